@@ -2,8 +2,10 @@
 
 use std::error::Error as StdError;
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::io;
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use arrow::error::ArrowError;
 use parquet::errors::ParquetError;
@@ -35,6 +37,10 @@ pub enum ErrorKind {
     InvalidFile,
     /// The operating system refused to read or write.
     Io,
+    /// This crate has a bug. The input may well be sound.
+    Internal,
+    /// Another library failed for a reason of its own. The error's `source` tells more.
+    Other,
 }
 
 /// An error of this crate, with the file and column that it is about.
@@ -48,32 +54,53 @@ pub enum ErrorKind {
 /// let carrier = ParquetError::from("julian".parse::<RebaseMode>().unwrap_err());
 /// assert_eq!(Error::find(&carrier).map(Error::kind), Some(ErrorKind::InvalidOption));
 /// ```
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
+#[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
 
 #[derive(Clone, Debug)]
 struct Details {
     kind: ErrorKind,
+    /// What went wrong. It may quote names and values from the user's files.
     message: String,
+    /// The way out. It is our own text alone, with the names of options between backticks.
+    advice: Option<&'static str>,
     column: Option<String>,
     file: Option<PathBuf>,
+    /// An error is never changed once it is made, so a panic cannot leave it half done.
+    source: Option<Arc<AssertUnwindSafe<Box<dyn StdError + Send + Sync>>>>,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), column: None, file: None }))
+        Self(Box::new(Details { kind, message: message.into(), advice: None, column: None, file: None, source: None }))
     }
 
-    pub(crate) fn in_column(mut self, column: &str) -> Self {
-        self.0.column.get_or_insert_with(|| column.to_owned());
+    /// Adds the way out. An option that it names stands between backticks.
+    pub(crate) fn with_advice(mut self, advice: &'static str) -> Self {
+        self.0.advice = Some(advice);
         self
     }
 
+    pub(crate) fn with_source(mut self, source: impl StdError + Send + Sync + 'static) -> Self {
+        self.0.source = Some(Arc::new(AssertUnwindSafe(Box::new(source))));
+        self
+    }
+
+    /// Names the column, unless the error has one already.
+    pub(crate) fn in_column(mut self, column: &str) -> Self {
+        if self.0.column.is_none() {
+            self.0.column = Some(column.to_owned());
+        }
+        self
+    }
+
+    /// Names the file, unless the error has one already.
     #[cfg(any(feature = "avro", feature = "datafusion"))]
     pub(crate) fn in_file(mut self, file: impl AsRef<Path>) -> Self {
-        self.0.file.get_or_insert_with(|| file.as_ref().to_owned());
+        if self.0.file.is_none() {
+            self.0.file = Some(file.as_ref().to_owned());
+        }
         self
     }
 
@@ -97,34 +124,123 @@ impl Error {
         self.0.file.as_deref()
     }
 
-    fn from_foreign(error: &(dyn StdError + 'static)) -> Self {
-        if let Some(ours) = Self::find(error) {
+    /// The whole message, with each option that it recommends written as `spell` writes it.
+    ///
+    /// This is for a program that has its own names for the options. Paths, column names and values are left alone.
+    ///
+    /// ```
+    /// use parquet_rebase::WriteOptions;
+    ///
+    /// let error = WriteOptions::from_spark_options([("datetimeRebaseMode", "LEGACY")]).unwrap_err();
+    /// let for_a_command = error.to_string_with(|option| format!("--{}", option.replace('_', "-")));
+    /// assert!(for_a_command.ends_with("set --output-time-zone"));
+    /// ```
+    pub fn to_string_with(&self, spell: impl Fn(&str) -> String) -> String {
+        let mut text = String::new();
+        if let Some(file) = &self.0.file {
+            text += &format!("{}: ", file.display());
+        }
+        if let Some(column) = &self.0.column {
+            text += &format!("column {column:?}: ");
+        }
+        text += &self.0.message;
+
+        if let Some(advice) = self.0.advice {
+            text += "; ";
+            text += &spell_options(advice, spell);
+        }
+        text
+    }
+
+    /// Takes over another library's error, or finds ours inside it.
+    fn from_foreign(error: impl StdError + Send + Sync + 'static) -> Self {
+        if let Some(ours) = Self::find(&error) {
             return ours.clone();
         }
-        match causes(error).find_map(|cause| cause.downcast_ref::<std::io::Error>()) {
-            Some(io) if io.raw_os_error().is_some() => Self::new(ErrorKind::Io, io.to_string()),
-            _ => Self::new(ErrorKind::InvalidFile, error.to_string()),
-        }
+        // The system's own words say more than those that a decoder wraps around them.
+        let system_error = causes(&error).find(|cause| is_system_error(cause));
+        let ours = match system_error {
+            Some(cause) => Self::new(ErrorKind::Io, cause.to_string()),
+            None => Self::new(kind_of_foreign(&error), error.to_string()),
+        };
+        ours.with_source(error)
     }
 }
 
-fn causes<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
-    std::iter::successors(Some(error), |&error| match error.downcast_ref::<std::io::Error>() {
+/// `advice` with each name between backticks replaced by what `spell` makes of it.
+pub(crate) fn spell_options(advice: &str, spell: impl Fn(&str) -> String) -> String {
+    let mut text = String::new();
+    for (position, part) in advice.split('`').enumerate() {
+        let is_option = position % 2 == 1;
+        if is_option {
+            text += &spell(part);
+        } else {
+            text += part;
+        }
+    }
+    text
+}
+
+/// `error`, its source, the source of that, and so on.
+pub(crate) fn causes<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+    std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
         // `io::Error::source` skips the error that it wraps.
-        Some(io) => io.get_ref().map(|inner| inner as _),
+        Some(io_error) => io_error.get_ref().map(|inner| inner as _),
         None => error.source(),
     })
 }
 
-impl fmt::Display for Details {
+/// Whether reading or writing itself failed. Decompressors use `io::Error` too, for bytes that make no sense.
+fn is_system_error(error: &&(dyn StdError + 'static)) -> bool {
+    use io::ErrorKind::{InvalidData, InvalidInput, Other, UnexpectedEof};
+
+    let Some(error) = error.downcast_ref::<io::Error>() else {
+        return false;
+    };
+    error.raw_os_error().is_some() || !matches!(error.kind(), InvalidData | InvalidInput | UnexpectedEof | Other)
+}
+
+/// The kind of an error from `parquet` or `arrow`. Only what their decoders report counts as a damaged file.
+fn kind_of_foreign(error: &(dyn StdError + 'static)) -> ErrorKind {
+    if let Some(error) = error.downcast_ref::<ParquetError>() {
+        return match error {
+            ParquetError::General(_) | ParquetError::EOF(_) => ErrorKind::InvalidFile,
+            ParquetError::NYI(_) => ErrorKind::Unsupported,
+            ParquetError::ArrowError(_) => ErrorKind::SchemaMismatch,
+            ParquetError::IndexOutOfBound(..) => ErrorKind::InvalidOption,
+            ParquetError::External(inner) => kind_of_foreign(inner.as_ref()),
+            _ => ErrorKind::Other,
+        };
+    }
+    if let Some(error) = error.downcast_ref::<ArrowError>() {
+        return match error {
+            ArrowError::ParquetError(_) | ArrowError::AvroError(_) => ErrorKind::InvalidFile,
+            ArrowError::NotYetImplemented(_) => ErrorKind::Unsupported,
+            ArrowError::CastError(_) | ArrowError::SchemaError(_) => ErrorKind::SchemaMismatch,
+            ArrowError::ArithmeticOverflow(_) | ArrowError::OffsetOverflowError(_) => ErrorKind::Overflow,
+            ArrowError::IoError(_, inner) => kind_of_foreign(inner),
+            ArrowError::ExternalError(inner) => kind_of_foreign(inner.as_ref()),
+            _ => ErrorKind::Other,
+        };
+    }
+    let is_cut_or_garbled =
+        |error: &io::Error| matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData);
+    if error.is::<std::str::Utf8Error>() || error.downcast_ref().is_some_and(is_cut_or_garbled) {
+        return ErrorKind::InvalidFile;
+    }
+    ErrorKind::Other
+}
+
+impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(file) = &self.file {
-            write!(f, "{}: ", file.display())?;
-        }
-        if let Some(column) = &self.column {
-            write!(f, "column {column:?}: ")?;
-        }
-        f.write_str(&self.message)
+        f.write_str(&self.to_string_with(|option| format!("`{option}`")))
+    }
+}
+
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        let source = self.0.source.as_deref()?;
+        Some(source.0.as_ref())
     }
 }
 
@@ -142,35 +258,21 @@ impl From<Error> for ArrowError {
 
 impl From<ParquetError> for Error {
     fn from(error: ParquetError) -> Self {
-        Self::from_foreign(&error)
+        Self::from_foreign(error)
     }
 }
 
 impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Self {
-        Self::from_foreign(&error)
+        Self::from_foreign(error)
     }
 }
 
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        Self::find(&error).cloned().unwrap_or_else(|| Self::new(ErrorKind::Io, error.to_string()))
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match Self::find(&error) {
+            Some(ours) => ours.clone(),
+            None => Self::new(ErrorKind::Io, error.to_string()).with_source(error),
+        }
     }
-}
-
-/// Runs a decoder of another crate, which may panic on damaged input, and turns such a panic into an error.
-pub(crate) fn contain_panic<T, E: From<Error>>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-    catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|panic| {
-        let cause =
-            panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-        let message = format!("the data cannot be decoded and may be damaged ({})", cause.unwrap_or("no details"));
-        Err(Error::new(ErrorKind::InvalidFile, message).into())
-    })
-}
-
-#[cfg(feature = "async")]
-pub(crate) async fn contain_async_panic<T, E: From<Error>>(decode: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-    let mut decode = std::pin::pin!(decode);
-    let mut poll = |context: &mut std::task::Context| contain_panic(|| Ok(decode.as_mut().poll(context)));
-    std::future::poll_fn(|context| poll(context).unwrap_or_else(|error| Err(error).into())).await
 }

@@ -44,6 +44,7 @@ pub mod dataset;
 mod error;
 #[cfg(feature = "avro")]
 mod location;
+mod panics;
 mod policy;
 mod prune;
 mod reader;

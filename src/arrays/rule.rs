@@ -67,13 +67,9 @@ pub(crate) struct Rule {
 #[derive(Clone, Debug)]
 enum Action {
     Shift { shift: Shift, guess: Option<Fallback>, refuse_moved_labels: bool },
-    Ambiguous { reason: Reason, option: &'static str, zone: Option<TimeZone> },
+    Ambiguous { reason: Reason, is_int96: bool, zone: Option<TimeZone> },
     NeedsZone { unknown_id: Option<String> },
-    RefuseToWrite { option: &'static str },
-}
-
-fn mode_option(is_int96: bool) -> &'static str {
-    if is_int96 { "int96_rebase_mode" } else { "datetime_rebase_mode" }
+    RefuseToWrite { is_int96: bool },
 }
 
 impl Rule {
@@ -88,9 +84,7 @@ impl Rule {
         let zone = if scale.is_date() { Some(&TimeZone::UTC) } else { decision.time_zone() };
         let action = match (mode, zone) {
             (RebaseMode::Corrected | RebaseMode::Auto, _) => return None,
-            (RebaseMode::Exception, _) => {
-                Action::Ambiguous { reason, option: mode_option(is_int96), zone: zone.cloned() }
-            }
+            (RebaseMode::Exception, _) => Action::Ambiguous { reason, is_int96, zone: zone.cloned() },
             (RebaseMode::Legacy, None) => Action::NeedsZone { unknown_id: decision.unknown_zone.clone() },
             (RebaseMode::Legacy, Some(zone)) => Action::Shift {
                 shift: Shift::new(Direction::ToProleptic, scale, zone),
@@ -110,7 +104,7 @@ impl Rule {
     pub fn for_write(path: &str, scale: Scale, is_int96: bool, options: &WriteOptions) -> Option<Self> {
         let action = match if is_int96 { options.int96_rebase_mode } else { options.datetime_rebase_mode } {
             RebaseMode::Corrected | RebaseMode::Auto => return None,
-            RebaseMode::Exception => Action::RefuseToWrite { option: mode_option(is_int96) },
+            RebaseMode::Exception => Action::RefuseToWrite { is_int96 },
             RebaseMode::Legacy => Action::Shift {
                 shift: Shift::new(Direction::ToHybrid, scale, options.output_time_zone.as_ref()?),
                 guess: None,
@@ -215,11 +209,11 @@ impl Rule {
                 }
                 Incident::MovedLabel { index, value } if refuse_moved_labels && shown(index) > 0 => {
                     let message = format!(
-                        "{} falls between 1582-10-05 and 1582-10-14, which the hybrid calendar lacks; \
-                         turn `refuse_moved_labels` off to move it to 1582-10-15",
+                        "{} falls between 1582-10-05 and 1582-10-14, which the hybrid calendar lacks",
                         self.scale.label(value)
                     );
-                    return Err(Error::new(ErrorKind::Lossy, message));
+                    let advice = "turn `refuse_moved_labels` off to move it to 1582-10-15";
+                    return Err(Error::new(ErrorKind::Lossy, message).with_advice(advice));
                 }
                 Incident::MovedLabel { index, .. } => moved += shown(index),
                 Incident::Overflow { .. } => {}
@@ -232,30 +226,36 @@ impl Rule {
     fn refusal(&self, value: i64) -> Error {
         let label = self.scale.label(value);
         match &self.action {
-            Action::Ambiguous { reason, option, zone } => {
+            Action::Ambiguous { reason, is_int96, zone } => {
                 let zone = zone.as_ref().unwrap_or(&TimeZone::UTC);
                 let rebased =
                     self.scale.label(value + Shift::new(Direction::ToProleptic, self.scale, zone).amount(value));
                 let written_in = if self.scale.is_date() { String::new() } else { format!(", written in {zone}") };
                 let message = format!(
                     "an ancient value is {label} in the proleptic calendar but {rebased} in the hybrid one{written_in}, and the mode \
-                     is exception because {reason}; set `{option}` to legacy for a file from Spark 2 or Hive 2, else to corrected"
+                     is exception because {reason}"
                 );
-                Error::new(ErrorKind::AncientValue, message)
+                Error::new(ErrorKind::AncientValue, message).with_advice(if *is_int96 {
+                    "set `int96_rebase_mode` to legacy for a file from Spark 2 or Hive 2, else to corrected"
+                } else {
+                    "set `datetime_rebase_mode` to legacy for a file from Spark 2 or Hive 2, else to corrected"
+                })
             }
             Action::NeedsZone { unknown_id } => {
                 let recorded = unknown_id.as_ref().map_or("none".to_owned(), |id| format!("the unknown zone {id:?}"));
                 let message = format!(
-                    "the timestamp stored as {label} needs the writer's time zone, and the file records {recorded}; \
-                     set `time_zone` to that zone, or to system to assume this process's, as Spark does"
+                    "the timestamp stored as {label} needs the writer's time zone, and the file records {recorded}"
                 );
                 Error::new(ErrorKind::MissingTimeZone, message)
+                    .with_advice("set `time_zone` to that zone, or to system to assume this process's, as Spark does")
             }
-            Action::RefuseToWrite { option } => {
-                let message = format!(
-                    "{label} is ancient and the mode is exception; set `{option}` to legacy for Spark 2, else to corrected"
-                );
-                Error::new(ErrorKind::AncientValue, message)
+            Action::RefuseToWrite { is_int96 } => {
+                let message = format!("{label} is ancient and the mode is exception");
+                Error::new(ErrorKind::AncientValue, message).with_advice(if *is_int96 {
+                    "set `int96_rebase_mode` to legacy for Spark 2, else to corrected"
+                } else {
+                    "set `datetime_rebase_mode` to legacy for Spark 2, else to corrected"
+                })
             }
             Action::Shift { .. } => crate::calendar::overflow(value),
         }

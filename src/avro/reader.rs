@@ -14,7 +14,8 @@ use super::schema::decoder;
 use crate::arrays::conform::{Conformer, Matching};
 use crate::arrays::rule::{Rule, scale_of};
 use crate::arrays::{BatchPlan, leaves};
-use crate::error::{Error, ErrorKind, Result, contain_panic};
+use crate::error::{Error, ErrorKind, Result};
+use crate::panics::catch_decoder_panic;
 use crate::policy::footer::Footer;
 use crate::policy::{Decision, ReadOptions, StringOptions};
 
@@ -178,7 +179,7 @@ impl<R: BufRead> AvroReader<R> {
     }
 
     fn read(&mut self) -> Result<Option<RecordBatch>> {
-        let Some(decoded) = contain_panic(|| self.decode())?.map(|batch| batch.project(&self.sources)) else {
+        let Some(decoded) = catch_decoder_panic(|| self.decode())?.map(|batch| batch.project(&self.sources)) else {
             return Ok(None);
         };
         // Rebasing comes first, so that it never touches a default, and sees the file's own units.

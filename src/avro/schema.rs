@@ -12,7 +12,8 @@ use serde_json::Value;
 
 use super::schema_tree::{Expander, hints};
 use crate::arrays::conform::{Conformer, Hints, Matching};
-use crate::error::{Error, ErrorKind, Result, contain_panic};
+use crate::error::{Error, ErrorKind, Result};
+use crate::panics::catch_decoder_panic;
 use crate::policy::StringOptions;
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -58,7 +59,7 @@ pub(super) fn with_uuids_as_text(json: &str) -> String {
 
 /// A decoder of bare records.
 pub(super) fn decoder(writer: &str, reader: Option<String>, batch_size: usize) -> Result<Decoder> {
-    contain_panic(|| {
+    catch_decoder_panic(|| {
         let mut store = SchemaStore::new();
         store.register(upstream::AvroSchema::new(with_uuids_as_text(writer))).map_err(invalid_schema)?;
         let builder =

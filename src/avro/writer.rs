@@ -18,7 +18,8 @@ use super::{AvroSchema, CompressionCodec};
 use crate::arrays::conform::{Conformer, Matching};
 use crate::arrays::stored::Stored;
 use crate::arrays::{BatchPlan, leaves};
-use crate::error::{Error, ErrorKind, Result, contain_panic};
+use crate::error::{Error, ErrorKind, Result};
+use crate::panics::catch_decoder_panic;
 use crate::policy::footer::{self, LEGACY_INT96};
 use crate::policy::{StringOptions, TimestampType, WriteOptions};
 use crate::writer::leaf::WriteLeaf;
@@ -153,10 +154,8 @@ impl AvroWriterBuilder {
 
     fn plan(&self, schema: &Schema, moved_labels: &Arc<AtomicUsize>) -> Result<BatchPlan<WriteLeaf>> {
         if self.options.timestamp_type == Some(TimestampType::Int96) {
-            return Err(Error::new(
-                ErrorKind::InvalidOption,
-                "Avro has no INT96; set `timestamp_type` to micros or millis",
-            ));
+            return Err(Error::new(ErrorKind::InvalidOption, "Avro has no INT96")
+                .with_advice("set `timestamp_type` to micros or millis"));
         }
         let options = Arc::new(self.options.clone());
         let plan_leaf = |leaf: leaves::Leaf| {
@@ -284,7 +283,7 @@ fn encode(schema: &Schema, compression: Option<CompressionCodec>, batch: &Record
     let refused = |error: AvroError| {
         Error::new(ErrorKind::SchemaMismatch, format!("the batch cannot be written as Avro: {error}"))
     };
-    contain_panic(|| {
+    catch_decoder_panic(|| {
         let builder = WriterBuilder::new(schema.clone()).with_compression(compression);
         let mut writer: Writer<_, BlocksOnly> = builder.build(Vec::new()).map_err(refused)?;
         for start in (0..batch.num_rows()).step_by(ROWS_PER_BLOCK) {

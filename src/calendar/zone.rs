@@ -66,9 +66,8 @@ impl TimeZone {
         let id = id.filter(|id| !["", "UTC0"].contains(&id.as_str())).unwrap_or_else(|| "UTC".to_owned());
         let name = id.rsplit_once("zoneinfo/").map_or(id.as_str(), |(_, name)| name);
         Self::resolve(name).ok_or_else(|| {
-            let message =
-                format!("the process's time zone {id:?} is unknown; set `time_zone` to a name such as Europe/Paris");
-            Error::new(ErrorKind::InvalidOption, message)
+            Error::new(ErrorKind::InvalidOption, format!("the process's time zone {id:?} is unknown"))
+                .with_advice("set `time_zone` to a name such as Europe/Paris")
         })
     }
 

@@ -220,7 +220,9 @@ impl Job<'_> {
                 }
             } else if !self.options.overwrite {
                 let detail = if self.is_folder { ", and was not made from this input with these options" } else { "" };
-                return Err(refusal(&format!("the file exists{detail}; set `overwrite` to replace it"), &target));
+                return Err(
+                    refusal(&format!("the file exists{detail}"), &target).with_advice("set `overwrite` to replace it")
+                );
             }
             if target.canonicalize().ok() == Some(file.path.canonicalize()?) {
                 return Err(refusal("a link makes this the input itself; choose another place", &target));

@@ -10,7 +10,8 @@ use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 
 use super::DataFile;
 use crate::avro::container::MAGIC;
-use crate::error::{Error, ErrorKind, Result, contain_panic};
+use crate::error::{Error, ErrorKind, Result};
+use crate::panics::catch_own_panic;
 use crate::reader::ArrowReaderMetadata;
 use crate::reader::metadata::with_file_metadata;
 
@@ -43,9 +44,9 @@ impl DataFile {
     }
 }
 
-/// Runs `work` so that whatever goes wrong, a decoder's panic included, is an error that names the file.
+/// Runs `work` so that whatever goes wrong, a panic included, is an error that names the file.
 pub(super) fn about_file<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    contain_panic(work).map_err(|error| error.in_file(path))
+    catch_own_panic(work).map_err(|error| error.in_file(path))
 }
 
 fn sniff(path: &Path) -> Result<(File, Format)> {

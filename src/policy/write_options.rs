@@ -158,8 +158,8 @@ impl WriteOptions {
 
     pub(crate) fn validate(&self) -> Result<()> {
         if self.output_time_zone.is_none() && (self.is_legacy() || self.zoneless_as_wall_clock) {
-            let message = "this write needs the zone in which the file will be read; set `output_time_zone`";
-            return Err(Error::new(ErrorKind::MissingTimeZone, message));
+            let message = "this write needs the zone in which the file will be read";
+            return Err(Error::new(ErrorKind::MissingTimeZone, message).with_advice("set `output_time_zone`"));
         }
         let misleads = |mode| matches!(mode, RebaseMode::Auto | RebaseMode::Corrected);
         if self.for_spark_2_4 && (misleads(self.datetime_rebase_mode) || misleads(self.int96_rebase_mode)) {

@@ -15,7 +15,7 @@ use super::statistics::{self, is_modern};
 use crate::arrays::leaves::{self, value_type};
 use crate::arrays::parquet_schema::int96_as_bytes;
 use crate::arrays::stored::{RAW_INT96, Stored, utc};
-use crate::error::contain_panic;
+use crate::panics::catch_decoder_panic;
 use crate::policy::footer::{Footer, without_calendar_keys};
 use crate::policy::{Decision, ReadOptions};
 
@@ -54,7 +54,7 @@ impl ArrowReaderMetadata {
     /// # Errors
     /// If the input is not a whole Parquet file, or does not fit the schema in `options`.
     pub fn load<T: ChunkReader>(reader: &T, options: ArrowReaderOptions) -> Result<Self> {
-        let metadata = contain_panic(|| {
+        let metadata = catch_decoder_panic(|| {
             ParquetMetaDataReader::new().with_arrow_reader_options(Some(&options)).parse_and_finish(reader)
         })?;
         Self::try_new(Arc::new(metadata), options)
@@ -69,7 +69,7 @@ impl ArrowReaderMetadata {
         input: &mut T,
         options: ArrowReaderOptions,
     ) -> Result<Self> {
-        let metadata = crate::error::contain_async_panic(input.get_metadata(Some(&options))).await?;
+        let metadata = crate::panics::catch_async_decoder_panic(input.get_metadata(Some(&options))).await?;
         Self::try_new(metadata, options)
     }
 
@@ -90,7 +90,7 @@ impl ArrowReaderMetadata {
         rebase: &ReadOptions,
     ) -> Result<Self> {
         let metadata = statistics::without_rebased_bounds(metadata)?;
-        let plain = contain_panic(|| upstream::ArrowReaderMetadata::try_new(metadata, options.clone()))?;
+        let plain = catch_decoder_panic(|| upstream::ArrowReaderMetadata::try_new(metadata, options.clone()))?;
         Self::plan(plain, options, rebase, false)
     }
 

@@ -14,7 +14,8 @@ use parquet::file::metadata::ParquetMetaData;
 
 use super::scan::{Forwarded, Output, Prepared, Rows, Scan};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata, ParquetRecordBatchReader};
-use crate::error::{Error, ErrorKind, contain_panic};
+use crate::error::{Error, ErrorKind};
+use crate::panics::catch_decoder_panic;
 use crate::prune::{Predicate, PruneMetrics};
 
 #[doc(hidden)]
@@ -196,7 +197,7 @@ impl ParquetPushDecoder {
     /// If the data is damaged, or a value cannot be rebased. That error then comes again on every call.
     pub fn try_decode(&mut self) -> Result<DecodeResult<RecordBatch>> {
         self.repeat_refusal()?;
-        map_data(contain_panic(|| self.inner.try_decode())?, |batch| {
+        map_data(catch_decoder_panic(|| self.inner.try_decode())?, |batch| {
             Ok(self.output.rebaser.apply(batch).inspect_err(|error| self.refusal = Some(error.clone()))?)
         })
     }
@@ -211,7 +212,7 @@ impl ParquetPushDecoder {
     /// If the data is damaged, or a filter fails.
     pub fn try_next_reader(&mut self) -> Result<DecodeResult<ParquetRecordBatchReader>> {
         self.repeat_refusal()?;
-        map_data(contain_panic(|| self.inner.try_next_reader())?, |reader| {
+        map_data(catch_decoder_panic(|| self.inner.try_next_reader())?, |reader| {
             Ok(ParquetRecordBatchReader::new(reader, self.output.clone()))
         })
     }

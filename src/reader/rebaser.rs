@@ -13,6 +13,7 @@ use super::ArrowReaderMetadata;
 use super::leaf::ReadLeaf;
 use crate::arrays::BatchPlan;
 use crate::error::Result;
+use crate::panics::catch_own_panic;
 
 #[derive(Debug)]
 pub(super) struct Rebaser {
@@ -74,6 +75,8 @@ impl ArrowPredicate for RebasingPredicate {
     }
 
     fn evaluate(&mut self, batch: RecordBatch) -> Result<BooleanArray, ArrowError> {
-        self.predicate.inner.lock().unwrap_or_else(PoisonError::into_inner).evaluate(self.rebaser.apply(batch)?)
+        // The decoder calls this, and would otherwise be blamed for a panic in it.
+        let rebased = catch_own_panic(|| self.rebaser.apply(batch))?;
+        self.predicate.inner.lock().unwrap_or_else(PoisonError::into_inner).evaluate(rebased)
     }
 }

@@ -12,6 +12,7 @@ use parquet::errors::{ParquetError, Result};
 
 use super::ArrowReaderMetadata;
 use super::rebaser::{Rebaser, SharedPredicate};
+use crate::panics::catch_own_panic;
 use crate::prune::{Bound, Fetched, GroupRows, Predicate, PruneMetrics, Pruner};
 
 /// The caller's choice of rows.
@@ -213,7 +214,9 @@ impl Scan {
             let (bound, schema) = (bound.clone(), self.metadata.parquet_schema());
             let mask =
                 ProjectionMask::leaves(schema, bound.leaves().into_iter().filter(|leaf| *leaf < schema.num_columns()));
-            SharedPredicate::new(Box::new(ArrowPredicateFn::new(mask, move |batch| Ok(bound.evaluate(&batch)?))))
+            SharedPredicate::new(Box::new(ArrowPredicateFn::new(mask, move |batch| {
+                Ok(catch_own_panic(|| bound.evaluate(&batch))?)
+            })))
         });
         let groups = self.possible_groups();
         let predicates: Vec<_> =

@@ -15,7 +15,7 @@ use parquet::file::metadata::ParquetMetaDataReader;
 
 use super::scan::{Output, Prepared};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata, ParquetRecordBatchReader};
-use crate::error::{contain_async_panic, contain_panic};
+use crate::panics::{catch_async_decoder_panic, catch_decoder_panic};
 use crate::prune::{Predicate, PruneMetrics};
 
 #[doc(hidden)]
@@ -159,7 +159,7 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> ParquetRecordBatchStream<T> {
     /// If fetching or a filter fails.
     pub async fn next_row_group(&mut self) -> Result<Option<ParquetRecordBatchReader>> {
         let Some(inner) = &mut self.inner else { return Ok(None) };
-        let reader = contain_async_panic(inner.next_row_group()).await.inspect_err(|_| self.inner = None)?;
+        let reader = catch_async_decoder_panic(inner.next_row_group()).await.inspect_err(|_| self.inner = None)?;
         Ok(reader.map(|reader| ParquetRecordBatchReader::new(reader, self.output.clone())))
     }
 }
@@ -169,7 +169,7 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> Stream for ParquetRecordBatchS
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let Some(inner) = &mut self.inner else { return Poll::Ready(None) };
-        let polled = contain_panic(|| Ok::<_, ParquetError>(inner.poll_next_unpin(context)));
+        let polled = catch_decoder_panic(|| Ok::<_, ParquetError>(inner.poll_next_unpin(context)));
         let batch = ready!(polled.unwrap_or_else(|error| Poll::Ready(Some(Err(error)))));
         let batch = batch.map(|batch| Ok(self.output.rebaser.apply(batch?)?));
         if matches!(batch, Some(Err(_))) {

@@ -14,7 +14,7 @@ use parquet::file::reader::ChunkReader;
 
 use super::scan::{Output, Prepared, Rows};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata};
-use crate::error::contain_panic;
+use crate::panics::catch_decoder_panic;
 use crate::prune::{Bound, Predicate, PruneMetrics};
 
 #[doc(hidden)]
@@ -93,7 +93,7 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
     /// # Errors
     /// If the settings do not fit the file, or a filter fails.
     pub fn build(mut self) -> Result<ParquetRecordBatchReader> {
-        contain_panic(|| {
+        catch_decoder_panic(|| {
             let Prepared { decoder, rows, output } = self.scan.prepare()?;
             let mut rows = across_groups(rows, decoder.metadata())?;
             let builder = upstream::ParquetRecordBatchReaderBuilder::new_with_metadata(self.input.0, decoder);
@@ -146,7 +146,7 @@ impl ParquetRecordBatchReader {
 
     fn next_batch(&mut self) -> Result<Option<RecordBatch>, ArrowError> {
         let Some(inner) = &mut self.inner else { return Ok(None) };
-        while let Some(decoded) = contain_panic(|| inner.next().transpose())? {
+        while let Some(decoded) = catch_decoder_panic(|| inner.next().transpose())? {
             let batch = self.output.rebaser.apply(decoded)?;
             let Some(filter) = &self.last_filter else { return Ok(Some(batch)) };
             let passes = filter.evaluate(&batch)?;

@@ -79,10 +79,9 @@ impl Layout {
             .into());
         }
         if self.has_int96() && self.properties.content_defined_chunking().is_some() {
-            return Err(unsupported(
-                "INT96 cannot be written with content-defined chunking; set `timestamp_type` to micros".to_owned(),
-            )
-            .into());
+            return Err(unsupported("INT96 cannot be written with content-defined chunking".to_owned())
+                .with_advice("set `timestamp_type` to micros")
+                .into());
         }
         for column in self.parquet.columns().iter().filter(|column| column.physical_type() == Physical::INT96) {
             if let Some(encoding) =

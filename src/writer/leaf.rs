@@ -194,11 +194,8 @@ impl WriteLeaf {
             || matches!(self.conversion, Some(Conversion::Instant { .. } | Conversion::MillisToDays))
     }
 
-    fn truncation(&self, label: Label, stored_as: &str, alternative: &str) -> Error {
-        let message = format!(
-            "{label} has digits that {stored_as} cannot hold; set `allow_truncation` to drop them{alternative}"
-        );
-        Error::new(ErrorKind::Lossy, message)
+    fn truncation(&self, label: Label, stored_as: &str, advice: &'static str) -> Error {
+        Error::new(ErrorKind::Lossy, format!("{label} has digits that {stored_as} cannot hold")).with_advice(advice)
     }
 
     fn millis_to_days(&self, array: &dyn Array, uses: &Uses) -> Result<ArrayRef> {
@@ -206,7 +203,7 @@ impl WriteLeaf {
         let convert = |millis: i64| {
             let label = Label::wall_clock(i128::from(millis) * 1_000_000);
             if millis % day != 0 && !self.options.allow_truncation {
-                return Err(self.truncation(label, "a date", ""));
+                return Err(self.truncation(label, "a date", "set `allow_truncation` to drop them"));
             }
             i32::try_from(millis.div_euclid(day)).map_err(|_| out_of_range(label, "a date"))
         };
@@ -245,7 +242,7 @@ impl WriteLeaf {
                     return Err(self.truncation(
                         Label::instant(exact),
                         name,
-                        ", or `timestamp_type` to int96 to keep them",
+                        "set `allow_truncation` to drop them, or `timestamp_type` to int96 to keep them",
                     ));
                 }
                 nanos[index] = if keeps_nanos { rest as i16 } else { 0 };

@@ -16,9 +16,9 @@ fn refusal(what: impl std::fmt::Display, way_out: &str) -> Error {
 }
 
 pub(super) fn zoneless() -> Error {
-    let message = "Spark 2.4 would read this timestamp without a zone as an instant, and show another wall clock; \
-                   set `zoneless_as_wall_clock` to store it as a wall clock in the output zone";
+    let message = "Spark 2.4 would read this timestamp without a zone as an instant, and show another wall clock";
     Error::new(ErrorKind::Unsupported, message)
+        .with_advice("set `zoneless_as_wall_clock` to store it as a wall clock in the output zone")
 }
 
 /// The type that holds every value of one that Spark 2.4 lacks.

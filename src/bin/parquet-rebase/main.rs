@@ -85,7 +85,10 @@ fn main() -> ExitCode {
     };
     match outcome.unwrap_or_else(|_| Err(anyhow!("an internal fault; run again with RUST_BACKTRACE=1 and report it"))) {
         Ok(status) => status,
-        Err(error) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,
+        // The library reports on files. Only the command itself writes to a pipe that its reader may close.
+        Err(error) if parquet_rebase::Error::find(error.as_ref()).is_none() && error.chain().any(is_closed_pipe) => {
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             message::error(error.as_ref());
             FAILED.into()

@@ -5,17 +5,6 @@ use std::io::Write;
 
 use parquet_rebase::Error;
 
-const OPTIONS: [&str; 8] = [
-    "datetime_rebase_mode",
-    "int96_rebase_mode",
-    "time_zone",
-    "output_time_zone",
-    "timestamp_type",
-    "allow_truncation",
-    "zoneless_as_wall_clock",
-    "overwrite",
-];
-
 /// `text` without anything that would move the cursor or reverse the line.
 pub fn escaped(text: impl Display) -> String {
     let mut safe = String::new();
@@ -29,10 +18,16 @@ pub fn escaped(text: impl Display) -> String {
     safe
 }
 
+/// The flag for one of the library's options: `--time-zone` for `time_zone`.
+pub fn flag(option: &str) -> String {
+    format!("--{}", option.replace('_', "-"))
+}
+
 pub fn describe(error: &(dyn std::error::Error + 'static)) -> String {
-    let text = Error::find(error).map_or_else(|| error.to_string(), Error::to_string);
-    let as_flag = |text: String, option| text.replace(&format!("`{option}`"), &format!("--{option}").replace('_', "-"));
-    OPTIONS.into_iter().fold(text, as_flag)
+    match Error::find(error) {
+        Some(ours) => ours.to_string_with(flag),
+        None => error.to_string(),
+    }
 }
 
 pub fn error(error: &(dyn std::error::Error + 'static)) {

@@ -161,3 +161,10 @@ fn an_avro_schema_file_can_match_by_position() {
     );
     sandbox.run(line).exits(1, &["\"key\"", "required field"]);
 }
+
+#[test]
+fn a_message_leaves_the_users_own_text_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.put("`overwrite`", store(&batch([("`time_zone`", days([HYBRID_DAY]))]), unmarked()));
+    sandbox.run("cat `overwrite`").exits(1, &["`overwrite`: column \"`time_zone`\"", "set --datetime-rebase-mode"]);
+}

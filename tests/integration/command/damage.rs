@@ -27,7 +27,8 @@ fn damaged_files_never_crash_the_command() {
         // Damage can rename or retype the column that the filter needs.
         let is_named = ran.stderr.contains("error: damaged") || ran.stderr.starts_with("error: column \"day\"");
         let is_clean = ran.status == Some(0) || (ran.status == Some(1) && is_named);
-        assert!(is_clean && !ran.stderr.contains("panicked"), "seed {seed}: {:?} {}", ran.status, ran.stderr);
+        // A decoder's panic is reported as damage, and one of our own as an internal fault.
+        assert!(is_clean && !ran.stderr.contains("an internal fault"), "seed {seed}: {:?} {}", ran.status, ran.stderr);
         refused += u64::from(ran.status == Some(1));
     }
     assert!(refused > rounds / 5);
