@@ -95,6 +95,12 @@ impl Error {
         self
     }
 
+    /// Names the option whose value is at fault.
+    pub(crate) fn in_option(mut self, option: &str) -> Self {
+        self.0.message = format!("option {option}: {}", self.0.message);
+        self
+    }
+
     /// Names the file, unless the error has one already.
     #[cfg(any(feature = "avro", feature = "datafusion"))]
     pub(crate) fn in_file(mut self, file: impl AsRef<Path>) -> Self {

@@ -52,7 +52,7 @@ impl AvroReaderBuilder {
     /// For a value that cannot be understood, or a schema file that cannot be read.
     pub fn from_spark_options(options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<Self> {
         let options = StringOptions::new(options);
-        let builder = Self::new().with_rebase_options(ReadOptions::from_strings(&options, "avro")?);
+        let builder = Self::new().with_rebase_options(ReadOptions::new().with_strings(&options, "avro")?);
         let builder = builder.with_positional_field_matching(options.flag("positionalFieldMatching")?.unwrap_or(false));
         Ok(AvroSchema::from_strings(&options)?.into_iter().fold(builder, Self::with_avro_schema))
     }

@@ -104,11 +104,10 @@ impl AvroSchema {
 
     /// Spark's `avroSchema`, or else its `avroSchemaUrl`.
     pub(super) fn from_strings(options: &StringOptions) -> Result<Option<Self>> {
-        options
-            .parsed(&["avroSchema"])
-            .transpose()
-            .or_else(|| options.text(&["avroSchemaUrl"]).map(Self::from_file))
-            .transpose()
+        if let Some(json) = options.text(&["avroSchema"]) {
+            return json.parse().map(Some);
+        }
+        options.text(&["avroSchemaUrl"]).map(Self::from_file).transpose()
     }
 
     /// A file's own schema, whose defaults are of no use and need not be valid.

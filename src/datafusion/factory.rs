@@ -26,7 +26,7 @@ impl FileFormatFactory for Factory {
     fn create(&self, state: &dyn Session, options: &HashMap<String, String>) -> Result<Arc<dyn FileFormat>> {
         let bare = |key: &'_ String| key.strip_prefix("format.").unwrap_or(key).to_owned();
         let strings = StringOptions::new(options.iter().map(|(key, value)| (bare(key), value)));
-        let read = ReadOptions::from_strings(&strings, "parquet")?.or(&self.0);
+        let read = self.0.clone().with_strings(&strings, "parquet")?;
         let write = WriteOptions::from_strings(&strings, "parquet")?;
 
         // DataFusion gets the rest, and refuses a key that it does not know either.

@@ -4,12 +4,13 @@ mod decision;
 pub(crate) mod footer;
 mod mode;
 mod read_options;
+mod strings;
 mod write_options;
 
 pub use decision::{Decision, Reason, TimeZoneSource};
 pub use mode::RebaseMode;
-#[cfg(any(feature = "avro", feature = "datafusion"))]
-pub(crate) use mode::StringOptions;
 pub(crate) use read_options::Fallback;
 pub use read_options::ReadOptions;
+#[cfg(any(feature = "avro", feature = "datafusion"))]
+pub(crate) use strings::StringOptions;
 pub use write_options::{TimestampType, WriteOptions};

@@ -1,11 +1,13 @@
 //! What a caller says about one read.
 
 use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use arrow::datatypes::TimeUnit;
 
-use super::mode::{RebaseMode, StringOptions};
+use super::RebaseMode;
+use super::strings::{Setting, StringOptions, set_flag, set_parsed, set_some, write_pairs};
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -20,6 +22,17 @@ use crate::error::{Error, ErrorKind, Result};
 /// assert_eq!(builder.decision().int96_rebase_mode(), RebaseMode::Legacy);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// The options print as `key=value` pairs, which parse back. A fallback zone is left out, as it has a callback.
+///
+/// ```
+/// use parquet_rebase::ReadOptions;
+///
+/// let options = ReadOptions::new().with_time_zone("PST".parse()?).with_ignore_footer(true);
+/// assert_eq!(options.to_string(), "time_zone=America/Los_Angeles,ignore_footer=true");
+/// assert!(options.to_string().parse::<ReadOptions>()?.ignore_footer());
+/// # Ok::<(), parquet_rebase::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
     pub(crate) datetime_rebase_mode: RebaseMode,
@@ -30,6 +43,46 @@ pub struct ReadOptions {
     pub(crate) int96_unit: Option<TimeUnit>,
 }
 
+const SETTINGS: &[Setting<ReadOptions>] = &[
+    Setting {
+        name: "datetime_rebase_mode",
+        spark_keys: &[
+            "spark.sql.{format}.datetimeRebaseModeInRead",
+            "spark.sql.legacy.{format}.datetimeRebaseModeInRead",
+        ],
+        get: |options| Some(options.datetime_rebase_mode.to_string()),
+        set: |options, text| set_parsed(&mut options.datetime_rebase_mode, text),
+    },
+    Setting {
+        name: "int96_rebase_mode",
+        spark_keys: &["spark.sql.{format}.int96RebaseModeInRead", "spark.sql.legacy.{format}.int96RebaseModeInRead"],
+        get: |options| Some(options.int96_rebase_mode.to_string()),
+        set: |options, text| set_parsed(&mut options.int96_rebase_mode, text),
+    },
+    Setting {
+        name: "time_zone",
+        spark_keys: &["spark.sql.session.timeZone"],
+        get: |options| options.time_zone.as_ref().map(ToString::to_string),
+        set: |options, text| set_some(&mut options.time_zone, text),
+    },
+    Setting {
+        name: "ignore_footer",
+        spark_keys: &[],
+        get: |options| Some(options.ignore_footer.to_string()),
+        set: |options, text| set_flag(&mut options.ignore_footer, text),
+    },
+    Setting {
+        name: "int96_unit",
+        spark_keys: &[],
+        get: |options| options.int96_unit.map(|unit| name_of_unit(unit).to_owned()),
+        set: |options, text| {
+            options.int96_unit = Some(parse_unit(text)?);
+            Ok(())
+        },
+    },
+];
+
+/// A guess at the writer's zone, and whom to tell when a result rests on it.
 #[derive(Clone)]
 pub(crate) struct Fallback {
     pub zone: TimeZone,
@@ -63,33 +116,17 @@ impl ReadOptions {
     /// # Errors
     /// [`ErrorKind::InvalidOption`] for a value that cannot be understood.
     pub fn from_spark_options(options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<Self> {
-        Self::from_strings(&StringOptions::new(options), "parquet")
+        Self::new().with_strings(&StringOptions::new(options), "parquet")
     }
 
-    pub(crate) fn from_strings(options: &StringOptions, format: &str) -> Result<Self> {
-        let (datetime_rebase_mode, int96_rebase_mode) = options.modes(format, "Read")?;
-        Ok(Self {
-            datetime_rebase_mode,
-            int96_rebase_mode,
-            time_zone: options.parsed(&["timeZone", "spark.sql.session.timeZone"])?,
-            fallback: None,
-            ignore_footer: options.flag("ignoreFooter")?.unwrap_or(false),
-            int96_unit: options.text(&["int96Unit"]).map(parse_unit).transpose()?,
-        })
-    }
-
-    /// These options, with `defaults` for whatever they leave open.
-    #[cfg(feature = "datafusion")]
-    pub(crate) fn or(self, defaults: &Self) -> Self {
-        let mode = |own, default| if own == RebaseMode::Auto { default } else { own };
-        Self {
-            datetime_rebase_mode: mode(self.datetime_rebase_mode, defaults.datetime_rebase_mode),
-            int96_rebase_mode: mode(self.int96_rebase_mode, defaults.int96_rebase_mode),
-            time_zone: self.time_zone.or_else(|| defaults.time_zone.clone()),
-            fallback: self.fallback.or_else(|| defaults.fallback.clone()),
-            ignore_footer: self.ignore_footer || defaults.ignore_footer,
-            int96_unit: self.int96_unit.or(defaults.int96_unit),
+    /// These options, with whatever `strings` set for `format`, which is `parquet` or `avro`.
+    pub(crate) fn with_strings(mut self, strings: &StringOptions, format: &str) -> Result<Self> {
+        if let Some((datetime, int96)) = strings.modes_of_old_switch(format)? {
+            self.datetime_rebase_mode = datetime;
+            self.int96_rebase_mode = int96;
         }
+        strings.apply(SETTINGS, format, &mut self)?;
+        Ok(self)
     }
 
     /// Options under which no value changes and none is refused.
@@ -134,6 +171,62 @@ impl ReadOptions {
     /// The unit in which INT96 comes back, in place of microseconds. A value that does not fit is an error.
     pub fn with_int96_unit(self, unit: TimeUnit) -> Self {
         Self { int96_unit: Some(unit), ..self }
+    }
+
+    /// The value of [`Self::with_datetime_rebase_mode`].
+    pub fn datetime_rebase_mode(&self) -> RebaseMode {
+        self.datetime_rebase_mode
+    }
+
+    /// The value of [`Self::with_int96_rebase_mode`].
+    pub fn int96_rebase_mode(&self) -> RebaseMode {
+        self.int96_rebase_mode
+    }
+
+    /// The value of [`Self::with_time_zone`].
+    pub fn time_zone(&self) -> Option<&TimeZone> {
+        self.time_zone.as_ref()
+    }
+
+    /// The value of [`Self::with_fallback_time_zone`].
+    pub fn fallback_time_zone(&self) -> Option<&TimeZone> {
+        self.fallback.as_ref().map(|fallback| &fallback.zone)
+    }
+
+    /// The value of [`Self::with_ignore_footer`].
+    pub fn ignore_footer(&self) -> bool {
+        self.ignore_footer
+    }
+
+    /// The value of [`Self::with_int96_unit`].
+    pub fn int96_unit(&self) -> Option<TimeUnit> {
+        self.int96_unit
+    }
+}
+
+impl fmt::Display for ReadOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_pairs(SETTINGS, self, f)
+    }
+}
+
+impl FromStr for ReadOptions {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let strings = StringOptions::parse(text)?;
+        let options = Self::new().with_strings(&strings, "parquet")?;
+        strings.refuse_unknown_keys()?;
+        Ok(options)
+    }
+}
+
+fn name_of_unit(unit: TimeUnit) -> &'static str {
+    match unit {
+        TimeUnit::Second => "seconds",
+        TimeUnit::Millisecond => "millis",
+        TimeUnit::Microsecond => "micros",
+        TimeUnit::Nanosecond => "nanos",
     }
 }
 

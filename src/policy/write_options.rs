@@ -1,8 +1,10 @@
 //! What a caller says about one write.
 
+use std::fmt;
 use std::str::FromStr;
 
-use super::mode::{RebaseMode, StringOptions};
+use super::RebaseMode;
+use super::strings::{Setting, StringOptions, set_flag, set_parsed, set_some, write_pairs};
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -40,6 +42,16 @@ impl FromStr for TimestampType {
     }
 }
 
+impl fmt::Display for TimestampType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Int96 => "int96",
+            Self::Micros => "micros",
+            Self::Millis => "millis",
+        })
+    }
+}
+
 /// How one write stores dates and timestamps. The default stores them as given, and marks the file as corrected.
 ///
 /// ```
@@ -48,6 +60,17 @@ impl FromStr for TimestampType {
 /// let for_old_cluster = WriteOptions::for_spark_2_4("Europe/Paris".parse()?).with_timestamp_type(TimestampType::Int96);
 /// let without_zone = WriteOptions::from_spark_options([("datetimeRebaseMode", "LEGACY")]);
 /// assert_eq!(without_zone.unwrap_err().kind(), ErrorKind::MissingTimeZone);
+/// # Ok::<(), parquet_rebase::Error>(())
+/// ```
+///
+/// The options print as `key=value` pairs, which parse back.
+///
+/// ```
+/// use parquet_rebase::{TimestampType, WriteOptions};
+///
+/// let options = WriteOptions::new().with_timestamp_type(TimestampType::Millis).with_allow_truncation(true);
+/// assert_eq!(options.to_string(), "timestamp_type=millis,allow_truncation=true");
+/// assert!(options.to_string().parse::<WriteOptions>()?.allow_truncation());
 /// # Ok::<(), parquet_rebase::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -61,6 +84,60 @@ pub struct WriteOptions {
     pub(crate) zoneless_as_wall_clock: bool,
     pub(crate) refuse_moved_labels: bool,
 }
+
+const SETTINGS: &[Setting<WriteOptions>] = &[
+    Setting {
+        name: "for_spark_2_4",
+        spark_keys: &[],
+        get: |options| Some(options.for_spark_2_4.to_string()),
+        set: |options, text| set_flag(&mut options.for_spark_2_4, text),
+    },
+    Setting {
+        name: "datetime_rebase_mode",
+        spark_keys: &[
+            "spark.sql.{format}.datetimeRebaseModeInWrite",
+            "spark.sql.legacy.{format}.datetimeRebaseModeInWrite",
+        ],
+        get: |options| Some(options.datetime_rebase_mode.to_string()),
+        set: |options, text| set_parsed(&mut options.datetime_rebase_mode, text),
+    },
+    Setting {
+        name: "int96_rebase_mode",
+        spark_keys: &["spark.sql.{format}.int96RebaseModeInWrite", "spark.sql.legacy.{format}.int96RebaseModeInWrite"],
+        get: |options| Some(options.int96_rebase_mode.to_string()),
+        set: |options, text| set_parsed(&mut options.int96_rebase_mode, text),
+    },
+    Setting {
+        name: "output_time_zone",
+        spark_keys: &["timeZone", "spark.sql.session.timeZone"],
+        get: |options| options.output_time_zone.as_ref().map(ToString::to_string),
+        set: |options, text| set_some(&mut options.output_time_zone, text),
+    },
+    Setting {
+        name: "timestamp_type",
+        spark_keys: &["outputTimestampType", "spark.sql.parquet.outputTimestampType"],
+        get: |options| options.timestamp_type.as_ref().map(ToString::to_string),
+        set: |options, text| set_some(&mut options.timestamp_type, text),
+    },
+    Setting {
+        name: "allow_truncation",
+        spark_keys: &[],
+        get: |options| Some(options.allow_truncation.to_string()),
+        set: |options, text| set_flag(&mut options.allow_truncation, text),
+    },
+    Setting {
+        name: "zoneless_as_wall_clock",
+        spark_keys: &[],
+        get: |options| Some(options.zoneless_as_wall_clock.to_string()),
+        set: |options, text| set_flag(&mut options.zoneless_as_wall_clock, text),
+    },
+    Setting {
+        name: "refuse_moved_labels",
+        spark_keys: &[],
+        get: |options| Some(options.refuse_moved_labels.to_string()),
+        set: |options, text| set_flag(&mut options.refuse_moved_labels, text),
+    },
+];
 
 impl WriteOptions {
     /// Options that store values as given.
@@ -93,28 +170,25 @@ impl WriteOptions {
     /// [`ErrorKind::MissingTimeZone`] for a legacy mode without a zone.
     pub fn from_spark_options(options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<Self> {
         let parsed = Self::from_strings(&StringOptions::new(options), "parquet")?;
-        parsed.validate().map(|()| parsed)
+        parsed.validate()?;
+        Ok(parsed)
     }
 
-    pub(crate) fn from_strings(options: &StringOptions, format: &str) -> Result<Self> {
-        let flag = |key| options.flag(key).map(|flag| flag.unwrap_or(false));
-        let for_spark_2_4 = flag("for_spark_2_4")?;
-        let (datetime, int96) = options.modes(format, "Write")?;
-        let or_default = |mode| if for_spark_2_4 && mode == RebaseMode::Auto { RebaseMode::Legacy } else { mode };
-        Ok(Self {
-            datetime_rebase_mode: or_default(datetime),
-            int96_rebase_mode: or_default(int96),
-            output_time_zone: options.parsed(&["outputTimeZone", "timeZone", "spark.sql.session.timeZone"])?,
-            timestamp_type: options.parsed(&[
-                "timestampType",
-                "outputTimestampType",
-                "spark.sql.parquet.outputTimestampType",
-            ])?,
-            for_spark_2_4,
-            allow_truncation: flag("allowTruncation")?,
-            zoneless_as_wall_clock: flag("zonelessAsWallClock")?,
-            refuse_moved_labels: flag("refuseMovedLabels")?,
-        })
+    /// What `strings` set for `format`, which is `parquet` or `avro`.
+    pub(crate) fn from_strings(strings: &StringOptions, format: &str) -> Result<Self> {
+        let mut options = Self::new();
+        if let Some((datetime, int96)) = strings.modes_of_old_switch(format)? {
+            options.datetime_rebase_mode = datetime;
+            options.int96_rebase_mode = int96;
+        }
+        strings.apply(SETTINGS, format, &mut options)?;
+
+        for mode in [&mut options.datetime_rebase_mode, &mut options.int96_rebase_mode] {
+            if options.for_spark_2_4 && *mode == RebaseMode::Auto {
+                *mode = RebaseMode::Legacy;
+            }
+        }
+        Ok(options)
     }
 
     /// The mode for DATE, TIMESTAMP_MILLIS and TIMESTAMP_MICROS.
@@ -152,6 +226,46 @@ impl WriteOptions {
         Self { refuse_moved_labels, ..self }
     }
 
+    /// The value of [`Self::with_datetime_rebase_mode`].
+    pub fn datetime_rebase_mode(&self) -> RebaseMode {
+        self.datetime_rebase_mode
+    }
+
+    /// The value of [`Self::with_int96_rebase_mode`].
+    pub fn int96_rebase_mode(&self) -> RebaseMode {
+        self.int96_rebase_mode
+    }
+
+    /// The value of [`Self::with_output_time_zone`].
+    pub fn output_time_zone(&self) -> Option<&TimeZone> {
+        self.output_time_zone.as_ref()
+    }
+
+    /// The value of [`Self::with_timestamp_type`].
+    pub fn timestamp_type(&self) -> Option<TimestampType> {
+        self.timestamp_type
+    }
+
+    /// The value of [`Self::with_allow_truncation`].
+    pub fn allow_truncation(&self) -> bool {
+        self.allow_truncation
+    }
+
+    /// The value of [`Self::with_zoneless_as_wall_clock`].
+    pub fn zoneless_as_wall_clock(&self) -> bool {
+        self.zoneless_as_wall_clock
+    }
+
+    /// The value of [`Self::with_refuse_moved_labels`].
+    pub fn refuse_moved_labels(&self) -> bool {
+        self.refuse_moved_labels
+    }
+
+    /// Whether the options come from [`Self::for_spark_2_4`].
+    pub fn is_for_spark_2_4(&self) -> bool {
+        self.for_spark_2_4
+    }
+
     pub(crate) fn is_legacy(&self) -> bool {
         [self.datetime_rebase_mode, self.int96_rebase_mode].contains(&RebaseMode::Legacy)
     }
@@ -167,5 +281,22 @@ impl WriteOptions {
             return Err(Error::new(ErrorKind::InvalidOption, message));
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for WriteOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_pairs(SETTINGS, self, f)
+    }
+}
+
+impl FromStr for WriteOptions {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let strings = StringOptions::parse(text)?;
+        let options = Self::from_strings(&strings, "parquet")?;
+        strings.refuse_unknown_keys()?;
+        Ok(options)
     }
 }

@@ -187,3 +187,26 @@ fn sparks_write_options_parse() {
     }
     assert_eq!(parsed(&[("zonelessAsWallClock", "true")]).unwrap_err().kind(), ErrorKind::MissingTimeZone);
 }
+
+#[test]
+fn every_option_survives_its_string_form() {
+    let text = "datetime_rebase_mode=legacy,int96_rebase_mode=exception,time_zone=GMT+05:30,ignore_footer=true,\
+                int96_unit=nanos";
+    let read: ReadOptions = text.parse().unwrap();
+    assert_eq!(read.to_string(), text);
+    assert_eq!((read.datetime_rebase_mode(), read.int96_rebase_mode()), (Legacy, Exception));
+    assert_eq!(read.time_zone(), Some(&zone("+05:30")));
+    assert_eq!(read.int96_unit(), Some(TimeUnit::Nanosecond));
+
+    let text = "for_spark_2_4=true,datetime_rebase_mode=legacy,int96_rebase_mode=exception,output_time_zone=UTC,\
+                timestamp_type=int96,allow_truncation=true,zoneless_as_wall_clock=true,refuse_moved_labels=true";
+    let write: WriteOptions = text.parse().unwrap();
+    assert_eq!(write.to_string(), text);
+    assert_eq!((write.datetime_rebase_mode(), write.int96_rebase_mode()), (Legacy, Exception));
+    assert_eq!(write.timestamp_type(), Some(TimestampType::Int96));
+    assert!(write.is_for_spark_2_4() && write.zoneless_as_wall_clock() && write.refuse_moved_labels());
+
+    assert_eq!(ReadOptions::new().to_string(), "");
+    assert_mentions("time_zoen=UTC".parse::<ReadOptions>().unwrap_err(), &["no option \"time_zoen\""]);
+    assert_mentions("ignore_footer=yes".parse::<ReadOptions>().unwrap_err(), &["ignore_footer", "true or false"]);
+}

@@ -70,11 +70,15 @@ impl Reading {
 
     /// The flags that were given, to repeat in a suggested command.
     pub fn as_flags(&self) -> String {
-        let modes = [("datetime", self.datetime_rebase_mode), ("int96", self.int96_rebase_mode)];
-        let modes = modes.into_iter().filter(|(_, mode)| *mode != RebaseMode::Auto);
-        let flags = modes.map(|(kind, mode)| format!(" --{kind}-rebase-mode {mode}"));
-        let flags = flags.chain(self.time_zone.iter().map(|zone| format!(" --time-zone {zone}")));
-        flags.chain(self.ignore_footer.then(|| " --ignore-footer".to_owned())).collect()
+        let mut flags = String::new();
+        for pair in self.options().to_string().split(',') {
+            match pair.split_once('=') {
+                Some((option, "true")) => flags += &format!(" {}", message::flag(option)),
+                Some((option, value)) => flags += &format!(" {} {value}", message::flag(option)),
+                None => {}
+            }
+        }
+        flags
     }
 }
 

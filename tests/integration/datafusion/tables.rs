@@ -100,3 +100,20 @@ async fn a_tables_options_win_over_the_registered_ones_which_fill_the_rest() {
         assert_mentions(run(&context, &format!("SELECT day FROM {name}")).await.unwrap(), &[day]);
     }
 }
+
+#[tokio::test]
+async fn a_table_that_sets_auto_or_false_overrides_the_session() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("f.parquet");
+    put(&path, &store(&batch([("day", days([HYBRID_DAY]))]), legacy_in("UTC")));
+    let context = session(false);
+    let as_stored = "datetime_rebase_mode=corrected,ignore_footer=true".parse().unwrap();
+    parquet_rebase::datafusion::register(&context, as_stored).unwrap();
+
+    create(&context, "inherits", &path, "").await;
+    assert_mentions(run(&context, "SELECT day FROM inherits").await.unwrap(), &["0000-12-30"]);
+    create(&context, "heeds_footer", &path, "OPTIONS (ignore_footer false)").await;
+    assert_mentions(run(&context, "SELECT day FROM heeds_footer").await.unwrap(), &["0001-01-01"]);
+    create(&context, "has_no_mode", &path, "OPTIONS (datetime_rebase_mode 'auto')").await;
+    assert_mentions(run(&context, "SELECT day FROM has_no_mode").await.unwrap_err(), &["the mode is exception"]);
+}
