@@ -42,12 +42,14 @@ pub mod datafusion;
 #[cfg(feature = "dataset")]
 pub mod dataset;
 mod error;
+mod footer;
 #[cfg(feature = "avro")]
 mod location;
 mod panics;
 mod policy;
 mod prune;
 mod reader;
+mod resolve;
 mod writer;
 
 pub use {arrow, parquet};

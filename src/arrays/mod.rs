@@ -1,14 +1,9 @@
 //! Rewrites the leaves of Arrow arrays. Every reader and writer goes through here.
 
-#[cfg(feature = "avro")]
-pub(crate) mod conform;
 pub(crate) mod leaves;
-#[cfg(any(feature = "dataset", feature = "datafusion"))]
-pub(crate) mod merge;
-pub(crate) mod parquet_schema;
 mod plan;
 pub(crate) mod rule;
-pub(crate) mod stored;
+pub(crate) mod ticks;
 pub(crate) mod walk;
 
 use arrow::array::{ArrayRef, RecordBatch};
@@ -50,7 +45,7 @@ pub fn rebase_array(array: ArrayRef, direction: Direction, zone: &TimeZone) -> R
 /// # Errors
 /// As for [`rebase_array`].
 pub fn rebase_batch(batch: RecordBatch, direction: Direction, zone: &TimeZone) -> Result<RecordBatch> {
-    let schema = crate::policy::footer::without_calendar_keys(batch.schema_ref());
+    let schema = crate::policy::marks::without_calendar_keys(batch.schema_ref());
     let rules = leaves::of(schema.fields())
         .into_iter()
         .map(|leaf| rule::scale_of(leaf.value_type()).map(|scale| Rule::shifting(leaf.path, direction, scale, zone)))

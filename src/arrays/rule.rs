@@ -5,10 +5,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
 use arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::*;
-use parquet::schema::types::ColumnDescriptor;
 
 use super::LeafOp;
-use super::stored::Stored;
 use super::walk::Uses;
 use crate::calendar::kernel::{self, Incident, Lane};
 use crate::calendar::shift::{Direction, Scale, Shift};
@@ -93,11 +91,6 @@ impl Rule {
             },
         };
         Some(Self { path: path.to_owned(), scale, action })
-    }
-
-    /// The rule for a leaf's stored numbers, as statistics and bloom filters hold them.
-    pub fn for_stored(column: &ColumnDescriptor, stored: Stored, decision: &Decision) -> Option<Self> {
-        Self::for_read(column.name(), stored.scale(), stored == Stored::Int96, decision)
     }
 
     /// `None` if values are stored as given. The options have been validated.

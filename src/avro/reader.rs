@@ -11,13 +11,13 @@ use arrow_avro::reader::Decoder;
 use super::AvroSchema;
 use super::container::{Header, damaged};
 use super::schema::decoder;
-use crate::arrays::conform::{Conformer, Matching};
 use crate::arrays::rule::{Rule, scale_of};
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::catch_decoder_panic;
-use crate::policy::footer::Footer;
+use crate::policy::marks::Marks;
 use crate::policy::{Decision, ReadOptions, StringOptions};
+use crate::resolve::conform::{Conformer, Matching};
 
 /// Builds an [`AvroReader`].
 ///
@@ -98,7 +98,7 @@ impl AvroReaderBuilder {
         let stored = AvroSchema::of_writer(&header.schema)
             .map_err(|error| Error::new(ErrorKind::InvalidFile, error.to_string()))?;
         let stored = stored.arrow_schema();
-        let decision = Decision::new(&Footer::Avro(&header.entries), &self.options);
+        let decision = Decision::new(&Marks::Avro(&header.entries), &self.options);
         let (sources, conformer) = self.resolve(stored)?;
         let taken = stored.project(&sources)?;
         let rule = |leaf: leaves::Leaf| Rule::for_read(&leaf.path, scale_of(leaf.value_type())?, false, &decision);

@@ -11,10 +11,10 @@ use arrow_avro::schema::{self as upstream, SchemaStore};
 use serde_json::Value;
 
 use super::schema_tree::{Expander, hints};
-use crate::arrays::conform::{Conformer, Hints, Matching};
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::catch_decoder_panic;
 use crate::policy::StringOptions;
+use crate::resolve::conform::{Conformer, Hints, Matching};
 
 const MAX_BYTES: u64 = 16 << 20;
 

@@ -7,9 +7,9 @@ use arrow::datatypes::{DataType, Field, Schema};
 use serde_json::{Value, json};
 
 use super::schema::{decoder, invalid_schema};
-use crate::arrays::conform::{Conformer, Hints, Matching};
 use crate::arrays::leaves;
 use crate::error::Result;
+use crate::resolve::conform::{Conformer, Hints, Matching};
 
 const MAX_DEPTH: usize = 40;
 const MAX_TYPES: usize = 200_000;

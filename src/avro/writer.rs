@@ -15,13 +15,13 @@ use super::container::Header;
 use super::schema::{invalid_schema, with_uuids_as_text};
 use super::schema_tree::check_name;
 use super::{AvroSchema, CompressionCodec};
-use crate::arrays::conform::{Conformer, Matching};
-use crate::arrays::stored::Stored;
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind, Result};
+use crate::footer::stored::Stored;
 use crate::panics::catch_decoder_panic;
-use crate::policy::footer::{self, LEGACY_INT96};
+use crate::policy::marks::{self, LEGACY_INT96};
 use crate::policy::{StringOptions, TimestampType, WriteOptions};
+use crate::resolve::conform::{Conformer, Matching};
 use crate::writer::leaf::WriteLeaf;
 
 /// One call of the encoder is one block, and readers hold a whole block in memory.
@@ -132,7 +132,7 @@ impl AvroWriterBuilder {
             _ => error,
         })?;
 
-        let marks = footer::marks(&self.options).into_iter().filter(|(key, _)| *key != LEGACY_INT96);
+        let marks = marks::for_output(&self.options).into_iter().filter(|(key, _)| *key != LEGACY_INT96);
         let entries = marks.map(|(key, value)| (key.to_owned(), value.into_bytes())).chain(self.entries).collect();
         let sync = fastrand::u128(..);
         let header = Header { schema: schema.json.clone(), codec: self.compression, entries, sync: sync.to_le_bytes() };

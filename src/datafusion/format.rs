@@ -23,8 +23,8 @@ use datafusion::physical_plan::ExecutionPlan;
 
 use super::footers::Footers;
 use super::sink::Sink;
-use crate::arrays::merge::SchemaMerger;
 use crate::policy::{ReadOptions, WriteOptions};
+use crate::resolve::merge::SchemaMerger;
 
 /// DataFusion's Parquet format, with each file rebased as its own footer says.
 ///

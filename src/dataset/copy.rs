@@ -17,11 +17,11 @@ use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 
 use super::source::BATCH_ROWS;
-use crate::arrays::rule::Rule;
-use crate::arrays::stored::{Stored, column_order, misorders_decimals};
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind, Result};
-use crate::policy::footer::{Footer, SOURCE};
+use crate::footer::bounds::{column_order, misorders_decimals};
+use crate::footer::stored::Stored;
+use crate::policy::marks::{Marks, SOURCE};
 use crate::policy::{RebaseMode, TimestampType, WriteOptions};
 use crate::prune::Fetched;
 use crate::reader::statistics::is_modern;
@@ -43,7 +43,7 @@ impl ChunkCopier {
         let writer_options = ArrowWriterOptions::new()
             .with_properties(properties_like(&metadata, options.for_spark_2_4))
             .with_parquet_schema(metadata.parquet_schema().clone())
-            .with_skip_arrow_metadata(Footer::Parquet(stored.file_metadata()).get(ARROW_SCHEMA_META_KEY).is_none())
+            .with_skip_arrow_metadata(Marks::Parquet(stored.file_metadata()).get(ARROW_SCHEMA_META_KEY).is_none())
             .with_rebase_options(options.clone());
         let int96_becomes =
             if options.int96_rebase_mode == RebaseMode::Legacy { TimestampType::Int96 } else { TimestampType::Micros };
@@ -93,8 +93,8 @@ impl ChunkCopier {
 
     fn must_change(&self, leaf: usize, chunk: &ColumnChunkMetaData) -> bool {
         let (column, plan) = (chunk.column_descr(), &self.layout.leaves[leaf]);
-        let has_read_rule = Stored::of(column)
-            .is_some_and(|stored| Rule::for_stored(column, stored, self.metadata.decision()).is_some());
+        let has_read_rule =
+            Stored::of(column).is_some_and(|stored| stored.rule(column, self.metadata.decision()).is_some());
         let has_rule_to_apply =
             (has_read_rule || plan.has_rule()) && !is_modern(chunk, self.stored().file_metadata(), leaf);
         plan.parquet.is_some() || has_rule_to_apply || (plan.is_for_spark_2_4() && !spark_2_4::reads_chunk(chunk))

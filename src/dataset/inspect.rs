@@ -16,12 +16,12 @@ use super::source::{BATCH_ROWS, Batches, Source, about_file, boxed};
 use super::tally::Tally;
 use super::{DataFile, Dataset, Format, Hint};
 use crate::arrays::rule::scale_of;
-use crate::arrays::stored::Stored;
 use crate::arrays::{BatchPlan, leaves};
 use crate::avro::AvroReaderBuilder;
 use crate::calendar::Label;
 use crate::error::Result;
-use crate::policy::footer::{Footer, SOURCE, SPARK_VERSION, WRITER};
+use crate::footer::stored::Stored;
+use crate::policy::marks::{Marks, SOURCE, SPARK_VERSION, WRITER};
 use crate::policy::{Decision, ReadOptions, Reason, RebaseMode, TimeZoneSource};
 use crate::reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 
@@ -109,7 +109,7 @@ impl Dataset {
 fn inspect_parquet(input: &File, metadata: ArrowReaderMetadata, options: &ReadOptions) -> Result<FileReport> {
     let metadata = metadata.with_rebase_options(ReadOptions::as_stored())?;
     let (stored, schema) = (metadata.stored_metadata(), metadata.parquet_schema());
-    let footer = Footer::Parquet(stored.file_metadata());
+    let footer = Marks::Parquet(stored.file_metadata());
     let decision = Decision::new(&footer, options);
     let columns = schema.columns().iter().zip(leaves::of(metadata.schema().fields()));
     let may_be_a_copy = footer.get(SPARK_VERSION).is_none() || footer.get(SOURCE).is_some();
@@ -153,7 +153,7 @@ fn inspect_avro(input: BufReader<File>, options: &ReadOptions) -> Result<FileRep
         .with_batch_size(BATCH_ROWS)
         .build(input)?;
     let (entries, schema) = (reader.header.entries.clone(), reader.schema());
-    let decision = Decision::new(&Footer::Avro(&entries), options);
+    let decision = Decision::new(&Marks::Avro(&entries), options);
     let tally = |leaf: leaves::Leaf| {
         let stored = [Stored::Date, Stored::Millis, Stored::Micros]
             .into_iter()
@@ -164,7 +164,7 @@ fn inspect_avro(input: BufReader<File>, options: &ReadOptions) -> Result<FileRep
     if tallies.iter().any(Option::is_some) {
         count(&schema, tallies.iter().map(Option::as_ref).collect(), boxed(reader))?;
     }
-    Ok(report(Format::Avro, &Footer::Avro(&entries), decision, tallies))
+    Ok(report(Format::Avro, &Marks::Avro(&entries), decision, tallies))
 }
 
 fn count(schema: &Schema, tallies: Vec<Option<&Tally>>, mut batches: Batches) -> Result<()> {
@@ -172,7 +172,7 @@ fn count(schema: &Schema, tallies: Vec<Option<&Tally>>, mut batches: Batches) ->
     batches.try_for_each(|batch| plan.apply(batch?).map(drop))
 }
 
-fn report(format: Format, footer: &Footer, decision: Decision, tallies: Vec<Option<Tally>>) -> FileReport {
+fn report(format: Format, footer: &Marks, decision: Decision, tallies: Vec<Option<Tally>>) -> FileReport {
     let named = |key, program| footer.get(key).map(|version| format!("{program} {version}"));
     let writer = named(WRITER, "parquet-rebase").or_else(|| named(SPARK_VERSION, "Spark"));
     let writer = writer.or_else(|| footer.created_by().filter(|name| !name.is_empty()).map(str::to_owned));

@@ -13,12 +13,12 @@ use parquet::file::properties::WriterProperties;
 use super::copy::ChunkCopier;
 use super::source::{BATCH_ROWS, Batches, Source, boxed};
 use super::{Dataset, Format, Outcome};
-use crate::arrays::conform::{Conformer, Matching};
 use crate::avro::{AvroReaderBuilder, AvroSchema, AvroWriter, AvroWriterBuilder};
 use crate::error::{Error, ErrorKind, Result};
-use crate::policy::footer::{Footer, SOURCE, is_calendar_key};
+use crate::policy::marks::{Marks, SOURCE, is_calendar_key};
 use crate::policy::{Decision, ReadOptions, RebaseMode, WriteOptions};
 use crate::reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use crate::resolve::conform::{Conformer, Matching};
 use crate::writer::{ArrowWriter, ArrowWriterOptions};
 
 const WRITE_BUFFER: usize = 1 << 20;
@@ -176,7 +176,7 @@ fn read_as_stored(path: &Path) -> Result<(Decision, Batches)> {
                 .with_rebase_options(ReadOptions::as_stored())
                 .with_batch_size(BATCH_ROWS)
                 .build(input)?;
-            (Decision::new(&Footer::Avro(&reader.header.entries), &ReadOptions::new()), boxed(reader))
+            (Decision::new(&Marks::Avro(&reader.header.entries), &ReadOptions::new()), boxed(reader))
         }
     })
 }

@@ -12,11 +12,11 @@ use parquet::arrow::ProjectionMask;
 use super::names::Names;
 use super::source::{BATCH_ROWS, Batches, Source, about_file, boxed};
 use super::{DataFile, Dataset};
-use crate::arrays::conform::{Conformer, Matching};
-use crate::arrays::merge::SchemaMerger;
 use crate::error::{Error, ErrorKind, Result};
 use crate::prune::{Bound, Predicate, PruneMetrics, find_field, unknown_column};
 use crate::reader::ParquetRecordBatchReaderBuilder;
+use crate::resolve::conform::{Conformer, Matching};
+use crate::resolve::merge::SchemaMerger;
 
 /// Which columns and rows a [`Scan`] returns. The default is all.
 ///

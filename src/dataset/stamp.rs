@@ -10,7 +10,7 @@ use super::source::Source;
 use crate::avro::container::Header;
 use crate::error::Result;
 use crate::policy::WriteOptions;
-use crate::policy::footer::{Footer, SOURCE};
+use crate::policy::marks::{Marks, SOURCE};
 
 /// The end of a Parquet file holds its footer, and that of an Avro file its random sync marker.
 const TAIL_BYTES: u64 = 64 << 10;
@@ -63,8 +63,8 @@ pub(super) fn expected(input: &Path, options: &str) -> Result<String> {
 pub(super) fn found(output: &Path) -> Option<String> {
     match Source::open(output, Default::default()).ok()? {
         Source::Parquet(_, metadata) => {
-            Footer::Parquet(metadata.stored_metadata().file_metadata()).get(SOURCE).map(str::to_owned)
+            Marks::Parquet(metadata.stored_metadata().file_metadata()).get(SOURCE).map(str::to_owned)
         }
-        Source::Avro(mut input) => Footer::Avro(&Header::read(&mut input).ok()?.entries).get(SOURCE).map(str::to_owned),
+        Source::Avro(mut input) => Marks::Avro(&Header::read(&mut input).ok()?.entries).get(SOURCE).map(str::to_owned),
     }
 }

@@ -10,9 +10,11 @@ use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData};
 use super::Hint;
 use crate::arrays::LeafOp;
 use crate::arrays::rule::Rule;
-use crate::arrays::stored::{Stored, stored_bounds, ticks};
+use crate::arrays::ticks::ticks;
 use crate::arrays::walk::Uses;
 use crate::error::Result;
+use crate::footer::bounds::stored_bounds;
+use crate::footer::stored::Stored;
 use crate::policy::Decision;
 use crate::reader::statistics::is_modern;
 

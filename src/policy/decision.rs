@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::footer::{self, Footer, parse_version};
+use super::marks::{self, Marks, parse_version};
 use super::read_options::Fallback;
 use super::{ReadOptions, RebaseMode};
 use crate::calendar::zone::TimeZone;
@@ -85,7 +85,7 @@ enum Subject {
 }
 
 impl Decision {
-    pub(crate) fn new(footer: &Footer, options: &ReadOptions) -> Self {
+    pub(crate) fn new(footer: &Marks, options: &ReadOptions) -> Self {
         let recorded = recorded_zone(footer);
         let from_footer = recorded.clone().and_then(Result::ok).map(|zone| (zone, TimeZoneSource::Footer));
         let from_options = options.time_zone.clone().map(|zone| (zone, TimeZoneSource::Options));
@@ -135,18 +135,18 @@ impl Decision {
     }
 }
 
-fn decide(subject: Subject, footer: &Footer, options: &ReadOptions) -> (RebaseMode, Reason) {
+fn decide(subject: Subject, footer: &Marks, options: &ReadOptions) -> (RebaseMode, Reason) {
     use RebaseMode::{Auto, Corrected, Exception, Legacy};
     let (chosen, legacy_key, first_corrected_spark) = match subject {
-        Subject::Datetime => (options.datetime_rebase_mode, footer::LEGACY_DATETIME, (3, 0)),
-        Subject::Int96 => (options.int96_rebase_mode, footer::LEGACY_INT96, (3, 1)),
+        Subject::Datetime => (options.datetime_rebase_mode, marks::LEGACY_DATETIME, (3, 0)),
+        Subject::Int96 => (options.int96_rebase_mode, marks::LEGACY_INT96, (3, 1)),
     };
     let states_only_a_zone =
         options.time_zone.is_some() && (options.datetime_rebase_mode, options.int96_rebase_mode) == (Auto, Auto);
     if options.ignore_footer && !states_only_a_zone {
         return (if chosen == Auto { Exception } else { chosen }, Reason::FooterIgnored);
     }
-    let version = footer.get(footer::SPARK_VERSION).and_then(parse_version);
+    let version = footer.get(marks::SPARK_VERSION).and_then(parse_version);
     if version.is_none() && chosen != Auto {
         return (chosen, Reason::Options);
     }
@@ -161,7 +161,7 @@ fn decide(subject: Subject, footer: &Footer, options: &ReadOptions) -> (RebaseMo
     let is_before_1_11 = |rest: &str| {
         rest.is_empty() || rest.strip_prefix(" version ").and_then(parse_version).is_some_and(|v| v < (1, 11))
     };
-    if footer.get(footer::SPARK_SCHEMA).is_some() && parquet_mr.is_some_and(is_before_1_11) {
+    if footer.get(marks::SPARK_SCHEMA).is_some() && parquet_mr.is_some_and(is_before_1_11) {
         return (Legacy, Reason::OldSpark);
     }
     // Trino writes one of Hive's keys too.
@@ -179,21 +179,21 @@ fn decide(subject: Subject, footer: &Footer, options: &ReadOptions) -> (RebaseMo
     (Exception, Reason::Unmarked)
 }
 
-fn hive_calendar_key<'a>(footer: &'a Footer) -> Option<&'a str> {
-    footer.get(footer::HIVE_PROLEPTIC).or_else(|| footer.get(footer::HIVE_AVRO_PROLEPTIC))
+fn hive_calendar_key<'a>(footer: &'a Marks) -> Option<&'a str> {
+    footer.get(marks::HIVE_PROLEPTIC).or_else(|| footer.get(marks::HIVE_AVRO_PROLEPTIC))
 }
 
-fn is_from_hive(footer: &Footer) -> bool {
-    footer.get(footer::HIVE_TIME_ZONE).is_some() || hive_calendar_key(footer).is_some()
+fn is_from_hive(footer: &Marks) -> bool {
+    footer.get(marks::HIVE_TIME_ZONE).is_some() || hive_calendar_key(footer).is_some()
 }
 
 /// The zone that the file records, or else the id that we cannot resolve.
-fn recorded_zone<'a>(footer: &'a Footer) -> Option<Result<TimeZone, &'a str>> {
-    let id = match footer.get(footer::SPARK_TIME_ZONE) {
+fn recorded_zone<'a>(footer: &'a Marks) -> Option<Result<TimeZone, &'a str>> {
+    let id = match footer.get(marks::SPARK_TIME_ZONE) {
         Some(id) => id,
-        None if footer.get(footer::SPARK_VERSION).is_some() || !is_from_hive(footer) => return None,
-        None if footer.get(footer::HIVE_LEGACY_ZONES).is_some_and(|key| key.eq_ignore_ascii_case("true")) => {
-            footer.get(footer::HIVE_TIME_ZONE)?
+        None if footer.get(marks::SPARK_VERSION).is_some() || !is_from_hive(footer) => return None,
+        None if footer.get(marks::HIVE_LEGACY_ZONES).is_some_and(|key| key.eq_ignore_ascii_case("true")) => {
+            footer.get(marks::HIVE_TIME_ZONE)?
         }
         // Hive then counts hybrid days, but with the true offsets.
         None => "UTC",

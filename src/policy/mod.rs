@@ -1,7 +1,7 @@
 //! Options, footer keys, and the decision that follows from them. No I/O happens here.
 
 mod decision;
-pub(crate) mod footer;
+pub(crate) mod marks;
 mod mode;
 mod read_options;
 mod strings;

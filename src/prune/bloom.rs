@@ -6,9 +6,9 @@ use parquet::bloom_filter::Sbbf;
 use super::bind::Wanted;
 use super::key::{Domain, float_key};
 use super::summary::{LeafTest, Summary, tick_lengths};
-use crate::arrays::stored::Stored;
 use crate::calendar::int96;
-use crate::policy::footer::{self, Footer};
+use crate::footer::stored::Stored;
+use crate::policy::marks::{self, Marks};
 
 impl LeafTest<'_> {
     /// Whether a bloom filter could rule the test out.
@@ -24,8 +24,8 @@ impl LeafTest<'_> {
 
     /// Spark stores no digits below a microsecond. For another writer, one key stands for a thousand stored values.
     fn int96_is_whole_micros(&self) -> bool {
-        let footer = Footer::Parquet(self.file);
-        footer.get(footer::SPARK_SCHEMA).is_some()
+        let footer = Marks::Parquet(self.file);
+        footer.get(marks::SPARK_SCHEMA).is_some()
             && footer.created_by().is_some_and(|name| name.starts_with("parquet-mr version"))
     }
 

@@ -7,7 +7,7 @@ use arrow::datatypes::{DataType, Date32Type, Decimal128Type, Float64Type, Int64T
 
 use super::bind::{Bound, Check, Wanted};
 use super::key::{Domain, KeySet, float_key, invalid};
-use crate::arrays::stored::ticks;
+use crate::arrays::ticks::ticks;
 use crate::arrays::walk::flatten;
 use crate::error::Result;
 

@@ -6,7 +6,7 @@ use arrow::datatypes::DataType;
 
 use super::literal::{Literal, Value};
 use crate::arrays::leaves::value_type;
-use crate::arrays::stored::nanos_per_tick;
+use crate::arrays::ticks::nanos_per_tick;
 use crate::calendar::Label;
 use crate::calendar::label::{NANOS_PER_DAY, NANOS_PER_SECOND};
 use crate::calendar::zone::TimeZone;

@@ -7,7 +7,6 @@ mod fetched;
 mod key;
 mod literal;
 mod metrics;
-pub(crate) mod page_index;
 mod predicate;
 mod pruner;
 mod summary;

@@ -11,9 +11,9 @@ use parquet::file::page_index::index_reader::{decode_column_index, decode_offset
 use parquet::file::page_index::offset_index::OffsetIndexMetaData;
 
 use super::bind::Check;
-use super::page_index::Overlay;
 use super::summary::LeafTest;
 use super::{Bound, Fetched, PruneMetrics};
+use crate::footer::page_index::Overlay;
 use crate::policy::Decision;
 
 /// A row group, and its rows to read if not all.

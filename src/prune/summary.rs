@@ -10,8 +10,9 @@ use super::bind::{Check, Wanted};
 use super::key::{Domain, float_key};
 use crate::arrays::leaves;
 use crate::arrays::rule::Rule;
-use crate::arrays::stored::{Stored, column_order, is_in_time_order, misorders_decimals};
 use crate::calendar::label::NANOS_PER_DAY;
+use crate::footer::bounds::{column_order, is_in_time_order, misorders_decimals};
+use crate::footer::stored::Stored;
 use crate::policy::Decision;
 
 /// A bound as the file stores it, with INT96 in microseconds.
@@ -59,7 +60,7 @@ impl<'a> LeafTest<'a> {
             .filter(|_| leaves::children(check.column.field.data_type()).is_none())?
             .clone();
         let stored = Stored::of(&column);
-        let rule = stored.and_then(|stored| Rule::for_stored(&column, stored, decision));
+        let rule = stored.and_then(|stored| stored.rule(&column, decision));
         (!check.column.field.data_type().is_null()).then_some(Self {
             wanted: &check.wanted,
             leaf,

@@ -8,11 +8,12 @@ use parquet::schema::types::ColumnDescriptor;
 use crate::arrays::LeafOp;
 use crate::arrays::leaves::{Leaf, value_type};
 use crate::arrays::rule::Rule;
-use crate::arrays::stored::{self, RAW_INT96, Stored};
+use crate::arrays::ticks::{self, RAW_INT96};
 use crate::arrays::walk::Uses;
 use crate::calendar::Label;
 use crate::calendar::shift::Scale;
 use crate::error::{Error, ErrorKind, Result};
+use crate::footer::stored::Stored;
 use crate::policy::Decision;
 
 #[derive(Clone, Debug)]
@@ -58,10 +59,10 @@ impl ReadLeaf {
                 TimeUnit::Nanosecond => {
                     i64::try_from(exact).or_else(|_| if uses.of_value(micros, index) == 0 { Ok(0) } else { Err(exact) })
                 }
-                coarser => Ok(value.div_euclid(stored::nanos_per_tick(coarser) / 1000)),
+                coarser => Ok(value.div_euclid(ticks::nanos_per_tick(coarser) / 1000)),
             }
         };
-        stored::ticks(micros).iter().enumerate().map(convert).collect::<Result<_, _>>().map_err(|nanos| {
+        ticks::ticks(micros).iter().enumerate().map(convert).collect::<Result<_, _>>().map_err(|nanos| {
             let message = format!(
                 "{} does not fit nanoseconds, which span 1677 to 2262; read INT96 as microseconds",
                 Label::instant(nanos)
@@ -97,20 +98,20 @@ impl LeafOp for ReadLeaf {
 
     fn apply(&self, array: ArrayRef, uses: &Uses) -> Result<ArrayRef> {
         let is_raw = array.data_type() == &RAW_INT96;
-        let (mut array, nanos) = if is_raw { stored::split_int96(&array) } else { (array, Vec::new()) };
+        let (mut array, nanos) = if is_raw { ticks::split_int96(&array) } else { (array, Vec::new()) };
         if let Some(rule) = &self.rule {
             array = rule.apply(array, uses)?;
         }
         match self.output.as_ref().map(|output| (output, value_type(output))) {
             Some((output, plain @ DataType::Timestamp(unit, _))) => {
-                let converted = stored::from_ticks(
+                let converted = ticks::from_ticks(
                     self.in_unit(&array, &nanos, *unit, uses)?.into(),
                     array.nulls().cloned(),
                     plain,
                 )?;
                 Ok(arrow::compute::cast(&converted, output)?)
             }
-            _ if is_raw => stored::join_int96(&array, &nanos),
+            _ if is_raw => ticks::join_int96(&array, &nanos),
             _ => Ok(array),
         }
     }

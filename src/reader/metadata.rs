@@ -13,10 +13,11 @@ use parquet::schema::types::{SchemaDescriptor, Type};
 use super::leaf::{ReadLeaf, int96_decoded_as};
 use super::statistics::{self, is_modern};
 use crate::arrays::leaves::{self, value_type};
-use crate::arrays::parquet_schema::int96_as_bytes;
-use crate::arrays::stored::{RAW_INT96, Stored, utc};
+use crate::arrays::ticks::{RAW_INT96, utc};
+use crate::footer::retype::int96_as_bytes;
+use crate::footer::stored::Stored;
 use crate::panics::catch_decoder_panic;
-use crate::policy::footer::{Footer, without_calendar_keys};
+use crate::policy::marks::{Marks, without_calendar_keys};
 use crate::policy::{Decision, ReadOptions};
 
 /// The metadata needed to read a file. It is cheap to clone, so load it once and share it between threads.
@@ -114,7 +115,7 @@ impl ArrowReaderMetadata {
         options: &ReadOptions,
         raw_int96: bool,
     ) -> Result<Self> {
-        let decision = Decision::new(&Footer::Parquet(plain.metadata().file_metadata()), options);
+        let decision = Decision::new(&Marks::Parquet(plain.metadata().file_metadata()), options);
         let columns = plain.parquet_schema().columns();
         let is_int96 = |column: &Arc<_>| Stored::of(column) == Some(Stored::Int96);
         let (mut decoder, mut decoder_options, mut outputs) =

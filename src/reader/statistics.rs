@@ -11,11 +11,12 @@ use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
 use crate::arrays::rule::Rule;
-use crate::arrays::stored::{Stored, int96_value, is_in_time_order, stored_bounds};
 use crate::calendar::int96;
+use crate::footer::bounds::{is_in_time_order, stored_bounds};
+use crate::footer::page_index::Overlay;
+use crate::footer::stored::{Stored, int96_value};
 use crate::policy::Decision;
-use crate::policy::footer::{Footer, REBASED_BOUNDS};
-use crate::prune::page_index::Overlay;
+use crate::policy::marks::{Marks, REBASED_BOUNDS};
 
 /// Whether statistics prove that a date or timestamp chunk holds no ancient value.
 pub(crate) fn is_modern(chunk: &ColumnChunkMetaData, file: &FileMetaData, leaf: usize) -> bool {
@@ -28,12 +29,8 @@ pub(crate) fn is_modern(chunk: &ColumnChunkMetaData, file: &FileMetaData, leaf: 
 
 pub(super) fn rebased(stored: &Arc<ParquetMetaData>, decision: &Decision) -> Arc<ParquetMetaData> {
     let file = stored.file_metadata();
-    let rules: Vec<_> = file
-        .schema_descr()
-        .columns()
-        .iter()
-        .map(|column| Rule::for_stored(column, Stored::of(column)?, decision))
-        .collect();
+    let rules: Vec<_> =
+        file.schema_descr().columns().iter().map(|column| Stored::of(column)?.rule(column, decision)).collect();
     let is_affected = |leaf: usize, chunk: &ColumnChunkMetaData| rules[leaf].is_some() && !is_modern(chunk, file, leaf);
     if !stored
         .row_groups()
@@ -52,7 +49,7 @@ pub(super) fn rebased(stored: &Arc<ParquetMetaData>, decision: &Decision) -> Arc
 /// Takes back the result of [`rebased`], whose bounds would otherwise be rebased a second time.
 pub(super) fn without_rebased_bounds(metadata: Arc<ParquetMetaData>) -> Result<Arc<ParquetMetaData>> {
     let file = metadata.file_metadata();
-    if Footer::Parquet(file).get(REBASED_BOUNDS).is_none() {
+    if Marks::Parquet(file).get(REBASED_BOUNDS).is_none() {
         return Ok(metadata);
     }
     let keys =

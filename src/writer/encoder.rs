@@ -18,7 +18,7 @@ use super::layout::Layout;
 use super::levels;
 use super::pages::Pages;
 use crate::arrays::leaves;
-use crate::arrays::parquet_schema::int96_as_bytes;
+use crate::footer::retype::int96_as_bytes;
 
 /// Starts row groups of one file.
 #[derive(Debug)]

@@ -17,11 +17,12 @@ use parquet::schema::types::{SchemaDescriptor, TypePtr};
 
 use super::leaf::WriteLeaf;
 use super::{ArrowWriterOptions, spark_2_4};
-use crate::arrays::stored::Stored;
-use crate::arrays::{BatchPlan, leaves, parquet_schema};
+use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind};
+use crate::footer::retype;
+use crate::footer::stored::Stored;
 use crate::policy::TimestampType;
-use crate::policy::footer::{self, SPARK_SCHEMA, is_calendar_key};
+use crate::policy::marks::{self, SPARK_SCHEMA, is_calendar_key};
 
 #[derive(Debug)]
 pub(crate) struct Layout {
@@ -57,7 +58,7 @@ impl Layout {
             WriteLeaf::new(leaf, Stored::of(column), &rebase, int96_becomes, &moved_labels)
         };
         let leaves = arrow_leaves.iter().zip(base.columns()).map(plan_leaf).collect::<Result<Vec<_>, _>>()?;
-        let parquet = parquet_schema::retyped(&base, leaves.iter().map(|leaf| leaf.parquet.clone()))?;
+        let parquet = retype::retyped(&base, leaves.iter().map(|leaf| leaf.parquet.clone()))?;
         let plan = BatchPlan::new(schema, leaves.iter().cloned().map(WriteLeaf::into_op).collect());
 
         let mut layout = Self { leaves, plan, parquet, properties: options.properties.clone(), moved_labels };
@@ -100,7 +101,8 @@ impl Layout {
     fn set_footer(&mut self, schema: &Schema, options: &ArrowWriterOptions) {
         let given =
             self.properties.key_value_metadata().into_iter().flatten().filter_map(|pair| self.admit(pair.clone()));
-        let marks = footer::marks(&options.rebase).into_iter().map(|(key, value)| KeyValue::new(key.to_owned(), value));
+        let marks =
+            marks::for_output(&options.rebase).into_iter().map(|(key, value)| KeyValue::new(key.to_owned(), value));
         let keeps_order = |leaf: i32| {
             usize::try_from(leaf).ok().and_then(|leaf| self.leaves.get(leaf)).is_none_or(|leaf| !leaf.may_reorder())
         };

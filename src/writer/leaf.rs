@@ -10,14 +10,15 @@ use parquet::basic::{self, LogicalType, Type as Physical};
 use super::spark_2_4;
 use crate::arrays::LeafOp;
 use crate::arrays::leaves::Leaf;
-use crate::arrays::parquet_schema::LeafType;
 use crate::arrays::rule::Rule;
-use crate::arrays::stored::{self, RAW_INT96, Stored, nanos_per_tick};
+use crate::arrays::ticks::{self, RAW_INT96, nanos_per_tick};
 use crate::arrays::walk::Uses;
 use crate::calendar::Label;
 use crate::calendar::label::NANOS_PER_SECOND;
 use crate::calendar::shift::Scale;
 use crate::error::{Error, ErrorKind, Result};
+use crate::footer::retype::LeafType;
+use crate::footer::stored::Stored;
 use crate::policy::{TimestampType, WriteOptions};
 
 /// The decisions about one leaf.
@@ -158,7 +159,7 @@ impl WriteLeaf {
         };
         let declared = match leaf.value_type() {
             DataType::Timestamp(_, Some(zone)) if !zone.is_empty() => DataType::Timestamp(unit, Some(zone.clone())),
-            _ => stored::utc(unit),
+            _ => ticks::utc(unit),
         };
         let encoded = if stored == Stored::Int96 { RAW_INT96 } else { declared.clone() };
         let is_converted = &encoded != leaf.value_type() || from.is_none();
@@ -207,7 +208,7 @@ impl WriteLeaf {
             }
             i32::try_from(millis.div_euclid(day)).map_err(|_| out_of_range(label, "a date"))
         };
-        let days = map_shown(array, &stored::ticks(array), uses, |_, millis| convert(millis))?;
+        let days = map_shown(array, &ticks::ticks(array), uses, |_, millis| convert(millis))?;
         Ok(Arc::new(Date32Array::new(days.into(), array.nulls().cloned())))
     }
 
@@ -220,7 +221,7 @@ impl WriteLeaf {
         is_wall_clock: bool,
         uses: &Uses,
     ) -> Result<(ArrayRef, Vec<i16>)> {
-        let (array, mut nanos) = if from.is_none() { stored::split_int96(&array) } else { (array, Vec::new()) };
+        let (array, mut nanos) = if from.is_none() { ticks::split_int96(&array) } else { (array, Vec::new()) };
         let from = from.unwrap_or(TimeUnit::Microsecond);
         let (unit, name) = if to == TimestampType::Millis {
             (TimeUnit::Millisecond, "millis")
@@ -228,7 +229,7 @@ impl WriteLeaf {
             (TimeUnit::Microsecond, "micros")
         };
         let keeps_nanos = to == TimestampType::Int96;
-        let mut values = stored::ticks(&array);
+        let mut values = ticks::ticks(&array);
         if from != unit || is_wall_clock || (!keeps_nanos && nanos.iter().any(|nanos| *nanos != 0)) {
             let (from_tick, tick) = (i128::from(nanos_per_tick(from)), i128::from(nanos_per_tick(unit)));
             nanos.resize(values.len(), 0);
@@ -250,10 +251,10 @@ impl WriteLeaf {
             };
             values = map_shown(&array, &values, uses, convert)?.into();
         }
-        let data_type = self.encoded.clone().filter(|_| !keeps_nanos).unwrap_or(stored::utc(unit));
+        let data_type = self.encoded.clone().filter(|_| !keeps_nanos).unwrap_or(ticks::utc(unit));
         let nulls = array.nulls().cloned();
         drop(array);
-        Ok((stored::from_ticks(values, nulls, &data_type)?, nanos))
+        Ok((ticks::from_ticks(values, nulls, &data_type)?, nanos))
     }
 
     fn offset_of(&self, wall_clock: Label) -> Result<i64> {
@@ -284,7 +285,7 @@ impl WriteLeaf {
             (array, moved) = rule.run(array, uses)?;
             self.moved_labels.fetch_add(moved, Ordering::Relaxed);
         }
-        if self.encoded == Some(RAW_INT96) { stored::join_int96(&array, &nanos) } else { Ok(array) }
+        if self.encoded == Some(RAW_INT96) { ticks::join_int96(&array, &nanos) } else { Ok(array) }
     }
 }
 

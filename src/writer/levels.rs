@@ -5,9 +5,10 @@ use arrow::datatypes::{DataType, Field};
 use parquet::data_type::Int96;
 
 use crate::arrays::leaves;
-use crate::arrays::stored::{RAW_INT96, int96_value};
+use crate::arrays::ticks::RAW_INT96;
 use crate::arrays::walk::{Parent, flatten};
 use crate::error::Result;
+use crate::footer::stored::int96_value;
 
 pub(super) struct Levels {
     pub definition: Vec<i16>,

@@ -8,8 +8,8 @@ use parquet::file::properties::{WriterProperties, WriterVersion};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
 use crate::arrays::leaves::{self, value_type};
-use crate::arrays::parquet_schema::LeafType;
 use crate::error::{Error, ErrorKind, Result};
+use crate::footer::retype::LeafType;
 
 fn refusal(what: impl std::fmt::Display, way_out: &str) -> Error {
     Error::new(ErrorKind::Unsupported, format!("Spark 2.4 cannot read {what}; {way_out}"))

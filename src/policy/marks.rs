@@ -51,7 +51,7 @@ pub(crate) fn without_calendar_keys(schema: &Schema) -> Schema {
 }
 
 /// The keys that a file written with `options` gets.
-pub(crate) fn marks(options: &WriteOptions) -> Vec<(&'static str, String)> {
+pub(crate) fn for_output(options: &WriteOptions) -> Vec<(&'static str, String)> {
     let mut marks = vec![(SPARK_VERSION, CONVENTIONS.to_owned()), (WRITER, env!("CARGO_PKG_VERSION").to_owned())];
     let modes = [(LEGACY_DATETIME, options.datetime_rebase_mode), (LEGACY_INT96, options.int96_rebase_mode)];
     marks
@@ -63,13 +63,13 @@ pub(crate) fn marks(options: &WriteOptions) -> Vec<(&'static str, String)> {
 }
 
 /// What a file says about its writer.
-pub(crate) enum Footer<'a> {
+pub(crate) enum Marks<'a> {
     Parquet(&'a FileMetaData),
     #[cfg(feature = "avro")]
     Avro(&'a [(String, Vec<u8>)]),
 }
 
-impl Footer<'_> {
+impl Marks<'_> {
     pub fn get(&self, key: &str) -> Option<&str> {
         match self {
             Self::Parquet(file) => {

@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray, Int32Array, String
 use arrow::datatypes::{DataType, Int32Type, Int64Type, TimeUnit};
 
 use super::{Hints, mismatch};
-use crate::arrays::stored::{from_ticks, nanos_per_tick, ticks};
+use crate::arrays::ticks::{from_ticks, nanos_per_tick, ticks};
 use crate::calendar::shift::Scale;
 use crate::error::{Error, ErrorKind, Result};
 

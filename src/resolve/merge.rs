@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema};
 
-use super::leaves::value_type;
+use crate::arrays::leaves::value_type;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Merges the schemas of the files that it is given, one by one.

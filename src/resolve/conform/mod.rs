@@ -9,8 +9,8 @@ use arrow::array::*;
 use arrow::compute::{CastOptions, cast_with_options, take};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef};
 
-use super::leaves::{self, value_type};
-use super::walk::flatten;
+use crate::arrays::leaves::{self, value_type};
+use crate::arrays::walk::flatten;
 use crate::error::{Error, ErrorKind, Result};
 
 /// How a wanted field finds its source.

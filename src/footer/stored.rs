@@ -1,0 +1,61 @@
+//! Which Parquet leaves hold dates and timestamps that a calendar applies to.
+
+use parquet::basic::{self, ConvertedType, LogicalType, Type as Physical};
+use parquet::data_type::Int96;
+use parquet::schema::types::ColumnDescriptor;
+
+use crate::arrays::rule::Rule;
+use crate::calendar::shift::Scale;
+use crate::policy::Decision;
+
+/// A kind of Parquet leaf that can hold hybrid values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stored {
+    Date,
+    Millis,
+    Micros,
+    Int96,
+}
+
+impl Stored {
+    pub fn of(column: &ColumnDescriptor) -> Option<Self> {
+        match (column.physical_type(), column.logical_type_ref(), column.converted_type()) {
+            (_, Some(LogicalType::Unknown), _) => None,
+            (Physical::INT96, ..) => Some(Self::Int96),
+            (Physical::INT32, Some(LogicalType::Date), _) | (Physical::INT32, None, ConvertedType::DATE) => {
+                Some(Self::Date)
+            }
+            (Physical::INT64, Some(LogicalType::Timestamp(kind)), _) if kind.is_adjusted_to_u_t_c => match kind.unit {
+                basic::TimeUnit::MILLIS => Some(Self::Millis),
+                basic::TimeUnit::MICROS => Some(Self::Micros),
+                basic::TimeUnit::NANOS => None,
+            },
+            (Physical::INT64, None, ConvertedType::TIMESTAMP_MILLIS) => Some(Self::Millis),
+            (Physical::INT64, None, ConvertedType::TIMESTAMP_MICROS) => Some(Self::Micros),
+            _ => None,
+        }
+    }
+
+    /// The rule for a leaf's stored numbers, as statistics and bloom filters hold them.
+    pub fn rule(self, column: &ColumnDescriptor, decision: &Decision) -> Option<Rule> {
+        Rule::for_read(column.name(), self.scale(), self == Self::Int96, decision)
+    }
+
+    /// The scale of the stored numbers, with INT96 taken as microseconds.
+    pub fn scale(self) -> Scale {
+        match self {
+            Self::Date => Scale::Days,
+            Self::Millis => Scale::Millis,
+            Self::Micros | Self::Int96 => Scale::Micros,
+        }
+    }
+}
+
+/// The twelve stored bytes as `parquet`'s own type.
+#[inline]
+pub(crate) fn int96_value(bytes: [u8; 12]) -> Int96 {
+    let word = |start: usize| u32::from_le_bytes([bytes[start], bytes[start + 1], bytes[start + 2], bytes[start + 3]]);
+    let mut value = Int96::new();
+    value.set_data(word(0), word(4), word(8));
+    value
+}
