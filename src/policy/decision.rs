@@ -169,8 +169,11 @@ fn decide(subject: Subject, footer: &Marks, options: &ReadOptions) -> (RebaseMod
         return (Corrected, Reason::ProlepticWriter);
     }
     if is_from_hive(footer) {
-        let is_hybrid = matches!(subject, Subject::Int96)
-            || hive_calendar_key(footer).is_some_and(|key| key.eq_ignore_ascii_case("false"));
+        let is_hybrid = match subject {
+            Subject::Datetime => hive_calendar_key(footer).is_some_and(|key| key.eq_ignore_ascii_case("false")),
+            // Hive 3.1.2, 3.1.3 and Athena record a zone alone, and their INT96 is proleptic.
+            Subject::Int96 => hive_calendar_key(footer).is_some() || footer.get(marks::HIVE_LEGACY_ZONES).is_some(),
+        };
         return (if is_hybrid { Legacy } else { Corrected }, Reason::HiveKeys);
     }
     if footer.created_by().is_some() && parquet_mr.is_none() && !footer.mentions_spark_or_hive() {

@@ -29,7 +29,7 @@ fn strings(options: &[(&str, &str)]) -> ReadOptions {
 #[test]
 fn the_footer_decides_by_the_first_rule_that_applies() {
     let hive = ("writer.time.zone", "UTC");
-    let cases: [(&str, &[_], _, _); 18] = [
+    let cases: [(&str, &[_], _, _); 19] = [
         (OLD_MR, &[("version", "2.4.6")], (Legacy, Legacy), Reason::SparkVersion),
         (OLD_MR, &[("version", "3.0.0"), SCHEMA_KEY], (Corrected, Legacy), Reason::SparkVersion),
         (NEW_MR, &[("version", "3.1.1-amzn-0")], (Corrected, Corrected), Reason::SparkVersion),
@@ -40,7 +40,8 @@ fn the_footer_decides_by_the_first_rule_that_applies() {
         (OLD_MR, &[SCHEMA_KEY], (Legacy, Legacy), Reason::OldSpark),
         ("parquet-mr", &[SCHEMA_KEY], (Legacy, Legacy), Reason::OldSpark),
         (NEW_MR, &[SCHEMA_KEY], (Exception, Exception), Reason::Unmarked),
-        (NEW_MR, &[hive], (Corrected, Legacy), Reason::HiveKeys),
+        (NEW_MR, &[hive], (Corrected, Corrected), Reason::HiveKeys),
+        (NEW_MR, &[hive, ("writer.zone.conversion.legacy", "false")], (Corrected, Legacy), Reason::HiveKeys),
         (NEW_MR, &[("writer.date.proleptic", "false")], (Legacy, Legacy), Reason::HiveKeys),
         (NEW_MR, &[hive, ("writer.date.proleptic", "true")], (Corrected, Legacy), Reason::HiveKeys),
         ("parquet-mr-trino version 400", &[hive], (Corrected, Corrected), Reason::ProlepticWriter),
