@@ -64,9 +64,13 @@ pub(crate) struct Rule {
 
 #[derive(Clone, Debug)]
 enum Action {
+    /// Rebases. `guess` is set if the zone is the caller's fallback.
     Shift { shift: Shift, guess: Option<Fallback>, refuse_moved_labels: bool },
-    Ambiguous { reason: Reason, is_int96: bool, zone: Option<TimeZone> },
+    /// Refuses to read, because the mode is `Exception`. A value that `harmless` does not move may pass.
+    Ambiguous { reason: Reason, is_int96: bool, zone: Option<TimeZone>, harmless: Option<Shift> },
+    /// Refuses to read, because the file is legacy and its zone is unknown.
     NeedsZone { unknown_id: Option<String> },
+    /// Refuses to write, because the mode is `Exception`.
     RefuseToWrite { is_int96: bool },
 }
 
@@ -82,7 +86,17 @@ impl Rule {
         let zone = if scale.is_date() { Some(&TimeZone::UTC) } else { decision.time_zone() };
         let action = match (mode, zone) {
             (RebaseMode::Corrected | RebaseMode::Auto, _) => return None,
-            (RebaseMode::Exception, _) => Action::Ambiguous { reason, is_int96, zone: zone.cloned() },
+            (RebaseMode::Exception, _) => {
+                // A caller who chose this mode wants Spark's strictness, and a guessed zone proves nothing.
+                let is_zone_known = scale.is_date() || decision.fallback.is_none();
+                let harmless = match zone {
+                    Some(zone) if reason == Reason::Unmarked && is_zone_known => {
+                        Some(Shift::new(Direction::ToProleptic, scale, zone))
+                    }
+                    _ => None,
+                };
+                Action::Ambiguous { reason, is_int96, zone: zone.cloned(), harmless }
+            }
             (RebaseMode::Legacy, None) => Action::NeedsZone { unknown_id: decision.unknown_zone.clone() },
             (RebaseMode::Legacy, Some(zone)) => Action::Shift {
                 shift: Shift::new(Direction::ToProleptic, scale, zone),
@@ -111,6 +125,18 @@ impl Rule {
     pub fn shift(&self) -> Option<&Shift> {
         match &self.action {
             Action::Shift { shift, .. } => Some(shift),
+            _ => None,
+        }
+    }
+
+    /// What the rule adds to `value`, or `None` if it refuses it.
+    pub fn amount(&self, value: i64) -> Option<i64> {
+        if value >= self.scale.first_modern() {
+            return Some(0);
+        }
+        match &self.action {
+            Action::Shift { shift, .. } => Some(shift.amount(value)),
+            Action::Ambiguous { harmless: Some(shift), .. } if shift.amount(value) == 0 => Some(0),
             _ => None,
         }
     }
@@ -169,13 +195,13 @@ impl Rule {
         }
         let typed = array.as_primitive::<T>().clone();
         let Action::Shift { shift, refuse_moved_labels, .. } = &self.action else {
-            let values = typed.values().iter().map(|value| (*value).into()).enumerate();
-            let mut ancient =
-                values.filter(|(index, value)| *value < self.scale.first_modern() && uses.of_value(&array, *index) > 0);
-            return match ancient.next() {
-                Some((_, value)) => Err(self.refusal(value)),
-                None => Ok((array, 0)),
-            };
+            for (index, value) in typed.values().iter().enumerate() {
+                let value = (*value).into();
+                if self.amount(value).is_none() && uses.of_value(&array, index) > 0 {
+                    return Err(self.refusal(value));
+                }
+            }
+            return Ok((array, 0));
         };
         self.report_guess();
         drop(array);
@@ -219,7 +245,7 @@ impl Rule {
     fn refusal(&self, value: i64) -> Error {
         let label = self.scale.label(value);
         match &self.action {
-            Action::Ambiguous { reason, is_int96, zone } => {
+            Action::Ambiguous { reason, is_int96, zone, .. } => {
                 let zone = zone.as_ref().unwrap_or(&TimeZone::UTC);
                 let rebased =
                     self.scale.label(value + Shift::new(Direction::ToProleptic, self.scale, zone).amount(value));

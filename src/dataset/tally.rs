@@ -64,7 +64,7 @@ impl LeafOp for &Tally {
         for (index, value) in values.iter().copied().enumerate().filter(|(_, value)| *value < scale.first_modern()) {
             let times = uses.of_value(&array, index) as u64;
             if times > 0 {
-                let amount = self.rule.as_ref().map_or(Some(0), |rule| rule.shift().map(|shift| shift.amount(value)));
+                let amount = self.rule.as_ref().map_or(Some(0), |rule| rule.amount(value));
                 let read = value + amount.unwrap_or(0);
                 found.ancient += times;
                 found.misread += if amount == Some(0) { 0 } else { times };

@@ -211,3 +211,22 @@ fn every_option_survives_its_string_form() {
     assert_mentions("time_zoen=UTC".parse::<ReadOptions>().unwrap_err(), &["no option \"time_zoen\""]);
     assert_mentions("ignore_footer=yes".parse::<ReadOptions>().unwrap_err(), &["ignore_footer", "true or false"]);
 }
+
+#[test]
+fn a_value_that_both_calendars_read_alike_is_ambiguous_only_on_request() {
+    // 1899-12-31 23:00 UTC, and 0250-01-01: in the third century the two calendars agree.
+    let rows = batch([("at", micros([-2_208_992_400_000_000])), ("day", days([-628_217]))]);
+    let file = store(&rows, unmarked());
+    let in_utc = || ReadOptions::new().with_time_zone(zone("UTC"));
+    assert_eq!(read_with(&file, in_utc()).unwrap(), rows);
+
+    let refused = [
+        ReadOptions::new(),
+        ReadOptions::new().with_fallback_time_zone(zone("UTC"), || {}),
+        ReadOptions::new().with_time_zone(zone("Europe/Paris")),
+        in_utc().with_datetime_rebase_mode(Exception),
+    ];
+    for options in refused {
+        assert_eq!(read_with(&file, options).unwrap_err().kind(), ErrorKind::AncientValue);
+    }
+}
