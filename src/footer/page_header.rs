@@ -1,0 +1,104 @@
+//! The numbers in the header of a page. The field ids are those of `parquet.thrift`.
+
+use std::io::{self, Read};
+
+use super::thrift::{Kind, Thrift};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PageKind {
+    Data,
+    DataV2,
+    Dictionary,
+    /// A page that readers skip.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PageHeader {
+    pub kind: PageKind,
+    /// The length of the header itself.
+    pub header_bytes: u64,
+    /// The length of what follows the header, as it is stored.
+    pub stored_bytes: u64,
+    pub uncompressed_bytes: u64,
+    /// The entries of a dictionary, or the values of a data page with its nulls.
+    pub values: u64,
+    /// The CRC-32 of the stored bytes.
+    pub checksum: Option<u32>,
+}
+
+impl PageHeader {
+    pub fn read(input: impl Read) -> io::Result<Self> {
+        let mut header = Self {
+            kind: PageKind::Other,
+            header_bytes: 0,
+            stored_bytes: 0,
+            uncompressed_bytes: 0,
+            values: 0,
+            checksum: None,
+        };
+        let mut required_fields = 0;
+        let mut thrift = Thrift::new(input);
+        thrift.fields(|thrift, id, kind| {
+            required_fields += u64::from((1..=3).contains(&id) && kind == Kind::I32);
+            match (id, kind) {
+                (1, Kind::I32) => header.kind = page_kind(thrift.integer()?),
+                (2, Kind::I32) => header.uncompressed_bytes = count(thrift)?,
+                (3, Kind::I32) => header.stored_bytes = count(thrift)?,
+                // The checksum is stored as a signed number.
+                (4, Kind::I32) => header.checksum = Some(thrift.integer()? as u32),
+                // The details of a data page, a dictionary page and a data page of version 2.
+                (5 | 7 | 8, Kind::STRUCT) => header.values = values_in_details(thrift)?,
+                _ => thrift.skip(kind)?,
+            }
+            Ok(())
+        })?;
+        if required_fields != 3 {
+            return Err(io::Error::new(io::ErrorKind::InvalidData, "it lacks its type or its sizes"));
+        }
+        header.header_bytes = thrift.position;
+        Ok(header)
+    }
+
+    /// The length of the page in the file, header included.
+    pub fn total_bytes(&self) -> u64 {
+        self.header_bytes + self.stored_bytes
+    }
+
+    /// The values that the page adds to its chunk.
+    pub fn data_values(&self) -> u64 {
+        match self.kind {
+            PageKind::Data | PageKind::DataV2 => self.values,
+            PageKind::Dictionary | PageKind::Other => 0,
+        }
+    }
+}
+
+fn page_kind(number: i64) -> PageKind {
+    match number {
+        0 => PageKind::Data,
+        2 => PageKind::Dictionary,
+        3 => PageKind::DataV2,
+        _ => PageKind::Other,
+    }
+}
+
+/// Every kind of details starts with the number of values.
+fn values_in_details(thrift: &mut Thrift<impl Read>) -> io::Result<u64> {
+    let mut values = 0;
+    thrift.fields(|thrift, id, kind| {
+        match (id, kind) {
+            (1, Kind::I32) => values = count(thrift)?,
+            _ => thrift.skip(kind)?,
+        }
+        Ok(())
+    })?;
+    Ok(values)
+}
+
+fn count(thrift: &mut Thrift<impl Read>) -> io::Result<u64> {
+    match u32::try_from(thrift.integer()?) {
+        Ok(count) => Ok(count.into()),
+        Err(_) => Err(io::Error::new(io::ErrorKind::InvalidData, "it has a negative size")),
+    }
+}
