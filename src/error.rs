@@ -37,6 +37,8 @@ pub enum ErrorKind {
     InvalidFile,
     /// The operating system refused to read or write.
     Io,
+    /// A string holds bytes that are not UTF-8.
+    InvalidText,
     /// This crate has a bug. The input may well be sound.
     Internal,
     /// Another library failed for a reason of its own. The error's `source` tells more.

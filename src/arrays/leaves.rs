@@ -1,5 +1,6 @@
 //! The leaves of Arrow types, depth first: the order in which Parquet numbers its columns.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Fields};
@@ -46,6 +47,28 @@ pub(crate) fn children(data_type: &DataType) -> Option<Vec<&FieldRef>> {
 
 pub(crate) fn count(data_type: &DataType) -> usize {
     children(data_type).map_or(1, |fields| fields.iter().map(|field| count(field.data_type())).sum())
+}
+
+/// The numbers of the leaves of each of `fields`.
+pub(crate) fn ranges(fields: &Fields) -> Vec<Range<usize>> {
+    let mut ranges = Vec::with_capacity(fields.len());
+    let mut start = 0;
+    for field in fields {
+        let end = start + count(field.data_type());
+        ranges.push(start..end);
+        start = end;
+    }
+    ranges
+}
+
+/// Whether the values are text, in any of Arrow's forms.
+pub(crate) fn is_text(data_type: &DataType) -> bool {
+    matches!(value_type(data_type), DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
+}
+
+/// Whether the values are bytes of any length, in any of Arrow's forms.
+pub(crate) fn is_binary(data_type: &DataType) -> bool {
+    matches!(value_type(data_type), DataType::Binary | DataType::LargeBinary | DataType::BinaryView)
 }
 
 pub(crate) fn of(fields: &Fields) -> Vec<Leaf> {

@@ -3,6 +3,7 @@
 pub(crate) mod leaves;
 mod plan;
 pub(crate) mod rule;
+pub(crate) mod text;
 pub(crate) mod ticks;
 pub(crate) mod walk;
 

@@ -7,7 +7,7 @@ use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 
 use super::leaves;
-use super::walk::{self, Uses};
+use super::walk::{self, Visibility};
 use crate::error::Result;
 
 /// A rewrite of one leaf's values.
@@ -22,7 +22,7 @@ pub(crate) trait LeafOp {
         false
     }
 
-    fn apply(&self, array: ArrayRef, uses: &Uses) -> Result<ArrayRef>;
+    fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef>;
 }
 
 #[derive(Debug)]
@@ -71,7 +71,7 @@ impl<Op: LeafOp> BatchPlan<Op> {
                 array,
                 self.output.field(index).data_type(),
                 &self.ops[leaves.clone()],
-                &Uses::new(&|| vec![1; rows]),
+                &Visibility::new(&|| vec![1; rows]),
             ),
             None => Ok(array),
         };

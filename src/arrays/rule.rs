@@ -7,7 +7,7 @@ use arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::*;
 
 use super::LeafOp;
-use super::walk::Uses;
+use super::walk::Visibility;
 use crate::calendar::kernel::{self, Incident, Lane};
 use crate::calendar::shift::{Direction, Scale, Shift};
 use crate::calendar::zone::TimeZone;
@@ -179,16 +179,16 @@ impl Rule {
     }
 
     /// Applies the rule, and counts the labels that it moved.
-    pub fn run(&self, array: ArrayRef, uses: &Uses) -> Result<(ArrayRef, usize)> {
+    pub fn run(&self, array: ArrayRef, visibility: &Visibility) -> Result<(ArrayRef, usize)> {
         let outcome =
-            with_temporal_type!(array.data_type(), T => self.run_typed::<T>(array, uses), _ => Ok((array, 0)));
+            with_temporal_type!(array.data_type(), T => self.run_typed::<T>(array, visibility), _ => Ok((array, 0)));
         outcome.map_err(|error| error.in_column(&self.path))
     }
 
     fn run_typed<T: ArrowPrimitiveType<Native: Lane>>(
         &self,
         array: ArrayRef,
-        uses: &Uses,
+        visibility: &Visibility,
     ) -> Result<(ArrayRef, usize)> {
         if self.leaves_alone(&array) {
             return Ok((array, 0));
@@ -197,7 +197,7 @@ impl Rule {
         let Action::Shift { shift, refuse_moved_labels, .. } = &self.action else {
             for (index, value) in typed.values().iter().enumerate() {
                 let value = (*value).into();
-                if self.amount(value).is_none() && uses.of_value(&array, index) > 0 {
+                if self.amount(value).is_none() && visibility.of_value(&array, index) > 0 {
                     return Err(self.refusal(value));
                 }
             }
@@ -208,7 +208,7 @@ impl Rule {
         let (data_type, values, nulls) = typed.into_parts();
         let mut values = owned(values);
         let incidents = kernel::rebase(&mut values, shift);
-        let moved = self.settle(incidents, nulls.as_ref(), uses, *refuse_moved_labels)?;
+        let moved = self.settle(incidents, nulls.as_ref(), visibility, *refuse_moved_labels)?;
         Ok((Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(data_type)), moved))
     }
 
@@ -216,10 +216,10 @@ impl Rule {
         &self,
         incidents: Vec<Incident>,
         nulls: Option<&NullBuffer>,
-        uses: &Uses,
+        visibility: &Visibility,
         refuse_moved_labels: bool,
     ) -> Result<usize> {
-        let shown = |index| if nulls.is_none_or(|nulls| nulls.is_valid(index)) { uses.of_slot(index) } else { 0 };
+        let shown = |index| if nulls.is_none_or(|nulls| nulls.is_valid(index)) { visibility.of_slot(index) } else { 0 };
         let mut moved = 0;
         for incident in incidents {
             match incident {
@@ -292,7 +292,7 @@ impl LeafOp for Rule {
         with_temporal_type!(array.data_type(), T => !kernel::any_below(array.as_primitive::<T>().values(), limit), _ => false)
     }
 
-    fn apply(&self, array: ArrayRef, uses: &Uses) -> Result<ArrayRef> {
-        Ok(self.run(array, uses)?.0)
+    fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
+        Ok(self.run(array, visibility)?.0)
     }
 }

@@ -12,12 +12,12 @@ use crate::error::Result;
 /// How many times the rows show each slot of an array: never, for one under a null or outside a slice.
 ///
 /// It is worked out on first use, which for well-behaved data never comes.
-pub(crate) struct Uses<'a> {
+pub(crate) struct Visibility<'a> {
     compute: &'a dyn Fn() -> Vec<usize>,
     counts: OnceCell<Vec<usize>>,
 }
 
-impl<'a> Uses<'a> {
+impl<'a> Visibility<'a> {
     pub fn new(compute: &'a dyn Fn() -> Vec<usize>) -> Self {
         Self { compute, counts: OnceCell::new() }
     }
@@ -39,7 +39,7 @@ pub(crate) fn rewrite<Op: LeafOp>(
     array: ArrayRef,
     output: &DataType,
     ops: &[Option<Op>],
-    uses: &Uses,
+    visibility: &Visibility,
 ) -> Result<ArrayRef> {
     if ops.iter().all(Option::is_none) {
         return Ok(array);
@@ -47,10 +47,10 @@ pub(crate) fn rewrite<Op: LeafOp>(
     let is_encoded = leaves::value_type(array.data_type()) != array.data_type();
     if let ([Some(op)], None) = (ops, leaves::children(array.data_type())) {
         if !is_encoded {
-            return op.apply(array, uses);
+            return op.apply(array, visibility);
         }
         if op.output_type().is_some() {
-            return op.apply(flatten(array)?, uses);
+            return op.apply(flatten(array)?, visibility);
         }
     }
     let data = trimmed(array)?.to_data();
@@ -71,11 +71,13 @@ pub(crate) fn rewrite<Op: LeafOp>(
         let compute = || {
             let mut counts = vec![0; child_len];
             for slot in (0..len).filter(|slot| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(*slot))) {
-                counts[parent.child_slots(slot, position)].iter_mut().for_each(|count| *count += uses.of_slot(slot));
+                counts[parent.child_slots(slot, position)]
+                    .iter_mut()
+                    .for_each(|count| *count += visibility.of_slot(slot));
             }
             counts
         };
-        rewritten.push(rewrite(make_array(child), output, child_ops, &Uses::new(&compute))?.to_data());
+        rewritten.push(rewrite(make_array(child), output, child_ops, &Visibility::new(&compute))?.to_data());
     }
     let builder = ArrayData::builder(output.clone()).len(len).offset(offset).nulls(nulls);
     Ok(make_array(builder.buffers(buffers).child_data(rewritten).build()?))

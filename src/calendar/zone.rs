@@ -130,6 +130,14 @@ impl TimeZone {
         Ok(None)
     }
 
+    /// As [`Self::offset_of_wall_clock`], but a wall clock that the zone skips moves on by the gap, as in Spark.
+    pub(crate) fn offset_across_gaps(&self, wall_second: i64) -> Result<i64> {
+        match self.offset_of_wall_clock(wall_second)? {
+            Some(offset) => Ok(offset),
+            None => self.offset_at(wall_second.saturating_sub(SECONDS_PER_DAY)),
+        }
+    }
+
     /// As [`Self::offset_of_wall_clock`], but by Spark's frozen history, which a legacy write then undoes.
     pub(crate) fn legacy_offset_of_wall_clock(&self, wall_second: i64) -> Result<Option<i64>> {
         let AncientOffsets { legacy, earliest, on_read, .. } = self.offsets;

@@ -14,8 +14,10 @@ use parquet::file::metadata::ParquetMetaData;
 
 use super::RebaseFormat;
 use crate::error::Error;
+use crate::footer::view::{Audience, view};
 use crate::policy::ReadOptions;
 use crate::reader::ArrowReaderMetadata;
+use crate::reader::metadata::OpenedFile;
 
 pub(super) struct Footers<'a> {
     format: &'a RebaseFormat,
@@ -55,12 +57,14 @@ pub(super) fn decide(
     options: &ReadOptions,
     object: &ObjectMeta,
 ) -> Result<ArrowReaderMetadata, Error> {
-    ArrowReaderMetadata::try_new_with_rebase_options(stored, ArrowReaderOptions::new(), options)
+    OpenedFile::new(stored, None, ArrowReaderOptions::new())
+        .and_then(|file| file.plan(&options.clone().into()))
         .map_err(|error| Error::from(error).in_file(object.location.as_ref()))
 }
 
 /// The statistics and the sort order of the rebased values.
 pub(super) fn summarize(file: &ArrowReaderMetadata, schema: &SchemaRef) -> Result<FileMeta> {
-    let statistics = DFParquetMetadata::statistics_from_parquet_metadata(file.metadata(), schema)?;
-    Ok(FileMeta::new(statistics).with_ordering(ordering_from_parquet_metadata(file.metadata(), schema)?))
+    let footer = view(file.mended(), file.decision(), Audience::QueryEngine)?;
+    let statistics = DFParquetMetadata::statistics_from_parquet_metadata(&footer, schema)?;
+    Ok(FileMeta::new(statistics).with_ordering(ordering_from_parquet_metadata(&footer, schema)?))
 }

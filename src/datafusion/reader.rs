@@ -18,7 +18,7 @@ use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, encode_arrow_schema};
 use parquet::basic::Type as Physical;
 use parquet::errors::Result;
-use parquet::file::metadata::{FileMetaData, KeyValue, PageIndexPolicy, ParquetMetaData, ParquetMetaDataBuilder};
+use parquet::file::metadata::{KeyValue, PageIndexPolicy, ParquetMetaData, ParquetMetaDataBuilder};
 
 use super::footers::decide;
 use crate::arrays::leaves;
@@ -26,7 +26,6 @@ use crate::error::{Error, ErrorKind};
 use crate::policy::ReadOptions;
 use crate::reader::ArrowReaderMetadata;
 use crate::reader::leaf::ReadLeaf;
-use crate::reader::metadata::with_file_metadata;
 
 /// The expression adapter sees only a file's schema. This key of it names the file's entry in [`OpenFiles`].
 pub(super) const TICKET_KEY: &str = "parquet-rebase.ticket";
@@ -137,8 +136,7 @@ fn as_decoded(file: &ArrowReaderMetadata) -> ParquetMetaDataBuilder {
     if Arc::ptr_eq(&schema, &old.schema_descr_ptr()) {
         return rebased.as_ref().clone().into_builder();
     }
-    let (writer, orders) = (old.created_by().map(str::to_owned), old.column_orders().cloned());
-    with_file_metadata(rebased, FileMetaData::new(old.version(), old.num_rows(), writer, None, schema, orders))
+    crate::footer::mend::with_schema(rebased, schema).into_builder()
 }
 
 impl AsyncFileReader for Reader {

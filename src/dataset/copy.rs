@@ -6,25 +6,22 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ProjectionMask};
-use parquet::basic::{ColumnOrder, Compression, Encoding, SortOrder, Type as Physical};
+use parquet::basic::{Compression, Encoding};
 use parquet::bloom_filter::Sbbf;
 use parquet::column::writer::ColumnCloseResult;
-use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
 use parquet::file::metadata::{ColumnChunkMetaData, KeyValue, ParquetMetaData};
 use parquet::file::properties::WriterProperties;
 use parquet::file::reader::{ChunkReader, Length};
-use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 
 use super::source::BATCH_ROWS;
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind, Result};
-use crate::footer::bounds::{column_order, misorders_decimals};
+use crate::footer::bounds::{Kept, Trust};
 use crate::footer::stored::Stored;
 use crate::policy::marks::{Marks, SOURCE};
 use crate::policy::{RebaseMode, TimestampType, WriteOptions};
 use crate::prune::Fetched;
-use crate::reader::statistics::is_modern;
 use crate::reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use crate::writer::encoder::{Encoders, GroupEncoder};
 use crate::writer::layout::Layout;
@@ -39,7 +36,7 @@ pub(super) struct ChunkCopier {
 
 impl ChunkCopier {
     pub fn new(input: File, metadata: ArrowReaderMetadata, options: &WriteOptions) -> Result<Self> {
-        let stored = metadata.stored_metadata();
+        let stored = metadata.mended();
         let writer_options = ArrowWriterOptions::new()
             .with_properties(properties_like(&metadata, options.for_spark_2_4))
             .with_parquet_schema(metadata.parquet_schema().clone())
@@ -51,7 +48,7 @@ impl ChunkCopier {
     }
 
     fn stored(&self) -> &ParquetMetaData {
-        self.metadata.stored_metadata()
+        self.metadata.mended()
     }
 
     pub fn rows(&self) -> u64 {
@@ -96,7 +93,7 @@ impl ChunkCopier {
         let has_read_rule =
             Stored::of(column).is_some_and(|stored| stored.rule(column, self.metadata.decision()).is_some());
         let has_rule_to_apply =
-            (has_read_rule || plan.has_rule()) && !is_modern(chunk, self.stored().file_metadata(), leaf);
+            (has_read_rule || plan.has_rule()) && !Trust::new(self.stored().file_metadata(), leaf).proves_modern(chunk);
         plan.parquet.is_some() || has_rule_to_apply || (plan.is_for_spark_2_4() && !spark_2_4::reads_chunk(chunk))
     }
 
@@ -136,10 +133,12 @@ impl ChunkCopier {
         }
         let mut bytes = Fetched::default();
         bytes.insert(start, self.input.get_bytes(start, length as usize)?);
-        let keeps_bounds = self.keeps_bounds(leaf, chunk);
+        let trust = Trust::new(self.stored().file_metadata(), leaf);
+        let keeps_bounds =
+            trust.survives_a_new_footer() && chunk.statistics().is_none_or(|statistics| trust.chunk_bounds(statistics));
         let mut metadata = chunk.clone().into_builder();
         if let Some(statistics) = chunk.statistics().filter(|_| !keeps_bounds) {
-            metadata = metadata.set_statistics(without_bounds(statistics));
+            metadata = metadata.set_statistics(Kept::only_null_count(trust.null_count(statistics)).of(statistics));
         }
         let close = ColumnCloseResult {
             bytes_written: length,
@@ -151,45 +150,11 @@ impl ChunkCopier {
         };
         Ok(writer.append_column(&bytes, close)?)
     }
-
-    /// The new footer declares `parquet`'s own column order, and names another writer. Bounds that were
-    /// computed in another order, or that readers distrust by their writer's name, would be believed then.
-    fn keeps_bounds(&self, leaf: usize, chunk: &ColumnChunkMetaData) -> bool {
-        let (column, file) = (chunk.column_descr(), self.stored().file_metadata());
-        let declared = ColumnOrder::column_order_for_type(
-            column.logical_type_ref(),
-            column.converted_type(),
-            column.physical_type(),
-        );
-        match column.physical_type() {
-            Physical::BOOLEAN => true,
-            Physical::INT32 | Physical::INT64 if column.sort_order() == SortOrder::SIGNED => true,
-            Physical::FIXED_LEN_BYTE_ARRAY if misorders_decimals(file) => false,
-            _ => {
-                column_order(file, leaf) == declared
-                    && !chunk.statistics().is_some_and(Statistics::is_min_max_deprecated)
-            }
-        }
-    }
-}
-
-fn without_bounds(statistics: &Statistics) -> Statistics {
-    let (distinct, nulls) = (statistics.distinct_count_opt(), statistics.null_count_opt());
-    match statistics.physical_type() {
-        Physical::BOOLEAN => Statistics::new::<bool>(None, None, distinct, nulls, false),
-        Physical::INT32 => Statistics::new::<i32>(None, None, distinct, nulls, false),
-        Physical::INT64 => Statistics::new::<i64>(None, None, distinct, nulls, false),
-        Physical::INT96 => Statistics::new::<Int96>(None, None, distinct, nulls, false),
-        Physical::FLOAT => Statistics::new::<f32>(None, None, distinct, nulls, false),
-        Physical::DOUBLE => Statistics::new::<f64>(None, None, distinct, nulls, false),
-        Physical::BYTE_ARRAY => Statistics::new::<ByteArray>(None, None, distinct, nulls, false),
-        Physical::FIXED_LEN_BYTE_ARRAY => Statistics::new::<FixedLenByteArray>(None, None, distinct, nulls, false),
-    }
 }
 
 /// Properties under which re-encoded chunks get the codec, dictionary and bloom filter that they had.
 fn properties_like(metadata: &ArrowReaderMetadata, for_spark_2_4: bool) -> WriterProperties {
-    let stored = metadata.stored_metadata();
+    let stored = metadata.mended();
     let keys = stored
         .file_metadata()
         .key_value_metadata()

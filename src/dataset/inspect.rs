@@ -108,7 +108,7 @@ impl Dataset {
 
 fn inspect_parquet(input: &File, metadata: ArrowReaderMetadata, options: &ReadOptions) -> Result<FileReport> {
     let metadata = metadata.with_rebase_options(ReadOptions::as_stored())?;
-    let (stored, schema) = (metadata.stored_metadata(), metadata.parquet_schema());
+    let (stored, schema) = (metadata.mended(), metadata.parquet_schema());
     let footer = Marks::Parquet(stored.file_metadata());
     let decision = Decision::new(&footer, options);
     let columns = schema.columns().iter().zip(leaves::of(metadata.schema().fields()));

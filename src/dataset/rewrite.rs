@@ -48,12 +48,12 @@ impl Rewrite<'_> {
         let with_index = ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
         let (batches, schema, header) = match (Source::open(self.input, with_index)?, self.format) {
             (Source::Parquet(file, metadata), Format::Parquet) => {
-                let copier = ChunkCopier::new(file, metadata.with_raw_int96(&self.dataset.options)?, self.options)?;
+                let copier = ChunkCopier::new(file, with_raw_int96(&metadata, &self.dataset.options)?, self.options)?;
                 return Ok(Pipeline::Chunks(Box::new(copier), sink));
             }
             (Source::Parquet(file, metadata), Format::Avro) => {
                 // The way through raw INT96 is the one that shows digits below a microsecond.
-                let raw = metadata.with_raw_int96(&self.dataset.options)?;
+                let raw = with_raw_int96(&metadata, &self.dataset.options)?;
                 let as_micros = WriteOptions::new().with_allow_truncation(self.options.allow_truncation);
                 let plan = ChunkCopier::new(file.try_clone()?, raw.clone(), &as_micros)?.layout.plan;
                 let schema = plan.output_schema().clone();
@@ -169,7 +169,7 @@ impl Rewrite<'_> {
 fn read_as_stored(path: &Path) -> Result<(Decision, Batches)> {
     Ok(match Source::open(path, Default::default())? {
         Source::Parquet(file, metadata) => {
-            (metadata.decision().clone(), read_all(file, metadata.with_raw_int96(&ReadOptions::as_stored())?)?)
+            (metadata.decision().clone(), read_all(file, with_raw_int96(&metadata, &ReadOptions::as_stored())?)?)
         }
         Source::Avro(input) => {
             let reader = AvroReaderBuilder::new()
@@ -190,4 +190,8 @@ fn first_difference(expected: &RecordBatch, found: &RecordBatch) -> Option<Strin
     };
     let column = expected.columns().iter().zip(found.columns()).position(|(expected, found)| expected != found)?;
     Some(found.schema_ref().field(column).name().clone())
+}
+
+fn with_raw_int96(metadata: &ArrowReaderMetadata, options: &ReadOptions) -> Result<ArrowReaderMetadata> {
+    Ok(metadata.with_request(&crate::reader::decoding::ReadRequest { raw_int96: true, ..options.clone().into() })?)
 }

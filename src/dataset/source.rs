@@ -6,14 +6,12 @@ use std::path::Path;
 
 use arrow::array::RecordBatch;
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
-use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 
 use super::DataFile;
 use crate::avro::container::MAGIC;
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::catch_own_panic;
 use crate::reader::ArrowReaderMetadata;
-use crate::reader::metadata::with_file_metadata;
 
 pub(super) const BATCH_ROWS: usize = 8192;
 
@@ -71,25 +69,11 @@ impl Source {
         Ok(match sniff(path)? {
             (file, Format::Avro) => Self::Avro(BufReader::new(file)),
             (file, Format::Parquet) => {
-                let metadata = ArrowReaderMetadata::load(&file, options.clone())?;
-                match recounted(metadata.stored_metadata()) {
-                    Some(footer) => Self::Parquet(file, ArrowReaderMetadata::try_new(footer.into(), options)?),
-                    None => Self::Parquet(file, metadata),
-                }
+                let metadata = ArrowReaderMetadata::load(&file, options)?;
+                Self::Parquet(file, metadata)
             }
         })
     }
-}
-
-/// The footer with the total of its row groups, if it states another. `parquet` reads no row if that is 0.
-fn recounted(footer: &ParquetMetaData) -> Option<ParquetMetaData> {
-    let old = footer.file_metadata();
-    let rows = footer.row_groups().iter().try_fold(0_i64, |rows, group| rows.checked_add(group.num_rows()));
-    let rows = rows.filter(|rows| *rows != old.num_rows())?;
-    let (writer, keys) = (old.created_by().map(str::to_owned), old.key_value_metadata().cloned());
-    let file =
-        FileMetaData::new(old.version(), rows, writer, keys, old.schema_descr_ptr(), old.column_orders().cloned());
-    Some(with_file_metadata(footer, file).build())
 }
 
 pub(super) fn boxed(

@@ -11,12 +11,11 @@ use super::Hint;
 use crate::arrays::LeafOp;
 use crate::arrays::rule::Rule;
 use crate::arrays::ticks::ticks;
-use crate::arrays::walk::Uses;
+use crate::arrays::walk::Visibility;
 use crate::error::Result;
-use crate::footer::bounds::stored_bounds;
+use crate::footer::bounds::Trust;
 use crate::footer::stored::Stored;
 use crate::policy::Decision;
-use crate::reader::statistics::is_modern;
 
 pub(super) struct Tally {
     pub path: String,
@@ -47,14 +46,17 @@ impl Tally {
 
     /// Whether statistics show that the chunk need not be decoded.
     pub fn is_cleared(&self, chunk: &ColumnChunkMetaData, file: &FileMetaData, leaf: usize) -> bool {
-        // `is_modern` looks at the bounds only of a column that can be rebased.
-        let least = || Some(stored_bounds(chunk.statistics()?, file, leaf)?.0);
-        is_modern(chunk, file, leaf) || (self.is_zoneless && least() >= Some(self.stored.scale().first_modern()))
+        let trust = Trust::new(file, leaf);
+        if !self.is_zoneless {
+            return trust.proves_modern(chunk);
+        }
+        let bounds = chunk.statistics().and_then(|statistics| trust.integer_bounds(statistics));
+        bounds.is_some_and(|(least, _)| least >= self.stored.scale().first_modern())
     }
 }
 
 impl LeafOp for &Tally {
-    fn apply(&self, array: ArrayRef, uses: &Uses) -> Result<ArrayRef> {
+    fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
         let scale = self.stored.scale();
         let values = match array.as_primitive_opt::<Date32Type>() {
             Some(days) => days.values().iter().map(|day| i64::from(*day)).collect(),
@@ -62,7 +64,7 @@ impl LeafOp for &Tally {
         };
         let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
         for (index, value) in values.iter().copied().enumerate().filter(|(_, value)| *value < scale.first_modern()) {
-            let times = uses.of_value(&array, index) as u64;
+            let times = visibility.of_value(&array, index) as u64;
             if times > 0 {
                 let amount = self.rule.as_ref().map_or(Some(0), |rule| rule.amount(value));
                 let read = value + amount.unwrap_or(0);

@@ -59,3 +59,12 @@ pub(crate) fn int96_value(bytes: [u8; 12]) -> Int96 {
     value.set_data(word(0), word(4), word(8));
     value
 }
+
+/// Whether an option changes the values of `column` in a way that bounds and bloom filters cannot follow.
+pub(crate) fn is_altered_by_options(column: &ColumnDescriptor, decision: &Decision) -> bool {
+    match column.physical_type() {
+        Physical::INT96 => decision.int96_wall_clocks.is_some(),
+        Physical::BYTE_ARRAY => decision.replaces_invalid_utf8,
+        _ => false,
+    }
+}

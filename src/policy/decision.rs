@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::marks::{self, Marks, parse_version};
+use super::created_by::{CreatedBy, parse_version};
+use super::marks::{self, Marks};
 use super::read_options::Fallback;
 use super::{ReadOptions, RebaseMode};
 use crate::calendar::zone::TimeZone;
@@ -76,6 +77,27 @@ pub struct Decision {
     pub(crate) fallback: Option<Fallback>,
     /// A zone id in the footer that we cannot resolve.
     pub(crate) unknown_zone: Option<String>,
+    /// Set if INT96 holds wall clocks that are to become instants.
+    pub(crate) int96_wall_clocks: Option<WallClockZone>,
+    pub(crate) replaces_invalid_utf8: bool,
+}
+
+/// The zone in which a file's INT96 wall clocks were meant. It never comes from the footer.
+#[derive(Clone, Debug)]
+pub(crate) enum WallClockZone {
+    Stated(TimeZone),
+    Guessed(Fallback),
+    Unknown,
+}
+
+impl WallClockZone {
+    fn of(options: &ReadOptions) -> Self {
+        match (&options.time_zone, &options.fallback) {
+            (Some(zone), _) => Self::Stated(zone.clone()),
+            (None, Some(fallback)) => Self::Guessed(fallback.clone()),
+            (None, None) => Self::Unknown,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -91,7 +113,11 @@ impl Decision {
         let from_options = options.time_zone.clone().map(|zone| (zone, TimeZoneSource::Options));
         let stated = if options.ignore_footer { from_options.or(from_footer) } else { from_footer.or(from_options) };
         let fallback = options.fallback.clone().filter(|_| stated.is_none());
+        let has_wall_clocks =
+            options.int96_timestamp_conversion && !CreatedBy::new(footer.created_by()).is_like_parquet_mr();
         Self {
+            int96_wall_clocks: has_wall_clocks.then(|| WallClockZone::of(options)),
+            replaces_invalid_utf8: options.replace_invalid_utf8,
             datetime: decide(Subject::Datetime, footer, options),
             int96: decide(Subject::Int96, footer, options),
             zone: stated.or_else(|| Some((fallback.as_ref()?.zone.clone(), TimeZoneSource::Fallback))),
@@ -138,8 +164,8 @@ impl Decision {
 fn decide(subject: Subject, footer: &Marks, options: &ReadOptions) -> (RebaseMode, Reason) {
     use RebaseMode::{Auto, Corrected, Exception, Legacy};
     let (chosen, legacy_key, first_corrected_spark) = match subject {
-        Subject::Datetime => (options.datetime_rebase_mode, marks::LEGACY_DATETIME, (3, 0)),
-        Subject::Int96 => (options.int96_rebase_mode, marks::LEGACY_INT96, (3, 1)),
+        Subject::Datetime => (options.datetime_rebase_mode, marks::LEGACY_DATETIME, [3, 0, 0]),
+        Subject::Int96 => (options.int96_rebase_mode, marks::LEGACY_INT96, [3, 1, 0]),
     };
     let states_only_a_zone =
         options.time_zone.is_some() && (options.datetime_rebase_mode, options.int96_rebase_mode) == (Auto, Auto);
@@ -156,16 +182,12 @@ fn decide(subject: Subject, footer: &Marks, options: &ReadOptions) -> (RebaseMod
     if let Some(version) = version {
         return (if version < first_corrected_spark { Legacy } else { Corrected }, Reason::SparkVersion);
     }
-    let parquet_mr = footer.created_by().and_then(|writer| writer.strip_prefix("parquet-mr"));
-    // The oldest releases of parquet-mr give no version at all.
-    let is_before_1_11 = |rest: &str| {
-        rest.is_empty() || rest.strip_prefix(" version ").and_then(parse_version).is_some_and(|v| v < (1, 11))
-    };
-    if footer.get(marks::SPARK_SCHEMA).is_some() && parquet_mr.is_some_and(is_before_1_11) {
+    let writer = CreatedBy::new(footer.created_by());
+    if footer.get(marks::SPARK_SCHEMA).is_some() && writer.is_parquet_mr_before([1, 11, 0]) {
         return (Legacy, Reason::OldSpark);
     }
     // Trino writes one of Hive's keys too.
-    if parquet_mr.is_some_and(|rest| rest.starts_with("-trino")) {
+    if writer.is_trino() {
         return (Corrected, Reason::ProlepticWriter);
     }
     if is_from_hive(footer) {
@@ -176,7 +198,7 @@ fn decide(subject: Subject, footer: &Marks, options: &ReadOptions) -> (RebaseMod
         };
         return (if is_hybrid { Legacy } else { Corrected }, Reason::HiveKeys);
     }
-    if footer.created_by().is_some() && parquet_mr.is_none() && !footer.mentions_spark_or_hive() {
+    if footer.created_by().is_some() && !writer.is_like_parquet_mr() && !footer.mentions_spark_or_hive() {
         return (Corrected, Reason::ProlepticWriter);
     }
     (Exception, Reason::Unmarked)

@@ -106,10 +106,3 @@ impl Marks<'_> {
         }
     }
 }
-
-/// The major and minor number of a version such as `2.4.8` or `3.1.1-amzn-0`.
-pub(crate) fn parse_version(text: &str) -> Option<(u32, u32)> {
-    let (major, rest) = text.trim().split_once('.')?;
-    let minor = rest.split(|symbol: char| !symbol.is_ascii_digit()).next()?;
-    Some((major.parse().ok()?, minor.parse().ok()?))
-}

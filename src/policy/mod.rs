@@ -1,5 +1,6 @@
 //! Options, footer keys, and the decision that follows from them. No I/O happens here.
 
+mod created_by;
 mod decision;
 pub(crate) mod marks;
 mod mode;
@@ -7,6 +8,8 @@ mod read_options;
 mod strings;
 mod write_options;
 
+pub(crate) use created_by::CreatedBy;
+pub(crate) use decision::WallClockZone;
 pub use decision::{Decision, Reason, TimeZoneSource};
 pub use mode::RebaseMode;
 pub(crate) use read_options::Fallback;

@@ -41,6 +41,8 @@ pub struct ReadOptions {
     pub(crate) fallback: Option<Fallback>,
     pub(crate) ignore_footer: bool,
     pub(crate) int96_unit: Option<TimeUnit>,
+    pub(crate) int96_timestamp_conversion: bool,
+    pub(crate) replace_invalid_utf8: bool,
 }
 
 const SETTINGS: &[Setting<ReadOptions>] = &[
@@ -79,6 +81,18 @@ const SETTINGS: &[Setting<ReadOptions>] = &[
             options.int96_unit = Some(parse_unit(text)?);
             Ok(())
         },
+    },
+    Setting {
+        name: "int96_timestamp_conversion",
+        spark_keys: &["spark.sql.parquet.int96TimestampConversion"],
+        get: |options| Some(options.int96_timestamp_conversion.to_string()),
+        set: |options, text| set_flag(&mut options.int96_timestamp_conversion, text),
+    },
+    Setting {
+        name: "replace_invalid_utf8",
+        spark_keys: &[],
+        get: |options| Some(options.replace_invalid_utf8.to_string()),
+        set: |options, text| set_flag(&mut options.replace_invalid_utf8, text),
     },
 ];
 
@@ -173,6 +187,18 @@ impl ReadOptions {
         Self { int96_unit: Some(unit), ..self }
     }
 
+    /// Takes INT96 for wall clocks in [`Self::with_time_zone`], unless the file is from Java's `parquet-mr`.
+    ///
+    /// Impala stores wall clocks. This is Spark's `int96TimestampConversion`.
+    pub fn with_int96_timestamp_conversion(self, int96_timestamp_conversion: bool) -> Self {
+        Self { int96_timestamp_conversion, ..self }
+    }
+
+    /// Reads bytes that are not UTF-8 as U+FFFD, in place of an error. Spark lets any bytes into a string.
+    pub fn with_replace_invalid_utf8(self, replace_invalid_utf8: bool) -> Self {
+        Self { replace_invalid_utf8, ..self }
+    }
+
     /// The value of [`Self::with_datetime_rebase_mode`].
     pub fn datetime_rebase_mode(&self) -> RebaseMode {
         self.datetime_rebase_mode
@@ -196,6 +222,16 @@ impl ReadOptions {
     /// The value of [`Self::with_ignore_footer`].
     pub fn ignore_footer(&self) -> bool {
         self.ignore_footer
+    }
+
+    /// The value of [`Self::with_int96_timestamp_conversion`].
+    pub fn int96_timestamp_conversion(&self) -> bool {
+        self.int96_timestamp_conversion
+    }
+
+    /// The value of [`Self::with_replace_invalid_utf8`].
+    pub fn replace_invalid_utf8(&self) -> bool {
+        self.replace_invalid_utf8
     }
 
     /// The value of [`Self::with_int96_unit`].

@@ -1,6 +1,6 @@
 //! What statistics say about a chunk or page, in the keys of rebased values.
 
-use parquet::basic::{ColumnOrder, LogicalType, Type as Physical};
+use parquet::basic::{LogicalType, Type as Physical};
 use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData};
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::statistics::Statistics;
@@ -11,8 +11,8 @@ use super::key::{Domain, float_key};
 use crate::arrays::leaves;
 use crate::arrays::rule::Rule;
 use crate::calendar::label::NANOS_PER_DAY;
-use crate::footer::bounds::{column_order, is_in_time_order, misorders_decimals};
-use crate::footer::stored::Stored;
+use crate::footer::bounds::Trust;
+use crate::footer::stored::{Stored, is_altered_by_options};
 use crate::policy::Decision;
 
 /// A bound as the file stores it, with INT96 in microseconds.
@@ -50,7 +50,7 @@ macro_rules! raw_bounds {
 }
 
 impl<'a> LeafTest<'a> {
-    /// `None` for a nested or virtual column, which no statistics describe.
+    /// `None` for a column that no statistics describe: a nested or virtual one, or one that an option alters.
     pub fn new(check: &'a Check, file: &'a FileMetaData, decision: &Decision) -> Option<Self> {
         let leaf = check.column.leaves.start;
         let column = file
@@ -59,6 +59,9 @@ impl<'a> LeafTest<'a> {
             .get(leaf)
             .filter(|_| leaves::children(check.column.field.data_type()).is_none())?
             .clone();
+        if is_altered_by_options(&column, decision) {
+            return None;
+        }
         let stored = Stored::of(&column);
         let rule = stored.and_then(|stored| stored.rule(&column, decision));
         (!check.column.field.data_type().is_null()).then_some(Self {
@@ -104,8 +107,8 @@ impl<'a> LeafTest<'a> {
             Statistics::Double(values) => raw_bounds!(values, min_opt max_opt (), |value| Raw::Float(*value)),
             _ => raw_bounds!(statistics, min_bytes_opt max_bytes_opt (), |value| Raw::Bytes(value)),
         };
-        let bounds = bounds.filter(|_| self.trusts_order(statistics.is_min_max_deprecated()));
-        let mut summary = self.summarize(bounds, rows, statistics.null_count_opt(), statistics.nan_count_opt());
+        let bounds = bounds.filter(|_| self.trust().chunk_bounds(statistics));
+        let mut summary = self.summarize(bounds, rows, self.trust().null_count(statistics), statistics.nan_count_opt());
         if let Some((_, high)) = summary.bytes.as_mut().filter(|_| !statistics.max_is_exact()) {
             // A writer may have cut the bound short without rounding it up.
             high.extend([u8::MAX; 16]);
@@ -128,36 +131,18 @@ impl<'a> LeafTest<'a> {
         };
         let count = |counts: Option<&Vec<i64>>| u64::try_from(*counts?.get(page)?).ok();
         self.summarize(
-            bounds.filter(|_| self.trusts_order(false)),
+            bounds.filter(|_| self.trust().page_bounds()),
             rows,
             count(index.null_counts()),
             count(index.nan_counts()),
         )
     }
 
-    /// Whether the writer compared values as we do. Deprecated bounds come from a signed comparison.
-    fn trusts_order(&self, is_deprecated: bool) -> bool {
-        let order = column_order(self.file, self.leaf);
-        let is_declared = !is_deprecated && matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_));
-        match (self.column.physical_type(), self.wanted) {
-            _ if order == ColumnOrder::UNKNOWN => false,
-            (Physical::INT96, _) => is_in_time_order(self.file, self.leaf),
-            (Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY, Wanted::Bytes(_)) => {
-                is_declared && self.column.sort_order() == parquet::basic::SortOrder::UNSIGNED
-            }
-            (Physical::FIXED_LEN_BYTE_ARRAY, _) => is_declared && !misorders_decimals(self.file),
-            // A decimal of varying length may have been truncated.
-            (Physical::BYTE_ARRAY, _) => false,
-            (_, Wanted::Integers(Domain::Exact { is_unsigned: true, .. }, _)) => is_declared,
-            _ => true,
-        }
+    fn trust(&self) -> Trust<'a> {
+        Trust::new(self.file, self.leaf)
     }
 
     fn summarize(&self, bounds: Option<[Raw; 2]>, rows: u64, nulls: Option<u64>, nans: Option<u64>) -> Summary {
-        // Some writers put a null count of zero where they did not count. It shows when there are no bounds either.
-        let nulls = nulls.filter(|nulls| {
-            *nulls > 0 || bounds.is_some() || self.column.max_def_level() == 0 || self.stored == Some(Stored::Int96)
-        });
         let mut summary = Summary { rows, nulls, nans, ..Summary::default() };
         match (self.wanted, bounds) {
             (Wanted::Bytes(_), Some([Raw::Bytes(low), Raw::Bytes(high)])) if low <= high => {

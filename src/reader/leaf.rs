@@ -2,117 +2,157 @@
 
 use arrow::array::{Array, ArrayRef};
 use arrow::datatypes::{DataType, TimeUnit};
-use parquet::basic::{self, LogicalType};
-use parquet::schema::types::ColumnDescriptor;
 
 use crate::arrays::LeafOp;
-use crate::arrays::leaves::{Leaf, value_type};
+use crate::arrays::leaves::value_type;
 use crate::arrays::rule::Rule;
+use crate::arrays::text::ToText;
 use crate::arrays::ticks::{self, RAW_INT96};
-use crate::arrays::walk::Uses;
+use crate::arrays::walk::Visibility;
 use crate::calendar::Label;
-use crate::calendar::shift::Scale;
+use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
-use crate::footer::stored::Stored;
-use crate::policy::Decision;
+use crate::policy::WallClockZone;
+
+const MICROS_PER_SECOND: i64 = 1_000_000;
 
 #[derive(Clone, Debug)]
-pub(crate) struct ReadLeaf {
-    path: String,
-    rule: Option<Rule>,
-    /// The type that an INT96 leaf gets, if it cannot be decoded as that.
-    output: Option<DataType>,
+pub(crate) enum ReadLeaf {
+    Temporal(Box<TemporalLeaf>),
+    Text(Box<ToText>),
 }
 
-/// The type in which INT96 is decoded on its way to `output`. Only the raw bytes show nanoseconds that would wrap.
-pub(super) fn int96_decoded_as(output: &DataType, needs_raw: bool) -> DataType {
-    match value_type(output) {
-        DataType::Timestamp(_, zone) if !needs_raw => DataType::Timestamp(TimeUnit::Microsecond, zone.clone()),
-        _ => RAW_INT96,
-    }
+/// The steps for a date or a timestamp, in their order. Each may be absent.
+#[derive(Clone, Debug)]
+pub(crate) struct TemporalLeaf {
+    pub path: String,
+    pub rule: Option<Rule>,
+    /// Set if the values are wall clocks that are to become instants.
+    pub wall_clocks: Option<WallClockZone>,
+    /// The type that an INT96 leaf gets, if it cannot be decoded as that.
+    pub output: Option<DataType>,
 }
 
 impl ReadLeaf {
-    /// `None` if the decoded values are final.
-    pub fn new(
-        column: &ColumnDescriptor,
-        decoded: &Leaf,
-        output: Option<&DataType>,
-        decision: &Decision,
-    ) -> Result<Option<Self>> {
-        let Some(stored) = Stored::of(column) else { return check_unit(column, decoded).map(|()| None) };
-        let scale = if decoded.value_type() == &DataType::Date64 { Scale::DayMillis } else { stored.scale() };
-        let rule = Rule::for_read(&decoded.path, scale, stored == Stored::Int96, decision);
-        let output = output.filter(|output| *output != decoded.field.data_type()).cloned();
-        Ok((rule.is_some() || output.is_some()).then(|| Self { path: decoded.path.clone(), rule, output }))
-    }
-
     /// What remains to do for values that are known to be modern.
     pub fn without_rule(self) -> Option<Self> {
-        self.output.is_some().then_some(Self { rule: None, ..self })
-    }
-
-    fn in_unit(&self, micros: &dyn Array, nanos: &[i16], unit: TimeUnit, uses: &Uses) -> Result<Vec<i64>> {
-        let convert = |(index, value): (usize, &i64)| {
-            let exact = i128::from(*value) * 1000 + i128::from(nanos.get(index).copied().unwrap_or(0));
-            match unit {
-                TimeUnit::Nanosecond => {
-                    i64::try_from(exact).or_else(|_| if uses.of_value(micros, index) == 0 { Ok(0) } else { Err(exact) })
-                }
-                coarser => Ok(value.div_euclid(ticks::nanos_per_tick(coarser) / 1000)),
-            }
-        };
-        ticks::ticks(micros).iter().enumerate().map(convert).collect::<Result<_, _>>().map_err(|nanos| {
-            let message = format!(
-                "{} does not fit nanoseconds, which span 1677 to 2262; read INT96 as microseconds",
-                Label::instant(nanos)
-            );
-            Error::new(ErrorKind::Overflow, message).in_column(&self.path)
-        })
+        match self {
+            Self::Temporal(steps) => TemporalLeaf { rule: None, ..*steps }.into_op(),
+            text => Some(text),
+        }
     }
 }
 
-/// `parquet` lets a schema give TIMESTAMP_NANOS another unit, and then does not scale the values.
-fn check_unit(column: &ColumnDescriptor, decoded: &Leaf) -> Result<()> {
-    match (column.logical_type_ref(), decoded.value_type()) {
-        (Some(LogicalType::Timestamp(kind)), DataType::Timestamp(unit, _))
-            if kind.unit == basic::TimeUnit::NANOS && *unit != TimeUnit::Nanosecond =>
-        {
-            let message = format!(
-                "the file stores nanoseconds, which the schema would relabel as {unit:?}; read nanoseconds and cast them"
-            );
-            Err(Error::new(ErrorKind::SchemaMismatch, message).in_column(&decoded.path))
-        }
-        _ => Ok(()),
+impl TemporalLeaf {
+    /// `None` if the decoded values are final.
+    pub fn into_op(self) -> Option<ReadLeaf> {
+        let has_steps = self.rule.is_some() || self.wall_clocks.is_some() || self.output.is_some();
+        has_steps.then(|| ReadLeaf::Temporal(Box::new(self)))
     }
+
+    fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
+        let is_raw = array.data_type() == &RAW_INT96;
+        let (mut array, extra_nanos) = if is_raw { ticks::split_int96(&array) } else { (array, Vec::new()) };
+        if let Some(rule) = &self.rule {
+            array = rule.apply(array, visibility)?;
+        }
+        if let Some(zone) = &self.wall_clocks {
+            array = wall_clocks_to_instants(&array, zone)?;
+        }
+
+        if let Some(output) = &self.output
+            && let plain @ DataType::Timestamp(unit, _) = value_type(output)
+        {
+            let values = in_unit(&array, &extra_nanos, *unit, visibility)?;
+            let converted = ticks::from_ticks(values.into(), array.nulls().cloned(), plain)?;
+            return Ok(arrow::compute::cast(&converted, output)?);
+        }
+        if is_raw {
+            return ticks::join_int96(&array, &extra_nanos);
+        }
+        Ok(array)
+    }
+}
+
+fn wall_clocks_to_instants(micros: &dyn Array, zone: &WallClockZone) -> Result<ArrayRef> {
+    let mut values = ticks::ticks(micros).to_vec();
+    if micros.null_count() < micros.len() {
+        let zone = known_zone(zone)?;
+        for (index, value) in values.iter_mut().enumerate() {
+            if micros.is_valid(index) {
+                *value = instant_of(*value, zone)?;
+            }
+        }
+    }
+    ticks::from_ticks(values.into(), micros.nulls().cloned(), micros.data_type())
+}
+
+fn known_zone(zone: &WallClockZone) -> Result<&TimeZone> {
+    match zone {
+        WallClockZone::Stated(zone) => Ok(zone),
+        WallClockZone::Guessed(fallback) => {
+            (fallback.on_use)();
+            Ok(&fallback.zone)
+        }
+        WallClockZone::Unknown => Err(Error::new(ErrorKind::MissingTimeZone, "its wall clocks need a time zone")
+            .with_advice("set `time_zone` to the one that they were meant in")),
+    }
+}
+
+fn instant_of(wall_micros: i64, zone: &TimeZone) -> Result<i64> {
+    let offset = zone.offset_across_gaps(wall_micros.div_euclid(MICROS_PER_SECOND))?;
+    wall_micros.checked_sub(offset * MICROS_PER_SECOND).ok_or_else(|| {
+        let message =
+            format!("{} is too far from 1970 to be an instant", Label::wall_clock(i128::from(wall_micros) * 1000));
+        Error::new(ErrorKind::Overflow, message).with_advice("turn `int96_timestamp_conversion` off")
+    })
+}
+
+/// The instants in `unit`. `extra_nanos` holds each one's digits below a microsecond, or is empty.
+fn in_unit(micros: &dyn Array, extra_nanos: &[i16], unit: TimeUnit, visibility: &Visibility) -> Result<Vec<i64>> {
+    let values = ticks::ticks(micros);
+    if unit != TimeUnit::Nanosecond {
+        let micros_per_tick = ticks::nanos_per_tick(unit) / 1000;
+        return Ok(values.iter().map(|value| value.div_euclid(micros_per_tick)).collect());
+    }
+
+    let mut nanos = Vec::with_capacity(values.len());
+    for (index, value) in values.iter().enumerate() {
+        let exact = i128::from(*value) * 1000 + i128::from(extra_nanos.get(index).copied().unwrap_or(0));
+        match i64::try_from(exact) {
+            Ok(fitting) => nanos.push(fitting),
+            Err(_) if visibility.of_value(micros, index) == 0 => nanos.push(0),
+            Err(_) => {
+                let message = format!("{} does not fit nanoseconds, which span 1677 to 2262", Label::instant(exact));
+                let advice = "read INT96 as microseconds, and apart from any files that store nanoseconds";
+                return Err(Error::new(ErrorKind::Overflow, message).with_advice(advice));
+            }
+        }
+    }
+    Ok(nanos)
 }
 
 impl LeafOp for ReadLeaf {
     fn output_type(&self) -> Option<&DataType> {
-        self.output.as_ref()
+        match self {
+            Self::Temporal(steps) => steps.output.as_ref(),
+            Self::Text(text) => text.output_type(),
+        }
     }
 
     fn leaves_alone(&self, array: &dyn Array) -> bool {
-        self.output.is_none() && self.rule.as_ref().is_none_or(|rule| rule.leaves_alone(array))
+        let Self::Temporal(steps) = self else {
+            return false;
+        };
+        steps.output.is_none()
+            && steps.wall_clocks.is_none()
+            && steps.rule.as_ref().is_none_or(|rule| rule.leaves_alone(array))
     }
 
-    fn apply(&self, array: ArrayRef, uses: &Uses) -> Result<ArrayRef> {
-        let is_raw = array.data_type() == &RAW_INT96;
-        let (mut array, nanos) = if is_raw { ticks::split_int96(&array) } else { (array, Vec::new()) };
-        if let Some(rule) = &self.rule {
-            array = rule.apply(array, uses)?;
-        }
-        match self.output.as_ref().map(|output| (output, value_type(output))) {
-            Some((output, plain @ DataType::Timestamp(unit, _))) => {
-                let converted = ticks::from_ticks(
-                    self.in_unit(&array, &nanos, *unit, uses)?.into(),
-                    array.nulls().cloned(),
-                    plain,
-                )?;
-                Ok(arrow::compute::cast(&converted, output)?)
-            }
-            _ if is_raw => ticks::join_int96(&array, &nanos),
-            _ => Ok(array),
+    fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
+        match self {
+            Self::Temporal(steps) => steps.apply(array, visibility).map_err(|error| error.in_column(&steps.path)),
+            Self::Text(text) => text.apply(array, visibility),
         }
     }
 }

@@ -2,22 +2,26 @@
 
 use std::sync::{Arc, OnceLock};
 
-use arrow::datatypes::{DataType, Fields, Schema, SchemaRef, TimeUnit};
+use arrow::datatypes::SchemaRef;
 use parquet::arrow::arrow_reader::{self as upstream, ArrowReaderOptions};
+#[cfg(feature = "async")]
+use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::errors::Result;
 use parquet::file::metadata::page_index::PageIndexProvider;
-use parquet::file::metadata::{FileMetaData, ParquetMetaData, ParquetMetaDataBuilder, ParquetMetaDataReader};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::ChunkReader;
-use parquet::schema::types::{SchemaDescriptor, Type};
+use parquet::schema::types::SchemaDescriptor;
 
-use super::leaf::{ReadLeaf, int96_decoded_as};
-use super::statistics::{self, is_modern};
-use crate::arrays::leaves::{self, value_type};
-use crate::arrays::ticks::{RAW_INT96, utc};
-use crate::footer::retype::int96_as_bytes;
-use crate::footer::stored::Stored;
+use super::decoding::{Decoding, ReadRequest};
+use super::leaf::ReadLeaf;
+use crate::error::Error;
+use crate::footer::bounds::Trust;
+use crate::footer::extents::last_chunk_range;
+use crate::footer::mend::mend;
+use crate::footer::page_check::PageCheck;
+use crate::footer::view::{Audience, view, without_rebased_bounds};
 use crate::panics::catch_decoder_panic;
-use crate::policy::marks::{Marks, without_calendar_keys};
+use crate::policy::marks::Marks;
 use crate::policy::{Decision, ReadOptions};
 
 /// The metadata needed to read a file. It is cheap to clone, so load it once and share it between threads.
@@ -35,18 +39,68 @@ use crate::policy::{Decision, ReadOptions};
 #[derive(Clone, Debug)]
 pub struct ArrowReaderMetadata(Arc<Planned>);
 
+/// A file, and how one read treats it.
 #[derive(Debug)]
 struct Planned {
-    /// What `parquet` makes of the file and the caller's `arrow_options`.
+    file: Arc<OpenedFile>,
+    decision: Decision,
+    decoding: Decoding,
+    page_check: Arc<PageCheck>,
+    /// The footer for the caller. Few reads need it, so it is made on first use.
+    view: OnceLock<Result<Arc<ParquetMetaData>, Error>>,
+}
+
+/// What is known about a file whatever the rebase options.
+#[derive(Debug)]
+pub(crate) struct OpenedFile {
+    stored: Arc<ParquetMetaData>,
+    /// What `parquet` makes of the mended footer and of `arrow_options`.
     plain: upstream::ArrowReaderMetadata,
     arrow_options: ArrowReaderOptions,
-    /// What `parquet` decodes with, and the options that give it.
-    decoder: upstream::ArrowReaderMetadata,
-    decoder_options: ArrowReaderOptions,
-    decision: Decision,
-    leaves: Vec<Option<ReadLeaf>>,
-    schema: SchemaRef,
-    rebased: OnceLock<Arc<ParquetMetaData>>,
+}
+
+impl OpenedFile {
+    /// `last_chunk` is as for [`mend`].
+    pub fn new(
+        stored: Arc<ParquetMetaData>,
+        last_chunk: Option<&[u8]>,
+        arrow_options: ArrowReaderOptions,
+    ) -> Result<Self> {
+        let stored = without_rebased_bounds(stored)?;
+        let mended = mend(&stored, last_chunk)?;
+        let plain = catch_decoder_panic(|| upstream::ArrowReaderMetadata::try_new(mended, arrow_options.clone()))?;
+        Ok(Self { stored, plain, arrow_options })
+    }
+
+    pub fn load(reader: &impl ChunkReader, options: ArrowReaderOptions) -> Result<Self> {
+        let parser = ParquetMetaDataReader::new().with_arrow_reader_options(Some(&options));
+        let stored = catch_decoder_panic(|| parser.parse_and_finish(reader))?;
+        let mut last_chunk = None;
+        if let Some(range) = last_chunk_range(&stored)
+            && range.end <= reader.len()
+        {
+            last_chunk = Some(reader.get_bytes(range.start, usize::try_from(range.end - range.start)?)?);
+        }
+        Self::new(Arc::new(stored), last_chunk.as_deref(), options)
+    }
+
+    /// Completes a footer that has been fetched from `input`.
+    #[cfg(feature = "async")]
+    pub async fn fetch_rest(
+        stored: Arc<ParquetMetaData>,
+        input: &mut impl AsyncFileReader,
+        options: ArrowReaderOptions,
+    ) -> Result<Self> {
+        let mut last_chunk = None;
+        if let Some(range) = last_chunk_range(&stored) {
+            last_chunk = Some(input.get_bytes(range).await?);
+        }
+        Self::new(stored, last_chunk.as_deref(), options)
+    }
+
+    pub fn plan(self, request: &ReadRequest) -> Result<ArrowReaderMetadata> {
+        ArrowReaderMetadata::plan(Arc::new(self), request)
+    }
 }
 
 impl ArrowReaderMetadata {
@@ -55,10 +109,7 @@ impl ArrowReaderMetadata {
     /// # Errors
     /// If the input is not a whole Parquet file, or does not fit the schema in `options`.
     pub fn load<T: ChunkReader>(reader: &T, options: ArrowReaderOptions) -> Result<Self> {
-        let metadata = catch_decoder_panic(|| {
-            ParquetMetaDataReader::new().with_arrow_reader_options(Some(&options)).parse_and_finish(reader)
-        })?;
-        Self::try_new(Arc::new(metadata), options)
+        OpenedFile::load(reader, options)?.plan(&ReadRequest::default())
     }
 
     /// Reads the footer of `input`.
@@ -66,12 +117,9 @@ impl ArrowReaderMetadata {
     /// # Errors
     /// As for [`Self::load`].
     #[cfg(feature = "async")]
-    pub async fn load_async<T: parquet::arrow::async_reader::AsyncFileReader>(
-        input: &mut T,
-        options: ArrowReaderOptions,
-    ) -> Result<Self> {
-        let metadata = crate::panics::catch_async_decoder_panic(input.get_metadata(Some(&options))).await?;
-        Self::try_new(metadata, options)
+    pub async fn load_async<T: AsyncFileReader>(input: &mut T, options: ArrowReaderOptions) -> Result<Self> {
+        let stored = crate::panics::catch_async_decoder_panic(input.get_metadata(Some(&options))).await?;
+        OpenedFile::fetch_rest(stored, input, options).await?.plan(&ReadRequest::default())
     }
 
     /// Uses a footer that is loaded already.
@@ -80,19 +128,9 @@ impl ArrowReaderMetadata {
     /// that are rebased already cannot be used again, and are dropped.
     ///
     /// # Errors
-    /// If the file does not fit the schema in `options`.
+    /// If the footer contradicts itself, or the file does not fit the schema in `options`.
     pub fn try_new(metadata: Arc<ParquetMetaData>, options: ArrowReaderOptions) -> Result<Self> {
-        Self::try_new_with_rebase_options(metadata, options, &ReadOptions::default())
-    }
-
-    pub(crate) fn try_new_with_rebase_options(
-        metadata: Arc<ParquetMetaData>,
-        options: ArrowReaderOptions,
-        rebase: &ReadOptions,
-    ) -> Result<Self> {
-        let metadata = statistics::without_rebased_bounds(metadata)?;
-        let plain = catch_decoder_panic(|| upstream::ArrowReaderMetadata::try_new(metadata, options.clone()))?;
-        Self::plan(plain, options, rebase, false)
+        OpenedFile::new(metadata, None, options)?.plan(&ReadRequest::default())
     }
 
     /// Decides again, with `options`.
@@ -100,79 +138,61 @@ impl ArrowReaderMetadata {
     /// # Errors
     /// If `parquet` cannot decode INT96 columns of this shape in the unit asked for.
     pub fn with_rebase_options(self, options: ReadOptions) -> Result<Self> {
-        Self::plan(self.0.plain.clone(), self.0.arrow_options.clone(), &options, false)
+        self.with_request(&options.into())
     }
 
-    /// As [`Self::with_rebase_options`], but INT96 comes back as its twelve bytes, rebased.
-    #[cfg(feature = "dataset")]
-    pub(crate) fn with_raw_int96(self, options: &ReadOptions) -> Result<Self> {
-        Self::plan(self.0.plain.clone(), self.0.arrow_options.clone(), options, true)
+    pub(crate) fn with_request(&self, request: &ReadRequest) -> Result<Self> {
+        Self::plan(self.0.file.clone(), request)
     }
 
-    fn plan(
-        plain: upstream::ArrowReaderMetadata,
-        arrow_options: ArrowReaderOptions,
-        options: &ReadOptions,
-        raw_int96: bool,
-    ) -> Result<Self> {
-        let decision = Decision::new(&Marks::Parquet(plain.metadata().file_metadata()), options);
-        let columns = plain.parquet_schema().columns();
-        let is_int96 = |column: &Arc<_>| Stored::of(column) == Some(Stored::Int96);
-        let (mut decoder, mut decoder_options, mut outputs) =
-            (plain.clone(), arrow_options.clone(), vec![None; columns.len()]);
-        if columns.iter().any(is_int96) {
-            let is_supplied = supplies_schema(&arrow_options)?;
-            let by_option =
-                if raw_int96 { RAW_INT96 } else { utc(options.int96_unit.unwrap_or(TimeUnit::Microsecond)) };
-            for ((output, column), leaf) in outputs.iter_mut().zip(columns).zip(leaves::of(plain.schema().fields())) {
-                *output = is_int96(column)
-                    .then(|| if is_supplied { leaf.field.data_type().clone() } else { by_option.clone() });
-            }
-            (decoder, decoder_options) = int96_decoder(&plain, decoder_options, &outputs)?;
-        }
-        let decoded = leaves::of(decoder.schema().fields());
-        let plan_leaf = |((column, leaf), output): ((&Arc<_>, _), &Option<DataType>)| {
-            ReadLeaf::new(column, leaf, output.as_ref(), &decision)
-        };
-        let leaves = columns.iter().zip(&decoded).zip(&outputs).map(plan_leaf).collect::<Result<_, _>>()?;
-        let mut schema = without_calendar_keys(plain.schema());
-        if outputs.iter().any(Option::is_some) {
-            schema.fields = leaves::retyped(plain.schema().fields(), &mut outputs.into_iter());
-        }
-        let schema = Arc::new(schema);
-        Ok(Self(Arc::new(Planned {
-            plain,
-            arrow_options,
-            decoder,
-            decoder_options,
-            decision,
-            leaves,
-            schema,
-            rebased: OnceLock::new(),
-        })))
+    fn plan(file: Arc<OpenedFile>, request: &ReadRequest) -> Result<Self> {
+        let mended = file.plain.metadata();
+        let decision = Decision::new(&Marks::Parquet(mended.file_metadata()), &request.options);
+        let decoding = Decoding::new(&file.plain, &file.arrow_options, request, &decision)?;
+        let page_check = Arc::new(PageCheck::new(mended.clone(), request.has_limits));
+        Ok(Self(Arc::new(Planned { file, decision, decoding, page_check, view: OnceLock::new() })))
     }
 
-    /// The footer, with statistics and page index in the proleptic calendar.
+    /// The footer, mended, and with statistics and page index in the proleptic calendar.
     ///
-    /// They are worked out on first use. Bounds that had to be widened are marked inexact, and bloom filters and
-    /// sort orders that would mislead are left out.
+    /// Bounds that had to be widened are marked inexact. Bounds, bloom filters and sort orders that would mislead are
+    /// left out. This is worked out on first use.
     pub fn metadata(&self) -> &Arc<ParquetMetaData> {
-        self.0.rebased.get_or_init(|| statistics::rebased(self.stored_metadata(), &self.0.decision))
+        // There is no way to return an error from here. Building a reader reports it, so no row is read by these bounds.
+        self.try_metadata().unwrap_or(self.mended())
+    }
+
+    pub(crate) fn try_metadata(&self) -> Result<&Arc<ParquetMetaData>, Error> {
+        let make_view = || Ok(view(self.mended(), self.decision(), Audience::Caller)?);
+        self.0.view.get_or_init(make_view).as_ref().map_err(Error::clone)
+    }
+
+    /// Fails if [`Self::metadata`] has had to hand out a footer that is not rebased.
+    pub(super) fn check_view(&self) -> Result<(), Error> {
+        match self.0.view.get() {
+            Some(Err(error)) => Err(error.clone()),
+            _ => Ok(()),
+        }
     }
 
     /// The footer as the file stores it, with bounds in the file's own calendar.
     pub fn stored_metadata(&self) -> &Arc<ParquetMetaData> {
-        self.0.plain.metadata()
+        &self.0.file.stored
+    }
+
+    /// The footer with true counts and offsets, but still with the stored bounds.
+    pub(crate) fn mended(&self) -> &Arc<ParquetMetaData> {
+        self.0.file.plain.metadata()
     }
 
     /// The Parquet schema of the file.
     pub fn parquet_schema(&self) -> &SchemaDescriptor {
-        self.0.plain.parquet_schema()
+        self.0.file.stored.file_metadata().schema_descr()
     }
 
     /// The Arrow schema of the file, without the keys that name its calendar.
     pub fn schema(&self) -> &SchemaRef {
-        &self.0.schema
+        &self.0.decoding.schema
     }
 
     /// The modes and the zone that the file is read in, and why.
@@ -180,73 +200,41 @@ impl ArrowReaderMetadata {
         &self.0.decision
     }
 
-    /// The work for each of the `leaves`, less what statistics prove needless in all of `groups`.
-    pub(crate) fn work(&self, leaves: impl Fn(usize) -> bool, groups: &[usize]) -> Vec<Option<ReadLeaf>> {
-        let stored = self.stored_metadata();
-        let is_settled = |leaf| {
-            groups.iter().all(|group| is_modern(stored.row_group(*group).column(leaf), stored.file_metadata(), leaf))
-        };
-        let included = self.0.leaves.iter().enumerate().filter(|(leaf, _)| leaves(*leaf));
-        included
-            .map(|(leaf, op)| op.clone().and_then(|op| if is_settled(leaf) { op.without_rule() } else { Some(op) }))
-            .collect()
+    pub(crate) fn page_check(&self) -> &Arc<PageCheck> {
+        &self.0.page_check
     }
 
-    pub(crate) fn decoder(&self) -> upstream::ArrowReaderMetadata {
-        self.0.decoder.clone()
+    /// The work for each leaf that `is_read`, less the rebasing that statistics prove needless in all of `groups`.
+    pub(crate) fn work(&self, is_read: impl Fn(usize) -> bool, groups: &[usize]) -> Vec<Option<ReadLeaf>> {
+        let mut work = Vec::new();
+        for (leaf, op) in self.0.decoding.work.iter().enumerate() {
+            if !is_read(leaf) {
+                continue;
+            }
+            work.push(match op {
+                Some(op) if self.is_modern(leaf, groups) => op.clone().without_rule(),
+                other => other.clone(),
+            });
+        }
+        work
+    }
+
+    fn is_modern(&self, leaf: usize, groups: &[usize]) -> bool {
+        let footer = self.mended();
+        let trust = Trust::new(footer.file_metadata(), leaf);
+        groups.iter().all(|group| trust.proves_modern(footer.row_group(*group).column(leaf)))
+    }
+
+    /// What `parquet` decodes with.
+    pub(crate) fn decoder(&self) -> &upstream::ArrowReaderMetadata {
+        &self.0.decoding.decoder
     }
 
     pub(super) fn decoder_with_page_index(
         &self,
         index: Option<Arc<dyn PageIndexProvider>>,
     ) -> Result<upstream::ArrowReaderMetadata> {
-        let metadata = self.0.decoder.metadata().as_ref().clone().into_builder().set_page_index(index).build();
-        upstream::ArrowReaderMetadata::try_new(Arc::new(metadata), self.0.decoder_options.clone())
+        let footer = self.decoder().metadata().as_ref().clone().into_builder().set_page_index(index).build();
+        upstream::ArrowReaderMetadata::try_new(Arc::new(footer), self.0.decoding.decoder_options.clone())
     }
-}
-
-/// The row groups and the page index of `footer` under another `file`, for which the builder has no setter.
-pub(crate) fn with_file_metadata(footer: &ParquetMetaData, file: FileMetaData) -> ParquetMetaDataBuilder {
-    ParquetMetaDataBuilder::new(file)
-        .set_row_groups(footer.row_groups().to_vec())
-        .set_page_index(footer.page_index().cloned())
-}
-
-/// The options have no getter for their schema, but only a supplied one fails to fit a file without columns.
-fn supplies_schema(options: &ArrowReaderOptions) -> Result<bool> {
-    let no_columns = SchemaDescriptor::new(Arc::new(Type::group_type_builder("schema").build()?));
-    let empty = ParquetMetaData::new(FileMetaData::new(1, 0, None, None, Arc::new(no_columns), None), Vec::new());
-    Ok(upstream::ArrowReaderMetadata::try_new(Arc::new(empty), options.clone()).is_err())
-}
-
-/// Makes `parquet` decode INT96 in a form from which each leaf can become its entry of `outputs`.
-fn int96_decoder(
-    plain: &upstream::ArrowReaderMetadata,
-    options: ArrowReaderOptions,
-    outputs: &[Option<DataType>],
-) -> Result<(upstream::ArrowReaderMetadata, ArrowReaderOptions)> {
-    let fits_micros =
-        |output: &DataType| matches!(value_type(output), DataType::Timestamp(unit, _) if *unit != TimeUnit::Nanosecond);
-    let needs_raw = !outputs.iter().flatten().all(fits_micros);
-    let mut metadata = plain.metadata().clone();
-    if needs_raw {
-        let file = metadata.file_metadata();
-        let schema = Arc::new(int96_as_bytes(file.schema_descr())?);
-        let file = FileMetaData::new(file.version(), file.num_rows(), None, None, schema, None);
-        metadata = Arc::new(with_file_metadata(&metadata, file).build());
-    }
-    let mut types = outputs.iter().map(|output| Some(int96_decoded_as(output.as_ref()?, needs_raw)));
-    let fields = leaves::retyped(&without_virtual_columns(plain.schema().fields(), outputs.len()), &mut types);
-    let options = options.with_schema(Arc::new(Schema::new(fields)));
-    Ok((upstream::ArrowReaderMetadata::try_new(metadata, options.clone())?, options))
-}
-
-/// Virtual columns follow the file's own, and a supplied schema must leave them out.
-fn without_virtual_columns(fields: &Fields, stored_leaves: usize) -> Fields {
-    let mut seen = 0;
-    let is_stored = |field: &&Arc<arrow::datatypes::Field>| {
-        seen += leaves::count(field.data_type());
-        seen <= stored_leaves
-    };
-    fields.iter().take_while(is_stored).cloned().collect()
 }

@@ -1,12 +1,15 @@
 //! The drop-in readers. Each wraps its `parquet` namesake, and rebases what comes out.
 
 mod builder;
+pub(crate) mod checked;
+#[cfg(feature = "async")]
+mod checked_async;
+pub(crate) mod decoding;
 pub(crate) mod leaf;
 pub(crate) mod metadata;
 mod push;
 mod rebaser;
 mod scan;
-pub(crate) mod statistics;
 #[cfg(feature = "async")]
 mod stream;
 mod sync;

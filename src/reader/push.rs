@@ -11,10 +11,12 @@ use parquet::arrow::arrow_reader::{ArrowReaderOptions, RowFilter, RowGroupSelect
 use parquet::arrow::push_decoder::{self as upstream, PushBuffers, ScanPlan};
 use parquet::errors::Result;
 use parquet::file::metadata::ParquetMetaData;
+use parquet::file::reader::ChunkReader;
 
 use super::scan::{Forwarded, Output, Prepared, Rows, Scan};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata, ParquetRecordBatchReader};
 use crate::error::{Error, ErrorKind};
+use crate::footer::page_check::PageCheck;
 use crate::panics::catch_decoder_panic;
 use crate::prune::{Predicate, PruneMetrics};
 
@@ -154,18 +156,31 @@ impl ParquetPushDecoderBuilder {
                 (builder.with_row_filter(RowFilter::new(Vec::new())), was_pruned)
             }
         };
-        let builder = input
-            .buffers
-            .into_iter()
-            .fold(scan.configure(builder, &mut rows), |builder, buffers| builder.with_buffers(buffers));
-        let inner = rows
-            .per_group
-            .into_iter()
-            .fold(builder, |builder, chosen| builder.with_row_group_selections(chosen))
-            .build()?;
-        (scan.rows, scan.forwarded) = (Rows::default(), Forwarded::default());
+        let mut builder = scan.configure(builder, &mut rows);
+        if let Some(buffers) = input.buffers {
+            check_buffers(&buffers, scan.metadata.page_check())?;
+            builder = builder.with_buffers(buffers);
+        }
+        if let Some(selections) = rows.per_group {
+            builder = builder.with_row_group_selections(selections);
+        }
+        let inner = builder.build()?;
+
+        // From here on `parquet` keeps track of these.
+        scan.rows = Rows::default();
+        scan.forwarded = Forwarded::default();
         Ok(ParquetPushDecoder { inner, scan, was_pruned, output, refusal: None })
     }
+}
+
+/// Checks the chunks that `buffers` hold whole.
+fn check_buffers(buffers: &PushBuffers, check: &PageCheck) -> Result<()> {
+    for chunk in check.walks_from(0) {
+        if let Ok(bytes) = buffers.get_bytes(chunk.position, usize::try_from(chunk.end - chunk.position)?) {
+            check.check_bytes(chunk.position, &bytes)?;
+        }
+    }
+    Ok(())
 }
 
 /// Decodes batches in the proleptic calendar from the bytes that it asks for.
@@ -197,9 +212,10 @@ impl ParquetPushDecoder {
     /// If the data is damaged, or a value cannot be rebased. That error then comes again on every call.
     pub fn try_decode(&mut self) -> Result<DecodeResult<RecordBatch>> {
         self.repeat_refusal()?;
-        map_data(catch_decoder_panic(|| self.inner.try_decode())?, |batch| {
-            Ok(self.output.rebaser.apply(batch).inspect_err(|error| self.refusal = Some(error.clone()))?)
-        })
+        map_data(
+            catch_decoder_panic(|| self.inner.try_decode()).map_err(|error| self.output.explain(error))?,
+            |batch| Ok(self.output.rebaser.apply(batch).inspect_err(|error| self.refusal = Some(error.clone()))?),
+        )
     }
 
     fn repeat_refusal(&self) -> Result<()> {
@@ -212,24 +228,27 @@ impl ParquetPushDecoder {
     /// If the data is damaged, or a filter fails.
     pub fn try_next_reader(&mut self) -> Result<DecodeResult<ParquetRecordBatchReader>> {
         self.repeat_refusal()?;
-        map_data(catch_decoder_panic(|| self.inner.try_next_reader())?, |reader| {
-            Ok(ParquetRecordBatchReader::new(reader, self.output.clone()))
-        })
+        map_data(
+            catch_decoder_panic(|| self.inner.try_next_reader()).map_err(|error| self.output.explain(error))?,
+            |reader| Ok(ParquetRecordBatchReader::new(reader, self.output.clone())),
+        )
     }
 
     /// Hands over one range of the file.
     ///
     /// # Errors
-    /// If the decoder has finished.
+    /// If the decoder has finished, or the pages contradict the footer.
     pub fn push_range(&mut self, range: Range<u64>, data: Bytes) -> Result<()> {
+        self.scan.metadata.page_check().check_bytes(range.start, &data)?;
         self.inner.push_range(range, data)
     }
 
     /// Hands over several ranges of the file.
     ///
     /// # Errors
-    /// If the decoder has finished.
+    /// If the decoder has finished, or the pages contradict the footer.
     pub fn push_ranges(&mut self, ranges: Vec<Range<u64>>, data: Vec<Bytes>) -> Result<()> {
+        self.scan.metadata.page_check().check_ranges(&ranges, &data)?;
         self.inner.push_ranges(ranges, data)
     }
 

@@ -40,7 +40,7 @@ impl Rebaser {
 /// A row filter's predicate. It is shared so that a decoder can be turned back into a builder.
 #[derive(Clone)]
 pub(super) struct SharedPredicate {
-    projection: ProjectionMask,
+    pub projection: ProjectionMask,
     inner: Arc<Mutex<Box<dyn ArrowPredicate>>>,
 }
 

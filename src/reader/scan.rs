@@ -12,6 +12,9 @@ use parquet::errors::{ParquetError, Result};
 
 use super::ArrowReaderMetadata;
 use super::rebaser::{Rebaser, SharedPredicate};
+use crate::arrays::leaves;
+use crate::arrays::text::{invalid_text, is_decoders_text_error};
+use crate::error::Error;
 use crate::panics::catch_own_panic;
 use crate::prune::{Bound, Fetched, GroupRows, Predicate, PruneMetrics, Pruner};
 
@@ -70,6 +73,26 @@ pub(super) struct Prepared {
 pub(super) struct Output {
     pub rebaser: Arc<Rebaser>,
     pub prune_metrics: PruneMetrics,
+    metadata: ArrowReaderMetadata,
+    /// The leaves that are decoded, for the batches or for a filter.
+    pub read_leaves: ProjectionMask,
+}
+
+impl Output {
+    /// Gives `parquet`'s complaint about text that is not UTF-8 the columns that it can be about, and the way out.
+    pub fn explain<E: std::error::Error + From<Error> + 'static>(&self, error: E) -> E {
+        if !is_decoders_text_error(&error) {
+            return error;
+        }
+        let leaves = leaves::of(self.metadata.schema().fields());
+        let mut suspects = Vec::new();
+        for (number, leaf) in leaves.iter().enumerate() {
+            if leaves::is_text(leaf.field.data_type()) && self.read_leaves.leaf_included(number) {
+                suspects.push(leaf.path.as_str());
+            }
+        }
+        invalid_text(&suspects).into()
+    }
 }
 
 impl Scan {
@@ -96,7 +119,7 @@ impl Scan {
         let (_, predicate) = self.predicate.as_ref()?;
         Some(Pruner {
             predicate,
-            metadata: self.metadata.stored_metadata(),
+            metadata: self.metadata.mended(),
             decision: self.metadata.decision(),
             fetched: &self.fetched,
         })
@@ -104,7 +127,7 @@ impl Scan {
 
     /// The row groups that the caller chose.
     fn groups(&self) -> Result<Vec<usize>> {
-        let count = self.metadata.stored_metadata().num_row_groups();
+        let count = self.metadata.mended().num_row_groups();
         let per_group =
             self.rows.per_group.as_ref().map(|chosen| chosen.iter().map(RowGroupSelection::row_group_index).collect());
         if per_group.is_some() && (self.rows.groups.is_some() || self.rows.selection.is_some()) {
@@ -141,11 +164,17 @@ impl Scan {
     }
 
     pub fn prepare(&self) -> Result<Prepared> {
+        self.metadata.check_view()?;
         let groups = self.groups()?;
         let rebaser = Arc::new(Rebaser::new(&self.metadata, &self.projection, &self.possible_groups()));
         let Some(pruner) = self.pruner() else {
-            let output = Output { rebaser, prune_metrics: PruneMetrics::default() };
-            return Ok(Prepared { decoder: self.metadata.decoder(), rows: self.rows.clone(), output });
+            let output = Output {
+                metadata: self.metadata.clone(),
+                read_leaves: self.read_leaves(),
+                rebaser,
+                prune_metrics: PruneMetrics::default(),
+            };
+            return Ok(Prepared { decoder: self.metadata.decoder().clone(), rows: self.rows.clone(), output });
         };
         let tested = pruner.predicate.leaves();
         let all_leaves = 0..self.metadata.parquet_schema().num_columns();
@@ -153,11 +182,32 @@ impl Scan {
             all_leaves.filter(|leaf| self.projection.leaf_included(*leaf) || tested.contains(leaf)).collect();
         let (kept, index, prune_metrics) = pruner.prune(self.rows_by_group(groups)?, &needed);
         let decoder = self.metadata.decoder_with_page_index(index.into_provider())?;
-        Ok(Prepared { decoder, rows: Rows::of_groups(kept), output: Output { rebaser, prune_metrics } })
+        Ok(Prepared {
+            decoder,
+            rows: Rows::of_groups(kept),
+            output: Output { metadata: self.metadata.clone(), read_leaves: self.read_leaves(), rebaser, prune_metrics },
+        })
+    }
+
+    fn read_leaves(&self) -> ProjectionMask {
+        let mut mask = self.projection.clone();
+        for predicate in &self.row_filter {
+            mask.union(&predicate.projection);
+        }
+        if let Some((_, bound)) = &self.predicate {
+            mask.union(&self.mask_of(bound));
+        }
+        mask
+    }
+
+    /// The leaves that `predicate` tests. Virtual columns have none, and are always read.
+    fn mask_of(&self, predicate: &Bound) -> ProjectionMask {
+        let schema = self.metadata.parquet_schema();
+        ProjectionMask::leaves(schema, predicate.leaves().into_iter().filter(|leaf| *leaf < schema.num_columns()))
     }
 
     fn possible_groups(&self) -> Vec<usize> {
-        self.groups().unwrap_or_else(|_| (0..self.metadata.stored_metadata().num_row_groups()).collect())
+        self.groups().unwrap_or_else(|_| (0..self.metadata.mended().num_row_groups()).collect())
     }
 
     fn rows_by_group(&self, groups: Vec<usize>) -> Result<Vec<GroupRows>> {
@@ -166,7 +216,7 @@ impl Scan {
         }
         let mut rest = self.rows.selection.clone();
         let split = |group| {
-            let rows = self.metadata.stored_metadata().row_group_num_rows(group)?;
+            let rows = self.metadata.mended().row_group_num_rows(group)?;
             Ok((group, rest.as_mut().map(|rest| rest.split_off(rows))))
         };
         groups.into_iter().map(split).collect()
@@ -211,9 +261,8 @@ impl Scan {
 
     fn row_filter(&self) -> Option<RowFilter> {
         let ours = self.predicate.as_ref().map(|(_, bound)| {
-            let (bound, schema) = (bound.clone(), self.metadata.parquet_schema());
-            let mask =
-                ProjectionMask::leaves(schema, bound.leaves().into_iter().filter(|leaf| *leaf < schema.num_columns()));
+            let mask = self.mask_of(bound);
+            let bound = bound.clone();
             SharedPredicate::new(Box::new(ArrowPredicateFn::new(mask, move |batch| {
                 Ok(catch_own_panic(|| bound.evaluate(&batch))?)
             })))

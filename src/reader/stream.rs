@@ -13,6 +13,7 @@ use parquet::bloom_filter::Sbbf;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ParquetMetaDataReader;
 
+use super::checked_async::CheckedAsyncInput;
 use super::scan::{Output, Prepared};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata, ParquetRecordBatchReader};
 use crate::panics::{catch_async_decoder_panic, catch_decoder_panic};
@@ -69,7 +70,7 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
         row_group_idx: usize,
         column_idx: usize,
     ) -> Result<Option<Sbbf>> {
-        let chunk = self.scan.metadata.metadata().column_chunk(row_group_idx, column_idx)?;
+        let chunk = self.scan.metadata.try_metadata()?.column_chunk(row_group_idx, column_idx)?;
         Sbbf::read_from_column_chunk_async(chunk, &mut self.input.0).await
     }
 
@@ -82,7 +83,7 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
         row_group_idx: usize,
         column_idx: usize,
     ) -> Result<Option<ArrayRef>> {
-        let metadata = self.scan.metadata.stored_metadata();
+        let metadata = self.scan.metadata.mended();
         ParquetMetaDataReader::read_column_dictionary_async(&mut self.input.0, metadata, row_group_idx, column_idx)
             .await
     }
@@ -117,14 +118,13 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
     /// If the settings do not fit the file.
     pub fn build(self) -> Result<ParquetRecordBatchStream<T>> {
         let Prepared { decoder, mut rows, output } = self.scan.prepare()?;
-        let builder = self
-            .scan
-            .configure(upstream::ParquetRecordBatchStreamBuilder::new_with_metadata(self.input.0, decoder), &mut rows);
-        let inner = rows
-            .per_group
-            .into_iter()
-            .fold(builder, |builder, chosen| builder.with_row_group_selections(chosen))
-            .build()?;
+        let input = CheckedAsyncInput { input: self.input.0, check: self.scan.metadata.page_check().clone() };
+        let builder = upstream::ParquetRecordBatchStreamBuilder::new_with_metadata(input, decoder);
+        let mut builder = self.scan.configure(builder, &mut rows);
+        if let Some(selections) = rows.per_group {
+            builder = builder.with_row_group_selections(selections);
+        }
+        let inner = builder.build()?;
         Ok(ParquetRecordBatchStream {
             schema: output.rebaser.output_schema(inner.schema()),
             inner: Some(inner),
@@ -135,7 +135,7 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
 
 /// A stream of batches in the proleptic calendar. It ends after an error.
 pub struct ParquetRecordBatchStream<T> {
-    inner: Option<upstream::ParquetRecordBatchStream<T>>,
+    inner: Option<upstream::ParquetRecordBatchStream<CheckedAsyncInput<T>>>,
     schema: SchemaRef,
     output: Output,
 }
@@ -159,7 +159,10 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> ParquetRecordBatchStream<T> {
     /// If fetching or a filter fails.
     pub async fn next_row_group(&mut self) -> Result<Option<ParquetRecordBatchReader>> {
         let Some(inner) = &mut self.inner else { return Ok(None) };
-        let reader = catch_async_decoder_panic(inner.next_row_group()).await.inspect_err(|_| self.inner = None)?;
+        let reader = catch_async_decoder_panic(inner.next_row_group())
+            .await
+            .inspect_err(|_| self.inner = None)
+            .map_err(|error| self.output.explain(error))?;
         Ok(reader.map(|reader| ParquetRecordBatchReader::new(reader, self.output.clone())))
     }
 }
@@ -171,7 +174,8 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> Stream for ParquetRecordBatchS
         let Some(inner) = &mut self.inner else { return Poll::Ready(None) };
         let polled = catch_decoder_panic(|| Ok::<_, ParquetError>(inner.poll_next_unpin(context)));
         let batch = ready!(polled.unwrap_or_else(|error| Poll::Ready(Some(Err(error)))));
-        let batch = batch.map(|batch| Ok(self.output.rebaser.apply(batch?)?));
+        let batch =
+            batch.map(|batch| Ok(self.output.rebaser.apply(batch.map_err(|error| self.output.explain(error))?)?));
         if matches!(batch, Some(Err(_))) {
             self.inner = None;
         }

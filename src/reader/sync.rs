@@ -1,6 +1,6 @@
 //! The blocking reader.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::compute::filter_record_batch;
@@ -12,8 +12,10 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::ChunkReader;
 
+use super::checked::CheckedInput;
 use super::scan::{Output, Prepared, Rows};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata};
+use crate::error::Error;
 use crate::panics::catch_decoder_panic;
 use crate::prune::{Bound, Predicate, PruneMetrics};
 
@@ -63,7 +65,10 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
     /// # Errors
     /// If there is no such chunk, or its filter cannot be read.
     pub fn get_row_group_column_bloom_filter(&self, row_group_idx: usize, column_idx: usize) -> Result<Option<Sbbf>> {
-        Sbbf::read_from_column_chunk(self.metadata().column_chunk(row_group_idx, column_idx)?, &self.input.0)
+        Sbbf::read_from_column_chunk(
+            self.scan.metadata.try_metadata()?.column_chunk(row_group_idx, column_idx)?,
+            &self.input.0,
+        )
     }
 
     /// Keeps only the rows that pass `predicate`, and skips the row groups and pages that hold none.
@@ -93,14 +98,28 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
     /// # Errors
     /// If the settings do not fit the file, or a filter fails.
     pub fn build(mut self) -> Result<ParquetRecordBatchReader> {
-        catch_decoder_panic(|| {
-            let Prepared { decoder, rows, output } = self.scan.prepare()?;
-            let mut rows = across_groups(rows, decoder.metadata())?;
-            let builder = upstream::ParquetRecordBatchReaderBuilder::new_with_metadata(self.input.0, decoder);
-            let last_filter = self.scan.take_predicate_of_whole_rows();
-            let inner = self.scan.configure(builder, &mut rows).build()?;
-            Ok(ParquetRecordBatchReader { last_filter, ..ParquetRecordBatchReader::new(inner, output) })
-        })
+        let Prepared { decoder, rows, output } = self.scan.prepare()?;
+        let mut rows = across_groups(rows, decoder.metadata())?;
+        let last_filter = self.scan.take_predicate_of_whole_rows();
+        let input = CheckedInput::new(self.input.0, self.scan.metadata.page_check().clone());
+        let input_failure = input.failure.clone();
+
+        let builder = upstream::ParquetRecordBatchReaderBuilder::new_with_metadata(input, decoder);
+        let builder = self.scan.configure(builder, &mut rows);
+        let inner = catch_decoder_panic(|| builder.build()).map_err(|error| explain(error, &input_failure, &output))?;
+        Ok(ParquetRecordBatchReader { last_filter, input_failure, ..ParquetRecordBatchReader::new(inner, output) })
+    }
+}
+
+/// The error behind one that `parquet` has reduced to text.
+fn explain<E: std::error::Error + From<Error> + 'static>(
+    error: E,
+    input_failure: &OnceLock<Error>,
+    output: &Output,
+) -> E {
+    match input_failure.get() {
+        Some(failure) => failure.clone().into(),
+        None => output.explain(error),
     }
 }
 
@@ -124,11 +143,18 @@ pub struct ParquetRecordBatchReader {
     output: Output,
     /// A predicate that `inner` does not apply.
     last_filter: Option<Arc<Bound>>,
+    input_failure: Arc<OnceLock<Error>>,
 }
 
 impl ParquetRecordBatchReader {
     pub(super) fn new(inner: upstream::ParquetRecordBatchReader, output: Output) -> Self {
-        Self { schema: output.rebaser.output_schema(&inner.schema()), inner: Some(inner), output, last_filter: None }
+        Self {
+            schema: output.rebaser.output_schema(&inner.schema()),
+            inner: Some(inner),
+            output,
+            last_filter: None,
+            input_failure: Arc::default(),
+        }
     }
 
     /// Reads all of `reader` in batches of `batch_size` rows.
@@ -162,7 +188,13 @@ impl Iterator for ParquetRecordBatchReader {
     type Item = Result<RecordBatch, ArrowError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.next_batch().inspect_err(|_| self.inner = None).transpose()
+        match self.next_batch() {
+            Ok(batch) => batch.map(Ok),
+            Err(error) => {
+                self.inner = None;
+                Some(Err(explain(error, &self.input_failure, &self.output)))
+            }
+        }
     }
 }
 

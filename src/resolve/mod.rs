@@ -4,3 +4,4 @@
 pub(crate) mod conform;
 #[cfg(any(feature = "dataset", feature = "datafusion"))]
 pub(crate) mod merge;
+pub(crate) mod names;

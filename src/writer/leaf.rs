@@ -12,7 +12,7 @@ use crate::arrays::LeafOp;
 use crate::arrays::leaves::Leaf;
 use crate::arrays::rule::Rule;
 use crate::arrays::ticks::{self, RAW_INT96, nanos_per_tick};
-use crate::arrays::walk::Uses;
+use crate::arrays::walk::Visibility;
 use crate::calendar::Label;
 use crate::calendar::label::NANOS_PER_SECOND;
 use crate::calendar::shift::Scale;
@@ -199,7 +199,7 @@ impl WriteLeaf {
         Error::new(ErrorKind::Lossy, format!("{label} has digits that {stored_as} cannot hold")).with_advice(advice)
     }
 
-    fn millis_to_days(&self, array: &dyn Array, uses: &Uses) -> Result<ArrayRef> {
+    fn millis_to_days(&self, array: &dyn Array, visibility: &Visibility) -> Result<ArrayRef> {
         let day = Scale::DayMillis.ticks_per_day();
         let convert = |millis: i64| {
             let label = Label::wall_clock(i128::from(millis) * 1_000_000);
@@ -208,7 +208,7 @@ impl WriteLeaf {
             }
             i32::try_from(millis.div_euclid(day)).map_err(|_| out_of_range(label, "a date"))
         };
-        let days = map_shown(array, &ticks::ticks(array), uses, |_, millis| convert(millis))?;
+        let days = map_shown(array, &ticks::ticks(array), visibility, |_, millis| convert(millis))?;
         Ok(Arc::new(Date32Array::new(days.into(), array.nulls().cloned())))
     }
 
@@ -219,7 +219,7 @@ impl WriteLeaf {
         from: Option<TimeUnit>,
         to: TimestampType,
         is_wall_clock: bool,
-        uses: &Uses,
+        visibility: &Visibility,
     ) -> Result<(ArrayRef, Vec<i16>)> {
         let (array, mut nanos) = if from.is_none() { ticks::split_int96(&array) } else { (array, Vec::new()) };
         let from = from.unwrap_or(TimeUnit::Microsecond);
@@ -249,7 +249,7 @@ impl WriteLeaf {
                 nanos[index] = if keeps_nanos { rest as i16 } else { 0 };
                 i64::try_from(whole).map_err(|_| out_of_range(Label::instant(exact), name))
             };
-            values = map_shown(&array, &values, uses, convert)?.into();
+            values = map_shown(&array, &values, visibility, convert)?.into();
         }
         let data_type = self.encoded.clone().filter(|_| !keeps_nanos).unwrap_or(ticks::utc(unit));
         let nulls = array.nulls().cloned();
@@ -271,18 +271,18 @@ impl WriteLeaf {
         })
     }
 
-    fn convert_and_rebase(&self, array: ArrayRef, uses: &Uses) -> Result<ArrayRef> {
+    fn convert_and_rebase(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
         let (mut array, nanos) = match (self.conversion, &self.encoded) {
             (Some(Conversion::Cast), Some(encoded)) => (arrow::compute::cast(&array, encoded)?, Vec::new()),
-            (Some(Conversion::MillisToDays), _) => (self.millis_to_days(&array, uses)?, Vec::new()),
+            (Some(Conversion::MillisToDays), _) => (self.millis_to_days(&array, visibility)?, Vec::new()),
             (Some(Conversion::Instant { from, to, is_wall_clock }), _) => {
-                self.instants(array, from, to, is_wall_clock, uses)?
+                self.instants(array, from, to, is_wall_clock, visibility)?
             }
             _ => (array, Vec::new()),
         };
         if let Some(rule) = &self.rule {
             let moved;
-            (array, moved) = rule.run(array, uses)?;
+            (array, moved) = rule.run(array, visibility)?;
             self.moved_labels.fetch_add(moved, Ordering::Relaxed);
         }
         if self.encoded == Some(RAW_INT96) { ticks::join_int96(&array, &nanos) } else { Ok(array) }
@@ -300,10 +300,10 @@ fn out_of_range(label: Label, stored_as: &str) -> Error {
 fn map_shown<T: Default>(
     array: &dyn Array,
     values: &[i64],
-    uses: &Uses,
+    visibility: &Visibility,
     mut convert: impl FnMut(usize, i64) -> Result<T>,
 ) -> Result<Vec<T>> {
-    let or_hidden = |index, error| if uses.of_value(array, index) == 0 { Ok(T::default()) } else { Err(error) };
+    let or_hidden = |index, error| if visibility.of_value(array, index) == 0 { Ok(T::default()) } else { Err(error) };
     values
         .iter()
         .enumerate()
@@ -320,7 +320,7 @@ impl LeafOp for WriteLeaf {
         self.conversion.is_none() && self.rule.as_ref().is_none_or(|rule| rule.leaves_alone(array))
     }
 
-    fn apply(&self, array: ArrayRef, uses: &Uses) -> Result<ArrayRef> {
-        self.convert_and_rebase(array, uses).map_err(|error| error.in_column(&self.path))
+    fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
+        self.convert_and_rebase(array, visibility).map_err(|error| error.in_column(&self.path))
     }
 }

@@ -9,6 +9,7 @@ mod command;
 mod datafusion;
 mod drop_in;
 mod nested;
+mod old_writers;
 mod policy;
 mod predicates;
 mod prune_amounts;

@@ -8,8 +8,10 @@ use parquet_rebase::arrow::array::*;
 use parquet_rebase::arrow::compute::{cast, concat_batches};
 use parquet_rebase::arrow::datatypes::{DataType, Int64Type};
 use parquet_rebase::parquet::arrow as plain;
-use parquet_rebase::parquet::file::metadata::KeyValue;
-use parquet_rebase::parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
+use parquet_rebase::parquet::file::metadata::{
+    ColumnChunkMetaDataBuilder, KeyValue, ParquetMetaDataReader, ParquetMetaDataWriter, RowGroupMetaData,
+};
+use parquet_rebase::parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use parquet_rebase::{
     ArrowWriter, ArrowWriterOptions, Error, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, ReadOptions,
     TimeZone, TimestampType, WriteOptions,
@@ -177,4 +179,57 @@ pub fn assert_mentions(text: impl ToString, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "{part:?} is not in: {text}");
     }
+}
+
+/// A file of `testdata/field`.
+pub fn field_file(name: &str) -> Bytes {
+    load(&format!("field/{name}.parquet"))
+}
+
+/// `file` under a footer that `change` has edited. The footer claims `total` rows.
+pub fn with_footer(file: &Bytes, total: i64, change: impl FnOnce(&mut Vec<RowGroupMetaData>)) -> Bytes {
+    let stored = ParquetMetaDataReader::new().parse_and_finish(file).unwrap();
+    let mut groups = stored.row_groups().to_vec();
+    change(&mut groups);
+    let counted: i64 = groups.iter().map(RowGroupMetaData::num_rows).sum();
+    let mut footer = Vec::new();
+    ParquetMetaDataWriter::new(&mut footer, &stored.into_builder().set_row_groups(groups).build()).finish().unwrap();
+
+    // The writer counts the total itself. It is the last field before the list of row groups.
+    let total_field = |rows: i64| {
+        assert!(rows < 64, "a greater number takes two bytes");
+        [0x16, 2 * rows as u8, 0x19]
+    };
+    let position = footer.windows(3).position(|bytes| bytes == total_field(counted)).unwrap();
+    footer[position..position + 3].copy_from_slice(&total_field(total));
+
+    let footer_length = u32::from_le_bytes(file[file.len() - 8..file.len() - 4].try_into().unwrap()) as usize;
+    [&file[..file.len() - 8 - footer_length], &footer].concat().into()
+}
+
+pub fn change_chunk(
+    group: &mut RowGroupMetaData,
+    leaf: usize,
+    change: impl FnOnce(ColumnChunkMetaDataBuilder) -> ColumnChunkMetaDataBuilder,
+) {
+    group.columns_mut()[leaf] = change(group.column(leaf).clone().into_builder()).build().unwrap();
+}
+
+/// The ids 0 to 39, in two row groups of two pages each.
+pub fn forty_ids(properties: WriterPropertiesBuilder) -> Bytes {
+    let properties = properties
+        .set_max_row_group_row_count(Some(20))
+        .set_data_page_row_count_limit(10)
+        .set_write_batch_size(10)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true);
+    store(&batch([("id", ints(0..40))]), properties)
+}
+
+/// [`forty_ids`], but by its footer the first chunk ends after its first page.
+pub fn with_a_short_chunk() -> Bytes {
+    with_footer(&forty_ids(marked(&[]).set_dictionary_enabled(false)), 40, |groups| {
+        let one_page = groups[0].column(0).compressed_size() / 2;
+        change_chunk(&mut groups[0], 0, |chunk| chunk.set_total_compressed_size(one_page));
+    })
 }

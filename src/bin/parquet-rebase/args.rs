@@ -42,6 +42,12 @@ pub struct Reading {
     /// Lets these flags win over the footer, for a file that is marked wrongly
     #[arg(long)]
     ignore_footer: bool,
+    /// Takes INT96 for wall clocks in --time-zone, as Impala stores it, unless the file is from Spark or Hive
+    #[arg(long)]
+    int96_timestamp_conversion: bool,
+    /// Reads bytes in strings that are not UTF-8 as U+FFFD
+    #[arg(long)]
+    replace_invalid_utf8: bool,
 }
 
 impl Reading {
@@ -49,7 +55,9 @@ impl Reading {
         let options = ReadOptions::new()
             .with_datetime_rebase_mode(self.datetime_rebase_mode)
             .with_int96_rebase_mode(self.int96_rebase_mode)
-            .with_ignore_footer(self.ignore_footer);
+            .with_ignore_footer(self.ignore_footer)
+            .with_int96_timestamp_conversion(self.int96_timestamp_conversion)
+            .with_replace_invalid_utf8(self.replace_invalid_utf8);
         self.time_zone.clone().into_iter().fold(options, ReadOptions::with_time_zone)
     }
 

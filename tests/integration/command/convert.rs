@@ -119,6 +119,6 @@ fn a_footer_that_counts_no_rows_loses_none() {
     let count = file.windows(4).position(|bytes| bytes == [0x16, 100, 0x19, 0x1c]).unwrap() + 1;
     file[count] = 0;
     let sandbox = Sandbox::new();
-    assert_eq!(open(&sandbox.put("in", file).get("in")).metadata().file_metadata().num_rows(), 0);
+    assert_eq!(open(&sandbox.put("in", file).get("in")).stored_metadata().file_metadata().num_rows(), 0);
     sandbox.run("convert in out.avro --to corrected --verify").exits(0, &["50 rows"]);
 }

@@ -1,0 +1,98 @@
+//! The one place that mends a footer. Every reader decodes with its result.
+//!
+//! Bounds are not touched here, because few reads look at them. [`super::bounds`] judges them when one does.
+
+use std::sync::Arc;
+
+use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataBuilder};
+use parquet::schema::types::SchemaDescPtr;
+
+use super::extents::{self, Lengths};
+use super::{counts, damaged, lists};
+use crate::error::Result;
+
+/// `stored` with counts, offsets and a schema by which `parquet` reads every row right.
+///
+/// `last_chunk` holds the bytes of [`extents::last_chunk_range`], if there is such a range and a way to read it.
+pub(crate) fn mend(stored: &Arc<ParquetMetaData>, last_chunk: Option<&[u8]>) -> Result<Arc<ParquetMetaData>> {
+    let rows = counts::rows_by_group(stored)?;
+    let footer = with_true_chunks(stored, &rows, &Lengths::new(stored, last_chunk))?;
+
+    let file = footer.file_metadata();
+    let total = counts::total(&rows)?;
+    let schema = lists::with_three_levels(file.schema_descr())?;
+    // `parquet` reads no row under a total of 0. A total that is too high is what a caller leaves who drops row groups.
+    if schema.is_none() && file.num_rows() >= total {
+        return Ok(footer);
+    }
+    let schema = schema.map_or_else(|| file.schema_descr_ptr(), Arc::new);
+    Ok(Arc::new(with_schema_and_rows(&footer, schema, total)))
+}
+
+/// `footer` under another schema with the same leaves. The keys of an encrypted file cannot be carried over.
+pub(crate) fn with_schema(footer: &ParquetMetaData, schema: SchemaDescPtr) -> ParquetMetaData {
+    with_schema_and_rows(footer, schema, footer.file_metadata().num_rows())
+}
+
+fn with_schema_and_rows(footer: &ParquetMetaData, schema: SchemaDescPtr, rows: i64) -> ParquetMetaData {
+    let old = footer.file_metadata();
+    let file = FileMetaData::new(
+        old.version(),
+        rows,
+        old.created_by().map(str::to_owned),
+        old.key_value_metadata().cloned(),
+        schema,
+        old.column_orders().cloned(),
+    );
+    ParquetMetaDataBuilder::new(file)
+        .set_row_groups(footer.row_groups().to_vec())
+        .set_page_index(footer.page_index().cloned())
+        .build()
+}
+
+/// `footer` with `rows` in its row groups, and with each chunk mended. Most footers come back as they are.
+fn with_true_chunks(footer: &Arc<ParquetMetaData>, rows: &[i64], lengths: &Lengths) -> Result<Arc<ParquetMetaData>> {
+    let mut mended_groups = None;
+    for (number, (group, rows)) in footer.row_groups().iter().zip(rows).enumerate() {
+        if group.num_rows() != *rows {
+            let groups = mended_groups.get_or_insert_with(|| footer.row_groups().to_vec());
+            groups[number] = group.clone().into_builder().set_num_rows(*rows).build()?;
+        }
+        for (leaf, chunk) in group.columns().iter().enumerate() {
+            if let Some(mended) = mended_chunk(chunk, *rows, lengths)? {
+                let groups = mended_groups.get_or_insert_with(|| footer.row_groups().to_vec());
+                groups[number].columns_mut()[leaf] = mended;
+            }
+        }
+    }
+    Ok(match mended_groups {
+        Some(groups) => Arc::new(footer.as_ref().clone().into_builder().set_row_groups(groups).build()),
+        None => footer.clone(),
+    })
+}
+
+/// `None` if the chunk is right as it is.
+fn mended_chunk(chunk: &ColumnChunkMetaData, rows: i64, lengths: &Lengths) -> Result<Option<ColumnChunkMetaData>> {
+    let length = lengths.of(chunk);
+    if extents::start(chunk) < 0 || length < 0 || (length == 0 && rows > 0) {
+        let message = format!("a chunk of {rows} rows claims {length} bytes at offset {}", extents::start(chunk));
+        return Err(damaged(message).in_column(&chunk.column_path().string()));
+    }
+    let dictionary_offset = extents::dictionary_offset(chunk);
+    let is_in_a_list = chunk.column_descr().max_rep_level() > 0;
+    let values = if is_in_a_list { chunk.num_values().max(rows) } else { rows };
+    if length == chunk.compressed_size()
+        && dictionary_offset == chunk.dictionary_page_offset()
+        && values == chunk.num_values()
+    {
+        return Ok(None);
+    }
+
+    let mut builder =
+        chunk.clone().into_builder().set_total_compressed_size(length).set_dictionary_page_offset(dictionary_offset);
+    if values != chunk.num_values() {
+        // The pages are checked against this count as they are read. Statistics that miscount are not believed.
+        builder = builder.set_num_values(values).clear_statistics();
+    }
+    Ok(Some(builder.build()?))
+}
