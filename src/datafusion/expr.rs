@@ -12,6 +12,7 @@ use datafusion::logical_expr::ColumnarValue;
 use datafusion::physical_expr::PhysicalExpr;
 
 use crate::arrays::BatchPlan;
+use crate::panics::catch_own_panic;
 use crate::reader::leaf::ReadLeaf;
 
 /// It lives only inside the scan of one file, where equal inputs have equal work.
@@ -21,13 +22,12 @@ pub(super) struct Rebase {
     /// Of the one column that `input` gives.
     decoded: SchemaRef,
     plan: Arc<BatchPlan<ReadLeaf>>,
-    location: Arc<str>,
 }
 
 impl Rebase {
-    pub fn new(input: Arc<dyn PhysicalExpr>, file: &Schema, work: &[Option<ReadLeaf>], location: &str) -> Result<Self> {
+    pub fn new(input: Arc<dyn PhysicalExpr>, file: &Schema, work: &[Option<ReadLeaf>]) -> Result<Self> {
         let decoded = Arc::new(Schema::new([input.return_field(file)?]));
-        Ok(Self { plan: Arc::new(BatchPlan::new(&decoded, work.to_vec())), input, decoded, location: location.into() })
+        Ok(Self { plan: Arc::new(BatchPlan::new(&decoded, work.to_vec())), input, decoded })
     }
 }
 
@@ -38,8 +38,9 @@ impl PhysicalExpr for Rebase {
 
     fn evaluate(&self, batch: &RecordBatch) -> Result<ColumnarValue> {
         let decoded = self.input.evaluate(batch)?.into_array(batch.num_rows())?;
-        let rebased = self.plan.apply_if_needed(RecordBatch::try_new(self.decoded.clone(), vec![decoded])?);
-        Ok(rebased.map_err(|error| error.in_file(&*self.location))?.column(0).clone().into())
+        let decoded = RecordBatch::try_new(self.decoded.clone(), vec![decoded])?;
+        let rebased = catch_own_panic(|| self.plan.apply_if_needed(decoded))?;
+        Ok(rebased.column(0).clone().into())
     }
 
     fn children(&self) -> Vec<&Arc<dyn PhysicalExpr>> {
@@ -69,7 +70,7 @@ impl fmt::Display for Rebase {
 
 impl PartialEq for Rebase {
     fn eq(&self, other: &Self) -> bool {
-        self.input.eq(&other.input) && self.location == other.location
+        self.input.eq(&other.input)
     }
 }
 

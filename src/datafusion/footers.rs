@@ -10,12 +10,10 @@ use datafusion::error::Result;
 use datafusion::object_store::{ObjectMeta, ObjectStore};
 use futures::{StreamExt, TryStreamExt};
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
-use parquet::file::metadata::ParquetMetaData;
 
 use super::RebaseFormat;
 use crate::error::Error;
 use crate::footer::view::{Audience, view};
-use crate::policy::ReadOptions;
 use crate::reader::ArrowReaderMetadata;
 use crate::reader::metadata::OpenedFile;
 
@@ -37,7 +35,9 @@ impl<'a> Footers<'a> {
             .fetch_metadata()
             .await
             .map_err(|error| error.context(format!("cannot read {}", object.location)))?;
-        Ok(decide(stored, &self.format.read, object)?)
+        let file =
+            OpenedFile::new(stored, None, ArrowReaderOptions::new()).and_then(|file| file.plan(&self.format.read));
+        Ok(file.map_err(|error| Error::from(error).in_file(object.location.as_ref()))?)
     }
 
     /// What `take` makes of each footer. The footers themselves are not kept.
@@ -50,16 +50,6 @@ impl<'a> Footers<'a> {
         let results = futures::stream::iter(objects).map(|object| async { take(self.load(object).await?) });
         results.boxed().buffered(concurrency).try_collect().await
     }
-}
-
-pub(super) fn decide(
-    stored: Arc<ParquetMetaData>,
-    options: &ReadOptions,
-    object: &ObjectMeta,
-) -> Result<ArrowReaderMetadata, Error> {
-    OpenedFile::new(stored, None, ArrowReaderOptions::new())
-        .and_then(|file| file.plan(&options.clone().into()))
-        .map_err(|error| Error::from(error).in_file(object.location.as_ref()))
 }
 
 /// The statistics and the sort order of the rebased values.

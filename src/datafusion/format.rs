@@ -23,7 +23,9 @@ use datafusion::physical_plan::ExecutionPlan;
 
 use super::footers::Footers;
 use super::sink::Sink;
+use crate::error::{Error, ErrorKind};
 use crate::policy::{ReadOptions, WriteOptions};
+use crate::reader::decoding::ReadRequest;
 use crate::resolve::merge::SchemaMerger;
 
 /// DataFusion's Parquet format, with each file rebased as its own footer says.
@@ -43,14 +45,14 @@ use crate::resolve::merge::SchemaMerger;
 #[derive(Debug)]
 pub struct RebaseFormat {
     pub(super) stock: ParquetFormat,
-    pub(super) read: ReadOptions,
+    pub(super) read: ReadRequest,
     write: WriteOptions,
 }
 
 impl RebaseFormat {
     /// A format that reads with `options`, and writes corrected files.
     pub fn new(options: ReadOptions) -> Self {
-        Self { stock: ParquetFormat::new(), read: options, write: WriteOptions::new() }
+        Self { stock: ParquetFormat::new(), read: options.into(), write: WriteOptions::new() }
     }
 
     /// How `COPY` and `INSERT INTO` store dates and timestamps.
@@ -138,6 +140,12 @@ impl FileFormat for RebaseFormat {
         state: &dyn Session,
         config: FileScanConfig,
     ) -> Result<Arc<dyn ExecutionPlan>> {
+        // DataFusion has the decoder make text of bytes itself, before our adapter could see them.
+        if self.read.options.replace_invalid_utf8 {
+            let error =
+                Error::new(ErrorKind::Unsupported, "DataFusion's Parquet scan cannot replace text that is not UTF-8");
+            return Err(error.with_advice("read the table through register_dataset").into());
+        }
         super::scan::plan(self, state, config).await
     }
 

@@ -17,6 +17,7 @@
 //! ```
 
 mod adapter;
+mod errors;
 mod expr;
 mod factory;
 mod footers;
@@ -25,6 +26,7 @@ mod literals;
 mod reader;
 mod scan;
 mod sink;
+mod source;
 mod stock_tables;
 
 use std::sync::Arc;

@@ -1,79 +1,131 @@
-//! Decides each file as DataFusion opens it, and shows DataFusion the footer in the proleptic calendar.
+//! Decides a file as DataFusion opens it, and shows DataFusion the mended footer in the proleptic calendar.
 
-use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use arrow::datatypes::SchemaRef;
 use bytes::Bytes;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::ParquetFileReaderFactory;
-use datafusion::datasource::physical_plan::parquet::CachedParquetFileReaderFactory;
-use datafusion::object_store::ObjectMeta;
 use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
+use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, encode_arrow_schema};
 use parquet::basic::Type as Physical;
 use parquet::errors::Result;
-use parquet::file::metadata::{KeyValue, PageIndexPolicy, ParquetMetaData, ParquetMetaDataBuilder};
+use parquet::file::metadata::{KeyValue, PageIndexPolicy, ParquetMetaData};
 
-use super::footers::decide;
-use crate::arrays::leaves;
 use crate::error::{Error, ErrorKind};
-use crate::policy::ReadOptions;
-use crate::reader::ArrowReaderMetadata;
+use crate::footer::mend;
+use crate::footer::view::{Audience, view};
+use crate::reader::decoding::ReadRequest;
 use crate::reader::leaf::ReadLeaf;
+use crate::reader::metadata::OpenedFile;
+use crate::reader::{ArrowReaderMetadata, ParquetRecordBatchStreamBuilder};
 
-/// The expression adapter sees only a file's schema. This key of it names the file's entry in [`OpenFiles`].
-pub(super) const TICKET_KEY: &str = "parquet-rebase.ticket";
+/// DataFusion skips the adapter for a file whose schema equals the table's. This key makes the two differ.
+const NEEDS_ADAPTER_KEY: &str = "parquet-rebase.needs-adapter";
 
 /// What has to happen to the decoded columns of one file.
 #[derive(Debug)]
 pub(super) struct FileWork {
-    pub location: String,
-    pub decoded: SchemaRef,
+    pub file: ArrowReaderMetadata,
     pub leaves: Vec<Option<ReadLeaf>>,
 }
 
 impl FileWork {
-    pub fn new(file: &ArrowReaderMetadata, location: String) -> Self {
-        let groups: Vec<usize> = (0..file.stored_metadata().num_row_groups()).collect();
-        Self { location, decoded: file.decoder().schema().clone(), leaves: file.work(|_| true, &groups) }
+    pub fn new(file: ArrowReaderMetadata) -> Self {
+        let groups: Vec<usize> = (0..file.mended().num_row_groups()).collect();
+        let leaves = file.work(|_| true, &groups);
+        Self { file, leaves }
     }
 
-    pub fn touched_columns(&self) -> Vec<String> {
-        let mut work = self.leaves.iter();
-        let touched = self
-            .decoded
-            .fields()
-            .iter()
-            .filter(|field| work.by_ref().take(leaves::count(field.data_type())).flatten().count() > 0);
-        touched.map(|field| field.name().clone()).collect()
+    /// Whether the leaf would come out wrong if DataFusion decoded it in another type, or left it as it is decoded.
+    pub fn is_delicate(&self, leaf: usize) -> bool {
+        self.leaves[leaf].is_some() || self.file.parquet_schema().column(leaf).physical_type() == Physical::INT96
+    }
+
+    pub fn needs_adapter(&self) -> bool {
+        (0..self.leaves.len()).any(|leaf| self.is_delicate(leaf))
+    }
+
+    /// Whether a chunk that is rebased has a column index.
+    fn has_stored_page_bounds(&self) -> bool {
+        self.file.mended().row_groups().iter().any(|group| {
+            let mut chunks = group.columns().iter().zip(&self.leaves);
+            chunks.any(|(chunk, work)| work.is_some() && chunk.column_index_offset().is_some())
+        })
+    }
+
+    /// The footer by which DataFusion is to prune and decode.
+    fn footer(&self) -> Result<Arc<ParquetMetaData>> {
+        let footer = view(self.file.mended(), self.file.decision(), Audience::QueryEngine)?;
+        if !self.needs_adapter() {
+            return Ok(footer);
+        }
+        let decoder = self.file.decoder();
+        let keys = vec![
+            KeyValue::new(ARROW_SCHEMA_META_KEY.to_owned(), encode_arrow_schema(decoder.schema())),
+            KeyValue::new(NEEDS_ADAPTER_KEY.to_owned(), String::new()),
+        ];
+        let schema = decoder.metadata().file_metadata().schema_descr_ptr();
+        let footer = if Arc::ptr_eq(&schema, &footer.file_metadata().schema_descr_ptr()) {
+            footer.as_ref().clone()
+        } else {
+            mend::with_schema(&footer, schema)
+        };
+        Ok(Arc::new(footer.into_builder().set_key_value_metadata(Some(keys)).build()))
     }
 }
 
-/// The files of one scan that are open and have work.
-#[derive(Debug, Default)]
-pub(super) struct OpenFiles {
-    next_ticket: AtomicU64,
-    work: Mutex<HashMap<String, Arc<FileWork>>>,
+/// The scan of one file, which its readers and its adapter share.
+#[derive(Debug)]
+pub(super) struct FileScan {
+    file: PartitionedFile,
+    stock_readers: Arc<dyn ParquetFileReaderFactory>,
+    request: ReadRequest,
+    /// Set by the reader, when DataFusion asks it for the footer.
+    work: OnceLock<Arc<FileWork>>,
+    /// Set as long as there is work that no adapter has taken on.
+    awaits_adapter: AtomicBool,
 }
 
-impl OpenFiles {
-    pub fn work(&self) -> MutexGuard<'_, HashMap<String, Arc<FileWork>>> {
-        self.work.lock().unwrap_or_else(PoisonError::into_inner)
+impl FileScan {
+    pub fn new(file: PartitionedFile, stock_readers: Arc<dyn ParquetFileReaderFactory>, request: ReadRequest) -> Self {
+        Self { file, stock_readers, request, work: OnceLock::new(), awaits_adapter: AtomicBool::new(false) }
     }
+
+    pub fn location(&self) -> &str {
+        self.file.path().as_ref()
+    }
+
+    /// Hands the work to the adapter.
+    pub fn take_on_work(&self) -> Result<Arc<FileWork>, Error> {
+        let work = self.work.get().cloned().ok_or_else(lost_calendar)?;
+        self.awaits_adapter.store(false, Ordering::Relaxed);
+        Ok(work)
+    }
+
+    /// Reads the file again to find a column whose text is not UTF-8.
+    pub async fn find_invalid_text(&self) -> Option<Error> {
+        let metadata = self.work.get()?.file.with_request(&ReadRequest::to_find_invalid_text()).ok()?;
+        let input: Box<dyn AsyncFileReader> =
+            self.stock_readers.create_reader(0, self.file.clone(), None, &ExecutionPlanMetricsSet::new()).ok()?;
+        let batches = ParquetRecordBatchStreamBuilder::new_with_metadata(input, metadata).build().ok()?;
+        let error = batches.try_for_each(|_| std::future::ready(Ok(()))).await.err()?;
+        Some(error.into())
+    }
+}
+
+pub(super) fn lost_calendar() -> Error {
+    Error::new(ErrorKind::Unsupported, "the file's calendar did not reach its scan, so its values would not be rebased")
+        .with_advice("take the schema provider off the Parquet source")
 }
 
 #[derive(Debug)]
-pub(super) struct ReaderFactory {
-    pub stock: CachedParquetFileReaderFactory,
-    pub options: ReadOptions,
-    pub open: Arc<OpenFiles>,
-}
+pub(super) struct ReaderFactory(pub Arc<FileScan>);
 
 impl ParquetFileReaderFactory for ReaderFactory {
     fn create_reader(
@@ -83,69 +135,63 @@ impl ParquetFileReaderFactory for ReaderFactory {
         metadata_size_hint: Option<usize>,
         metrics: &ExecutionPlanMetricsSet,
     ) -> datafusion::error::Result<Box<dyn AsyncFileReader + Send>> {
-        if file.arrow_schema.is_some() {
-            let message = "a schema supplied for one file would hide its calendar; set it on the table instead";
-            return Err(Error::new(ErrorKind::Unsupported, message).in_file(file.path().as_ref()).into());
-        }
-        Ok(Box::new(Reader {
-            object: file.object_meta.clone(),
-            stock: self.stock.create_reader(partition, file, metadata_size_hint, metrics)?,
-            options: self.options.clone(),
-            ticket: self.open.next_ticket.fetch_add(1, Ordering::Relaxed).to_string(),
-            open: self.open.clone(),
-        }))
+        let stock = self.0.stock_readers.create_reader(partition, file, metadata_size_hint, metrics)?;
+        Ok(Box::new(Reader { stock, scan: self.0.clone() }))
     }
 }
 
 struct Reader {
-    stock: Box<dyn AsyncFileReader + Send>,
-    object: ObjectMeta,
-    options: ReadOptions,
-    ticket: String,
-    open: Arc<OpenFiles>,
+    stock: Box<dyn AsyncFileReader>,
+    scan: Arc<FileScan>,
 }
 
 impl Reader {
     async fn footer(&mut self, options: ArrowReaderOptions) -> Result<Arc<ParquetMetaData>> {
-        let mut file = decide(self.stock.get_metadata(Some(&options)).await?, &self.options, &self.object)?;
-        let work = FileWork::new(&file, self.object.location.to_string());
-        let has_int96 = file.parquet_schema().columns().iter().any(|column| column.physical_type() == Physical::INT96);
-        if !has_int96 && work.leaves.iter().all(Option::is_none) {
-            return Ok(file.stored_metadata().clone());
-        }
+        let mut work = self.load(&options).await?;
         // DataFusion would load the page index behind our back, with stored values.
-        let chunks =
-            file.stored_metadata().row_groups().iter().flat_map(|group| group.columns().iter().zip(&work.leaves));
-        if chunks.into_iter().any(|(chunk, work)| work.is_some() && chunk.column_index_offset().is_some()) {
-            let options = options.with_page_index_policy(PageIndexPolicy::Optional);
-            file = decide(self.stock.get_metadata(Some(&options)).await?, &self.options, &self.object)?;
+        if work.has_stored_page_bounds() {
+            work = self.load(&options.with_page_index_policy(PageIndexPolicy::Optional)).await?;
         }
-        let keys = vec![
-            KeyValue::new(ARROW_SCHEMA_META_KEY.to_owned(), encode_arrow_schema(&work.decoded)),
-            KeyValue::new(TICKET_KEY.to_owned(), self.ticket.clone()),
-        ];
-        self.open.work().insert(self.ticket.clone(), Arc::new(work));
-        Ok(Arc::new(as_decoded(&file).set_key_value_metadata(Some(keys)).build()))
+        let footer = work.footer()?;
+        self.scan.work.get_or_init(|| {
+            self.scan.awaits_adapter.store(work.needs_adapter(), Ordering::Relaxed);
+            Arc::new(work)
+        });
+        Ok(footer)
     }
-}
 
-/// The rebased footer, with the Parquet schema that decoding needs.
-fn as_decoded(file: &ArrowReaderMetadata) -> ParquetMetaDataBuilder {
-    let (rebased, schema) = (file.metadata(), file.decoder().metadata().file_metadata().schema_descr_ptr());
-    let old = rebased.file_metadata();
-    if Arc::ptr_eq(&schema, &old.schema_descr_ptr()) {
-        return rebased.as_ref().clone().into_builder();
+    async fn load(&mut self, options: &ArrowReaderOptions) -> Result<FileWork> {
+        let stored = self.stock.get_metadata(Some(options)).await?;
+        let file = OpenedFile::fetch_rest(stored, &mut self.stock, ArrowReaderOptions::new()).await?;
+        Ok(FileWork::new(file.plan(&self.scan.request)?))
     }
-    crate::footer::mend::with_schema(rebased, schema).into_builder()
+
+    /// No page reaches the decoder unless its values will be rebased, and its chunk agrees with the footer.
+    fn check(&self, ranges: &[Range<u64>], data: &[Bytes]) -> Result<(), Error> {
+        match self.scan.work.get() {
+            Some(work) if !self.scan.awaits_adapter.load(Ordering::Relaxed) => {
+                work.file.page_check().check_ranges(ranges, data)
+            }
+            _ => Err(lost_calendar()),
+        }
+    }
 }
 
 impl AsyncFileReader for Reader {
     fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes>> {
-        self.stock.get_bytes(range)
+        Box::pin(async move {
+            let bytes = self.stock.get_bytes(range.clone()).await?;
+            self.check(&[range], std::slice::from_ref(&bytes))?;
+            Ok(bytes)
+        })
     }
 
     fn get_byte_ranges(&mut self, ranges: Vec<Range<u64>>) -> BoxFuture<'_, Result<Vec<Bytes>>> {
-        self.stock.get_byte_ranges(ranges)
+        Box::pin(async move {
+            let data = self.stock.get_byte_ranges(ranges.clone()).await?;
+            self.check(&ranges, &data)?;
+            Ok(data)
+        })
     }
 
     fn get_metadata<'a>(
@@ -153,11 +199,5 @@ impl AsyncFileReader for Reader {
         options: Option<&'a ArrowReaderOptions>,
     ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>>> {
         Box::pin(self.footer(options.cloned().unwrap_or_default()))
-    }
-}
-
-impl Drop for Reader {
-    fn drop(&mut self) {
-        self.open.work().remove(&self.ticket);
     }
 }

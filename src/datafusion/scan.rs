@@ -14,15 +14,17 @@ use datafusion::error::Result;
 use datafusion::object_store::ObjectMeta;
 use datafusion::physical_expr::LexOrdering;
 use datafusion::physical_expr::utils::collect_columns;
-use datafusion::physical_expr_adapter::DefaultPhysicalExprAdapterFactory;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion_datasource::compute_all_files_statistics;
 
 use super::RebaseFormat;
-use super::adapter::AdapterFactory;
 use super::footers::{Footers, summarize};
-use super::reader::{FileWork, OpenFiles, ReaderFactory};
+use super::reader::FileWork;
+use super::source::RebaseSource;
+use crate::arrays::leaves;
 use crate::calendar::shift::Scale;
+use crate::reader::ArrowReaderMetadata;
+use crate::reader::decoding::ReadRequest;
 
 pub(super) async fn plan(
     format: &RebaseFormat,
@@ -31,25 +33,24 @@ pub(super) async fn plan(
 ) -> Result<Arc<dyn ExecutionPlan>> {
     let store = state.runtime_env().object_store(&config.object_store_url)?;
     let footers = Footers::new(format, state, &store);
-    let config = without_broken_orders(&footers, with_own_bounds(&footers, config).await?).await?;
+    let config = with_own_bounds(&footers, config).await?;
+    let config = without_broken_orders(&footers, config).await?;
 
-    let open = Arc::new(OpenFiles::default());
-    let readers = ReaderFactory {
-        stock: CachedParquetFileReaderFactory::new(store, state.runtime_env().cache_manager.get_file_metadata_cache()),
-        options: format.read.clone(),
-        open: open.clone(),
+    let Some(stock) = config.file_source().downcast_ref::<ParquetSource>() else {
+        return Err(internal_datafusion_err!("the scan's source is not that of this format"));
     };
-    let stock = config.expr_adapter_factory.clone().unwrap_or_else(|| Arc::new(DefaultPhysicalExprAdapterFactory));
-    let source = config.file_source().downcast_ref::<ParquetSource>().cloned();
-    let source = source
-        .ok_or_else(|| internal_datafusion_err!("the scan's source is not that of this format"))?
-        .with_table_parquet_options(format.stock.options().clone())
-        .with_parquet_file_reader_factory(Arc::new(readers));
-    let source = format.stock.metadata_size_hint().into_iter().fold(source, ParquetSource::with_metadata_size_hint);
-    let builder = FileScanConfigBuilder::from(config).with_source(Arc::new(source));
-    Ok(DataSourceExec::from_data_source(
-        builder.with_expr_adapter(Some(Arc::new(AdapterFactory { stock, open }))).build(),
-    ))
+    let mut stock = stock.clone().with_table_parquet_options(format.stock.options().clone());
+    if let Some(hint) = format.stock.metadata_size_hint() {
+        stock = stock.with_metadata_size_hint(hint);
+    }
+    let cache = state.runtime_env().cache_manager.get_file_metadata_cache();
+    let source = RebaseSource {
+        stock: Arc::new(stock),
+        stock_readers: Arc::new(CachedParquetFileReaderFactory::new(store.clone(), cache)),
+        request: ReadRequest { table: Some(config.file_schema().fields().clone()), ..format.read.clone() },
+    };
+    let config = FileScanConfigBuilder::from(config).with_source(Arc::new(source)).build();
+    Ok(DataSourceExec::from_data_source(config))
 }
 
 fn files(config: &FileScanConfig) -> impl Iterator<Item = &PartitionedFile> {
@@ -102,8 +103,7 @@ async fn without_broken_orders(footers: &Footers<'_>, config: FileScanConfig) ->
         return Ok(config);
     }
     let objects: Vec<ObjectMeta> = files(&config).map(|file| file.object_meta.clone()).collect();
-    let touched =
-        footers.each(&objects, |file| Ok(FileWork::new(&file, String::new()).touched_columns())).await?.concat();
+    let touched = footers.each(&objects, |file| Ok(touched_columns(file))).await?.concat();
     let intact = |order: &LexOrdering| {
         let keys = order.iter().take_while(|key| {
             collect_columns(&key.expr).iter().all(|column| !touched.iter().any(|name| name == column.name()))
@@ -112,4 +112,17 @@ async fn without_broken_orders(footers: &Footers<'_>, config: FileScanConfig) ->
     };
     let orders = config.output_ordering.iter().filter_map(intact).collect();
     Ok(FileScanConfigBuilder::from(config).with_output_ordering(orders).build())
+}
+
+/// The names of the columns whose values change between the file and the query.
+fn touched_columns(file: ArrowReaderMetadata) -> Vec<String> {
+    let work = FileWork::new(file);
+    let fields = work.file.schema().fields();
+    let mut names = Vec::new();
+    for (field, leaves) in fields.iter().zip(leaves::ranges(fields)) {
+        if work.leaves[leaves].iter().any(Option::is_some) {
+            names.push(field.name().clone());
+        }
+    }
+    names
 }

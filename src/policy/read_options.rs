@@ -144,7 +144,7 @@ impl ReadOptions {
     }
 
     /// Options under which no value changes and none is refused.
-    #[cfg(feature = "dataset")]
+    #[cfg(any(feature = "dataset", feature = "datafusion"))]
     pub(crate) fn as_stored() -> Self {
         Self {
             datetime_rebase_mode: RebaseMode::Corrected,

@@ -36,6 +36,14 @@ pub(crate) struct ReadRequest {
     pub has_limits: bool,
 }
 
+impl ReadRequest {
+    /// A read that fails only on text that is not UTF-8, and then names its column.
+    #[cfg(any(feature = "dataset", feature = "datafusion"))]
+    pub fn to_find_invalid_text() -> Self {
+        Self { text: TextHandling::ByUs, has_limits: true, ..ReadOptions::as_stored().into() }
+    }
+}
+
 impl From<ReadOptions> for ReadRequest {
     fn from(options: ReadOptions) -> Self {
         Self { options, ..Self::default() }

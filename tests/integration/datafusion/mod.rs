@@ -1,8 +1,11 @@
 //! Each query on legacy files gives what stock DataFusion gives on their corrected twins.
 
+mod old_writers;
 mod queries;
 #[cfg(feature = "__test-extras")]
 mod s3;
+#[cfg(feature = "__test-extras")]
+mod serialized;
 mod tables;
 mod writes;
 
@@ -15,6 +18,7 @@ use bytes::Bytes;
 use parquet_rebase::arrow::array::*;
 use parquet_rebase::arrow::buffer::OffsetBuffer;
 use parquet_rebase::arrow::datatypes::Field;
+use parquet_rebase::arrow::util::display::array_value_to_string;
 use parquet_rebase::arrow::util::pretty::pretty_format_batches;
 use parquet_rebase::calendar::{hybrid_to_proleptic_days, hybrid_to_proleptic_micros};
 use parquet_rebase::parquet::file::properties::WriterPropertiesBuilder;
@@ -35,6 +39,17 @@ fn rebasing_session(pushdown: bool) -> SessionContext {
 
 async fn run(context: &SessionContext, sql: &str) -> Result<String> {
     Ok(pretty_format_batches(&context.sql(sql).await?.collect().await?)?.to_string())
+}
+
+/// The first column of a query's result, as text.
+async fn first_column(context: &SessionContext, sql: &str) -> Result<Vec<String>> {
+    let mut values = Vec::new();
+    for batch in context.sql(sql).await?.collect().await? {
+        for row in 0..batch.num_rows() {
+            values.push(array_value_to_string(batch.column(0), row)?);
+        }
+    }
+    Ok(values)
 }
 
 async fn create(context: &SessionContext, name: &str, location: &Path, clauses: &str) {
