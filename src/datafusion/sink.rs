@@ -48,18 +48,39 @@ impl Sink {
     }
 }
 
+type Upload = AsyncArrowWriter<BufWriter>;
+
 /// Writes all but the footer. The file gets its name only when it is closed.
-async fn fill(
-    mut writer: AsyncArrowWriter<BufWriter>,
-    mut batches: Receiver<RecordBatch>,
-    memory: MemoryReservation,
-) -> Result<AsyncArrowWriter<BufWriter>> {
+async fn fill(upload: &mut Upload, mut batches: Receiver<RecordBatch>, memory: MemoryReservation) -> Result<()> {
     while let Some(batch) = batches.recv().await {
-        writer.write(&batch).await?;
-        memory.try_resize(writer.memory_size())?;
+        upload.write(&batch).await?;
+        memory.try_resize(upload.memory_size())?;
     }
-    writer.flush().await?;
-    Ok(writer)
+    Ok(upload.flush().await?)
+}
+
+/// Stores keep the parts of an upload that is merely dropped, and charge for them.
+async fn abort(uploads: impl IntoIterator<Item = Upload>) {
+    for upload in uploads {
+        // The error that led here is the one to report.
+        _ = upload.into_inner().abort().await;
+    }
+}
+
+/// Closes each upload, and returns the rows in them all.
+async fn complete(uploads: Vec<Upload>) -> Result<u64> {
+    let mut rows = 0;
+    let mut remaining = uploads.into_iter();
+    while let Some(upload) = remaining.next() {
+        match upload.close().await {
+            Ok(footer) => rows += footer.file_metadata().num_rows().unsigned_abs(),
+            Err(error) => {
+                abort(remaining).await;
+                return Err(error.into());
+            }
+        }
+    }
+    Ok(rows)
 }
 
 #[async_trait]
@@ -77,23 +98,36 @@ impl FileSink for Sink {
     ) -> Result<u64> {
         let lost = |error| DataFusionError::ExecutionJoin(Box::new(error));
         let capacity = context.session_config().options().execution.objectstore_writer_buffer_size;
-        let (mut tasks, mut filled, mut rows) = (Vec::new(), Vec::new(), 0);
+        let mut tasks = Vec::new();
         while let Some((file, batches)) = files.recv().await {
             let memory = MemoryConsumer::new(format!("RebaseSink[{}]", file.path)).register(context.memory_pool());
-            let upload = BufWriter::with_capacity(store.clone(), file.path, capacity);
-            let schema = get_writer_schema(&self.config);
-            let writer = AsyncArrowWriter::try_new_with_options(upload, schema, self.options.clone())?;
-            tasks.push(SpawnedTask::spawn(fill(writer, batches, memory)));
+            let target = BufWriter::with_capacity(store.clone(), file.path, capacity);
+            let mut upload =
+                Upload::try_new_with_options(target, get_writer_schema(&self.config), self.options.clone())?;
+            tasks.push(SpawnedTask::spawn(async move {
+                let outcome = fill(&mut upload, batches, memory).await;
+                (upload, outcome)
+            }));
         }
+
+        let mut uploads = Vec::new();
+        let mut outcome = Ok(());
         for task in tasks {
-            filled.push(task.join_unwind().await.map_err(lost)??);
+            match task.join_unwind().await {
+                Ok((upload, own_outcome)) => {
+                    uploads.push(upload);
+                    outcome = outcome.and(own_outcome);
+                }
+                Err(error) => outcome = outcome.and(Err(lost(error))),
+            }
         }
         // A query that fails ends the files' batches too, so none is closed before it is known to have succeeded.
-        demux.join_unwind().await.map_err(lost)??;
-        for writer in filled {
-            rows += writer.close().await?.file_metadata().num_rows().unsigned_abs();
+        let query_outcome = demux.join_unwind().await.map_err(lost).flatten();
+        if let Err(error) = outcome.and(query_outcome) {
+            abort(uploads).await;
+            return Err(error);
         }
-        Ok(rows)
+        complete(uploads).await
     }
 }
 

@@ -1,18 +1,27 @@
-use object_store::ObjectStoreExt;
 use object_store::aws::AmazonS3Builder;
+use object_store::{ObjectStore, ObjectStoreExt};
 
 use super::*;
 
-#[tokio::test]
-#[ignore = "needs the server that tests/s3.sh starts"]
-async fn queries_over_s3_equal_those_on_local_twins() {
-    let store = AmazonS3Builder::new()
-        .with_endpoint(std::env::var("TEST_S3_ENDPOINT").unwrap())
+fn endpoint() -> String {
+    std::env::var("TEST_S3_ENDPOINT").unwrap()
+}
+
+fn store() -> Arc<dyn ObjectStore> {
+    let builder = AmazonS3Builder::new()
+        .with_endpoint(endpoint())
         .with_allow_http(true)
         .with_bucket_name("lake")
         .with_access_key_id("test")
         .with_secret_access_key("test");
-    let (store, ours) = (Arc::new(store.build().unwrap()), rebasing_session(true));
+    Arc::new(builder.build().unwrap())
+}
+
+#[tokio::test]
+#[ignore = "needs the server that tests/s3.sh starts"]
+async fn queries_over_s3_equal_those_on_local_twins() {
+    let store = store();
+    let ours = rebasing_session(true);
     for (path, file, _) in files_and_twins() {
         store.put(&format!("t/{path}").into(), file.into()).await.unwrap();
     }
@@ -27,4 +36,25 @@ async fn queries_over_s3_equal_those_on_local_twins() {
     ours.deregister_table("t").unwrap();
     create(&ours, "t", Path::new("s3://lake/copy/"), "").await;
     queries::assert_same_answers(&ours, &stock, &queries::QUERIES[1..3]).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the server that tests/s3.sh starts"]
+async fn a_query_that_fails_leaves_no_parts_on_s3() {
+    let context = rebasing_session(false);
+    context.register_object_store(&"s3://lake".parse().unwrap(), store());
+    run(&context, "SET datafusion.execution.objectstore_writer_buffer_size = 1024").await.unwrap();
+    run(&context, "SET datafusion.execution.target_partitions = 1").await.unwrap();
+
+    // Many row groups are uploaded before the writer meets the one date that it refuses.
+    let copy = "COPY (SELECT value, CASE WHEN value < 90000 THEN DATE '2020-01-01' ELSE DATE '0001-01-01' END AS day \
+                FROM generate_series(1, 90000)) TO 's3://lake/failed.parquet' \
+                OPTIONS (datetime_rebase_mode 'exception', max_row_group_size 1000)";
+    assert_mentions(run(&context, copy).await.unwrap_err(), &["is ancient"]);
+
+    let listing = format!("{}/lake?uploads", endpoint());
+    let answer = std::process::Command::new("curl").args(["--silent", "--noproxy", "*", &listing]).output().unwrap();
+    let answer = String::from_utf8(answer.stdout).unwrap();
+    assert_mentions(&answer, &["ListMultipartUploadsResult"]);
+    assert!(!answer.contains("failed.parquet"), "{answer}");
 }
