@@ -9,7 +9,7 @@ pub(crate) const HYBRID_ORIGIN: i64 = -719_470;
 /// 0000-03-01 in the proleptic calendar.
 pub(crate) const PROLEPTIC_ORIGIN: i64 = -719_468;
 pub(crate) const JULIAN_CENTURY: i64 = 36_525;
-const FOUR_GREGORIAN_CENTURIES: i64 = 146_097;
+pub(crate) const FOUR_GREGORIAN_CENTURIES: i64 = 146_097;
 
 /// The proleptic number of a label minus its hybrid number: three centuries in four lose a leap day.
 fn drift(century: i64) -> i64 {

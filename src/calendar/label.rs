@@ -65,6 +65,18 @@ impl Label {
         Ok(Self::wall_clock(self.nanos.saturating_add(i128::from(zone.offset_at(self.second())?) * NANOS_PER_SECOND)))
     }
 
+    /// The instant of a wall clock in `zone`, or of a date's midnight. Of two that are possible, the earlier wins.
+    pub(crate) fn to_instant(self, zone: &TimeZone) -> Result<Self> {
+        if self.is_instant() {
+            return Ok(self);
+        }
+        let Some(offset) = zone.offset_of_wall_clock(self.second())? else {
+            let message = format!("clocks in {zone} skip {}", Self::wall_clock(self.nanos));
+            return Err(Error::new(ErrorKind::InvalidPredicate, message).with_advice("add an offset"));
+        };
+        Ok(Self::instant(self.nanos.saturating_sub(i128::from(offset) * NANOS_PER_SECOND)))
+    }
+
     pub(crate) fn nanos(self) -> i128 {
         self.nanos
     }

@@ -103,6 +103,12 @@ impl TimeZone {
         (offset % 60 == 0).then(|| Self { id: id.into(), offsets: AncientOffsets::fixed(offset), clock: Clock::Fixed })
     }
 
+    /// Whether the zone has one offset for all time.
+    #[cfg(feature = "datafusion")]
+    pub(crate) fn is_fixed(&self) -> bool {
+        self.clock == Clock::Fixed
+    }
+
     pub(crate) fn ancient_offsets(&self) -> &AncientOffsets {
         &self.offsets
     }

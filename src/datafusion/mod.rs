@@ -17,12 +17,12 @@
 //! ```
 
 mod adapter;
+mod analyzer;
 mod errors;
 mod expr;
 mod factory;
 mod footers;
 mod format;
-mod literals;
 mod reader;
 mod scan;
 mod sink;
@@ -52,9 +52,9 @@ pub fn register(context: &SessionContext, options: ReadOptions) -> Result<()> {
     let mut state = shared.write();
     let mut builder = SessionStateBuilder::new_from_existing(state.clone()).with_session_id(state.session_id().into());
     let rules = &mut builder.analyzer().get_or_insert_default().rules;
-    rules.retain(|rule| ![literals::RULE, stock_tables::RULE].contains(&rule.name()));
+    rules.retain(|rule| ![analyzer::RULE, stock_tables::RULE].contains(&rule.name()));
     // Type coercion would turn to nanoseconds, so these come before it.
-    rules.insert(0, Arc::new(literals::WideLiterals));
+    rules.insert(0, Arc::new(analyzer::Timestamps));
     rules.insert(0, Arc::new(stock_tables::StockTables(options.clone())));
     *state = builder.build();
     state.register_file_format(Arc::new(factory::Factory(options)), true)

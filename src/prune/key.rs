@@ -8,7 +8,7 @@ use super::literal::{Literal, Value};
 use crate::arrays::leaves::value_type;
 use crate::arrays::ticks::nanos_per_tick;
 use crate::calendar::Label;
-use crate::calendar::label::{NANOS_PER_DAY, NANOS_PER_SECOND};
+use crate::calendar::label::NANOS_PER_DAY;
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -98,8 +98,8 @@ impl Domain {
             (Self::Timestamp { nanos_per_tick, is_instant }, Value::Temporal(label))
                 if is_instant || !label.is_instant() =>
             {
-                let offset = if is_instant && !label.is_instant() { offset_of(*label, zone)? } else { 0 };
-                Ok(divided(label.nanos().saturating_sub(i128::from(offset) * NANOS_PER_SECOND), nanos_per_tick))
+                let label = if is_instant { instant_of(*label, zone)? } else { *label };
+                Ok(divided(label.nanos(), nanos_per_tick))
             }
             _ => Err(self.mismatch(literal)),
         }
@@ -130,12 +130,12 @@ pub(super) fn invalid(message: String) -> Error {
     Error::new(ErrorKind::InvalidPredicate, message)
 }
 
-fn offset_of(wall_clock: Label, zone: Option<&TimeZone>) -> Result<i64> {
-    let zone = zone.ok_or_else(|| {
-        invalid(format!("{wall_clock} has no UTC offset; add Z or an offset, or give the predicate a zone"))
-    })?;
-    zone.offset_of_wall_clock(wall_clock.second())?
-        .ok_or_else(|| invalid(format!("clocks in {zone} skip {wall_clock}; add an offset")))
+fn instant_of(label: Label, zone: Option<&TimeZone>) -> Result<Label> {
+    match zone {
+        Some(zone) => label.to_instant(zone),
+        None if label.is_instant() => Ok(label),
+        None => Err(invalid(format!("{label} has no UTC offset; add Z or an offset, or give the predicate a zone"))),
+    }
 }
 
 fn divided(value: i128, divisor: i128) -> Position {

@@ -58,6 +58,18 @@ impl Literal {
             Error::new(ErrorKind::InvalidPredicate, format!("{text:?} is not a number of at most 38 digits"))
         })
     }
+
+    /// A number as its digits without the point, and how many of them stand after it.
+    #[cfg(any(feature = "dataset", feature = "datafusion"))]
+    pub(crate) fn as_decimal(&self) -> Option<(i128, u32)> {
+        let Value::Number { digits, exponent } = self.0 else {
+            return None;
+        };
+        if exponent < 0 {
+            return Some((digits, exponent.unsigned_abs()));
+        }
+        Some((digits.checked_mul(10_i128.checked_pow(exponent.unsigned_abs())?)?, 0))
+    }
 }
 
 macro_rules! literal_from {
