@@ -9,6 +9,7 @@ use arrow_avro::compression::{CODEC_METADATA_KEY, CompressionCodec};
 use arrow_avro::schema::SCHEMA_METADATA_KEY;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::footer::is_absurd;
 
 pub(crate) const MAGIC: &[u8; 4] = b"Obj\x01";
 /// Writers end a block at some 64 KiB, or after one record that is longer.
@@ -150,18 +151,38 @@ fn push_count(bytes: &mut Vec<u8>, count: usize) {
 }
 
 fn decompress(codec: Option<CompressionCodec>, stored: Vec<u8>) -> io::Result<Vec<u8>> {
-    let input = stored.as_slice();
-    let decoder: Box<dyn Read> = match codec {
+    const USUAL_BYTES: u64 = 64 << 20;
+    let codec = match codec {
         None => return Ok(stored),
-        Some(CompressionCodec::Snappy) => return unsnap(input),
-        Some(CompressionCodec::Deflate) => Box::new(flate2::bufread::DeflateDecoder::new(input)),
-        Some(CompressionCodec::ZStandard) => Box::new(zstd::Decoder::with_buffer(input)?),
-        Some(CompressionCodec::Bzip2) => Box::new(bzip2::bufread::BzDecoder::new(input)),
-        Some(CompressionCodec::Xz) => Box::new(liblzma::bufread::XzDecoder::new(input)),
+        Some(CompressionCodec::Snappy) => return unsnap(&stored),
+        Some(streaming) => streaming,
     };
+    let mut input = decompressor(codec, &stored)?.take(USUAL_BYTES);
     let mut records = Vec::new();
-    let length = decoder.take(MAX_BLOCK_BYTES + 1).read_to_end(&mut records)?;
-    if length as u64 > MAX_BLOCK_BYTES { Err(io::Error::other("it grows beyond 1 GiB")) } else { Ok(records) }
+    input.read_to_end(&mut records)?;
+    if input.limit() > 0 {
+        return Ok(records);
+    }
+
+    // A block this large is measured before it gets any more memory.
+    let rest = io::copy(&mut input.into_inner().take(MAX_BLOCK_BYTES), &mut io::sink())?;
+    let length = USUAL_BYTES + rest;
+    if length > MAX_BLOCK_BYTES || is_absurd(length, stored.len() as u64) {
+        return Err(io::Error::other(format!("its {} bytes grow to {length} or more", stored.len())));
+    }
+    records = Vec::with_capacity(length as usize);
+    decompressor(codec, &stored)?.read_to_end(&mut records)?;
+    Ok(records)
+}
+
+fn decompressor(codec: CompressionCodec, input: &[u8]) -> io::Result<Box<dyn Read + '_>> {
+    Ok(match codec {
+        CompressionCodec::Deflate => Box::new(flate2::bufread::DeflateDecoder::new(input)),
+        CompressionCodec::ZStandard => Box::new(zstd::Decoder::with_buffer(input)?),
+        CompressionCodec::Bzip2 => Box::new(bzip2::bufread::BzDecoder::new(input)),
+        CompressionCodec::Xz => Box::new(liblzma::bufread::XzDecoder::new(input)),
+        CompressionCodec::Snappy => Box::new(io::Cursor::new(unsnap(input)?)),
+    })
 }
 
 fn unsnap(stored: &[u8]) -> io::Result<Vec<u8>> {

@@ -20,6 +20,7 @@
 //! ```
 
 pub(crate) mod container;
+pub(crate) mod decoder;
 mod reader;
 mod schema;
 mod schema_tree;

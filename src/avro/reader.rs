@@ -1,23 +1,27 @@
 //! Reads a container file batch by batch.
 
 use std::io::BufRead;
-use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchReader};
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::{DataType, Schema, SchemaRef};
 use arrow::error::ArrowError;
 use arrow_avro::reader::Decoder;
 
 use super::AvroSchema;
 use super::container::{Header, damaged};
-use super::schema::decoder;
+use super::decoder::{Strings, decoder};
 use crate::arrays::rule::{Rule, scale_of};
+use crate::arrays::text::ToText;
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::catch_decoder_panic;
 use crate::policy::marks::Marks;
 use crate::policy::{Decision, ReadOptions, StringOptions};
 use crate::resolve::conform::{Conformer, Matching};
+
+const DEFAULT_BATCH_SIZE: usize = 1024;
+/// A batch ends early when its values have about this many bytes.
+const BATCH_BYTES: usize = 32 << 20;
 
 /// Builds an [`AvroReader`].
 ///
@@ -84,7 +88,7 @@ impl AvroReaderBuilder {
         Self { projection: Some(columns), ..self }
     }
 
-    /// The most rows in one batch. The default is 1024.
+    /// The most rows in one batch. The default is 1024. Batches of long values have fewer rows.
     pub fn with_batch_size(self, batch_size: usize) -> Self {
         Self { batch_size: Some(batch_size), ..self }
     }
@@ -97,26 +101,47 @@ impl AvroReaderBuilder {
         let header = Header::read(&mut input)?;
         let stored = AvroSchema::of_writer(&header.schema)
             .map_err(|error| Error::new(ErrorKind::InvalidFile, error.to_string()))?;
-        let stored = stored.arrow_schema();
         let decision = Decision::new(&Marks::Avro(&header.entries), &self.options);
-        let (sources, conformer) = self.resolve(stored)?;
-        let taken = stored.project(&sources)?;
-        let rule = |leaf: leaves::Leaf| Rule::for_read(&leaf.path, scale_of(leaf.value_type())?, false, &decision);
-        let plan = BatchPlan::new(&taken, leaves::of(taken.fields()).into_iter().map(rule).collect());
-        let empty = RecordBatch::new_empty(Arc::new(taken));
-        let schema = conformer.as_ref().map_or(Ok(empty.clone()), |conformer| conformer.apply(&empty))?.schema();
-        let decoder = decoder(&header.schema, None, self.batch_size.unwrap_or(1024))?;
+        let (sources, conformer) = self.resolve(stored.arrow_schema())?;
+
+        // We check the text ourselves, so that an error can name its column.
+        let decoder = decoder(&stored.tree, None, Strings::AsBytes, self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE))?;
+        let decoded = Schema::new(decoder.schema().fields().clone());
+        let to_text = self.text_plan(&decoded.project(&sources)?, &stored.arrow_schema().project(&sources)?);
+        let rebasing = rebasing_plan(to_text.output_schema(), &decision);
+
+        let mut schema = rebasing.output_schema().clone();
+        if let Some(conformer) = &conformer {
+            // This also finds the types that cannot become the wanted ones.
+            schema = conformer.apply(&RecordBatch::new_empty(schema))?.schema();
+        }
         Ok(AvroReader {
             input: Some(input),
             header,
             decision,
+            fixed_bytes_per_row: fixed_bytes_per_row(&decoded),
             decoder,
             block: Block::default(),
             sources,
-            plan,
+            to_text,
+            rebasing,
             conformer,
             schema,
         })
+    }
+
+    /// Makes text of the leaves that are bytes in `decoded` and strings in `stored`.
+    fn text_plan(&self, decoded: &Schema, stored: &Schema) -> BatchPlan<ToText> {
+        let mut ops = Vec::new();
+        for (decoded, stored) in leaves::of(decoded.fields()).into_iter().zip(leaves::of(stored.fields())) {
+            let needs_text = decoded.value_type() != stored.value_type();
+            ops.push(needs_text.then_some(ToText {
+                path: stored.path,
+                output: DataType::Utf8,
+                replaces_invalid: self.options.replace_invalid_utf8,
+            }));
+        }
+        BatchPlan::new(decoded, ops)
     }
 
     /// The file's columns that the read needs, and what turns them into the wanted ones.
@@ -130,6 +155,20 @@ impl AvroReaderBuilder {
     }
 }
 
+fn rebasing_plan(schema: &Schema, decision: &Decision) -> BatchPlan<Rule> {
+    let rule = |leaf: leaves::Leaf| Rule::for_read(&leaf.path, scale_of(leaf.value_type())?, false, decision);
+    BatchPlan::new(schema, leaves::of(schema.fields()).into_iter().map(rule).collect())
+}
+
+/// The memory that a row takes even if all its values are null.
+fn fixed_bytes_per_row(schema: &Schema) -> usize {
+    let width = |leaf: &leaves::Leaf| match leaf.value_type() {
+        DataType::FixedSizeBinary(size) => size.unsigned_abs() as usize,
+        other => other.primitive_width().unwrap_or(4),
+    };
+    leaves::of(schema.fields()).iter().map(width).sum()
+}
+
 /// An iterator of batches in the proleptic calendar. It ends after an error.
 #[derive(Debug)]
 pub struct AvroReader<R> {
@@ -137,9 +176,12 @@ pub struct AvroReader<R> {
     pub(crate) header: Header,
     decision: Decision,
     decoder: Decoder,
+    fixed_bytes_per_row: usize,
     block: Block,
+    /// The columns of the file that the read needs.
     sources: Vec<usize>,
-    plan: BatchPlan<Rule>,
+    to_text: BatchPlan<ToText>,
+    rebasing: BatchPlan<Rule>,
     conformer: Option<Conformer>,
     schema: SchemaRef,
 }
@@ -159,14 +201,17 @@ impl<R: BufRead> AvroReader<R> {
 
     fn decode(&mut self) -> Result<Option<RecordBatch>> {
         let Some(input) = &mut self.input else { return Ok(None) };
-        while !self.decoder.batch_is_full() {
+        let mut batch_bytes = 0;
+        while !self.decoder.batch_is_full() && batch_bytes < BATCH_BYTES {
             let rest = self.block.bytes.get(self.block.position..).unwrap_or_default();
             if self.block.records_left > 0 {
-                self.block.position += self
+                let record_bytes = self
                     .decoder
                     .decode(rest)
                     .map_err(|error| damaged(format_args!("a record cannot be decoded ({error})")))?;
+                self.block.position += record_bytes;
                 self.block.records_left -= 1;
+                batch_bytes += record_bytes + self.fixed_bytes_per_row;
             } else if !rest.is_empty() {
                 return Err(damaged("a block holds more than its record count says"));
             } else if let Some((records_left, bytes)) = self.header.read_block(input)? {
@@ -179,12 +224,18 @@ impl<R: BufRead> AvroReader<R> {
     }
 
     fn read(&mut self) -> Result<Option<RecordBatch>> {
-        let Some(decoded) = catch_decoder_panic(|| self.decode())?.map(|batch| batch.project(&self.sources)) else {
+        let Some(decoded) = catch_decoder_panic(|| self.decode())? else {
             return Ok(None);
         };
-        // Rebasing comes first, so that it never touches a default, and sees the file's own units.
-        let batch = self.plan.apply(decoded?)?;
-        self.conformer.as_ref().map_or(Ok(batch.clone()), |conformer| conformer.apply(&batch)).map(Some)
+        let taken = decoded.project(&self.sources)?;
+        // Values are rebased in place if nothing else holds them.
+        drop(decoded);
+        // Rebasing comes before conforming, so that it never touches a default, and sees the file's own units.
+        let batch = self.rebasing.apply(self.to_text.apply(taken)?)?;
+        match &self.conformer {
+            Some(conformer) => conformer.apply(&batch).map(Some),
+            None => Ok(Some(batch)),
+        }
     }
 }
 

@@ -6,13 +6,12 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Schema, SchemaRef};
-use arrow_avro::reader::{Decoder, DecoderMode, ReaderBuilder};
-use arrow_avro::schema::{self as upstream, SchemaStore};
+use json_comments::CommentSettings;
 use serde_json::Value;
 
+use super::decoder::{Strings, decoder, invalid_schema};
 use super::schema_tree::{Expander, hints};
-use crate::error::{Error, ErrorKind, Result};
-use crate::panics::catch_decoder_panic;
+use crate::error::{Error, Result};
 use crate::policy::StringOptions;
 use crate::resolve::conform::{Conformer, Hints, Matching};
 
@@ -29,51 +28,11 @@ const MAX_BYTES: u64 = 16 << 20;
 /// ```
 #[derive(Clone, Debug)]
 pub struct AvroSchema {
+    /// The text as it was given, unless it had comments.
     pub(crate) json: String,
+    pub(super) tree: Value,
     arrow: SchemaRef,
     hints: Hints,
-}
-
-pub(super) fn invalid_schema(cause: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::InvalidOption, format!("the Avro schema cannot be used: {cause}"))
-}
-
-/// To Spark a `uuid` string is a string. `arrow-avro` would parse it, and lose its spelling.
-pub(super) fn with_uuids_as_text(json: &str) -> String {
-    fn strip(schema: &mut Value) {
-        match schema {
-            Value::Array(parts) => parts.iter_mut().for_each(strip),
-            Value::Object(parts) => {
-                if parts.get("type").is_some_and(|kind| kind == "string") {
-                    parts.remove("logicalType");
-                }
-                parts.iter_mut().filter(|(key, _)| *key != "default").for_each(|(_, part)| strip(part));
-            }
-            _ => {}
-        }
-    }
-    let Ok(mut schema) = serde_json::from_str(json) else { return json.to_owned() };
-    strip(&mut schema);
-    schema.to_string()
-}
-
-/// A decoder of bare records.
-pub(super) fn decoder(writer: &str, reader: Option<String>, batch_size: usize) -> Result<Decoder> {
-    catch_decoder_panic(|| {
-        let mut store = SchemaStore::new();
-        store.register(upstream::AvroSchema::new(with_uuids_as_text(writer))).map_err(invalid_schema)?;
-        let builder =
-            ReaderBuilder::new().with_writer_schema_store(store).with_decoder_mode(DecoderMode::UnframedDatum);
-        let builder = reader
-            .map(|json| upstream::AvroSchema::new(with_uuids_as_text(&json)))
-            .into_iter()
-            .fold(builder, ReaderBuilder::with_reader_schema);
-        builder
-            .with_tz(arrow_avro::codec::Tz::Utc)
-            .with_batch_size(batch_size.max(1))
-            .build_decoder()
-            .map_err(invalid_schema)
-    })
 }
 
 impl AvroSchema {
@@ -110,20 +69,20 @@ impl AvroSchema {
         options.text(&["avroSchemaUrl"]).map(Self::from_file).transpose()
     }
 
-    /// A file's own schema, whose defaults are of no use and need not be valid.
-    pub(crate) fn of_writer(json: &str) -> Result<Self> {
-        Ok(Self::parse(json)?.0)
+    /// A file's own schema. Its defaults are of no use, so they need not be valid, and any name is taken.
+    pub(crate) fn of_writer(text: &str) -> Result<Self> {
+        Ok(Self::parse(text, Expander::taking_any_name())?.0)
     }
 
-    fn parse(json: &str) -> Result<(Self, Value)> {
-        let tree =
-            serde_json::from_str(json).map_err(|error| invalid_schema(format_args!("it is not JSON ({error})")))?;
-        let expanded = Expander::default().expand(&tree, "", 0)?;
+    /// The schema, and its JSON with each named type written out.
+    fn parse(text: &str, mut expander: Expander) -> Result<(Self, Value)> {
+        let (json, tree) = without_comments(text)?;
+        let expanded = expander.expand(&tree, "", 0)?;
         if expanded["type"] != "record" {
             return Err(invalid_schema("its top level is not a record"));
         }
-        let arrow = Arc::new(Schema::new(decoder(json, None, 1)?.schema().fields().clone()));
-        Ok((Self { json: json.to_owned(), arrow, hints: Hints::default() }, expanded))
+        let fields = decoder(&tree, None, Strings::AsText, 1)?.schema().fields().clone();
+        Ok((Self { json, tree, arrow: Arc::new(Schema::new(fields)), hints: Hints::default() }, expanded))
     }
 
     pub(super) fn conformer(&self, matching: Matching) -> Conformer {
@@ -135,8 +94,22 @@ impl FromStr for AvroSchema {
     type Err = Error;
 
     fn from_str(json: &str) -> Result<Self> {
-        let (schema, expanded) = Self::parse(json.trim_start_matches('\u{feff}').trim())?;
+        let (schema, expanded) = Self::parse(json.trim_start_matches('\u{feff}').trim(), Expander::default())?;
         Ok(Self { hints: hints(&expanded, &DataType::Struct(schema.arrow.fields().clone()))?, ..schema })
+    }
+}
+
+/// The JSON of `text`, as text and parsed. Java's parser allows `//` and `/* */` comments in a schema.
+fn without_comments(text: &str) -> Result<(String, Value)> {
+    if let Ok(tree) = serde_json::from_str(text) {
+        return Ok((text.to_owned(), tree));
+    }
+    // The line break ends a comment on the last line.
+    let text = format!("{text}\n");
+    let stripped = CommentSettings::c_style().strip_comments(text.as_bytes());
+    match serde_json::from_reader::<_, Value>(std::io::BufReader::new(stripped)) {
+        Ok(tree) => Ok((tree.to_string(), tree)),
+        Err(error) => Err(invalid_schema(format_args!("it is not JSON ({error})"))),
     }
 }
 

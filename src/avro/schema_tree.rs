@@ -6,13 +6,15 @@ use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, Field, Schema};
 use serde_json::{Value, json};
 
-use super::schema::{decoder, invalid_schema};
+use super::decoder::{Strings, decoder, invalid_schema};
 use crate::arrays::leaves;
 use crate::error::Result;
 use crate::resolve::conform::{Conformer, Hints, Matching};
 
 const MAX_DEPTH: usize = 40;
 const MAX_TYPES: usize = 200_000;
+/// A null of a fixed type takes one byte in the file, and the whole size in memory.
+const MAX_FIXED_BYTES: u64 = 16 << 20;
 /// Where an expanded type keeps its own name, which each use of it replaces with a unique one.
 const DECLARED_NAME: &str = "declared name";
 const KEYWORDS: [&str; 5] = ["record", "enum", "fixed", "array", "map"];
@@ -22,9 +24,15 @@ const KEYWORDS: [&str; 5] = ["record", "enum", "fixed", "array", "map"];
 pub(super) struct Expander {
     defined: HashMap<String, (Value, String)>,
     types: usize,
+    takes_any_name: bool,
 }
 
 impl Expander {
+    /// For the schema of a file. Java reads one whatever its names are.
+    pub fn taking_any_name() -> Self {
+        Self { takes_any_name: true, ..Self::default() }
+    }
+
     pub fn expand(&mut self, schema: &Value, namespace: &str, depth: usize) -> Result<Value> {
         self.types += 1;
         if depth > MAX_DEPTH || self.types > MAX_TYPES {
@@ -44,6 +52,12 @@ impl Expander {
                 .map(|branch| self.expand(branch, namespace, depth + usize::from(branch.is_array())))
                 .collect(),
             Value::Object(definition) => {
+                if schema["type"] == "fixed" && schema["size"].as_u64() > Some(MAX_FIXED_BYTES) {
+                    return Err(invalid_schema(format_args!(
+                        "a fixed type has {} bytes, and at most 16 MiB are read",
+                        schema["size"]
+                    )));
+                }
                 let (mut expanded, mut inner) = (schema.clone(), namespace.to_owned());
                 if let Some(name) = definition.get("name").and_then(Value::as_str) {
                     let name =
@@ -67,7 +81,9 @@ impl Expander {
                     .flatten()
                     .filter(|field| field.is_object())
                 {
-                    check_name(field["name"].as_str().unwrap_or_default())?;
+                    if !self.takes_any_name {
+                        check_name(field["name"].as_str().unwrap_or_default())?;
+                    }
                     field["type"] = self.expand(&field["type"], &inner, depth + 1)?;
                 }
                 Ok(expanded)
@@ -77,12 +93,13 @@ impl Expander {
     }
 }
 
-pub(super) fn check_name(name: &str) -> Result<()> {
-    let is_letter = |symbol: char| symbol.is_ascii_alphabetic() || symbol == '_';
-    if name.starts_with(is_letter) && name.chars().all(|symbol| is_letter(symbol) || symbol.is_ascii_digit()) {
+/// Java's rule, by which letters and digits need not be ASCII.
+fn check_name(name: &str) -> Result<()> {
+    let is_letter = |symbol: char| symbol.is_alphabetic() || symbol == '_';
+    if name.starts_with(is_letter) && name.chars().all(|symbol| is_letter(symbol) || symbol.is_numeric()) {
         return Ok(());
     }
-    Err(invalid_schema("a name must be ASCII letters, digits and _, with no digit first; rename it").in_column(name))
+    Err(invalid_schema("a name must be letters, digits and _, with no digit first; rename it").in_column(name))
 }
 
 fn full_name(name: &str, namespace: &str) -> String {
@@ -138,9 +155,10 @@ fn field_hints(field: &Value, data_type: &DataType) -> Result<Hints> {
 
 /// Has `arrow-avro` interpret the default, by reading a record that lacks the field.
 fn default_of(field: &Value, data_type: &DataType) -> Result<ArrayRef> {
-    let record = |field: Value| json!({"type": "record", "name": "holder", "fields": [field]}).to_string();
+    let record = |field: Value| json!({"type": "record", "name": "holder", "fields": [field]});
     let wanted = json!({"name": "wanted", "type": field["type"], "default": field["default"]});
-    let mut decoder = decoder(&record(json!({"name": "other", "type": "int"})), Some(record(wanted)), 1)?;
+    let mut decoder =
+        decoder(&record(json!({"name": "other", "type": "int"})), Some(&record(wanted)), Strings::AsText, 1)?;
     decoder.decode(&[0]).map_err(invalid_schema)?;
     let batch = decoder.flush().map_err(invalid_schema)?.ok_or_else(|| invalid_schema("a default gives no value"))?;
     // The expanded types have other names, which Arrow keeps in the metadata of nested fields.

@@ -10,10 +10,10 @@ use arrow_avro::errors::AvroError;
 use arrow_avro::schema::{AVRO_NAME_METADATA_KEY, AVRO_NAMESPACE_METADATA_KEY, SCHEMA_METADATA_KEY};
 use arrow_avro::writer::format::AvroFormat;
 use arrow_avro::writer::{Writer, WriterBuilder};
+use serde_json::Value;
 
 use super::container::Header;
-use super::schema::{invalid_schema, with_uuids_as_text};
-use super::schema_tree::check_name;
+use super::decoder::{Strings, for_arrow_avro, invalid_schema};
 use super::{AvroSchema, CompressionCodec};
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind, Result};
@@ -137,7 +137,7 @@ impl AvroWriterBuilder {
         let sync = fastrand::u128(..);
         let header = Header { schema: schema.json.clone(), codec: self.compression, entries, sync: sync.to_le_bytes() };
         let metadata = Metadata::default()
-            .with(SCHEMA_METADATA_KEY, with_uuids_as_text(&schema.json))
+            .with(SCHEMA_METADATA_KEY, for_arrow_avro(&schema.tree, Strings::AsText))
             .with(SYNC_KEY, sync.to_string());
         let schema = schema.arrow_schema().as_ref().clone().with_metadata(metadata);
         encode(&schema, self.compression, &no_rows)?;
@@ -182,15 +182,41 @@ fn derive(schema: &Schema, names: &Metadata) -> Result<AvroSchema> {
         };
         Arc::new(Field::new(field.name(), data_type, field.is_nullable()))
     }
-    // `arrow-avro` would change such names unasked.
-    fn check_names(field: &FieldRef) -> Result<()> {
-        let mut children = leaves::children(field.data_type()).into_iter().flatten();
-        let is_record = matches!(leaves::value_type(field.data_type()), DataType::Struct(_));
-        children.try_for_each(|child| if is_record { check_name(child.name()) } else { Ok(()) }.and(check_names(child)))
-    }
-    check_names(&Field::new_struct("", schema.fields().clone(), false).into())?;
     let schema = Schema::new_with_metadata(schema.fields().iter().map(plain).collect::<Vec<_>>(), names.clone());
-    arrow_avro::schema::AvroSchema::try_from(&schema).map_err(invalid_schema)?.json_string.parse()
+    let derived = arrow_avro::schema::AvroSchema::try_from(&schema).map_err(invalid_schema)?;
+    let mut tree: Value = serde_json::from_str(&derived.json_string).map_err(invalid_schema)?;
+    restore_names(&mut tree, &DataType::Struct(schema.fields().clone()));
+    tree.to_string().parse()
+}
+
+/// `arrow-avro` replaces whatever is not ASCII in the name of a field. Java allows it, and parsing refuses the rest.
+fn restore_names(schema: &mut Value, data_type: &DataType) {
+    if let Value::Array(branches) = schema {
+        let types = match data_type {
+            DataType::Union(fields, _) => {
+                fields.iter().map(|(_, field)| field.data_type()).filter(|own| !own.is_null()).collect()
+            }
+            nullable => vec![nullable],
+        };
+        for (branch, own_type) in branches.iter_mut().filter(|branch| *branch != "null").zip(types) {
+            restore_names(branch, own_type);
+        }
+        return;
+    }
+    let children = leaves::children(data_type).unwrap_or_default();
+    if let Some(Value::Array(fields)) = schema.get_mut("fields") {
+        for (field, child) in fields.iter_mut().zip(children) {
+            field["name"] = child.name().as_str().into();
+            restore_names(&mut field["type"], child.data_type());
+        }
+    } else if let (Some(items), [item]) = (schema.get_mut("items"), children.as_slice()) {
+        restore_names(items, item.data_type());
+    } else if let (Some(values), [entries]) = (schema.get_mut("values"), children.as_slice())
+        && let DataType::Struct(pair) = entries.data_type()
+        && let Some(value) = pair.last()
+    {
+        restore_names(values, value.data_type());
+    }
 }
 
 /// From the caller's batches to those that are encoded.
