@@ -103,13 +103,23 @@ impl Label {
             Some(days::from_civil(year, month, day)).filter(|number| days::to_civil(*number) == (year, month, day))?;
         let Some(time) = time else { return Some(Self::date(day)) };
 
-        let (clock, offset) = time.split_at(time.find(['Z', 'z', '+', '-']).unwrap_or(time.len()));
-        let nanos = Self::date(day).nanos + nanos_of_day(clock.trim_end())?;
-        Some(match offset {
-            "" => Self::wall_clock(nanos),
-            "Z" | "z" => Self::instant(nanos),
-            _ => Self::instant(nanos - i128::from(parse_offset(offset)?) * NANOS_PER_SECOND),
-        })
+        let time = time.trim_start();
+        let is_part_of_clock = |symbol: char| symbol.is_ascii_digit() || symbol == ':' || symbol == '.';
+        let (clock, zone) = time.split_at(time.find(|symbol| !is_part_of_clock(symbol)).unwrap_or(time.len()));
+        let wall_clock = Self::wall_clock(Self::date(day).nanos + nanos_of_day(clock)?);
+        wall_clock.in_written_zone(zone.trim_start())
+    }
+
+    /// The instant of a wall clock that is followed by `zone`: an offset, `Z`, `UTC`, or a name such as `Europe/Paris`.
+    fn in_written_zone(self, zone: &str) -> Option<Self> {
+        if zone.is_empty() {
+            return Some(self);
+        }
+        // An offset may have seconds here, unlike one that stands for a zone.
+        match parse_offset(zone) {
+            Some(offset) => Some(Self::instant(self.nanos - i128::from(offset) * NANOS_PER_SECOND)),
+            None => self.to_instant(&TimeZone::resolve(zone)?).ok(),
+        }
     }
 }
 
