@@ -28,6 +28,8 @@ pub enum Reason {
     ProlepticWriter,
     /// Nothing shows the calendar.
     Unmarked,
+    /// The footer is that of Hive 1 or older.
+    OldHive,
 }
 
 impl fmt::Display for Reason {
@@ -38,6 +40,7 @@ impl fmt::Display for Reason {
             Self::Options => "the options say so",
             Self::LegacyKey => "the file has Spark's legacy key",
             Self::OldSpark => "the file is from Spark 2.4.5 or older",
+            Self::OldHive => "the file is from Hive 1 or older",
             Self::HiveKeys => "the file has Hive's keys",
             Self::ProlepticWriter => "the file's writer knows only the proleptic calendar",
             Self::Unmarked => "the file names no calendar",
@@ -197,6 +200,11 @@ fn decide(subject: Subject, footer: &Marks, options: &ReadOptions) -> (RebaseMod
             Subject::Int96 => hive_calendar_key(footer).is_some() || footer.get(marks::HIVE_LEGACY_ZONES).is_some(),
         };
         return (if is_hybrid { Legacy } else { Corrected }, Reason::HiveKeys);
+    }
+    // Only Hive 1 came with a parquet-mr this old, and it knew no other calendar. How it wrote INT96 differs by release.
+    if matches!(subject, Subject::Datetime) && footer.has_hives_schema_name() && writer.is_parquet_mr_before([1, 8, 0])
+    {
+        return (Legacy, Reason::OldHive);
     }
     if footer.created_by().is_some() && !writer.is_like_parquet_mr() && !footer.mentions_spark_or_hive() {
         return (Corrected, Reason::ProlepticWriter);

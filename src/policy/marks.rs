@@ -11,6 +11,8 @@ pub(crate) const LEGACY_DATETIME: &str = "org.apache.spark.legacyDateTime";
 pub(crate) const LEGACY_INT96: &str = "org.apache.spark.legacyINT96";
 pub(crate) const SPARK_TIME_ZONE: &str = "org.apache.spark.timeZone";
 pub(crate) const SPARK_SCHEMA: &str = "org.apache.spark.sql.parquet.row.metadata";
+/// Where parquet-avro keeps its schema, now and in its early releases.
+pub(crate) const AVRO_SCHEMAS: [&str; 2] = ["parquet.avro.schema", "avro.schema"];
 pub(crate) const HIVE_TIME_ZONE: &str = "writer.time.zone";
 pub(crate) const HIVE_PROLEPTIC: &str = "writer.date.proleptic";
 pub(crate) const HIVE_AVRO_PROLEPTIC: &str = "writer.proleptic";
@@ -42,6 +44,11 @@ const CALENDAR_KEYS: [&str; 11] = [
 /// Whether `key` describes one file's stored values, and so must not travel with the data.
 pub(crate) fn is_calendar_key(key: &str) -> bool {
     CALENDAR_KEYS.contains(&key)
+}
+
+/// Whether `key` holds another program's own schema of the file, which that program trusts over the Parquet one.
+pub(crate) fn is_schema_key(key: &str) -> bool {
+    key == SPARK_SCHEMA || AVRO_SCHEMAS.contains(&key)
 }
 
 pub(crate) fn without_calendar_keys(schema: &Schema) -> Schema {
@@ -88,6 +95,11 @@ impl Marks<'_> {
             #[cfg(feature = "avro")]
             Self::Avro(_) => None,
         }
+    }
+
+    /// Whether the root of the Parquet schema has the name that Hive gives it.
+    pub fn has_hives_schema_name(&self) -> bool {
+        matches!(self, Self::Parquet(file) if file.schema().name() == "hive_schema")
     }
 
     /// Whether the data passed through Spark or Hive, even if only the embedded Arrow schema remembers it.

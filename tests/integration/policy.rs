@@ -230,3 +230,15 @@ fn a_value_that_both_calendars_read_alike_is_ambiguous_only_on_request() {
         assert_eq!(read_with(&file, options).unwrap_err().kind(), ErrorKind::AncientValue);
     }
 }
+
+#[test]
+fn dates_are_legacy_if_only_hive_1_can_have_written_the_file() {
+    let by_hive_1_2 = field_file("hive-1.2-nan");
+    assert_eq!(modes(open(&by_hive_1_2).decision()), (Legacy, Exception));
+    assert_eq!(open(&by_hive_1_2).decision().datetime_reason(), Reason::OldHive);
+
+    let mut by_later_hive = by_hive_1_2.to_vec();
+    let version = by_later_hive.windows(5).position(|bytes| bytes == b"1.6.0").unwrap();
+    by_later_hive[version + 2] = b'8';
+    assert_eq!(modes(open(&by_later_hive.into()).decision()), (Exception, Exception));
+}
