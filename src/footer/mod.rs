@@ -3,6 +3,8 @@
 pub(crate) mod bounds;
 mod counts;
 pub(crate) mod extents;
+#[cfg(feature = "dataset")]
+pub(crate) mod limits;
 mod lists;
 pub(crate) mod mend;
 pub(crate) mod page_check;

@@ -1,5 +1,7 @@
 //! The drop-in readers. Each wraps its `parquet` namesake, and rebases what comes out.
 
+#[cfg(feature = "dataset")]
+pub(crate) mod batch_size;
 mod builder;
 pub(crate) mod checked;
 #[cfg(feature = "async")]

@@ -93,6 +93,29 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
         }
     }
 
+    /// Lowers the batch size to `most_rows` or fewer, so that a batch of the chosen rows is bounded in bytes too.
+    ///
+    /// `same_file` is a second handle on the input. Call this after the projection and the predicate are set.
+    #[cfg(feature = "dataset")]
+    pub(crate) fn with_bounded_batches(self, same_file: T, most_rows: usize) -> Result<Self> {
+        let rows = self.rows_per_batch(same_file)?.min(most_rows);
+        Ok(self.with_batch_size(rows))
+    }
+
+    /// How many of the chosen rows fit into a batch of bounded size.
+    #[cfg(feature = "dataset")]
+    pub(crate) fn rows_per_batch(&self, same_file: T) -> Result<usize> {
+        let metadata = &self.scan.metadata;
+        let Prepared { rows, output, .. } = self.scan.prepare()?;
+        let all_groups = || (0..metadata.mended().num_row_groups()).collect();
+        let groups = across_groups(rows, metadata.mended())?.groups.unwrap_or_else(all_groups);
+        let all_leaves = 0..metadata.parquet_schema().num_columns();
+        let leaves: Vec<usize> = all_leaves.filter(|leaf| output.read_leaves.leaf_included(*leaf)).collect();
+
+        let input = Arc::new(CheckedInput::new(same_file, metadata.page_check().clone()));
+        Ok(super::batch_size::RowSizes { input, footer: metadata.mended() }.rows_per_batch(&groups, &leaves)?)
+    }
+
     /// Builds the reader. Like `parquet`'s, it may evaluate a filter now.
     ///
     /// # Errors

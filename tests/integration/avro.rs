@@ -279,3 +279,73 @@ fn what_avro_cannot_name_or_hold_is_refused_by_column() {
     let spans = Arc::new(DurationSecondArray::from(vec![1]));
     assert_mentions(write(&batch([("span", spans)]), |builder| builder).unwrap_err(), &["\"span\"", "cast it"]);
 }
+
+#[test]
+fn names_that_spark_or_java_wrote_are_read_and_kept() {
+    let by_spark = read(&load("field/spark-4-names.avro"), AvroReaderBuilder::new()).unwrap();
+    let written_again = read(&write(&by_spark, |builder| builder).unwrap(), AvroReaderBuilder::new()).unwrap();
+    for rows in [by_spark, written_again] {
+        assert_eq!((values(&rows["größe"]), values(&rows["日期"])), (vec![1], vec![2]));
+    }
+
+    // Java checks no name when it reads a file.
+    let unchecked = container(json!([{"name": "user-id", "type": "int"}]), &[], &[5]);
+    assert_eq!(values(&read(&unchecked, AvroReaderBuilder::new()).unwrap()["user-id"]), [5]);
+}
+
+#[test]
+fn an_invalid_logical_type_gives_way_to_the_type_beneath_it() {
+    let one_byte = |logical: Value| {
+        let mut definition = json!({"type": "fixed", "name": "f", "size": 1});
+        definition.as_object_mut().unwrap().extend(logical.as_object().unwrap().clone());
+        let file = container(json!([{"name": "a", "type": definition}]), &[], &[1]);
+        read(&file, AvroReaderBuilder::new()).unwrap()["a"].data_type().clone()
+    };
+    assert_eq!(one_byte(json!({"logicalType": "decimal", "precision": 2})), DataType::Decimal128(2, 0));
+    let invalid = [
+        json!({"logicalType": "decimal", "precision": 3}),
+        json!({"logicalType": "decimal", "precision": 1, "scale": 2}),
+        json!({"logicalType": "decimal", "precision": 0}),
+        json!({"logicalType": "decimal"}),
+        json!({"logicalType": "duration"}),
+        json!({"logicalType": "uuid"}),
+        json!({"logicalType": 7}),
+    ];
+    for logical in invalid {
+        assert_eq!(one_byte(logical.clone()), DataType::FixedSizeBinary(1), "{logical}");
+    }
+}
+
+#[test]
+fn a_schema_may_hold_comments() {
+    let text = r#"/* Licensed to you. */ {"type": "record", "name": "r", // the row
+        "doc": "see http://example.org/*", "fields": [{"name": "id", "type": "int"}]} // the end"#;
+    let schema: AvroSchema = text.parse().unwrap();
+    let file = write(&batch([("id", ints([1]))]), |builder| builder.with_avro_schema(schema)).unwrap();
+    let header = String::from_utf8_lossy(&file);
+    assert!(header.contains("http://example.org/*") && !header.contains("Licensed"));
+}
+
+/// A file whose string `s` is the bytes 80 01, which are not UTF-8.
+pub fn with_invalid_text() -> Vec<u8> {
+    container(
+        json!([{"name": "day", "type": logical("date")}, {"name": "s", "type": ["null", "string"]}]),
+        &LEGACY,
+        &[HYBRID_DAY.into(), 1, 2, 64],
+    )
+}
+
+#[test]
+fn text_that_is_not_utf8_is_named_or_replaced() {
+    let error = read(&with_invalid_text(), AvroReaderBuilder::new()).unwrap_err();
+    assert_eq!((error.kind(), error.column()), (ErrorKind::InvalidText, Some("s")));
+
+    let replacing = AvroReaderBuilder::new().with_rebase_options(ReadOptions::new().with_replace_invalid_utf8(true));
+    assert_eq!(read(&with_invalid_text(), replacing).unwrap()["s"].as_string::<i32>().value(0), "\u{fffd}\u{1}");
+}
+
+#[test]
+fn a_fixed_type_of_absurd_size_is_refused() {
+    let huge = json!([{"name": "a", "type": ["null", {"type": "fixed", "name": "f", "size": i32::MAX}]}]);
+    assert_mentions(read(&container(huge, &[], &[0]), AvroReaderBuilder::new()).unwrap_err(), &["at most 16 MiB"]);
+}
