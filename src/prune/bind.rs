@@ -93,11 +93,7 @@ struct Binder<'a> {
 impl<'a> Binder<'a> {
     fn bind(mut self, node: &'a Node) -> Result<Bound> {
         self.depth += 1;
-        if self.depth > MAX_DEPTH {
-            return Err(invalid(format!(
-                "the predicate nests more than {MAX_DEPTH} levels deep; use IN for long lists"
-            )));
-        }
+        check_depth(self.depth)?;
         match node {
             Node::And(terms) | Node::Or(terms) => {
                 let terms = terms.iter().map(|term| self.bind(term)).collect::<Result<_>>()?;
@@ -118,12 +114,13 @@ impl<'a> Binder<'a> {
 
     /// `None` if no row can pass.
     fn wanted(self, data_type: &DataType, test: &Test) -> Result<Option<Wanted>> {
-        let literals = match test {
-            Test::IsNull => return Ok(Some(if self.is_negated { Wanted::NotNull } else { Wanted::Null })),
-            _ if data_type.is_null() => return Ok(None),
-            Test::Less(literal) | Test::LessOrEqual(literal) => std::slice::from_ref(literal),
-            Test::In(literals) => literals,
-        };
+        if matches!(test, Test::IsNull) {
+            return Ok(Some(if self.is_negated { Wanted::NotNull } else { Wanted::Null }));
+        }
+        if data_type.is_null() {
+            return Ok(None);
+        }
+        let literals = test.literals();
         let domain = Domain::of(data_type)?;
         let values: Vec<&Literal> = literals.iter().filter(|literal| literal.0 != Value::Null).collect();
         let wanted = if domain == Domain::Bytes {
@@ -148,6 +145,13 @@ impl<'a> Binder<'a> {
         // Against a NULL a test is never false, so its negation is never true.
         Ok((!self.is_negated || values.len() == literals.len()).then_some(wanted))
     }
+}
+
+pub(super) fn check_depth(depth: usize) -> Result<()> {
+    if depth > MAX_DEPTH {
+        return Err(invalid(format!("the predicate nests more than {MAX_DEPTH} levels deep; use IN for long lists")));
+    }
+    Ok(())
 }
 
 /// The position of the field called `name`: exactly so, or else as the only one in another letter case.

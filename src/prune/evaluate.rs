@@ -5,11 +5,22 @@ use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Date32Type, Decimal128Type, Float64Type, Int64Type, UInt64Type};
 
+use super::Predicate;
 use super::bind::{Bound, Check, Wanted};
 use super::key::{Domain, KeySet, float_key, invalid};
 use crate::arrays::ticks::ticks;
 use crate::arrays::walk::flatten;
 use crate::error::Result;
+
+impl Predicate {
+    /// Tests each row of a batch that is in the proleptic calendar. The result has no nulls.
+    ///
+    /// # Errors
+    /// [`ErrorKind::InvalidPredicate`](crate::ErrorKind::InvalidPredicate) for an unknown column or a wrong type.
+    pub fn evaluate(&self, batch: &RecordBatch) -> Result<BooleanArray> {
+        Bound::new(self, batch.schema_ref())?.evaluate(batch)
+    }
+}
 
 impl Bound {
     /// `batch` holds at least the predicate's leaves.

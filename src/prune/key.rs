@@ -76,15 +76,20 @@ impl Domain {
             (Self::Exact { scale, .. }, Value::Number { digits, exponent }) => {
                 Ok(scaled(*digits, exponent + i32::from(scale)))
             }
-            (Self::Exact { .. }, Value::NotFinite(value)) => {
+            (Self::Exact { .. }, Value::Double(value)) => {
                 Ok(Position { floor: if *value < 0.0 { -FAR } else { FAR }, is_exact: false })
             }
-            (Self::Float { .. }, Value::NotFinite(value)) => exact(float_key(*value)),
+            (Self::Float { .. }, Value::Double(value)) => exact(float_key(*value)),
             (Self::Float { is_single }, Value::Number { digits, exponent }) => {
                 // Rounded as the column's own values were, so that 0.1 finds a single-precision 0.1.
                 let text = format!("{digits}e{exponent}");
                 let single = text.parse::<f32>().ok().filter(|value| is_single && value.is_finite()).map(f64::from);
                 exact(float_key(single.or_else(|| text.parse().ok()).ok_or_else(|| self.mismatch(literal))?))
+            }
+            (Self::Exact { .. } | Self::Float { .. }, Value::Text(text))
+                if let Ok(number) = Literal::number(text.trim()) =>
+            {
+                self.position(&number, zone)
             }
             (Self::Float { .. }, Value::Text(text)) => exact(float_key(
                 text.parse().ok().filter(|value: &f64| !value.is_finite()).ok_or_else(|| self.mismatch(literal))?,

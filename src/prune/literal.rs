@@ -30,7 +30,8 @@ pub(super) enum Value {
         digits: i128,
         exponent: i32,
     },
-    NotFinite(f64),
+    /// A 64-bit float that is compared as it is: NaN, an infinity, or a number beside a column that was widened.
+    Double(f64),
     Text(String),
     Bytes(Vec<u8>),
     Temporal(Label),
@@ -83,8 +84,8 @@ macro_rules! literal_from {
 }
 
 literal_from!(i8, i16, i32, i64, u8, u16, u32, u64 => |value| Self(Value::Number { digits: value.into(), exponent: 0 }));
-literal_from!(f64 => |value| Self::number(&format!("{value:e}")).unwrap_or(Self(Value::NotFinite(value))));
-literal_from!(f32 => |value| Self::number(&format!("{value:e}")).unwrap_or(Self(Value::NotFinite(value.into()))));
+literal_from!(f64 => |value| Self::number(&format!("{value:e}")).unwrap_or(Self(Value::Double(value))));
+literal_from!(f32 => |value| Self::number(&format!("{value:e}")).unwrap_or(Self(Value::Double(value.into()))));
 literal_from!(bool => |value| Self(Value::Boolean(value)));
 literal_from!(String => |value| Self(Value::Text(value)));
 literal_from!(&str => |value| Self(Value::Text(value.to_owned())));
@@ -99,7 +100,7 @@ impl fmt::Display for Literal {
             Value::Boolean(value) => value.fmt(f),
             Value::Number { digits, exponent: 0 } => digits.fmt(f),
             Value::Number { digits, exponent } => write!(f, "{digits}e{exponent}"),
-            Value::NotFinite(value) => value.fmt(f),
+            Value::Double(value) => value.fmt(f),
             Value::Text(text) => write!(f, "{text:?}"),
             Value::Bytes(bytes) => write!(f, "{bytes:02x?}"),
             Value::Temporal(label) => label.fmt(f),

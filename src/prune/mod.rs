@@ -7,6 +7,8 @@ mod fetched;
 mod key;
 mod literal;
 mod metrics;
+#[cfg(feature = "dataset")]
+mod per_file;
 mod predicate;
 mod pruner;
 mod summary;
@@ -17,5 +19,7 @@ pub(crate) use bind::{find_field, unknown_column};
 pub(crate) use fetched::Fetched;
 pub use literal::Literal;
 pub use metrics::PruneMetrics;
+#[cfg(feature = "dataset")]
+pub(crate) use per_file::FileInTable;
 pub use predicate::{Column, Predicate};
 pub(crate) use pruner::{GroupRows, Pruner};

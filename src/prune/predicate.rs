@@ -3,11 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{BooleanArray, RecordBatch};
-
-use super::{Bound, Literal};
+use super::Literal;
 use crate::calendar::zone::TimeZone;
-use crate::error::Result;
 
 /// A column to test: a top-level one, or a field inside structs.
 ///
@@ -55,6 +52,16 @@ pub(super) enum Test {
     LessOrEqual(Literal),
     In(Arc<[Literal]>),
     IsNull,
+}
+
+impl Test {
+    pub fn literals(&self) -> &[Literal] {
+        match self {
+            Self::Less(literal) | Self::LessOrEqual(literal) => std::slice::from_ref(literal),
+            Self::In(literals) => literals,
+            Self::IsNull => &[],
+        }
+    }
 }
 
 impl Column {
@@ -143,51 +150,6 @@ impl Predicate {
     /// The zone of literals without an offset that are compared with instants. Without it, they are an error.
     pub fn with_time_zone(self, zone: TimeZone) -> Self {
         Self(Node::InZone(Box::new((zone, self.0))))
-    }
-
-    /// Tests each row of a batch that is in the proleptic calendar. The result has no nulls.
-    ///
-    /// # Errors
-    /// [`ErrorKind::InvalidPredicate`](crate::ErrorKind::InvalidPredicate) for an unknown column or a wrong type.
-    pub fn evaluate(&self, batch: &RecordBatch) -> Result<BooleanArray> {
-        Bound::new(self, batch.schema_ref())?.evaluate(batch)
-    }
-
-    /// Answers the tests on columns that a file does not store, from the one row of `constants`.
-    #[cfg(feature = "dataset")]
-    pub(crate) fn for_file(&self, stored: &arrow::datatypes::Schema, constants: &RecordBatch) -> Result<Self> {
-        Ok(Self(self.0.for_file(None, stored, constants)?))
-    }
-}
-
-#[cfg(feature = "dataset")]
-impl Node {
-    fn for_file(
-        &self,
-        zone: Option<&TimeZone>,
-        stored: &arrow::datatypes::Schema,
-        constants: &RecordBatch,
-    ) -> Result<Self> {
-        let each =
-            |terms: &[Self]| terms.iter().map(|term| term.for_file(zone, stored, constants)).collect::<Result<_>>();
-        Ok(match self {
-            Self::And(terms) => Self::And(each(terms)?),
-            Self::Or(terms) => Self::Or(each(terms)?),
-            Self::Not(term) => Self::Not(Box::new(term.for_file(zone, stored, constants)?)),
-            Self::InZone(inner) => {
-                Self::InZone(Box::new((inner.0.clone(), inner.1.for_file(Some(&inner.0), stored, constants)?)))
-            }
-            Self::Constant(_) => self.clone(),
-            Self::Test(column, test) => {
-                let column = Column(super::bind::locate(column, constants.schema_ref().fields())?.names);
-                if super::bind::locate(&column, stored.fields()).is_ok_and(|found| found.names == column.0) {
-                    return Ok(Self::Test(column, test.clone()));
-                }
-                let test = zone.cloned().into_iter().fold(Predicate(self.clone()), Predicate::with_time_zone);
-                let (holds, fails) = (test.evaluate(constants)?.value(0), (!test).evaluate(constants)?.value(0));
-                Self::Constant((holds || fails).then_some(holds))
-            }
-        })
     }
 }
 

@@ -6,17 +6,25 @@ use arrow::datatypes::{DataType, Field, Fields};
 
 use crate::arrays::leaves::{self, value_type};
 
-/// For each of `wanted`, the position of its twin among `found`.
-///
-/// The twin has the same name. Failing that, it has the name in another letter case, provided that neither side has
-/// a second field that could be meant.
-pub(crate) fn twins(wanted: &Fields, found: &Fields) -> Vec<Option<usize>> {
-    let mut by_name = HashMap::with_capacity(found.len());
-    for (position, field) in found.iter().enumerate() {
-        by_name.entry(field.name()).or_insert(position);
+/// Whether two names that differ only in letter case can be the same column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LetterCase {
+    /// DataFusion finds a file's columns by their exact names.
+    #[cfg(feature = "datafusion")]
+    Matters,
+    /// They are the same, provided that neither schema has a second field that could be meant.
+    IsIgnored,
+}
+
+/// For each of `wanted`, the position of its twin among `found`. The exact name comes first.
+pub(crate) fn twins(wanted: &Fields, found: &Fields, letter_case: LetterCase) -> Vec<Option<usize>> {
+    // A name may repeat. Its first use then pairs with its first use, and so on, so that no column stands in for another.
+    let mut by_name = HashMap::<_, Vec<usize>>::with_capacity(found.len());
+    for (position, field) in found.iter().enumerate().rev() {
+        by_name.entry(field.name()).or_default().push(position);
     }
-    let mut twins: Vec<Option<usize>> = wanted.iter().map(|field| by_name.get(field.name()).copied()).collect();
-    if !twins.contains(&None) {
+    let mut twins: Vec<Option<usize>> = wanted.iter().map(|field| by_name.get_mut(field.name())?.pop()).collect();
+    if letter_case != LetterCase::IsIgnored || !twins.contains(&None) {
         return twins;
     }
 
@@ -47,7 +55,7 @@ pub(crate) fn leaf_types_in_table<'a>(fields: &Fields, table: &'a Fields) -> Vec
 }
 
 fn push_struct<'a>(fields: &Fields, table: &'a Fields, types: &mut Vec<Option<&'a DataType>>) {
-    for (field, twin) in fields.iter().zip(twins(fields, table)) {
+    for (field, twin) in fields.iter().zip(twins(fields, table, LetterCase::IsIgnored)) {
         push_field(field, twin.map(|twin| table[twin].data_type()), types);
     }
 }

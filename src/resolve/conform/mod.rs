@@ -1,5 +1,6 @@
 //! Gives arrays another schema without changing a value: Avro's resolution, and folders whose files differ.
 
+mod matching;
 mod unions;
 mod values;
 
@@ -12,16 +13,8 @@ use arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef};
 use crate::arrays::leaves::{self, value_type};
 use crate::arrays::walk::flatten;
 use crate::error::{Error, ErrorKind, Result};
-
-/// How a wanted field finds its source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Matching {
-    #[cfg(feature = "dataset")]
-    ExactName,
-    /// The exact name, or else any letter case.
-    Name,
-    Position,
-}
+pub(crate) use matching::Matching;
+use matching::SourceFinder;
 
 /// What an Avro schema says about a wanted field beyond its Arrow type.
 #[derive(Clone, Debug, Default)]
@@ -102,9 +95,10 @@ impl Conformer {
     /// The columns of `source` that the wanted `columns` need, and a conformer from just those to just these.
     pub fn project(&self, source: &Fields, columns: &[usize]) -> Result<(Vec<usize>, Self)> {
         let wanted = Arc::new(self.wanted.project(columns)?);
+        let finder = SourceFinder::new(self.matching, source, self.wanted.fields());
         let (mut sources, mut hints) = (Vec::new(), Hints::default());
         for (column, field) in columns.iter().zip(wanted.fields()) {
-            let found = self.find(source, *column, field, self.hints.child(*column))?;
+            let found = finder.find(*column, field, self.hints.child(*column))?;
             hints
                 .children
                 .push(Hints { source: Some(found.map(|_| sources.len())), ..self.hints.child(*column).clone() });
@@ -113,36 +107,12 @@ impl Conformer {
         Ok((sources, Self { wanted, hints, ..*self }))
     }
 
-    /// The source of the wanted field at `position`.
-    fn find(&self, source: &Fields, position: usize, wanted: &Field, hints: &Hints) -> Result<Option<usize>> {
-        if let Some(settled) = hints.source {
-            return Ok(settled);
-        }
-        let named = |name: &String| source.iter().position(|field| field.name() == name);
-        let exact = || named(wanted.name()).or_else(|| hints.aliases.iter().find_map(named));
-        let mut alike =
-            (0..source.len()).filter(|index| source[*index].name().to_lowercase() == wanted.name().to_lowercase());
-        match self.matching {
-            Matching::Position => Ok((position < source.len()).then_some(position)),
-            Matching::Name if exact().is_none() => match (alike.next(), alike.next()) {
-                (Some(_), Some(_)) => Err(mismatch(
-                    "several fields have this name in some letter case; spell it exactly".to_owned(),
-                    wanted.name(),
-                )),
-                (found, _) => Ok(found),
-            },
-            _ if source.iter().filter(|field| field.name() == wanted.name()).count() > 1 => {
-                Err(mismatch("several fields have this name; rename all but one".to_owned(), wanted.name()))
-            }
-            _ => Ok(exact()),
-        }
-    }
-
     fn fields(&self, source: &Source, wanted: &Fields, hints: &Hints, path: &str) -> Result<Vec<ArrayRef>> {
+        let finder = SourceFinder::new(self.matching, source.fields, wanted);
         let mut is_used = vec![false; source.fields.len()];
         let resolve = |(position, field): (usize, &FieldRef)| {
             let (hints, path) = (hints.child(position), join(path, field.name()));
-            match (self.find(source.fields, position, field, hints)?, &hints.default) {
+            match (finder.find(position, field, hints)?, &hints.default) {
                 (Some(index), _) => {
                     is_used[index] = true;
                     self.array(&source.fields[index], &source.arrays[index], field.data_type(), hints, &path)
