@@ -6,9 +6,10 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
+use super::listing::Entries;
 use super::rewrite::Rewrite;
 use super::source::about_file;
-use super::{DataFile, Dataset, Format, output, stamp, walk};
+use super::{DataFile, Dataset, Format, output, stamp};
 use crate::error::{Error, ErrorKind, Result};
 use crate::location::refuse_url;
 use crate::policy::WriteOptions;
@@ -120,9 +121,7 @@ impl Dataset {
         let [input] = self.roots.as_slice() else { return Err(refusal("a conversion takes one input path", output)) };
         let is_folder = input.is_dir();
         about_file(output, || check_paths(input, output, is_folder))?;
-        if self.files.is_empty() {
-            return Err(Error::new(ErrorKind::InvalidFile, "there is no data file here").in_file(input));
-        }
+        self.require_files()?;
         let job =
             Job { dataset: self, options, output, is_folder, options_stamp: stamp::of_options(self, &options.write) };
         let is_live_folder = is_folder && !options.dry_run;
@@ -176,7 +175,8 @@ impl Job<'_> {
         let expected: HashSet<&Path> = self.dataset.files.iter().map(|file| file.relative.as_path()).collect();
         let message =
             "the input has no such file, so the output would hold extra rows; choose another place, or move it away";
-        let stray = walk::data_files(self.output)?.into_iter().find(|file| !expected.contains(file.relative.as_path()));
+        let stray =
+            Entries::under(self.output)?.files.into_iter().find(|file| !expected.contains(file.relative.as_path()));
         stray.map_or(Ok(()), |file| Err(refusal(message, &file.path)))
     }
 
@@ -186,7 +186,8 @@ impl Job<'_> {
         std::thread::scope(|scope| {
             for _ in 0..std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(files.len()) {
                 let (sender, next) = (sender.clone(), &next);
-                scope.spawn(move || {
+                let worker = std::thread::Builder::new().stack_size(64 << 20);
+                _ = worker.spawn_scoped(scope, move || {
                     while let Some(file) = files.get(next.fetch_add(1, Ordering::Relaxed)) {
                         let outcome = about_file(&file.path, || self.run(file)).unwrap_or_else(Outcome::Failed);
                         if sender.send((file, outcome)).is_err() {

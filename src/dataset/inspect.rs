@@ -1,6 +1,6 @@
 //! Finds out what a file holds that depends on its calendar.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::fs::File;
 use std::io::BufReader;
@@ -10,9 +10,9 @@ use arrow::array::RecordBatchReader;
 use arrow::datatypes::{DataType, Schema, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
-use parquet::schema::types::ColumnDescPtr;
+use parquet::file::metadata::ParquetMetaData;
 
-use super::source::{BATCH_ROWS, Batches, Source, about_file, boxed};
+use super::source::{BATCH_ROWS, Batches, ParquetFile, Source, about_file, boxed};
 use super::tally::Tally;
 use super::{DataFile, Dataset, Format, Hint};
 use crate::arrays::rule::scale_of;
@@ -23,7 +23,7 @@ use crate::error::Result;
 use crate::footer::stored::Stored;
 use crate::policy::marks::{Marks, SOURCE, SPARK_VERSION, WRITER};
 use crate::policy::{Decision, ReadOptions, Reason, RebaseMode, TimeZoneSource};
-use crate::reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use crate::reader::decoding::{ReadRequest, TextHandling};
 
 /// What [`Dataset::inspect`] finds in one file.
 #[derive(Clone, Debug)]
@@ -98,58 +98,69 @@ impl Dataset {
     /// If the file cannot be read.
     pub fn inspect(&self, file: &DataFile) -> Result<FileReport> {
         about_file(&file.path, || {
-            match Source::open(&file.path, ArrowReaderOptions::new().with_skip_arrow_metadata(true))? {
-                Source::Parquet(input, metadata) => inspect_parquet(&input, metadata, &self.options),
+            let arrow_options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+            // Strings in a list are read with the dates beside them, and need not be UTF-8 for that.
+            let as_stored = ReadRequest { text: TextHandling::AsBytes, ..ReadOptions::as_stored().into() };
+            match Source::open(&file.path, arrow_options, as_stored)? {
+                Source::Parquet(parquet) => inspect_parquet(&parquet, &self.options),
                 Source::Avro(input) => inspect_avro(input, &self.options),
             }
         })
     }
 }
 
-fn inspect_parquet(input: &File, metadata: ArrowReaderMetadata, options: &ReadOptions) -> Result<FileReport> {
-    let metadata = metadata.with_rebase_options(ReadOptions::as_stored())?;
-    let (stored, schema) = (metadata.mended(), metadata.parquet_schema());
-    let footer = Marks::Parquet(stored.file_metadata());
-    let decision = Decision::new(&footer, options);
-    let columns = schema.columns().iter().zip(leaves::of(metadata.schema().fields()));
-    let may_be_a_copy = footer.get(SPARK_VERSION).is_none() || footer.get(SOURCE).is_some();
-    let tally = |(column, leaf): (&ColumnDescPtr, leaves::Leaf)| match (Stored::of(column), leaf.value_type()) {
-        (Some(stored), _) => Some(Tally::new(leaf.path, stored, &decision)),
-        (None, DataType::Timestamp(TimeUnit::Microsecond, None)) if may_be_a_copy => Some(Tally::zoneless(leaf.path)),
-        _ => None,
-    };
-    let tallies: Vec<_> = columns.map(tally).collect();
-    for (number, group) in stored.row_groups().iter().enumerate() {
-        let is_unclear = |leaf: &usize| {
-            tallies[*leaf]
-                .as_ref()
-                .is_some_and(|tally| !tally.is_cleared(group.column(*leaf), stored.file_metadata(), *leaf))
-        };
-        let unclear: Vec<usize> = (0..tallies.len()).filter(is_unclear).collect();
-        // Half a map cannot be read, so a leaf inside a list or map brings its whole column.
-        let shares_lists = |leaf: usize, other: usize| {
-            schema.column(other).max_rep_level() > 0
-                && schema.get_column_root_idx(leaf) == schema.get_column_root_idx(other)
-        };
-        let read: Vec<usize> = (0..tallies.len())
-            .filter(|leaf| unclear.iter().any(|other| other == leaf || shares_lists(*leaf, *other)))
-            .collect();
-        if !read.is_empty() {
-            let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(input.try_clone()?, metadata.clone())
-                .with_batch_size(BATCH_ROWS);
-            let reader = builder
-                .with_row_groups(vec![number])
-                .with_projection(ProjectionMask::leaves(schema, read.clone()))
-                .build()?;
-            count(&reader.schema(), read.iter().map(|leaf| tallies[*leaf].as_ref()).collect(), boxed(reader))?;
+fn inspect_parquet(file: &ParquetFile, options: &ReadOptions) -> Result<FileReport> {
+    let footer = file.metadata.mended();
+    let schema = file.metadata.parquet_schema();
+    let marks = Marks::Parquet(footer.file_metadata());
+    let decision = Decision::new(&marks, options);
+
+    let may_be_a_copy = marks.get(SPARK_VERSION).is_none() || marks.get(SOURCE).is_some();
+    let mut tallies = Vec::with_capacity(schema.num_columns());
+    for (column, leaf) in schema.columns().iter().zip(leaves::of(file.metadata.schema().fields())) {
+        tallies.push(match (Stored::of(column), leaf.value_type()) {
+            (Some(stored), _) => Some(Tally::new(leaf.path, stored, &decision)),
+            (None, DataType::Timestamp(TimeUnit::Microsecond, None)) if may_be_a_copy => {
+                Some(Tally::zoneless(leaf.path))
+            }
+            _ => None,
+        });
+    }
+
+    for group in 0..footer.num_row_groups() {
+        let read = leaves_to_read(footer, group, &tallies);
+        if read.is_empty() {
+            continue;
+        }
+        let builder =
+            file.builder()?.with_row_groups(vec![group]).with_projection(ProjectionMask::leaves(schema, read.clone()));
+        let reader = file.build(builder, BATCH_ROWS)?;
+        count(&reader.schema(), read.iter().map(|leaf| tallies[*leaf].as_ref()).collect(), boxed(reader))?;
+    }
+    Ok(report(Format::Parquet, &marks, decision, tallies))
+}
+
+/// The leaves of a row group that statistics do not clear, and those that must be decoded with them.
+fn leaves_to_read(footer: &ParquetMetaData, group: usize, tallies: &[Option<Tally>]) -> Vec<usize> {
+    let schema = footer.file_metadata().schema_descr();
+    let mut is_unclear = vec![false; tallies.len()];
+    // Half a map cannot be read, so a leaf inside a list or map brings its whole column.
+    let mut whole_columns = HashSet::new();
+    for (leaf, tally) in tallies.iter().enumerate() {
+        let chunk = footer.row_group(group).column(leaf);
+        is_unclear[leaf] = tally.as_ref().is_some_and(|tally| !tally.is_cleared(chunk, footer.file_metadata(), leaf));
+        if is_unclear[leaf] && chunk.column_descr().max_rep_level() > 0 {
+            whole_columns.insert(schema.get_column_root_idx(leaf));
         }
     }
-    Ok(report(Format::Parquet, &footer, decision, tallies))
+    (0..tallies.len())
+        .filter(|leaf| is_unclear[*leaf] || whole_columns.contains(&schema.get_column_root_idx(*leaf)))
+        .collect()
 }
 
 fn inspect_avro(input: BufReader<File>, options: &ReadOptions) -> Result<FileReport> {
     let reader = AvroReaderBuilder::new()
-        .with_rebase_options(ReadOptions::as_stored())
+        .with_rebase_options(ReadOptions::as_stored().with_replace_invalid_utf8(true))
         .with_batch_size(BATCH_ROWS)
         .build(input)?;
     let (entries, schema) = (reader.header.entries.clone(), reader.schema());

@@ -18,28 +18,33 @@
 
 mod convert;
 mod copy;
+mod file_scan;
 mod hint;
 mod inspect;
-mod names;
+mod listing;
 mod output;
 mod partition;
 mod rewrite;
 mod scan;
 mod source;
 mod stamp;
+pub(crate) mod table;
 mod tally;
-mod walk;
+mod warning;
 
 use std::path::{Path, PathBuf};
+
+use arrow::datatypes::DataType;
 
 pub use convert::{ConvertOptions, ConvertSummary, Outcome};
 pub use hint::Hint;
 pub use inspect::{ColumnReport, FileReport, Storage};
 pub use scan::{Scan, ScanOptions};
 pub use source::Format;
+pub use warning::{Warning, WarningKind};
 
 use crate::avro::{AvroReaderBuilder, AvroSchema};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::policy::ReadOptions;
 
 /// The data files under some paths, and how to read them. Each file is decided by its own footer.
@@ -47,7 +52,9 @@ use crate::policy::ReadOptions;
 pub struct Dataset {
     roots: Vec<PathBuf>,
     files: Vec<DataFile>,
-    options: ReadOptions,
+    warnings: Vec<Warning>,
+    partition_types: Vec<(String, DataType)>,
+    pub(crate) options: ReadOptions,
     avro_schema: Option<AvroSchema>,
     positional_field_matching: bool,
 }
@@ -65,20 +72,40 @@ impl DataFile {
     pub fn path(&self) -> &Path {
         &self.path
     }
+
+    /// The folders between the file and the folder that was opened, the innermost first.
+    fn folders_below_root(&self) -> impl Iterator<Item = &Path> {
+        let count = self.relative.components().count().saturating_sub(1);
+        self.path.ancestors().skip(1).take(count)
+    }
 }
 
 impl Dataset {
     /// Lists the files under `paths`, each folder in the order of its names.
     ///
-    /// Names that start with `_` or `.` are not data, except for a partition such as `_p=a`.
+    /// Names that start with `_` or `.` are not data, except for a partition such as `_p=a`. Empty files are
+    /// skipped, and so are those that Databricks or Hive have marked as dead. [`Self::warnings`] tells of both.
     ///
     /// # Errors
     /// For a URL, a path that cannot be listed, and a table whose log decides which files are live: Delta,
     /// Iceberg, Hudi, or a streaming sink.
     pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
-        let roots: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
-        let files = roots.iter().map(|root| walk::data_files(root)).collect::<Result<Vec<_>>>()?.concat();
-        Ok(Self { roots, files, options: ReadOptions::default(), avro_schema: None, positional_field_matching: false })
+        let mut dataset = Self {
+            roots: Vec::new(),
+            files: Vec::new(),
+            warnings: Vec::new(),
+            partition_types: Vec::new(),
+            options: ReadOptions::default(),
+            avro_schema: None,
+            positional_field_matching: false,
+        };
+        for root in paths {
+            let listing = listing::list(root.as_ref())?;
+            dataset.roots.push(root.as_ref().to_owned());
+            dataset.files.extend(listing.files);
+            dataset.warnings.extend(listing.warnings);
+        }
+        Ok(dataset)
     }
 
     /// How ancient values are treated.
@@ -96,15 +123,41 @@ impl Dataset {
         Self { positional_field_matching, ..self }
     }
 
+    /// Gives a partition column this type, in place of the one that its values suggest.
+    ///
+    /// A timestamp without a zone gets the wall clock in the folder's name. With a zone, that is a wall clock there.
+    pub fn with_partition_type(mut self, column: impl Into<String>, data_type: DataType) -> Self {
+        self.partition_types.push((column.into(), data_type));
+        self
+    }
+
     /// The data files.
     pub fn files(&self) -> &[DataFile] {
         &self.files
     }
 
+    /// What was noticed while the files were listed, once for each cause and path that was opened.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    fn require_files(&self) -> Result<()> {
+        match self.roots.first() {
+            Some(root) if self.files.is_empty() => {
+                Err(Error::new(ErrorKind::InvalidFile, "there is no data file here").in_file(root))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn avro_reader(&self) -> AvroReaderBuilder {
-        let builder =
-            AvroReaderBuilder::new().with_rebase_options(self.options.clone()).with_batch_size(source::BATCH_ROWS);
-        let builder = builder.with_positional_field_matching(self.positional_field_matching);
-        self.avro_schema.clone().into_iter().fold(builder, AvroReaderBuilder::with_avro_schema)
+        let mut builder = AvroReaderBuilder::new()
+            .with_rebase_options(self.options.clone())
+            .with_batch_size(source::BATCH_ROWS)
+            .with_positional_field_matching(self.positional_field_matching);
+        if let Some(schema) = &self.avro_schema {
+            builder = builder.with_avro_schema(schema.clone());
+        }
+        builder
     }
 }

@@ -1,70 +1,184 @@
 //! The columns that `key=value` folders stand for.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Date32Array, Int32Array, Int64Array, RecordBatch, RecordBatchOptions, StringArray};
-use arrow::datatypes::{Field, Schema};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::{DataType, Field, Schema};
 use percent_encoding::percent_decode_str;
 
 use super::Dataset;
+use crate::arrays::ticks::{from_ticks, nanos_per_tick};
 use crate::calendar::Label;
 use crate::calendar::label::NANOS_PER_DAY;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
+use crate::prune::Literal;
 
 const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+
+/// One partition column as the folders spell it, with a value for each file.
+struct TextColumn {
+    name: String,
+    values: Vec<Option<String>>,
+}
 
 impl Dataset {
     /// The partition columns, with one row for each of [`Self::files`].
     ///
-    /// A column is an integer or a date if every value is one in its usual spelling, so `007` stays text.
+    /// Unless [`Self::with_partition_type`] sets its type, a column is an integer or a date if every value is one in its
+    /// usual spelling, so `007` stays text.
     ///
     /// # Errors
-    /// If the values are too long for an Arrow array.
+    /// If a type is set for a column that does not exist, or a value does not fit that type.
     pub fn partitions(&self) -> Result<RecordBatch> {
-        let (mut names, mut values) = (Vec::new(), BTreeMap::new());
-        for (row, file) in self.files.iter().enumerate() {
-            for (name, value) in parse(&file.relative) {
-                values.entry(name.clone()).or_insert_with(|| {
-                    names.push(name);
-                    vec![None; self.files.len()]
-                })[row] = value;
+        let columns = self.partitions_as_text();
+        for (name, _) in &self.partition_types {
+            if !columns.iter().any(|column| is_same_name(&column.name, name)) {
+                let names: Vec<&String> = columns.iter().map(|column| &column.name).collect();
+                let message = format!("there is no such partition column; the folders have {names:?}");
+                return Err(Error::new(ErrorKind::InvalidOption, message).in_column(name));
             }
         }
-        let columns: Vec<ArrayRef> = names.iter().map(|name| typed(&values[name])).collect();
-        let fields: Vec<Field> = names
-            .iter()
-            .zip(&columns)
-            .map(|(name, column)| Field::new(name, column.data_type().clone(), true))
-            .collect();
+
+        let mut fields = Vec::new();
+        let mut arrays = Vec::new();
+        for column in &columns {
+            let array = match self.partition_types.iter().rfind(|(name, _)| is_same_name(&column.name, name)) {
+                Some((_, data_type)) => self.in_given_type(column, data_type)?,
+                None => in_inferred_type(&column.values),
+            };
+            fields.push(Field::new(&column.name, array.data_type().clone(), true));
+            arrays.push(array);
+        }
         let rows = RecordBatchOptions::new().with_row_count(Some(self.files.len()));
-        Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &rows)?)
+        Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &rows)?)
+    }
+
+    /// Names that differ only in letter case are one column, which is spelled as it first appears.
+    fn partitions_as_text(&self) -> Vec<TextColumn> {
+        let mut columns = Vec::new();
+        let mut positions = HashMap::new();
+        for (row, file) in self.files.iter().enumerate() {
+            for (name, value) in parse(&file.relative) {
+                let position = *positions.entry(name.to_lowercase()).or_insert(columns.len());
+                if position == columns.len() {
+                    columns.push(TextColumn { name, values: vec![None; self.files.len()] });
+                }
+                columns[position].values[row] = value;
+            }
+        }
+        columns
+    }
+
+    fn in_given_type(&self, column: &TextColumn, data_type: &DataType) -> Result<ArrayRef> {
+        if let Some(array) = parse_exactly(&column.values, data_type) {
+            return Ok(array);
+        }
+        let is_at_fault = |row: &usize| parse_exactly(&column.values[*row..=*row], data_type).is_none();
+        let row = (0..column.values.len()).find(is_at_fault).unwrap_or(0);
+        let value = column.values[row].as_deref().unwrap_or(NULL_PARTITION);
+        let error = Error::new(
+            ErrorKind::InvalidOption,
+            format!("the partition value {value:?} does not fit the type {data_type}"),
+        );
+        Err(error.with_advice("choose another `partition_type`").in_column(&column.name).in_file(&self.files[row].path))
     }
 }
 
+fn is_same_name(left: &str, right: &str) -> bool {
+    left.to_lowercase() == right.to_lowercase()
+}
+
+pub(super) fn is_partition(folder: &str) -> bool {
+    folder.split_once('=').is_some_and(|(name, _)| !name.is_empty())
+}
+
+/// The name and the value of each partition folder on the way to a file.
 pub(super) fn parse(relative: &Path) -> Vec<(String, Option<String>)> {
-    let unescape = |text: &str| percent_decode_str(text).decode_utf8().map_or(text.to_owned(), String::from);
-    let partition = |folder: &std::ffi::OsStr| {
+    let mut partitions = Vec::new();
+    for folder in relative.parent().into_iter().flatten() {
         let folder = folder.to_string_lossy();
-        let (name, value) = folder.split_once('=').filter(|(name, _)| !name.is_empty())?;
-        Some((unescape(name), (value != NULL_PARTITION).then(|| unescape(value))))
-    };
-    relative.parent().into_iter().flatten().filter_map(partition).collect()
+        if let Some((name, value)) = folder.split_once('=')
+            && is_partition(&folder)
+        {
+            let value = if value == NULL_PARTITION { None } else { Some(unescape(value)) };
+            partitions.push((unescape(name), value));
+        }
+    }
+    partitions
 }
 
-fn typed(values: &[Option<String>]) -> ArrayRef {
-    /// `None` unless each value prints again as it was spelled.
-    fn all<T: std::str::FromStr + ToString, U>(
-        values: &[Option<String>],
-        convert: impl Fn(T) -> Option<U>,
-    ) -> Option<Vec<Option<U>>> {
-        let exact = |text: &String| text.parse().ok().filter(|value: &T| value.to_string() == *text).and_then(&convert);
-        values.iter().map(|value| value.as_ref().map_or(Some(None), |text| exact(text).map(Some))).collect()
+fn unescape(text: &str) -> String {
+    percent_decode_str(text).decode_utf8().map_or_else(|_| text.to_owned(), String::from)
+}
+
+/// Each value as `convert` gives it, or `None` if that fails for any.
+fn convert_all<T>(values: &[Option<String>], convert: impl Fn(&str) -> Option<T>) -> Option<Vec<Option<T>>> {
+    let mut converted = Vec::with_capacity(values.len());
+    for value in values {
+        converted.push(match value {
+            Some(text) => Some(convert(text)?),
+            None => None,
+        });
     }
-    let day = |label: Label| i32::try_from(label.nanos() / NANOS_PER_DAY).ok().filter(|_| label.is_date());
-    let typed = all(values, Some::<i32>).map(|values| Arc::new(Int32Array::from(values)) as ArrayRef);
-    let typed = typed.or_else(|| Some(Arc::new(Int64Array::from(all(values, Some::<i64>)?))));
-    let typed = typed.or_else(|| Some(Arc::new(Date32Array::from(all(values, day)?))));
-    typed.filter(|_| values.iter().any(Option::is_some)).unwrap_or_else(|| Arc::new(StringArray::from_iter(values)))
+    Some(converted)
+}
+
+/// `None` unless the value prints again as it was spelled.
+fn in_usual_spelling<T: std::str::FromStr + ToString>(text: &str) -> Option<T> {
+    text.parse().ok().filter(|value: &T| value.to_string() == text)
+}
+
+fn day_of(label: Label) -> Option<i32> {
+    i32::try_from(label.nanos() / NANOS_PER_DAY).ok().filter(|_| label.is_date())
+}
+
+fn in_inferred_type(values: &[Option<String>]) -> ArrayRef {
+    if values.iter().any(Option::is_some) {
+        if let Some(integers) = convert_all(values, in_usual_spelling::<i32>) {
+            return Arc::new(Int32Array::from(integers));
+        }
+        if let Some(integers) = convert_all(values, in_usual_spelling::<i64>) {
+            return Arc::new(Int64Array::from(integers));
+        }
+        if let Some(days) = convert_all(values, |text| day_of(in_usual_spelling(text)?)) {
+            return Arc::new(Date32Array::from(days));
+        }
+    }
+    Arc::new(StringArray::from_iter(values))
+}
+
+/// `None` if a value is not of the type, or would have to be rounded.
+fn parse_exactly(values: &[Option<String>], data_type: &DataType) -> Option<ArrayRef> {
+    match data_type {
+        DataType::Date32 => Some(Arc::new(Date32Array::from(convert_all(values, |text| day_of(text.parse().ok()?))?))),
+        DataType::Timestamp(unit, zone) => {
+            let tick = i128::from(nanos_per_tick(*unit));
+            let ticks = convert_all(values, |text| {
+                let mut label: Label = text.parse().ok()?;
+                if let Some(zone) = zone {
+                    label = label.to_instant(&zone.parse().ok()?).ok()?;
+                }
+                let fits = label.is_instant() == zone.is_some() && label.nanos() % tick == 0;
+                i64::try_from(label.nanos() / tick).ok().filter(|_| fits)
+            })?;
+            let (_, ticks, nulls) = Int64Array::from(ticks).into_parts();
+            from_ticks(ticks, nulls, data_type).ok()
+        }
+        _ => {
+            if let DataType::Decimal32(_, scale)
+            | DataType::Decimal64(_, scale)
+            | DataType::Decimal128(_, scale)
+            | DataType::Decimal256(_, scale) = data_type
+            {
+                let has_few_places =
+                    |text: &str| Some(i64::from(Literal::number(text).ok()?.as_decimal()?.1) <= i64::from(*scale));
+                convert_all(values, |text| has_few_places(text).filter(|fits| *fits))?;
+            }
+            let strict = CastOptions { safe: false, ..CastOptions::default() };
+            cast_with_options(&StringArray::from_iter(values), data_type, &strict).ok()
+        }
+    }
 }

@@ -11,13 +11,13 @@ use parquet::file::metadata::PageIndexPolicy;
 use parquet::file::properties::WriterProperties;
 
 use super::copy::ChunkCopier;
-use super::source::{BATCH_ROWS, Batches, Source, boxed};
+use super::source::{BATCH_ROWS, Batches, ParquetFile, Source, boxed};
 use super::{Dataset, Format, Outcome};
 use crate::avro::{AvroReaderBuilder, AvroSchema, AvroWriter, AvroWriterBuilder};
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::marks::{Marks, SOURCE, is_calendar_key};
 use crate::policy::{Decision, ReadOptions, RebaseMode, WriteOptions};
-use crate::reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+use crate::reader::ArrowReaderMetadata;
 use crate::resolve::conform::{Conformer, Matching};
 use crate::writer::{ArrowWriter, ArrowWriterOptions};
 
@@ -40,18 +40,18 @@ enum Pipeline<W: Write> {
 }
 
 fn read_all(file: std::fs::File, metadata: ArrowReaderMetadata) -> Result<Batches> {
-    Ok(boxed(ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata).with_batch_size(BATCH_ROWS).build()?))
+    ParquetFile { input: file, metadata }.read_all()
 }
 
 impl Rewrite<'_> {
     fn prepare<W: Write + Send>(&self, sink: W) -> Result<Pipeline<W>> {
         let with_index = ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
-        let (batches, schema, header) = match (Source::open(self.input, with_index)?, self.format) {
-            (Source::Parquet(file, metadata), Format::Parquet) => {
+        let (batches, schema, header) = match (Source::open(self.input, with_index, Default::default())?, self.format) {
+            (Source::Parquet(ParquetFile { input: file, metadata }), Format::Parquet) => {
                 let copier = ChunkCopier::new(file, with_raw_int96(&metadata, &self.dataset.options)?, self.options)?;
                 return Ok(Pipeline::Chunks(Box::new(copier), sink));
             }
-            (Source::Parquet(file, metadata), Format::Avro) => {
+            (Source::Parquet(ParquetFile { input: file, metadata }), Format::Avro) => {
                 // The way through raw INT96 is the one that shows digits below a microsecond.
                 let raw = with_raw_int96(&metadata, &self.dataset.options)?;
                 let as_micros = WriteOptions::new().with_allow_truncation(self.options.allow_truncation);
@@ -167,8 +167,8 @@ impl Rewrite<'_> {
 
 /// How a file would be read, and its values without rebasing.
 fn read_as_stored(path: &Path) -> Result<(Decision, Batches)> {
-    Ok(match Source::open(path, Default::default())? {
-        Source::Parquet(file, metadata) => {
+    Ok(match Source::open(path, Default::default(), Default::default())? {
+        Source::Parquet(ParquetFile { input: file, metadata }) => {
             (metadata.decision().clone(), read_all(file, with_raw_int96(&metadata, &ReadOptions::as_stored())?)?)
         }
         Source::Avro(input) => {
@@ -193,5 +193,9 @@ fn first_difference(expected: &RecordBatch, found: &RecordBatch) -> Option<Strin
 }
 
 fn with_raw_int96(metadata: &ArrowReaderMetadata, options: &ReadOptions) -> Result<ArrowReaderMetadata> {
-    Ok(metadata.with_request(&crate::reader::decoding::ReadRequest { raw_int96: true, ..options.clone().into() })?)
+    Ok(metadata.with_request(&crate::reader::decoding::ReadRequest {
+        raw_int96: true,
+        has_limits: true,
+        ..options.clone().into()
+    })?)
 }

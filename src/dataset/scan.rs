@@ -3,20 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, RecordBatchReader, UInt32Array, new_null_array};
-use arrow::compute::{filter_record_batch, take};
-use arrow::datatypes::{FieldRef, Schema, SchemaRef};
+use arrow::array::{RecordBatch, RecordBatchReader};
+use arrow::datatypes::{Fields, SchemaRef};
 use arrow::error::ArrowError;
-use parquet::arrow::ProjectionMask;
 
-use super::names::Names;
-use super::source::{BATCH_ROWS, Batches, Source, about_file, boxed};
-use super::{DataFile, Dataset};
-use crate::error::{Error, ErrorKind, Result};
-use crate::prune::{Bound, Predicate, PruneMetrics, find_field, unknown_column};
-use crate::reader::ParquetRecordBatchReaderBuilder;
-use crate::resolve::conform::{Conformer, Matching};
-use crate::resolve::merge::SchemaMerger;
+use super::Dataset;
+use super::file_scan::FileScan;
+use super::source::{BATCH_ROWS, Batches, about_file};
+use super::table::Table;
+use crate::error::Result;
+use crate::prune::{Bound, FileInTable, Predicate, PruneMetrics, find_field, unknown_column};
 
 /// Which columns and rows a [`Scan`] returns. The default is all.
 ///
@@ -34,6 +30,7 @@ pub struct ScanOptions {
     columns: Option<Vec<String>>,
     predicate: Option<Predicate>,
     limit: Option<usize>,
+    batch_size: Option<usize>,
 }
 
 impl ScanOptions {
@@ -56,187 +53,139 @@ impl ScanOptions {
     pub fn with_limit(self, limit: usize) -> Self {
         Self { limit: Some(limit), ..self }
     }
+
+    /// The most rows in one batch. The default is 8,192. Batches of long values have fewer rows.
+    pub fn with_batch_size(self, batch_size: usize) -> Self {
+        Self { batch_size: Some(batch_size), ..self }
+    }
 }
 
 impl Dataset {
-    /// The schema of the files together, and then the partition columns. It reads every footer.
-    ///
-    /// Files may differ by added columns and in the unit of a timestamp, of which the finest wins.
-    ///
-    /// # Errors
-    /// If there is no file, one cannot be opened, or two give a column different types or letter cases.
-    pub fn schema(&self) -> Result<SchemaRef> {
-        if let (true, Some(root)) = (self.files.is_empty(), self.roots.first()) {
-            return Err(Error::new(ErrorKind::InvalidFile, "there is no data file here").in_file(root));
-        }
-        let (mut merger, partitions) = (SchemaMerger::default(), self.partitions()?.schema());
-        let mut names = Names::of_folders(&self.files);
-        for file in &self.files {
-            let schema = about_file(&file.path, || self.file_schema(file))?;
-            names.add(file, &schema)?;
-            merger.add(&file.path.to_string_lossy(), &without(&schema, &partitions))?;
-        }
-        let stored = merger.finish();
-        let fields: Vec<FieldRef> = stored.fields().iter().chain(partitions.fields()).cloned().collect();
-        Ok(Arc::new(Schema::new_with_metadata(fields, stored.metadata)))
-    }
-
-    fn file_schema(&self, file: &DataFile) -> Result<SchemaRef> {
-        Ok(match Source::open(&file.path, Default::default())? {
-            Source::Parquet(_, metadata) => metadata.with_rebase_options(self.options.clone())?.schema().clone(),
-            Source::Avro(input) => self.avro_reader().build(input)?.schema(),
-        })
-    }
-
     /// Reads the files, one after another, as one table.
     ///
     /// # Errors
     /// As for [`Self::schema`], and if a column or the predicate does not fit that schema.
     pub fn scan(&self, options: ScanOptions) -> Result<Scan> {
-        let table = self.schema()?;
-        options.predicate.as_ref().map(|predicate| Bound::new(predicate, &table)).transpose()?;
-        let find = |name: &String| find_field(table.fields(), name).ok_or_else(|| unknown_column(name, table.fields()));
-        let columns = options.columns.map(|names| names.iter().map(find).collect::<Result<Vec<_>>>()).transpose()?;
-        Ok(Scan {
-            dataset: self.clone(),
-            partitions: self.partitions()?,
-            output: columns.map_or(Ok(table.clone()), |columns| table.project(&columns).map(Arc::new))?,
-            table,
-            predicate: options.predicate,
-            rows_left: options.limit.unwrap_or(usize::MAX),
-            opened: 0,
-            current: Box::new(std::iter::empty()),
-            prune_metrics: PruneMetrics::default(),
-        })
+        let table = Arc::new(Table::new(self.clone())?);
+        let fields = table.schema.fields();
+        let columns = match &options.columns {
+            Some(names) => names.iter().map(|name| find_column(fields, name)).collect::<Result<_>>()?,
+            None => (0..fields.len()).collect(),
+        };
+        Scan::new(table, columns, options)
     }
 }
 
-/// As in Spark, a folder's value wins over a column of the same name in the file.
-fn without(schema: &Schema, partitions: &Schema) -> Schema {
-    let fields = schema.fields().iter().filter(|field| partitions.column_with_name(field.name()).is_none());
-    Schema::new_with_metadata(fields.cloned().collect::<Vec<_>>(), schema.metadata().clone())
+/// People put spaces after commas, and quotes around odd names. A column that really has those in its name comes first.
+fn find_column(fields: &Fields, name: &str) -> Result<usize> {
+    let spellings = [name, name.trim(), name.trim().trim_matches(['"', '`'])];
+    spellings.iter().find_map(|spelling| find_field(fields, spelling)).ok_or_else(|| unknown_column(name, fields))
 }
 
 /// The batches of a [`Dataset`]. It ends after an error, which names the file.
 pub struct Scan {
-    dataset: Dataset,
-    partitions: RecordBatch,
-    table: SchemaRef,
+    table: Arc<Table>,
+    /// The positions in the table of the columns of `output`.
+    columns: Vec<usize>,
     output: SchemaRef,
     predicate: Option<Predicate>,
-    rows_left: usize,
+    batch_size: usize,
+    /// `None` without a limit.
+    rows_left: Option<usize>,
+    /// How many files have been opened. The last of them is being read.
     opened: usize,
-    current: Batches,
+    current: Option<Batches>,
     prune_metrics: PruneMetrics,
 }
 
 impl Scan {
+    /// `columns` are positions in the table, and take the place of those in `options`.
+    pub(crate) fn new(table: Arc<Table>, columns: Vec<usize>, options: ScanOptions) -> Result<Self> {
+        if let Some(predicate) = &options.predicate
+            && table.partitions.num_rows() > 0
+        {
+            // A predicate that fits no file is reported before any row is.
+            let stored = table.stored_fields();
+            let partitions = table.partitions.slice(0, 1);
+            let restated = FileInTable::new(table.schema.fields(), &stored, &partitions).restate(predicate)?;
+            Bound::new(&restated, &table.schema)?;
+        }
+        Ok(Self {
+            output: Arc::new(table.schema.project(&columns)?),
+            table,
+            columns,
+            predicate: options.predicate,
+            batch_size: options.batch_size.unwrap_or(BATCH_ROWS).max(1),
+            rows_left: options.limit,
+            opened: 0,
+            current: None,
+            prune_metrics: PruneMetrics::default(),
+        })
+    }
+
     /// What the predicate has ruled out in the Parquet files so far.
     pub fn prune_metrics(&self) -> PruneMetrics {
         self.prune_metrics
     }
 
-    /// One row of the table, with a file's partition values and nulls elsewhere.
-    fn constants(&self, file: usize) -> Result<RecordBatch> {
-        let value = |field: &FieldRef| {
-            let value = self.partitions.column_by_name(field.name()).map(|values| values.slice(file, 1));
-            (field.name().clone(), value.unwrap_or_else(|| new_null_array(field.data_type(), 1)), true)
-        };
-        Ok(RecordBatch::try_from_iter_with_nullable(self.table.fields().iter().map(value))?)
-    }
-
-    fn open(&mut self, number: usize) -> Result<Batches> {
-        let (file, partitions) = (&self.dataset.files[number], self.partitions.schema());
-        let narrowed = |schema: &Schema| {
-            let for_file =
-                |predicate: &Predicate| predicate.for_file(&without(schema, &partitions), &self.constants(number)?);
-            self.predicate.as_ref().map(for_file).transpose()
-        };
-        let is_wanted =
-            |name: &str| self.output.column_with_name(name).is_some() && partitions.column_with_name(name).is_none();
-        let batches = match Source::open(&file.path, Default::default())? {
-            Source::Parquet(input, metadata) => {
-                let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(input, metadata)
-                    .with_rebase_options(self.dataset.options.clone())?;
-                let roots = builder.parquet_schema().root_schema().get_fields().iter().enumerate();
-                let mask = ProjectionMask::roots(
-                    builder.parquet_schema(),
-                    roots.filter(|(_, root)| is_wanted(root.name())).map(|(index, _)| index),
-                );
-                let predicate = narrowed(builder.schema())?;
-                let mut builder = builder.with_projection(mask).with_batch_size(BATCH_ROWS);
-                if self.rows_left != usize::MAX {
-                    builder = builder.with_limit(self.rows_left);
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        while self.rows_left != Some(0) {
+            let Some(batches) = &mut self.current else {
+                if self.opened == self.table.dataset.files.len() {
+                    break;
                 }
-                let reader = predicate
-                    .into_iter()
-                    .try_fold(builder, |builder, predicate| builder.with_predicate(predicate))?
-                    .build()?;
-                self.prune_metrics += reader.prune_metrics();
-                boxed(reader)
-            }
-            Source::Avro(input) => {
-                let schema = self.dataset.file_schema(file)?;
-                let bound = narrowed(&schema)?.map(|predicate| Bound::new(&predicate, &schema)).transpose()?;
-                let is_needed =
-                    |name: &str| is_wanted(name) || bound.as_ref().is_some_and(|bound| bound.reads_column(name));
-                let columns =
-                    (0..schema.fields().len()).filter(|column| is_needed(schema.field(*column).name())).collect();
-                let batches = boxed(self.dataset.avro_reader().with_projection(columns).build(input)?);
-                Box::new(batches.map(move |batch| {
-                    let batch = batch?;
-                    bound
-                        .as_ref()
-                        .map_or(Ok(batch.clone()), |bound| Ok(filter_record_batch(&batch, &bound.evaluate(&batch)?)?))
-                }))
-            }
-        };
-        let (output, values) = (self.output.clone(), self.partitions.slice(number, 1));
-        Ok(Box::new(batches.map(move |batch| as_table(batch?, &values, &output))))
-    }
-
-    fn read(&mut self) -> Result<Option<RecordBatch>> {
-        while self.rows_left > 0 {
-            let Some(file) = self.dataset.files.get(self.opened.saturating_sub(1)) else { break };
-            match about_file(&file.path, || self.current.next().transpose())? {
+                self.open_next_file()?;
+                continue;
+            };
+            let path = &self.table.dataset.files[self.opened - 1].path;
+            match about_file(path, || batches.next().transpose())? {
+                None => self.current = None,
                 Some(batch) if batch.num_rows() == 0 => {}
-                Some(batch) => {
-                    let rows = batch.num_rows().min(self.rows_left);
-                    self.rows_left -= if self.rows_left == usize::MAX { 0 } else { rows };
-                    return Ok(Some(batch.slice(0, rows)));
-                }
-                None => {
-                    let Some(path) = self.dataset.files.get(self.opened).map(|file| file.path.clone()) else { break };
-                    self.current = about_file(&path, || self.open(self.opened))?;
-                    self.opened += 1;
-                }
+                Some(batch) => return Ok(Some(self.within_limit(batch))),
             }
         }
         Ok(None)
     }
-}
 
-/// A file's batch with its partition values, in the types and order of `output`.
-fn as_table(batch: RecordBatch, partitions: &RecordBatch, output: &SchemaRef) -> Result<RecordBatch> {
-    let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    if batch.schema_ref().fields() == output.fields() {
-        return Ok(RecordBatch::try_new_with_options(output.clone(), batch.columns().to_vec(), &rows)?);
+    fn open_next_file(&mut self) -> Result<()> {
+        let path = &self.table.dataset.files[self.opened].path;
+        let file_scan = FileScan {
+            table: &self.table,
+            partitions: self.table.partitions.slice(self.opened, 1),
+            columns: &self.columns,
+            output: &self.output,
+            predicate: self.predicate.as_ref(),
+            batch_size: self.batch_size,
+            limit: self.rows_left,
+        };
+        let (batches, metrics) = about_file(path, || file_scan.open(path))?;
+        self.current = Some(batches);
+        self.prune_metrics += metrics;
+        self.opened += 1;
+        Ok(())
     }
-    let first_row = UInt32Array::from(vec![0; batch.num_rows()]);
-    let repeated =
-        partitions.columns().iter().map(|value| take(value, &first_row, None)).collect::<Result<Vec<ArrayRef>, _>>()?;
-    let fields: Vec<FieldRef> =
-        partitions.schema_ref().fields().iter().chain(batch.schema_ref().fields()).cloned().collect();
-    let joined =
-        RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), [&repeated, batch.columns()].concat(), &rows)?;
-    Conformer::new(output.clone(), Matching::ExactName).apply(&joined)
+
+    fn within_limit(&mut self, batch: RecordBatch) -> RecordBatch {
+        let Some(rows_left) = &mut self.rows_left else {
+            return batch;
+        };
+        let rows = batch.num_rows().min(*rows_left);
+        *rows_left -= rows;
+        batch.slice(0, rows)
+    }
 }
 
 impl Iterator for Scan {
     type Item = Result<RecordBatch, ArrowError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.read().inspect_err(|_| self.rows_left = 0).map_err(ArrowError::from).transpose()
+        match self.next_batch() {
+            Ok(batch) => batch.map(Ok),
+            Err(error) => {
+                self.rows_left = Some(0);
+                Some(Err(error.into()))
+            }
+        }
     }
 }
 

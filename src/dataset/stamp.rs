@@ -61,9 +61,9 @@ pub(super) fn expected(input: &Path, options: &str) -> Result<String> {
 
 /// The stamp that `output` carries, if it is a readable file with one.
 pub(super) fn found(output: &Path) -> Option<String> {
-    match Source::open(output, Default::default()).ok()? {
-        Source::Parquet(_, metadata) => {
-            Marks::Parquet(metadata.stored_metadata().file_metadata()).get(SOURCE).map(str::to_owned)
+    match Source::open(output, Default::default(), Default::default()).ok()? {
+        Source::Parquet(file) => {
+            Marks::Parquet(file.metadata.stored_metadata().file_metadata()).get(SOURCE).map(str::to_owned)
         }
         Source::Avro(mut input) => Marks::Avro(&Header::read(&mut input).ok()?.entries).get(SOURCE).map(str::to_owned),
     }

@@ -75,7 +75,7 @@ fn convert_mirrors_the_data_files_and_goes_on_past_bad_ones() {
     assert!(!sandbox.path("out").exists());
     sandbox
         .run("convert in out --to corrected")
-        .exits(1, &["in/p=2/empty", "in/p=2/cut", "in/p=2/ambiguous", "3 failed"]);
+        .exits(1, &["warning: in/p=2/empty", "in/p=2/cut", "in/p=2/ambiguous", "2 failed"]);
     assert_eq!(Vec::from_iter(sandbox.tree("out").into_keys()), ["p=1/good", "p=2/no-rows"]);
     assert_eq!(sandbox.tree("in"), before);
 
@@ -117,14 +117,15 @@ fn names_that_would_hide_values_are_conflicts() {
     let with = |names: [&str; 2]| store(&batch(names.map(|name| (name, ints([1])))), marked(&[]));
     let cases = [
         (["t/a", "t/p=5/b"], [["id", "p"], ["id", "x"]], "is a partition of t/p=5/b"),
-        (["t/a", "t/b"], [["id", "Day"], ["id", "day"]], "is spelled \"Day\" in t/a"),
-        (["t/P=1/a", "t/p=2/b"], [["id", "x"], ["id", "x"]], "is spelled \"P\" in t/P=1/a"),
+        (["t/a", "t/p=5/b"], [["id", "P"], ["id", "x"]], "is a partition of t/p=5/b"),
         (["t/p=1/a", "t/p=2/b"], [["x", "x"], ["x", "x"]], "several fields have this name"),
     ];
     for ([first, second], [firsts, seconds], cause) in cases {
         Sandbox::new().put(first, with(firsts)).put(second, with(seconds)).run("cat t").exits(1, &[cause]);
     }
     let sandbox = Sandbox::new();
+    let twice = store(&batch([("x", ints([1])), ("x", ints([2]))]), marked(&[]));
+    sandbox.put("twice", twice).run("cat twice").exits(0, &["| 1 | 2 |"]);
     let rows =
         sandbox.put("t/a", with(["x", "X"])).put("t/b", with(["X", "y"])).run("cat t --format jsonl").json_lines();
     assert_eq!(rows, json!([{"x": 1, "X": 1, "y": null}, {"x": null, "X": 1, "y": 1}]));

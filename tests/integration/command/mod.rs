@@ -7,8 +7,11 @@ mod folders;
 mod inspect;
 #[cfg(unix)]
 mod interruptions;
+mod limits;
+mod live_files;
 #[cfg(feature = "datafusion")]
 mod sql;
+mod tables;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -75,6 +78,25 @@ impl Sandbox {
 
     fn run(&self, line: &str) -> Ran {
         self.run_with(line, &[])
+    }
+
+    /// One column of the rows of the table `t` that pass `condition`. `cat` and `sql` must find the same ones.
+    #[track_caller]
+    fn select(&self, column: &str, condition: &str, flags: &str) -> Value {
+        let flags = format!("--format jsonl --time-zone PST {flags}");
+        let sorted_values = |ran: Ran| {
+            let mut values: Vec<Value> =
+                ran.json_lines().as_array().unwrap().iter().map(|row| row[column].clone()).collect();
+            values.sort_by_key(Value::to_string);
+            Value::from(values)
+        };
+        let by_cat = sorted_values(self.run_with(format!("cat t {flags}").trim(), &["--where", condition]));
+        if cfg!(feature = "datafusion") {
+            let query = format!("SELECT * FROM t WHERE {condition}");
+            let by_sql = sorted_values(self.run_with(format!("sql --table t=t {flags}").trim(), &[&query]));
+            assert_eq!(by_sql, by_cat, "sql and cat differ on {condition}");
+        }
+        by_cat
     }
 }
 

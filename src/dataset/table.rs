@@ -1,0 +1,127 @@
+//! The one schema under which the files of a dataset are a table.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchReader};
+use arrow::datatypes::{FieldRef, Fields, Schema, SchemaRef};
+
+use super::source::{Source, about_file};
+use super::{DataFile, Dataset, partition};
+use crate::error::{Error, ErrorKind, Result};
+use crate::resolve::merge::SchemaMerger;
+use crate::resolve::names::LetterCase;
+
+/// A dataset whose footers have all been read.
+#[derive(Debug)]
+pub(crate) struct Table {
+    pub dataset: Dataset,
+    /// The columns that files store, and then the partition columns.
+    pub schema: SchemaRef,
+    /// One row for each file.
+    pub partitions: RecordBatch,
+    /// Each schema that a file has.
+    #[cfg_attr(not(feature = "datafusion"), expect(dead_code))]
+    pub file_schemas: Vec<Fields>,
+}
+
+impl Dataset {
+    /// The schema of the files together, and then the partition columns. It reads every footer.
+    ///
+    /// Files may differ by added columns, by the letter case of names, by a widened number, and in the unit of a
+    /// timestamp, of which the finest wins.
+    ///
+    /// # Errors
+    /// If there is no file, one cannot be opened, or two give a column types that no third can hold.
+    pub fn schema(&self) -> Result<SchemaRef> {
+        Ok(Table::new(self.clone())?.schema)
+    }
+
+    /// How many rows fit into a batch of bounded size, judging by a few files that are spread over the dataset.
+    #[cfg(feature = "datafusion")]
+    pub(crate) fn sample_rows_per_batch(&self) -> Result<usize> {
+        const MOST_FILES: usize = 16;
+        let mut fewest = usize::MAX;
+        for file in self.files.iter().step_by(self.files.len().div_ceil(MOST_FILES).max(1)) {
+            let rows =
+                about_file(&file.path, || match Source::open(&file.path, Default::default(), Default::default())? {
+                    Source::Parquet(parquet) => Ok(parquet.builder()?.rows_per_batch(parquet.input)?),
+                    Source::Avro(_) => Ok(usize::MAX),
+                })?;
+            fewest = fewest.min(rows);
+        }
+        Ok(fewest)
+    }
+
+    fn file_schema(&self, file: &DataFile) -> Result<SchemaRef> {
+        Ok(match Source::open(&file.path, Default::default(), self.options.clone().into())? {
+            Source::Parquet(parquet) => parquet.metadata.schema().clone(),
+            Source::Avro(input) => self.avro_reader().build(input)?.schema(),
+        })
+    }
+}
+
+impl Table {
+    pub fn new(dataset: Dataset) -> Result<Self> {
+        dataset.require_files()?;
+        let partitions = dataset.partitions()?;
+        let partition_names = PartitionNames::of(&dataset.files);
+        let mut merger = SchemaMerger::new(LetterCase::IsIgnored);
+        for file in &dataset.files {
+            let stored = about_file(&file.path, || partition_names.remove_from(&*dataset.file_schema(file)?, file))?;
+            merger.add(&file.path.to_string_lossy(), &stored)?;
+        }
+
+        let stored = merger.schema();
+        let fields: Vec<FieldRef> = stored.fields().iter().chain(partitions.schema_ref().fields()).cloned().collect();
+        let schema = Arc::new(Schema::new_with_metadata(fields, stored.metadata));
+        let file_schemas = merger.distinct.into_iter().map(|(_, fields)| fields).collect();
+        Ok(Self { dataset, schema, partitions, file_schemas })
+    }
+
+    /// The columns that files store.
+    pub fn stored_fields(&self) -> Fields {
+        self.schema.fields()[..self.schema.fields().len() - self.partitions.num_columns()].into()
+    }
+}
+
+/// The names of the partition columns in lower case, each with the first file that lies in such a folder.
+struct PartitionNames<'a>(HashMap<String, &'a Path>);
+
+fn folder_names(file: &DataFile) -> impl Iterator<Item = String> {
+    partition::parse(&file.relative).into_iter().map(|(name, _)| name.to_lowercase())
+}
+
+impl<'a> PartitionNames<'a> {
+    fn of(files: &'a [DataFile]) -> Self {
+        let mut names = HashMap::new();
+        for file in files {
+            for name in folder_names(file) {
+                names.entry(name).or_insert(file.path());
+            }
+        }
+        Self(names)
+    }
+
+    /// As in Spark, a folder's value wins over a column of the same name in the file.
+    fn remove_from(&self, schema: &Schema, file: &DataFile) -> Result<Schema> {
+        let own_folders: HashSet<String> = folder_names(file).collect();
+        let mut fields = Vec::with_capacity(schema.fields().len());
+        for field in schema.fields() {
+            let name = field.name().to_lowercase();
+            match self.0.get(&name) {
+                None => fields.push(field.clone()),
+                Some(_) if own_folders.contains(&name) => {}
+                // No folder gives this file a value, and the stored one would be hidden.
+                Some(other) => {
+                    let message = format!("is stored here, but is a partition of {}", other.display());
+                    let error = Error::new(ErrorKind::SchemaMismatch, message)
+                        .with_advice("read the two apart, or rewrite one");
+                    return Err(error.in_column(field.name()));
+                }
+            }
+        }
+        Ok(Schema::new_with_metadata(fields, schema.metadata().clone()))
+    }
+}
