@@ -27,6 +27,7 @@ use crate::error::{Error, ErrorKind};
 use crate::policy::{ReadOptions, WriteOptions};
 use crate::reader::decoding::ReadRequest;
 use crate::resolve::merge::SchemaMerger;
+use crate::resolve::names::LetterCase;
 
 /// DataFusion's Parquet format, with each file rebased as its own footer says.
 ///
@@ -91,11 +92,11 @@ impl FileFormat for RebaseFormat {
         let mut objects = objects.to_vec();
         objects.sort_by(|left, right| left.location.cmp(&right.location));
         let schemas = Footers::new(self, state, store).each(&objects, |file| Ok(file.schema().clone())).await?;
-        let mut merger = SchemaMerger::default();
+        let mut merger = SchemaMerger::new(LetterCase::Matters);
         for (object, schema) in objects.iter().zip(schemas) {
             merger.add(object.location.as_ref(), &schema)?;
         }
-        let mut schema = merger.finish();
+        let mut schema = merger.schema();
         if self.stock.skip_metadata() {
             schema = Schema::new(schema.fields);
         }
@@ -144,7 +145,7 @@ impl FileFormat for RebaseFormat {
         if self.read.options.replace_invalid_utf8 {
             let error =
                 Error::new(ErrorKind::Unsupported, "DataFusion's Parquet scan cannot replace text that is not UTF-8");
-            return Err(error.with_advice("read the table through register_dataset").into());
+            return Err(error.with_advice("read the table through dataset_table").into());
         }
         super::scan::plan(self, state, config).await
     }

@@ -18,6 +18,8 @@
 
 mod adapter;
 mod analyzer;
+#[cfg(feature = "dataset")]
+mod dataset_table;
 mod errors;
 mod expr;
 mod factory;
@@ -28,6 +30,7 @@ mod scan;
 mod sink;
 mod source;
 mod stock_tables;
+mod text_arguments;
 
 use std::sync::Arc;
 
@@ -35,6 +38,8 @@ pub use ::datafusion;
 use ::datafusion::error::{DataFusionError, Result};
 use ::datafusion::execution::SessionStateBuilder;
 use ::datafusion::prelude::SessionContext;
+#[cfg(feature = "dataset")]
+pub use dataset_table::dataset_table;
 pub use format::RebaseFormat;
 
 use crate::error::Error;
@@ -42,8 +47,8 @@ use crate::policy::ReadOptions;
 
 /// Makes every Parquet listing table of `context` a [`RebaseFormat`] one, with `options` as its defaults.
 ///
-/// That covers `STORED AS PARQUET`, `COPY`, `register_parquet` and `read_parquet`. It also lets timestamps be
-/// compared with literals and dates outside 1677 to 2262. See [the module](self) for an example.
+/// That covers `STORED AS PARQUET`, `COPY`, `register_parquet` and `read_parquet`. It also lets queries
+/// compute with timestamps outside 1677 to 2262. See [the module](self) for an example.
 ///
 /// # Errors
 /// If DataFusion refuses the format.
@@ -57,6 +62,7 @@ pub fn register(context: &SessionContext, options: ReadOptions) -> Result<()> {
     rules.insert(0, Arc::new(analyzer::Timestamps));
     rules.insert(0, Arc::new(stock_tables::StockTables(options.clone())));
     *state = builder.build();
+    text_arguments::register(&mut state)?;
     state.register_file_format(Arc::new(factory::Factory(options)), true)
 }
 

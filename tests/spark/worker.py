@@ -39,7 +39,7 @@ def main() -> None:
             reply = {"result": serve(spark, json.loads(line))}
         except Exception as error:
             reply = {"error": str(error)[:2000]}
-        print(json.dumps(reply), file=REPLIES, flush=True)
+        print(json.dumps(reply, default=str), file=REPLIES, flush=True)
 
 
 if __name__ == "__main__":

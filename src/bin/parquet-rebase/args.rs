@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Once;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use parquet_rebase::arrow::datatypes::{DataType, TimeUnit};
 use parquet_rebase::avro::AvroSchema;
 use parquet_rebase::dataset::{Dataset, Format};
 use parquet_rebase::{Error, ReadOptions, RebaseMode, TimeZone};
@@ -23,6 +24,15 @@ where
 
 pub fn zone(id: &str) -> Result<TimeZone, String> {
     id.parse().map_err(|error: Error| message::describe(&error))
+}
+
+/// Lists the files under `paths`, and prints what was noticed on the way.
+pub fn open(paths: &[PathBuf], options: ReadOptions) -> Result<Dataset> {
+    let dataset = Dataset::open(paths)?.with_rebase_options(options);
+    for warning in dataset.warnings() {
+        message::warning(warning);
+    }
+    Ok(dataset)
 }
 
 const MODES: &[&str] = &["auto", "exception", "corrected", "legacy"];
@@ -110,4 +120,79 @@ impl Avro {
         let dataset = dataset.with_positional_field_matching(self.positional_field_matching);
         Ok(schema.into_iter().fold(dataset, Dataset::with_avro_schema))
     }
+}
+
+#[derive(Args)]
+pub struct Partitions {
+    /// The type of a partition column: string, int, bigint, double, boolean, date, timestamp or decimal(P,S)
+    #[arg(long = "partition-type", value_name = "NAME=TYPE", value_parser = name_and_type)]
+    types: Vec<(String, DataType)>,
+}
+
+impl Partitions {
+    /// Fails for a name that none of `datasets` is partitioned by.
+    pub fn check_names<'a>(&self, datasets: impl IntoIterator<Item = &'a Dataset>) -> Result<()> {
+        if self.types.is_empty() {
+            return Ok(());
+        }
+        let mut known = Vec::new();
+        for dataset in datasets {
+            known.extend(partition_names(dataset)?);
+        }
+        for (name, _) in &self.types {
+            ensure!(
+                known.contains(&name.to_lowercase()),
+                "--partition-type names {name:?}, but the partition columns are {known:?}"
+            );
+        }
+        Ok(())
+    }
+
+    /// Sets the types of the columns that `dataset` is partitioned by. Other tables may have the others.
+    pub fn apply_to(&self, mut dataset: Dataset) -> Result<Dataset> {
+        if self.types.is_empty() {
+            return Ok(dataset);
+        }
+        let own = partition_names(&dataset)?;
+        for (name, data_type) in &self.types {
+            if own.contains(&name.to_lowercase()) {
+                dataset = dataset.with_partition_type(name, data_type.clone());
+            }
+        }
+        Ok(dataset)
+    }
+}
+
+/// In lower case.
+fn partition_names(dataset: &Dataset) -> Result<Vec<String>> {
+    Ok(dataset.partitions()?.schema().fields().iter().map(|field| field.name().to_lowercase()).collect())
+}
+
+fn name_and_type(text: &str) -> Result<(String, DataType), &'static str> {
+    let (name, type_name) = text.rsplit_once('=').ok_or("write it as NAME=TYPE")?;
+    let data_type = sql_type(&type_name.replace(' ', "").to_lowercase());
+    let data_type =
+        data_type.ok_or("the type must be string, int, bigint, double, boolean, date, timestamp or decimal(P,S)")?;
+    Ok((name.trim().to_owned(), data_type))
+}
+
+/// The Arrow type for one of Spark's names. A timestamp is the wall clock in the folder's name.
+fn sql_type(name: &str) -> Option<DataType> {
+    Some(match name {
+        "string" | "text" | "varchar" => DataType::Utf8,
+        "tinyint" | "byte" => DataType::Int8,
+        "smallint" | "short" => DataType::Int16,
+        "int" | "integer" => DataType::Int32,
+        "bigint" | "long" => DataType::Int64,
+        "float" => DataType::Float32,
+        "double" => DataType::Float64,
+        "boolean" | "bool" => DataType::Boolean,
+        "date" => DataType::Date32,
+        "timestamp" => DataType::Timestamp(TimeUnit::Microsecond, None),
+        _ => {
+            let digits = name.strip_prefix("decimal(")?.strip_suffix(')')?;
+            let (precision, scale) = digits.split_once(',').unwrap_or((digits, "0"));
+            DataType::Decimal128(precision.parse().ok()?, scale.parse().ok()?)
+        }
+    })
 }

@@ -7,9 +7,9 @@ use anyhow::Result;
 use clap::Args;
 use parquet_rebase::PruneMetrics;
 use parquet_rebase::arrow::array::RecordBatchReader;
-use parquet_rebase::dataset::{Dataset, ScanOptions};
+use parquet_rebase::dataset::ScanOptions;
 
-use crate::args::{Avro, Reading};
+use crate::args::{self, Avro, Partitions, Reading};
 use crate::print::{self, Format};
 use crate::{message, where_clause};
 
@@ -34,6 +34,8 @@ pub struct Cat {
     #[arg(long)]
     explain: bool,
     #[command(flatten)]
+    partitions: Partitions,
+    #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
     avro: Avro,
@@ -41,20 +43,37 @@ pub struct Cat {
 
 impl Cat {
     pub fn run(self) -> Result<ExitCode> {
-        let mut options = self.columns.into_iter().fold(ScanOptions::new(), ScanOptions::with_columns);
-        options = self.limit.into_iter().fold(options, ScanOptions::with_limit);
-        if let Some(condition) = &self.condition {
-            let predicate = where_clause::parse(condition)?;
-            let in_zone = self.reading.display_zone().into_iter().fold(predicate, |all, zone| all.with_time_zone(zone));
-            options = options.with_predicate(in_zone);
-        }
-        let dataset = Dataset::open(&self.paths)?.with_rebase_options(self.reading.options_with_fallback());
-        let mut scan = self.avro.apply_to(dataset)?.scan(options)?;
+        let options = self.scan_options()?;
+        let dataset = args::open(&self.paths, self.reading.options_with_fallback())?;
+        self.partitions.check_names([&dataset])?;
+        let dataset = self.avro.apply_to(self.partitions.apply_to(dataset)?)?;
+
+        let mut scan = dataset.scan(options)?;
         print::rows(self.format, &scan.schema(), scan.by_ref().map(|batch| Ok(batch?)), &self.reading)?;
         if self.explain {
             explain(scan.prune_metrics());
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn scan_options(&self) -> Result<ScanOptions> {
+        let mut options = ScanOptions::new();
+        if let Some(columns) = &self.columns {
+            // A list may end in a comma.
+            let names = columns.iter().filter(|name| columns.len() == 1 || !name.trim().is_empty());
+            options = options.with_columns(names);
+        }
+        if let Some(limit) = self.limit {
+            options = options.with_limit(limit);
+        }
+        if let Some(condition) = &self.condition {
+            let mut predicate = where_clause::parse(condition)?;
+            if let Ok(zone) = self.reading.display_zone() {
+                predicate = predicate.with_time_zone(zone);
+            }
+            options = options.with_predicate(predicate);
+        }
+        Ok(options)
     }
 }
 

@@ -64,7 +64,7 @@ impl Convert {
             .with_overwrite(self.overwrite)
             .with_verify(self.verify)
             .with_dry_run(self.dry_run);
-        let dataset = self.avro.apply_to(Dataset::open([&self.input])?.with_rebase_options(self.reading.options()))?;
+        let dataset = self.avro.apply_to(args::open(std::slice::from_ref(&self.input), self.reading.options())?)?;
         let progress = progress_bar(&dataset)?;
         let summary = dataset.convert(&self.output, &options, |_: &Path, outcome: &Outcome| {
             if let Outcome::Failed(error) = outcome {

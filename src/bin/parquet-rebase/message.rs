@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use parquet_rebase::Error;
+use parquet_rebase::dataset::Warning;
 
 /// `text` without anything that would move the cursor or reverse the line.
 pub fn escaped(text: impl Display) -> String {
@@ -32,6 +33,10 @@ pub fn describe(error: &(dyn std::error::Error + 'static)) -> String {
 
 pub fn error(error: &(dyn std::error::Error + 'static)) {
     note(format_args!("error: {}", describe(error).replace('\n', " ")));
+}
+
+pub fn warning(warning: &Warning) {
+    note(format_args!("warning: {}", warning.to_string_with(flag)));
 }
 
 /// One line on stderr. Unlike `eprintln!`, it does not panic if that is closed.

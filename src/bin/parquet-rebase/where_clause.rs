@@ -29,13 +29,16 @@ impl Dialect for Plain {
 pub fn parse(sql: &str) -> Result<Predicate> {
     let parse = || {
         let tokens = Tokenizer::new(&Plain, sql).tokenize()?;
-        let tokens: Vec<Token> = tokens.into_iter().filter(|token| !matches!(token, Token::Whitespace(_))).collect();
+        let mut tokens: Vec<Token> =
+            tokens.into_iter().filter(|token| !matches!(token, Token::Whitespace(_))).collect();
+        tokens.pop_if(|last| *last == Token::SemiColon);
         ensure!(
             words_and_operators(&tokens) <= MAX_WORDS_AND_OPERATORS,
             "it has over {MAX_WORDS_AND_OPERATORS} words and operators; use IN for long lists"
         );
         let mut parser = Parser::new(&Plain).with_recursion_limit(MAX_NESTING).with_tokens(tokens);
         let expression = parser.parse_expr()?;
+
         ensure!(parser.peek_token() == Token::EOF, "the condition ends before {}", parser.peek_token());
         predicate(&expression)
     };

@@ -33,3 +33,41 @@ fn names_that_differ_in_case_are_two_tables() {
     let found = sandbox.run_with("sql --table T=upper --table t=lower --format jsonl", &[query]).json_lines();
     assert_eq!(found, json!([{"quoted": 1, "folded": 2}]));
 }
+
+/// The answers are those of Spark 4.3.0 in Los Angeles. The live tests compare many more queries with it.
+#[test]
+fn sentinels_pass_through_functions_casts_and_unions() {
+    let cases = [
+        ("ts_from = CAST(valid_from AS TIMESTAMP)", 14),
+        ("ts_from IN (SELECT valid_from FROM t)", 14),
+        ("ts_from = TIMESTAMP '0001-01-01 07:52:58Z'", 10),
+        ("date_trunc('day', ts_from) = TIMESTAMP '0001-01-01 00:00:00'", 10),
+        ("date_trunc('month', ts_to) = TIMESTAMP '9999-12-01 00:00:00'", 15),
+        ("date_trunc('month', valid_from) < TIMESTAMP '1600-01-01 00:00:00'", 13),
+        ("CASE WHEN id = 0 THEN TIMESTAMP '2000-01-01 00:00:00' ELSE ts_from END < '1900-01-01'", 16),
+        ("greatest(ts_from, TIMESTAMP '1900-01-01 00:00:00') = TIMESTAMP '1900-01-01 00:00:00'", 17),
+        ("least(ts_to, now()) > '2020-01-01'", 15),
+        ("coalesce(ts_to, '9999-12-31') > '2020-01-01'", 15),
+        ("substr(CAST(ts_from AS STRING), 12, 8) = '00:00:00'", 17),
+    ];
+    let sandbox = Sandbox::new();
+    sandbox.put("t", field_file("customers"));
+    let count = |rows: &str| {
+        let query = format!("SELECT count(*) n FROM {rows}");
+        sandbox.run_with("sql --table t=t --time-zone PST --format jsonl", &[&query]).json_lines()[0]["n"].clone()
+    };
+    for (condition, expected) in cases {
+        assert_eq!(count(&format!("t WHERE {condition}")), expected, "{condition}");
+    }
+    assert_eq!(count("(SELECT ts_from FROM t UNION SELECT TIMESTAMP '2020-01-01 00:00:00') u"), 5);
+}
+
+#[test]
+fn a_wall_clock_that_the_zone_skips_is_an_error_as_in_cat() {
+    let sandbox = Sandbox::new();
+    sandbox.put("t", field_file("spark-2.4-noon"));
+    let condition = "t = TIMESTAMP '2020-03-08 02:30:00'";
+    sandbox.run_with("cat t --time-zone PST --where", &[condition]).exits(1, &["skip 2020-03-08 02:30:00"]);
+    let query = format!("SELECT * FROM t WHERE {condition}");
+    sandbox.run_with("sql --table t=t --time-zone PST", &[&query]).exits(1, &["skip 2020-03-08 02:30:00"]);
+}

@@ -132,3 +132,19 @@ async fn a_filter_on_a_struct_field_that_needs_a_cast_is_applied() {
         assert_mentions(found, &["{amount: 50.0, day: 0001-01-01}"]);
     }
 }
+
+#[tokio::test]
+async fn nanoseconds_stay_where_no_far_value_can_occur_or_a_column_has_them() {
+    let context = rebasing_session(false);
+    let type_of_literal = "SELECT TIMESTAMP '2020-01-01 00:00:00'";
+    let rows = context.sql(type_of_literal).await.unwrap().collect().await.unwrap();
+    assert_eq!(rows[0].column(0).data_type().to_string(), "Timestamp(ns)");
+
+    context.register_batch("t", batch([("fine", nanos([1001])), ("coarse", micros([1]))])).unwrap();
+    let comparisons = "SELECT fine > coarse AND fine = '1970-01-01 00:00:00.000001001Z' FROM t";
+    assert_eq!(first_column(&context, comparisons).await.unwrap(), ["true"]);
+
+    run(&context, "INSERT INTO t SELECT coarse, TIMESTAMP '0001-01-01 00:00:00' FROM t").await.unwrap();
+    let inserted = first_column(&context, "SELECT fine FROM t WHERE coarse < DATE '1000-01-01'").await.unwrap();
+    assert_eq!(inserted, ["1970-01-01T00:00:00.000001Z"]);
+}

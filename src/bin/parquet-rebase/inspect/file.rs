@@ -89,6 +89,7 @@ fn reason_name(reason: Reason) -> &'static str {
         Reason::Options => "options",
         Reason::LegacyKey => "legacy_key",
         Reason::OldSpark => "old_spark",
+        Reason::OldHive => "old_hive",
         Reason::HiveKeys => "hive_keys",
         Reason::ProlepticWriter => "proleptic_writer",
         Reason::Unmarked => "unmarked",

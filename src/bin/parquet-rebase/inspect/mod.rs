@@ -9,9 +9,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use parquet_rebase::dataset::Dataset;
 
-use crate::args::Reading;
+use crate::args::{self, Reading};
 use crate::message;
 use summary::Summary;
 
@@ -32,7 +31,7 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<ExitCode> {
-        let dataset = Dataset::open(&self.paths)?.with_rebase_options(self.reading.options());
+        let dataset = args::open(&self.paths, self.reading.options())?;
         ensure!(!dataset.files().is_empty(), "{}: there is no data file here", self.paths[0].display());
         let (mut out, mut summary) = (std::io::stdout().lock(), Summary::default());
         let mut print = |text: String| match out.write_all(text.as_bytes()) {

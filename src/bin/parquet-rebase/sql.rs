@@ -1,0 +1,160 @@
+//! The `sql` command.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use datafusion::common::TableReference;
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::execution::context::SQLOptions;
+use datafusion::prelude::{SessionConfig, SessionContext};
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast::{self, ExactNumberInfo, visit_expressions_mut};
+use futures::StreamExt;
+use parquet_rebase::arrow::array::timezone::Tz;
+use parquet_rebase::datafusion::{dataset_table, register};
+use parquet_rebase::dataset::Dataset;
+
+use crate::args::{self, Partitions, Reading};
+use crate::message;
+use crate::print::{self, Format};
+
+/// The planner recurses over the query, and a command line holds up to 128 KiB of it.
+const STACK_BYTES: usize = 256 << 20;
+const MAX_QUERY_BYTES: usize = 128 << 10;
+
+#[derive(Args)]
+pub struct Sql {
+    /// One query in DataFusion's SQL. It cannot write
+    query: String,
+    /// A file or a folder as a table. Repeat a name to add paths to it
+    #[arg(long = "table", value_name = "NAME=PATH", value_parser = name_and_path)]
+    tables: Vec<(String, PathBuf)>,
+    /// How rows are printed
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    #[command(flatten)]
+    partitions: Partitions,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+fn name_and_path(text: &str) -> Result<(String, PathBuf), &'static str> {
+    match text.split_once('=') {
+        Some((name, path)) if !name.is_empty() && !path.is_empty() => Ok((name.to_owned(), path.into())),
+        _ => Err("write it as NAME=PATH"),
+    }
+}
+
+impl Sql {
+    pub fn run(self) -> Result<ExitCode> {
+        ensure!(self.query.len() <= MAX_QUERY_BYTES, "the query is longer than 128 KiB");
+        let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).build()?;
+        let context = self.session()?;
+
+        // A task runs on one of the runtime's threads, which have the large stack.
+        let mut stream = runtime.block_on(runtime.spawn(start(context, self.query)))??;
+        let schema = stream.schema();
+        let batches = std::iter::from_fn(|| runtime.block_on(stream.next())).map(|batch| Ok(batch?));
+        print::rows(self.format, &schema, batches, &self.reading)?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn session(&self) -> Result<SessionContext> {
+        let config = SessionConfig::new().set_str("datafusion.execution.time_zone", &self.arrow_zone());
+        let context = SessionContext::new_with_config(config);
+        register(&context, self.reading.options_with_fallback())?;
+
+        let datasets = self.datasets()?;
+        let names: Vec<String> = datasets.keys().cloned().collect();
+        self.partitions.check_names(datasets.values())?;
+        for (name, dataset) in datasets {
+            let table = dataset_table(&context, self.partitions.apply_to(dataset)?)?;
+            // SQL folds a name to lower case unless it is quoted.
+            let folded = name.to_lowercase();
+            if !names.contains(&folded) && !context.table_exist(TableReference::bare(folded.as_str()))? {
+                context.register_table(TableReference::bare(folded), table.clone())?;
+            }
+            context.register_table(TableReference::bare(name), table)?;
+        }
+        Ok(context)
+    }
+
+    fn datasets(&self) -> Result<BTreeMap<String, Dataset>> {
+        let mut paths_by_name = BTreeMap::<&String, Vec<PathBuf>>::new();
+        for (name, path) in &self.tables {
+            paths_by_name.entry(name).or_default().push(path.clone());
+        }
+        let mut datasets = BTreeMap::new();
+        for (name, paths) in paths_by_name {
+            datasets.insert(name.clone(), args::open(&paths, self.reading.options_with_fallback())?);
+        }
+        Ok(datasets)
+    }
+
+    /// The display zone in Arrow's spelling, so that the query's wall clocks are those that are printed.
+    fn arrow_zone(&self) -> String {
+        if let Ok(zone) = self.reading.display_zone() {
+            let id = zone.to_string();
+            // Arrow writes Java's `GMT+05:30` as `+05:30`.
+            let id = id.strip_prefix("GMT").filter(|offset| offset.contains(':')).unwrap_or(&id);
+            if id.parse::<Tz>().is_ok() {
+                return id.to_owned();
+            }
+        }
+        message::note("warning: the time zone is unknown to SQL, so the query's wall clocks are in UTC");
+        "UTC".to_owned()
+    }
+}
+
+async fn start(context: SessionContext, query: String) -> Result<SendableRecordBatchStream> {
+    let state = context.state();
+    let mut statement = state.sql_to_statement(&query, &state.config_options().sql_parser.dialect)?;
+    keep_all_digits(&mut statement);
+    let plan = state.statement_to_plan(statement).await?;
+    let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
+    read_only.verify_plan(&plan)?;
+    Ok(context.execute_logical_plan(plan).await?.execute_stream().await?)
+}
+
+/// DataFusion reads a number with a point as a float. One with more digits than a float holds becomes a decimal here.
+fn keep_all_digits(statement: &mut Statement) {
+    match statement {
+        Statement::Explain(explain) => keep_all_digits(&mut explain.statement),
+        Statement::Statement(query) => {
+            _ = visit_expressions_mut(query.as_mut(), |expression| {
+                if let Some(decimal) = as_long_decimal(expression) {
+                    *expression = decimal;
+                }
+                ControlFlow::<()>::Continue(())
+            });
+        }
+        _ => {}
+    }
+}
+
+fn as_long_decimal(expression: &ast::Expr) -> Option<ast::Expr> {
+    const FLOAT_DIGITS: usize = 15;
+    const DECIMAL_DIGITS: usize = 38;
+
+    let ast::Expr::Value(value) = expression else {
+        return None;
+    };
+    let ast::Value::Number(text, _) = &value.value else {
+        return None;
+    };
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    let precision = whole.trim_start_matches('0').len() + fraction.len();
+    let is_plain = !text.contains(['e', 'E']) && text.parse::<u64>().is_err();
+    if !is_plain || !(FLOAT_DIGITS + 1..=DECIMAL_DIGITS).contains(&precision) {
+        return None;
+    }
+    Some(ast::Expr::TypedString(ast::TypedString {
+        data_type: ast::DataType::Decimal(ExactNumberInfo::PrecisionAndScale(precision as u64, fraction.len() as i64)),
+        value: ast::Value::SingleQuotedString(text.clone()).into(),
+        uses_odbc_syntax: false,
+    }))
+}
