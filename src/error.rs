@@ -166,7 +166,7 @@ impl Error {
             return ours.clone();
         }
         // The system's own words say more than those that a decoder wraps around them.
-        let system_error = causes(&error).find(|cause| is_system_error(*cause));
+        let system_error = causes(&error).find(is_system_error);
         let ours = match system_error {
             Some(cause) => Self::new(ErrorKind::Io, cause.to_string()),
             None => Self::new(kind_of_foreign(&error), error.to_string()),
