@@ -22,6 +22,8 @@ EXPRESSIONS = [
     "ts_to - INTERVAL '6' MONTH = TIMESTAMP '9999-06-30 23:59:59.999999'",
     "ts_from + INTERVAL '1' DAY > TIMESTAMP '0001-01-01 23:59:59'",
     f"date_part('hour', least(ts_to, {NOON_IN_SUMMER}))",
+    "date_part('hour', coalesce(nullif(ts_to, ts_to), '9999-07-01 12:00:00'))",
+    "date_part('hour', coalesce(nullif(ts_to, ts_to), DATE '9999-07-01'))",
     "CAST(CAST(ts_from AS STRING) AS TIMESTAMP) = ts_from",
     "to_timestamp('0001-01-01 00:00:00') = ts_from",
     "nullif(ts_from, TIMESTAMP '0001-01-01 00:00:00') IS NULL",

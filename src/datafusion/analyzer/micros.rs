@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, TimeUnit};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
-use datafusion::common::{DFSchema, DFSchemaRef};
+use datafusion::common::{DFSchema, DFSchemaRef, ScalarValue};
 use datafusion::error::Result;
 use datafusion::logical_expr::expr_rewriter::coerce_plan_expr_for_schema;
-use datafusion::logical_expr::{Expr, LogicalPlan, WriteOp, cast};
+use datafusion::logical_expr::{Expr, LogicalPlan, WriteOp, cast, lit};
 
 use super::literals::{constant, label_of, label_of_constant, widest_unit_for};
 use super::rewrite::{AnyCast, Zone, type_of};
@@ -49,6 +49,9 @@ impl Narrowing {
             && let DataType::Timestamp(TimeUnit::Nanosecond, zone) = type_of(expr, schema)
         {
             return constant(label, widest_unit_for(label), &zone, &self.session_zone);
+        }
+        if let Some(ScalarValue::TimestampNanosecond(None, zone)) = expr.as_literal() {
+            return Ok(Some(lit(ScalarValue::TimestampMicrosecond(None, zone.clone()))));
         }
         if let Expr::ScalarFunction(call) = expr
             && let DataType::Timestamp(TimeUnit::Nanosecond, zone) = type_of(expr, schema)

@@ -11,6 +11,7 @@
 
 mod clock_function;
 mod clocks;
+mod coercion;
 mod comparisons;
 mod literals;
 mod micros;
@@ -22,8 +23,8 @@ use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::AnalyzerRule;
-use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 
+use coercion::coerce;
 use micros::Narrowing;
 use rewrite::rewrite_expressions;
 
@@ -47,7 +48,7 @@ impl AnalyzerRule for Timestamps {
             plan = coerce_in_micros(plan, &narrowing, config)?;
         } else {
             plan = rewrite_expressions(plan, &|expr, _| literals::type_text(expr, &session_zone))?.data;
-            plan = TypeCoercion::new().analyze(plan, config)?;
+            plan = coerce(plan, config)?;
         }
         if let Some(schema) = target_schema {
             plan = micros::with_inserted_types(plan, &schema)?;
@@ -64,13 +65,13 @@ impl AnalyzerRule for Timestamps {
 ///
 /// The casts that return each time are those beside a value that really has nanoseconds, and they stay.
 fn coerce_in_micros(plan: LogicalPlan, narrowing: &Narrowing, config: &ConfigOptions) -> Result<LogicalPlan> {
-    let mut coerced = TypeCoercion::new().analyze(plan, config)?;
+    let mut coerced = coerce(plan, config)?;
     for _ in 0..MAX_ROUNDS {
         let narrowed = rewrite_expressions(coerced.clone(), &|expr, schema| narrowing.added_by_coercion(expr, schema))?;
         if !narrowed.transformed {
             break;
         }
-        let next = TypeCoercion::new().analyze(narrowed.data, config)?;
+        let next = coerce(narrowed.data, config)?;
         if next == coerced {
             break;
         }
