@@ -125,7 +125,7 @@ fn names_that_would_hide_values_are_conflicts() {
     }
     let sandbox = Sandbox::new();
     let twice = store(&batch([("x", ints([1])), ("x", ints([2]))]), marked(&[]));
-    sandbox.put("twice", twice).run("cat twice").exits(0, &["| 1 | 2 |"]);
+    assert_mentions(sandbox.put("twice", twice).run("cat twice").succeeds(), &["| 1 | 2 |"]);
     let rows =
         sandbox.put("t/a", with(["x", "X"])).put("t/b", with(["X", "y"])).run("cat t --format jsonl").json_lines();
     assert_eq!(rows, json!([{"x": 1, "X": 1, "y": null}, {"x": null, "X": 1, "y": 1}]));
