@@ -32,19 +32,26 @@ pub(super) struct ChunkCopier {
     /// With INT96 raw, so that its nanoseconds are kept or noticed.
     pub metadata: ArrowReaderMetadata,
     pub layout: Layout,
+    for_spark_2_4: bool,
 }
 
 impl ChunkCopier {
     pub fn new(input: File, metadata: ArrowReaderMetadata, options: &WriteOptions) -> Result<Self> {
         let stored = metadata.mended();
-        let writer_options = ArrowWriterOptions::new()
+        let mut writer_options = ArrowWriterOptions::new()
             .with_properties(properties_like(&metadata, options.for_spark_2_4))
             .with_parquet_schema(metadata.parquet_schema().clone())
             .with_skip_arrow_metadata(Marks::Parquet(stored.file_metadata()).get(ARROW_SCHEMA_META_KEY).is_none())
             .with_rebase_options(options.clone());
         let int96_becomes =
             if options.int96_rebase_mode == RebaseMode::Legacy { TimestampType::Int96 } else { TimestampType::Micros };
-        Ok(Self { layout: Layout::new(metadata.schema(), &writer_options, int96_becomes)?, input, metadata })
+        writer_options.origin.int96_becomes = Some(int96_becomes);
+        Ok(Self {
+            layout: Layout::new(metadata.schema(), &writer_options)?,
+            input,
+            metadata,
+            for_spark_2_4: options.for_spark_2_4,
+        })
     }
 
     fn stored(&self) -> &ParquetMetaData {
@@ -57,7 +64,11 @@ impl ChunkCopier {
 
     /// Writes the whole file, and returns how many labels moved.
     pub fn write(&self, sink: impl Write + Send, stamp: &str) -> Result<usize> {
-        let encoders = Encoders::new(&self.layout, None)?;
+        let encoders = Encoders::new(
+            &self.layout,
+            |leaf| self.stored().row_groups().iter().any(|group| self.must_change(leaf, group.column(leaf))),
+            None,
+        )?;
         let mut file = SerializedFileWriter::new(
             sink,
             self.layout.parquet.root_schema_ptr(),
@@ -94,7 +105,10 @@ impl ChunkCopier {
             Stored::of(column).is_some_and(|stored| stored.rule(column, self.metadata.decision()).is_some());
         let has_rule_to_apply =
             (has_read_rule || plan.has_rule()) && !Trust::new(self.stored().file_metadata(), leaf).proves_modern(chunk);
-        plan.parquet.is_some() || has_rule_to_apply || (plan.is_for_spark_2_4() && !spark_2_4::reads_chunk(chunk))
+        plan.parquet.is_some()
+            || has_rule_to_apply
+            || (self.for_spark_2_4
+                && !(spark_2_4::reads_encodings(chunk) && spark_2_4::always_reads_codec(chunk.compression())))
     }
 
     /// Reads the columns that have a leaf to change, and feeds them to `encoder`.
@@ -171,7 +185,7 @@ fn properties_like(metadata: &ArrowReaderMetadata, for_spark_2_4: bool) -> Write
     }
     for chunk in first.columns() {
         let path = chunk.column_path();
-        let codec = Some(chunk.compression()).filter(|codec| !for_spark_2_4 || spark_2_4::reads_codec(*codec));
+        let codec = Some(chunk.compression()).filter(|codec| !for_spark_2_4 || spark_2_4::always_reads_codec(*codec));
         builder = builder.set_column_compression(path.clone(), codec.unwrap_or(Compression::SNAPPY));
         if !chunk.encodings().any(|encoding| matches!(encoding, Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY))
         {

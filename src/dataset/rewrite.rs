@@ -128,11 +128,11 @@ impl Rewrite<'_> {
     pub fn verify(&self, output: &Path) -> Result<()> {
         let mut expected: Batches = match self.prepare(std::io::sink())? {
             Pipeline::Chunks(copier, _) => {
-                let ChunkCopier { input, metadata, layout } = *copier;
+                let ChunkCopier { input, metadata, layout, .. } = *copier;
                 Box::new(read_all(input, metadata)?.map(move |batch| layout.plan.apply(batch?)))
             }
             Pipeline::ToParquet(batches, writer) => Box::new(batches.map(move |batch| writer.encoded(batch?))),
-            Pipeline::ToAvro(batches, writer) => Box::new(batches.map(move |batch| writer.encoding.apply(&batch?))),
+            Pipeline::ToAvro(batches, writer) => Box::new(batches.map(move |batch| writer.preparation.apply(&batch?))),
         };
         let differs = |detail: String| {
             Error::new(

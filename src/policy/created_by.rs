@@ -1,5 +1,15 @@
 //! What the name of a Parquet file's writer tells about the file.
 
+/// The application name of Java's Parquet library, which Spark and Hive write with.
+pub(crate) const PARQUET_MR: &str = "parquet-mr";
+
+/// A name under which Hive, Impala and Spark take our INT96 for instants, if `application` is like parquet-mr.
+///
+/// The version is that of Spark 3.5's parquet-mr, whose statistics every reader trusts.
+pub(crate) fn for_int96_instants(application: &str) -> String {
+    format!("{application} version 1.13.1 (build parquet-rebase-{})", env!("CARGO_PKG_VERSION"))
+}
+
 /// A footer's `created_by`, such as `parquet-mr version 1.10.1 (build a89df8f)`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CreatedBy<'a>(&'a str);
@@ -18,7 +28,7 @@ impl<'a> CreatedBy<'a> {
     ///
     /// Hive takes the INT96 of these writers for instants in UTC, and that of all others for wall clocks.
     pub fn is_like_parquet_mr(self) -> bool {
-        self.0.starts_with("parquet-mr")
+        self.0.starts_with(PARQUET_MR)
     }
 
     pub fn is_trino(self) -> bool {
@@ -27,7 +37,7 @@ impl<'a> CreatedBy<'a> {
 
     /// Whether the writer is Java's library in a release before `version`. The oldest releases give no version.
     pub fn is_parquet_mr_before(self, version: [u32; 3]) -> bool {
-        if self.application() != "parquet-mr" {
+        if self.application() != PARQUET_MR {
             return false;
         }
         match self.0.strip_prefix("parquet-mr version ") {

@@ -57,15 +57,22 @@ pub(crate) fn without_calendar_keys(schema: &Schema) -> Schema {
     schema
 }
 
-/// The keys that a file written with `options` gets.
-pub(crate) fn for_output(options: &WriteOptions) -> Vec<(&'static str, String)> {
+/// The keys that a file written with `options` gets. Hive's calendar key has another name in each format.
+pub(crate) fn for_output(options: &WriteOptions, hive_calendar_key: &'static str) -> Vec<(&'static str, String)> {
+    let has_hybrid_dates = options.datetime_rebase_mode == RebaseMode::Legacy;
     let mut marks = vec![(SPARK_VERSION, CONVENTIONS.to_owned()), (WRITER, env!("CARGO_PKG_VERSION").to_owned())];
-    let modes = [(LEGACY_DATETIME, options.datetime_rebase_mode), (LEGACY_INT96, options.int96_rebase_mode)];
-    marks
-        .extend(modes.into_iter().filter(|(_, mode)| *mode == RebaseMode::Legacy).map(|(key, _)| (key, String::new())));
-    marks.extend(
-        options.output_time_zone.iter().filter(|_| options.is_legacy()).map(|zone| (SPARK_TIME_ZONE, zone.to_string())),
-    );
+    if has_hybrid_dates {
+        marks.push((LEGACY_DATETIME, String::new()));
+    }
+    if options.int96_rebase_mode == RebaseMode::Legacy {
+        marks.push((LEGACY_INT96, String::new()));
+    }
+    if let Some(zone) = &options.output_time_zone
+        && options.is_legacy()
+    {
+        marks.push((SPARK_TIME_ZONE, zone.to_string()));
+    }
+    marks.push((hive_calendar_key, (!has_hybrid_dates).to_string()));
     marks
 }
 

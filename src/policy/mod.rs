@@ -1,6 +1,6 @@
 //! Options, footer keys, and the decision that follows from them. No I/O happens here.
 
-mod created_by;
+pub(crate) mod created_by;
 mod decision;
 pub(crate) mod marks;
 mod mode;

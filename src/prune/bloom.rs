@@ -25,7 +25,9 @@ impl LeafTest<'_> {
     /// Spark stores no digits below a microsecond. For another writer, one key stands for a thousand stored values.
     fn int96_is_whole_micros(&self) -> bool {
         let footer = Marks::Parquet(self.file);
+        // A file of ours may go by parquet-mr's name too, and keep finer digits.
         footer.get(marks::SPARK_SCHEMA).is_some()
+            && footer.get(marks::WRITER).is_none()
             && footer.created_by().is_some_and(|name| name.starts_with("parquet-mr version"))
     }
 

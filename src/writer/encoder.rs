@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
-use arrow::datatypes::{FieldRef, SchemaRef};
+use arrow::datatypes::{FieldRef, Fields, Schema};
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, PageStoreFactory, compute_leaves};
 use parquet::basic::Type as Physical;
 use parquet::column::writer::ColumnWriterImpl;
@@ -20,58 +20,84 @@ use super::pages::Pages;
 use crate::arrays::leaves;
 use crate::footer::retype::int96_as_bytes;
 
+const INT96_BYTES: usize = 12;
+/// The size at which `parquet` gives a dictionary up, by default.
+const DICTIONARY_PAGE_BYTES: usize = 1 << 20;
+const DICTIONARY_INDEX_BYTES: usize = 2;
+
 /// Starts row groups of one file.
 #[derive(Debug)]
 pub(crate) struct Encoders {
     stock: ArrowRowGroupWriterFactory,
-    schema: SchemaRef,
+    fields: Fields,
+    /// For each leaf, whether it has been checked against the Parquet schema.
+    is_checked: Vec<bool>,
     parquet: SchemaDescriptor,
     properties: WriterPropertiesPtr,
 }
 
 impl Encoders {
-    pub fn new(layout: &Layout, page_store: Option<Arc<dyn PageStoreFactory>>) -> Result<Self> {
-        let (schema, properties) = (layout.plan.output_schema().clone(), Arc::new(layout.properties.clone()));
+    /// Only the leaves for which `is_encoded` holds will get an encoder. It fails if one does not fit the schema.
+    pub fn new(
+        layout: &Layout,
+        is_encoded: impl Fn(usize) -> bool,
+        page_store: Option<Arc<dyn PageStoreFactory>>,
+    ) -> Result<Self> {
+        let fields = layout.fit.checked_fields(&is_encoded)?.clone();
+        let is_checked = (0..layout.leaves.len()).map(is_encoded).collect();
+        let properties = Arc::new(layout.properties.clone());
+
         // The stock factory wants a file writer, and a schema that it could write itself.
-        let stand_in = SerializedFileWriter::new(
-            std::io::sink(),
-            int96_as_bytes(&layout.parquet)?.root_schema_ptr(),
-            properties.clone(),
-        )?;
-        let stock = ArrowRowGroupWriterFactory::try_new(&stand_in, schema.clone())?;
-        let stock = page_store.into_iter().fold(stock, ArrowRowGroupWriterFactory::with_page_store_factory);
-        Ok(Self { stock, schema, parquet: layout.parquet.clone(), properties })
+        let writable_schema = int96_as_bytes(&layout.parquet)?.root_schema_ptr();
+        let stand_in = SerializedFileWriter::new(std::io::sink(), writable_schema, properties.clone())?;
+        let mut stock = ArrowRowGroupWriterFactory::try_new(&stand_in, Arc::new(Schema::new(fields.clone())))?;
+        if let Some(page_store) = page_store {
+            stock = stock.with_page_store_factory(page_store);
+        }
+        Ok(Self { stock, fields, is_checked, parquet: layout.parquet.clone(), properties })
     }
 
-    /// Encoders for the leaves that are `wanted`.
+    /// Encoders for those of the checked leaves that are `wanted` in this row group.
     pub fn start(&self, wanted: impl Fn(usize) -> bool) -> Result<GroupEncoder> {
-        let choose = |(leaf, (stock, column)): (usize, (_, &ColumnDescPtr))| {
-            wanted(leaf).then(|| match column.physical_type() {
-                Physical::INT96 => {
-                    LeafEncoder::Int96(Box::new(Int96Encoder::new(column.clone(), self.properties.clone())))
-                }
-                _ => LeafEncoder::Stock(Box::new(stock)),
-            })
-        };
-        let encoders =
-            self.stock.create_column_writers(0)?.into_iter().zip(self.parquet.columns()).enumerate().map(choose);
-        let mut encoders = encoders.collect::<Vec<_>>().into_iter();
-        let by_column =
-            |field: &FieldRef| (field.clone(), encoders.by_ref().take(leaves::count(field.data_type())).collect());
-        Ok(GroupEncoder { columns: self.schema.fields().iter().map(by_column).collect() })
+        let mut encoders = Vec::with_capacity(self.is_checked.len());
+        for (leaf, stock) in self.stock.create_column_writers(0)?.into_iter().enumerate() {
+            let column = self.parquet.column(leaf);
+            if !self.is_checked[leaf] || !wanted(leaf) {
+                encoders.push(None);
+            } else if column.physical_type() == Physical::INT96 {
+                let encoder = Int96Encoder::new(column, self.properties.clone());
+                encoders.push(Some(LeafEncoder::Int96(Box::new(encoder))));
+            } else {
+                encoders.push(Some(LeafEncoder::Stock(Box::new(stock))));
+            }
+        }
+
+        let mut encoders = encoders.into_iter();
+        let mut columns = Vec::with_capacity(self.fields.len());
+        for field in &self.fields {
+            let own = encoders.by_ref().take(leaves::count(field.data_type())).collect();
+            columns.push(ColumnEncoder { field: field.clone(), leaves: own });
+        }
+        Ok(GroupEncoder { columns })
     }
 }
 
 pub(crate) struct GroupEncoder {
-    columns: Vec<(FieldRef, Vec<Option<LeafEncoder>>)>,
+    columns: Vec<ColumnEncoder>,
+}
+
+struct ColumnEncoder {
+    field: FieldRef,
+    /// `None` for a leaf that is not encoded.
+    leaves: Vec<Option<LeafEncoder>>,
 }
 
 impl GroupEncoder {
     pub fn write(&mut self, column: usize, array: &ArrayRef) -> Result<()> {
-        let (field, encoders) = &mut self.columns[column];
-        let has_stock = encoders.iter().any(|encoder| matches!(encoder, Some(LeafEncoder::Stock(_))));
+        let ColumnEncoder { field, leaves } = &mut self.columns[column];
+        let has_stock = leaves.iter().any(|encoder| matches!(encoder, Some(LeafEncoder::Stock(_))));
         let stock_leaves = if has_stock { compute_leaves(field, array)? } else { Vec::new() };
-        for (leaf, encoder) in encoders.iter_mut().enumerate() {
+        for (leaf, encoder) in leaves.iter_mut().enumerate() {
             match encoder {
                 Some(LeafEncoder::Stock(encoder)) => encoder.write(&stock_leaves[leaf])?,
                 Some(LeafEncoder::Int96(encoder)) => encoder.write(levels::of_leaf(field, array, leaf)?)?,
@@ -81,18 +107,23 @@ impl GroupEncoder {
         Ok(())
     }
 
-    /// The sum of `stock` over the other leaves, and of an estimate for the INT96 ones.
-    pub fn size(&self, stock: impl Fn(&ArrowColumnWriter) -> usize) -> usize {
-        let size = |encoder: &LeafEncoder| match encoder {
-            LeafEncoder::Stock(encoder) => stock(encoder),
-            LeafEncoder::Int96(encoder) => encoder.estimated_size(),
-        };
-        self.columns.iter().flat_map(|(_, encoders)| encoders).flatten().map(size).sum()
+    /// The sum of `stock_size` over the other leaves, and of an estimate for the INT96 ones.
+    pub fn size(&self, stock_size: impl Fn(&ArrowColumnWriter) -> usize) -> usize {
+        let mut size = 0;
+        for column in &self.columns {
+            for encoder in column.leaves.iter().flatten() {
+                size += match encoder {
+                    LeafEncoder::Stock(encoder) => stock_size(encoder),
+                    LeafEncoder::Int96(encoder) => encoder.estimated_size(),
+                };
+            }
+        }
+        size
     }
 
     /// One entry for each leaf of the file.
     pub fn into_leaves(self) -> impl Iterator<Item = Option<LeafEncoder>> {
-        self.columns.into_iter().flat_map(|(_, encoders)| encoders)
+        self.columns.into_iter().flat_map(|column| column.leaves)
     }
 }
 
@@ -106,8 +137,8 @@ impl LeafEncoder {
         match self {
             Self::Stock(encoder) => encoder.close()?.append_to_row_group(group),
             Self::Int96(encoder) => {
-                let close = encoder.writer.close()?;
-                group.append_column(&encoder.pages.take()?, close)
+                let closed = encoder.writer.close()?;
+                group.append_column(&encoder.pages.take()?, closed)
             }
         }
     }
@@ -122,7 +153,8 @@ pub(crate) struct Int96Encoder {
 impl Int96Encoder {
     fn new(column: ColumnDescPtr, properties: WriterPropertiesPtr) -> Self {
         let pages = Pages::new();
-        Self { writer: ColumnWriterImpl::new(column, properties, Box::new(pages.clone())), pages, values: 0 }
+        let writer = ColumnWriterImpl::new(column, properties, Box::new(pages.clone()));
+        Self { writer, pages, values: 0 }
     }
 
     fn write(&mut self, levels: levels::Levels) -> Result<()> {
@@ -133,10 +165,11 @@ impl Int96Encoder {
 
     /// The column writer does not tell what it holds back, which is everything while its dictionary is in use.
     fn estimated_size(&self) -> usize {
-        const DICTIONARY_PAGE: usize = 1 << 20;
-        match self.writer.get_total_bytes_written() as usize {
-            0 => (self.values * 12).min(DICTIONARY_PAGE + self.values * 2),
-            written => written,
+        let written = self.writer.get_total_bytes_written() as usize;
+        if written > 0 {
+            return written;
         }
+        let as_plain = self.values * INT96_BYTES;
+        as_plain.min(DICTIONARY_PAGE_BYTES + self.values * DICTIONARY_INDEX_BYTES)
     }
 }

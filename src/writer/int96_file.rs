@@ -11,6 +11,9 @@ use parquet::file::writer::SerializedFileWriter;
 use super::encoder::{Encoders, GroupEncoder};
 use super::layout::Layout;
 
+/// A limit on the bytes of a row group is checked between slices of this many rows.
+const ROWS_BETWEEN_CHECKS: usize = 256;
+
 pub(super) struct Int96File<W: Write> {
     pub file: SerializedFileWriter<W>,
     encoders: Encoders,
@@ -20,7 +23,7 @@ pub(super) struct Int96File<W: Write> {
 
 impl<W: Write + Send> Int96File<W> {
     pub fn new(sink: W, layout: &Layout, page_store: Option<Arc<dyn PageStoreFactory>>) -> Result<Self> {
-        let encoders = Encoders::new(layout, page_store)?;
+        let encoders = Encoders::new(layout, |_| true, page_store)?;
         let file =
             SerializedFileWriter::new(sink, layout.parquet.root_schema_ptr(), Arc::new(layout.properties.clone()))?;
         Ok(Self { file, encoders, group: None, rows: 0 })
@@ -29,8 +32,7 @@ impl<W: Write + Send> Int96File<W> {
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let max_rows = self.file.properties().max_row_group_row_count().unwrap_or(usize::MAX);
         let max_bytes = self.file.properties().max_row_group_bytes();
-        // A limit on bytes is checked between slices, so they must be short.
-        let max_slice = if max_bytes.is_some() { 256 } else { usize::MAX };
+        let max_slice = if max_bytes.is_some() { ROWS_BETWEEN_CHECKS } else { usize::MAX };
         let mut done = 0;
         while done < batch.num_rows() {
             let rows = (batch.num_rows() - done).min(max_rows - self.rows).min(max_slice);
@@ -41,7 +43,8 @@ impl<W: Write + Send> Int96File<W> {
             for (column, array) in batch.columns().iter().enumerate() {
                 group.write(column, &array.slice(done, rows))?;
             }
-            (done, self.rows) = (done + rows, self.rows + rows);
+            done += rows;
+            self.rows += rows;
             if self.rows == max_rows || max_bytes.is_some_and(|max_bytes| self.in_progress_size() >= max_bytes) {
                 self.flush()?;
             }
@@ -53,8 +56,11 @@ impl<W: Write + Send> Int96File<W> {
         let Some(encoded) = self.group.take() else { return Ok(()) };
         self.rows = 0;
         let mut group = self.file.next_row_group()?;
-        encoded.into_leaves().flatten().try_for_each(|leaf| leaf.append_to(&mut group))?;
-        group.close().map(drop)
+        for leaf in encoded.into_leaves().flatten() {
+            leaf.append_to(&mut group)?;
+        }
+        group.close()?;
+        Ok(())
     }
 
     pub fn in_progress_rows(&self) -> usize {

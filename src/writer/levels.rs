@@ -38,20 +38,23 @@ pub(super) fn of_leaf(field: &Field, array: &ArrayRef, leaf: usize) -> Result<Le
 /// The usual case, which needs no entries.
 fn of_top_level(field: &Field, array: &ArrayRef) -> Levels {
     let raw = &raw_values(array)[..array.len()];
-    let (definition, values) = match array.nulls().filter(|_| field.is_nullable()) {
-        None => (vec![1; raw.len()], raw.iter().copied().map(int96_value).collect()),
-        Some(nulls) => {
-            (nulls.iter().map(i16::from).collect(), nulls.valid_indices().map(|slot| int96_value(raw[slot])).collect())
-        }
+    let Some(nulls) = array.nulls().filter(|_| field.is_nullable()) else {
+        let values = raw.iter().copied().map(int96_value).collect();
+        return Levels { definition: vec![1; raw.len()], repetition: None, values };
     };
-    Levels { definition, repetition: None, values }
+    Levels {
+        definition: nulls.iter().map(i16::from).collect(),
+        repetition: None,
+        values: nulls.valid_indices().map(|slot| int96_value(raw[slot])).collect(),
+    }
 }
 
 fn raw_values(array: &ArrayRef) -> &[[u8; 12]] {
     array.as_fixed_size_binary().value_data().as_chunks().0
 }
 
-fn descend(field: &Field, array: ArrayRef, mut leaf: usize, mut entries: Vec<Entry>, depth: i16) -> Result<Levels> {
+/// `field` says what may be null, which the array's own type need not agree with. `depth` counts the lists above it.
+fn descend(field: &Field, array: ArrayRef, leaf: usize, mut entries: Vec<Entry>, mut depth: i16) -> Result<Levels> {
     let array = flatten(array)?;
     if leaves::is_nullable(field) {
         let nulls = array.nulls();
@@ -60,29 +63,27 @@ fn descend(field: &Field, array: ArrayRef, mut leaf: usize, mut entries: Vec<Ent
             entry.definition += i16::from(entry.slot.is_some());
         }
     }
+    let Some(children) = leaves::children(field.data_type()) else {
+        return Ok(of_entries(&entries, raw_values(&array)));
+    };
+
     let data = array.to_data();
-    for (child, child_data) in leaves::children(array.data_type()).into_iter().flatten().zip(data.child_data()) {
-        let count = leaves::count(child.data_type());
-        if leaf >= count {
-            leaf -= count;
-        } else if matches!(array.data_type(), DataType::Struct(_)) {
-            return descend(child, make_array(child_data.clone()), leaf, entries, depth);
-        } else {
-            return descend(
-                child,
-                make_array(child_data.clone()),
-                leaf,
-                expand(&Parent::of(&data), entries, depth + 1),
-                depth + 1,
-            );
-        }
+    if !matches!(array.data_type(), DataType::Struct(_)) {
+        depth += 1;
+        entries = expand(&Parent::of(&data), entries, depth);
     }
-    let raw = raw_values(&array);
-    Ok(Levels {
+    let ranges = leaves::ranges(&children.iter().copied().cloned().collect());
+    let child = ranges.partition_point(|range| range.end <= leaf);
+    let child_array = make_array(data.child_data()[child].clone());
+    descend(children[child], child_array, leaf - ranges[child].start, entries, depth)
+}
+
+fn of_entries(entries: &[Entry], raw: &[[u8; 12]]) -> Levels {
+    Levels {
         definition: entries.iter().map(|entry| entry.definition).collect(),
         repetition: Some(entries.iter().map(|entry| entry.repetition).collect()),
         values: entries.iter().filter_map(|entry| Some(int96_value(raw[entry.slot?]))).collect(),
-    })
+    }
 }
 
 /// Replaces each list by its items.

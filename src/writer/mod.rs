@@ -3,11 +3,14 @@
 #[cfg(feature = "async")]
 mod async_writer;
 pub(crate) mod encoder;
+mod fit;
+mod footer_entries;
 mod int96_file;
 pub(crate) mod layout;
 pub(crate) mod leaf;
+mod leaf_values;
 mod levels;
-mod options;
+pub(crate) mod options;
 mod pages;
 pub(crate) mod spark_2_4;
 mod sync;

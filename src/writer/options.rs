@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::{Schema, SchemaRef};
 use parquet::arrow::arrow_writer::PageStoreFactory;
 use parquet::file::properties::WriterProperties;
 use parquet::schema::types::SchemaDescriptor;
 
-use crate::policy::WriteOptions;
+use crate::policy::{TimestampType, WriteOptions};
 
 /// The settings of [its namesake](parquet::arrow::arrow_writer::ArrowWriterOptions), and the rebase options.
 ///
@@ -19,6 +20,25 @@ pub struct ArrowWriterOptions {
     pub(crate) parquet_schema: Option<SchemaDescriptor>,
     pub(crate) page_store_factory: Option<Arc<dyn PageStoreFactory>>,
     pub(crate) rebase: WriteOptions,
+    pub(crate) origin: Origin,
+}
+
+/// What a conversion knows about the file that the rows come from. A caller's own writer leaves it empty.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Origin {
+    /// The type for the leaves that the Parquet schema has as INT96, unless the rebase options name one.
+    pub int96_becomes: Option<TimestampType>,
+    /// Set if the batches carry text as bytes, which need not be UTF-8. This schema has it as text.
+    pub schema_with_text: Option<SchemaRef>,
+    /// Whether decimals get their narrowest type, which is the only one that they can always be encoded in.
+    pub narrows_decimals: bool,
+}
+
+impl Origin {
+    /// The schema that the file declares for batches of the schema `carried`.
+    pub fn declared_schema<'a>(&'a self, carried: &'a Schema) -> &'a Schema {
+        self.schema_with_text.as_deref().unwrap_or(carried)
+    }
 }
 
 impl ArrowWriterOptions {

@@ -1,11 +1,12 @@
 //! What Spark 2.4 cannot read, and what it gets instead.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Fields};
-use parquet::basic::{Compression, ConvertedType, Encoding, LogicalType, Type as Physical};
+use parquet::basic::{Compression, ConvertedType, Encoding, LogicalType, Repetition, Type as Physical};
 use parquet::file::properties::{WriterProperties, WriterVersion};
-use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
+use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type, TypePtr};
 
 use crate::arrays::leaves::{self, value_type};
 use crate::error::{Error, ErrorKind, Result};
@@ -43,11 +44,11 @@ pub(super) fn substitute(data_type: &DataType) -> Option<(DataType, LeafType)> {
 
 /// Refuses the names that Spark 2.4 rejects, and the types that have no lossless form in it.
 pub(super) fn check_fields(fields: &Fields) -> Result<()> {
-    if let Some(field) =
-        fields.iter().find(|field| field.name().contains([' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '=']))
-    {
-        return Err(refusal("a column name with a space, a tab, a line break or one of ,;{}()=", "rename it")
-            .in_column(field.name()));
+    for field in fields {
+        if field.name().contains([' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '=']) {
+            let error = refusal("a column name with a space, a tab, a line break or one of ,;{}()=", "rename it");
+            return Err(error.in_column(field.name()));
+        }
     }
     check_distinct(fields, "")?;
     for leaf in leaves::of(fields) {
@@ -77,15 +78,54 @@ fn check_distinct(fields: &Fields, prefix: &str) -> Result<()> {
 }
 
 fn check_nested(data_type: &DataType, prefix: &str) -> Result<()> {
-    match value_type(data_type) {
-        DataType::Struct(fields) => check_distinct(fields, prefix),
-        other => {
-            leaves::children(other).into_iter().flatten().try_for_each(|item| check_nested(item.data_type(), prefix))
-        }
+    if let DataType::Struct(fields) = value_type(data_type) {
+        return check_distinct(fields, prefix);
     }
+    for item in leaves::children(data_type).unwrap_or_default() {
+        check_nested(item.data_type(), prefix)?;
+    }
+    Ok(())
 }
 
-pub(crate) fn reads_codec(codec: Compression) -> bool {
+/// Parquet allows a map without values, which Spark 2.4 refuses. As a list of its keys, it has the same levels.
+pub(super) fn with_key_sets_as_lists(schema: &SchemaDescriptor) -> parquet::errors::Result<SchemaDescriptor> {
+    Ok(SchemaDescriptor::new(key_sets_as_lists(&schema.root_schema_ptr())?))
+}
+
+fn key_sets_as_lists(node: &TypePtr) -> parquet::errors::Result<TypePtr> {
+    let Type::GroupType { basic_info, fields } = node.as_ref() else {
+        return Ok(node.clone());
+    };
+    let fields: Vec<TypePtr> = fields.iter().map(key_sets_as_lists).collect::<Result<_, _>>()?;
+    let is_map = matches!(basic_info.converted_type(), ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE);
+    if let [entries] = fields.as_slice()
+        && is_map
+        && entries.is_group()
+        && entries.get_basic_info().repetition() == Repetition::REPEATED
+        && let [key] = entries.get_fields()
+    {
+        let middle = Type::group_type_builder(entries.name())
+            .with_repetition(Repetition::REPEATED)
+            .with_fields(vec![key.clone()])
+            .build()?;
+        let list = Type::group_type_builder(basic_info.name())
+            .with_repetition(basic_info.repetition())
+            .with_logical_type(Some(LogicalType::List))
+            .with_id(basic_info.has_id().then(|| basic_info.id()))
+            .with_fields(vec![Arc::new(middle)])
+            .build()?;
+        return Ok(Arc::new(list));
+    }
+    Ok(Arc::new(Type::GroupType { basic_info: basic_info.clone(), fields }))
+}
+
+/// Whether Spark 2.4 reads the codec on any cluster. ZSTD, BROTLI and LZ4 depend on its Hadoop build.
+#[cfg(feature = "dataset")]
+pub(crate) fn always_reads_codec(codec: Compression) -> bool {
+    matches!(codec, Compression::UNCOMPRESSED | Compression::SNAPPY | Compression::GZIP(_))
+}
+
+fn reads_codec(codec: Compression) -> bool {
     !matches!(codec, Compression::LZ4_RAW | Compression::LZO)
 }
 
@@ -94,9 +134,9 @@ fn is_wide_decimal(column: &ColumnDescriptor) -> bool {
     column.physical_type() == Physical::FIXED_LEN_BYTE_ARRAY && column.converted_type() == ConvertedType::DECIMAL
 }
 
-/// Whether an existing chunk can go into a file for Spark 2.4 as it is.
+/// Whether Spark 2.4 reads the encodings of an existing chunk right.
 #[cfg(feature = "dataset")]
-pub(crate) fn reads_chunk(chunk: &parquet::file::metadata::ColumnChunkMetaData) -> bool {
+pub(crate) fn reads_encodings(chunk: &parquet::file::metadata::ColumnChunkMetaData) -> bool {
     #[expect(deprecated, reason = "old files list BIT_PACKED for their levels")]
     let is_readable = |encoding| match encoding {
         Encoding::PLAIN | Encoding::RLE | Encoding::BIT_PACKED => true,
@@ -106,7 +146,7 @@ pub(crate) fn reads_chunk(chunk: &parquet::file::metadata::ColumnChunkMetaData) 
     // RLE is listed for the levels of any chunk, so a boolean one has to be proved plain.
     let data_pages = chunk.page_encoding_stats_mask().unwrap_or(chunk.encodings_mask());
     let has_rle_values = chunk.column_type() == Physical::BOOLEAN && !data_pages.is_only(Encoding::PLAIN);
-    reads_codec(chunk.compression()) && chunk.encodings().all(is_readable) && !has_rle_values
+    chunk.encodings().all(is_readable) && !has_rle_values
 }
 
 /// Refuses the settings that break Spark 2.4, and changes the default that does.

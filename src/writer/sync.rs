@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::io::Write;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, RecordBatchWriter};
-use arrow::datatypes::{FieldRef, SchemaRef};
+use arrow::datatypes::{Field, Schema, SchemaRef};
 use arrow::error::ArrowError;
-use parquet::arrow::arrow_writer::{self as upstream, compute_leaves};
+use parquet::arrow::arrow_writer::{self as upstream, PageStoreFactory, compute_leaves};
 use parquet::errors::Result;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, RowGroupMetaData};
 use parquet::file::properties::WriterProperties;
@@ -17,7 +18,6 @@ use super::int96_file::Int96File;
 use super::layout::Layout;
 use crate::arrays::leaves;
 use crate::error::{Error, ErrorKind};
-use crate::policy::TimestampType;
 
 /// Writes batches in the proleptic calendar to a Parquet file, as [its namesake](upstream::ArrowWriter) does,
 /// and marks the file with the calendar that it is stored in.
@@ -83,21 +83,11 @@ impl<W: Write + Send> ArrowWriter<W> {
     /// # Errors
     /// If the schema or the properties do not go with the rebase options. Nothing is written then.
     pub fn try_new_with_options(writer: W, arrow_schema: SchemaRef, options: ArrowWriterOptions) -> Result<Self> {
-        let layout = Layout::new(&arrow_schema, &options, TimestampType::Int96)?;
+        let layout = Layout::new(&arrow_schema, &options)?;
         let file = if layout.has_int96() {
             File::Int96(Box::new(Int96File::new(writer, &layout, options.page_store_factory)?))
         } else {
-            let stock = upstream::ArrowWriterOptions::new().with_properties(layout.properties.clone());
-            let stock = stock.with_parquet_schema(layout.parquet.clone()).with_skip_arrow_metadata(true);
-            let stock = options
-                .page_store_factory
-                .into_iter()
-                .fold(stock, upstream::ArrowWriterOptions::with_page_store_factory);
-            File::Stock(Box::new(upstream::ArrowWriter::try_new_with_options(
-                writer,
-                layout.plan.output_schema().clone(),
-                stock,
-            )?))
+            File::Stock(Box::new(stock_writer(writer, &layout, options.page_store_factory)?))
         };
         Ok(Self { file, schema: arrow_schema, layout, moved_labels: 0 })
     }
@@ -123,26 +113,18 @@ impl<W: Write + Send> ArrowWriter<W> {
         if batch.schema_ref().fields() == self.schema.fields() {
             return Ok(batch.clone());
         }
-        let mismatch = |details: String| {
-            Error::new(ErrorKind::SchemaMismatch, format!("the batch does not fit the writer's schema: {details}"))
-        };
-        if batch.num_columns() != self.schema.fields().len() {
-            return Err(mismatch(format!(
-                "it has {} columns, not {}",
-                batch.num_columns(),
-                self.schema.fields().len()
-            )));
+        let expected = self.schema.fields();
+        if batch.num_columns() != expected.len() {
+            return Err(mismatch(format!("it has {} columns, not {}", batch.num_columns(), expected.len())));
         }
-        let conform = |(field, array): (&FieldRef, &ArrayRef)| {
-            let cast = compute_leaves(field, &array.slice(0, 0))
-                .ok()
-                .filter(|found| found.len() == leaves::count(field.data_type()));
-            let cast = cast.and_then(|_| arrow::compute::cast(array, field.data_type()).ok());
-            cast.ok_or_else(|| {
-                mismatch(format!("found {}, expected {}", array.data_type(), field.data_type())).in_column(field.name())
-            })
-        };
-        let arrays = self.schema.fields().iter().zip(batch.columns()).map(conform).collect::<Result<_, _>>()?;
+        let mut arrays = Vec::with_capacity(expected.len());
+        for (field, array) in expected.iter().zip(batch.columns()) {
+            let Some(conformed) = in_type_of(field, array) else {
+                let details = format!("found {}, expected {}", array.data_type(), field.data_type());
+                return Err(mismatch(details).in_column(field.name()));
+            };
+            arrays.push(conformed);
+        }
         let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
         RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options)
             .map_err(|error| mismatch(error.to_string()))
@@ -255,6 +237,36 @@ impl<W: Write + Send> ArrowWriter<W> {
     }
 }
 
+fn mismatch(details: String) -> Error {
+    Error::new(ErrorKind::SchemaMismatch, format!("the batch does not fit the writer's schema: {details}"))
+}
+
+/// `array` in the type of `field`, if `parquet` would take it for that field.
+fn in_type_of(field: &Field, array: &ArrayRef) -> Option<ArrayRef> {
+    let found_leaves = compute_leaves(field, &array.slice(0, 0)).ok()?;
+    if found_leaves.len() != leaves::count(field.data_type()) {
+        return None;
+    }
+    arrow::compute::cast(array, field.data_type()).ok()
+}
+
+/// `parquet`'s own writer, which alone can encrypt and chunk by content. It encodes with the same checked fields as ours.
+fn stock_writer<W: Write + Send>(
+    sink: W,
+    layout: &Layout,
+    page_store: Option<Arc<dyn PageStoreFactory>>,
+) -> Result<upstream::ArrowWriter<W>> {
+    let schema = Schema::new(layout.fit.checked_fields(|_| true)?.clone());
+    let mut options = upstream::ArrowWriterOptions::new()
+        .with_properties(layout.properties.clone())
+        .with_parquet_schema(layout.parquet.clone())
+        .with_skip_arrow_metadata(true);
+    if let Some(page_store) = page_store {
+        options = options.with_page_store_factory(page_store);
+    }
+    upstream::ArrowWriter::try_new_with_options(sink, Arc::new(schema), options)
+}
+
 impl<W: Write + Send> RecordBatchWriter for ArrowWriter<W> {
     fn write(&mut self, batch: &RecordBatch) -> Result<(), ArrowError> {
         // `From<ParquetError>` would keep only the message.
@@ -262,7 +274,8 @@ impl<W: Write + Send> RecordBatchWriter for ArrowWriter<W> {
     }
 
     fn close(self) -> Result<(), ArrowError> {
-        Ok(self.close().map(drop)?)
+        self.close()?;
+        Ok(())
     }
 }
 

@@ -84,6 +84,15 @@ fn a_point_reads_one_page_and_a_list_skips_the_pages_between_its_values() {
     }
 }
 
+/// The INT96 filters of a file that names us as its writer are not used, since we may store digits below a microsecond.
+fn without_our_key(file: &Bytes) -> Bytes {
+    let key = b"parquet-rebase.version";
+    let mut changed = file.to_vec();
+    let start = changed.windows(key.len()).position(|bytes| bytes == key).unwrap();
+    changed[start] = b'x';
+    changed.into()
+}
+
 #[test]
 fn bloom_filters_skip_what_statistics_cannot() {
     for (column, literal, kind) in sorted_columns() {
@@ -100,6 +109,7 @@ fn bloom_filters_skip_what_statistics_cannot() {
             properties.set_bloom_filter_fpp(0.0001),
         )
         .unwrap();
+        let file = without_our_key(&file);
         let (rows, metrics) = skipped(&file, Column::new("c").is_in([255, 755].map(&literal)));
         assert_eq!((rows, metrics.row_groups_skipped_by_bloom_filter), (2, 8), "{name}");
         assert_eq!((metrics.bytes_skipped_by_bloom_filter * 10 + metrics.bytes / 2) / metrics.bytes, 8, "{name}");
