@@ -21,6 +21,8 @@
 
 pub(crate) mod container;
 pub(crate) mod decoder;
+mod derive;
+mod encoder;
 mod reader;
 mod schema;
 mod schema_tree;

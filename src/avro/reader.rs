@@ -41,6 +41,8 @@ pub struct AvroReaderBuilder {
     positional_field_matching: bool,
     projection: Option<Vec<usize>>,
     batch_size: Option<usize>,
+    /// Whether strings come back as bytes, which need not be UTF-8.
+    pub(crate) keeps_text_as_bytes: bool,
 }
 
 impl AvroReaderBuilder {
@@ -58,7 +60,10 @@ impl AvroReaderBuilder {
         let options = StringOptions::new(options);
         let builder = Self::new().with_rebase_options(ReadOptions::new().with_strings(&options, "avro")?);
         let builder = builder.with_positional_field_matching(options.flag("positionalFieldMatching")?.unwrap_or(false));
-        Ok(AvroSchema::from_strings(&options)?.into_iter().fold(builder, Self::with_avro_schema))
+        match AvroSchema::from_strings(&options)? {
+            Some(schema) => Ok(builder.with_avro_schema(schema)),
+            None => Ok(builder),
+        }
     }
 
     /// How ancient values are treated. The INT96 settings do not apply.
@@ -134,7 +139,7 @@ impl AvroReaderBuilder {
     fn text_plan(&self, decoded: &Schema, stored: &Schema) -> BatchPlan<ToText> {
         let mut ops = Vec::new();
         for (decoded, stored) in leaves::of(decoded.fields()).into_iter().zip(leaves::of(stored.fields())) {
-            let needs_text = decoded.value_type() != stored.value_type();
+            let needs_text = decoded.value_type() != stored.value_type() && !self.keeps_text_as_bytes;
             ops.push(needs_text.then_some(ToText {
                 path: stored.path,
                 output: DataType::Utf8,

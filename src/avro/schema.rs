@@ -31,6 +31,8 @@ pub struct AvroSchema {
     /// The text as it was given, unless it had comments.
     pub(crate) json: String,
     pub(super) tree: Value,
+    /// How `arrow` has the strings.
+    pub(super) strings: Strings,
     arrow: SchemaRef,
     hints: Hints,
 }
@@ -82,7 +84,22 @@ impl AvroSchema {
             return Err(invalid_schema("its top level is not a record"));
         }
         let fields = decoder(&tree, None, Strings::AsText, 1)?.schema().fields().clone();
-        Ok((Self { json, tree, arrow: Arc::new(Schema::new(fields)), hints: Hints::default() }, expanded))
+        Ok((
+            Self {
+                json,
+                tree,
+                strings: Strings::AsText,
+                arrow: Arc::new(Schema::new(fields)),
+                hints: Hints::default(),
+            },
+            expanded,
+        ))
+    }
+
+    /// The same schema, for batches that carry its strings as bytes.
+    pub(super) fn with_strings_as_bytes(self) -> Result<Self> {
+        let fields = decoder(&self.tree, None, Strings::AsBytes, 1)?.schema().fields().clone();
+        Ok(Self { strings: Strings::AsBytes, arrow: Arc::new(Schema::new(fields)), ..self })
     }
 
     pub(super) fn conformer(&self, matching: Matching) -> Conformer {
