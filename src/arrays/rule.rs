@@ -7,12 +7,13 @@ use arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::*;
 
 use super::LeafOp;
+use super::ticks::ticks;
 use super::walk::Visibility;
 use crate::calendar::kernel::{self, Incident, Lane};
 use crate::calendar::shift::{Direction, Scale, Shift};
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
-use crate::policy::{Decision, Fallback, Reason, RebaseMode, WriteOptions};
+use crate::policy::{Decision, Fallback, Reason, RebaseMode, Watcher, WriteOptions};
 
 /// Runs `$body` with `$T` as the Arrow type of a date or timestamp, else `$other`.
 macro_rules! with_temporal_type {
@@ -60,6 +61,7 @@ pub(crate) struct Rule {
     path: String,
     scale: Scale,
     action: Action,
+    watcher: Option<Watcher>,
 }
 
 #[derive(Clone, Debug)]
@@ -77,7 +79,7 @@ enum Action {
 impl Rule {
     pub fn shifting(path: String, direction: Direction, scale: Scale, zone: &TimeZone) -> Self {
         let shift = Shift::new(direction, scale, zone);
-        Self { path, scale, action: Action::Shift { shift, guess: None, refuse_moved_labels: false } }
+        Self { path, scale, action: Action::Shift { shift, guess: None, refuse_moved_labels: false }, watcher: None }
     }
 
     /// `None` if stored values are right as they are.
@@ -104,7 +106,8 @@ impl Rule {
                 refuse_moved_labels: false,
             },
         };
-        Some(Self { path: path.to_owned(), scale, action })
+        let watcher = decision.watcher.clone().filter(|_| !scale.is_date());
+        Some(Self { path: path.to_owned(), scale, action, watcher })
     }
 
     /// `None` if values are stored as given. The options have been validated.
@@ -118,7 +121,7 @@ impl Rule {
                 refuse_moved_labels: options.refuse_moved_labels,
             },
         };
-        Some(Self { path: path.to_owned(), scale, action })
+        Some(Self { path: path.to_owned(), scale, action, watcher: None })
     }
 
     /// The function that is applied, or `None` if ancient values are refused.
@@ -204,6 +207,9 @@ impl Rule {
             return Ok((array, 0));
         };
         self.report_guess();
+        if let Some(watcher) = &self.watcher {
+            (watcher.0)(&ticks(&array), self.scale);
+        }
         drop(array);
         let (data_type, values, nulls) = typed.into_parts();
         let mut values = owned(values);

@@ -96,16 +96,34 @@ impl Header {
         bytes
     }
 
+    /// Counts the records from here to the end of the file, without decompressing them.
+    #[cfg(feature = "dataset")]
+    pub fn count_records(&self, input: &mut io::BufReader<std::fs::File>) -> Result<u64> {
+        let mut records = 0;
+        while !io::BufRead::fill_buf(input)?.is_empty() {
+            records += read_record_count(input)?;
+            let length = read_length(input)?;
+            input.seek_relative(length.cast_signed())?;
+            self.read_sync(input)?;
+        }
+        Ok(records)
+    }
+
+    fn read_sync(&self, input: &mut impl Read) -> Result<()> {
+        if read_array(input)? != self.sync {
+            return Err(damaged("a block ends with the wrong sync marker"));
+        }
+        Ok(())
+    }
+
     /// The next block's record count and decompressed records, or `None` at the end of the file.
     pub fn read_block(&self, input: &mut impl io::BufRead) -> Result<Option<(u64, Vec<u8>)>> {
         if input.fill_buf()?.is_empty() {
             return Ok(None);
         }
-        let count = u64::try_from(read_long(input)?).ok().filter(|count| *count <= MAX_BLOCK_BYTES);
-        let (count, stored) = (count.ok_or_else(|| damaged("a block has an absurd record count"))?, read_bytes(input)?);
-        if read_array(input)? != self.sync {
-            return Err(damaged("a block ends with the wrong sync marker"));
-        }
+        let count = read_record_count(input)?;
+        let stored = read_bytes(input)?;
+        self.read_sync(input)?;
         let records = decompress(self.codec, stored)
             .map_err(|error| damaged(format_args!("a block cannot be decompressed ({error})")))?;
         Ok(Some((count, records)))
@@ -130,15 +148,27 @@ fn read_long(input: &mut impl Read) -> Result<i64> {
     Err(damaged("a number is too long"))
 }
 
+fn read_record_count(input: &mut impl Read) -> Result<u64> {
+    match u64::try_from(read_long(input)?) {
+        Ok(count) if count <= MAX_BLOCK_BYTES => Ok(count),
+        _ => Err(damaged("a block has an absurd record count")),
+    }
+}
+
+fn read_length(input: &mut impl Read) -> Result<u64> {
+    let stated = read_long(input)?;
+    match u64::try_from(stated) {
+        Ok(length) if length <= MAX_BLOCK_BYTES => Ok(length),
+        _ => Err(damaged(format_args!("it states the absurd length {stated}"))),
+    }
+}
+
 /// Memory grows with the bytes that are really there, not with the length that the file claims.
 fn read_bytes(input: &mut impl Read) -> Result<Vec<u8>> {
-    let length = read_long(input)?;
-    let valid = u64::try_from(length).ok().filter(|length| *length <= MAX_BLOCK_BYTES);
+    let length = read_length(input)?;
     let mut bytes = Vec::new();
-    let read = input
-        .take(valid.ok_or_else(|| damaged(format_args!("it states the absurd length {length}")))?)
-        .read_to_end(&mut bytes)?;
-    if Some(read as u64) == valid { Ok(bytes) } else { Err(damaged("it ends too early")) }
+    let read = input.take(length).read_to_end(&mut bytes)?;
+    if read as u64 == length { Ok(bytes) } else { Err(damaged("it ends too early")) }
 }
 
 fn push_count(bytes: &mut Vec<u8>, count: usize) {

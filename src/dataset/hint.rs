@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::path::Path;
 
 use crate::calendar::shift::Scale;
 use crate::calendar::zone::TimeZone;
@@ -10,7 +11,25 @@ use crate::calendar::zone::TimeZone;
 const HYBRID_SENTINEL: i64 = -719_164;
 const PROLEPTIC_SENTINEL: i64 = -719_162;
 
-/// A guess about a file that names no calendar or no zone. It is never applied. It displays as a sentence.
+/// Standard offsets are whole quarters of an hour, from -12:00 to +14:00.
+const OFFSETS_IN_QUARTERS: std::ops::RangeInclusive<i64> = -48..=56;
+const QUARTERS_PER_DAY: i64 = 96;
+
+pub(super) const BUCKET_REMEDY: &str = "if a rebased column is a bucket key, filters and joins lose its ancient rows \
+    until you bucket the table anew, or set spark.sql.sources.bucketing.enabled to false";
+
+/// Whether the name is like Spark's `part-00000-…_00003.c000.parquet`, or Hive's `bucket_00003`.
+pub(super) fn is_named_as_bucket(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let stem = name.split('.').next().unwrap_or_default();
+    let Some((start, number)) = stem.rsplit_once('_') else {
+        return false;
+    };
+    let is_bucket_number = number.len() >= 5 && number.bytes().all(|byte| byte.is_ascii_digit());
+    is_bucket_number && (start.starts_with("part-") || start == "bucket")
+}
+
+/// A guess about a file, from its sentinels or its name. It is never applied. It displays as a sentence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Hint {
@@ -28,6 +47,8 @@ pub enum Hint {
     OtherZone,
     /// A timestamp without a zone, which no mode rebases, looks hybrid. DuckDB and pyarrow copy INT96 so.
     ZonelessCopy,
+    /// The file is named as a bucket, and a conversion would change values that Spark may have hashed.
+    Bucket,
 }
 
 impl Hint {
@@ -39,18 +60,35 @@ impl Hint {
 
     pub(super) fn of(value: i64, scale: Scale) -> Vec<Self> {
         let day = scale.ticks_per_day();
+        if scale.is_date() && value == HYBRID_SENTINEL * day {
+            return vec![Self::HybridCalendar];
+        }
+        if scale.is_date() && value == PROLEPTIC_SENTINEL * day {
+            return vec![Self::ProlepticCalendar];
+        }
         if scale.is_date() {
-            let sentinels = [(HYBRID_SENTINEL, Self::HybridCalendar), (PROLEPTIC_SENTINEL, Self::ProlepticCalendar)];
-            return sentinels.into_iter().filter(|(number, _)| number * day == value).map(|(_, hint)| hint).collect();
+            return Vec::new();
         }
-        // Standard offsets are whole quarters of an hour, from -12:00 to +14:00.
-        let (offset, quarter) = ((HYBRID_SENTINEL * day).saturating_sub(value), day / 96);
-        match offset / quarter {
-            quarters @ -48..=56 if offset % quarter == 0 => {
-                vec![Self::HybridCalendar, Self::WriterOffset { minutes: quarters as i16 * 15 }]
+        let offset = (HYBRID_SENTINEL * day).saturating_sub(value);
+        let quarter = day / QUARTERS_PER_DAY;
+        if offset % quarter != 0 || !OFFSETS_IN_QUARTERS.contains(&(offset / quarter)) {
+            return Vec::new();
+        }
+        vec![Self::HybridCalendar, Self::WriterOffset { minutes: (offset / quarter) as i16 * 15 }]
+    }
+
+    /// As [`Self::of`] for many timestamps, at little cost for those that are far from the sentinel or repeat it.
+    pub(super) fn of_timestamps(values: &[i64], scale: Scale) -> BTreeSet<Self> {
+        let past_sentinel = (HYBRID_SENTINEL + 1) * scale.ticks_per_day();
+        let mut hints = BTreeSet::new();
+        let mut last = past_sentinel;
+        for &value in values {
+            if value < past_sentinel && value != last {
+                hints.extend(Self::of(value, scale));
+                last = value;
             }
-            _ => Vec::new(),
         }
+        hints
     }
 }
 
@@ -67,8 +105,10 @@ impl fmt::Display for Hint {
             Self::ZonelessCopy => f.write_str(
                 "a timestamp without a zone looks copied from INT96, and no mode rebases it; convert the original instead",
             ),
+            Self::Bucket => write!(f, "the file is named as a bucket; after a conversion, {BUCKET_REMEDY}"),
             Self::WriterOffset { minutes } => {
-                let (sign, minutes) = (if *minutes < 0 { '-' } else { '+' }, minutes.abs());
+                let sign = if *minutes < 0 { '-' } else { '+' };
+                let minutes = minutes.abs();
                 write!(
                     f,
                     "a stored timestamp suggests a writer's zone whose standard offset is {sign}{:02}:{:02}",

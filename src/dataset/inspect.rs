@@ -12,6 +12,7 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::file::metadata::ParquetMetaData;
 
+use super::hint::is_named_as_bucket;
 use super::source::{BATCH_ROWS, Batches, ParquetFile, Source, about_file, boxed};
 use super::tally::Tally;
 use super::{DataFile, Dataset, Format, Hint};
@@ -37,7 +38,7 @@ pub struct FileReport {
     pub decision: Decision,
     /// The date and timestamp columns that a calendar applies to.
     pub columns: Vec<ColumnReport>,
-    /// Guesses, for a file that names no calendar or no zone.
+    /// Guesses, from its sentinels and its name.
     pub hints: Vec<Hint>,
 }
 
@@ -101,10 +102,14 @@ impl Dataset {
             let arrow_options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
             // Strings in a list are read with the dates beside them, and need not be UTF-8 for that.
             let as_stored = ReadRequest { text: TextHandling::AsBytes, ..ReadOptions::as_stored().into() };
-            match Source::open(&file.path, arrow_options, as_stored)? {
-                Source::Parquet(parquet) => inspect_parquet(&parquet, &self.options),
-                Source::Avro(input) => inspect_avro(input, &self.options),
+            let mut report = match Source::open(&file.path, arrow_options, as_stored)? {
+                Source::Parquet(parquet) => inspect_parquet(&parquet, &self.options)?,
+                Source::Avro(input) => inspect_avro(input, &self.options)?,
+            };
+            if report.is_affected() && is_named_as_bucket(&file.path) {
+                report.hints.push(Hint::Bucket);
             }
+            Ok(report)
         })
     }
 }

@@ -17,17 +17,13 @@
 //! ```
 
 mod convert;
-mod copy;
 mod file_scan;
 mod hint;
 mod inspect;
 mod listing;
-mod output;
 mod partition;
-mod rewrite;
 mod scan;
 mod source;
-mod stamp;
 pub(crate) mod table;
 mod tally;
 mod warning;
@@ -36,7 +32,7 @@ use std::path::{Path, PathBuf};
 
 use arrow::datatypes::DataType;
 
-pub use convert::{ConvertOptions, ConvertSummary, Outcome};
+pub use convert::{Codec, ConvertOptions, ConvertSummary, Outcome};
 pub use hint::Hint;
 pub use inspect::{ColumnReport, FileReport, Storage};
 pub use scan::{Scan, ScanOptions};

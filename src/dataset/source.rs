@@ -121,6 +121,11 @@ impl ParquetFile {
         Ok(builder.with_bounded_batches(self.input.try_clone()?, most_rows)?.build()?)
     }
 
+    pub fn rows(&self) -> u64 {
+        let groups = self.metadata.mended().row_groups();
+        groups.iter().map(|group| group.num_rows().unsigned_abs()).sum()
+    }
+
     pub fn read_all(&self) -> Result<Batches> {
         Ok(boxed(self.build(self.builder()?, BATCH_ROWS)?))
     }

@@ -15,6 +15,14 @@ pub enum WarningKind {
     DeadFiles,
     /// A subfolder that is no partition is read with the files beside it. Spark ignores such a subfolder.
     PlainSubfolder,
+    /// A stored 0001-01-01 suggests that the writer ran in another zone than the one given.
+    ContradictedZone,
+    /// Values changed in a file that is named as a bucket.
+    ChangedBuckets,
+    /// INT96 became a type that Hive 2 cannot read.
+    Int96Dropped,
+    /// A file for Spark 2.4 got a codec that only some of its clusters read.
+    RareCodec,
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.

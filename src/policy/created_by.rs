@@ -10,6 +10,12 @@ pub(crate) fn for_int96_instants(application: &str) -> String {
     format!("{application} version 1.13.1 (build parquet-rebase-{})", env!("CARGO_PKG_VERSION"))
 }
 
+/// A name under which those readers take INT96 for wall clocks, as they do Impala's.
+#[cfg(feature = "dataset")]
+pub(crate) fn for_int96_wall_clocks() -> String {
+    format!("parquet-rebase version {}", env!("CARGO_PKG_VERSION"))
+}
+
 /// A footer's `created_by`, such as `parquet-mr version 1.10.1 (build a89df8f)`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CreatedBy<'a>(&'a str);

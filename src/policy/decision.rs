@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::Watcher;
 use super::created_by::{CreatedBy, parse_version};
 use super::marks::{self, Marks};
 use super::read_options::Fallback;
@@ -78,6 +79,8 @@ pub struct Decision {
     zone: Option<(TimeZone, TimeZoneSource)>,
     /// Set if the zone is a guess.
     pub(crate) fallback: Option<Fallback>,
+    /// Set if the zone is the caller's, and the caller wants to see what is rebased in it.
+    pub(crate) watcher: Option<Watcher>,
     /// A zone id in the footer that we cannot resolve.
     pub(crate) unknown_zone: Option<String>,
     /// Set if INT96 holds wall clocks that are to become instants.
@@ -118,7 +121,9 @@ impl Decision {
         let fallback = options.fallback.clone().filter(|_| stated.is_none());
         let has_wall_clocks =
             options.int96_timestamp_conversion && !CreatedBy::new(footer.created_by()).is_like_parquet_mr();
+        let is_zone_from_options = matches!(stated, Some((_, TimeZoneSource::Options)));
         Self {
+            watcher: options.watcher.clone().filter(|_| is_zone_from_options),
             int96_wall_clocks: has_wall_clocks.then(|| WallClockZone::of(options)),
             replaces_invalid_utf8: options.replace_invalid_utf8,
             datetime: decide(Subject::Datetime, footer, options),

@@ -76,6 +76,20 @@ pub(crate) fn for_output(options: &WriteOptions, hive_calendar_key: &'static str
     marks
 }
 
+/// The keys by which Hive 3 and later turn a file's instants back into the wall clocks that they were written from.
+///
+/// A conversion that keeps those instants keeps these keys. Beside a Spark version, we never read them ourselves.
+#[cfg(feature = "dataset")]
+pub(crate) fn hives_zone_keys(file: &Marks) -> Vec<(&'static str, String)> {
+    let mut keys = Vec::new();
+    for key in [HIVE_TIME_ZONE, HIVE_LEGACY_ZONES] {
+        if let Some(value) = file.get(key) {
+            keys.push((key, value.to_owned()));
+        }
+    }
+    keys
+}
+
 /// What a file says about its writer.
 pub(crate) enum Marks<'a> {
     Parquet(&'a FileMetaData),

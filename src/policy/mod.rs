@@ -12,8 +12,8 @@ pub(crate) use created_by::CreatedBy;
 pub(crate) use decision::WallClockZone;
 pub use decision::{Decision, Reason, TimeZoneSource};
 pub use mode::RebaseMode;
-pub(crate) use read_options::Fallback;
 pub use read_options::ReadOptions;
+pub(crate) use read_options::{Fallback, Watcher};
 #[cfg(any(feature = "avro", feature = "datafusion"))]
 pub(crate) use strings::StringOptions;
 pub use write_options::{TimestampType, WriteOptions};

@@ -8,6 +8,7 @@ use arrow::datatypes::TimeUnit;
 
 use super::RebaseMode;
 use super::strings::{Setting, StringOptions, set_flag, set_parsed, set_some, write_pairs};
+use crate::calendar::shift::Scale;
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -43,6 +44,7 @@ pub struct ReadOptions {
     pub(crate) int96_unit: Option<TimeUnit>,
     pub(crate) int96_timestamp_conversion: bool,
     pub(crate) replace_invalid_utf8: bool,
+    pub(crate) watcher: Option<Watcher>,
 }
 
 const SETTINGS: &[Setting<ReadOptions>] = &[
@@ -106,6 +108,18 @@ pub(crate) struct Fallback {
 impl fmt::Debug for Fallback {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.zone.fmt(f)
+    }
+}
+
+/// Is shown the stored timestamps of each array that is about to be rebased in `time_zone`.
+#[derive(Clone)]
+pub(crate) struct Watcher(pub Arc<WatchTimestamps>);
+
+type WatchTimestamps = dyn Fn(&[i64], Scale) + Send + Sync;
+
+impl fmt::Debug for Watcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Watcher")
     }
 }
 

@@ -37,7 +37,7 @@ pub fn open(paths: &[PathBuf], options: ReadOptions) -> Result<Dataset> {
 
 const MODES: &[&str] = &["auto", "exception", "corrected", "legacy"];
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
     /// The calendar of dates, millis and micros in a file that records no Spark version

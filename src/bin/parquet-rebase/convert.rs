@@ -6,11 +6,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
-use parquet_rebase::dataset::{ConvertOptions, ConvertSummary, Dataset, Outcome};
+use parquet_rebase::dataset::{Codec, ConvertOptions, ConvertSummary, Dataset, Outcome};
 use parquet_rebase::{TimeZone, TimestampType, WriteOptions};
 
 use crate::args::{self, Avro, Reading};
 use crate::message::{self, counted};
+
+const CODECS: &[&str] = &["none", "uncompressed", "snappy", "gzip", "deflate", "zstd", "lz4", "brotli", "bzip2", "xz"];
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Target {
@@ -37,7 +39,10 @@ pub struct Convert {
     /// The zone in which the legacy reader runs [default: --time-zone]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true, value_parser = args::zone)]
     output_time_zone: Option<TimeZone>,
-    /// Replaces existing files
+    /// Compresses every output with this codec [default: its input's; Snappy if Spark 2.4 lacks that]
+    #[arg(long, value_name = "CODEC", ignore_case = true, value_parser = args::one_of::<Codec>(CODECS))]
+    compression: Option<Codec>,
+    /// Replaces existing regular files
     #[arg(long)]
     overwrite: bool,
     /// Drops digits that the stored type cannot hold
@@ -60,19 +65,30 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(self) -> Result<ExitCode> {
-        let options = ConvertOptions::new(self.write_options())
+        let mut options = ConvertOptions::new(self.write_options())
             .with_overwrite(self.overwrite)
             .with_verify(self.verify)
             .with_dry_run(self.dry_run);
-        let dataset = self.avro.apply_to(args::open(std::slice::from_ref(&self.input), self.reading.options())?)?;
+        if let Some(codec) = self.compression {
+            options = options.with_compression(codec);
+        }
+        let dataset = args::open(std::slice::from_ref(&self.input), self.reading.options())?;
+        let dataset = self.avro.apply_to(dataset)?;
+
         let progress = progress_bar(&dataset)?;
+        let mut all_warnings = Vec::new();
         let summary = dataset.convert(&self.output, &options, |_: &Path, outcome: &Outcome| {
-            if let Outcome::Failed(error) = outcome {
-                progress.suspend(|| message::error(error));
+            match outcome {
+                Outcome::Failed(error) => progress.suspend(|| message::error(error)),
+                Outcome::Converted { warnings, .. } => all_warnings.extend_from_slice(warnings),
+                _ => {}
             }
             progress.inc(1);
         });
         progress.finish_and_clear();
+        for warning in &all_warnings {
+            message::warning(warning);
+        }
         let summary = summary?;
         self.report(summary);
         Ok(if summary.failed == 0 { ExitCode::SUCCESS } else { crate::FAILED.into() })
@@ -80,16 +96,17 @@ impl Convert {
 
     fn write_options(&self) -> WriteOptions {
         let zone = self.output_time_zone.clone().or_else(|| self.reading.time_zone.clone());
-        let options = match (self.to, zone) {
+        let mut options = match (self.to, zone) {
             (Target::Legacy, Some(zone)) => WriteOptions::for_spark_2_4(zone),
             (Target::Legacy, None) => crate::wrong_usage(
                 "--to legacy needs the zone that Spark runs in; set --output-time-zone or --time-zone",
             ),
-            (Target::Corrected, zone) => {
-                zone.into_iter().fold(WriteOptions::new(), WriteOptions::with_output_time_zone)
-            }
+            (Target::Corrected, Some(zone)) => WriteOptions::new().with_output_time_zone(zone),
+            (Target::Corrected, None) => WriteOptions::new(),
         };
-        let options = self.timestamp_type.into_iter().fold(options, WriteOptions::with_timestamp_type);
+        if let Some(timestamp_type) = self.timestamp_type {
+            options = options.with_timestamp_type(timestamp_type);
+        }
         options.with_allow_truncation(self.allow_truncation).with_zoneless_as_wall_clock(self.zoneless_as_wall_clock)
     }
 

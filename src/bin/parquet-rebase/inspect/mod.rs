@@ -54,7 +54,7 @@ impl Inspect {
             }
         }
         if !self.json {
-            print(summary.as_text(&self.paths, &self.reading.as_flags()))?;
+            print(summary.as_text(&self.paths, &self.reading))?;
         }
         Ok(match summary {
             Summary { unreadable: 1.., .. } => crate::FAILED.into(),

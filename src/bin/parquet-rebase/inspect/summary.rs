@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use parquet_rebase::dataset::{FileReport, Hint, Storage};
+use parquet_rebase::dataset::{ColumnReport, FileReport, Hint, Storage};
 use parquet_rebase::{RebaseMode, Result};
 
+use crate::args::Reading;
 use crate::message::counted;
 
 const MOST_LISTED: usize = 3;
 
+/// Each number counts files.
 #[derive(Default)]
 pub struct Summary {
     files: u64,
@@ -20,6 +22,7 @@ pub struct Summary {
     /// Files that read as corrected, but look like a copy of a legacy file.
     look_legacy: u64,
     doubt_zone: u64,
+    buckets: u64,
     writers: Counts,
     columns: Counts,
     hints: Counts,
@@ -30,66 +33,105 @@ pub struct Summary {
 struct Counts(BTreeMap<String, u64>);
 
 impl Counts {
-    fn add(&mut self, names: impl IntoIterator<Item = impl ToString>) {
-        names.into_iter().for_each(|name| *self.0.entry(name.to_string()).or_default() += 1);
+    fn add(&mut self, name: impl ToString) {
+        *self.0.entry(name.to_string()).or_default() += 1;
     }
 
-    fn most_common(&self, heading: &str) -> Vec<String> {
+    fn most_common(&self, mut heading: &str) -> Vec<String> {
         let mut counts: Vec<_> = self.0.iter().collect();
         counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-        let listed =
-            counts.iter().take(MOST_LISTED).map(|(name, count)| format!("{name} ({})", counted(**count, "file")));
-        let rest = (counts.len() > MOST_LISTED).then(|| format!("and {} more", counts.len() - MOST_LISTED));
-        let headings = std::iter::once(heading).chain(std::iter::repeat(""));
-        headings.zip(listed.chain(rest)).map(|(heading, line)| format!("  {heading:<10}{line}")).collect()
+        let mut lines = Vec::new();
+        for (name, count) in counts.iter().take(MOST_LISTED) {
+            lines.push(format!("  {heading:<10}{name} ({})", counted(**count, "file")));
+            heading = "";
+        }
+        if counts.len() > MOST_LISTED {
+            lines.push(format!("  {heading:<10}and {} more", counts.len() - MOST_LISTED));
+        }
+        lines
     }
 }
 
 impl Summary {
     pub fn add(&mut self, report: &Result<FileReport>) {
         self.files += 1;
-        let Ok(report) = report else { return self.unreadable += 1 };
-        let misread = || report.columns.iter().filter(|column| column.misread > 0);
-        let has_timestamps = misread().any(|column| column.storage != Storage::Date);
+        let Ok(report) = report else {
+            self.unreadable += 1;
+            return;
+        };
+        let misread: Vec<&ColumnReport> = report.columns.iter().filter(|column| column.misread > 0).collect();
+        let has_timestamps = misread.iter().any(|column| column.storage != Storage::Date);
         self.affected += u64::from(report.is_affected());
-        self.lack_calendar += u64::from(misread().any(|column| column.mode == RebaseMode::Exception));
+        self.lack_calendar += u64::from(misread.iter().any(|column| column.mode == RebaseMode::Exception));
         self.lack_zone += u64::from(has_timestamps && report.decision.time_zone().is_none());
         self.look_legacy += u64::from(!report.is_affected() && report.hints.contains(&Hint::HybridCalendar));
         self.doubt_zone += u64::from(report.hints.contains(&Hint::OtherZone));
-        self.writers.add([report.writer.as_deref().unwrap_or("unknown")]);
-        self.columns.add(misread().map(|column| &column.path));
-        self.hints.add(&report.hints);
+        self.buckets += u64::from(report.hints.contains(&Hint::Bucket));
+
+        self.writers.add(report.writer.as_deref().unwrap_or("unknown"));
+        for column in misread {
+            self.columns.add(&column.path);
+        }
+        // Buckets get a line of their own, which other hints cannot crowd out.
+        for hint in report.hints.iter().filter(|hint| **hint != Hint::Bucket) {
+            self.hints.add(hint);
+        }
     }
 
-    pub fn as_text(&self, paths: &[PathBuf], flags: &str) -> String {
+    pub fn as_text(&self, paths: &[PathBuf], reading: &Reading) -> String {
         let files = counted(self.files, "file");
         let mut lines = vec![format!("{files}: {} affected, {} unreadable", self.affected, self.unreadable)];
         lines.extend(self.writers.most_common("writers"));
         lines.extend(self.columns.most_common("affected"));
         lines.extend(self.hints.most_common("hints"));
-        let advice = [
-            (self.unreadable, "Unreadable", "restore them, or move them away"),
-            (self.lack_calendar, "No calendar named", "choose legacy for Spark 2 or Hive 2, else corrected"),
-            (self.lack_zone, "No zone named", "find the zone that their writer ran in"),
-            (
-                self.look_legacy,
-                "Perhaps copied from a legacy file",
-                "if so, read them with both rebase modes legacy and --ignore-footer",
-            ),
-            (self.doubt_zone, "Perhaps the wrong --time-zone", "compare it with the hints before you convert"),
-        ];
-        let advice = advice.into_iter().filter(|(count, ..)| *count > 0);
-        lines.extend(advice.map(|(count, what, action)| format!("{what}: {}; {action}.", counted(count, "file"))));
+        lines.extend(self.advice());
         if self.affected > 0 {
-            let input = if let [only] = paths { quoted(only) } else { "IN".to_owned() };
-            let modes =
-                if self.lack_calendar > 0 { " --datetime-rebase-mode MODE --int96-rebase-mode MODE" } else { "" };
-            let zone = if self.lack_zone > 0 { " --time-zone ZONE" } else { "" };
-            lines.push(format!("Next: parquet-rebase convert {input} OUT --to corrected --verify{flags}{modes}{zone}"));
+            lines.push(self.next_command(paths, reading));
         } else if self.unreadable + self.look_legacy == 0 {
             lines.push("No value needs rebasing.".to_owned());
         }
         super::lines(lines)
+    }
+
+    fn advice(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        let mut advise = |files: u64, finding: &str, action: &str| {
+            if files > 0 {
+                lines.push(format!("{finding}: {}; {action}.", counted(files, "file")));
+            }
+        };
+        advise(self.unreadable, "Unreadable", "restore them, or move them away");
+        advise(self.lack_calendar, "No calendar named", "choose legacy for Spark 2 or Hive 2, else corrected");
+        advise(self.lack_zone, "No zone named", "find the zone that their writer ran in");
+        advise(
+            self.look_legacy,
+            "Perhaps copied from a legacy file",
+            "if so, read them with both rebase modes legacy and --ignore-footer",
+        );
+        advise(self.doubt_zone, "Perhaps the wrong --time-zone", "compare it with the hints before you convert");
+        advise(
+            self.buckets,
+            "Named as buckets",
+            "if a key is affected, bucket the converted table anew, or turn spark.sql.sources.bucketing.enabled off",
+        );
+        lines
+    }
+
+    fn next_command(&self, paths: &[PathBuf], reading: &Reading) -> String {
+        let input = if let [only] = paths { quoted(only) } else { "IN".to_owned() };
+        let mut reading = reading.clone();
+        if self.doubt_zone > 0 {
+            reading.time_zone = None;
+        }
+        let mut line =
+            format!("Next: parquet-rebase convert {input} OUT --to corrected --verify{}", reading.as_flags());
+        if self.lack_calendar > 0 {
+            line.push_str(" --datetime-rebase-mode MODE --int96-rebase-mode MODE");
+        }
+        if self.lack_zone + self.doubt_zone > 0 {
+            line.push_str(" --time-zone ZONE");
+        }
+        line
     }
 }
 

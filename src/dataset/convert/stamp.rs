@@ -5,25 +5,42 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use super::Dataset;
-use super::source::Source;
+use super::ConvertOptions;
 use crate::avro::container::Header;
+use crate::dataset::Dataset;
+use crate::dataset::source::Source;
 use crate::error::Result;
-use crate::policy::WriteOptions;
 use crate::policy::marks::{Marks, SOURCE};
 
 /// The end of a Parquet file holds its footer, and that of an Avro file its random sync marker.
 const TAIL_BYTES: u64 = 64 << 10;
 
-fn checksum(bytes: &[u8]) -> u32 {
+pub(super) fn checksum(bytes: &[u8]) -> u32 {
     let mut checksum = flate2::Crc::new();
     checksum.update(bytes);
     checksum.sum()
 }
 
 /// Every setting that can change the output.
-pub(super) fn of_options(dataset: &Dataset, write: &WriteOptions) -> String {
+///
+/// Files of earlier releases carry this text, so it is a format: a newer setting is appended, and only if it is set.
+pub(super) fn of_options(dataset: &Dataset, options: &ConvertOptions) -> String {
+    let mut stamp = of_first_settings(dataset, options);
+    if dataset.options.int96_timestamp_conversion {
+        stamp.push_str(" int96-conversion");
+    }
+    if dataset.options.replace_invalid_utf8 {
+        stamp.push_str(" replace-utf8");
+    }
+    if let Some(codec) = options.compression {
+        stamp.push_str(&format!(" codec={codec}"));
+    }
+    stamp
+}
+
+fn of_first_settings(dataset: &Dataset, options: &ConvertOptions) -> String {
     let read = &dataset.options;
+    let write = &options.write;
     let zones = [
         read.time_zone.as_ref(),
         read.fallback.as_ref().map(|fallback| &fallback.zone),
@@ -51,7 +68,8 @@ pub(super) fn of_options(dataset: &Dataset, write: &WriteOptions) -> String {
 
 /// The stamp that a conversion of `input`, as it is now, gives its output.
 pub(super) fn expected(input: &Path, options: &str) -> Result<String> {
-    let (mut file, mut tail) = (File::open(input)?, Vec::new());
+    let mut file = File::open(input)?;
+    let mut tail = Vec::new();
     let metadata = file.metadata()?;
     file.seek(SeekFrom::Start(metadata.len().saturating_sub(TAIL_BYTES)))?;
     file.take(TAIL_BYTES).read_to_end(&mut tail)?;

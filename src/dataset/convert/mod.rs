@@ -1,0 +1,137 @@
+//! Converts a file, or mirrors a folder on all cores, so that a second run finishes what the first left.
+
+mod cautions;
+mod chunk;
+mod copier;
+mod job;
+mod options;
+mod outcome;
+mod output;
+mod pipeline;
+mod places;
+mod stamp;
+mod verify;
+
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+
+pub use options::{Codec, ConvertOptions};
+pub use outcome::{ConvertSummary, Outcome};
+
+use super::source::about_file;
+use super::{DataFile, Dataset, listing};
+use crate::error::{Error, ErrorKind, Result};
+use crate::location::refuse_url;
+use job::Job;
+use places::Places;
+
+const SUCCESS_MARKER: &str = "_SUCCESS";
+/// `parquet` recurses once for each level of a nested column, with large frames in a debug build.
+const WORKER_STACK_BYTES: usize = 64 << 20;
+
+impl Dataset {
+    /// Converts a dataset of one file into the file `output`, or mirrors one of a folder into the folder `output`.
+    ///
+    /// Each file is synced and renamed into place, and `on_file` hears of it. One that fails does not stop the
+    /// others. A folder gets `_SUCCESS` last, and only if none failed. Files keep their format, unless a single
+    /// `output` ends in the other's extension.
+    ///
+    /// # Errors
+    /// If the options are invalid, the dataset has several paths, or `output` overlaps the input, holds other data files
+    /// or cannot be made. Also if the input folder has gained or lost a file since it was opened.
+    pub fn convert(
+        &self,
+        output: impl AsRef<Path>,
+        options: &ConvertOptions,
+        on_file: impl FnMut(&Path, &Outcome),
+    ) -> Result<ConvertSummary> {
+        let output = output.as_ref();
+        options.write.validate()?;
+        refuse_url(output)?;
+        let [input] = self.roots.as_slice() else {
+            return Err(Error::new(ErrorKind::InvalidOption, "a conversion takes one input path").in_file(output));
+        };
+        let places = about_file(output, || Places::new(input, output))?;
+        self.require_files()?;
+        let job = Job::new(self, options, &places);
+
+        let checked = about_file(output, || places.check_targets(&self.files));
+        if !places.is_folder || options.dry_run {
+            checked?;
+            return run_all(&job, on_file);
+        }
+        // A refused run must not leave its folder looking finished. Another table's folder is not ours to touch.
+        if let Err(refusal) = checked {
+            if job.has_earlier_output() {
+                remove_success_marker(output)?;
+            }
+            return Err(refusal);
+        }
+
+        let _lock = about_file(output, || output::claim(output, input))?;
+        remove_success_marker(output)?;
+        let summary = run_all(&job, on_file)?;
+        if summary.failed == 0 {
+            self.check_same_files(input)?;
+            let marker = output.join(SUCCESS_MARKER);
+            about_file(&marker, || output::commit(output::stage_marker(&marker)?, &marker, true))?;
+        }
+        Ok(summary)
+    }
+
+    /// `_SUCCESS` says that the output is the whole table, so the input must still be what was listed.
+    fn check_same_files(&self, input: &Path) -> Result<()> {
+        let now = listing::list(input)?.files;
+        if now.iter().map(DataFile::path).eq(self.files.iter().map(DataFile::path)) {
+            return Ok(());
+        }
+        let error = Error::new(ErrorKind::Io, "the folder gained or lost a file while it was converted");
+        Err(error.with_advice("convert again when it is at rest").in_file(input))
+    }
+}
+
+fn remove_success_marker(folder: &Path) -> Result<()> {
+    about_file(folder, || {
+        output::remove_if_present(&folder.join(SUCCESS_MARKER))?;
+        output::sync_folder(folder)
+    })
+}
+
+/// Converts the files on all cores, and reports each on this thread.
+fn run_all(job: &Job, mut on_file: impl FnMut(&Path, &Outcome)) -> Result<ConvertSummary> {
+    let files = &job.dataset.files;
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let next_file = AtomicUsize::new(0);
+    let (sender, receiver) = mpsc::channel();
+
+    std::thread::scope(|scope| {
+        for _ in 0..cores.min(files.len()) {
+            let sender = sender.clone();
+            let next_file = &next_file;
+            let work = move || {
+                while let Some(file) = files.get(next_file.fetch_add(1, Ordering::Relaxed)) {
+                    let outcome = about_file(&file.path, || job.run(file)).unwrap_or_else(Outcome::Failed);
+                    if sender.send((file, outcome)).is_err() {
+                        break;
+                    }
+                }
+            };
+            std::thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn_scoped(scope, work)?;
+        }
+        drop(sender);
+
+        let mut summary = ConvertSummary::default();
+        let mut causes_told = HashSet::new();
+        for (file, mut outcome) in receiver {
+            if let Outcome::Converted { warnings, .. } = &mut outcome {
+                warnings.retain(|warning| causes_told.insert(warning.kind()));
+            }
+            summary.add(&outcome);
+            on_file(&file.path, &outcome);
+        }
+        Ok(summary)
+    })
+}
