@@ -24,7 +24,7 @@ enum Step {
 /// The Arrow fields that the encoders work with, beside the Parquet schema that the file declares.
 #[derive(Debug)]
 pub(crate) struct Fit {
-    /// A leaf or a map key may be null here exactly if the Parquet schema has it as optional.
+    /// A leaf may be null here exactly if the Parquet schema has it as optional.
     fields: Fields,
     leaves: Vec<FittedLeaf>,
     parquet: SchemaDescriptor,
@@ -137,7 +137,7 @@ impl Fitter {
         }
     }
 
-    /// The leaf follows the declaration. Hive, for one, has map keys as optional, which in Arrow they never are.
+    /// Whether the leaf may be null follows the declaration.
     fn fit_leaf(&mut self, field: &FieldRef) -> FieldRef {
         let own_steps = self.declared[self.leaves.len()].strip_prefix(self.steps.as_slice());
         let is_optional = own_steps == Some(&[Step::Optional]);

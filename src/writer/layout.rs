@@ -13,7 +13,7 @@ use parquet::schema::types::{SchemaDescriptor, TypePtr};
 
 use super::fit::Fit;
 use super::leaf::{LeafPlanner, WriteLeaf};
-use super::{ArrowWriterOptions, spark_2_4};
+use super::{ArrowWriterOptions, maps, spark_2_4};
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind};
 use crate::footer::retype;
@@ -40,10 +40,8 @@ impl Layout {
         if options.rebase.for_spark_2_4 {
             spark_2_4::check_fields(schema.fields())?;
         }
-        let mut base = base_schema(options.origin.declared_schema(schema), options)?;
-        if options.rebase.for_spark_2_4 {
-            base = spark_2_4::with_key_sets_as_lists(&base)?;
-        }
+        let base = base_schema(options.origin.declared_schema(schema), options)?;
+        let base = maps::standardized(&base, options.rebase.for_spark_2_4)?;
         let planner = LeafPlanner::new(&options.rebase, options.origin.int96_becomes.unwrap_or(TimestampType::Int96));
         let mut leaves = plan_leaves(schema, &base, options, &planner)?;
         let parquet = retype::retyped(&base, leaves.iter().map(|leaf| leaf.parquet.clone()))?;

@@ -10,6 +10,7 @@ pub(crate) mod layout;
 pub(crate) mod leaf;
 mod leaf_values;
 mod levels;
+mod maps;
 pub(crate) mod options;
 mod pages;
 pub(crate) mod spark_2_4;

@@ -1,12 +1,11 @@
 //! What Spark 2.4 cannot read, and what it gets instead.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Fields};
-use parquet::basic::{Compression, ConvertedType, Encoding, LogicalType, Repetition, Type as Physical};
+use parquet::basic::{Compression, ConvertedType, Encoding, LogicalType, Type as Physical};
 use parquet::file::properties::{WriterProperties, WriterVersion};
-use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type, TypePtr};
+use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
 use crate::arrays::leaves::{self, value_type};
 use crate::error::{Error, ErrorKind, Result};
@@ -85,38 +84,6 @@ fn check_nested(data_type: &DataType, prefix: &str) -> Result<()> {
         check_nested(item.data_type(), prefix)?;
     }
     Ok(())
-}
-
-/// Parquet allows a map without values, which Spark 2.4 refuses. As a list of its keys, it has the same levels.
-pub(super) fn with_key_sets_as_lists(schema: &SchemaDescriptor) -> parquet::errors::Result<SchemaDescriptor> {
-    Ok(SchemaDescriptor::new(key_sets_as_lists(&schema.root_schema_ptr())?))
-}
-
-fn key_sets_as_lists(node: &TypePtr) -> parquet::errors::Result<TypePtr> {
-    let Type::GroupType { basic_info, fields } = node.as_ref() else {
-        return Ok(node.clone());
-    };
-    let fields: Vec<TypePtr> = fields.iter().map(key_sets_as_lists).collect::<Result<_, _>>()?;
-    let is_map = matches!(basic_info.converted_type(), ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE);
-    if let [entries] = fields.as_slice()
-        && is_map
-        && entries.is_group()
-        && entries.get_basic_info().repetition() == Repetition::REPEATED
-        && let [key] = entries.get_fields()
-    {
-        let middle = Type::group_type_builder(entries.name())
-            .with_repetition(Repetition::REPEATED)
-            .with_fields(vec![key.clone()])
-            .build()?;
-        let list = Type::group_type_builder(basic_info.name())
-            .with_repetition(basic_info.repetition())
-            .with_logical_type(Some(LogicalType::List))
-            .with_id(basic_info.has_id().then(|| basic_info.id()))
-            .with_fields(vec![Arc::new(middle)])
-            .build()?;
-        return Ok(Arc::new(list));
-    }
-    Ok(Arc::new(Type::GroupType { basic_info: basic_info.clone(), fields }))
 }
 
 /// Whether Spark 2.4 reads the codec on any cluster. ZSTD, BROTLI and LZ4 depend on its Hadoop build.

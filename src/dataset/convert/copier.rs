@@ -199,6 +199,7 @@ fn chunks_to_encode(file: &ParquetFile, layout: &Layout, codecs: CodecChoice) ->
     for (leaf, column) in footer.file_metadata().schema_descr().columns().iter().enumerate() {
         let plan = &layout.leaves[leaf];
         let changes_any_value = plan.parquet.is_some()
+            || layout.parquet.column(leaf).max_def_level() != column.max_def_level()
             || (is_int96(column) && decision.int96_wall_clocks.is_some())
             || (leaves::is_text(arrow_leaves[leaf].value_type()) && decision.replaces_invalid_utf8);
         let has_read_rule = Stored::of(column).is_some_and(|stored| stored.rule(column, decision).is_some());
