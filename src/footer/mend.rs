@@ -8,7 +8,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, ParquetMetaData
 use parquet::schema::types::SchemaDescPtr;
 
 use super::extents::{self, Lengths};
-use super::{counts, damaged, lists};
+use super::{counts, damaged, lists, page_places};
 use crate::error::Result;
 
 /// `stored` with counts, offsets and a schema by which `parquet` reads every row right.
@@ -17,6 +17,7 @@ use crate::error::Result;
 pub(crate) fn mend(stored: &Arc<ParquetMetaData>, last_chunk: Option<&[u8]>) -> Result<Arc<ParquetMetaData>> {
     let rows = counts::rows_by_group(stored)?;
     let footer = with_true_chunks(stored, &rows, &Lengths::new(stored, last_chunk))?;
+    let footer = page_places::with_true_offset_indexes(footer);
 
     let file = footer.file_metadata();
     let total = counts::total(&rows)?;

@@ -10,6 +10,7 @@ pub(crate) mod mend;
 pub(crate) mod page_check;
 pub(crate) mod page_header;
 pub(crate) mod page_index;
+pub(crate) mod page_places;
 mod rebased;
 pub(crate) mod retype;
 pub(crate) mod stored;

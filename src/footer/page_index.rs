@@ -9,13 +9,12 @@ use parquet::file::metadata::page_index::PageIndexProvider;
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::page_index::offset_index::OffsetIndexMetaData;
 
-/// Entries are keyed by row group and leaf.
+/// Entries are keyed by row group and leaf. `None` hides the entry of the base.
 #[derive(Debug)]
 pub(crate) struct Overlay {
     base: Option<Arc<dyn PageIndexProvider>>,
-    /// `None` hides the entry of the base.
     pub columns: HashMap<(usize, usize), Option<ColumnIndexMetaData>>,
-    pub offsets: HashMap<(usize, usize), OffsetIndexMetaData>,
+    pub offsets: HashMap<(usize, usize), Option<OffsetIndexMetaData>>,
 }
 
 impl Overlay {
@@ -38,11 +37,17 @@ impl PageIndexProvider for Overlay {
     }
 
     fn column_index(&self, group: usize, leaf: usize) -> Option<&ColumnIndexMetaData> {
-        self.columns.get(&(group, leaf)).map_or_else(|| self.base.as_ref()?.column_index(group, leaf), Option::as_ref)
+        match self.columns.get(&(group, leaf)) {
+            Some(replacement) => replacement.as_ref(),
+            None => self.base.as_ref()?.column_index(group, leaf),
+        }
     }
 
     fn offset_index(&self, group: usize, leaf: usize) -> Option<&OffsetIndexMetaData> {
-        self.offsets.get(&(group, leaf)).or_else(|| self.base.as_ref()?.offset_index(group, leaf))
+        match self.offsets.get(&(group, leaf)) {
+            Some(replacement) => replacement.as_ref(),
+            None => self.base.as_ref()?.offset_index(group, leaf),
+        }
     }
 
     fn as_any(&self) -> &dyn Any {

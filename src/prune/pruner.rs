@@ -14,6 +14,7 @@ use super::bind::Check;
 use super::summary::LeafTest;
 use super::{Bound, Fetched, PruneMetrics};
 use crate::footer::page_index::Overlay;
+use crate::footer::page_places;
 use crate::policy::Decision;
 
 /// A row group, and its rows to read if not all.
@@ -126,12 +127,13 @@ impl<'a> Pruner<'a> {
             {
                 index.columns.insert((group, leaf), Some(decoded));
             }
-            let decoded = bytes(chunk.offset_index_range()).and_then(|bytes| decode_offset_index(&bytes).ok());
-            index.offsets.extend(
-                decoded
-                    .filter(|offsets| page_rows(offsets, self.rows(group)).is_some())
-                    .map(|offsets| ((group, leaf), offsets)),
-            );
+            if let Some(bytes) = bytes(chunk.offset_index_range())
+                && let Ok(stored) = decode_offset_index(&bytes)
+                && let Some(offsets) = page_places::mended(&stored, chunk)
+                && page_rows(&offsets, self.rows(group)).is_some()
+            {
+                index.offsets.insert((group, leaf), Some(offsets.into_owned()));
+            }
         }
     }
 

@@ -4,7 +4,9 @@ use bytes::Bytes;
 use parquet_rebase::arrow::array::{Array, AsArray, RecordBatch};
 use parquet_rebase::arrow::util::display::array_value_to_string;
 use parquet_rebase::parquet::DecodeResult;
+use parquet_rebase::parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet_rebase::parquet::arrow::push_decoder::PushBuffers;
+use parquet_rebase::parquet::file::metadata::PageIndexPolicy;
 use parquet_rebase::{
     ArrowReaderBuilder, ArrowReaderMetadata, Column, Error, ErrorKind, ParquetPushDecoderBuilder,
     ParquetRecordBatchReaderBuilder, ReadOptions,
@@ -207,4 +209,32 @@ fn text_that_is_not_utf8_is_named_or_replaced() {
     let matches =
         collect(builder.with_predicate(Column::new("s").eq("caf\u{fffd}")).unwrap().build().unwrap()).unwrap();
     assert_eq!(matches["s"].as_string::<i32>().len(), 1);
+}
+
+#[test]
+fn an_offset_index_whose_page_sizes_lack_their_headers_is_mended() {
+    let properties = marked(&[]).set_data_page_row_count_limit(10).set_write_batch_size(10);
+    let whole = store(&batch([("id", ints(0..40))]), properties.set_dictionary_enabled(false));
+    let with_index = ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Required);
+    let footer = ArrowReaderMetadata::load(&whole, with_index.clone()).unwrap().stored_metadata().clone();
+    let page_bytes =
+        footer.page_index_for_row_group(0).offset_index(0).unwrap().page_locations()[0].compressed_page_size;
+
+    // In Thrift, 0x15 starts the size of a page, and the size follows doubled. Ten ids take 40 bytes.
+    let index = footer.row_group(0).column(0).offset_index_offset().unwrap() as usize;
+    let mut file = whole.to_vec();
+    let mut pages = 0;
+    for position in index..file.len() - 1 {
+        if file[position..position + 2] == [0x15, u8::try_from(2 * page_bytes).unwrap()] && pages < 4 {
+            file[position + 1] = 2 * 40;
+            pages += 1;
+        }
+    }
+    assert_eq!(pages, 4);
+    let file = Bytes::from(file);
+
+    let loaded = ParquetRecordBatchReaderBuilder::try_new_with_options(file.clone(), with_index).unwrap();
+    assert_eq!(values(&collect(loaded.build().unwrap()).unwrap()["id"]), Vec::from_iter(0..40));
+    let filtered = open(&file).with_predicate(Column::new("id").gt(34)).unwrap();
+    assert_eq!(values(&collect(filtered.build().unwrap()).unwrap()["id"]), Vec::from_iter(35..40));
 }

@@ -21,7 +21,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::footer::bounds::Trust;
 use crate::footer::damaged;
 use crate::footer::page_check::PageCheck;
-use crate::footer::stored::Stored;
+use crate::footer::stored::{Stored, is_altered_by_options};
 use crate::policy::marks::{self, Marks, SOURCE};
 use crate::policy::{CreatedBy, RebaseMode, TimestampType, created_by};
 use crate::writer::encoder::{Encoders, GroupEncoder};
@@ -193,15 +193,14 @@ fn is_int96(column: &ColumnDescriptor) -> bool {
 fn chunks_to_encode(file: &ParquetFile, layout: &Layout, codecs: CodecChoice) -> Result<Vec<Vec<bool>>> {
     let footer = file.metadata.mended();
     let decision = file.metadata.decision();
-    let arrow_leaves = leaves::of(file.metadata.schema().fields());
-    let mut is_encoded = vec![Vec::with_capacity(arrow_leaves.len()); footer.num_row_groups()];
+
+    let mut is_encoded = vec![Vec::with_capacity(layout.leaves.len()); footer.num_row_groups()];
 
     for (leaf, column) in footer.file_metadata().schema_descr().columns().iter().enumerate() {
         let plan = &layout.leaves[leaf];
         let changes_any_value = plan.parquet.is_some()
             || layout.parquet.column(leaf).max_def_level() != column.max_def_level()
-            || (is_int96(column) && decision.int96_wall_clocks.is_some())
-            || (leaves::is_text(arrow_leaves[leaf].value_type()) && decision.replaces_invalid_utf8);
+            || is_altered_by_options(column, decision);
         let has_read_rule = Stored::of(column).is_some_and(|stored| stored.rule(column, decision).is_some());
         let changes_ancient_values = has_read_rule || plan.has_rule();
         let trust = Trust::new(footer.file_metadata(), leaf);
