@@ -40,10 +40,15 @@ impl Layout {
         if options.rebase.for_spark_2_4 {
             spark_2_4::check_fields(schema.fields())?;
         }
-        let base = base_schema(options.origin.declared_schema(schema), options)?;
-        let base = maps::standardized(&base, options.rebase.for_spark_2_4)?;
+        let given = base_schema(options.origin.declared_schema(schema), options)?;
+        let base = maps::standardized(&given, options.rebase.for_spark_2_4)?;
+        // Spark 2.4 reads a decimal right only in the narrowest type. A key with new levels is always encoded anew.
+        let narrows_decimal = |leaf: usize| {
+            let has_new_levels = given.column(leaf).max_def_level() != base.column(leaf).max_def_level();
+            options.rebase.for_spark_2_4 || options.origin.narrows_decimals || has_new_levels
+        };
         let planner = LeafPlanner::new(&options.rebase, options.origin.int96_becomes.unwrap_or(TimestampType::Int96));
-        let mut leaves = plan_leaves(schema, &base, options, &planner)?;
+        let mut leaves = plan_leaves(schema, &base, &planner, narrows_decimal)?;
         let parquet = retype::retyped(&base, leaves.iter().map(|leaf| leaf.parquet.clone()))?;
 
         let encoded = leaves::retyped(schema.fields(), &mut leaves.iter().map(|leaf| leaf.encoded.clone()));
@@ -100,8 +105,8 @@ impl Layout {
 fn plan_leaves(
     schema: &Schema,
     base: &SchemaDescriptor,
-    options: &ArrowWriterOptions,
     planner: &LeafPlanner,
+    narrows_decimal: impl Fn(usize) -> bool,
 ) -> Result<Vec<WriteLeaf>, Error> {
     let arrow_leaves = leaves::of(schema.fields());
     if arrow_leaves.len() != base.num_columns() {
@@ -112,12 +117,10 @@ fn plan_leaves(
         );
         return Err(Error::new(ErrorKind::SchemaMismatch, message));
     }
-    // Spark 2.4 reads a decimal right only in the narrowest type.
-    let narrows_decimals = options.rebase.for_spark_2_4 || options.origin.narrows_decimals;
     let mut planned = Vec::with_capacity(arrow_leaves.len());
-    for (leaf, column) in arrow_leaves.iter().zip(base.columns()) {
+    for (number, (leaf, column)) in arrow_leaves.iter().zip(base.columns()).enumerate() {
         match planner.narrowed_decimal(leaf, column) {
-            Some(narrowed) if narrows_decimals => planned.push(narrowed),
+            Some(narrowed) if narrows_decimal(number) => planned.push(narrowed),
             _ => planned.push(planner.plan(leaf, Stored::of(column))?),
         }
     }
