@@ -9,6 +9,8 @@ mod command;
 mod datafusion;
 mod drop_in;
 mod nested;
+#[cfg(feature = "dataset")]
+mod odd_files;
 mod old_writers;
 mod policy;
 mod predicates;
