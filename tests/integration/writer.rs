@@ -165,3 +165,32 @@ fn a_converted_column_loses_its_extension_type() {
     let file = write(&RecordBatch::try_new(schema.into(), vec![Arc::new(uuids)]).unwrap(), for_spark()).unwrap();
     assert_eq!(read_plain(&file).schema().field(0).extension_type_name(), None);
 }
+
+#[test]
+fn a_supplied_schema_that_the_values_would_not_be_encoded_in_is_refused() {
+    use parquet_rebase::arrow::array::Decimal128Array;
+    use parquet_rebase::parquet::schema::parser::parse_message_type;
+    use parquet_rebase::parquet::schema::types::SchemaDescriptor;
+
+    let write_as = |field: &str, rows: &RecordBatch| {
+        let schema = SchemaDescriptor::new(parse_message_type(&format!("message m {{ {field} }}")).unwrap().into());
+        let options = ArrowWriterOptions::new().with_parquet_schema(schema);
+        let mut writer = ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)?;
+        writer.write(rows)?;
+        writer.into_inner()
+    };
+    let decimals = Decimal128Array::from(vec![Some(1), None]).with_precision_and_scale(20, 0).unwrap();
+    let rows = batch([("c", Arc::new(decimals) as _)]);
+    let refused = [
+        ("optional fixed_len_byte_array(16) c (DECIMAL(20, 0));", "FIXED_LEN_BYTE_ARRAY(16)"),
+        ("optional binary c (DECIMAL(20, 0));", "BYTE_ARRAY"),
+        ("repeated fixed_len_byte_array(9) c (DECIMAL(20, 0));", "nesting"),
+        ("required fixed_len_byte_array(9) c (DECIMAL(20, 0));", "holds a null"),
+    ];
+    for (field, cause) in refused {
+        assert_mentions(write_as(field, &rows).unwrap_err(), &["column \"c\"", cause]);
+    }
+    let without_nulls = rows.slice(0, 1);
+    let file = write_as(refused[3].0, &without_nulls).unwrap();
+    assert_eq!(read_plain(&file.into()).columns(), without_nulls.columns());
+}

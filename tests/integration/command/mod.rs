@@ -2,6 +2,8 @@
 
 mod cat;
 mod convert;
+mod convert_for_others;
+mod convert_safety;
 mod damage;
 mod folders;
 mod inspect;
