@@ -19,7 +19,7 @@ class SparkError(Exception):
 
 
 class Spark:
-    def __init__(self, version: str, zone: str, cores: int = 1) -> None:
+    def __init__(self, version: str, zone: str, cores: int = 1, with_hive: bool = False) -> None:
         self.version, self.zone = version, zone
         home = subprocess.check_output([HERE / "install.sh", version], text=True).strip()
         python = f"{home}/bin/python"
@@ -31,7 +31,7 @@ class Spark:
         self._log = Path(self._folder.name, "log")
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
-                [python, HERE / "worker.py", f"local[{cores}]"],
+                [python, HERE / "worker.py", f"local[{cores}]", "hive" if with_hive else "plain"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -66,6 +66,10 @@ class Spark:
     def _source(path: Path, options: dict[str, str] | None = None) -> dict[str, Any]:
         source_format = AVRO if path.suffix == ".avro" else "parquet"
         return {"source": path, "source_format": source_format, "source_options": options or {}}
+
+    def sql(self, statement: str) -> Any:
+        """The rows of a statement that needs no table `t`."""
+        return self._call(query=statement, conf={})
 
     def read(
         self,

@@ -32,6 +32,9 @@ def serve(spark: Any, request: Dict[str, Any]) -> Any:
 
 def main() -> None:
     builder = SparkSession.builder.master(sys.argv[1]).config("spark.ui.enabled", "false")
+    if sys.argv[2] == "hive":
+        # Hive's own SerDes then read and write its tables, in place of Spark's Parquet code.
+        builder = builder.enableHiveSupport().config("spark.sql.hive.convertMetastoreParquet", "false")
     spark = builder.config("spark.sql.shuffle.partitions", "1").config("spark.driver.memory", "3g").getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
     for line in sys.stdin:

@@ -1,0 +1,85 @@
+"""Hive's own writers and readers, as pyspark carries them: Hive 1.2.1 in Spark 2.4.8, and Hive 2.3.10 in Spark 4."""
+
+import itertools
+import shutil
+
+import labels
+import ours
+import pyarrow as pa
+import pytest
+from conftest import ZONES
+from session import NEWEST, OLD, Spark
+
+ZONE = ZONES[0]
+NOON = "2020-01-15 12:00:00"
+TIMES = ["0001-01-01 00:00:00", "1001-01-01 01:02:03", "1850-07-01 12:00:00", NOON, "9999-12-31 23:59:59"]
+ROWS = [[time[:10], time] for time in TIMES]
+COLUMNS = "d date, ts timestamp"
+# Hive 2 names no calendar.
+AS_LEGACY = ["--datetime-rebase-mode", "legacy", "--int96-rebase-mode", "legacy", "--time-zone", ZONE]
+TABLE_NUMBERS = itertools.count()
+
+
+@pytest.fixture(scope="module", params=[OLD, NEWEST], ids=["hive-1.2.1", "hive-2.3.10"])
+def hive(request):
+    with Spark(request.param, ZONE, with_hive=True) as spark:
+        yield spark
+
+
+def table_in(hive, folder, columns, storage):
+    name = f"t{next(TABLE_NUMBERS)}"
+    hive.sql(f"CREATE EXTERNAL TABLE {name} ({columns}) STORED AS {storage} LOCATION '{folder}'")
+    return name
+
+
+def written_by(hive, folder, storage):
+    rows = ", ".join(f"(DATE '{day}', TIMESTAMP '{time}')" for day, time in ROWS)
+    hive.sql(f"INSERT INTO {table_in(hive, folder, COLUMNS, storage)} SELECT * FROM VALUES {rows}")
+    return folder
+
+
+def read_by(hive, folder, storage, columns=COLUMNS):
+    texts = ", ".join(f"string({column.split()[0]})" for column in columns.split(", "))
+    return sorted(hive.sql(f"SELECT {texts} FROM {table_in(hive, folder, columns, storage)}"))
+
+
+def as_arrow():
+    days = pa.array([labels.days(time) for time in TIMES], pa.date32())
+    instants = pa.array([labels.micros(time, ZONE) for time in TIMES], pa.timestamp("us", "UTC"))
+    return pa.table({"d": days, "ts": instants})
+
+
+@pytest.mark.parametrize("storage", ["PARQUET", "AVRO"])
+def test_we_read_what_hive_writes(hive, storage, tmp_path):
+    found = ours.cat(written_by(hive, tmp_path / "in", storage), *AS_LEGACY)
+    assert found.cast(as_arrow().schema).sort_by("d").equals(as_arrow())
+
+
+@pytest.mark.parametrize("storage", ["PARQUET", "AVRO"])
+def test_hive_reads_its_own_rows_after_a_round_trip(hive, storage, tmp_path):
+    keep_type = ["--timestamp-type", "int96"] if storage == "PARQUET" else []
+    written = written_by(hive, tmp_path / "in", storage)
+    ours.command("convert", written, tmp_path / "corrected", "--to", "corrected", *keep_type, *AS_LEGACY)
+    ours.command("convert", tmp_path / "corrected", tmp_path / "legacy", "--to", "legacy", "--time-zone", ZONE)
+
+    assert read_by(hive, tmp_path / "legacy", storage) == ROWS
+    # Hive 2 knows only the hybrid calendar, so of a corrected file it reads just the modern values right.
+    assert read_by(hive, tmp_path / "corrected", storage)[-2:] == ROWS[-2:]
+
+
+def test_hive_reads_the_int96_of_our_writer(hive, tmp_path):
+    ours.write_for_spark_2_4(as_arrow(), tmp_path / "part", ZONE, "int96")
+    assert read_by(hive, tmp_path, "PARQUET") == ROWS
+
+
+@pytest.mark.parametrize("name", ["spark-2.4-noon", "impala"])
+@pytest.mark.parametrize("calendar", ["corrected", "legacy"])
+def test_hive_sees_the_wall_clock_that_it_saw_before(hive, name, calendar, tmp_path):
+    (tmp_path / "in").mkdir()
+    shutil.copy(ours.ROOT / f"testdata/field/{name}.parquet", tmp_path / "in")
+    flags = ["--to", calendar, "--timestamp-type", "int96", "--time-zone", ZONE]
+    ours.command("convert", tmp_path / "in", tmp_path / "out", *flags)
+
+    before = read_by(hive, tmp_path / "in", "PARQUET", "t timestamp")
+    assert before[0] != [None]
+    assert read_by(hive, tmp_path / "out", "PARQUET", "t timestamp") == before
