@@ -27,13 +27,21 @@ fn main() {
     }
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("file");
-    println!("\n| Peak heap, ancient, shuffled | Rows | Ours | Plain `parquet` |\n|---|--:|--:|--:|");
-    for (storage, count) in
-        [Date, Micros, Int96].into_iter().flat_map(|storage| [(storage, ROWS / 10), (storage, ROWS)])
+    println!(
+        "\n| Peak heap, ancient, shuffled | Rows | Ours | Plain `parquet` |\n|---|--:|--:|--:|"
+    );
+    for (storage, count) in [Date, Micros, Int96]
+        .into_iter()
+        .flat_map(|storage| [(storage, ROWS / 10), (storage, ROWS)])
     {
         let rows = table(vec![temporal(storage, Values::ShuffledAncient, count)], 1);
         let properties = like_spark(&rows, storage).set_max_row_group_row_count(Some(GROUP_ROWS));
-        write(File::create(&file).unwrap(), &rows, legacy(storage), properties.clone());
+        write(
+            File::create(&file).unwrap(),
+            &rows,
+            legacy(storage),
+            properties.clone(),
+        );
         assert_holds(read_ours(&file), &rows);
         let (ours, plain) = (
             peak_kib(|| count_rows(read_ours(&file))),
@@ -53,16 +61,30 @@ fn convert(folder: &std::path::Path) {
     use parquet_rebase::dataset::{ConvertOptions, Dataset};
 
     println!("\n| Peak heap of convert, 30 columns | Ours |\n|---|--:|");
-    let rows = table([Date, Int96].map(|storage| temporal(storage, Values::ShuffledAncient, 200_000)).into(), 30);
+    let rows = table(
+        [Date, Int96]
+            .map(|storage| temporal(storage, Values::ShuffledAncient, 200_000))
+            .into(),
+        30,
+    );
     let file = folder.join("file");
     write_legacy(&file, &rows, Int96);
     for files in [4, 40] {
         let [input, output] = ["in", "out"].map(|name| folder.join(format!("{name}{files}")));
         std::fs::create_dir(&input).unwrap();
-        (0..files).for_each(|number| std::fs::hard_link(&file, input.join(number.to_string())).unwrap());
+        (0..files)
+            .for_each(|number| std::fs::hard_link(&file, input.join(number.to_string())).unwrap());
         let options = ConvertOptions::new(parquet_rebase::WriteOptions::new());
-        let peak = peak_kib(|| Dataset::open([&input]).unwrap().convert(&output, &options, |_, _| {}).unwrap());
-        assert_holds(read_plain(&output.join((files - 1).to_string()), None), &rows);
+        let peak = peak_kib(|| {
+            Dataset::open([&input])
+                .unwrap()
+                .convert(&output, &options, |_, _| {})
+                .unwrap()
+        });
+        assert_holds(
+            read_plain(&output.join((files - 1).to_string()), None),
+            &rows,
+        );
         println!("| {files} files | {peak} KiB |");
     }
 }

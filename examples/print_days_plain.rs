@@ -6,14 +6,25 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let path = std::env::args().nth(1).unwrap_or("testdata/spark-2.4.8-int96.parquet".to_owned());
+    let path = std::env::args()
+        .nth(1)
+        .unwrap_or("testdata/spark-2.4.8-int96.parquet".to_owned());
     let builder = ParquetRecordBatchReaderBuilder::try_new(std::fs::File::open(path)?)?;
     let only_days = ProjectionMask::columns(builder.parquet_schema(), ["day"]);
     for batch in builder.with_projection(only_days).build()? {
         let batch = batch?;
-        let days = batch.column_by_name("day").and_then(|days| days.as_primitive_opt::<Date32Type>());
-        for day in days.ok_or("the file has no date column called day")?.iter().flatten() {
-            println!("{}", Date32Type::to_naive_date_opt(day).ok_or("a date is out of range")?);
+        let days = batch
+            .column_by_name("day")
+            .and_then(|days| days.as_primitive_opt::<Date32Type>());
+        for day in days
+            .ok_or("the file has no date column called day")?
+            .iter()
+            .flatten()
+        {
+            println!(
+                "{}",
+                Date32Type::to_naive_date_opt(day).ok_or("a date is out of range")?
+            );
         }
     }
     Ok(())

@@ -75,7 +75,14 @@ struct Details {
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), advice: None, column: None, file: None, source: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            advice: None,
+            column: None,
+            file: None,
+            source: None,
+        }))
     }
 
     /// Adds the way out. An option that it names stands between backticks.
@@ -190,11 +197,15 @@ pub(crate) fn spell_options(advice: &str, spell: impl Fn(&str) -> String) -> Str
 }
 
 /// `error`, its source, the source of that, and so on.
-pub(crate) fn causes<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
-    std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
-        // `io::Error::source` skips the error that it wraps.
-        Some(io_error) => io_error.get_ref().map(|inner| inner as _),
-        None => error.source(),
+pub(crate) fn causes<'a>(
+    error: &'a (dyn StdError + 'static),
+) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+    std::iter::successors(Some(error), |&error| {
+        match error.downcast_ref::<io::Error>() {
+            // `io::Error::source` skips the error that it wraps.
+            Some(io_error) => io_error.get_ref().map(|inner| inner as _),
+            None => error.source(),
+        }
     })
 }
 
@@ -205,7 +216,11 @@ fn is_system_error(error: &&(dyn StdError + 'static)) -> bool {
     let Some(error) = error.downcast_ref::<io::Error>() else {
         return false;
     };
-    error.raw_os_error().is_some() || !matches!(error.kind(), InvalidData | InvalidInput | UnexpectedEof | Other)
+    error.raw_os_error().is_some()
+        || !matches!(
+            error.kind(),
+            InvalidData | InvalidInput | UnexpectedEof | Other
+        )
 }
 
 /// The kind of an error from `parquet` or `arrow`. Only what their decoders report counts as a damaged file.
@@ -225,14 +240,20 @@ fn kind_of_foreign(error: &(dyn StdError + 'static)) -> ErrorKind {
             ArrowError::ParquetError(_) | ArrowError::AvroError(_) => ErrorKind::InvalidFile,
             ArrowError::NotYetImplemented(_) => ErrorKind::Unsupported,
             ArrowError::CastError(_) | ArrowError::SchemaError(_) => ErrorKind::SchemaMismatch,
-            ArrowError::ArithmeticOverflow(_) | ArrowError::OffsetOverflowError(_) => ErrorKind::Overflow,
+            ArrowError::ArithmeticOverflow(_) | ArrowError::OffsetOverflowError(_) => {
+                ErrorKind::Overflow
+            }
             ArrowError::IoError(_, inner) => kind_of_foreign(inner),
             ArrowError::ExternalError(inner) => kind_of_foreign(inner.as_ref()),
             _ => ErrorKind::Other,
         };
     }
-    let is_cut_or_garbled =
-        |error: &io::Error| matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData);
+    let is_cut_or_garbled = |error: &io::Error| {
+        matches!(
+            error.kind(),
+            io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData
+        )
+    };
     if error.is::<std::str::Utf8Error>() || error.downcast_ref().is_some_and(is_cut_or_garbled) {
         return ErrorKind::InvalidFile;
     }

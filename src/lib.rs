@@ -58,7 +58,9 @@ pub use arrays::{rebase_array, rebase_batch};
 pub use calendar::shift::Direction;
 pub use calendar::zone::TimeZone;
 pub use error::{Error, ErrorKind, Result};
-pub use policy::{Decision, ReadOptions, Reason, RebaseMode, TimeZoneSource, TimestampType, WriteOptions};
+pub use policy::{
+    Decision, ReadOptions, Reason, RebaseMode, TimeZoneSource, TimestampType, WriteOptions,
+};
 pub use prune::{Column, Literal, Predicate, PruneMetrics};
 pub use reader::*;
 pub use writer::*;

@@ -22,8 +22,8 @@ fn into_fresh(output: &Path, work: impl FnOnce()) -> Duration {
 pub fn run(folder: &Path) {
     heading("Convert 30 columns, 2 ancient", "Copy and sync");
     let [input, converted, copied] = ["in", "converted", "copied"].map(|name| folder.join(name));
-    let ancient =
-        [Storage::Date, Storage::Int96].map(|storage| temporal(storage, Values::ShuffledAncient, ROWS_PER_FILE));
+    let ancient = [Storage::Date, Storage::Int96]
+        .map(|storage| temporal(storage, Values::ShuffledAncient, ROWS_PER_FILE));
     let rows = table(ancient.into(), 30);
     let names = || (0..FILES).map(|number| format!("{number}.parquet"));
     fs::create_dir(&input).unwrap();
@@ -31,7 +31,10 @@ pub fn run(folder: &Path) {
 
     let convert = || {
         let options = ConvertOptions::new(WriteOptions::new());
-        let summary = Dataset::open([&input]).unwrap().convert(&converted, &options, |_, _| {}).unwrap();
+        let summary = Dataset::open([&input])
+            .unwrap()
+            .convert(&converted, &options, |_, _| {})
+            .unwrap();
         assert_eq!(summary.converted, FILES as u64);
     };
     let copy = || {
@@ -41,6 +44,11 @@ pub fn run(folder: &Path) {
         }
     };
     let case = format!("{FILES} files of {ROWS_PER_FILE} rows");
-    compare(&case, Goal::AtMost(3.0), || into_fresh(&converted, convert), || into_fresh(&copied, copy));
+    compare(
+        &case,
+        Goal::AtMost(3.0),
+        || into_fresh(&converted, convert),
+        || into_fresh(&copied, copy),
+    );
     names().for_each(|name| assert_holds(read_plain(&converted.join(name), None), &rows));
 }

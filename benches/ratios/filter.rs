@@ -27,7 +27,9 @@ impl Length for Counted<File> {
 
 impl<T: std::io::Read> std::io::Read for Counted<T> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        self.0.read(buffer).inspect(|length| _ = self.1.fetch_add(*length, Ordering::Relaxed))
+        self.0
+            .read(buffer)
+            .inspect(|length| _ = self.1.fetch_add(*length, Ordering::Relaxed))
     }
 }
 
@@ -51,17 +53,30 @@ fn filter(file: &Path, predicate: &Predicate, prunes: bool) -> (Vec<i64>, usize)
     let builder = if prunes {
         builder.with_predicate(predicate).unwrap()
     } else {
-        let test = ArrowPredicateFn::new(ProjectionMask::all(), move |batch| Ok(predicate.evaluate(&batch)?));
+        let test = ArrowPredicateFn::new(ProjectionMask::all(), move |batch| {
+            Ok(predicate.evaluate(&batch)?)
+        });
         builder.with_row_filter(RowFilter::new(vec![Box::new(test)]))
     };
     let reader = builder.with_batch_size(BATCH_ROWS).build().unwrap();
-    (reader.flat_map(|batch| numbers(batch.unwrap().column(0))).collect(), bytes.load(Ordering::Relaxed))
+    (
+        reader
+            .flat_map(|batch| numbers(batch.unwrap().column(0)))
+            .collect(),
+        bytes.load(Ordering::Relaxed),
+    )
 }
 
 pub fn run(folder: &Path) {
-    let rows = table(vec![temporal(Storage::Micros, Values::SortedAncient, ROWS)], 1);
+    let rows = table(
+        vec![temporal(Storage::Micros, Values::SortedAncient, ROWS)],
+        1,
+    );
     let [legacy_file, corrected_file] = ["legacy", "corrected"].map(|name| folder.join(name));
-    for (file, options) in [(&legacy_file, legacy(Storage::Micros)), (&corrected_file, WriteOptions::new())] {
+    for (file, options) in [
+        (&legacy_file, legacy(Storage::Micros)),
+        (&corrected_file, WriteOptions::new()),
+    ] {
         write(
             File::create(file).unwrap(),
             &rows,
@@ -71,9 +86,19 @@ pub fn run(folder: &Path) {
     }
     let values = numbers(rows.column(0));
     let cases = [("Point", 1), ("IN, 11 values", 11)].map(|(name, count)| {
-        let wanted: Vec<i64> = (1..=count).map(|number| values[number * ROWS / (count + 1) + 77]).collect();
-        let predicate = Column::new("c0").is_in(wanted.iter().map(|at| Label::instant(i128::from(*at) * 1000)));
-        for (file, prunes) in [(&legacy_file, true), (&legacy_file, false), (&corrected_file, true)] {
+        let wanted: Vec<i64> = (1..=count)
+            .map(|number| values[number * ROWS / (count + 1) + 77])
+            .collect();
+        let predicate = Column::new("c0").is_in(
+            wanted
+                .iter()
+                .map(|at| Label::instant(i128::from(*at) * 1000)),
+        );
+        for (file, prunes) in [
+            (&legacy_file, true),
+            (&legacy_file, false),
+            (&corrected_file, true),
+        ] {
             assert_eq!(filter(file, &predicate, prunes).0, wanted);
         }
         (name, predicate)
@@ -85,7 +110,8 @@ pub fn run(folder: &Path) {
     }
     heading("Bytes that the filter reads", "Corrected file");
     for (name, predicate) in &cases {
-        let sizes = [&legacy_file, &corrected_file].map(|file| filter(file, predicate, true).1 as f64 / 1024.0);
+        let sizes = [&legacy_file, &corrected_file]
+            .map(|file| filter(file, predicate, true).1 as f64 / 1024.0);
         row(name, Goal::AtMost(1.1), sizes, "KiB", sizes[0] / sizes[1]);
     }
 }

@@ -12,16 +12,29 @@ use crate::support::workload::*;
 
 /// Each switch point and what is added from there on, as measured from Spark.
 fn switches<N: TryFrom<i64, Error: std::fmt::Debug>>(subject: &str, ticks: i64) -> Vec<[N; 2]> {
-    let text = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/calendar-jumps.txt")).unwrap();
+    let text = std::fs::read_to_string(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/testdata/calendar-jumps.txt"
+    ))
+    .unwrap();
     let mut tables = text.lines().filter_map(|line| line.split_once(" read "));
-    let (_, table) = tables.find(|(subjects, _)| subjects.split(',').any(|name| name == subject)).unwrap();
+    let (_, table) = tables
+        .find(|(subjects, _)| subjects.split(',').any(|name| name == subject))
+        .unwrap();
     let number = |text: &str| N::try_from(text.parse::<i64>().unwrap() * ticks).unwrap();
-    table.split(' ').map(|jump| jump.split_once(':').unwrap()).map(|(at, shift)| [at, shift].map(number)).collect()
+    table
+        .split(' ')
+        .map(|jump| jump.split_once(':').unwrap())
+        .map(|(at, shift)| [at, shift].map(number))
+        .collect()
 }
 
 fn by_linear_search<N: ArrowNativeTypeOp>(values: &mut [N], switches: &[[N; 2]]) {
     for value in values {
-        let [_, shift] = switches.iter().rfind(|[at, _]| at.is_le(*value)).unwrap_or(&switches[0]);
+        let [_, shift] = switches
+            .iter()
+            .rfind(|[at, _]| at.is_le(*value))
+            .unwrap_or(&switches[0]);
         *value = value.add_wrapping(*shift);
     }
 }
@@ -33,11 +46,17 @@ fn case<T: ArrowPrimitiveType>(storage: Storage, switches: &[[T::Native; 2]]) {
     let mut searched = stored.to_vec();
     by_linear_search(&mut searched, switches);
     assert!(searched == proleptic.as_primitive::<T>().values().as_ref());
-    assert!(rebase_array(hybrid.clone(), Direction::ToProleptic, &zone).unwrap().as_ref() == proleptic.as_ref());
+    assert!(
+        rebase_array(hybrid.clone(), Direction::ToProleptic, &zone)
+            .unwrap()
+            .as_ref()
+            == proleptic.as_ref()
+    );
 
     // Each batch is copied first, off the clock, so that it is in the cache as a decoded one would be.
     let ours = |values: Vec<T::Native>| -> Duration {
-        let array = PrimitiveArray::<T>::new(values.into(), None).with_data_type(hybrid.data_type().clone());
+        let array = PrimitiveArray::<T>::new(values.into(), None)
+            .with_data_type(hybrid.data_type().clone());
         let array: ArrayRef = Arc::new(array);
         timed(|| rebase_array(array, Direction::ToProleptic, &zone))
     };
@@ -48,7 +67,12 @@ fn case<T: ArrowPrimitiveType>(storage: Storage, switches: &[[T::Native; 2]]) {
         })
     };
     let copies = || stored.chunks(BATCH_ROWS).map(<[_]>::to_vec);
-    compare(&format!("{storage:?}"), Goal::FasterBy(12.0), || copies().map(ours).sum(), || copies().map(linear).sum());
+    compare(
+        &format!("{storage:?}"),
+        Goal::FasterBy(12.0),
+        || copies().map(ours).sum(),
+        || copies().map(linear).sum(),
+    );
 }
 
 pub fn run() {

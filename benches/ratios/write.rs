@@ -13,10 +13,20 @@ pub fn run(folder: &Path) {
         let rows = table(vec![temporal(storage, Values::ShuffledAncient, ROWS)], 1);
         let snappy = parquet::file::properties::WriterProperties::builder();
         let snappy = snappy.set_compression(parquet::basic::Compression::SNAPPY);
-        write(std::fs::File::create(&file).unwrap(), &rows, legacy(storage), snappy.clone());
+        write(
+            std::fs::File::create(&file).unwrap(),
+            &rows,
+            legacy(storage),
+            snappy.clone(),
+        );
         assert_holds(read_ours(&file), &rows);
         let plain = || write_plain(&rows, snappy.clone());
         let ours = || write(sink(), &rows, legacy(storage), snappy.clone());
-        compare(&format!("{storage:?}"), Goal::AtMost(limit), || timed(ours), || timed(plain));
+        compare(
+            &format!("{storage:?}"),
+            Goal::AtMost(limit),
+            || timed(ours),
+            || timed(plain),
+        );
     }
 }

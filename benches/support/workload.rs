@@ -14,7 +14,9 @@ use parquet_rebase::parquet::arrow::arrow_reader::{
     ArrowReaderOptions, ParquetRecordBatchReaderBuilder as PlainBuilder,
 };
 use parquet_rebase::parquet::basic::Compression;
-use parquet_rebase::parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use parquet_rebase::parquet::file::properties::{
+    EnabledStatistics, WriterProperties, WriterPropertiesBuilder,
+};
 use parquet_rebase::{ArrowWriter, ArrowWriterOptions, TimeZone, TimestampType, WriteOptions};
 
 pub const ROWS: usize = 20_000_000;
@@ -53,7 +55,11 @@ pub fn legacy(storage: Storage) -> WriteOptions {
 }
 
 pub fn in_storage(options: WriteOptions, storage: Storage) -> WriteOptions {
-    options.with_timestamp_type(if storage == Storage::Int96 { TimestampType::Int96 } else { TimestampType::Micros })
+    options.with_timestamp_type(if storage == Storage::Int96 {
+        TimestampType::Int96
+    } else {
+        TimestampType::Micros
+    })
 }
 
 pub fn temporal(storage: Storage, values: Values, rows: usize) -> ArrayRef {
@@ -61,12 +67,16 @@ pub fn temporal(storage: Storage, values: Values, rows: usize) -> ArrayRef {
     let step = (ANCIENT_DAYS.end - ANCIENT_DAYS.start) * DAY / rows as i64;
     let instants = (0..rows as i64).map(|row| match values {
         Values::Sentinels if random.u8(..100) == 0 => SENTINEL,
-        Values::Modern | Values::Sentinels => random.i64(MODERN_DAYS.start * DAY..MODERN_DAYS.end * DAY),
+        Values::Modern | Values::Sentinels => {
+            random.i64(MODERN_DAYS.start * DAY..MODERN_DAYS.end * DAY)
+        }
         Values::SortedAncient => ANCIENT_DAYS.start * DAY + row * step + random.i64(0..step),
         Values::ShuffledAncient => random.i64(ANCIENT_DAYS.start * DAY..ANCIENT_DAYS.end * DAY),
     });
     match storage {
-        Storage::Date => Arc::new(Date32Array::from_iter_values(instants.map(|at| at.div_euclid(DAY) as i32))),
+        Storage::Date => Arc::new(Date32Array::from_iter_values(
+            instants.map(|at| at.div_euclid(DAY) as i32),
+        )),
         _ => Arc::new(TimestampMicrosecondArray::from_iter_values(instants).with_timezone("UTC")),
     }
 }
@@ -75,22 +85,38 @@ pub fn temporal(storage: Storage, values: Values, rows: usize) -> ArrayRef {
 pub fn table(mut columns: Vec<ArrayRef>, width: usize) -> RecordBatch {
     let (rows, mut random) = (columns[0].len(), fastrand::Rng::with_seed(7));
     while columns.len() < width {
-        let mut texts =
-            |distinct: u32| (0..rows).map(|_| format!("item {}", random.u32(..distinct))).collect::<Vec<_>>();
+        let mut texts = |distinct: u32| {
+            (0..rows)
+                .map(|_| format!("item {}", random.u32(..distinct)))
+                .collect::<Vec<_>>()
+        };
         columns.push(match columns.len() % 5 {
             0 => Arc::new(StringArray::from(texts(200))),
             1 => Arc::new(StringArray::from(texts(u32::MAX))),
-            2 => Arc::new(Int32Array::from_iter_values((0..rows).map(|_| random.i32(0..1000)))),
-            3 => Arc::new(Int64Array::from_iter_values((0..rows).map(|_| random.i64(0..1 << 40)))),
-            _ => Arc::new(Float64Array::from_iter_values((0..rows).map(|_| random.f64()))),
+            2 => Arc::new(Int32Array::from_iter_values(
+                (0..rows).map(|_| random.i32(0..1000)),
+            )),
+            3 => Arc::new(Int64Array::from_iter_values(
+                (0..rows).map(|_| random.i64(0..1 << 40)),
+            )),
+            _ => Arc::new(Float64Array::from_iter_values(
+                (0..rows).map(|_| random.f64()),
+            )),
         });
     }
-    let named = columns.into_iter().enumerate().map(|(number, array)| (format!("c{number}"), array, true));
+    let named = columns
+        .into_iter()
+        .enumerate()
+        .map(|(number, array)| (format!("c{number}"), array, true));
     RecordBatch::try_from_iter_with_nullable(named).unwrap()
 }
 
 pub fn numbers(array: &dyn Array) -> Vec<i64> {
-    cast(array, &DataType::Int64).unwrap().as_primitive::<Int64Type>().values().to_vec()
+    cast(array, &DataType::Int64)
+        .unwrap()
+        .as_primitive::<Int64Type>()
+        .values()
+        .to_vec()
 }
 
 /// Spark gives up a column's dictionary unless it makes the first page smaller.
@@ -119,11 +145,20 @@ pub fn like_spark(rows: &RecordBatch, storage: Storage) -> WriterPropertiesBuild
 }
 
 pub fn batches(rows: &RecordBatch) -> impl Iterator<Item = RecordBatch> {
-    (0..rows.num_rows()).step_by(BATCH_ROWS).map(|start| rows.slice(start, BATCH_ROWS.min(rows.num_rows() - start)))
+    (0..rows.num_rows())
+        .step_by(BATCH_ROWS)
+        .map(|start| rows.slice(start, BATCH_ROWS.min(rows.num_rows() - start)))
 }
 
-pub fn write(sink: impl Write + Send, rows: &RecordBatch, options: WriteOptions, properties: WriterPropertiesBuilder) {
-    let options = ArrowWriterOptions::new().with_rebase_options(options).with_properties(properties.build());
+pub fn write(
+    sink: impl Write + Send,
+    rows: &RecordBatch,
+    options: WriteOptions,
+    properties: WriterPropertiesBuilder,
+) {
+    let options = ArrowWriterOptions::new()
+        .with_rebase_options(options)
+        .with_properties(properties.build());
     let options = options.with_skip_arrow_metadata(true);
     let mut writer = ArrowWriter::try_new_with_options(sink, rows.schema(), options).unwrap();
     batches(rows).for_each(|batch| writer.write(&batch).unwrap());
@@ -132,36 +167,60 @@ pub fn write(sink: impl Write + Send, rows: &RecordBatch, options: WriteOptions,
 
 /// Writes with `parquet`'s own writer, and discards the output.
 pub fn write_plain(rows: &RecordBatch, properties: WriterPropertiesBuilder) {
-    let mut writer =
-        parquet::arrow::ArrowWriter::try_new(std::io::sink(), rows.schema(), Some(properties.build())).unwrap();
+    let mut writer = parquet::arrow::ArrowWriter::try_new(
+        std::io::sink(),
+        rows.schema(),
+        Some(properties.build()),
+    )
+    .unwrap();
     batches(rows).for_each(|batch| writer.write(&batch).unwrap());
     writer.close().unwrap();
 }
 
 pub fn write_legacy(path: &Path, rows: &RecordBatch, storage: Storage) {
-    write(File::create(path).unwrap(), rows, legacy(storage), like_spark(rows, storage));
+    write(
+        File::create(path).unwrap(),
+        rows,
+        legacy(storage),
+        like_spark(rows, storage),
+    );
 }
 
 pub fn read_ours(path: &Path) -> impl Iterator<Item = RecordBatch> + use<> {
-    let reader = parquet_rebase::ParquetRecordBatchReader::try_new(File::open(path).unwrap(), BATCH_ROWS);
+    let reader =
+        parquet_rebase::ParquetRecordBatchReader::try_new(File::open(path).unwrap(), BATCH_ROWS);
     reader.unwrap().map(Result::unwrap)
 }
 
 /// Without a `schema`, INT96 comes back as nanoseconds.
-pub fn read_plain(path: &Path, schema: Option<SchemaRef>) -> impl Iterator<Item = RecordBatch> + use<> {
-    let options = schema.into_iter().fold(ArrowReaderOptions::new(), ArrowReaderOptions::with_schema);
+pub fn read_plain(
+    path: &Path,
+    schema: Option<SchemaRef>,
+) -> impl Iterator<Item = RecordBatch> + use<> {
+    let options = schema
+        .into_iter()
+        .fold(ArrowReaderOptions::new(), ArrowReaderOptions::with_schema);
     let builder = PlainBuilder::try_new_with_options(File::open(path).unwrap(), options).unwrap();
-    builder.with_batch_size(BATCH_ROWS).build().unwrap().map(Result::unwrap)
+    builder
+        .with_batch_size(BATCH_ROWS)
+        .build()
+        .unwrap()
+        .map(Result::unwrap)
 }
 
 pub fn count_rows(batches: impl Iterator<Item = RecordBatch>) -> usize {
-    batches.map(|batch| std::hint::black_box(batch).num_rows()).sum()
+    batches
+        .map(|batch| std::hint::black_box(batch).num_rows())
+        .sum()
 }
 
 pub fn assert_holds(found: impl Iterator<Item = RecordBatch>, expected: &RecordBatch) {
     let mut done = 0;
     for batch in found {
-        assert!(batch.columns() == expected.slice(done, batch.num_rows()).columns(), "wrong values from row {done} on");
+        assert!(
+            batch.columns() == expected.slice(done, batch.num_rows()).columns(),
+            "wrong values from row {done} on"
+        );
         done += batch.num_rows();
     }
     assert_eq!(done, expected.num_rows());

@@ -6,9 +6,18 @@ use parquet_rebase::{ErrorKind, ReadOptions, WriteOptions};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let all = || text.lines().filter_map(|line| line.split_once('='));
-    let errors = [ReadOptions::from_spark_options(all()).err(), WriteOptions::from_spark_options(all()).err()];
+    let errors = [
+        ReadOptions::from_spark_options(all()).err(),
+        WriteOptions::from_spark_options(all()).err(),
+    ];
     for error in errors.into_iter().flatten() {
-        assert!(matches!(error.kind(), ErrorKind::InvalidOption | ErrorKind::MissingTimeZone), "{error}");
+        assert!(
+            matches!(
+                error.kind(),
+                ErrorKind::InvalidOption | ErrorKind::MissingTimeZone
+            ),
+            "{error}"
+        );
     }
     _ = text.parse::<AvroSchema>();
 });

@@ -8,9 +8,13 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     for line in text.lines().take(4) {
         let names = line.split('/').filter(|name| *name != "..").take(4);
         let folder = names.fold(root.path().to_owned(), |folder, name| folder.join(name));
-        _ = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join("part"), "not empty"));
+        _ = std::fs::create_dir_all(&folder)
+            .and_then(|()| std::fs::write(folder.join("part"), "not empty"));
     }
     if let Ok(dataset) = Dataset::open([root.path()]) {
-        assert_eq!(dataset.partitions().unwrap().num_rows(), dataset.files().len());
+        assert_eq!(
+            dataset.partitions().unwrap().num_rows(),
+            dataset.files().len()
+        );
     }
 });

@@ -29,7 +29,8 @@ pub(crate) fn value_type(data_type: &DataType) -> &DataType {
 
 /// Whether Parquet stores the field as optional, which it does too if its run values may be null.
 pub(crate) fn is_nullable(field: &Field) -> bool {
-    field.is_nullable() || matches!(field.data_type(), DataType::RunEndEncoded(_, values) if is_nullable(values))
+    field.is_nullable()
+        || matches!(field.data_type(), DataType::RunEndEncoded(_, values) if is_nullable(values))
 }
 
 /// The fields directly inside a nested type, or `None` for a leaf.
@@ -38,15 +39,20 @@ pub(crate) fn children(data_type: &DataType) -> Option<Vec<&FieldRef>> {
     match value_type(data_type) {
         Struct(fields) => Some(fields.iter().collect()),
         Union(fields, _) => Some(fields.iter().map(|(_, field)| field).collect()),
-        List(item) | LargeList(item) | ListView(item) | LargeListView(item) | FixedSizeList(item, _) | Map(item, _) => {
-            Some(vec![item])
-        }
+        List(item)
+        | LargeList(item)
+        | ListView(item)
+        | LargeListView(item)
+        | FixedSizeList(item, _)
+        | Map(item, _) => Some(vec![item]),
         _ => None,
     }
 }
 
 pub(crate) fn count(data_type: &DataType) -> usize {
-    children(data_type).map_or(1, |fields| fields.iter().map(|field| count(field.data_type())).sum())
+    children(data_type).map_or(1, |fields| {
+        fields.iter().map(|field| count(field.data_type())).sum()
+    })
 }
 
 /// The numbers of the leaves of each of `fields`.
@@ -63,12 +69,18 @@ pub(crate) fn ranges(fields: &Fields) -> Vec<Range<usize>> {
 
 /// Whether the values are text, in any of Arrow's forms.
 pub(crate) fn is_text(data_type: &DataType) -> bool {
-    matches!(value_type(data_type), DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
+    matches!(
+        value_type(data_type),
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View
+    )
 }
 
 /// Whether the values are bytes of any length, in any of Arrow's forms.
 pub(crate) fn is_binary(data_type: &DataType) -> bool {
-    matches!(value_type(data_type), DataType::Binary | DataType::LargeBinary | DataType::BinaryView)
+    matches!(
+        value_type(data_type),
+        DataType::Binary | DataType::LargeBinary | DataType::BinaryView
+    )
 }
 
 pub(crate) fn of(fields: &Fields) -> Vec<Leaf> {
@@ -81,17 +93,34 @@ pub(crate) fn of(fields: &Fields) -> Vec<Leaf> {
 
 fn collect(field: &FieldRef, path: String, leaves: &mut Vec<Leaf>) {
     let Some(fields) = children(field.data_type()) else {
-        return leaves.push(Leaf { path, field: field.clone() });
+        return leaves.push(Leaf {
+            path,
+            field: field.clone(),
+        });
     };
     let names_its_children = matches!(value_type(field.data_type()), DataType::Struct(_));
     for child in fields {
-        collect(child, if names_its_children { format!("{path}.{}", child.name()) } else { path.clone() }, leaves);
+        collect(
+            child,
+            if names_its_children {
+                format!("{path}.{}", child.name())
+            } else {
+                path.clone()
+            },
+            leaves,
+        );
     }
 }
 
 /// `fields` with each leaf's type replaced by the next of `types`, where that is `Some`.
-pub(crate) fn retyped(fields: &Fields, types: &mut dyn Iterator<Item = Option<DataType>>) -> Fields {
-    fields.iter().map(|field| retyped_field(field, types)).collect()
+pub(crate) fn retyped(
+    fields: &Fields,
+    types: &mut dyn Iterator<Item = Option<DataType>>,
+) -> Fields {
+    fields
+        .iter()
+        .map(|field| retyped_field(field, types))
+        .collect()
 }
 
 fn retyped_field(field: &FieldRef, types: &mut dyn Iterator<Item = Option<DataType>>) -> FieldRef {
@@ -103,27 +132,40 @@ fn retyped_field(field: &FieldRef, types: &mut dyn Iterator<Item = Option<DataTy
     if children(field.data_type()).is_none() {
         // The new type replaces any encoding, and is no longer the storage of an extension type.
         retyped.set_nullable(is_nullable(field));
-        retyped.metadata_mut().retain(|key, _| !key.starts_with("ARROW:extension:"));
+        retyped
+            .metadata_mut()
+            .retain(|key, _| !key.starts_with("ARROW:extension:"));
     }
     Arc::new(retyped)
 }
 
-fn retyped_type(data_type: &DataType, types: &mut dyn Iterator<Item = Option<DataType>>) -> DataType {
+fn retyped_type(
+    data_type: &DataType,
+    types: &mut dyn Iterator<Item = Option<DataType>>,
+) -> DataType {
     if children(data_type).is_none() {
         return types.next().flatten().unwrap_or_else(|| data_type.clone());
     }
     match data_type {
-        DataType::Dictionary(keys, values) => DataType::Dictionary(keys.clone(), Box::new(retyped_type(values, types))),
+        DataType::Dictionary(keys, values) => {
+            DataType::Dictionary(keys.clone(), Box::new(retyped_type(values, types)))
+        }
         nested => map_fields(nested, &mut |field| retyped_field(field, types)),
     }
 }
 
 /// A nested type with each field directly inside it replaced.
-pub(crate) fn map_fields(data_type: &DataType, map: &mut dyn FnMut(&FieldRef) -> FieldRef) -> DataType {
+pub(crate) fn map_fields(
+    data_type: &DataType,
+    map: &mut dyn FnMut(&FieldRef) -> FieldRef,
+) -> DataType {
     use DataType::*;
     match data_type {
         Struct(fields) => Struct(fields.iter().map(map).collect()),
-        Union(fields, mode) => Union(fields.iter().map(|(id, field)| (id, map(field))).collect(), *mode),
+        Union(fields, mode) => Union(
+            fields.iter().map(|(id, field)| (id, map(field))).collect(),
+            *mode,
+        ),
         List(item) => List(map(item)),
         LargeList(item) => LargeList(map(item)),
         ListView(item) => ListView(map(item)),

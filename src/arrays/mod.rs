@@ -37,7 +37,11 @@ use rule::Rule;
 /// [`ErrorKind::Overflow`](crate::ErrorKind::Overflow) if a result does not fit its type.
 pub fn rebase_array(array: ArrayRef, direction: Direction, zone: &TimeZone) -> Result<ArrayRef> {
     let schema = Schema::new(vec![Field::new("array", array.data_type().clone(), true)]);
-    let batch = rebase_batch(RecordBatch::try_new(schema.into(), vec![array])?, direction, zone)?;
+    let batch = rebase_batch(
+        RecordBatch::try_new(schema.into(), vec![array])?,
+        direction,
+        zone,
+    )?;
     Ok(batch.column(0).clone())
 }
 
@@ -45,11 +49,18 @@ pub fn rebase_array(array: ArrayRef, direction: Direction, zone: &TimeZone) -> R
 ///
 /// # Errors
 /// As for [`rebase_array`].
-pub fn rebase_batch(batch: RecordBatch, direction: Direction, zone: &TimeZone) -> Result<RecordBatch> {
+pub fn rebase_batch(
+    batch: RecordBatch,
+    direction: Direction,
+    zone: &TimeZone,
+) -> Result<RecordBatch> {
     let schema = crate::policy::marks::without_calendar_keys(batch.schema_ref());
     let rules = leaves::of(schema.fields())
         .into_iter()
-        .map(|leaf| rule::scale_of(leaf.value_type()).map(|scale| Rule::shifting(leaf.path, direction, scale, zone)))
+        .map(|leaf| {
+            rule::scale_of(leaf.value_type())
+                .map(|scale| Rule::shifting(leaf.path, direction, scale, zone))
+        })
         .collect();
     BatchPlan::new(&schema, rules).apply(batch)
 }

@@ -45,8 +45,15 @@ impl<Op: LeafOp> BatchPlan<Op> {
             }
             start = end;
         }
-        let fields = leaves::retyped(input.fields(), &mut ops.iter().map(|op| op.as_ref()?.output_type().cloned()));
-        Self { ops, columns, output: Arc::new(Schema::new_with_metadata(fields, input.metadata().clone())) }
+        let fields = leaves::retyped(
+            input.fields(),
+            &mut ops.iter().map(|op| op.as_ref()?.output_type().cloned()),
+        );
+        Self {
+            ops,
+            columns,
+            output: Arc::new(Schema::new_with_metadata(fields, input.metadata().clone())),
+        }
     }
 
     pub fn output_schema(&self) -> &SchemaRef {
@@ -56,17 +63,24 @@ impl<Op: LeafOp> BatchPlan<Op> {
     /// Like [`Self::apply`], but a batch that needs no change is returned as it came, schema included.
     #[inline]
     pub fn apply_if_needed(&self, batch: RecordBatch) -> Result<RecordBatch> {
-        let is_settled = |(column, leaves): &(usize, Range<usize>)| match &self.ops[leaves.clone()] {
+        let is_settled = |(column, leaves): &(usize, Range<usize>)| match &self.ops[leaves.clone()]
+        {
             [Some(op)] => op.leaves_alone(batch.column(*column)),
             _ => false,
         };
-        if self.columns.iter().all(is_settled) { Ok(batch) } else { self.apply(batch) }
+        if self.columns.iter().all(is_settled) {
+            Ok(batch)
+        } else {
+            self.apply(batch)
+        }
     }
 
     pub fn apply(&self, batch: RecordBatch) -> Result<RecordBatch> {
         let (_, arrays, rows) = batch.into_parts();
         let mut planned = self.columns.iter().peekable();
-        let rewrite = |(index, array): (usize, ArrayRef)| match planned.next_if(|(column, _)| *column == index) {
+        let rewrite = |(index, array): (usize, ArrayRef)| match planned
+            .next_if(|(column, _)| *column == index)
+        {
             Some((_, leaves)) => walk::rewrite(
                 array,
                 self.output.field(index).data_type(),
@@ -75,8 +89,18 @@ impl<Op: LeafOp> BatchPlan<Op> {
             ),
             None => Ok(array),
         };
-        let arrays = arrays.into_iter().enumerate().map(rewrite).collect::<Result<_>>()?;
-        let options = RecordBatchOptions::new().with_row_count(Some(rows)).with_match_field_names(false);
-        Ok(RecordBatch::try_new_with_options(self.output.clone(), arrays, &options)?)
+        let arrays = arrays
+            .into_iter()
+            .enumerate()
+            .map(rewrite)
+            .collect::<Result<_>>()?;
+        let options = RecordBatchOptions::new()
+            .with_row_count(Some(rows))
+            .with_match_field_names(false);
+        Ok(RecordBatch::try_new_with_options(
+            self.output.clone(),
+            arrays,
+            &options,
+        )?)
     }
 }

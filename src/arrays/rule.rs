@@ -67,9 +67,18 @@ pub(crate) struct Rule {
 #[derive(Clone, Debug)]
 enum Action {
     /// Rebases. `guess` is set if the zone is the caller's fallback.
-    Shift { shift: Shift, guess: Option<Fallback>, refuse_moved_labels: bool },
+    Shift {
+        shift: Shift,
+        guess: Option<Fallback>,
+        refuse_moved_labels: bool,
+    },
     /// Refuses to read, because the mode is `Exception`. A value that `harmless` does not move may pass.
-    Ambiguous { reason: Reason, is_int96: bool, zone: Option<TimeZone>, harmless: Option<Shift> },
+    Ambiguous {
+        reason: Reason,
+        is_int96: bool,
+        zone: Option<TimeZone>,
+        harmless: Option<Shift>,
+    },
     /// Refuses to read, because the file is legacy and its zone is unknown.
     NeedsZone { unknown_id: Option<String> },
     /// Refuses to write, because the mode is `Exception`.
@@ -79,13 +88,26 @@ enum Action {
 impl Rule {
     pub fn shifting(path: String, direction: Direction, scale: Scale, zone: &TimeZone) -> Self {
         let shift = Shift::new(direction, scale, zone);
-        Self { path, scale, action: Action::Shift { shift, guess: None, refuse_moved_labels: false }, watcher: None }
+        Self {
+            path,
+            scale,
+            action: Action::Shift {
+                shift,
+                guess: None,
+                refuse_moved_labels: false,
+            },
+            watcher: None,
+        }
     }
 
     /// `None` if stored values are right as they are.
     pub fn for_read(path: &str, scale: Scale, is_int96: bool, decision: &Decision) -> Option<Self> {
         let (mode, reason) = decision.of(is_int96);
-        let zone = if scale.is_date() { Some(&TimeZone::UTC) } else { decision.time_zone() };
+        let zone = if scale.is_date() {
+            Some(&TimeZone::UTC)
+        } else {
+            decision.time_zone()
+        };
         let action = match (mode, zone) {
             (RebaseMode::Corrected | RebaseMode::Auto, _) => return None,
             (RebaseMode::Exception, _) => {
@@ -97,9 +119,16 @@ impl Rule {
                     }
                     _ => None,
                 };
-                Action::Ambiguous { reason, is_int96, zone: zone.cloned(), harmless }
+                Action::Ambiguous {
+                    reason,
+                    is_int96,
+                    zone: zone.cloned(),
+                    harmless,
+                }
             }
-            (RebaseMode::Legacy, None) => Action::NeedsZone { unknown_id: decision.unknown_zone.clone() },
+            (RebaseMode::Legacy, None) => Action::NeedsZone {
+                unknown_id: decision.unknown_zone.clone(),
+            },
             (RebaseMode::Legacy, Some(zone)) => Action::Shift {
                 shift: Shift::new(Direction::ToProleptic, scale, zone),
                 guess: decision.fallback.clone().filter(|_| !scale.is_date()),
@@ -107,21 +136,44 @@ impl Rule {
             },
         };
         let watcher = decision.watcher.clone().filter(|_| !scale.is_date());
-        Some(Self { path: path.to_owned(), scale, action, watcher })
+        Some(Self {
+            path: path.to_owned(),
+            scale,
+            action,
+            watcher,
+        })
     }
 
     /// `None` if values are stored as given. The options have been validated.
-    pub fn for_write(path: &str, scale: Scale, is_int96: bool, options: &WriteOptions) -> Option<Self> {
-        let action = match if is_int96 { options.int96_rebase_mode } else { options.datetime_rebase_mode } {
+    pub fn for_write(
+        path: &str,
+        scale: Scale,
+        is_int96: bool,
+        options: &WriteOptions,
+    ) -> Option<Self> {
+        let action = match if is_int96 {
+            options.int96_rebase_mode
+        } else {
+            options.datetime_rebase_mode
+        } {
             RebaseMode::Corrected | RebaseMode::Auto => return None,
             RebaseMode::Exception => Action::RefuseToWrite { is_int96 },
             RebaseMode::Legacy => Action::Shift {
-                shift: Shift::new(Direction::ToHybrid, scale, options.output_time_zone.as_ref()?),
+                shift: Shift::new(
+                    Direction::ToHybrid,
+                    scale,
+                    options.output_time_zone.as_ref()?,
+                ),
                 guess: None,
                 refuse_moved_labels: options.refuse_moved_labels,
             },
         };
-        Some(Self { path: path.to_owned(), scale, action, watcher: None })
+        Some(Self {
+            path: path.to_owned(),
+            scale,
+            action,
+            watcher: None,
+        })
     }
 
     /// The function that is applied, or `None` if ancient values are refused.
@@ -139,14 +191,20 @@ impl Rule {
         }
         match &self.action {
             Action::Shift { shift, .. } => Some(shift.amount(value)),
-            Action::Ambiguous { harmless: Some(shift), .. } if shift.amount(value) == 0 => Some(0),
+            Action::Ambiguous {
+                harmless: Some(shift),
+                ..
+            } if shift.amount(value) == 0 => Some(0),
             _ => None,
         }
     }
 
     /// Tells the caller, if the zone is a guess, that a result rests on it.
     fn report_guess(&self) {
-        if let Action::Shift { guess: Some(guess), .. } = &self.action {
+        if let Action::Shift {
+            guess: Some(guess), ..
+        } = &self.action
+        {
             (guess.on_use)();
         }
     }
@@ -163,10 +221,18 @@ impl Rule {
             return shift.image(low, high);
         }
         // A zone's offsets are all less than two days apart.
-        let slack = if self.scale.is_date() { 0 } else { 2 * self.scale.ticks_per_day() };
+        let slack = if self.scale.is_date() {
+            0
+        } else {
+            2 * self.scale.ticks_per_day()
+        };
         let in_utc = Shift::new(Direction::ToProleptic, self.scale, &TimeZone::UTC);
-        let (least, greatest) = in_utc.image(low.saturating_sub(slack), high.min(last_ancient) + slack);
-        (low.min(least.saturating_sub(slack)), high.max(greatest + slack))
+        let (least, greatest) =
+            in_utc.image(low.saturating_sub(slack), high.min(last_ancient) + slack);
+        (
+            low.min(least.saturating_sub(slack)),
+            high.max(greatest + slack),
+        )
     }
 
     /// The stored values that read as `value`, or `None` if they cannot be known.
@@ -183,8 +249,7 @@ impl Rule {
 
     /// Applies the rule, and counts the labels that it moved.
     pub fn run(&self, array: ArrayRef, visibility: &Visibility) -> Result<(ArrayRef, usize)> {
-        let outcome =
-            with_temporal_type!(array.data_type(), T => self.run_typed::<T>(array, visibility), _ => Ok((array, 0)));
+        let outcome = with_temporal_type!(array.data_type(), T => self.run_typed::<T>(array, visibility), _ => Ok((array, 0)));
         outcome.map_err(|error| error.in_column(&self.path))
     }
 
@@ -197,7 +262,12 @@ impl Rule {
             return Ok((array, 0));
         }
         let typed = array.as_primitive::<T>().clone();
-        let Action::Shift { shift, refuse_moved_labels, .. } = &self.action else {
+        let Action::Shift {
+            shift,
+            refuse_moved_labels,
+            ..
+        } = &self.action
+        else {
             for (index, value) in typed.values().iter().enumerate() {
                 let value = (*value).into();
                 if self.amount(value).is_none() && visibility.of_value(&array, index) > 0 {
@@ -215,7 +285,10 @@ impl Rule {
         let mut values = owned(values);
         let incidents = kernel::rebase(&mut values, shift);
         let moved = self.settle(incidents, nulls.as_ref(), visibility, *refuse_moved_labels)?;
-        Ok((Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(data_type)), moved))
+        Ok((
+            Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(data_type)),
+            moved,
+        ))
     }
 
     fn settle(
@@ -225,14 +298,22 @@ impl Rule {
         visibility: &Visibility,
         refuse_moved_labels: bool,
     ) -> Result<usize> {
-        let shown = |index| if nulls.is_none_or(|nulls| nulls.is_valid(index)) { visibility.of_slot(index) } else { 0 };
+        let shown = |index| {
+            if nulls.is_none_or(|nulls| nulls.is_valid(index)) {
+                visibility.of_slot(index)
+            } else {
+                0
+            }
+        };
         let mut moved = 0;
         for incident in incidents {
             match incident {
                 Incident::Overflow { index, value } if shown(index) > 0 => {
                     return Err(crate::calendar::overflow(value));
                 }
-                Incident::MovedLabel { index, value } if refuse_moved_labels && shown(index) > 0 => {
+                Incident::MovedLabel { index, value }
+                    if refuse_moved_labels && shown(index) > 0 =>
+                {
                     let message = format!(
                         "{} falls between 1582-10-05 and 1582-10-14, which the hybrid calendar lacks",
                         self.scale.label(value)
@@ -251,11 +332,21 @@ impl Rule {
     fn refusal(&self, value: i64) -> Error {
         let label = self.scale.label(value);
         match &self.action {
-            Action::Ambiguous { reason, is_int96, zone, .. } => {
+            Action::Ambiguous {
+                reason,
+                is_int96,
+                zone,
+                ..
+            } => {
                 let zone = zone.as_ref().unwrap_or(&TimeZone::UTC);
-                let rebased =
-                    self.scale.label(value + Shift::new(Direction::ToProleptic, self.scale, zone).amount(value));
-                let written_in = if self.scale.is_date() { String::new() } else { format!(", written in {zone}") };
+                let rebased = self.scale.label(
+                    value + Shift::new(Direction::ToProleptic, self.scale, zone).amount(value),
+                );
+                let written_in = if self.scale.is_date() {
+                    String::new()
+                } else {
+                    format!(", written in {zone}")
+                };
                 let message = format!(
                     "an ancient value is {label} in the proleptic calendar but {rebased} in the hybrid one{written_in}, and the mode \
                      is exception because {reason}"
@@ -267,7 +358,9 @@ impl Rule {
                 })
             }
             Action::NeedsZone { unknown_id } => {
-                let recorded = unknown_id.as_ref().map_or("none".to_owned(), |id| format!("the unknown zone {id:?}"));
+                let recorded = unknown_id
+                    .as_ref()
+                    .map_or("none".to_owned(), |id| format!("the unknown zone {id:?}"));
                 let message = format!(
                     "the timestamp stored as {label} needs the writer's time zone, and the file records {recorded}"
                 );
@@ -289,7 +382,9 @@ impl Rule {
 
 /// The values in a vector of our own: the same memory if nothing else holds it, else a copy.
 fn owned<T: ArrowNativeType>(values: ScalarBuffer<T>) -> Vec<T> {
-    Buffer::from(values).into_vec().unwrap_or_else(|shared| shared.typed_data().to_vec())
+    Buffer::from(values)
+        .into_vec()
+        .unwrap_or_else(|shared| shared.typed_data().to_vec())
 }
 
 impl LeafOp for Rule {

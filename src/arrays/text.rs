@@ -38,7 +38,10 @@ impl LeafOp for ToText {
 }
 
 fn with_replacements(bytes: &BinaryArray) -> StringArray {
-    bytes.iter().map(|value| value.map(String::from_utf8_lossy)).collect()
+    bytes
+        .iter()
+        .map(|value| value.map(String::from_utf8_lossy))
+        .collect()
 }
 
 /// Whether a decoder failed on text that is not UTF-8. It says so only in words, and names no column.
@@ -51,12 +54,14 @@ pub(crate) fn invalid_text(suspects: &[&str]) -> Error {
     const MOST_LISTED: usize = 10;
     let error = match suspects {
         [only] => Error::new(ErrorKind::InvalidText, "a value is not UTF-8 text").in_column(only),
-        _ if suspects.len() > MOST_LISTED => {
-            Error::new(ErrorKind::InvalidText, "a value in a text column is not UTF-8")
-        }
-        _ => {
-            Error::new(ErrorKind::InvalidText, format!("a value in one of the columns {suspects:?} is not UTF-8 text"))
-        }
+        _ if suspects.len() > MOST_LISTED => Error::new(
+            ErrorKind::InvalidText,
+            "a value in a text column is not UTF-8",
+        ),
+        _ => Error::new(
+            ErrorKind::InvalidText,
+            format!("a value in one of the columns {suspects:?} is not UTF-8 text"),
+        ),
     };
     error.with_advice("set `replace_invalid_utf8` to read such bytes as U+FFFD")
 }

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, FixedSizeBinaryArray, Int64Array, TimestampMicrosecondArray, make_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, FixedSizeBinaryArray, Int64Array, TimestampMicrosecondArray,
+    make_array,
+};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{DataType, TimeUnit, TimestampMicrosecondType};
 
@@ -37,23 +40,53 @@ pub(crate) fn from_ticks(
     nulls: Option<NullBuffer>,
     data_type: &DataType,
 ) -> Result<ArrayRef> {
-    Ok(make_array(Int64Array::new(values, nulls).into_data().into_builder().data_type(data_type.clone()).build()?))
+    Ok(make_array(
+        Int64Array::new(values, nulls)
+            .into_data()
+            .into_builder()
+            .data_type(data_type.clone())
+            .build()?,
+    ))
 }
 
 /// Raw INT96 as microseconds, and the nanoseconds beyond them.
 pub(crate) fn split_int96(raw: &dyn Array) -> (ArrayRef, Vec<i16>) {
-    let values = raw.as_fixed_size_binary().value_data().as_chunks::<12>().0.iter().take(raw.len());
-    let (micros, nanos): (Vec<i64>, Vec<i16>) =
-        values.map(|bytes| int96::decode(*bytes)).map(|(micros, nanos)| (micros, nanos as i16)).unzip();
-    (Arc::new(TimestampMicrosecondArray::new(micros.into(), raw.nulls().cloned()).with_timezone("UTC")), nanos)
+    let values = raw
+        .as_fixed_size_binary()
+        .value_data()
+        .as_chunks::<12>()
+        .0
+        .iter()
+        .take(raw.len());
+    let (micros, nanos): (Vec<i64>, Vec<i16>) = values
+        .map(|bytes| int96::decode(*bytes))
+        .map(|(micros, nanos)| (micros, nanos as i16))
+        .unzip();
+    (
+        Arc::new(
+            TimestampMicrosecondArray::new(micros.into(), raw.nulls().cloned())
+                .with_timezone("UTC"),
+        ),
+        nanos,
+    )
 }
 
 /// The reverse of [`split_int96`]. `nanos` is empty if there are none.
 pub(crate) fn join_int96(micros: &dyn Array, nanos: &[i16]) -> Result<ArrayRef> {
-    let values = micros.as_primitive::<TimestampMicrosecondType>().values().iter();
+    let values = micros
+        .as_primitive::<TimestampMicrosecondType>()
+        .values()
+        .iter();
     let raw: Vec<[u8; 12]> = match nanos {
         [] => values.map(|micros| int96::encode(*micros, 0)).collect(),
-        _ => values.zip(nanos).map(|(micros, nanos)| int96::encode(*micros, (*nanos).into())).collect(),
+        _ => values
+            .zip(nanos)
+            .map(|(micros, nanos)| int96::encode(*micros, (*nanos).into()))
+            .collect(),
     };
-    Ok(Arc::new(FixedSizeBinaryArray::try_new(12, raw.into_flattened().into(), micros.nulls().cloned())?))
+    Ok(Arc::new(FixedSizeBinaryArray::try_new(
+        12,
+        raw.into_flattened().into(),
+        micros.nulls().cloned(),
+    )?))
 }

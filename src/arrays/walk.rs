@@ -19,16 +19,27 @@ pub(crate) struct Visibility<'a> {
 
 impl<'a> Visibility<'a> {
     pub fn new(compute: &'a dyn Fn() -> Vec<usize>) -> Self {
-        Self { compute, counts: OnceCell::new() }
+        Self {
+            compute,
+            counts: OnceCell::new(),
+        }
     }
 
     /// The uses of a slot, whether or not it holds a null itself.
     pub fn of_slot(&self, index: usize) -> usize {
-        self.counts.get_or_init(self.compute).get(index).copied().unwrap_or(0)
+        self.counts
+            .get_or_init(self.compute)
+            .get(index)
+            .copied()
+            .unwrap_or(0)
     }
 
     pub fn of_value(&self, array: &dyn Array, index: usize) -> usize {
-        if array.is_valid(index) { self.of_slot(index) } else { 0 }
+        if array.is_valid(index) {
+            self.of_slot(index)
+        } else {
+            0
+        }
     }
 }
 
@@ -55,8 +66,13 @@ pub(crate) fn rewrite<Op: LeafOp>(
     }
     let data = trimmed(array)?.to_data();
     let (data_type, len, nulls, offset, buffers, children) = data.into_parts();
-    let parent =
-        Parent { data_type: &data_type, len, offset, buffers: &buffers, run_ends: run_ends(&data_type, &children) };
+    let parent = Parent {
+        data_type: &data_type,
+        len,
+        offset,
+        buffers: &buffers,
+        run_ends: run_ends(&data_type, &children),
+    };
     let outputs = child_types(output);
     let mut rest = ops;
     let mut rewritten = Vec::with_capacity(children.len());
@@ -70,17 +86,32 @@ pub(crate) fn rewrite<Op: LeafOp>(
         let child_len = child.len();
         let compute = || {
             let mut counts = vec![0; child_len];
-            for slot in (0..len).filter(|slot| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(*slot))) {
+            for slot in
+                (0..len).filter(|slot| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(*slot)))
+            {
                 counts[parent.child_slots(slot, position)]
                     .iter_mut()
                     .for_each(|count| *count += visibility.of_slot(slot));
             }
             counts
         };
-        rewritten.push(rewrite(make_array(child), output, child_ops, &Visibility::new(&compute))?.to_data());
+        rewritten.push(
+            rewrite(
+                make_array(child),
+                output,
+                child_ops,
+                &Visibility::new(&compute),
+            )?
+            .to_data(),
+        );
     }
-    let builder = ArrayData::builder(output.clone()).len(len).offset(offset).nulls(nulls);
-    Ok(make_array(builder.buffers(buffers).child_data(rewritten).build()?))
+    let builder = ArrayData::builder(output.clone())
+        .len(len)
+        .offset(offset)
+        .nulls(nulls);
+    Ok(make_array(
+        builder.buffers(buffers).child_data(rewritten).build()?,
+    ))
 }
 
 /// The type of each child array, with `None` for run ends, which hold no values.
@@ -88,14 +119,22 @@ fn child_types(data_type: &DataType) -> Vec<Option<&DataType>> {
     match data_type {
         DataType::Dictionary(_, values) => vec![Some(values)],
         DataType::RunEndEncoded(_, values) => vec![None, Some(values.data_type())],
-        nested => leaves::children(nested).into_iter().flatten().map(|field| Some(field.data_type())).collect(),
+        nested => leaves::children(nested)
+            .into_iter()
+            .flatten()
+            .map(|field| Some(field.data_type()))
+            .collect(),
     }
 }
 
 /// `array` without its dictionary or run-end encoding.
 pub(crate) fn flatten(array: ArrayRef) -> Result<ArrayRef> {
     let plain = leaves::value_type(array.data_type());
-    Ok(if plain == array.data_type() { array } else { arrow::compute::cast(&array, plain)? })
+    Ok(if plain == array.data_type() {
+        array
+    } else {
+        arrow::compute::cast(&array, plain)?
+    })
 }
 
 /// A slice of a list still holds all its items. Copying out the few that it shows keeps the work in proportion.
@@ -119,7 +158,10 @@ fn trimmed(array: ArrayRef) -> Result<ArrayRef> {
 }
 
 fn run_ends(data_type: &DataType, children: &[ArrayData]) -> Option<ArrayData> {
-    children.first().filter(|_| matches!(data_type, DataType::RunEndEncoded(..))).cloned()
+    children
+        .first()
+        .filter(|_| matches!(data_type, DataType::RunEndEncoded(..)))
+        .cloned()
 }
 
 /// The part of a nested array that points into its children.
@@ -134,7 +176,13 @@ pub(crate) struct Parent<'a> {
 impl<'a> Parent<'a> {
     pub fn of(data: &'a ArrayData) -> Self {
         let run_ends = run_ends(data.data_type(), data.child_data());
-        Self { data_type: data.data_type(), len: data.len(), offset: data.offset(), buffers: data.buffers(), run_ends }
+        Self {
+            data_type: data.data_type(),
+            len: data.len(),
+            offset: data.offset(),
+            buffers: data.buffers(),
+            run_ends,
+        }
     }
 
     /// The slots of child number `child` that the non-null `slot` shows.
@@ -142,7 +190,9 @@ impl<'a> Parent<'a> {
         use DataType::*;
         debug_assert!(slot < self.len);
         let slot = slot + self.offset;
-        let at = |buffer: usize, kind: &DataType, index: usize| integer(&self.buffers[buffer], kind, index);
+        let at = |buffer: usize, kind: &DataType, index: usize| {
+            integer(&self.buffers[buffer], kind, index)
+        };
         let one = |index: usize| index..index + 1;
         match self.data_type {
             List(_) | Map(..) => at(0, &Int32, slot)..at(0, &Int32, slot + 1),
@@ -151,19 +201,29 @@ impl<'a> Parent<'a> {
             LargeListView(_) => at(0, &Int64, slot)..at(0, &Int64, slot) + at(1, &Int64, slot),
             FixedSizeList(_, size) => slot * size.as_usize()..(slot + 1) * size.as_usize(),
             Dictionary(keys, _) => one(at(0, keys, slot)),
-            Union(fields, _) if fields.iter().nth(child).map(|(id, _)| id.as_usize()) != Some(at(0, &Int8, slot)) => {
+            Union(fields, _)
+                if fields.iter().nth(child).map(|(id, _)| id.as_usize())
+                    != Some(at(0, &Int8, slot)) =>
+            {
                 0..0
             }
             Union(_, UnionMode::Dense) => one(at(1, &Int32, slot)),
-            _ => one(self.run_ends.as_ref().map_or(slot, |ends| run_of(ends, slot))),
+            _ => one(self
+                .run_ends
+                .as_ref()
+                .map_or(slot, |ends| run_of(ends, slot))),
         }
     }
 }
 
 fn run_of(ends: &ArrayData, slot: usize) -> usize {
     match ends.data_type() {
-        DataType::Int16 => ends.buffer::<i16>(0)[..ends.len()].partition_point(|end| end.as_usize() <= slot),
-        DataType::Int32 => ends.buffer::<i32>(0)[..ends.len()].partition_point(|end| end.as_usize() <= slot),
+        DataType::Int16 => {
+            ends.buffer::<i16>(0)[..ends.len()].partition_point(|end| end.as_usize() <= slot)
+        }
+        DataType::Int32 => {
+            ends.buffer::<i32>(0)[..ends.len()].partition_point(|end| end.as_usize() <= slot)
+        }
         _ => ends.buffer::<i64>(0)[..ends.len()].partition_point(|end| end.as_usize() <= slot),
     }
 }

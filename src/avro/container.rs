@@ -35,11 +35,18 @@ pub(crate) struct Header {
 }
 
 pub(super) fn damaged(what: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::InvalidFile, format!("not a whole Avro file: {what}; restore it from its source"))
+    Error::new(
+        ErrorKind::InvalidFile,
+        format!("not a whole Avro file: {what}; restore it from its source"),
+    )
 }
 
 fn truncated(error: io::Error) -> Error {
-    if error.kind() == io::ErrorKind::UnexpectedEof { damaged("it ends too early") } else { error.into() }
+    if error.kind() == io::ErrorKind::UnexpectedEof {
+        damaged("it ends too early")
+    } else {
+        error.into()
+    }
 }
 
 impl Header {
@@ -57,7 +64,10 @@ impl Header {
                 read_long(input)?;
             }
             for _ in 0..count.unsigned_abs() {
-                entries.push((String::from_utf8_lossy(&read_bytes(input)?).into_owned(), read_bytes(input)?));
+                entries.push((
+                    String::from_utf8_lossy(&read_bytes(input)?).into_owned(),
+                    read_bytes(input)?,
+                ));
                 if entries.len() > MAX_HEADER_ENTRIES {
                     return Err(damaged("its header has an absurd number of entries"));
                 }
@@ -69,23 +79,37 @@ impl Header {
                 .last()
                 .map(|(_, value)| String::from_utf8_lossy(&value).into_owned())
         };
-        let schema = remove(SCHEMA_METADATA_KEY).ok_or_else(|| damaged("its header has no schema"))?;
+        let schema =
+            remove(SCHEMA_METADATA_KEY).ok_or_else(|| damaged("its header has no schema"))?;
         let name = remove(CODEC_METADATA_KEY).unwrap_or_else(|| "null".to_owned());
         let (_, codec) = *CODECS
             .iter()
             .find(|(known, _)| *known == name)
             .ok_or_else(|| damaged(format_args!("its codec {name:?} is unknown")))?;
-        Ok(Self { schema, codec, entries, sync: read_array(input)? })
+        Ok(Self {
+            schema,
+            codec,
+            entries,
+            sync: read_array(input)?,
+        })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let codec = CODECS.iter().find(|(_, codec)| *codec == self.codec).map_or("null", |(name, _)| name);
-        let own = [(SCHEMA_METADATA_KEY, self.schema.as_bytes()), (CODEC_METADATA_KEY, codec.as_bytes())];
+        let codec = CODECS
+            .iter()
+            .find(|(_, codec)| *codec == self.codec)
+            .map_or("null", |(name, _)| name);
+        let own = [
+            (SCHEMA_METADATA_KEY, self.schema.as_bytes()),
+            (CODEC_METADATA_KEY, codec.as_bytes()),
+        ];
         let mut bytes = MAGIC.to_vec();
         push_count(&mut bytes, own.len() + self.entries.len());
-        for (key, value) in
-            own.into_iter().chain(self.entries.iter().map(|(key, value)| (key.as_str(), value.as_slice())))
-        {
+        for (key, value) in own.into_iter().chain(
+            self.entries
+                .iter()
+                .map(|(key, value)| (key.as_str(), value.as_slice())),
+        ) {
             for part in [key.as_bytes(), value] {
                 push_count(&mut bytes, part.len());
                 bytes.extend(part);
@@ -159,7 +183,9 @@ fn read_length(input: &mut impl Read) -> Result<u64> {
     let stated = read_long(input)?;
     match u64::try_from(stated) {
         Ok(length) if length <= MAX_BLOCK_BYTES => Ok(length),
-        _ => Err(damaged(format_args!("it states the absurd length {stated}"))),
+        _ => Err(damaged(format_args!(
+            "it states the absurd length {stated}"
+        ))),
     }
 }
 
@@ -168,7 +194,11 @@ fn read_bytes(input: &mut impl Read) -> Result<Vec<u8>> {
     let length = read_length(input)?;
     let mut bytes = Vec::new();
     let read = input.take(length).read_to_end(&mut bytes)?;
-    if read as u64 == length { Ok(bytes) } else { Err(damaged("it ends too early")) }
+    if read as u64 == length {
+        Ok(bytes)
+    } else {
+        Err(damaged("it ends too early"))
+    }
 }
 
 fn push_count(bytes: &mut Vec<u8>, count: usize) {
@@ -195,10 +225,16 @@ fn decompress(codec: Option<CompressionCodec>, stored: Vec<u8>) -> io::Result<Ve
     }
 
     // A block this large is measured before it gets any more memory.
-    let rest = io::copy(&mut input.into_inner().take(MAX_BLOCK_BYTES), &mut io::sink())?;
+    let rest = io::copy(
+        &mut input.into_inner().take(MAX_BLOCK_BYTES),
+        &mut io::sink(),
+    )?;
     let length = USUAL_BYTES + rest;
     if length > MAX_BLOCK_BYTES || is_absurd(length, stored.len() as u64) {
-        return Err(io::Error::other(format!("its {} bytes grow to {length} or more", stored.len())));
+        return Err(io::Error::other(format!(
+            "its {} bytes grow to {length} or more",
+            stored.len()
+        )));
     }
     records = Vec::with_capacity(length as usize);
     decompressor(codec, &stored)?.read_to_end(&mut records)?;
@@ -217,10 +253,13 @@ fn decompressor(codec: CompressionCodec, input: &[u8]) -> io::Result<Box<dyn Rea
 
 fn unsnap(stored: &[u8]) -> io::Result<Vec<u8>> {
     // Snappy shrinks data at most 22-fold.
-    let is_plausible =
-        |(body, _): &(&[u8], _)| snap::raw::decompress_len(body).is_ok_and(|length| length / 32 <= body.len());
-    let (body, checksum) =
-        stored.split_last_chunk().filter(is_plausible).ok_or_else(|| io::Error::other("its length is absurd"))?;
+    let is_plausible = |(body, _): &(&[u8], _)| {
+        snap::raw::decompress_len(body).is_ok_and(|length| length / 32 <= body.len())
+    };
+    let (body, checksum) = stored
+        .split_last_chunk()
+        .filter(is_plausible)
+        .ok_or_else(|| io::Error::other("its length is absurd"))?;
     let records = snap::raw::Decoder::new().decompress_vec(body)?;
     let mut actual = flate2::Crc::new();
     actual.update(&records);

@@ -17,11 +17,19 @@ pub(crate) enum Strings {
 }
 
 pub(super) fn invalid_schema(cause: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::InvalidOption, format!("the Avro schema cannot be used: {cause}"))
+    Error::new(
+        ErrorKind::InvalidOption,
+        format!("the Avro schema cannot be used: {cause}"),
+    )
 }
 
 /// A decoder of bare records that were written with the schema `writer`.
-pub(super) fn decoder(writer: &Value, reader: Option<&Value>, strings: Strings, batch_size: usize) -> Result<Decoder> {
+pub(super) fn decoder(
+    writer: &Value,
+    reader: Option<&Value>,
+    strings: Strings,
+    batch_size: usize,
+) -> Result<Decoder> {
     let mut store = SchemaStore::new();
     let writer = upstream::AvroSchema::new(for_arrow_avro(writer, strings));
     let mut builder = ReaderBuilder::new()
@@ -29,11 +37,15 @@ pub(super) fn decoder(writer: &Value, reader: Option<&Value>, strings: Strings, 
         .with_tz(arrow_avro::codec::Tz::Utc)
         .with_batch_size(batch_size.max(1));
     if let Some(reader) = reader {
-        builder = builder.with_reader_schema(upstream::AvroSchema::new(for_arrow_avro(reader, strings)));
+        builder =
+            builder.with_reader_schema(upstream::AvroSchema::new(for_arrow_avro(reader, strings)));
     }
     catch_decoder_panic(|| {
         store.register(writer).map_err(invalid_schema)?;
-        builder.with_writer_schema_store(store).build_decoder().map_err(invalid_schema)
+        builder
+            .with_writer_schema_store(store)
+            .build_decoder()
+            .map_err(invalid_schema)
     })
 }
 
@@ -46,7 +58,9 @@ pub(super) fn for_arrow_avro(schema: &Value, strings: Strings) -> String {
 
 fn adapt(schema: &mut Value, strings: Strings, may_become_bytes: bool) {
     match schema {
-        Value::String(name) if name == "string" && strings == Strings::AsBytes && may_become_bytes => {
+        Value::String(name)
+            if name == "string" && strings == Strings::AsBytes && may_become_bytes =>
+        {
             *name = "bytes".to_owned()
         }
         Value::Array(branches) => {
@@ -64,7 +78,9 @@ fn adapt(schema: &mut Value, strings: Strings, may_become_bytes: bool) {
                     ("type", inner) => adapt(inner, strings, may_become_bytes),
                     ("items" | "values", inner) => adapt(inner, strings, true),
                     ("fields", Value::Array(fields)) => {
-                        for field_type in fields.iter_mut().filter_map(|field| field.get_mut("type")) {
+                        for field_type in
+                            fields.iter_mut().filter_map(|field| field.get_mut("type"))
+                        {
                             adapt(field_type, strings, true);
                         }
                     }
@@ -84,7 +100,9 @@ fn has_usable_logical_type(definition: &Map<String, Value>) -> bool {
         // To Spark a `uuid` string is a string. `arrow-avro` would parse it, and lose its spelling.
         (Some("string"), _) | (_, None) => false,
         (Some("bytes"), Some("decimal")) => is_valid_decimal(definition, u64::MAX),
-        (Some("fixed"), Some("decimal")) => size.is_some_and(|size| is_valid_decimal(definition, digits_in(size))),
+        (Some("fixed"), Some("decimal")) => {
+            size.is_some_and(|size| is_valid_decimal(definition, digits_in(size)))
+        }
         (Some("fixed"), Some("duration")) => size == Some(12),
         (Some("fixed"), Some("uuid")) => size == Some(16),
         _ => true,
@@ -95,7 +113,9 @@ fn is_valid_decimal(definition: &Map<String, Value>, most_digits: u64) -> bool {
     let precision = definition.get("precision").and_then(Value::as_u64);
     let scale = definition.get("scale").map_or(Some(0), Value::as_u64);
     match (precision, scale) {
-        (Some(precision), Some(scale)) => (1..=most_digits).contains(&precision) && scale <= precision,
+        (Some(precision), Some(scale)) => {
+            (1..=most_digits).contains(&precision) && scale <= precision
+        }
         _ => false,
     }
 }

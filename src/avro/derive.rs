@@ -24,7 +24,9 @@ pub(super) fn derive(fields: &Fields, names: &Metadata) -> Result<AvroSchema> {
 fn plain_field(field: &FieldRef) -> FieldRef {
     let data_type = match leaves::value_type(field.data_type()) {
         DataType::UInt64 => DataType::Decimal128(20, 0),
-        DataType::Timestamp(TimeUnit::Second, zone) => DataType::Timestamp(TimeUnit::Millisecond, zone.clone()),
+        DataType::Timestamp(TimeUnit::Second, zone) => {
+            DataType::Timestamp(TimeUnit::Millisecond, zone.clone())
+        }
         other => leaves::map_fields(other, &mut plain_field),
     };
     Arc::new(Field::new(field.name(), data_type, field.is_nullable()))
@@ -60,5 +62,9 @@ fn branch_types(data_type: &DataType) -> Vec<&DataType> {
     let DataType::Union(fields, _) = data_type else {
         return vec![data_type];
     };
-    fields.iter().map(|(_, field)| field.data_type()).filter(|branch| !branch.is_null()).collect()
+    fields
+        .iter()
+        .map(|(_, field)| field.data_type())
+        .filter(|branch| !branch.is_null())
+        .collect()
 }

@@ -29,9 +29,19 @@ pub(super) struct BlockEncoder {
 impl BlockEncoder {
     pub fn new(schema: &AvroSchema, header: &Header) -> Self {
         let metadata = Metadata::default()
-            .with(SCHEMA_METADATA_KEY, for_arrow_avro(&schema.tree, schema.strings))
+            .with(
+                SCHEMA_METADATA_KEY,
+                for_arrow_avro(&schema.tree, schema.strings),
+            )
             .with(SYNC_KEY, u128::from_le_bytes(header.sync).to_string());
-        Self { schema: schema.arrow_schema().as_ref().clone().with_metadata(metadata), codec: header.codec }
+        Self {
+            schema: schema
+                .arrow_schema()
+                .as_ref()
+                .clone()
+                .with_metadata(metadata),
+            codec: header.codec,
+        }
     }
 
     /// All blocks of a batch are encoded before any is written, so that a failure leaves the file whole.
@@ -49,7 +59,11 @@ impl BlockEncoder {
 }
 
 fn refusal(error: AvroError) -> Error {
-    Error::new(ErrorKind::SchemaMismatch, format!("the batch cannot be written as Avro: {error}")).with_source(error)
+    Error::new(
+        ErrorKind::SchemaMismatch,
+        format!("the batch cannot be written as Avro: {error}"),
+    )
+    .with_source(error)
 }
 
 /// Blocks without a header: `arrow-avro`'s own has no room for Spark's keys, and may reorder a union.
@@ -65,8 +79,13 @@ impl AvroFormat for BlocksOnly {
         schema: &Schema,
         _: Option<CompressionCodec>,
     ) -> Result<(), AvroError> {
-        let sync = schema.metadata().get(SYNC_KEY).and_then(|sync| sync.parse::<u128>().ok());
-        self.0 = sync.ok_or_else(|| AvroError::General("no sync marker".to_owned()))?.to_le_bytes();
+        let sync = schema
+            .metadata()
+            .get(SYNC_KEY)
+            .and_then(|sync| sync.parse::<u128>().ok());
+        self.0 = sync
+            .ok_or_else(|| AvroError::General("no sync marker".to_owned()))?
+            .to_le_bytes();
         Ok(())
     }
 

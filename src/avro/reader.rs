@@ -56,10 +56,15 @@ impl AvroReaderBuilder {
     ///
     /// # Errors
     /// For a value that cannot be understood, or a schema file that cannot be read.
-    pub fn from_spark_options(options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<Self> {
+    pub fn from_spark_options(
+        options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Self> {
         let options = StringOptions::new(options);
-        let builder = Self::new().with_rebase_options(ReadOptions::new().with_strings(&options, "avro")?);
-        let builder = builder.with_positional_field_matching(options.flag("positionalFieldMatching")?.unwrap_or(false));
+        let builder =
+            Self::new().with_rebase_options(ReadOptions::new().with_strings(&options, "avro")?);
+        let builder = builder.with_positional_field_matching(
+            options.flag("positionalFieldMatching")?.unwrap_or(false),
+        );
         match AvroSchema::from_strings(&options)? {
             Some(schema) => Ok(builder.with_avro_schema(schema)),
             None => Ok(builder),
@@ -75,27 +80,42 @@ impl AvroReaderBuilder {
     ///
     /// A default is not rebased, and timestamps are scaled to the wanted unit.
     pub fn with_avro_schema(self, schema: AvroSchema) -> Self {
-        Self { wanted: Some(schema.conformer(Matching::Name)), ..self }
+        Self {
+            wanted: Some(schema.conformer(Matching::Name)),
+            ..self
+        }
     }
 
     /// Reads into this schema, as Spark's `.schema(...)` does. A nullable field that the file lacks is null.
     pub fn with_schema(self, wanted: SchemaRef) -> Self {
-        Self { wanted: Some(Conformer::new(wanted, Matching::Name)), ..self }
+        Self {
+            wanted: Some(Conformer::new(wanted, Matching::Name)),
+            ..self
+        }
     }
 
     /// Matches the wanted fields by position at every depth, not by name in any letter case.
     pub fn with_positional_field_matching(self, positional_field_matching: bool) -> Self {
-        Self { positional_field_matching, ..self }
+        Self {
+            positional_field_matching,
+            ..self
+        }
     }
 
     /// Returns only these columns, numbered in the wanted schema if there is one.
     pub fn with_projection(self, columns: Vec<usize>) -> Self {
-        Self { projection: Some(columns), ..self }
+        Self {
+            projection: Some(columns),
+            ..self
+        }
     }
 
     /// The most rows in one batch. The default is 1024. Batches of long values have fewer rows.
     pub fn with_batch_size(self, batch_size: usize) -> Self {
-        Self { batch_size: Some(batch_size), ..self }
+        Self {
+            batch_size: Some(batch_size),
+            ..self
+        }
     }
 
     /// Reads the header of `input`.
@@ -110,9 +130,17 @@ impl AvroReaderBuilder {
         let (sources, conformer) = self.resolve(stored.arrow_schema())?;
 
         // We check the text ourselves, so that an error can name its column.
-        let decoder = decoder(&stored.tree, None, Strings::AsBytes, self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE))?;
+        let decoder = decoder(
+            &stored.tree,
+            None,
+            Strings::AsBytes,
+            self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE),
+        )?;
         let decoded = Schema::new(decoder.schema().fields().clone());
-        let to_text = self.text_plan(&decoded.project(&sources)?, &stored.arrow_schema().project(&sources)?);
+        let to_text = self.text_plan(
+            &decoded.project(&sources)?,
+            &stored.arrow_schema().project(&sources)?,
+        );
         let rebasing = rebasing_plan(to_text.output_schema(), &decision);
 
         let mut schema = rebasing.output_schema().clone();
@@ -138,8 +166,12 @@ impl AvroReaderBuilder {
     /// Makes text of the leaves that are bytes in `decoded` and strings in `stored`.
     fn text_plan(&self, decoded: &Schema, stored: &Schema) -> BatchPlan<ToText> {
         let mut ops = Vec::new();
-        for (decoded, stored) in leaves::of(decoded.fields()).into_iter().zip(leaves::of(stored.fields())) {
-            let needs_text = decoded.value_type() != stored.value_type() && !self.keeps_text_as_bytes;
+        for (decoded, stored) in leaves::of(decoded.fields())
+            .into_iter()
+            .zip(leaves::of(stored.fields()))
+        {
+            let needs_text =
+                decoded.value_type() != stored.value_type() && !self.keeps_text_as_bytes;
             ops.push(needs_text.then_some(ToText {
                 path: stored.path,
                 output: DataType::Utf8,
@@ -151,9 +183,19 @@ impl AvroReaderBuilder {
 
     /// The file's columns that the read needs, and what turns them into the wanted ones.
     fn resolve(&self, stored: &Schema) -> Result<(Vec<usize>, Option<Conformer>)> {
-        let all = |schema: &Schema| self.projection.clone().unwrap_or_else(|| (0..schema.fields().len()).collect());
-        let Some(mut conformer) = self.wanted.clone() else { return Ok((all(stored), None)) };
-        conformer.matching = if self.positional_field_matching { Matching::Position } else { Matching::Name };
+        let all = |schema: &Schema| {
+            self.projection
+                .clone()
+                .unwrap_or_else(|| (0..schema.fields().len()).collect())
+        };
+        let Some(mut conformer) = self.wanted.clone() else {
+            return Ok((all(stored), None));
+        };
+        conformer.matching = if self.positional_field_matching {
+            Matching::Position
+        } else {
+            Matching::Name
+        };
         conformer
             .project(stored.fields(), &all(&conformer.wanted))
             .map(|(sources, conformer)| (sources, Some(conformer)))
@@ -161,8 +203,13 @@ impl AvroReaderBuilder {
 }
 
 fn rebasing_plan(schema: &Schema, decision: &Decision) -> BatchPlan<Rule> {
-    let rule = |leaf: leaves::Leaf| Rule::for_read(&leaf.path, scale_of(leaf.value_type())?, false, decision);
-    BatchPlan::new(schema, leaves::of(schema.fields()).into_iter().map(rule).collect())
+    let rule = |leaf: leaves::Leaf| {
+        Rule::for_read(&leaf.path, scale_of(leaf.value_type())?, false, decision)
+    };
+    BatchPlan::new(
+        schema,
+        leaves::of(schema.fields()).into_iter().map(rule).collect(),
+    )
 }
 
 /// The memory that a row takes even if all its values are null.
@@ -205,22 +252,31 @@ impl<R: BufRead> AvroReader<R> {
     }
 
     fn decode(&mut self) -> Result<Option<RecordBatch>> {
-        let Some(input) = &mut self.input else { return Ok(None) };
+        let Some(input) = &mut self.input else {
+            return Ok(None);
+        };
         let mut batch_bytes = 0;
         while !self.decoder.batch_is_full() && batch_bytes < BATCH_BYTES {
-            let rest = self.block.bytes.get(self.block.position..).unwrap_or_default();
+            let rest = self
+                .block
+                .bytes
+                .get(self.block.position..)
+                .unwrap_or_default();
             if self.block.records_left > 0 {
-                let record_bytes = self
-                    .decoder
-                    .decode(rest)
-                    .map_err(|error| damaged(format_args!("a record cannot be decoded ({error})")))?;
+                let record_bytes = self.decoder.decode(rest).map_err(|error| {
+                    damaged(format_args!("a record cannot be decoded ({error})"))
+                })?;
                 self.block.position += record_bytes;
                 self.block.records_left -= 1;
                 batch_bytes += record_bytes + self.fixed_bytes_per_row;
             } else if !rest.is_empty() {
                 return Err(damaged("a block holds more than its record count says"));
             } else if let Some((records_left, bytes)) = self.header.read_block(input)? {
-                self.block = Block { records_left, bytes, position: 0 };
+                self.block = Block {
+                    records_left,
+                    bytes,
+                    position: 0,
+                };
             } else {
                 break;
             }

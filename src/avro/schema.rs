@@ -53,7 +53,9 @@ impl AvroSchema {
             if bytes.len() as u64 > MAX_BYTES {
                 return Err(invalid_schema("the file is over 16 MiB"));
             }
-            decode_text(bytes).ok_or_else(|| invalid_schema("the file is not UTF-8 text; save it as that"))?.parse()
+            decode_text(bytes)
+                .ok_or_else(|| invalid_schema("the file is not UTF-8 text; save it as that"))?
+                .parse()
         };
         read().map_err(|error| error.in_file(location.as_ref()))
     }
@@ -68,7 +70,10 @@ impl AvroSchema {
         if let Some(json) = options.text(&["avroSchema"]) {
             return json.parse().map(Some);
         }
-        options.text(&["avroSchemaUrl"]).map(Self::from_file).transpose()
+        options
+            .text(&["avroSchemaUrl"])
+            .map(Self::from_file)
+            .transpose()
     }
 
     /// A file's own schema. Its defaults are of no use, so they need not be valid, and any name is taken.
@@ -83,7 +88,10 @@ impl AvroSchema {
         if expanded["type"] != "record" {
             return Err(invalid_schema("its top level is not a record"));
         }
-        let fields = decoder(&tree, None, Strings::AsText, 1)?.schema().fields().clone();
+        let fields = decoder(&tree, None, Strings::AsText, 1)?
+            .schema()
+            .fields()
+            .clone();
         Ok((
             Self {
                 json,
@@ -98,12 +106,22 @@ impl AvroSchema {
 
     /// The same schema, for batches that carry its strings as bytes.
     pub(super) fn with_strings_as_bytes(self) -> Result<Self> {
-        let fields = decoder(&self.tree, None, Strings::AsBytes, 1)?.schema().fields().clone();
-        Ok(Self { strings: Strings::AsBytes, arrow: Arc::new(Schema::new(fields)), ..self })
+        let fields = decoder(&self.tree, None, Strings::AsBytes, 1)?
+            .schema()
+            .fields()
+            .clone();
+        Ok(Self {
+            strings: Strings::AsBytes,
+            arrow: Arc::new(Schema::new(fields)),
+            ..self
+        })
     }
 
     pub(super) fn conformer(&self, matching: Matching) -> Conformer {
-        Conformer { hints: self.hints.clone(), ..Conformer::new(self.arrow.clone(), matching) }
+        Conformer {
+            hints: self.hints.clone(),
+            ..Conformer::new(self.arrow.clone(), matching)
+        }
     }
 }
 
@@ -111,8 +129,14 @@ impl FromStr for AvroSchema {
     type Err = Error;
 
     fn from_str(json: &str) -> Result<Self> {
-        let (schema, expanded) = Self::parse(json.trim_start_matches('\u{feff}').trim(), Expander::default())?;
-        Ok(Self { hints: hints(&expanded, &DataType::Struct(schema.arrow.fields().clone()))?, ..schema })
+        let (schema, expanded) = Self::parse(
+            json.trim_start_matches('\u{feff}').trim(),
+            Expander::default(),
+        )?;
+        Ok(Self {
+            hints: hints(&expanded, &DataType::Struct(schema.arrow.fields().clone()))?,
+            ..schema
+        })
     }
 }
 
@@ -135,7 +159,20 @@ fn decode_text(bytes: Vec<u8>) -> Option<String> {
         [0xff, 0xfe, ..] => u16::from_le_bytes,
         [0xfe, 0xff, ..] => u16::from_be_bytes,
         // Only UTF-16 puts a zero byte in JSON.
-        _ => return String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')),
+        _ => {
+            return String::from_utf8(bytes)
+                .ok()
+                .filter(|text| !text.contains('\0'));
+        }
     };
-    String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
+    String::from_utf16(
+        &bytes
+            .as_chunks()
+            .0
+            .iter()
+            .copied()
+            .map(unit)
+            .collect::<Vec<_>>(),
+    )
+    .ok()
 }

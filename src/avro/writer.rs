@@ -64,7 +64,8 @@ impl AvroWriterBuilder {
         let mut builder = Self::new(schema);
         builder.avro_schema = AvroSchema::from_strings(&options)?;
         builder.options = WriteOptions::from_strings(&options, "avro")?;
-        builder.positional_field_matching = options.flag("positionalFieldMatching")?.unwrap_or(false);
+        builder.positional_field_matching =
+            options.flag("positionalFieldMatching")?.unwrap_or(false);
         if let Some(name) = options.text(&["recordName"]) {
             builder = builder.with_record_name(name);
         }
@@ -81,27 +82,42 @@ impl AvroWriterBuilder {
 
     /// Writes with this schema, in place of one derived from the Arrow schema. Every column needs a place in it.
     pub fn with_avro_schema(self, schema: AvroSchema) -> Self {
-        Self { avro_schema: Some(schema), ..self }
+        Self {
+            avro_schema: Some(schema),
+            ..self
+        }
     }
 
     /// Matches the given schema's fields by position at every depth, not by name in any letter case.
     pub fn with_positional_field_matching(self, positional_field_matching: bool) -> Self {
-        Self { positional_field_matching, ..self }
+        Self {
+            positional_field_matching,
+            ..self
+        }
     }
 
     /// The name of a derived schema's record. The default is Spark's, `topLevelRecord`.
     pub fn with_record_name(self, name: impl Into<String>) -> Self {
-        Self { names: self.names.with(AVRO_NAME_METADATA_KEY, name), ..self }
+        Self {
+            names: self.names.with(AVRO_NAME_METADATA_KEY, name),
+            ..self
+        }
     }
 
     /// The namespace of a derived schema's record.
     pub fn with_record_namespace(self, namespace: impl Into<String>) -> Self {
-        Self { names: self.names.with(AVRO_NAMESPACE_METADATA_KEY, namespace), ..self }
+        Self {
+            names: self.names.with(AVRO_NAMESPACE_METADATA_KEY, namespace),
+            ..self
+        }
     }
 
     /// The codec, or `None` for no compression.
     pub fn with_compression(self, compression: Option<CompressionCodec>) -> Self {
-        Self { compression, ..self }
+        Self {
+            compression,
+            ..self
+        }
     }
 
     /// Writes the header to `sink`.
@@ -124,7 +140,13 @@ impl AvroWriterBuilder {
         let no_rows = preparation.apply(&RecordBatch::new_empty(self.schema.clone()));
         encoder.encode(&no_rows.map_err(|error| self.explain(error))?)?;
         sink.write_all(&header.to_bytes())?;
-        Ok(AvroWriter { sink, preparation, encoder, pending_labels: planner.moved_labels, moved_labels: 0 })
+        Ok(AvroWriter {
+            sink,
+            preparation,
+            encoder,
+            pending_labels: planner.moved_labels,
+            moved_labels: 0,
+        })
     }
 
     /// The given schema, or else one that follows the conversions.
@@ -133,26 +155,43 @@ impl AvroWriterBuilder {
             Some(given) => {
                 let own = given.arrow_schema();
                 if rebasing_plan(own, planner)?.output_schema().fields() != own.fields() {
-                    let message = "the options would change a timestamp type of the given Avro schema";
-                    return Err(Error::new(ErrorKind::InvalidOption, message).with_advice("change the schema instead"));
+                    let message =
+                        "the options would change a timestamp type of the given Avro schema";
+                    return Err(Error::new(ErrorKind::InvalidOption, message)
+                        .with_advice("change the schema instead"));
                 }
                 given.clone()
             }
             None => {
                 let declared = self.schema_with_text.as_ref().unwrap_or(&self.schema);
-                derive(rebasing_plan(declared, planner)?.output_schema().fields(), &self.names)?
+                derive(
+                    rebasing_plan(declared, planner)?.output_schema().fields(),
+                    &self.names,
+                )?
             }
         };
-        if self.schema_with_text.is_some() { schema.with_strings_as_bytes() } else { Ok(schema) }
+        if self.schema_with_text.is_some() {
+            schema.with_strings_as_bytes()
+        } else {
+            Ok(schema)
+        }
     }
 
     fn preparation(&self, schema: &AvroSchema, planner: &LeafPlanner) -> Result<Preparation> {
         let is_given = self.avro_schema.is_some();
-        let matching = if is_given && self.positional_field_matching { Matching::Position } else { Matching::Name };
+        let matching = if is_given && self.positional_field_matching {
+            Matching::Position
+        } else {
+            Matching::Name
+        };
         let mut conformer = schema.conformer(matching);
         conformer.keeps_everything = true;
         conformer.allows_truncation = self.options.allow_truncation;
-        let rebased = if is_given { schema.arrow_schema() } else { &self.schema };
+        let rebased = if is_given {
+            schema.arrow_schema()
+        } else {
+            &self.schema
+        };
         Ok(Preparation {
             input: self.schema.clone(),
             conforms_first: is_given,
@@ -170,7 +209,12 @@ impl AvroWriterBuilder {
         }
         entries.extend(self.entries.iter().cloned());
         let sync = fastrand::u128(..).to_le_bytes();
-        Header { schema: schema.json.clone(), codec: self.compression, entries, sync }
+        Header {
+            schema: schema.json.clone(),
+            codec: self.compression,
+            entries,
+            sync,
+        }
     }
 
     /// A column that does not fit the schema that was derived from it has a type that Avro lacks.
@@ -178,7 +222,9 @@ impl AvroWriterBuilder {
         match error.column() {
             Some(column) if self.avro_schema.is_none() => {
                 let error = Error::new(ErrorKind::Unsupported, "Avro has no form for this type");
-                error.with_advice("cast it, or write Parquet").in_column(column)
+                error
+                    .with_advice("cast it, or write Parquet")
+                    .in_column(column)
             }
             _ => error,
         }
@@ -190,7 +236,9 @@ fn rebasing_plan(schema: &Schema, planner: &LeafPlanner) -> Result<BatchPlan<Wri
     for leaf in leaves::of(schema.fields()) {
         let stored = match leaf.value_type() {
             DataType::Date32 | DataType::Date64 => Some(Stored::Date),
-            DataType::Timestamp(TimeUnit::Second | TimeUnit::Millisecond, Some(_)) => Some(Stored::Millis),
+            DataType::Timestamp(TimeUnit::Second | TimeUnit::Millisecond, Some(_)) => {
+                Some(Stored::Millis)
+            }
             DataType::Timestamp(TimeUnit::Microsecond, Some(_)) => Some(Stored::Micros),
             DataType::Timestamp(..) => None,
             _ => {
@@ -218,7 +266,10 @@ impl Preparation {
         let found = batch.columns().iter().map(|array| array.data_type());
         let expected = self.input.fields().iter().map(|field| field.data_type());
         if !found.eq(expected) {
-            return Err(Error::new(ErrorKind::SchemaMismatch, "the batch has other types than the writer's schema"));
+            return Err(Error::new(
+                ErrorKind::SchemaMismatch,
+                "the batch has other types than the writer's schema",
+            ));
         }
         if self.conforms_first {
             self.plan.apply(self.conformer.apply(batch)?)

@@ -22,7 +22,11 @@ fn gregorian_century(day: i64) -> i64 {
 
 /// What to add to a hybrid day to get the proleptic one.
 pub(crate) fn shift_to_proleptic(day: i64) -> i64 {
-    if day >= FIRST_GREGORIAN_DAY { 0 } else { drift((day - HYBRID_ORIGIN).div_euclid(JULIAN_CENTURY)) }
+    if day >= FIRST_GREGORIAN_DAY {
+        0
+    } else {
+        drift((day - HYBRID_ORIGIN).div_euclid(JULIAN_CENTURY))
+    }
 }
 
 /// What to add to a proleptic day to get the hybrid one.
@@ -36,7 +40,11 @@ pub(crate) fn shift_to_hybrid(day: i64) -> i64 {
 
 /// The proleptic day of a label. A day past the end of its month runs on into the next.
 pub(crate) fn from_civil(year: i64, month: i64, day: i64) -> i64 {
-    let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
+    let (year, month) = if month < 3 {
+        (year - 1, month + 9)
+    } else {
+        (year, month - 3)
+    };
     let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
     PROLEPTIC_ORIGIN + 365 * year + leap_days + (153 * month + 2) / 5 + day - 1
 }
@@ -49,5 +57,9 @@ pub(crate) fn to_civil(day: i64) -> (i64, i64, i64) {
     let day_of_year = day - from_civil(year, 3, 1);
     let month = (5 * day_of_year + 2) / 153;
     let day_of_month = day_of_year - (153 * month + 2) / 5 + 1;
-    if month < 10 { (year, month + 3, day_of_month) } else { (year + 1, month - 9, day_of_month) }
+    if month < 10 {
+        (year, month + 3, day_of_month)
+    } else {
+        (year + 1, month - 9, day_of_month)
+    }
 }

@@ -11,7 +11,10 @@ pub(crate) fn decode(bytes: [u8; 12]) -> (i64, i64) {
     let [nanos @ .., a, b, c, d] = bytes;
     let nanos = i64::from_le_bytes(nanos);
     let day = i64::from(i32::from_le_bytes([a, b, c, d])) - EPOCH_JULIAN_DAY;
-    (day.wrapping_mul(MICROS_PER_DAY).wrapping_add(nanos / 1000), nanos % 1000)
+    (
+        day.wrapping_mul(MICROS_PER_DAY).wrapping_add(nanos / 1000),
+        nanos % 1000,
+    )
 }
 
 #[inline]

@@ -2,7 +2,9 @@
 
 use multiversion::multiversion;
 
-use super::days::{FIRST_GREGORIAN_DAY, FIRST_MISSING_DAY, HYBRID_ORIGIN, JULIAN_CENTURY, PROLEPTIC_ORIGIN};
+use super::days::{
+    FIRST_GREGORIAN_DAY, FIRST_MISSING_DAY, HYBRID_ORIGIN, JULIAN_CENTURY, PROLEPTIC_ORIGIN,
+};
 use super::shift::{Direction, Shift};
 
 /// Small enough to stay in the first-level cache between a scan and the rewrite that follows it.
@@ -106,11 +108,20 @@ impl Lane for i32 {
     fn rebase_regular<const TO_HYBRID: bool>(self, constants: &Constants) -> Self {
         let since_origin = self.wrapping_sub(constants.origin as i32);
         let nearest = ((since_origin >> 12) as i16 as i32 * 29 + 128) >> 8;
-        let turn = nearest * JULIAN_CENTURY as i32 - if TO_HYBRID { nearest - (nearest >> 2) } else { 0 };
+        let turn = nearest * JULIAN_CENTURY as i32
+            - if TO_HYBRID {
+                nearest - (nearest >> 2)
+            } else {
+                0
+            };
         let century = nearest - i32::from(since_origin < turn);
         let drift = 2 - century + (century >> 2);
         let amount = if TO_HYBRID { -drift } else { drift };
-        self.wrapping_add(if self < FIRST_GREGORIAN_DAY as i32 { amount } else { 0 })
+        self.wrapping_add(if self < FIRST_GREGORIAN_DAY as i32 {
+            amount
+        } else {
+            0
+        })
     }
 }
 
@@ -125,12 +136,24 @@ impl Lane for i64 {
         let coarse = (since_origin as u64 >> constants.coarse_bits) as i64;
         let nearest = ((times(coarse, constants.per_century) + (1 << 31)) as u64 >> 32) as i64;
         let dropped_by = |century: i64| century.wrapping_sub((century as u64 >> 2) as i64);
-        let turn = times(nearest, JULIAN_CENTURY as u32) - if TO_HYBRID { dropped_by(nearest) } else { 0 };
+        let turn =
+            times(nearest, JULIAN_CENTURY as u32) - if TO_HYBRID { dropped_by(nearest) } else { 0 };
         let century = nearest - i64::from(since_origin < ticks(turn));
         let drift = ticks(2).wrapping_sub(ticks(dropped_by(century)));
-        let by_calendar = if TO_HYBRID { drift.wrapping_neg() } else { drift };
+        let by_calendar = if TO_HYBRID {
+            drift.wrapping_neg()
+        } else {
+            drift
+        };
         let mut amount =
-            constants.shift.zone_amount.wrapping_add(if self < constants.first_gregorian { by_calendar } else { 0 });
+            constants
+                .shift
+                .zone_amount
+                .wrapping_add(if self < constants.first_gregorian {
+                    by_calendar
+                } else {
+                    0
+                });
         for jump in constants.shift.jumps {
             amount = if self < jump.at { amount } else { jump.amount };
         }
@@ -148,11 +171,19 @@ fn any<T: Lane>(values: &[T], test: impl Fn(T) -> T) -> bool {
 }
 
 #[inline(always)]
-fn rebase_blocks<T: Lane, const TO_HYBRID: bool>(values: &mut [T], shift: &Shift, incidents: &mut Vec<Incident>) {
+fn rebase_blocks<T: Lane, const TO_HYBRID: bool>(
+    values: &mut [T],
+    shift: &Shift,
+    incidents: &mut Vec<Incident>,
+) {
     let constants = Constants::new(shift);
-    let [modern, origin, missing, gregorian] =
-        [shift.scale.first_modern(), constants.origin, constants.first_missing, constants.first_gregorian]
-            .map(T::narrow);
+    let [modern, origin, missing, gregorian] = [
+        shift.scale.first_modern(),
+        constants.origin,
+        constants.first_missing,
+        constants.first_gregorian,
+    ]
+    .map(T::narrow);
     for (number, block) in values.chunks_mut(BLOCK).enumerate() {
         let (mut ancient, mut irregular) = (T::narrow(0), T::narrow(0));
         for value in &*block {
@@ -166,7 +197,10 @@ fn rebase_blocks<T: Lane, const TO_HYBRID: bool>(values: &mut [T], shift: &Shift
             rebase_one_by_one(block, shift, number * BLOCK, incidents);
         } else if ancient.into() > 0 {
             // Rewriting 32-bit lanes costs less than picking some out.
-            match block.as_mut_array().filter(|_| size_of::<T>() == 8 && ancient.into() <= FEW as i64) {
+            match block
+                .as_mut_array()
+                .filter(|_| size_of::<T>() == 8 && ancient.into() <= FEW as i64)
+            {
                 Some(whole) => rebase_few::<T, TO_HYBRID>(whole, modern, &constants),
                 None => {
                     for value in block {
@@ -179,7 +213,11 @@ fn rebase_blocks<T: Lane, const TO_HYBRID: bool>(values: &mut [T], shift: &Shift
 }
 
 #[inline(always)]
-fn rebase_few<T: Lane, const TO_HYBRID: bool>(block: &mut [T; BLOCK], modern: T, constants: &Constants) {
+fn rebase_few<T: Lane, const TO_HYBRID: bool>(
+    block: &mut [T; BLOCK],
+    modern: T,
+    constants: &Constants,
+) {
     let (mut indices, mut found) = ([0_u16; FEW + 4], 0);
     for (number, group) in block.as_chunks::<64>().0.iter().enumerate() {
         let mut pending = 0_u64;
@@ -205,13 +243,21 @@ fn rebase_few<T: Lane, const TO_HYBRID: bool>(block: &mut [T; BLOCK], modern: T,
 }
 
 #[cold]
-fn rebase_one_by_one<T: Lane>(values: &mut [T], shift: &Shift, first_index: usize, incidents: &mut Vec<Incident>) {
+fn rebase_one_by_one<T: Lane>(
+    values: &mut [T],
+    shift: &Shift,
+    first_index: usize,
+    incidents: &mut Vec<Incident>,
+) {
     for (index, slot) in (first_index..).zip(values) {
         let value = (*slot).into();
         if shift.moves_label(value) {
             incidents.push(Incident::MovedLabel { index, value });
         }
-        match shift.apply(value).and_then(|result| T::try_from(result).ok()) {
+        match shift
+            .apply(value)
+            .and_then(|result| T::try_from(result).ok())
+        {
             Some(result) => *slot = result,
             None => incidents.push(Incident::Overflow { index, value }),
         }
@@ -256,7 +302,10 @@ mod tests {
         kernels!("x86_64+avx2");
     }
 
-    #[allow(dead_code, reason = "on x86-64 the dispatcher is resolved at compile time")]
+    #[allow(
+        dead_code,
+        reason = "on x86-64 the dispatcher is resolved at compile time"
+    )]
     mod portable {
         use super::*;
         // Every x86-64 processor has SSE2, so this is the path without dispatch.
@@ -266,25 +315,47 @@ mod tests {
     /// Runs of values around each day on which a century turns, then irregular and extreme ones.
     fn samples(shift: &Shift, extremes: [i64; 2]) -> Vec<i64> {
         let day = shift.scale.ticks_per_day();
-        let turns =
-            (1..20).flat_map(|century| (-16..4).map(move |near| HYBRID_ORIGIN + century * JULIAN_CENTURY + near));
-        let midnights = |days: Vec<i64>| days.into_iter().map(|number| number * day - shift.clock_offset);
-        let regular = midnights(turns.chain((PROLEPTIC_ORIGIN + 1..0).step_by(997)).collect())
-            .chain(shift.jumps.map(|jump| jump.at));
-        let mut values: Vec<i64> = regular.flat_map(|value| [value - 1, value]).chain([0, extremes[1]]).collect();
+        let turns = (1..20).flat_map(|century| {
+            (-16..4).map(move |near| HYBRID_ORIGIN + century * JULIAN_CENTURY + near)
+        });
+        let midnights = |days: Vec<i64>| {
+            days.into_iter()
+                .map(|number| number * day - shift.clock_offset)
+        };
+        let regular = midnights(
+            turns
+                .chain((PROLEPTIC_ORIGIN + 1..0).step_by(997))
+                .collect(),
+        )
+        .chain(shift.jumps.map(|jump| jump.at));
+        let mut values: Vec<i64> = regular
+            .flat_map(|value| [value - 1, value])
+            .chain([0, extremes[1]])
+            .collect();
         // The same again, thinly spread between modern values, in clumps of five.
-        let clumps = values.chunks(5).enumerate().map(|(number, clump)| [clump, &vec![0; 60 + number % 70]].concat());
+        let clumps = values
+            .chunks(5)
+            .enumerate()
+            .map(|(number, clump)| [clump, &vec![0; 60 + number % 70]].concat());
         values.extend(clumps.collect::<Vec<_>>().concat());
-        for number in (FIRST_MISSING_DAY - 1..=FIRST_GREGORIAN_DAY + 1).chain(HYBRID_ORIGIN - 1..PROLEPTIC_ORIGIN + 1) {
-            values
-                .extend(midnights(vec![number]).flat_map(|value| [value - 1, value]).flat_map(|value| [value; BLOCK]));
+        for number in (FIRST_MISSING_DAY - 1..=FIRST_GREGORIAN_DAY + 1)
+            .chain(HYBRID_ORIGIN - 1..PROLEPTIC_ORIGIN + 1)
+        {
+            values.extend(
+                midnights(vec![number])
+                    .flat_map(|value| [value - 1, value])
+                    .flat_map(|value| [value; BLOCK]),
+            );
         }
         values.push(extremes[0]);
         values
     }
 
     fn check<T: Lane + PartialEq>(shift: &Shift, extremes: [i64; 2]) {
-        let input: Vec<T> = samples(shift, extremes).into_iter().map(T::narrow).collect();
+        let input: Vec<T> = samples(shift, extremes)
+            .into_iter()
+            .map(T::narrow)
+            .collect();
         let (mut expected, mut expected_incidents) = (input.clone(), Vec::new());
         rebase_one_by_one(&mut expected, shift, 0, &mut expected_incidents);
         for path in [rebase::<T>, avx2::rebase::<T>, portable::rebase::<T>] {
@@ -293,7 +364,11 @@ mod tests {
             assert!(values == expected, "{shift:?}");
         }
         let limit = shift.scale.first_modern();
-        for path in [any_below::<T>, avx2::any_below::<T>, portable::any_below::<T>] {
+        for path in [
+            any_below::<T>,
+            avx2::any_below::<T>,
+            portable::any_below::<T>,
+        ] {
             for value in [extremes[0], limit - 1, limit, -1, 0, extremes[1]] {
                 let mut values = vec![T::narrow(0); 3000];
                 values[2500] = T::narrow(value);
@@ -305,10 +380,20 @@ mod tests {
     #[test]
     fn every_path_equals_the_plain_definition() {
         for direction in [Direction::ToProleptic, Direction::ToHybrid] {
-            for zone in ["UTC", "America/Los_Angeles", "Asia/Manila", "America/Juneau"] {
+            for zone in [
+                "UTC",
+                "America/Los_Angeles",
+                "Asia/Manila",
+                "America/Juneau",
+            ] {
                 let shift = |scale| Shift::new(direction, scale, &zone.parse().unwrap());
                 check::<i32>(&shift(Scale::Days), [i32::MIN.into(), i32::MAX.into()]);
-                for scale in [Scale::DayMillis, Scale::Seconds, Scale::Millis, Scale::Micros] {
+                for scale in [
+                    Scale::DayMillis,
+                    Scale::Seconds,
+                    Scale::Millis,
+                    Scale::Micros,
+                ] {
                     check::<i64>(&shift(scale), [i64::MIN, i64::MAX]);
                 }
             }

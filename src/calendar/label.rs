@@ -41,17 +41,26 @@ enum Kind {
 impl Label {
     /// The date that many days after 1970-01-01.
     pub fn date(days: i64) -> Self {
-        Self { nanos: i128::from(days) * NANOS_PER_DAY, kind: Kind::Date }
+        Self {
+            nanos: i128::from(days) * NANOS_PER_DAY,
+            kind: Kind::Date,
+        }
     }
 
     /// The wall clock, in no zone, that many nanoseconds after 1970-01-01 00:00.
     pub fn wall_clock(nanos: i128) -> Self {
-        Self { nanos, kind: Kind::WallClock }
+        Self {
+            nanos,
+            kind: Kind::WallClock,
+        }
     }
 
     /// The instant that many nanoseconds after 1970-01-01T00:00:00Z.
     pub fn instant(nanos: i128) -> Self {
-        Self { nanos, kind: Kind::Instant }
+        Self {
+            nanos,
+            kind: Kind::Instant,
+        }
     }
 
     /// The wall clock that an instant has in `zone`. Other labels stay as they are.
@@ -62,7 +71,9 @@ impl Label {
         if self.kind != Kind::Instant {
             return Ok(self);
         }
-        Ok(Self::wall_clock(self.nanos.saturating_add(i128::from(zone.offset_at(self.second())?) * NANOS_PER_SECOND)))
+        Ok(Self::wall_clock(self.nanos.saturating_add(
+            i128::from(zone.offset_at(self.second())?) * NANOS_PER_SECOND,
+        )))
     }
 
     /// The instant of a wall clock in `zone`, or of a date's midnight. Of two that are possible, the earlier wins.
@@ -72,9 +83,14 @@ impl Label {
         }
         let Some(offset) = zone.offset_of_wall_clock(self.second())? else {
             let message = format!("clocks in {zone} skip {}", Self::wall_clock(self.nanos));
-            return Err(Error::new(ErrorKind::InvalidPredicate, message).with_advice("add an offset"));
+            return Err(
+                Error::new(ErrorKind::InvalidPredicate, message).with_advice("add an offset")
+            );
         };
-        Ok(Self::instant(self.nanos.saturating_sub(i128::from(offset) * NANOS_PER_SECOND)))
+        Ok(Self::instant(
+            self.nanos
+                .saturating_sub(i128::from(offset) * NANOS_PER_SECOND),
+        ))
     }
 
     pub(crate) fn nanos(self) -> i128 {
@@ -82,7 +98,9 @@ impl Label {
     }
 
     pub(crate) fn second(self) -> i64 {
-        self.nanos.div_euclid(NANOS_PER_SECOND).clamp(i64::MIN.into(), i64::MAX.into()) as i64
+        self.nanos
+            .div_euclid(NANOS_PER_SECOND)
+            .clamp(i64::MIN.into(), i64::MAX.into()) as i64
     }
 
     pub(crate) fn is_date(self) -> bool {
@@ -94,18 +112,34 @@ impl Label {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let (date, time) = text.split_once([' ', 'T', 't']).map_or((text, None), |(date, time)| (date, Some(time)));
+        let (date, time) = text
+            .split_once([' ', 'T', 't'])
+            .map_or((text, None), |(date, time)| (date, Some(time)));
         let mut parts = date.rsplitn(3, '-');
-        let (day, month, year) = (number(parts.next()?, 1..=2)?, number(parts.next()?, 1..=2)?, parts.next()?);
+        let (day, month, year) = (
+            number(parts.next()?, 1..=2)?,
+            number(parts.next()?, 1..=2)?,
+            parts.next()?,
+        );
         let magnitude = number(year.strip_prefix(['+', '-']).unwrap_or(year), 4..=12)?;
-        let year = if year.starts_with('-') { -magnitude } else { magnitude };
-        let day =
-            Some(days::from_civil(year, month, day)).filter(|number| days::to_civil(*number) == (year, month, day))?;
-        let Some(time) = time else { return Some(Self::date(day)) };
+        let year = if year.starts_with('-') {
+            -magnitude
+        } else {
+            magnitude
+        };
+        let day = Some(days::from_civil(year, month, day))
+            .filter(|number| days::to_civil(*number) == (year, month, day))?;
+        let Some(time) = time else {
+            return Some(Self::date(day));
+        };
 
         let time = time.trim_start();
-        let is_part_of_clock = |symbol: char| symbol.is_ascii_digit() || symbol == ':' || symbol == '.';
-        let (clock, zone) = time.split_at(time.find(|symbol| !is_part_of_clock(symbol)).unwrap_or(time.len()));
+        let is_part_of_clock =
+            |symbol: char| symbol.is_ascii_digit() || symbol == ':' || symbol == '.';
+        let (clock, zone) = time.split_at(
+            time.find(|symbol| !is_part_of_clock(symbol))
+                .unwrap_or(time.len()),
+        );
         let wall_clock = Self::wall_clock(Self::date(day).nanos + nanos_of_day(clock)?);
         wall_clock.in_written_zone(zone.trim_start())
     }
@@ -117,19 +151,26 @@ impl Label {
         }
         // An offset may have seconds here, unlike one that stands for a zone.
         match parse_offset(zone) {
-            Some(offset) => Some(Self::instant(self.nanos - i128::from(offset) * NANOS_PER_SECOND)),
+            Some(offset) => Some(Self::instant(
+                self.nanos - i128::from(offset) * NANOS_PER_SECOND,
+            )),
             None => self.to_instant(&TimeZone::resolve(zone)?).ok(),
         }
     }
 }
 
 fn number(digits: &str, lengths: std::ops::RangeInclusive<usize>) -> Option<i64> {
-    digits.parse().ok().filter(|_| lengths.contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_digit()))
+    digits.parse().ok().filter(|_| {
+        lengths.contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_digit())
+    })
 }
 
 fn nanos_of_day(clock: &str) -> Option<i128> {
     let (whole, fraction) = clock.split_once('.').unwrap_or((clock, "0"));
-    let parts: Vec<i64> = whole.split(':').map(|part| number(part, 1..=2)).collect::<Option<_>>()?;
+    let parts: Vec<i64> = whole
+        .split(':')
+        .map(|part| number(part, 1..=2))
+        .collect::<Option<_>>()?;
     let seconds = match parts[..] {
         [hour @ 0..24, minute @ 0..60] if whole == clock => hour * 3600 + minute * 60,
         [hour @ 0..24, minute @ 0..60, second @ 0..60] => hour * 3600 + minute * 60 + second,
@@ -163,8 +204,17 @@ impl fmt::Display for Label {
         if self.is_date() {
             return Ok(());
         }
-        let (second, separator) = (self.second().rem_euclid(86_400), if f.alternate() { 'T' } else { ' ' });
-        write!(f, "{separator}{:02}:{:02}:{:02}", second / 3600, second / 60 % 60, second % 60)?;
+        let (second, separator) = (
+            self.second().rem_euclid(86_400),
+            if f.alternate() { 'T' } else { ' ' },
+        );
+        write!(
+            f,
+            "{separator}{:02}:{:02}:{:02}",
+            second / 3600,
+            second / 60 % 60,
+            second % 60
+        )?;
         match self.nanos.rem_euclid(NANOS_PER_SECOND) {
             0 => {}
             nanos if nanos % 1_000_000 == 0 => write!(f, ".{:03}", nanos / 1_000_000)?,

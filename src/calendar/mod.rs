@@ -86,11 +86,14 @@ fn to_proleptic(value: i64, scale: Scale, zone: &TimeZone) -> i64 {
 }
 
 fn to_hybrid(value: i64, scale: Scale, zone: &TimeZone) -> Result<i64> {
-    Shift::new(Direction::ToHybrid, scale, zone).apply(value).ok_or_else(|| overflow(value))
+    Shift::new(Direction::ToHybrid, scale, zone)
+        .apply(value)
+        .ok_or_else(|| overflow(value))
 }
 
 pub(crate) fn overflow(value: i64) -> Error {
-    let message =
-        format!("the value {value} is too early for the hybrid calendar; remove it, or write in the corrected mode");
+    let message = format!(
+        "the value {value} is too early for the hybrid calendar; remove it, or write in the corrected mode"
+    );
     Error::new(ErrorKind::Overflow, message)
 }

@@ -21,7 +21,10 @@ pub(crate) struct Jump {
 /// Ascending jumps. The last adds nothing, and repeats to fill the array, so that kernels need no loop.
 pub(crate) type Jumps = [Jump; MAX_JUMPS];
 
-pub(crate) const NO_JUMPS: Jumps = [Jump { at: FIRST_MODERN_SECOND, amount: 0 }; MAX_JUMPS];
+pub(crate) const NO_JUMPS: Jumps = [Jump {
+    at: FIRST_MODERN_SECOND,
+    amount: 0,
+}; MAX_JUMPS];
 
 /// All in seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,12 +39,20 @@ pub(crate) struct AncientOffsets {
 
 impl AncientOffsets {
     pub const fn fixed(offset: i64) -> Self {
-        Self { legacy: offset, earliest: offset, on_read: NO_JUMPS, on_write: NO_JUMPS }
+        Self {
+            legacy: offset,
+            earliest: offset,
+            on_read: NO_JUMPS,
+            on_write: NO_JUMPS,
+        }
     }
 
     /// The table's spelling of `name`, and its offsets.
     pub fn measured(name: &str) -> Option<(&'static str, Self)> {
-        let mut rows = TABLE.lines().filter(|row| !row.starts_with('#')).filter_map(|row| row.split_once(' '));
+        let mut rows = TABLE
+            .lines()
+            .filter(|row| !row.starts_with('#'))
+            .filter_map(|row| row.split_once(' '));
         let (name, row) = rows.find(|(zone, _)| zone.eq_ignore_ascii_case(name))?;
         let mut cells = row.split(' ');
         let offsets = Self {
@@ -58,26 +69,45 @@ impl AncientOffsets {
         const YEAR_1800: i64 = -5_364_662_400;
         const YEAR_2037: i64 = 2_114_380_800;
         let today = DateTime::from_timestamp(YEAR_2037, 0)?.naive_utc();
-        let legacy = zone.offset_from_utc_datetime(&today).base_utc_offset().num_seconds();
+        let legacy = zone
+            .offset_from_utc_datetime(&today)
+            .base_utc_offset()
+            .num_seconds();
         let (mut on_read, mut on_write) = (Vec::new(), Vec::new());
         let mut since = YEAR_1800;
         while let Some(change) = next_change(zone, since) {
             let offset = tzdb_offset(zone, change)?;
-            on_read.push(Jump { at: change + offset - legacy, amount: legacy - offset });
-            on_write.push(Jump { at: change, amount: offset - legacy });
+            on_read.push(Jump {
+                at: change + offset - legacy,
+                amount: legacy - offset,
+            });
+            on_write.push(Jump {
+                at: change,
+                amount: offset - legacy,
+            });
             since = change;
         }
         for jumps in [&mut on_read, &mut on_write] {
             jumps.retain(|jump| jump.at < FIRST_MODERN_SECOND);
         }
         let earliest = tzdb_offset(zone, YEAR_1800)?;
-        Some(Self { legacy, earliest, on_read: padded(&on_read)?, on_write: padded(&on_write)? })
+        Some(Self {
+            legacy,
+            earliest,
+            on_read: padded(&on_read)?,
+            on_write: padded(&on_write)?,
+        })
     }
 }
 
 pub(crate) fn tzdb_offset(zone: Tz, second: i64) -> Option<i64> {
     let instant = DateTime::from_timestamp(second, 0)?.naive_utc();
-    Some(zone.offset_from_utc_datetime(&instant).fix().local_minus_utc().into())
+    Some(
+        zone.offset_from_utc_datetime(&instant)
+            .fix()
+            .local_minus_utc()
+            .into(),
+    )
 }
 
 /// The first ancient second with another offset than `since` has. chrono-tz does not list its transitions.
@@ -86,18 +116,30 @@ fn next_change(zone: Tz, since: i64) -> Option<i64> {
     let offset = tzdb_offset(zone, since);
     let differs = |second: &i64| tzdb_offset(zone, *second) != offset;
     let last = FIRST_MODERN_SECOND - 1;
-    let mut high = (since..last).step_by(STRIDE as usize).chain([last]).find(differs)?;
+    let mut high = (since..last)
+        .step_by(STRIDE as usize)
+        .chain([last])
+        .find(differs)?;
     let mut low = since.max(high - STRIDE);
     while high - low > 1 {
         let middle = low.midpoint(high);
-        if differs(&middle) { high = middle } else { low = middle }
+        if differs(&middle) {
+            high = middle
+        } else {
+            low = middle
+        }
     }
     Some(high)
 }
 
 fn parse_jumps(cell: &str) -> Option<Jumps> {
     let jumps = cell.split(',').filter_map(|jump| jump.split_once(':'));
-    let jumps = jumps.map(|(at, amount)| Some(Jump { at: at.parse().ok()?, amount: amount.parse().ok()? }));
+    let jumps = jumps.map(|(at, amount)| {
+        Some(Jump {
+            at: at.parse().ok()?,
+            amount: amount.parse().ok()?,
+        })
+    });
     padded(&jumps.collect::<Option<Vec<_>>>()?)
 }
 

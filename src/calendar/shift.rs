@@ -41,7 +41,12 @@ impl Scale {
 
     /// The first value that is not ancient.
     pub fn first_modern(self) -> i64 {
-        self.ticks_per_day() * if self.is_date() { FIRST_GREGORIAN_DAY } else { FIRST_MODERN_SECOND / SECONDS_PER_DAY }
+        self.ticks_per_day()
+            * if self.is_date() {
+                FIRST_GREGORIAN_DAY
+            } else {
+                FIRST_MODERN_SECOND / SECONDS_PER_DAY
+            }
     }
 
     pub fn label(self, value: i64) -> Label {
@@ -67,8 +72,17 @@ pub(crate) struct Shift {
 impl Shift {
     pub fn new(direction: Direction, scale: Scale, zone: &TimeZone) -> Self {
         if scale.is_date() {
-            let jumps = [Jump { at: scale.first_modern(), amount: 0 }; MAX_JUMPS];
-            return Self { direction, scale, clock_offset: 0, zone_amount: 0, jumps };
+            let jumps = [Jump {
+                at: scale.first_modern(),
+                amount: 0,
+            }; MAX_JUMPS];
+            return Self {
+                direction,
+                scale,
+                clock_offset: 0,
+                zone_amount: 0,
+                jumps,
+            };
         }
         let offsets = zone.ancient_offsets();
         let (from, to, jumps) = match direction {
@@ -76,8 +90,17 @@ impl Shift {
             Direction::ToHybrid => (offsets.earliest, offsets.legacy, offsets.on_write),
         };
         let ticks = scale.ticks_per_day() / SECONDS_PER_DAY;
-        let jumps = jumps.map(|jump| Jump { at: jump.at * ticks, amount: jump.amount * ticks });
-        Self { direction, scale, clock_offset: from * ticks, zone_amount: (from - to) * ticks, jumps }
+        let jumps = jumps.map(|jump| Jump {
+            at: jump.at * ticks,
+            amount: jump.amount * ticks,
+        });
+        Self {
+            direction,
+            scale,
+            clock_offset: from * ticks,
+            zone_amount: (from - to) * ticks,
+            jumps,
+        }
     }
 
     fn local_day(&self, value: i64) -> i64 {
@@ -112,13 +135,23 @@ impl Shift {
         // Results fall back only at a jump, and by a day after a Julian leap day: so an extreme is at an end,
         // at the midnight nearest to that end, or at a jump.
         let day = self.scale.ticks_per_day();
-        let since_midnight = |value: i64| (value.rem_euclid(day) + self.clock_offset).rem_euclid(day);
-        let midnights = [low.saturating_add(day - since_midnight(low)), high.saturating_sub(since_midnight(high))];
-        let edges =
-            midnights.into_iter().chain(self.jumps.map(|jump| jump.at)).filter(|edge| low < *edge && *edge <= high);
-        let results =
-            edges.flat_map(|edge| [edge - 1, edge]).chain([low, high]).map(|value| value + self.amount(value));
-        results.fold((i64::MAX, i64::MIN), |(least, greatest), result| (least.min(result), greatest.max(result)))
+        let since_midnight =
+            |value: i64| (value.rem_euclid(day) + self.clock_offset).rem_euclid(day);
+        let midnights = [
+            low.saturating_add(day - since_midnight(low)),
+            high.saturating_sub(since_midnight(high)),
+        ];
+        let edges = midnights
+            .into_iter()
+            .chain(self.jumps.map(|jump| jump.at))
+            .filter(|edge| low < *edge && *edge <= high);
+        let results = edges
+            .flat_map(|edge| [edge - 1, edge])
+            .chain([low, high])
+            .map(|value| value + self.amount(value));
+        results.fold((i64::MAX, i64::MIN), |(least, greatest), result| {
+            (least.min(result), greatest.max(result))
+        })
     }
 
     /// Every stored value that reading turns into `result`, some of them more than once.
@@ -126,8 +159,11 @@ impl Shift {
         let day = self.scale.ticks_per_day();
         let result_day = self.local_day(result.saturating_sub(self.zone_amount));
         // On 1 March, the day before may be a Julian leap day, which still has the shift of February.
-        let by_calendar = [result_day - 1, result_day].map(|near| self.zone_amount - days::shift_to_hybrid(near) * day);
-        let amounts = by_calendar.into_iter().chain(self.jumps.map(|jump| jump.amount));
+        let by_calendar = [result_day - 1, result_day]
+            .map(|near| self.zone_amount - days::shift_to_hybrid(near) * day);
+        let amounts = by_calendar
+            .into_iter()
+            .chain(self.jumps.map(|jump| jump.amount));
         amounts
             .filter_map(move |amount| result.checked_sub(amount))
             .filter(move |stored| self.apply(*stored) == Some(result))

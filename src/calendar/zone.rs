@@ -53,54 +53,96 @@ enum Clock {
 
 impl TimeZone {
     /// Coordinated Universal Time.
-    pub const UTC: Self = Self { id: Cow::Borrowed("UTC"), offsets: AncientOffsets::fixed(0), clock: Clock::Fixed };
+    pub const UTC: Self = Self {
+        id: Cow::Borrowed("UTC"),
+        offsets: AncientOffsets::fixed(0),
+        clock: Clock::Fixed,
+    };
 
     /// The process's zone: the `TZ` variable, else the system's setting.
     ///
     /// # Errors
     /// [`ErrorKind::InvalidOption`] if that names no known zone.
     pub fn system() -> Result<Self> {
-        let variable = std::env::var("TZ").ok().map(|id| id.trim_start_matches(':').to_owned());
-        let id = variable.filter(|id| id != "/etc/localtime").or_else(|| iana_time_zone::get_timezone().ok());
+        let variable = std::env::var("TZ")
+            .ok()
+            .map(|id| id.trim_start_matches(':').to_owned());
+        let id = variable
+            .filter(|id| id != "/etc/localtime")
+            .or_else(|| iana_time_zone::get_timezone().ok());
         // C and Java take a machine without a setting to be in UTC. `UTC0` is POSIX's spelling of it.
-        let id = id.filter(|id| !["", "UTC0"].contains(&id.as_str())).unwrap_or_else(|| "UTC".to_owned());
-        let name = id.rsplit_once("zoneinfo/").map_or(id.as_str(), |(_, name)| name);
+        let id = id
+            .filter(|id| !["", "UTC0"].contains(&id.as_str()))
+            .unwrap_or_else(|| "UTC".to_owned());
+        let name = id
+            .rsplit_once("zoneinfo/")
+            .map_or(id.as_str(), |(_, name)| name);
         Self::resolve(name).ok_or_else(|| {
-            Error::new(ErrorKind::InvalidOption, format!("the process's time zone {id:?} is unknown"))
-                .with_advice("set `time_zone` to a name such as Europe/Paris")
+            Error::new(
+                ErrorKind::InvalidOption,
+                format!("the process's time zone {id:?} is unknown"),
+            )
+            .with_advice("set `time_zone` to a name such as Europe/Paris")
         })
     }
 
     /// The zone that Spark rebased in when it recorded `id`. Java takes an offset without `GMT` for UTC.
     pub(crate) fn from_footer(id: &str) -> Option<Self> {
-        let is_bare_offset =
-            ["", "UTC", "UT"].iter().any(|prefix| id.strip_prefix(prefix).and_then(parse_offset).is_some());
-        if is_bare_offset { Some(Self::UTC) } else { Self::resolve(id) }
+        let is_bare_offset = ["", "UTC", "UT"]
+            .iter()
+            .any(|prefix| id.strip_prefix(prefix).and_then(parse_offset).is_some());
+        if is_bare_offset {
+            Some(Self::UTC)
+        } else {
+            Self::resolve(id)
+        }
     }
 
     pub(crate) fn resolve(id: &str) -> Option<Self> {
-        let id = ALIASES.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(id)).map_or(id, |(_, name)| name);
+        let id = ALIASES
+            .iter()
+            .find(|(alias, _)| alias.eq_ignore_ascii_case(id))
+            .map_or(id, |(_, name)| name);
         let upper = id.to_ascii_uppercase();
         if upper == "UTC" || upper == "UT" {
             return Some(Self::UTC);
         }
-        if let Some(offset) =
-            ["", "GMT", "UTC", "UT"].iter().find_map(|prefix| parse_offset(upper.strip_prefix(prefix)?))
+        if let Some(offset) = ["", "GMT", "UTC", "UT"]
+            .iter()
+            .find_map(|prefix| parse_offset(upper.strip_prefix(prefix)?))
         {
             return Self::fixed(offset);
         }
         if let Some((name, offsets)) = AncientOffsets::measured(id) {
-            let without_tzdb = if name.ends_with("DT") { Clock::Unknown } else { Clock::Fixed };
-            return Some(Self { id: name.into(), offsets, clock: name.parse().map_or(without_tzdb, Clock::Tzdb) });
+            let without_tzdb = if name.ends_with("DT") {
+                Clock::Unknown
+            } else {
+                Clock::Fixed
+            };
+            return Some(Self {
+                id: name.into(),
+                offsets,
+                clock: name.parse().map_or(without_tzdb, Clock::Tzdb),
+            });
         }
-        let zone = *TZ_VARIANTS.iter().find(|zone| zone.name().eq_ignore_ascii_case(id))?;
-        Some(Self { id: zone.name().into(), offsets: AncientOffsets::derived(zone)?, clock: Clock::Tzdb(zone) })
+        let zone = *TZ_VARIANTS
+            .iter()
+            .find(|zone| zone.name().eq_ignore_ascii_case(id))?;
+        Some(Self {
+            id: zone.name().into(),
+            offsets: AncientOffsets::derived(zone)?,
+            clock: Clock::Tzdb(zone),
+        })
     }
 
     fn fixed(offset: i64) -> Option<Self> {
         let (sign, minutes) = (if offset < 0 { '-' } else { '+' }, offset.abs() / 60);
         let id = format!("GMT{sign}{:02}:{:02}", minutes / 60, minutes % 60);
-        (offset % 60 == 0).then(|| Self { id: id.into(), offsets: AncientOffsets::fixed(offset), clock: Clock::Fixed })
+        (offset % 60 == 0).then(|| Self {
+            id: id.into(),
+            offsets: AncientOffsets::fixed(offset),
+            clock: Clock::Fixed,
+        })
     }
 
     /// Whether the zone has one offset for all time.
@@ -121,13 +163,19 @@ impl TimeZone {
             Clock::Unknown => None,
         };
         offset.ok_or_else(|| {
-            Error::new(ErrorKind::Unsupported, format!("wall clocks in {self} are unknown; use a tzdb name"))
+            Error::new(
+                ErrorKind::Unsupported,
+                format!("wall clocks in {self} are unknown; use a tzdb name"),
+            )
         })
     }
 
     /// The UTC offset of a wall clock. Of two that are possible, the earlier instant wins, as in Spark.
     pub(crate) fn offset_of_wall_clock(&self, wall_second: i64) -> Result<Option<i64>> {
-        for nearby in [wall_second.saturating_sub(SECONDS_PER_DAY), wall_second.saturating_add(SECONDS_PER_DAY)] {
+        for nearby in [
+            wall_second.saturating_sub(SECONDS_PER_DAY),
+            wall_second.saturating_add(SECONDS_PER_DAY),
+        ] {
             let offset = self.offset_at(nearby)?;
             if self.offset_at(wall_second.saturating_sub(offset))? == offset {
                 return Ok(Some(offset));
@@ -146,12 +194,22 @@ impl TimeZone {
 
     /// As [`Self::offset_of_wall_clock`], but by Spark's frozen history, which a legacy write then undoes.
     pub(crate) fn legacy_offset_of_wall_clock(&self, wall_second: i64) -> Result<Option<i64>> {
-        let AncientOffsets { legacy, earliest, on_read, .. } = self.offsets;
+        let AncientOffsets {
+            legacy,
+            earliest,
+            on_read,
+            ..
+        } = self.offsets;
         let stored = wall_second.saturating_sub(legacy);
         if stored >= FIRST_MODERN_SECOND {
             return self.offset_of_wall_clock(wall_second);
         }
-        Ok(Some(on_read.iter().rfind(|jump| jump.at <= stored).map_or(earliest, |jump| legacy - jump.amount)))
+        Ok(Some(
+            on_read
+                .iter()
+                .rfind(|jump| jump.at <= stored)
+                .map_or(earliest, |jump| legacy - jump.amount),
+        ))
     }
 }
 
@@ -163,15 +221,25 @@ fn within_tzdb(second: i64) -> i64 {
     }
     // Daylight saving rules go by weekdays, so a year with the same 1 March has the same changes.
     let days_since = |twin: i64| days::from_civil(year, 3, 1) - days::from_civil(twin, 3, 1);
-    second - (2088..2100).map(days_since).find(|days| days % 7 == 0).unwrap_or(0) * SECONDS_PER_DAY
+    second
+        - (2088..2100)
+            .map(days_since)
+            .find(|days| days % 7 == 0)
+            .unwrap_or(0)
+            * SECONDS_PER_DAY
 }
 
 /// Seconds east of Greenwich, from `+H`, `+HH`, `+HHMM`, `+H:MM` or `+HH:MM:SS`.
 pub(crate) fn parse_offset(text: &str) -> Option<i64> {
     let (sign, digits) = text.split_at_checked(1)?;
-    let sign = [("+", 1), ("-", -1)].into_iter().find(|(symbol, _)| *symbol == sign)?.1;
+    let sign = [("+", 1), ("-", -1)]
+        .into_iter()
+        .find(|(symbol, _)| *symbol == sign)?
+        .1;
     let parts: Vec<&str> = match digits.split_at_checked(2) {
-        Some((hours, minutes)) if minutes.len() == 2 && !digits.contains(':') => vec![hours, minutes],
+        Some((hours, minutes)) if minutes.len() == 2 && !digits.contains(':') => {
+            vec![hours, minutes]
+        }
         _ => digits.split(':').collect(),
     };
     if parts.len() > 3 {
@@ -179,8 +247,13 @@ pub(crate) fn parse_offset(text: &str) -> Option<i64> {
     }
     let mut seconds = 0;
     for (part, unit) in parts.into_iter().zip([3600, 60, 1]) {
-        let is_number = (1..=2).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit());
-        seconds += unit * part.parse::<i64>().ok().filter(|value| is_number && *value < 60)?;
+        let is_number =
+            (1..=2).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit());
+        seconds += unit
+            * part
+                .parse::<i64>()
+                .ok()
+                .filter(|value| is_number && *value < 60)?;
     }
     (seconds <= 18 * 3600).then_some(sign * seconds)
 }

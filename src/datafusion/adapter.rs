@@ -33,10 +33,17 @@ impl PhysicalExprAdapterFactory for AdapterFactory {
         if !is_decoded_as_planned(&work, &decoded) {
             return Err(lost_calendar().into());
         }
-        let rebased = BatchPlan::new(&decoded, work.leaves.clone()).output_schema().clone();
+        let rebased = BatchPlan::new(&decoded, work.leaves.clone())
+            .output_schema()
+            .clone();
         let stock = self.stock.create(table, rebased)?;
         let column_leaves = leaves::ranges(decoded.fields());
-        Ok(Arc::new(Adapter { stock, decoded, column_leaves, work }))
+        Ok(Arc::new(Adapter {
+            stock,
+            decoded,
+            column_leaves,
+            work,
+        }))
     }
 }
 
@@ -46,7 +53,11 @@ fn is_decoded_as_planned(work: &FileWork, decoded: &SchemaRef) -> bool {
     let actual = leaves::of(decoded.fields());
     (0..planned.len())
         .filter(|leaf| work.is_delicate(*leaf))
-        .all(|leaf| actual.get(leaf).is_some_and(|actual| actual.value_type() == planned[leaf].value_type()))
+        .all(|leaf| {
+            actual
+                .get(leaf)
+                .is_some_and(|actual| actual.value_type() == planned[leaf].value_type())
+        })
 }
 
 #[derive(Debug)]
@@ -60,7 +71,10 @@ struct Adapter {
 
 impl PhysicalExprAdapter for Adapter {
     fn rewrite(&self, expr: Expr) -> Result<Expr> {
-        self.stock.rewrite(expr)?.transform_down(|expr| self.wrap_if_needed(expr)).data()
+        self.stock
+            .rewrite(expr)?
+            .transform_down(|expr| self.wrap_if_needed(expr))
+            .data()
     }
 }
 
@@ -74,7 +88,11 @@ impl Adapter {
         if work.iter().all(Option::is_none) {
             return Ok(Transformed::new(expr, false, TreeNodeRecursion::Jump));
         }
-        Ok(Transformed::new(self.rebased(expr, work)?, true, TreeNodeRecursion::Jump))
+        Ok(Transformed::new(
+            self.rebased(expr, work)?,
+            true,
+            TreeNodeRecursion::Jump,
+        ))
     }
 
     /// The leaves that `expr` gives, if it is a column or a part of one.
@@ -103,7 +121,12 @@ impl Adapter {
     }
 
     /// The fields inside a struct or a map, and the position of the one that `step` takes.
-    fn part<'a>(&self, parent: &'a DataType, step: &Expr, first_leaf: usize) -> Option<(&'a Fields, usize)> {
+    fn part<'a>(
+        &self,
+        parent: &'a DataType,
+        step: &Expr,
+        first_leaf: usize,
+    ) -> Option<(&'a Fields, usize)> {
         const MAP_VALUES: usize = 1;
         match parent {
             DataType::Struct(fields) => {
@@ -116,8 +139,14 @@ impl Adapter {
                 };
                 // Keys that need rebasing must get it before one is looked up.
                 let key_leaves = first_leaf..first_leaf + leaves::count(pair.first()?.data_type());
-                let are_keys_final = self.work.leaves.get(key_leaves)?.iter().all(Option::is_none);
-                (are_keys_final && step.downcast_ref::<Literal>().is_some()).then_some((pair, MAP_VALUES))
+                let are_keys_final = self
+                    .work
+                    .leaves
+                    .get(key_leaves)?
+                    .iter()
+                    .all(Option::is_none);
+                (are_keys_final && step.downcast_ref::<Literal>().is_some())
+                    .then_some((pair, MAP_VALUES))
             }
             _ => None,
         }
@@ -131,12 +160,27 @@ impl Adapter {
         // A `get_field` remembers its result type, which was worked out for rebased values.
         let function = Arc::new(access.fun().clone());
         let config = Arc::new(access.config_options().clone());
-        let arguments = access.args().iter().map(|argument| without_cast(argument).clone()).collect();
-        let decoded_part = Arc::new(ScalarFunctionExpr::try_new(function, arguments, &self.decoded, config)?);
+        let arguments = access
+            .args()
+            .iter()
+            .map(|argument| without_cast(argument).clone())
+            .collect();
+        let decoded_part = Arc::new(ScalarFunctionExpr::try_new(
+            function,
+            arguments,
+            &self.decoded,
+            config,
+        )?);
         let part = Arc::new(Rebase::new(decoded_part, &self.decoded, work)?);
 
-        match access.args().first().and_then(|source| source.downcast_ref::<CastExpr>()) {
-            Some(cast) => Ok(Arc::new(cast.with_new_expr_and_target_field(part, expr.return_field(&self.decoded)?))),
+        match access
+            .args()
+            .first()
+            .and_then(|source| source.downcast_ref::<CastExpr>())
+        {
+            Some(cast) => Ok(Arc::new(
+                cast.with_new_expr_and_target_field(part, expr.return_field(&self.decoded)?),
+            )),
             None => Ok(part),
         }
     }
@@ -153,5 +197,7 @@ fn split_field_access(expr: &Expr) -> Option<(&Expr, &[Expr])> {
 
 /// DataFusion casts a struct before it takes a field, if that holds decimals and its type differs between files.
 fn without_cast(source: &Expr) -> &Expr {
-    source.downcast_ref::<CastExpr>().map_or(source, CastExpr::expr)
+    source
+        .downcast_ref::<CastExpr>()
+        .map_or(source, CastExpr::expr)
 }

@@ -55,19 +55,35 @@ pub fn dataset_table(context: &SessionContext, dataset: Dataset) -> Result<Arc<d
     let shared = context.state_ref();
     let mut state = shared.write();
     if rows_per_batch < state.config().batch_size() {
-        state.config_mut().options_mut().set("datafusion.execution.batch_size", &rows_per_batch.to_string())?;
+        state.config_mut().options_mut().set(
+            "datafusion.execution.batch_size",
+            &rows_per_batch.to_string(),
+        )?;
     }
-    let zone = state.config_options().execution.time_zone.as_ref().map(|zone| zone.as_str());
+    let zone = state
+        .config_options()
+        .execution
+        .time_zone
+        .as_ref()
+        .map(|zone| zone.as_str());
     let schema = with_instants_in(&table.schema, zone);
     let locations = parquet_locations(&table)?;
-    Ok(Arc::new(DatasetTable { table: Arc::new(table), schema, locations }))
+    Ok(Arc::new(DatasetTable {
+        table: Arc::new(table),
+        schema,
+        locations,
+    }))
 }
 
 fn with_instants_in(schema: &Schema, zone: Option<&str>) -> SchemaRef {
-    let mut types = leaves::of(schema.fields()).into_iter().map(|leaf| match leaf.value_type() {
-        DataType::Timestamp(unit, Some(_)) => Some(DataType::Timestamp(*unit, Some(zone?.into()))),
-        _ => None,
-    });
+    let mut types = leaves::of(schema.fields())
+        .into_iter()
+        .map(|leaf| match leaf.value_type() {
+            DataType::Timestamp(unit, Some(_)) => {
+                Some(DataType::Timestamp(*unit, Some(zone?.into())))
+            }
+            _ => None,
+        });
     Arc::new(Schema::new(leaves::retyped(schema.fields(), &mut types)))
 }
 
@@ -90,9 +106,15 @@ fn parquet_locations(table: &Table) -> Result<Option<Vec<Path>>> {
 /// Whether each file spells its columns as the table does, and marks as text what is text there.
 fn files_fit_by_exact_names(table: &Table) -> bool {
     let stored = table.stored_fields();
-    let paths: HashSet<String> = leaves::of(&stored).into_iter().map(|leaf| leaf.path).collect();
+    let paths: HashSet<String> = leaves::of(&stored)
+        .into_iter()
+        .map(|leaf| leaf.path)
+        .collect();
     for fields in &table.file_schemas {
-        for (leaf, in_table) in leaves::of(fields).iter().zip(leaf_types_in_table(fields, &stored)) {
+        for (leaf, in_table) in leaves::of(fields)
+            .iter()
+            .zip(leaf_types_in_table(fields, &stored))
+        {
             let is_bare_text = is_binary(leaf.value_type()) && in_table.is_some_and(is_text);
             if is_bare_text || !paths.contains(&leaf.path) {
                 return false;
@@ -127,13 +149,25 @@ impl TableProvider for DatasetTable {
         _: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let columns = projection.map_or_else(|| (0..self.schema.fields().len()).collect(), <[_]>::to_vec);
+        let columns =
+            projection.map_or_else(|| (0..self.schema.fields().len()).collect(), <[_]>::to_vec);
         if let Some(locations) = &self.locations {
             return self.parquet_scan(state, locations, columns, limit).await;
         }
         let schema = Arc::new(self.schema.project(&columns)?);
-        let stream = OwnScan { table: self.table.clone(), columns, schema: schema.clone() };
-        Ok(Arc::new(StreamingTableExec::try_new(schema, vec![Arc::new(stream)], None, [], false, limit)?))
+        let stream = OwnScan {
+            table: self.table.clone(),
+            columns,
+            schema: schema.clone(),
+        };
+        Ok(Arc::new(StreamingTableExec::try_new(
+            schema,
+            vec![Arc::new(stream)],
+            None,
+            [],
+            false,
+            limit,
+        )?))
     }
 }
 
@@ -148,8 +182,10 @@ impl DatasetTable {
         let mut format = RebaseFormat::new(self.table.dataset.options.clone());
         format.read.has_limits = true;
         let partitions = &self.table.partitions;
-        let (stored_fields, partition_fields) =
-            self.schema.fields().split_at(self.schema.fields().len() - partitions.num_columns());
+        let (stored_fields, partition_fields) = self
+            .schema
+            .fields()
+            .split_at(self.schema.fields().len() - partitions.num_columns());
         let stored = Arc::new(Schema::new(stored_fields));
         let url = ObjectStoreUrl::local_filesystem();
         let store = state.runtime_env().object_store(&url)?;
@@ -157,7 +193,9 @@ impl DatasetTable {
         let mut files = Vec::new();
         for (row, location) in locations.iter().enumerate() {
             let object = store.head(location).await?;
-            let statistics = format.infer_stats(state, &store, stored.clone(), &object).await?;
+            let statistics = format
+                .infer_stats(state, &store, stored.clone(), &object)
+                .await?;
             let mut values = Vec::new();
             for (column, field) in partitions.columns().iter().zip(partition_fields) {
                 values.push(ScalarValue::try_from_array(column, row)?.cast_to(field.data_type())?);
@@ -169,9 +207,12 @@ impl DatasetTable {
             );
         }
         let groups = FileGroup::new(files).split_files(state.config().target_partitions());
-        let (groups, statistics) = compute_all_files_statistics(groups, self.schema.clone(), true, false)?;
+        let (groups, statistics) =
+            compute_all_files_statistics(groups, self.schema.clone(), true, false)?;
 
-        let table_schema = TableSchema::builder(stored).with_table_partition_cols(partition_fields.to_vec()).build();
+        let table_schema = TableSchema::builder(stored)
+            .with_table_partition_cols(partition_fields.to_vec())
+            .build();
         let config = FileScanConfigBuilder::new(url, format.file_source(table_schema))
             .with_file_groups(groups)
             .with_statistics(statistics)
@@ -205,7 +246,10 @@ impl PartitionStream for OwnScan {
         let sender = builder.tx();
         builder.spawn_blocking(move || {
             for batch in scan? {
-                if sender.blocking_send(with_types_of(&batch?, &schema)).is_err() {
+                if sender
+                    .blocking_send(with_types_of(&batch?, &schema))
+                    .is_err()
+                {
                     break;
                 }
             }
@@ -221,5 +265,9 @@ fn with_types_of(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch>
         arrays.push(cast(array, field.data_type())?);
     }
     let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    Ok(RecordBatch::try_new_with_options(schema.clone(), arrays, &options)?)
+    Ok(RecordBatch::try_new_with_options(
+        schema.clone(),
+        arrays,
+        &options,
+    )?)
 }

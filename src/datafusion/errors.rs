@@ -30,19 +30,32 @@ impl NamingPlanner {
 impl MorselPlanner for NamingPlanner {
     fn plan(self: Box<Self>) -> Result<Option<MorselPlan>> {
         let Self { inner, scan } = *self;
-        let Some(mut plan) = catch_decoder_panic(|| inner.plan()).map_err(|error| named(error, &scan))? else {
+        let Some(mut plan) =
+            catch_decoder_panic(|| inner.plan()).map_err(|error| named(error, &scan))?
+        else {
             return Ok(None);
         };
 
         let mut morsels: Vec<Box<dyn Morsel>> = Vec::new();
         for inner in plan.take_morsels() {
-            morsels.push(Box::new(NamingMorsel { inner, scan: scan.clone() }));
+            morsels.push(Box::new(NamingMorsel {
+                inner,
+                scan: scan.clone(),
+            }));
         }
-        let planners = plan.take_ready_planners().into_iter().map(|inner| Self::around(inner, scan.clone())).collect();
-        let mut wrapped = MorselPlan::new().with_morsels(morsels).with_planners(planners);
+        let planners = plan
+            .take_ready_planners()
+            .into_iter()
+            .map(|inner| Self::around(inner, scan.clone()))
+            .collect();
+        let mut wrapped = MorselPlan::new()
+            .with_morsels(morsels)
+            .with_planners(planners);
         if let Some(pending) = plan.take_pending_planner() {
             wrapped.set_pending_planner(async move {
-                let inner = catch_async_decoder_panic(pending).await.map_err(|error| named(error, &scan))?;
+                let inner = catch_async_decoder_panic(pending)
+                    .await
+                    .map_err(|error| named(error, &scan))?;
                 Ok(Self::around(inner, scan))
             });
         }
@@ -64,7 +77,9 @@ impl Morsel for NamingMorsel {
             catch_decoder_panic(|| Ok(batches.poll_next_unpin(context)))
                 .unwrap_or_else(|error| Poll::Ready(Some(Err(error))))
         });
-        without_panics.or_else(move |error| explain(error, scan.clone())).boxed()
+        without_panics
+            .or_else(move |error| explain(error, scan.clone()))
+            .boxed()
     }
 }
 

@@ -25,9 +25,17 @@ pub(super) struct Rebase {
 }
 
 impl Rebase {
-    pub fn new(input: Arc<dyn PhysicalExpr>, file: &Schema, work: &[Option<ReadLeaf>]) -> Result<Self> {
+    pub fn new(
+        input: Arc<dyn PhysicalExpr>,
+        file: &Schema,
+        work: &[Option<ReadLeaf>],
+    ) -> Result<Self> {
         let decoded = Arc::new(Schema::new([input.return_field(file)?]));
-        Ok(Self { plan: Arc::new(BatchPlan::new(&decoded, work.to_vec())), input, decoded })
+        Ok(Self {
+            plan: Arc::new(BatchPlan::new(&decoded, work.to_vec())),
+            input,
+            decoded,
+        })
     }
 }
 
@@ -47,9 +55,17 @@ impl PhysicalExpr for Rebase {
         vec![&self.input]
     }
 
-    fn with_new_children(self: Arc<Self>, children: Vec<Arc<dyn PhysicalExpr>>) -> Result<Arc<dyn PhysicalExpr>> {
-        let Ok([input]) = <[_; 1]>::try_from(children) else { return internal_err!("rebase takes one input") };
-        Ok(Arc::new(Self { input, ..Arc::unwrap_or_clone(self) }))
+    fn with_new_children(
+        self: Arc<Self>,
+        children: Vec<Arc<dyn PhysicalExpr>>,
+    ) -> Result<Arc<dyn PhysicalExpr>> {
+        let Ok([input]) = <[_; 1]>::try_from(children) else {
+            return internal_err!("rebase takes one input");
+        };
+        Ok(Arc::new(Self {
+            input,
+            ..Arc::unwrap_or_clone(self)
+        }))
     }
 
     /// Pruning works on a snapshot of the filter. The bounds that it sees are rebased, so it needs the bare column.

@@ -23,18 +23,30 @@ impl GetExt for Factory {
 }
 
 impl FileFormatFactory for Factory {
-    fn create(&self, state: &dyn Session, options: &HashMap<String, String>) -> Result<Arc<dyn FileFormat>> {
+    fn create(
+        &self,
+        state: &dyn Session,
+        options: &HashMap<String, String>,
+    ) -> Result<Arc<dyn FileFormat>> {
         let bare = |key: &'_ String| key.strip_prefix("format.").unwrap_or(key).to_owned();
         let strings = StringOptions::new(options.iter().map(|(key, value)| (bare(key), value)));
         let read = self.0.clone().with_strings(&strings, "parquet")?;
         let write = WriteOptions::from_strings(&strings, "parquet")?;
 
         // DataFusion gets the rest, and refuses a key that it does not know either.
-        let rest = options.clone().into_iter().filter(|(key, _)| !strings.is_known(&bare(key))).collect();
+        let rest = options
+            .clone()
+            .into_iter()
+            .filter(|(key, _)| !strings.is_known(&bare(key)))
+            .collect();
         let mut table = state.default_table_options();
         table.set_config_format(ConfigFileType::PARQUET);
         table.alter_with_string_hash_map(&rest)?;
-        Ok(Arc::new(RebaseFormat::new(read).with_write_options(write).with_parquet_options(table.parquet)))
+        Ok(Arc::new(
+            RebaseFormat::new(read)
+                .with_write_options(write)
+                .with_parquet_options(table.parquet),
+        ))
     }
 
     fn default(&self) -> Arc<dyn FileFormat> {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use arrow::datatypes::SchemaRef;
 use datafusion::catalog::Session;
 use datafusion::datasource::file_format::FileMeta;
-use datafusion::datasource::physical_plan::parquet::metadata::{DFParquetMetadata, ordering_from_parquet_metadata};
+use datafusion::datasource::physical_plan::parquet::metadata::{
+    DFParquetMetadata, ordering_from_parquet_metadata,
+};
 use datafusion::error::Result;
 use datafusion::object_store::{ObjectMeta, ObjectStore};
 use futures::{StreamExt, TryStreamExt};
@@ -24,19 +26,32 @@ pub(super) struct Footers<'a> {
 }
 
 impl<'a> Footers<'a> {
-    pub fn new(format: &'a RebaseFormat, state: &'a dyn Session, store: &'a Arc<dyn ObjectStore>) -> Self {
-        Self { format, state, store: store.as_ref() }
+    pub fn new(
+        format: &'a RebaseFormat,
+        state: &'a dyn Session,
+        store: &'a Arc<dyn ObjectStore>,
+    ) -> Self {
+        Self {
+            format,
+            state,
+            store: store.as_ref(),
+        }
     }
 
     pub async fn load(&self, object: &ObjectMeta) -> Result<ArrowReaderMetadata> {
         let stored = DFParquetMetadata::new(self.store, object)
             .with_metadata_size_hint(self.format.stock.metadata_size_hint())
-            .with_file_metadata_cache(Some(self.state.runtime_env().cache_manager.get_file_metadata_cache()))
+            .with_file_metadata_cache(Some(
+                self.state
+                    .runtime_env()
+                    .cache_manager
+                    .get_file_metadata_cache(),
+            ))
             .fetch_metadata()
             .await
             .map_err(|error| error.context(format!("cannot read {}", object.location)))?;
-        let file =
-            OpenedFile::new(stored, None, ArrowReaderOptions::new()).and_then(|file| file.plan(&self.format.read));
+        let file = OpenedFile::new(stored, None, ArrowReaderOptions::new())
+            .and_then(|file| file.plan(&self.format.read));
         Ok(file.map_err(|error| Error::from(error).in_file(object.location.as_ref()))?)
     }
 
@@ -46,8 +61,14 @@ impl<'a> Footers<'a> {
         objects: &[ObjectMeta],
         take: impl Fn(ArrowReaderMetadata) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let concurrency = self.state.config_options().execution.meta_fetch_concurrency.get();
-        let results = futures::stream::iter(objects).map(|object| async { take(self.load(object).await?) });
+        let concurrency = self
+            .state
+            .config_options()
+            .execution
+            .meta_fetch_concurrency
+            .get();
+        let results =
+            futures::stream::iter(objects).map(|object| async { take(self.load(object).await?) });
         results.boxed().buffered(concurrency).try_collect().await
     }
 }

@@ -53,7 +53,11 @@ pub struct RebaseFormat {
 impl RebaseFormat {
     /// A format that reads with `options`, and writes corrected files.
     pub fn new(options: ReadOptions) -> Self {
-        Self { stock: ParquetFormat::new(), read: options.into(), write: WriteOptions::new() }
+        Self {
+            stock: ParquetFormat::new(),
+            read: options.into(),
+            write: WriteOptions::new(),
+        }
     }
 
     /// How `COPY` and `INSERT INTO` store dates and timestamps.
@@ -64,7 +68,10 @@ impl RebaseFormat {
     /// DataFusion's own Parquet settings. Those for INT96 give way to [`ReadOptions::with_int96_unit`].
     pub fn with_parquet_options(self, mut options: TableParquetOptions) -> Self {
         (options.global.coerce_int96, options.global.coerce_int96_tz) = (None, None);
-        Self { stock: self.stock.with_options(options), ..self }
+        Self {
+            stock: self.stock.with_options(options),
+            ..self
+        }
     }
 }
 
@@ -91,7 +98,9 @@ impl FileFormat for RebaseFormat {
     ) -> Result<SchemaRef> {
         let mut objects = objects.to_vec();
         objects.sort_by(|left, right| left.location.cmp(&right.location));
-        let schemas = Footers::new(self, state, store).each(&objects, |file| Ok(file.schema().clone())).await?;
+        let schemas = Footers::new(self, state, store)
+            .each(&objects, |file| Ok(file.schema().clone()))
+            .await?;
         let mut merger = SchemaMerger::new(LetterCase::Matters);
         for (object, schema) in objects.iter().zip(schemas) {
             merger.add(object.location.as_ref(), &schema)?;
@@ -103,7 +112,11 @@ impl FileFormat for RebaseFormat {
         if self.stock.binary_as_string() {
             schema = transform_binary_to_string(&schema);
         }
-        Ok(Arc::new(if self.stock.force_view_types() { transform_schema_to_view(&schema) } else { schema }))
+        Ok(Arc::new(if self.stock.force_view_types() {
+            transform_schema_to_view(&schema)
+        } else {
+            schema
+        }))
     }
 
     async fn infer_stats(
@@ -113,7 +126,10 @@ impl FileFormat for RebaseFormat {
         table_schema: SchemaRef,
         object: &ObjectMeta,
     ) -> Result<Statistics> {
-        Ok(self.infer_stats_and_ordering(state, store, table_schema, object).await?.statistics)
+        Ok(self
+            .infer_stats_and_ordering(state, store, table_schema, object)
+            .await?
+            .statistics)
     }
 
     async fn infer_ordering(
@@ -123,7 +139,10 @@ impl FileFormat for RebaseFormat {
         table_schema: SchemaRef,
         object: &ObjectMeta,
     ) -> Result<Option<LexOrdering>> {
-        Ok(self.infer_stats_and_ordering(state, store, table_schema, object).await?.ordering)
+        Ok(self
+            .infer_stats_and_ordering(state, store, table_schema, object)
+            .await?
+            .ordering)
     }
 
     async fn infer_stats_and_ordering(
@@ -133,7 +152,10 @@ impl FileFormat for RebaseFormat {
         table_schema: SchemaRef,
         object: &ObjectMeta,
     ) -> Result<FileMeta> {
-        super::footers::summarize(&Footers::new(self, state, store).load(object).await?, &table_schema)
+        super::footers::summarize(
+            &Footers::new(self, state, store).load(object).await?,
+            &table_schema,
+        )
     }
 
     async fn create_physical_plan(
@@ -143,9 +165,13 @@ impl FileFormat for RebaseFormat {
     ) -> Result<Arc<dyn ExecutionPlan>> {
         // DataFusion has the decoder make text of bytes itself, before our adapter could see them.
         if self.read.options.replace_invalid_utf8 {
-            let error =
-                Error::new(ErrorKind::Unsupported, "DataFusion's Parquet scan cannot replace text that is not UTF-8");
-            return Err(error.with_advice("read the table through dataset_table").into());
+            let error = Error::new(
+                ErrorKind::Unsupported,
+                "DataFusion's Parquet scan cannot replace text that is not UTF-8",
+            );
+            return Err(error
+                .with_advice("read the table through dataset_table")
+                .into());
         }
         super::scan::plan(self, state, config).await
     }

@@ -55,7 +55,8 @@ use crate::policy::ReadOptions;
 pub fn register(context: &SessionContext, options: ReadOptions) -> Result<()> {
     let shared = context.state_ref();
     let mut state = shared.write();
-    let mut builder = SessionStateBuilder::new_from_existing(state.clone()).with_session_id(state.session_id().into());
+    let mut builder = SessionStateBuilder::new_from_existing(state.clone())
+        .with_session_id(state.session_id().into());
     let rules = &mut builder.analyzer().get_or_insert_default().rules;
     rules.retain(|rule| ![analyzer::RULE, stock_tables::RULE].contains(&rule.name()));
     // Type coercion would turn to nanoseconds, so these come before it.

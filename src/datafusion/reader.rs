@@ -44,7 +44,8 @@ impl FileWork {
 
     /// Whether the leaf would come out wrong if DataFusion decoded it in another type, or left it as it is decoded.
     pub fn is_delicate(&self, leaf: usize) -> bool {
-        self.leaves[leaf].is_some() || self.file.parquet_schema().column(leaf).physical_type() == Physical::INT96
+        self.leaves[leaf].is_some()
+            || self.file.parquet_schema().column(leaf).physical_type() == Physical::INT96
     }
 
     pub fn needs_adapter(&self) -> bool {
@@ -61,13 +62,20 @@ impl FileWork {
 
     /// The footer by which DataFusion is to prune and decode.
     fn footer(&self) -> Result<Arc<ParquetMetaData>> {
-        let footer = view(self.file.mended(), self.file.decision(), Audience::QueryEngine)?;
+        let footer = view(
+            self.file.mended(),
+            self.file.decision(),
+            Audience::QueryEngine,
+        )?;
         if !self.needs_adapter() {
             return Ok(footer);
         }
         let decoder = self.file.decoder();
         let keys = vec![
-            KeyValue::new(ARROW_SCHEMA_META_KEY.to_owned(), encode_arrow_schema(decoder.schema())),
+            KeyValue::new(
+                ARROW_SCHEMA_META_KEY.to_owned(),
+                encode_arrow_schema(decoder.schema()),
+            ),
             KeyValue::new(NEEDS_ADAPTER_KEY.to_owned(), String::new()),
         ];
         let schema = decoder.metadata().file_metadata().schema_descr_ptr();
@@ -76,7 +84,12 @@ impl FileWork {
         } else {
             mend::with_schema(&footer, schema)
         };
-        Ok(Arc::new(footer.into_builder().set_key_value_metadata(Some(keys)).build()))
+        Ok(Arc::new(
+            footer
+                .into_builder()
+                .set_key_value_metadata(Some(keys))
+                .build(),
+        ))
     }
 }
 
@@ -93,8 +106,18 @@ pub(super) struct FileScan {
 }
 
 impl FileScan {
-    pub fn new(file: PartitionedFile, stock_readers: Arc<dyn ParquetFileReaderFactory>, request: ReadRequest) -> Self {
-        Self { file, stock_readers, request, work: OnceLock::new(), awaits_adapter: AtomicBool::new(false) }
+    pub fn new(
+        file: PartitionedFile,
+        stock_readers: Arc<dyn ParquetFileReaderFactory>,
+        request: ReadRequest,
+    ) -> Self {
+        Self {
+            file,
+            stock_readers,
+            request,
+            work: OnceLock::new(),
+            awaits_adapter: AtomicBool::new(false),
+        }
     }
 
     pub fn location(&self) -> &str {
@@ -110,18 +133,33 @@ impl FileScan {
 
     /// Reads the file again to find a column whose text is not UTF-8.
     pub async fn find_invalid_text(&self) -> Option<Error> {
-        let metadata = self.work.get()?.file.with_request(&ReadRequest::to_find_invalid_text()).ok()?;
-        let input: Box<dyn AsyncFileReader> =
-            self.stock_readers.create_reader(0, self.file.clone(), None, &ExecutionPlanMetricsSet::new()).ok()?;
-        let batches = ParquetRecordBatchStreamBuilder::new_with_metadata(input, metadata).build().ok()?;
-        let error = batches.try_for_each(|_| std::future::ready(Ok(()))).await.err()?;
+        let metadata = self
+            .work
+            .get()?
+            .file
+            .with_request(&ReadRequest::to_find_invalid_text())
+            .ok()?;
+        let input: Box<dyn AsyncFileReader> = self
+            .stock_readers
+            .create_reader(0, self.file.clone(), None, &ExecutionPlanMetricsSet::new())
+            .ok()?;
+        let batches = ParquetRecordBatchStreamBuilder::new_with_metadata(input, metadata)
+            .build()
+            .ok()?;
+        let error = batches
+            .try_for_each(|_| std::future::ready(Ok(())))
+            .await
+            .err()?;
         Some(error.into())
     }
 }
 
 pub(super) fn lost_calendar() -> Error {
-    Error::new(ErrorKind::Unsupported, "the file's calendar did not reach its scan, so its values would not be rebased")
-        .with_advice("take the schema provider off the Parquet source")
+    Error::new(
+        ErrorKind::Unsupported,
+        "the file's calendar did not reach its scan, so its values would not be rebased",
+    )
+    .with_advice("take the schema provider off the Parquet source")
 }
 
 #[derive(Debug)]
@@ -135,8 +173,14 @@ impl ParquetFileReaderFactory for ReaderFactory {
         metadata_size_hint: Option<usize>,
         metrics: &ExecutionPlanMetricsSet,
     ) -> datafusion::error::Result<Box<dyn AsyncFileReader + Send>> {
-        let stock = self.0.stock_readers.create_reader(partition, file, metadata_size_hint, metrics)?;
-        Ok(Box::new(Reader { stock, scan: self.0.clone() }))
+        let stock =
+            self.0
+                .stock_readers
+                .create_reader(partition, file, metadata_size_hint, metrics)?;
+        Ok(Box::new(Reader {
+            stock,
+            scan: self.0.clone(),
+        }))
     }
 }
 
@@ -150,11 +194,15 @@ impl Reader {
         let mut work = self.load(&options).await?;
         // DataFusion would load the page index behind our back, with stored values.
         if work.has_stored_page_bounds() {
-            work = self.load(&options.with_page_index_policy(PageIndexPolicy::Optional)).await?;
+            work = self
+                .load(&options.with_page_index_policy(PageIndexPolicy::Optional))
+                .await?;
         }
         let footer = work.footer()?;
         self.scan.work.get_or_init(|| {
-            self.scan.awaits_adapter.store(work.needs_adapter(), Ordering::Relaxed);
+            self.scan
+                .awaits_adapter
+                .store(work.needs_adapter(), Ordering::Relaxed);
             Arc::new(work)
         });
         Ok(footer)
@@ -162,7 +210,8 @@ impl Reader {
 
     async fn load(&mut self, options: &ArrowReaderOptions) -> Result<FileWork> {
         let stored = self.stock.get_metadata(Some(options)).await?;
-        let file = OpenedFile::fetch_rest(stored, &mut self.stock, ArrowReaderOptions::new()).await?;
+        let file =
+            OpenedFile::fetch_rest(stored, &mut self.stock, ArrowReaderOptions::new()).await?;
         Ok(FileWork::new(file.plan(&self.scan.request)?))
     }
 

@@ -32,18 +32,27 @@ pub(super) struct Sink {
 }
 
 impl Sink {
-    pub fn new(config: FileSinkConfig, parquet: &TableParquetOptions, write: &WriteOptions) -> Result<Self> {
+    pub fn new(
+        config: FileSinkConfig,
+        parquet: &TableParquetOptions,
+        write: &WriteOptions,
+    ) -> Result<Self> {
         if parquet.crypto.file_encryption.is_some() || parquet.crypto.factory_id.is_some() {
             return not_impl_err!("this format cannot write encrypted files; use DataFusion's own");
         }
         // Our writer adds the Arrow schema itself, in the types that it stores.
-        let properties = WriterPropertiesBuilder::try_from(&parquet.clone().with_skip_arrow_metadata(true))?;
+        let properties =
+            WriterPropertiesBuilder::try_from(&parquet.clone().with_skip_arrow_metadata(true))?;
         let options = ArrowWriterOptions::new()
             .with_properties(properties.build())
             .with_skip_arrow_metadata(parquet.global.skip_arrow_metadata)
             .with_rebase_options(write.clone());
         // Whatever the writer refuses, it is to refuse before the query runs.
-        ArrowWriter::try_new_with_options(std::io::sink(), get_writer_schema(&config), options.clone())?;
+        ArrowWriter::try_new_with_options(
+            std::io::sink(),
+            get_writer_schema(&config),
+            options.clone(),
+        )?;
         Ok(Self { config, options })
     }
 }
@@ -51,7 +60,11 @@ impl Sink {
 type Upload = AsyncArrowWriter<BufWriter>;
 
 /// Writes all but the footer. The file gets its name only when it is closed.
-async fn fill(upload: &mut Upload, mut batches: Receiver<RecordBatch>, memory: MemoryReservation) -> Result<()> {
+async fn fill(
+    upload: &mut Upload,
+    mut batches: Receiver<RecordBatch>,
+    memory: MemoryReservation,
+) -> Result<()> {
     while let Some(batch) = batches.recv().await {
         upload.write(&batch).await?;
         memory.try_resize(upload.memory_size())?;
@@ -97,13 +110,21 @@ impl FileSink for Sink {
         store: Arc<dyn ObjectStore>,
     ) -> Result<u64> {
         let lost = |error| DataFusionError::ExecutionJoin(Box::new(error));
-        let capacity = context.session_config().options().execution.objectstore_writer_buffer_size;
+        let capacity = context
+            .session_config()
+            .options()
+            .execution
+            .objectstore_writer_buffer_size;
         let mut tasks = Vec::new();
         while let Some((file, batches)) = files.recv().await {
-            let memory = MemoryConsumer::new(format!("RebaseSink[{}]", file.path)).register(context.memory_pool());
+            let memory = MemoryConsumer::new(format!("RebaseSink[{}]", file.path))
+                .register(context.memory_pool());
             let target = BufWriter::with_capacity(store.clone(), file.path, capacity);
-            let mut upload =
-                Upload::try_new_with_options(target, get_writer_schema(&self.config), self.options.clone())?;
+            let mut upload = Upload::try_new_with_options(
+                target,
+                get_writer_schema(&self.config),
+                self.options.clone(),
+            )?;
             tasks.push(SpawnedTask::spawn(async move {
                 let outcome = fill(&mut upload, batches, memory).await;
                 (upload, outcome)
@@ -137,7 +158,11 @@ impl DataSink for Sink {
         self.config.output_schema()
     }
 
-    async fn write_all(&self, data: SendableRecordBatchStream, context: &Arc<TaskContext>) -> Result<u64> {
+    async fn write_all(
+        &self,
+        data: SendableRecordBatchStream,
+        context: &Arc<TaskContext>,
+    ) -> Result<u64> {
         FileSink::write_all(self, data, context).await
     }
 }

@@ -18,7 +18,9 @@ use datafusion::error::Result;
 use datafusion::object_store::ObjectStore;
 use datafusion::physical_expr::projection::ProjectionExprs;
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr, PhysicalSortExpr};
-use datafusion::physical_expr_adapter::{DefaultPhysicalExprAdapterFactory, PhysicalExprAdapterFactory};
+use datafusion::physical_expr_adapter::{
+    DefaultPhysicalExprAdapterFactory, PhysicalExprAdapterFactory,
+};
 use datafusion::physical_plan::filter_pushdown::FilterPushdownPropagation;
 use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
 use datafusion::physical_plan::{DisplayFormatType, SortOrderPushdownResult};
@@ -42,12 +44,20 @@ pub(super) struct RebaseSource {
 impl RebaseSource {
     /// This source around what a pushdown has made of the stock one.
     fn around(&self, stock: Arc<dyn FileSource>) -> Arc<dyn FileSource> {
-        Arc::new(Self { stock, ..self.clone() })
+        Arc::new(Self {
+            stock,
+            ..self.clone()
+        })
     }
 }
 
 impl FileSource for RebaseSource {
-    fn create_file_opener(&self, _: Arc<dyn ObjectStore>, _: &FileScanConfig, _: usize) -> Result<Arc<dyn FileOpener>> {
+    fn create_file_opener(
+        &self,
+        _: Arc<dyn ObjectStore>,
+        _: &FileScanConfig,
+        _: usize,
+    ) -> Result<Arc<dyn FileOpener>> {
         not_impl_err!("a Parquet source opens its files through create_morselizer")
     }
 
@@ -58,13 +68,17 @@ impl FileSource for RebaseSource {
         partition: usize,
     ) -> Result<Box<dyn Morselizer>> {
         let Some(stock) = self.stock.downcast_ref::<ParquetSource>() else {
-            return Err(internal_datafusion_err!("a pushdown has replaced the Parquet source"));
+            return Err(internal_datafusion_err!(
+                "a pushdown has replaced the Parquet source"
+            ));
         };
         // The configuration is copied for each file, so it must not list them all.
         let mut config = config.clone();
         config.file_groups.clear();
-        let stock_adapters =
-            config.expr_adapter_factory.take().unwrap_or_else(|| Arc::new(DefaultPhysicalExprAdapterFactory));
+        let stock_adapters = config
+            .expr_adapter_factory
+            .take()
+            .unwrap_or_else(|| Arc::new(DefaultPhysicalExprAdapterFactory));
         Ok(Box::new(FileByFile {
             stock: stock.clone(),
             stock_readers: self.stock_readers.clone(),
@@ -123,11 +137,20 @@ impl FileSource for RebaseSource {
         order: &[PhysicalSortExpr],
         properties: &EquivalenceProperties,
     ) -> Result<SortOrderPushdownResult<Arc<dyn FileSource>>> {
-        Ok(self.stock.try_pushdown_sort(order, properties)?.map(|stock| self.around(stock)))
+        Ok(self
+            .stock
+            .try_pushdown_sort(order, properties)?
+            .map(|stock| self.around(stock)))
     }
 
-    fn try_pushdown_projection(&self, projection: &ProjectionExprs) -> Result<Option<Arc<dyn FileSource>>> {
-        Ok(self.stock.try_pushdown_projection(projection)?.map(|stock| self.around(stock)))
+    fn try_pushdown_projection(
+        &self,
+        projection: &ProjectionExprs,
+    ) -> Result<Option<Arc<dyn FileSource>>> {
+        Ok(self
+            .stock
+            .try_pushdown_projection(projection)?
+            .map(|stock| self.around(stock)))
     }
 
     fn reorder_files(&self, files: Vec<PartitionedFile>) -> Vec<PartitionedFile> {
@@ -156,22 +179,41 @@ struct FileByFile {
 impl Morselizer for FileByFile {
     fn plan_file(&self, file: PartitionedFile) -> Result<Box<dyn MorselPlanner>> {
         if file.arrow_schema.is_some() {
-            let error = Error::new(ErrorKind::Unsupported, "a schema supplied for one file would hide its calendar");
-            return Err(error.with_advice("set it on the table instead").in_file(file.path().as_ref()).into());
+            let error = Error::new(
+                ErrorKind::Unsupported,
+                "a schema supplied for one file would hide its calendar",
+            );
+            return Err(error
+                .with_advice("set it on the table instead")
+                .in_file(file.path().as_ref())
+                .into());
         }
-        let scan = Arc::new(FileScan::new(file.clone(), self.stock_readers.clone(), self.request.clone()));
+        let scan = Arc::new(FileScan::new(
+            file.clone(),
+            self.stock_readers.clone(),
+            self.request.clone(),
+        ));
         let mut config = self.config.clone();
-        config.expr_adapter_factory =
-            Some(Arc::new(AdapterFactory { stock: self.stock_adapters.clone(), scan: scan.clone() }));
-        let source = self.stock.clone().with_parquet_file_reader_factory(Arc::new(ReaderFactory(scan.clone())));
+        config.expr_adapter_factory = Some(Arc::new(AdapterFactory {
+            stock: self.stock_adapters.clone(),
+            scan: scan.clone(),
+        }));
+        let source = self
+            .stock
+            .clone()
+            .with_parquet_file_reader_factory(Arc::new(ReaderFactory(scan.clone())));
 
-        let planner = source.create_morselizer(self.store.clone(), &config, self.partition)?.plan_file(file)?;
+        let planner = source
+            .create_morselizer(self.store.clone(), &config, self.partition)?
+            .plan_file(file)?;
         Ok(NamingPlanner::around(planner, scan))
     }
 }
 
 impl fmt::Debug for FileByFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("FileByFile").field("partition", &self.partition).finish_non_exhaustive()
+        f.debug_struct("FileByFile")
+            .field("partition", &self.partition)
+            .finish_non_exhaustive()
     }
 }

@@ -23,11 +23,18 @@ pub(super) struct StockTables(pub ReadOptions);
 impl StockTables {
     /// The same table in our format. It keeps its schema, which the query was planned with.
     fn twin(&self, provider: &dyn TableProvider) -> Result<Option<ListingTable>> {
-        let Some(table) = provider.downcast_ref::<ListingTable>() else { return Ok(None) };
-        let Some(stock) = table.options().format.downcast_ref::<ParquetFormat>() else { return Ok(None) };
+        let Some(table) = provider.downcast_ref::<ListingTable>() else {
+            return Ok(None);
+        };
+        let Some(stock) = table.options().format.downcast_ref::<ParquetFormat>() else {
+            return Ok(None);
+        };
         let mut options = table.options().clone();
-        options.format = Arc::new(RebaseFormat::new(self.0.clone()).with_parquet_options(stock.options().clone()));
-        let stored: Vec<usize> = (0..table.schema().fields().len() - options.table_partition_cols.len()).collect();
+        options.format = Arc::new(
+            RebaseFormat::new(self.0.clone()).with_parquet_options(stock.options().clone()),
+        );
+        let stored: Vec<usize> =
+            (0..table.schema().fields().len() - options.table_partition_cols.len()).collect();
         let config = ListingTableConfig::new_with_multi_paths(table.table_paths().clone())
             .with_listing_options(options)
             .with_schema(Arc::new(table.schema().project(&stored)?));
@@ -36,7 +43,9 @@ impl StockTables {
             .cloned()
             .into_iter()
             .fold(config, ListingTableConfig::with_expr_adapter_factory);
-        Ok(Some(ListingTable::try_new(config)?.with_constraints(table.constraints().cloned().unwrap_or_default())))
+        Ok(Some(ListingTable::try_new(config)?.with_constraints(
+            table.constraints().cloned().unwrap_or_default(),
+        )))
     }
 }
 

@@ -9,8 +9,8 @@ use datafusion::error::Result;
 use datafusion::execution::{FunctionRegistry, SessionState};
 use datafusion::logical_expr::simplify::{ExprSimplifyResult, SimplifyContext};
 use datafusion::logical_expr::{
-    ColumnarValue, Documentation, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
-    TypeSignature,
+    ColumnarValue, Documentation, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
+    ScalarUDFImpl, Signature, TypeSignature,
 };
 
 use crate::arrays::leaves::is_text;
@@ -36,12 +36,23 @@ struct TakingText(Arc<ScalarUDF>);
 impl ScalarUDFImpl for TakingText {
     fn coerce_types(&self, arguments: &[DataType]) -> Result<Vec<DataType>> {
         let by_stock = self.0.coerce_types(arguments);
-        let timestamp = arguments.iter().find(|argument| matches!(argument, DataType::Timestamp(..)));
+        let timestamp = arguments
+            .iter()
+            .find(|argument| matches!(argument, DataType::Timestamp(..)));
         let (Err(_), Some(timestamp)) = (&by_stock, timestamp) else {
             return by_stock;
         };
-        let as_timestamps: Vec<DataType> =
-            arguments.iter().map(|argument| if is_text(argument) { timestamp } else { argument }).cloned().collect();
+        let as_timestamps: Vec<DataType> = arguments
+            .iter()
+            .map(|argument| {
+                if is_text(argument) {
+                    timestamp
+                } else {
+                    argument
+                }
+            })
+            .cloned()
+            .collect();
         self.0.coerce_types(&as_timestamps)
     }
 
@@ -69,7 +80,11 @@ impl ScalarUDFImpl for TakingText {
         self.0.invoke_with_args(arguments)
     }
 
-    fn simplify(&self, arguments: Vec<Expr>, context: &SimplifyContext) -> Result<ExprSimplifyResult> {
+    fn simplify(
+        &self,
+        arguments: Vec<Expr>,
+        context: &SimplifyContext,
+    ) -> Result<ExprSimplifyResult> {
         self.0.simplify(arguments, context)
     }
 
@@ -77,7 +92,10 @@ impl ScalarUDFImpl for TakingText {
         self.0.short_circuits()
     }
 
-    fn conditional_arguments<'a>(&self, arguments: &'a [Expr]) -> Option<(Vec<&'a Expr>, Vec<&'a Expr>)> {
+    fn conditional_arguments<'a>(
+        &self,
+        arguments: &'a [Expr],
+    ) -> Option<(Vec<&'a Expr>, Vec<&'a Expr>)> {
         self.0.conditional_arguments(arguments)
     }
 

@@ -44,68 +44,115 @@ impl FileScan<'_> {
         };
         let conformer = Conformer::new(self.output.clone(), Matching::AsInTable);
         let partitions = self.partitions.clone();
-        Ok((Box::new(batches.map(move |batch| as_in_table(batch?, &partitions, &conformer))), metrics))
+        Ok((
+            Box::new(batches.map(move |batch| as_in_table(batch?, &partitions, &conformer))),
+            metrics,
+        ))
     }
 
     /// For a file with these `fields`: the columns that the output needs, and the predicate in the file's own terms.
     fn restate(&self, fields: &Fields) -> Result<(BTreeSet<usize>, Option<Predicate>)> {
         let file = FileInTable::new(self.table.schema.fields(), fields, &self.partitions);
-        let columns = self.columns.iter().filter_map(|column| *file.positions.get(*column)?).collect();
-        let predicate = self.predicate.map(|predicate| file.restate(predicate)).transpose()?;
+        let columns = self
+            .columns
+            .iter()
+            .filter_map(|column| *file.positions.get(*column)?)
+            .collect();
+        let predicate = self
+            .predicate
+            .map(|predicate| file.restate(predicate))
+            .transpose()?;
         Ok((columns, predicate))
     }
 
     fn open_parquet(&self, file: ParquetFile) -> Result<(Batches, PruneMetrics)> {
         let (columns, predicate) = self.restate(file.metadata.schema().fields())?;
-        let mut builder =
-            file.builder()?.with_projection(ProjectionMask::roots(file.metadata.parquet_schema(), columns));
+        let mut builder = file.builder()?.with_projection(ProjectionMask::roots(
+            file.metadata.parquet_schema(),
+            columns,
+        ));
         if let Some(limit) = self.limit {
             builder = builder.with_limit(limit);
         }
         if let Some(predicate) = predicate {
             builder = builder.with_predicate(predicate)?;
         }
-        let reader = file.build(builder, self.batch_size).map_err(|error| file.with_text_column(error))?;
+        let reader = file
+            .build(builder, self.batch_size)
+            .map_err(|error| file.with_text_column(error))?;
         let metrics = reader.prune_metrics();
-        let batches = boxed(reader).map(move |batch| batch.map_err(|error| file.with_text_column(error)));
+        let batches =
+            boxed(reader).map(move |batch| batch.map_err(|error| file.with_text_column(error)));
         Ok((Box::new(batches), metrics))
     }
 
     fn open_avro(&self, mut input: BufReader<File>) -> Result<Batches> {
-        let builder = self.table.dataset.avro_reader().with_batch_size(self.batch_size);
+        let builder = self
+            .table
+            .dataset
+            .avro_reader()
+            .with_batch_size(self.batch_size);
         let schema = builder.clone().build(&mut input)?.schema();
         input.rewind()?;
 
         let (columns, predicate) = self.restate(schema.fields())?;
         let Some(predicate) = predicate else {
-            return Ok(boxed(builder.with_projection(columns.into_iter().collect()).build(input)?));
+            return Ok(boxed(
+                builder
+                    .with_projection(columns.into_iter().collect())
+                    .build(input)?,
+            ));
         };
         let predicate = Bound::new(&predicate, &schema)?;
-        let is_read = |column: &usize| columns.contains(column) || predicate.reads_column(schema.field(*column).name());
+        let is_read = |column: &usize| {
+            columns.contains(column) || predicate.reads_column(schema.field(*column).name())
+        };
         let read: Vec<usize> = (0..schema.fields().len()).filter(is_read).collect();
-        let kept: Vec<usize> = (0..read.len()).filter(|position| columns.contains(&read[*position])).collect();
+        let kept: Vec<usize> = (0..read.len())
+            .filter(|position| columns.contains(&read[*position]))
+            .collect();
 
         let batches = boxed(builder.with_projection(read).build(input)?);
         Ok(Box::new(batches.map(move |batch| {
             let batch = batch?;
-            Ok(filter_record_batch(&batch.project(&kept)?, &predicate.evaluate(&batch)?)?)
+            Ok(filter_record_batch(
+                &batch.project(&kept)?,
+                &predicate.evaluate(&batch)?,
+            )?)
         })))
     }
 }
 
 /// A file's batch with its partition values, in the types and the order that `conformer` wants.
-fn as_in_table(batch: RecordBatch, partitions: &RecordBatch, conformer: &Conformer) -> Result<RecordBatch> {
+fn as_in_table(
+    batch: RecordBatch,
+    partitions: &RecordBatch,
+    conformer: &Conformer,
+) -> Result<RecordBatch> {
     let (schema, mut arrays, rows) = batch.into_parts();
     let options = RecordBatchOptions::new().with_row_count(Some(rows));
     if schema.fields() == conformer.wanted.fields() {
-        return Ok(RecordBatch::try_new_with_options(conformer.wanted.clone(), arrays, &options)?);
+        return Ok(RecordBatch::try_new_with_options(
+            conformer.wanted.clone(),
+            arrays,
+            &options,
+        )?);
     }
 
     let mut fields = schema.fields().to_vec();
     let first_row_repeated = UInt32Array::from(vec![0; rows]);
-    for (field, value) in partitions.schema_ref().fields().iter().zip(partitions.columns()) {
+    for (field, value) in partitions
+        .schema_ref()
+        .fields()
+        .iter()
+        .zip(partitions.columns())
+    {
         fields.push(field.clone());
         arrays.push(take(value, &first_row_repeated, None)?);
     }
-    conformer.apply(&RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &options)?)
+    conformer.apply(&RecordBatch::try_new_with_options(
+        Arc::new(Schema::new(fields)),
+        arrays,
+        &options,
+    )?)
 }

@@ -53,8 +53,12 @@ pub enum Hint {
 
 impl Hint {
     pub(super) fn against(zone: &TimeZone, hints: &BTreeSet<Self>) -> Option<Self> {
-        let own = Self::WriterOffset { minutes: i16::try_from(zone.ancient_offsets().legacy / 60).ok()? };
-        let has_offsets = hints.iter().any(|hint| matches!(hint, Self::WriterOffset { .. }));
+        let own = Self::WriterOffset {
+            minutes: i16::try_from(zone.ancient_offsets().legacy / 60).ok()?,
+        };
+        let has_offsets = hints
+            .iter()
+            .any(|hint| matches!(hint, Self::WriterOffset { .. }));
         (has_offsets && !hints.contains(&own)).then_some(Self::OtherZone)
     }
 
@@ -74,7 +78,12 @@ impl Hint {
         if offset % quarter != 0 || !OFFSETS_IN_QUARTERS.contains(&(offset / quarter)) {
             return Vec::new();
         }
-        vec![Self::HybridCalendar, Self::WriterOffset { minutes: (offset / quarter) as i16 * 15 }]
+        vec![
+            Self::HybridCalendar,
+            Self::WriterOffset {
+                minutes: (offset / quarter) as i16 * 15,
+            },
+        ]
     }
 
     /// As [`Self::of`] for many timestamps, at little cost for those that are far from the sentinel or repeat it.

@@ -101,7 +101,10 @@ impl Dataset {
         about_file(&file.path, || {
             let arrow_options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
             // Strings in a list are read with the dates beside them, and need not be UTF-8 for that.
-            let as_stored = ReadRequest { text: TextHandling::AsBytes, ..ReadOptions::as_stored().into() };
+            let as_stored = ReadRequest {
+                text: TextHandling::AsBytes,
+                ..ReadOptions::as_stored().into()
+            };
             let mut report = match Source::open(&file.path, arrow_options, as_stored)? {
                 Source::Parquet(parquet) => inspect_parquet(&parquet, &self.options)?,
                 Source::Avro(input) => inspect_avro(input, &self.options)?,
@@ -122,7 +125,11 @@ fn inspect_parquet(file: &ParquetFile, options: &ReadOptions) -> Result<FileRepo
 
     let may_be_a_copy = marks.get(SPARK_VERSION).is_none() || marks.get(SOURCE).is_some();
     let mut tallies = Vec::with_capacity(schema.num_columns());
-    for (column, leaf) in schema.columns().iter().zip(leaves::of(file.metadata.schema().fields())) {
+    for (column, leaf) in schema
+        .columns()
+        .iter()
+        .zip(leaves::of(file.metadata.schema().fields()))
+    {
         tallies.push(match (Stored::of(column), leaf.value_type()) {
             (Some(stored), _) => Some(Tally::new(leaf.path, stored, &decision)),
             (None, DataType::Timestamp(TimeUnit::Microsecond, None)) if may_be_a_copy => {
@@ -137,10 +144,16 @@ fn inspect_parquet(file: &ParquetFile, options: &ReadOptions) -> Result<FileRepo
         if read.is_empty() {
             continue;
         }
-        let builder =
-            file.builder()?.with_row_groups(vec![group]).with_projection(ProjectionMask::leaves(schema, read.clone()));
+        let builder = file
+            .builder()?
+            .with_row_groups(vec![group])
+            .with_projection(ProjectionMask::leaves(schema, read.clone()));
         let reader = file.build(builder, BATCH_ROWS)?;
-        count(&reader.schema(), read.iter().map(|leaf| tallies[*leaf].as_ref()).collect(), boxed(reader))?;
+        count(
+            &reader.schema(),
+            read.iter().map(|leaf| tallies[*leaf].as_ref()).collect(),
+            boxed(reader),
+        )?;
     }
     Ok(report(Format::Parquet, &marks, decision, tallies))
 }
@@ -153,13 +166,17 @@ fn leaves_to_read(footer: &ParquetMetaData, group: usize, tallies: &[Option<Tall
     let mut whole_columns = HashSet::new();
     for (leaf, tally) in tallies.iter().enumerate() {
         let chunk = footer.row_group(group).column(leaf);
-        is_unclear[leaf] = tally.as_ref().is_some_and(|tally| !tally.is_cleared(chunk, footer.file_metadata(), leaf));
+        is_unclear[leaf] = tally
+            .as_ref()
+            .is_some_and(|tally| !tally.is_cleared(chunk, footer.file_metadata(), leaf));
         if is_unclear[leaf] && chunk.column_descr().max_rep_level() > 0 {
             whole_columns.insert(schema.get_column_root_idx(leaf));
         }
     }
     (0..tallies.len())
-        .filter(|leaf| is_unclear[*leaf] || whole_columns.contains(&schema.get_column_root_idx(*leaf)))
+        .filter(|leaf| {
+            is_unclear[*leaf] || whole_columns.contains(&schema.get_column_root_idx(*leaf))
+        })
         .collect()
 }
 
@@ -178,9 +195,18 @@ fn inspect_avro(input: BufReader<File>, options: &ReadOptions) -> Result<FileRep
     };
     let tallies: Vec<_> = leaves::of(schema.fields()).into_iter().map(tally).collect();
     if tallies.iter().any(Option::is_some) {
-        count(&schema, tallies.iter().map(Option::as_ref).collect(), boxed(reader))?;
+        count(
+            &schema,
+            tallies.iter().map(Option::as_ref).collect(),
+            boxed(reader),
+        )?;
     }
-    Ok(report(Format::Avro, &Marks::Avro(&entries), decision, tallies))
+    Ok(report(
+        Format::Avro,
+        &Marks::Avro(&entries),
+        decision,
+        tallies,
+    ))
 }
 
 fn count(schema: &Schema, tallies: Vec<Option<&Tally>>, mut batches: Batches) -> Result<()> {
@@ -188,20 +214,49 @@ fn count(schema: &Schema, tallies: Vec<Option<&Tally>>, mut batches: Batches) ->
     batches.try_for_each(|batch| plan.apply(batch?).map(drop))
 }
 
-fn report(format: Format, footer: &Marks, decision: Decision, tallies: Vec<Option<Tally>>) -> FileReport {
-    let named = |key, program| footer.get(key).map(|version| format!("{program} {version}"));
+fn report(
+    format: Format,
+    footer: &Marks,
+    decision: Decision,
+    tallies: Vec<Option<Tally>>,
+) -> FileReport {
+    let named = |key, program| {
+        footer
+            .get(key)
+            .map(|version| format!("{program} {version}"))
+    };
     let writer = named(WRITER, "parquet-rebase").or_else(|| named(SPARK_VERSION, "Spark"));
-    let writer = writer.or_else(|| footer.created_by().filter(|name| !name.is_empty()).map(str::to_owned));
+    let writer = writer.or_else(|| {
+        footer
+            .created_by()
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned)
+    });
     let (mut hints, mut columns) = (BTreeSet::new(), Vec::new());
-    for Tally { path, stored, is_zoneless, found, .. } in tallies.into_iter().flatten() {
+    for Tally {
+        path,
+        stored,
+        is_zoneless,
+        found,
+        ..
+    } in tallies.into_iter().flatten()
+    {
         let found = found.into_inner().unwrap_or_else(PoisonError::into_inner);
         if is_zoneless {
-            hints.extend(found.hints.first().map(|_| Hint::ZonelessCopy).into_iter().chain(found.hints));
+            hints.extend(
+                found
+                    .hints
+                    .first()
+                    .map(|_| Hint::ZonelessCopy)
+                    .into_iter()
+                    .chain(found.hints),
+            );
             continue;
         }
         let (mode, reason) = decision.of(stored == Stored::Int96);
         let lacks_calendar = matches!(reason, Reason::Unmarked | Reason::ProlepticWriter);
-        let lacks_zone = mode == RebaseMode::Legacy && decision.time_zone_source() != Some(TimeZoneSource::Footer);
+        let lacks_zone = mode == RebaseMode::Legacy
+            && decision.time_zone_source() != Some(TimeZoneSource::Footer);
         // A copy that was converted without its modes still holds the hybrid numbers.
         let was_converted = mode == RebaseMode::Corrected && footer.get(SOURCE).is_some();
         hints.extend(found.hints.into_iter().filter(|hint| match hint {
@@ -215,9 +270,28 @@ fn report(format: Format, footer: &Marks, decision: Decision, tallies: Vec<Optio
             Stored::Micros => Storage::Micros,
             Stored::Int96 => Storage::Int96,
         };
-        let range = found.range.map(|(low, high)| (stored.scale().label(low), stored.scale().label(high)));
-        columns.push(ColumnReport { path, storage, mode, ancient: found.ancient, misread: found.misread, range });
+        let range = found
+            .range
+            .map(|(low, high)| (stored.scale().label(low), stored.scale().label(high)));
+        columns.push(ColumnReport {
+            path,
+            storage,
+            mode,
+            ancient: found.ancient,
+            misread: found.misread,
+            range,
+        });
     }
-    hints.extend(decision.time_zone().and_then(|zone| Hint::against(zone, &hints)));
-    FileReport { format, writer, decision, columns, hints: hints.into_iter().collect() }
+    hints.extend(
+        decision
+            .time_zone()
+            .and_then(|zone| Hint::against(zone, &hints)),
+    );
+    FileReport {
+        format,
+        writer,
+        decision,
+        columns,
+        hints: hints.into_iter().collect(),
+    }
 }

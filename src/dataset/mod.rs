@@ -111,12 +111,18 @@ impl Dataset {
 
     /// The schema that Avro files are read into.
     pub fn with_avro_schema(self, schema: AvroSchema) -> Self {
-        Self { avro_schema: Some(schema), ..self }
+        Self {
+            avro_schema: Some(schema),
+            ..self
+        }
     }
 
     /// Matches that schema's fields by position.
     pub fn with_positional_field_matching(self, positional_field_matching: bool) -> Self {
-        Self { positional_field_matching, ..self }
+        Self {
+            positional_field_matching,
+            ..self
+        }
     }
 
     /// Gives a partition column this type, in place of the one that its values suggest.

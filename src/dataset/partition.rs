@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Date32Array, Int32Array, Int64Array, RecordBatch, RecordBatchOptions, StringArray};
+use arrow::array::{
+    ArrayRef, Date32Array, Int32Array, Int64Array, RecordBatch, RecordBatchOptions, StringArray,
+};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Schema};
 use percent_encoding::percent_decode_str;
@@ -35,9 +37,13 @@ impl Dataset {
     pub fn partitions(&self) -> Result<RecordBatch> {
         let columns = self.partitions_as_text();
         for (name, _) in &self.partition_types {
-            if !columns.iter().any(|column| is_same_name(&column.name, name)) {
+            if !columns
+                .iter()
+                .any(|column| is_same_name(&column.name, name))
+            {
                 let names: Vec<&String> = columns.iter().map(|column| &column.name).collect();
-                let message = format!("there is no such partition column; the folders have {names:?}");
+                let message =
+                    format!("there is no such partition column; the folders have {names:?}");
                 return Err(Error::new(ErrorKind::InvalidOption, message).in_column(name));
             }
         }
@@ -45,7 +51,11 @@ impl Dataset {
         let mut fields = Vec::new();
         let mut arrays = Vec::new();
         for column in &columns {
-            let array = match self.partition_types.iter().rfind(|(name, _)| is_same_name(&column.name, name)) {
+            let array = match self
+                .partition_types
+                .iter()
+                .rfind(|(name, _)| is_same_name(&column.name, name))
+            {
                 Some((_, data_type)) => self.in_given_type(column, data_type)?,
                 None => in_inferred_type(&column.values),
             };
@@ -53,7 +63,11 @@ impl Dataset {
             arrays.push(array);
         }
         let rows = RecordBatchOptions::new().with_row_count(Some(self.files.len()));
-        Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), arrays, &rows)?)
+        Ok(RecordBatch::try_new_with_options(
+            Arc::new(Schema::new(fields)),
+            arrays,
+            &rows,
+        )?)
     }
 
     /// Names that differ only in letter case are one column, which is spelled as it first appears.
@@ -62,9 +76,14 @@ impl Dataset {
         let mut positions = HashMap::new();
         for (row, file) in self.files.iter().enumerate() {
             for (name, value) in parse(&file.relative) {
-                let position = *positions.entry(name.to_lowercase()).or_insert(columns.len());
+                let position = *positions
+                    .entry(name.to_lowercase())
+                    .or_insert(columns.len());
                 if position == columns.len() {
-                    columns.push(TextColumn { name, values: vec![None; self.files.len()] });
+                    columns.push(TextColumn {
+                        name,
+                        values: vec![None; self.files.len()],
+                    });
                 }
                 columns[position].values[row] = value;
             }
@@ -76,14 +95,18 @@ impl Dataset {
         if let Some(array) = parse_exactly(&column.values, data_type) {
             return Ok(array);
         }
-        let is_at_fault = |row: &usize| parse_exactly(&column.values[*row..=*row], data_type).is_none();
+        let is_at_fault =
+            |row: &usize| parse_exactly(&column.values[*row..=*row], data_type).is_none();
         let row = (0..column.values.len()).find(is_at_fault).unwrap_or(0);
         let value = column.values[row].as_deref().unwrap_or(NULL_PARTITION);
         let error = Error::new(
             ErrorKind::InvalidOption,
             format!("the partition value {value:?} does not fit the type {data_type}"),
         );
-        Err(error.with_advice("choose another `partition_type`").in_column(&column.name).in_file(&self.files[row].path))
+        Err(error
+            .with_advice("choose another `partition_type`")
+            .in_column(&column.name)
+            .in_file(&self.files[row].path))
     }
 }
 
@@ -92,7 +115,9 @@ fn is_same_name(left: &str, right: &str) -> bool {
 }
 
 pub(super) fn is_partition(folder: &str) -> bool {
-    folder.split_once('=').is_some_and(|(name, _)| !name.is_empty())
+    folder
+        .split_once('=')
+        .is_some_and(|(name, _)| !name.is_empty())
 }
 
 /// The name and the value of each partition folder on the way to a file.
@@ -103,7 +128,11 @@ pub(super) fn parse(relative: &Path) -> Vec<(String, Option<String>)> {
         if let Some((name, value)) = folder.split_once('=')
             && is_partition(&folder)
         {
-            let value = if value == NULL_PARTITION { None } else { Some(unescape(value)) };
+            let value = if value == NULL_PARTITION {
+                None
+            } else {
+                Some(unescape(value))
+            };
             partitions.push((unescape(name), value));
         }
     }
@@ -111,11 +140,16 @@ pub(super) fn parse(relative: &Path) -> Vec<(String, Option<String>)> {
 }
 
 fn unescape(text: &str) -> String {
-    percent_decode_str(text).decode_utf8().map_or_else(|_| text.to_owned(), String::from)
+    percent_decode_str(text)
+        .decode_utf8()
+        .map_or_else(|_| text.to_owned(), String::from)
 }
 
 /// Each value as `convert` gives it, or `None` if that fails for any.
-fn convert_all<T>(values: &[Option<String>], convert: impl Fn(&str) -> Option<T>) -> Option<Vec<Option<T>>> {
+fn convert_all<T>(
+    values: &[Option<String>],
+    convert: impl Fn(&str) -> Option<T>,
+) -> Option<Vec<Option<T>>> {
     let mut converted = Vec::with_capacity(values.len());
     for value in values {
         converted.push(match value {
@@ -128,11 +162,15 @@ fn convert_all<T>(values: &[Option<String>], convert: impl Fn(&str) -> Option<T>
 
 /// `None` unless the value prints again as it was spelled.
 fn in_usual_spelling<T: std::str::FromStr + ToString>(text: &str) -> Option<T> {
-    text.parse().ok().filter(|value: &T| value.to_string() == text)
+    text.parse()
+        .ok()
+        .filter(|value: &T| value.to_string() == text)
 }
 
 fn day_of(label: Label) -> Option<i32> {
-    i32::try_from(label.nanos() / NANOS_PER_DAY).ok().filter(|_| label.is_date())
+    i32::try_from(label.nanos() / NANOS_PER_DAY)
+        .ok()
+        .filter(|_| label.is_date())
 }
 
 fn in_inferred_type(values: &[Option<String>]) -> ArrayRef {
@@ -153,7 +191,9 @@ fn in_inferred_type(values: &[Option<String>]) -> ArrayRef {
 /// `None` if a value is not of the type, or would have to be rounded.
 fn parse_exactly(values: &[Option<String>], data_type: &DataType) -> Option<ArrayRef> {
     match data_type {
-        DataType::Date32 => Some(Arc::new(Date32Array::from(convert_all(values, |text| day_of(text.parse().ok()?))?))),
+        DataType::Date32 => Some(Arc::new(Date32Array::from(convert_all(values, |text| {
+            day_of(text.parse().ok()?)
+        })?))),
         DataType::Timestamp(unit, zone) => {
             let tick = i128::from(nanos_per_tick(*unit));
             let ticks = convert_all(values, |text| {
@@ -173,11 +213,17 @@ fn parse_exactly(values: &[Option<String>], data_type: &DataType) -> Option<Arra
             | DataType::Decimal128(_, scale)
             | DataType::Decimal256(_, scale) = data_type
             {
-                let has_few_places =
-                    |text: &str| Some(i64::from(Literal::number(text).ok()?.as_decimal()?.1) <= i64::from(*scale));
+                let has_few_places = |text: &str| {
+                    Some(
+                        i64::from(Literal::number(text).ok()?.as_decimal()?.1) <= i64::from(*scale),
+                    )
+                };
                 convert_all(values, |text| has_few_places(text).filter(|fits| *fits))?;
             }
-            let strict = CastOptions { safe: false, ..CastOptions::default() };
+            let strict = CastOptions {
+                safe: false,
+                ..CastOptions::default()
+            };
             cast_with_options(&StringArray::from_iter(values), data_type, &strict).ok()
         }
     }

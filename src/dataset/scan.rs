@@ -41,22 +41,34 @@ impl ScanOptions {
 
     /// Only these top-level columns, in this order.
     pub fn with_columns(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { columns: Some(columns.into_iter().map(Into::into).collect()), ..self }
+        Self {
+            columns: Some(columns.into_iter().map(Into::into).collect()),
+            ..self
+        }
     }
 
     /// Only the rows that pass. It may test any column, partition columns included.
     pub fn with_predicate(self, predicate: Predicate) -> Self {
-        Self { predicate: Some(predicate), ..self }
+        Self {
+            predicate: Some(predicate),
+            ..self
+        }
     }
 
     /// At most this many rows.
     pub fn with_limit(self, limit: usize) -> Self {
-        Self { limit: Some(limit), ..self }
+        Self {
+            limit: Some(limit),
+            ..self
+        }
     }
 
     /// The most rows in one batch. The default is 8,192. Batches of long values have fewer rows.
     pub fn with_batch_size(self, batch_size: usize) -> Self {
-        Self { batch_size: Some(batch_size), ..self }
+        Self {
+            batch_size: Some(batch_size),
+            ..self
+        }
     }
 }
 
@@ -69,7 +81,10 @@ impl Dataset {
         let table = Arc::new(Table::new(self.clone())?);
         let fields = table.schema.fields();
         let columns = match &options.columns {
-            Some(names) => names.iter().map(|name| find_column(fields, name)).collect::<Result<_>>()?,
+            Some(names) => names
+                .iter()
+                .map(|name| find_column(fields, name))
+                .collect::<Result<_>>()?,
             None => (0..fields.len()).collect(),
         };
         Scan::new(table, columns, options)
@@ -79,7 +94,10 @@ impl Dataset {
 /// People put spaces after commas, and quotes around odd names. A column that really has those in its name comes first.
 fn find_column(fields: &Fields, name: &str) -> Result<usize> {
     let spellings = [name, name.trim(), name.trim().trim_matches(['"', '`'])];
-    spellings.iter().find_map(|spelling| find_field(fields, spelling)).ok_or_else(|| unknown_column(name, fields))
+    spellings
+        .iter()
+        .find_map(|spelling| find_field(fields, spelling))
+        .ok_or_else(|| unknown_column(name, fields))
 }
 
 /// The batches of a [`Dataset`]. It ends after an error, which names the file.
@@ -100,14 +118,19 @@ pub struct Scan {
 
 impl Scan {
     /// `columns` are positions in the table, and take the place of those in `options`.
-    pub(crate) fn new(table: Arc<Table>, columns: Vec<usize>, options: ScanOptions) -> Result<Self> {
+    pub(crate) fn new(
+        table: Arc<Table>,
+        columns: Vec<usize>,
+        options: ScanOptions,
+    ) -> Result<Self> {
         if let Some(predicate) = &options.predicate
             && table.partitions.num_rows() > 0
         {
             // A predicate that fits no file is reported before any row is.
             let stored = table.stored_fields();
             let partitions = table.partitions.slice(0, 1);
-            let restated = FileInTable::new(table.schema.fields(), &stored, &partitions).restate(predicate)?;
+            let restated =
+                FileInTable::new(table.schema.fields(), &stored, &partitions).restate(predicate)?;
             Bound::new(&restated, &table.schema)?;
         }
         Ok(Self {
@@ -197,6 +220,9 @@ impl RecordBatchReader for Scan {
 
 impl fmt::Debug for Scan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Scan").field("schema", &self.output).field("opened", &self.opened).finish_non_exhaustive()
+        f.debug_struct("Scan")
+            .field("schema", &self.output)
+            .field("opened", &self.opened)
+            .finish_non_exhaustive()
     }
 }

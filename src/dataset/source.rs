@@ -18,7 +18,9 @@ use crate::footer::{damaged, limits};
 use crate::panics::catch_own_panic;
 use crate::reader::decoding::ReadRequest;
 use crate::reader::metadata::OpenedFile;
-use crate::reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use crate::reader::{
+    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
 
 /// The most rows in a batch, unless the caller chooses.
 pub(crate) const BATCH_ROWS: usize = 8192;
@@ -62,7 +64,8 @@ pub(super) fn about_file<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Re
 }
 
 fn sniff(path: &Path) -> Result<(File, Format)> {
-    let invalid = |message, advice| Err(Error::new(ErrorKind::InvalidFile, message).with_advice(advice));
+    let invalid =
+        |message, advice| Err(Error::new(ErrorKind::InvalidFile, message).with_advice(advice));
     // Opening a named pipe would wait for its writer.
     if !path.metadata()?.is_file() {
         return invalid("this is not a regular file", "save its contents to one");
@@ -75,20 +78,33 @@ fn sniff(path: &Path) -> Result<(File, Format)> {
     match magic.as_slice() {
         b"PAR1" | b"PARE" => Ok((file, Format::Parquet)),
         start if start == MAGIC => Ok((file, Format::Avro)),
-        [] => invalid("the file is empty", "remove it, or restore it from its source"),
-        _ => invalid("this is neither a Parquet nor an Avro file", "move it away, or start its name with _"),
+        [] => invalid(
+            "the file is empty",
+            "remove it, or restore it from its source",
+        ),
+        _ => invalid(
+            "this is neither a Parquet nor an Avro file",
+            "move it away, or start its name with _",
+        ),
     }
 }
 
 impl Source {
     /// `arrow_options` and `request` apply if the file is Parquet.
-    pub fn open(path: &Path, arrow_options: ArrowReaderOptions, request: ReadRequest) -> Result<Self> {
+    pub fn open(
+        path: &Path,
+        arrow_options: ArrowReaderOptions,
+        request: ReadRequest,
+    ) -> Result<Self> {
         let (input, format) = sniff(path)?;
         if format == Format::Avro {
             return Ok(Self::Avro(BufReader::new(input)));
         }
         check_limits(&input)?;
-        let request = ReadRequest { has_limits: true, ..request };
+        let request = ReadRequest {
+            has_limits: true,
+            ..request
+        };
         let metadata = OpenedFile::load(&input, arrow_options)?.plan(&request)?;
         Ok(Self::Parquet(ParquetFile { input, metadata }))
     }
@@ -96,7 +112,10 @@ impl Source {
 
 fn check_limits(input: &File) -> Result<()> {
     let too_short = || damaged("the file is shorter than its footer".to_owned());
-    let tail_start = input.len().checked_sub(FOOTER_SIZE as u64).ok_or_else(too_short)?;
+    let tail_start = input
+        .len()
+        .checked_sub(FOOTER_SIZE as u64)
+        .ok_or_else(too_short)?;
     let tail = FooterTail::try_from(input.get_bytes(tail_start, FOOTER_SIZE)?.as_ref())?;
     if tail.is_encrypted_footer() {
         let error = Error::new(ErrorKind::Unsupported, "the file is encrypted");
@@ -109,7 +128,10 @@ fn check_limits(input: &File) -> Result<()> {
 
 impl ParquetFile {
     pub fn builder(&self) -> Result<ParquetRecordBatchReaderBuilder<File>> {
-        Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(self.input.try_clone()?, self.metadata.clone()))
+        Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(
+            self.input.try_clone()?,
+            self.metadata.clone(),
+        ))
     }
 
     /// Finishes a [`Self::builder`], with batches of at most `most_rows` that are bounded in bytes too.
@@ -118,12 +140,17 @@ impl ParquetFile {
         builder: ParquetRecordBatchReaderBuilder<File>,
         most_rows: usize,
     ) -> Result<ParquetRecordBatchReader> {
-        Ok(builder.with_bounded_batches(self.input.try_clone()?, most_rows)?.build()?)
+        Ok(builder
+            .with_bounded_batches(self.input.try_clone()?, most_rows)?
+            .build()?)
     }
 
     pub fn rows(&self) -> u64 {
         let groups = self.metadata.mended().row_groups();
-        groups.iter().map(|group| group.num_rows().unsigned_abs()).sum()
+        groups
+            .iter()
+            .map(|group| group.num_rows().unsigned_abs())
+            .sum()
     }
 
     pub fn read_all(&self) -> Result<Batches> {
@@ -142,8 +169,13 @@ impl ParquetFile {
     }
 
     fn check_all_text(&self) -> Result<()> {
-        let metadata = self.metadata.with_request(&ReadRequest::to_find_invalid_text())?;
-        let checking = Self { input: self.input.try_clone()?, metadata };
+        let metadata = self
+            .metadata
+            .with_request(&ReadRequest::to_find_invalid_text())?;
+        let checking = Self {
+            input: self.input.try_clone()?,
+            metadata,
+        };
         for batch in checking.read_all()? {
             batch?;
         }
@@ -151,6 +183,8 @@ impl ParquetFile {
     }
 }
 
-pub(super) fn boxed(reader: impl Iterator<Item = Result<RecordBatch, ArrowError>> + Send + 'static) -> Batches {
+pub(super) fn boxed(
+    reader: impl Iterator<Item = Result<RecordBatch, ArrowError>> + Send + 'static,
+) -> Batches {
     Box::new(reader.map(|batch| Ok(batch?)))
 }

@@ -43,22 +43,31 @@ impl Dataset {
     pub(crate) fn sample_rows_per_batch(&self) -> Result<usize> {
         const MOST_FILES: usize = 16;
         let mut fewest = usize::MAX;
-        for file in self.files.iter().step_by(self.files.len().div_ceil(MOST_FILES).max(1)) {
-            let rows =
-                about_file(&file.path, || match Source::open(&file.path, Default::default(), Default::default())? {
-                    Source::Parquet(parquet) => Ok(parquet.builder()?.rows_per_batch(parquet.input)?),
+        for file in self
+            .files
+            .iter()
+            .step_by(self.files.len().div_ceil(MOST_FILES).max(1))
+        {
+            let rows = about_file(&file.path, || {
+                match Source::open(&file.path, Default::default(), Default::default())? {
+                    Source::Parquet(parquet) => {
+                        Ok(parquet.builder()?.rows_per_batch(parquet.input)?)
+                    }
                     Source::Avro(_) => Ok(usize::MAX),
-                })?;
+                }
+            })?;
             fewest = fewest.min(rows);
         }
         Ok(fewest)
     }
 
     fn file_schema(&self, file: &DataFile) -> Result<SchemaRef> {
-        Ok(match Source::open(&file.path, Default::default(), self.options.clone().into())? {
-            Source::Parquet(parquet) => parquet.metadata.schema().clone(),
-            Source::Avro(input) => self.avro_reader().build(input)?.schema(),
-        })
+        Ok(
+            match Source::open(&file.path, Default::default(), self.options.clone().into())? {
+                Source::Parquet(parquet) => parquet.metadata.schema().clone(),
+                Source::Avro(input) => self.avro_reader().build(input)?.schema(),
+            },
+        )
     }
 }
 
@@ -69,15 +78,31 @@ impl Table {
         let partition_names = PartitionNames::of(&dataset.files);
         let mut merger = SchemaMerger::new(LetterCase::IsIgnored);
         for file in &dataset.files {
-            let stored = about_file(&file.path, || partition_names.remove_from(&*dataset.file_schema(file)?, file))?;
+            let stored = about_file(&file.path, || {
+                partition_names.remove_from(&*dataset.file_schema(file)?, file)
+            })?;
             merger.add(&file.path.to_string_lossy(), &stored)?;
         }
 
         let stored = merger.schema();
-        let fields: Vec<FieldRef> = stored.fields().iter().chain(partitions.schema_ref().fields()).cloned().collect();
+        let fields: Vec<FieldRef> = stored
+            .fields()
+            .iter()
+            .chain(partitions.schema_ref().fields())
+            .cloned()
+            .collect();
         let schema = Arc::new(Schema::new_with_metadata(fields, stored.metadata));
-        let file_schemas = merger.distinct.into_iter().map(|(_, fields)| fields).collect();
-        Ok(Self { dataset, schema, partitions, file_schemas })
+        let file_schemas = merger
+            .distinct
+            .into_iter()
+            .map(|(_, fields)| fields)
+            .collect();
+        Ok(Self {
+            dataset,
+            schema,
+            partitions,
+            file_schemas,
+        })
     }
 
     /// The columns that files store.
@@ -90,7 +115,9 @@ impl Table {
 struct PartitionNames<'a>(HashMap<String, &'a Path>);
 
 fn folder_names(file: &DataFile) -> impl Iterator<Item = String> {
-    partition::parse(&file.relative).into_iter().map(|(name, _)| name.to_lowercase())
+    partition::parse(&file.relative)
+        .into_iter()
+        .map(|(name, _)| name.to_lowercase())
 }
 
 impl<'a> PartitionNames<'a> {
@@ -115,7 +142,8 @@ impl<'a> PartitionNames<'a> {
                 Some(_) if own_folders.contains(&name) => {}
                 // No folder gives this file a value, and the stored one would be hidden.
                 Some(other) => {
-                    let message = format!("is stored here, but is a partition of {}", other.display());
+                    let message =
+                        format!("is stored here, but is a partition of {}", other.display());
                     let error = Error::new(ErrorKind::SchemaMismatch, message)
                         .with_advice("read the two apart, or rewrite one");
                     return Err(error.in_column(field.name()));

@@ -37,20 +37,39 @@ pub(super) struct Found {
 impl Tally {
     pub fn new(path: String, stored: Stored, decision: &Decision) -> Self {
         let rule = Rule::for_read(&path, stored.scale(), stored == Stored::Int96, decision);
-        Self { path, stored, is_zoneless: false, rule, found: Mutex::default() }
+        Self {
+            path,
+            stored,
+            is_zoneless: false,
+            rule,
+            found: Mutex::default(),
+        }
     }
 
     pub fn zoneless(path: String) -> Self {
-        Self { path, stored: Stored::Micros, is_zoneless: true, rule: None, found: Mutex::default() }
+        Self {
+            path,
+            stored: Stored::Micros,
+            is_zoneless: true,
+            rule: None,
+            found: Mutex::default(),
+        }
     }
 
     /// Whether statistics show that the chunk need not be decoded.
-    pub fn is_cleared(&self, chunk: &ColumnChunkMetaData, file: &FileMetaData, leaf: usize) -> bool {
+    pub fn is_cleared(
+        &self,
+        chunk: &ColumnChunkMetaData,
+        file: &FileMetaData,
+        leaf: usize,
+    ) -> bool {
         let trust = Trust::new(file, leaf);
         if !self.is_zoneless {
             return trust.proves_modern(chunk);
         }
-        let bounds = chunk.statistics().and_then(|statistics| trust.integer_bounds(statistics));
+        let bounds = chunk
+            .statistics()
+            .and_then(|statistics| trust.integer_bounds(statistics));
         bounds.is_some_and(|(least, _)| least >= self.stored.scale().first_modern())
     }
 }
@@ -63,14 +82,26 @@ impl LeafOp for &Tally {
             None => ticks(&array),
         };
         let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
-        for (index, value) in values.iter().copied().enumerate().filter(|(_, value)| *value < scale.first_modern()) {
+        for (index, value) in values
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|(_, value)| *value < scale.first_modern())
+        {
             let times = visibility.of_value(&array, index) as u64;
             if times > 0 {
-                let amount = self.rule.as_ref().map_or(Some(0), |rule| rule.amount(value));
+                let amount = self
+                    .rule
+                    .as_ref()
+                    .map_or(Some(0), |rule| rule.amount(value));
                 let read = value + amount.unwrap_or(0);
                 found.ancient += times;
                 found.misread += if amount == Some(0) { 0 } else { times };
-                found.range = Some(found.range.map_or((read, read), |(low, high)| (low.min(read), high.max(read))));
+                found.range = Some(
+                    found
+                        .range
+                        .map_or((read, read), |(low, high)| (low.min(read), high.max(read))),
+                );
                 found.hints.extend(Hint::of(value, scale));
             }
         }

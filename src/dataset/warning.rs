@@ -36,7 +36,11 @@ pub struct Warning {
 
 impl Warning {
     pub(super) fn new(kind: WarningKind, path: &Path, message: impl Into<String>) -> Self {
-        Self { kind, path: path.to_owned(), message: message.into() }
+        Self {
+            kind,
+            path: path.to_owned(),
+            message: message.into(),
+        }
     }
 
     /// One warning for all of `files`, which names the first. `None` if there is none.
@@ -62,7 +66,11 @@ impl Warning {
     ///
     /// [`Error::to_string_with`]: crate::Error::to_string_with
     pub fn to_string_with(&self, spell: impl Fn(&str) -> String) -> String {
-        format!("{}: {}", self.path.display(), spell_options(&self.message, spell))
+        format!(
+            "{}: {}",
+            self.path.display(),
+            spell_options(&self.message, spell)
+        )
     }
 }
 

@@ -52,8 +52,15 @@ impl<'a> Trust<'a> {
             Physical::INT96 => self.order == ColumnOrder::INT96_TIMESTAMP_ORDER,
             // A decimal of varying length may have been cut short like a string.
             Physical::BYTE_ARRAY if self.is_decimal() => false,
-            Physical::FIXED_LEN_BYTE_ARRAY if self.is_decimal() && self.writer.misorders_decimals() => false,
-            _ => self.order != ColumnOrder::UNDEFINED && self.column.sort_order() != SortOrder::UNDEFINED,
+            Physical::FIXED_LEN_BYTE_ARRAY
+                if self.is_decimal() && self.writer.misorders_decimals() =>
+            {
+                false
+            }
+            _ => {
+                self.order != ColumnOrder::UNDEFINED
+                    && self.column.sort_order() != SortOrder::UNDEFINED
+            }
         }
     }
 
@@ -75,7 +82,9 @@ impl<'a> Trust<'a> {
         let has_counted = statistics.min_bytes_opt().is_some()
             || self.column.max_def_level() == 0
             || self.column.physical_type() == Physical::INT96;
-        statistics.null_count_opt().filter(|nulls| *nulls > 0 || has_counted)
+        statistics
+            .null_count_opt()
+            .filter(|nulls| *nulls > 0 || has_counted)
     }
 
     /// The least and the greatest stored number of a chunk, with INT96 in microseconds.
@@ -84,9 +93,13 @@ impl<'a> Trust<'a> {
             return None;
         }
         match statistics {
-            Statistics::Int32(values) => Some(((*values.min_opt()?).into(), (*values.max_opt()?).into())),
+            Statistics::Int32(values) => {
+                Some(((*values.min_opt()?).into(), (*values.max_opt()?).into()))
+            }
             Statistics::Int64(values) => Some((*values.min_opt()?, *values.max_opt()?)),
-            Statistics::Int96(values) => Some((values.min_opt()?.to_micros(), values.max_opt()?.to_micros())),
+            Statistics::Int96(values) => {
+                Some((values.min_opt()?.to_micros(), values.max_opt()?.to_micros()))
+            }
             _ => None,
         }
     }
@@ -99,7 +112,8 @@ impl<'a> Trust<'a> {
         if self.null_count(statistics) == Some(chunk.num_values().unsigned_abs()) {
             return true;
         }
-        self.integer_bounds(statistics).is_some_and(|(least, _)| least >= stored.scale().first_modern())
+        self.integer_bounds(statistics)
+            .is_some_and(|(least, _)| least >= stored.scale().first_modern())
     }
 
     /// Whether trusted bounds stay true under a footer of ours, which declares `parquet`'s own column order.
@@ -128,8 +142,10 @@ impl<'a> Trust<'a> {
     }
 
     fn is_float(&self) -> bool {
-        matches!(self.column.physical_type(), Physical::FLOAT | Physical::DOUBLE)
-            || self.column.logical_type_ref() == Some(&LogicalType::Float16)
+        matches!(
+            self.column.physical_type(),
+            Physical::FLOAT | Physical::DOUBLE
+        ) || self.column.logical_type_ref() == Some(&LogicalType::Float16)
     }
 
     /// Whether the bounds could be those of any values at all.
@@ -144,7 +160,10 @@ impl<'a> Trust<'a> {
             Statistics::Double(values) => ascends(values),
             Statistics::FixedLenByteArray(_) if self.is_decimal() => {
                 let width = usize::try_from(self.column.type_length()).ok();
-                let mut bounds = statistics.min_bytes_opt().into_iter().chain(statistics.max_bytes_opt());
+                let mut bounds = statistics
+                    .min_bytes_opt()
+                    .into_iter()
+                    .chain(statistics.max_bytes_opt());
                 bounds.all(|bound| Some(bound.len()) == width)
             }
             _ => true,
@@ -172,7 +191,12 @@ pub(crate) struct Kept {
 impl Kept {
     /// No bounds, and this number of nulls.
     pub fn only_null_count(null_count: Option<u64>) -> Self {
-        Self { min: false, max: false, exactness: false, null_count }
+        Self {
+            min: false,
+            max: false,
+            exactness: false,
+            null_count,
+        }
     }
 
     /// `statistics` without the other parts.
@@ -189,12 +213,22 @@ impl Kept {
         }
     }
 
-    fn of_values<T: Clone>(self, values: &ValueStatistics<T>, all: &Statistics) -> ValueStatistics<T> {
+    fn of_values<T: Clone>(
+        self,
+        values: &ValueStatistics<T>,
+        all: &Statistics,
+    ) -> ValueStatistics<T> {
         let min = values.min_opt().filter(|_| self.min).cloned();
         let max = values.max_opt().filter(|_| self.max).cloned();
-        ValueStatistics::new(min, max, values.distinct_count(), self.null_count, all.is_min_max_deprecated())
-            .with_nan_count(values.nan_count_opt())
-            .with_min_is_exact(self.min && self.exactness && values.min_is_exact())
-            .with_max_is_exact(self.max && self.exactness && values.max_is_exact())
+        ValueStatistics::new(
+            min,
+            max,
+            values.distinct_count(),
+            self.null_count,
+            all.is_min_max_deprecated(),
+        )
+        .with_nan_count(values.nan_count_opt())
+        .with_min_is_exact(self.min && self.exactness && values.min_is_exact())
+        .with_max_is_exact(self.max && self.exactness && values.max_is_exact())
     }
 }

@@ -16,8 +16,10 @@ pub(super) fn rows_by_group(footer: &ParquetMetaData) -> Result<Vec<i64>> {
     let mut rows = Vec::with_capacity(footer.num_row_groups());
     for (number, group) in footer.row_groups().iter().enumerate() {
         if group.num_columns() != leaves {
-            let message =
-                format!("row group {number} has {} columns, but the schema has {leaves}", group.num_columns());
+            let message = format!(
+                "row group {number} has {} columns, but the schema has {leaves}",
+                group.num_columns()
+            );
             return Err(damaged(message));
         }
         let Some(count) = rows_by_chunks(group) else {
@@ -32,8 +34,10 @@ pub(super) fn rows_by_group(footer: &ParquetMetaData) -> Result<Vec<i64>> {
     let is_borne_out = total(&rows)? == footer.file_metadata().num_rows();
     for (number, (group, by_chunks)) in footer.row_groups().iter().zip(&rows).enumerate() {
         if group.num_rows() != *by_chunks && !is_borne_out {
-            let message =
-                format!("row group {number} claims {} rows, but its columns have {by_chunks}", group.num_rows());
+            let message = format!(
+                "row group {number} claims {} rows, but its columns have {by_chunks}",
+                group.num_rows()
+            );
             return Err(damaged(message));
         }
     }
@@ -41,7 +45,9 @@ pub(super) fn rows_by_group(footer: &ParquetMetaData) -> Result<Vec<i64>> {
 }
 
 pub(super) fn total(rows: &[i64]) -> Result<i64> {
-    let sum = rows.iter().try_fold(0_i64, |sum, rows| sum.checked_add(*rows));
+    let sum = rows
+        .iter()
+        .try_fold(0_i64, |sum, rows| sum.checked_add(*rows));
     sum.ok_or_else(|| damaged("the row groups claim more rows than can be counted".to_owned()))
 }
 

@@ -16,7 +16,8 @@ const MAX_DICTIONARY_HEADER: i64 = 40;
 /// The offset of the dictionary page, unless it is one that cannot be meant. Some writers put 0 for "none".
 pub(super) fn dictionary_offset(chunk: &ColumnChunkMetaData) -> Option<i64> {
     let offset = chunk.dictionary_page_offset()?;
-    let follows_the_data = chunk.data_page_offset() >= FIRST_PAGE_OFFSET && offset > chunk.data_page_offset();
+    let follows_the_data =
+        chunk.data_page_offset() >= FIRST_PAGE_OFFSET && offset > chunk.data_page_offset();
     (offset >= FIRST_PAGE_OFFSET && !follows_the_data).then_some(offset)
 }
 
@@ -41,7 +42,12 @@ pub(crate) fn last_chunk_range(footer: &ParquetMetaData) -> Option<Range<u64>> {
     let last = chunks(footer).max_by_key(|chunk| start(chunk))?;
     let start = u64::try_from(start(last)).ok()?;
     let length = u64::try_from(last.compressed_size()).ok()?;
-    Some(start..start.checked_add(length)?.checked_add(MAX_DICTIONARY_HEADER as u64)?)
+    Some(
+        start
+            ..start
+                .checked_add(length)?
+                .checked_add(MAX_DICTIONARY_HEADER as u64)?,
+    )
 }
 
 /// Finds the true length of each chunk of one file.
@@ -69,12 +75,19 @@ impl<'a> Lengths<'a> {
         }
         // Those writers leave no gaps, so a chunk ends where the next one starts.
         let start = start(chunk);
-        let found = match self.starts.get(self.starts.partition_point(|other| *other <= start)) {
+        let found = match self
+            .starts
+            .get(self.starts.partition_point(|other| *other <= start))
+        {
             Some(next) => next.checked_sub(start),
-            None => self.last_chunk.and_then(|bytes| length_by_pages(bytes, chunk.num_values().unsigned_abs())),
+            None => self
+                .last_chunk
+                .and_then(|bytes| length_by_pages(bytes, chunk.num_values().unsigned_abs())),
         };
         let plausible = stated..=stated.saturating_add(MAX_DICTIONARY_HEADER);
-        found.filter(|length| plausible.contains(length)).unwrap_or(stated)
+        found
+            .filter(|length| plausible.contains(length))
+            .unwrap_or(stated)
     }
 }
 

@@ -30,12 +30,20 @@ pub(crate) fn check(footer: impl Read) -> Result<()> {
     }
 
     if shape.nesting > MAX_NESTING {
-        let message = format!("the schema nests {} levels deep, and at most {MAX_NESTING} are read", shape.nesting);
-        return Err(Error::new(ErrorKind::Unsupported, message).with_advice("write the file with a flatter schema"));
+        let message = format!(
+            "the schema nests {} levels deep, and at most {MAX_NESTING} are read",
+            shape.nesting
+        );
+        return Err(Error::new(ErrorKind::Unsupported, message)
+            .with_advice("write the file with a flatter schema"));
     }
     if shape.path_bytes > MAX_PATH_BYTES {
-        let message = format!("the paths of the columns take {} bytes, and at most 256 MiB are read", shape.path_bytes);
-        return Err(Error::new(ErrorKind::Unsupported, message).with_advice("write the file with shorter names"));
+        let message = format!(
+            "the paths of the columns take {} bytes, and at most 256 MiB are read",
+            shape.path_bytes
+        );
+        return Err(Error::new(ErrorKind::Unsupported, message)
+            .with_advice("write the file with shorter names"));
     }
     Ok(())
 }
@@ -61,7 +69,9 @@ impl SchemaShape {
         for position in 0..count {
             let (name_bytes, children) = read_element(thrift)?;
             if children >= count - position {
-                return Err(io::Error::other("a group claims more children than the schema has"));
+                return Err(io::Error::other(
+                    "a group claims more children than the schema has",
+                ));
             }
             let mut path_bytes = name_bytes;
             if let Some(parent) = open.last_mut() {
@@ -71,7 +81,10 @@ impl SchemaShape {
             self.nesting = self.nesting.max(open.len().saturating_sub(1));
             self.path_bytes = self.path_bytes.saturating_add(path_bytes);
 
-            open.push(OpenGroup { children_left: children, path_bytes });
+            open.push(OpenGroup {
+                children_left: children,
+                path_bytes,
+            });
             while open.pop_if(|group| group.children_left == 0).is_some() {}
         }
         Ok(())

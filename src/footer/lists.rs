@@ -21,11 +21,14 @@ pub(super) fn with_three_levels(schema: &SchemaDescriptor) -> Result<Option<Sche
     if !needs_mending(schema.root_schema()) {
         return Ok(None);
     }
-    Ok(Some(SchemaDescriptor::new(mend(&schema.root_schema_ptr())?)))
+    Ok(Some(SchemaDescriptor::new(mend(
+        &schema.root_schema_ptr(),
+    )?)))
 }
 
 fn needs_mending(node: &Type) -> bool {
-    node.is_group() && (lacks_middle_level(node) || node.get_fields().iter().any(|field| needs_mending(field)))
+    node.is_group()
+        && (lacks_middle_level(node) || node.get_fields().iter().any(|field| needs_mending(field)))
 }
 
 fn lacks_middle_level(node: &Type) -> bool {
@@ -60,9 +63,16 @@ fn mend(node: &TypePtr) -> Result<TypePtr> {
     let mut mended = Vec::with_capacity(fields.len());
     for field in fields {
         let field = mend(field)?;
-        mended.push(if lacks_middle_level(node) { inside_middle_level(&field)? } else { field });
+        mended.push(if lacks_middle_level(node) {
+            inside_middle_level(&field)?
+        } else {
+            field
+        });
     }
-    Ok(Arc::new(Type::GroupType { basic_info: basic_info.clone(), fields: mended }))
+    Ok(Arc::new(Type::GroupType {
+        basic_info: basic_info.clone(),
+        fields: mended,
+    }))
 }
 
 fn inside_middle_level(item: &Type) -> Result<TypePtr> {

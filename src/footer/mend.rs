@@ -4,7 +4,9 @@
 
 use std::sync::Arc;
 
-use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataBuilder};
+use parquet::file::metadata::{
+    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataBuilder,
+};
 use parquet::schema::types::SchemaDescPtr;
 
 use super::extents::{self, Lengths};
@@ -14,7 +16,10 @@ use crate::error::Result;
 /// `stored` with counts, offsets and a schema by which `parquet` reads every row right.
 ///
 /// `last_chunk` holds the bytes of [`extents::last_chunk_range`], if there is such a range and a way to read it.
-pub(crate) fn mend(stored: &Arc<ParquetMetaData>, last_chunk: Option<&[u8]>) -> Result<Arc<ParquetMetaData>> {
+pub(crate) fn mend(
+    stored: &Arc<ParquetMetaData>,
+    last_chunk: Option<&[u8]>,
+) -> Result<Arc<ParquetMetaData>> {
     let rows = counts::rows_by_group(stored)?;
     let footer = with_true_chunks(stored, &rows, &Lengths::new(stored, last_chunk))?;
     let footer = page_places::with_true_offset_indexes(footer);
@@ -35,7 +40,11 @@ pub(crate) fn with_schema(footer: &ParquetMetaData, schema: SchemaDescPtr) -> Pa
     with_schema_and_rows(footer, schema, footer.file_metadata().num_rows())
 }
 
-fn with_schema_and_rows(footer: &ParquetMetaData, schema: SchemaDescPtr, rows: i64) -> ParquetMetaData {
+fn with_schema_and_rows(
+    footer: &ParquetMetaData,
+    schema: SchemaDescPtr,
+    rows: i64,
+) -> ParquetMetaData {
     let old = footer.file_metadata();
     let file = FileMetaData::new(
         old.version(),
@@ -52,7 +61,11 @@ fn with_schema_and_rows(footer: &ParquetMetaData, schema: SchemaDescPtr, rows: i
 }
 
 /// `footer` with `rows` in its row groups, and with each chunk mended. Most footers come back as they are.
-fn with_true_chunks(footer: &Arc<ParquetMetaData>, rows: &[i64], lengths: &Lengths) -> Result<Arc<ParquetMetaData>> {
+fn with_true_chunks(
+    footer: &Arc<ParquetMetaData>,
+    rows: &[i64],
+    lengths: &Lengths,
+) -> Result<Arc<ParquetMetaData>> {
     let mut mended_groups = None;
     for (number, (group, rows)) in footer.row_groups().iter().zip(rows).enumerate() {
         if group.num_rows() != *rows {
@@ -67,21 +80,39 @@ fn with_true_chunks(footer: &Arc<ParquetMetaData>, rows: &[i64], lengths: &Lengt
         }
     }
     Ok(match mended_groups {
-        Some(groups) => Arc::new(footer.as_ref().clone().into_builder().set_row_groups(groups).build()),
+        Some(groups) => Arc::new(
+            footer
+                .as_ref()
+                .clone()
+                .into_builder()
+                .set_row_groups(groups)
+                .build(),
+        ),
         None => footer.clone(),
     })
 }
 
 /// `None` if the chunk is right as it is.
-fn mended_chunk(chunk: &ColumnChunkMetaData, rows: i64, lengths: &Lengths) -> Result<Option<ColumnChunkMetaData>> {
+fn mended_chunk(
+    chunk: &ColumnChunkMetaData,
+    rows: i64,
+    lengths: &Lengths,
+) -> Result<Option<ColumnChunkMetaData>> {
     let length = lengths.of(chunk);
     if extents::start(chunk) < 0 || length < 0 || (length == 0 && rows > 0) {
-        let message = format!("a chunk of {rows} rows claims {length} bytes at offset {}", extents::start(chunk));
+        let message = format!(
+            "a chunk of {rows} rows claims {length} bytes at offset {}",
+            extents::start(chunk)
+        );
         return Err(damaged(message).in_column(&chunk.column_path().string()));
     }
     let dictionary_offset = extents::dictionary_offset(chunk);
     let is_in_a_list = chunk.column_descr().max_rep_level() > 0;
-    let values = if is_in_a_list { chunk.num_values().max(rows) } else { rows };
+    let values = if is_in_a_list {
+        chunk.num_values().max(rows)
+    } else {
+        rows
+    };
     if length == chunk.compressed_size()
         && dictionary_offset == chunk.dictionary_page_offset()
         && values == chunk.num_values()
@@ -89,8 +120,11 @@ fn mended_chunk(chunk: &ColumnChunkMetaData, rows: i64, lengths: &Lengths) -> Re
         return Ok(None);
     }
 
-    let mut builder =
-        chunk.clone().into_builder().set_total_compressed_size(length).set_dictionary_page_offset(dictionary_offset);
+    let mut builder = chunk
+        .clone()
+        .into_builder()
+        .set_total_compressed_size(length)
+        .set_dictionary_page_offset(dictionary_offset);
     if values != chunk.num_values() {
         // The pages are checked against this count as they are read. Statistics that miscount are not believed.
         builder = builder.set_num_values(values).clear_statistics();

@@ -21,7 +21,8 @@ use crate::error::{Error, ErrorKind};
 
 /// The error for a file that contradicts itself.
 pub(crate) fn damaged(message: String) -> Error {
-    Error::new(ErrorKind::InvalidFile, message).with_advice("the file is damaged, so restore it from its source")
+    Error::new(ErrorKind::InvalidFile, message)
+        .with_advice("the file is damaged, so restore it from its source")
 }
 
 /// Whether a file asks for much memory at once, without having the bytes that would explain it.

@@ -31,7 +31,13 @@ pub(crate) struct PageWalk {
 impl PageWalk {
     pub fn new(footer: &ParquetMetaData, group: usize, leaf: usize) -> Self {
         let (start, length) = footer.row_group(group).column(leaf).byte_range();
-        Self { group, leaf, position: start, end: start + length, values: 0 }
+        Self {
+            group,
+            leaf,
+            position: start,
+            end: start + length,
+            values: 0,
+        }
     }
 
     pub fn is_done(&self) -> bool {
@@ -50,7 +56,11 @@ pub(crate) struct PageCheck {
 
 impl PageCheck {
     pub fn new(footer: Arc<ParquetMetaData>, refuses_absurd_pages: bool) -> Self {
-        Self { footer, refuses_absurd_pages, starts: OnceLock::new() }
+        Self {
+            footer,
+            refuses_absurd_pages,
+            starts: OnceLock::new(),
+        }
     }
 
     /// A new walk for each chunk that starts at `position` or after it.
@@ -62,7 +72,11 @@ impl PageCheck {
     /// Checks the chunks that start in `bytes`, as far as `bytes` reach. They lie at `start` in the file.
     pub fn check_bytes(&self, start: u64, bytes: &[u8]) -> Result<()> {
         let end = start.saturating_add(bytes.len() as u64);
-        for walk in self.walks_from(start).iter().take_while(|walk| walk.position < end) {
+        for walk in self
+            .walks_from(start)
+            .iter()
+            .take_while(|walk| walk.position < end)
+        {
             let mut walk = *walk;
             while !walk.is_done() && walk.position < end {
                 let rest = &bytes[(walk.position - start) as usize..];
@@ -97,13 +111,24 @@ impl PageCheck {
     fn check_sizes(&self, header: &PageHeader, chunk: &ColumnChunkMetaData) -> Result<()> {
         let page_bytes = header.uncompressed_bytes.max(header.stored_bytes);
         // Only a boolean takes less than a byte.
-        let most_entries = if chunk.column_type() == Physical::BOOLEAN { 8 * page_bytes } else { page_bytes };
+        let most_entries = if chunk.column_type() == Physical::BOOLEAN {
+            8 * page_bytes
+        } else {
+            page_bytes
+        };
         if header.kind == PageKind::Dictionary && header.values > most_entries {
-            return Err(damaged(format!("a dictionary of {page_bytes} bytes claims {} entries", header.values)));
+            return Err(damaged(format!(
+                "a dictionary of {page_bytes} bytes claims {} entries",
+                header.values
+            )));
         }
         if self.refuses_absurd_pages && is_absurd(page_bytes, header.stored_bytes) {
-            let message = format!("a page of {} bytes asks for {page_bytes} bytes of memory", header.stored_bytes);
-            return Err(Error::new(ErrorKind::Unsupported, message).with_advice("write the file with smaller pages"));
+            let message = format!(
+                "a page of {} bytes asks for {page_bytes} bytes of memory",
+                header.stored_bytes
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message)
+                .with_advice("write the file with smaller pages"));
         }
         Ok(())
     }
@@ -118,7 +143,10 @@ fn check_progress(walk: &PageWalk, chunk: &ColumnChunkMetaData) -> Result<()> {
     // Writers differ in how they count the values of lists, but outside a list there is one for each row.
     let has_too_many = walk.values > stated && chunk.column_descr().max_rep_level() == 0;
     if has_too_few || has_too_many {
-        return Err(damaged(format!("a chunk has {} values in its pages, but {stated} by the footer", walk.values)));
+        return Err(damaged(format!(
+            "a chunk has {} values in its pages, but {stated} by the footer",
+            walk.values
+        )));
     }
     Ok(())
 }

@@ -54,7 +54,10 @@ impl PageHeader {
             Ok(())
         })?;
         if required_fields != 3 {
-            return Err(io::Error::new(io::ErrorKind::InvalidData, "it lacks its type or its sizes"));
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                "it lacks its type or its sizes",
+            ));
         }
         header.header_bytes = thrift.position;
         Ok(header)
@@ -99,6 +102,9 @@ fn values_in_details(thrift: &mut Thrift<impl Read>) -> io::Result<u64> {
 fn count(thrift: &mut Thrift<impl Read>) -> io::Result<u64> {
     match u32::try_from(thrift.integer()?) {
         Ok(count) => Ok(count.into()),
-        Err(_) => Err(io::Error::new(io::ErrorKind::InvalidData, "it has a negative size")),
+        Err(_) => Err(io::Error::new(
+            io::ErrorKind::InvalidData,
+            "it has a negative size",
+        )),
     }
 }

@@ -19,21 +19,37 @@ pub(crate) struct Overlay {
 
 impl Overlay {
     pub fn over(metadata: &ParquetMetaData) -> Self {
-        Self { base: metadata.page_index().cloned(), columns: HashMap::new(), offsets: HashMap::new() }
+        Self {
+            base: metadata.page_index().cloned(),
+            columns: HashMap::new(),
+            offsets: HashMap::new(),
+        }
     }
 
     pub fn into_provider(self) -> Option<Arc<dyn PageIndexProvider>> {
-        if self.columns.is_empty() && self.offsets.is_empty() { self.base } else { Some(Arc::new(self)) }
+        if self.columns.is_empty() && self.offsets.is_empty() {
+            self.base
+        } else {
+            Some(Arc::new(self))
+        }
     }
 }
 
 impl PageIndexProvider for Overlay {
     fn has_offset_indexes(&self) -> bool {
-        !self.offsets.is_empty() || self.base.as_ref().is_some_and(|base| base.has_offset_indexes())
+        !self.offsets.is_empty()
+            || self
+                .base
+                .as_ref()
+                .is_some_and(|base| base.has_offset_indexes())
     }
 
     fn has_column_indexes(&self) -> bool {
-        !self.columns.is_empty() || self.base.as_ref().is_some_and(|base| base.has_column_indexes())
+        !self.columns.is_empty()
+            || self
+                .base
+                .as_ref()
+                .is_some_and(|base| base.has_column_indexes())
     }
 
     fn column_index(&self, group: usize, leaf: usize) -> Option<&ColumnIndexMetaData> {

@@ -22,7 +22,9 @@ pub(super) fn with_true_offset_indexes(footer: Arc<ParquetMetaData>) -> Arc<Parq
             match mended(index, chunk) {
                 Some(Cow::Borrowed(_)) => {}
                 other => {
-                    overlay.offsets.insert((group, leaf), other.map(Cow::into_owned));
+                    overlay
+                        .offsets
+                        .insert((group, leaf), other.map(Cow::into_owned));
                 }
             }
         }
@@ -30,7 +32,14 @@ pub(super) fn with_true_offset_indexes(footer: Arc<ParquetMetaData>) -> Arc<Parq
     if overlay.offsets.is_empty() {
         return footer;
     }
-    Arc::new(footer.as_ref().clone().into_builder().set_page_index(overlay.into_provider()).build())
+    Arc::new(
+        footer
+            .as_ref()
+            .clone()
+            .into_builder()
+            .set_page_index(overlay.into_provider())
+            .build(),
+    )
 }
 
 /// `index` with each page reaching to the next, or `None` if its pages do not lie in order within `chunk`.

@@ -13,17 +13,25 @@ use crate::calendar::int96;
 const LAST_NANO: i64 = 999;
 
 /// `statistics`, whose stored bounds are `low` and `high`, with the bounds of what those values read as.
-pub(super) fn statistics(statistics: &Statistics, (low, high): (i64, i64), rule: &Rule) -> Statistics {
+pub(super) fn statistics(
+    statistics: &Statistics,
+    (low, high): (i64, i64),
+    rule: &Rule,
+) -> Statistics {
     let (least, greatest) = rule.bounds(low, high);
     // A bound that had to be widened is no longer a value of the chunk.
-    let reads_as = |stored: i64, bound: i64| rule.shift().and_then(|shift| shift.apply(stored)) == Some(bound);
+    let reads_as =
+        |stored: i64, bound: i64| rule.shift().and_then(|shift| shift.apply(stored)) == Some(bound);
     let is_min_exact = statistics.min_is_exact() && reads_as(low, least);
     let is_max_exact = statistics.max_is_exact() && reads_as(high, greatest);
 
     match statistics.physical_type() {
-        Physical::INT32 => {
-            with_bounds(statistics, (as_days(least), is_min_exact), (as_days(greatest), is_max_exact)).into()
-        }
+        Physical::INT32 => with_bounds(
+            statistics,
+            (as_days(least), is_min_exact),
+            (as_days(greatest), is_max_exact),
+        )
+        .into(),
         Physical::INT96 => {
             let min = int96_value(int96::encode(least, 0));
             let max = int96_value(int96::encode(greatest, LAST_NANO));
@@ -35,9 +43,15 @@ pub(super) fn statistics(statistics: &Statistics, (low, high): (i64, i64), rule:
 
 /// Each bound comes with whether it is exact. The distinct count goes, since rebasing can merge values.
 fn with_bounds<T>(old: &Statistics, min: (T, bool), max: (T, bool)) -> ValueStatistics<T> {
-    ValueStatistics::new(Some(min.0), Some(max.0), None, old.null_count_opt(), old.is_min_max_deprecated())
-        .with_min_is_exact(min.1)
-        .with_max_is_exact(max.1)
+    ValueStatistics::new(
+        Some(min.0),
+        Some(max.0),
+        None,
+        old.null_count_opt(),
+        old.is_min_max_deprecated(),
+    )
+    .with_min_is_exact(min.1)
+    .with_max_is_exact(max.1)
 }
 
 fn as_days(bound: i64) -> i32 {
@@ -52,7 +66,8 @@ pub(super) fn column_index(
 ) -> Option<ColumnIndexMetaData> {
     // The builder cannot say that a null count is unknown, so an index without them is left out.
     let null_counts = pages.null_counts()?;
-    let histogram = |counts: Option<&[i64]>| counts.map(|counts| LevelHistogram::from(counts.to_vec()));
+    let histogram =
+        |counts: Option<&[i64]>| counts.map(|counts| LevelHistogram::from(counts.to_vec()));
 
     let mut builder = ColumnIndexBuilder::new(physical);
     builder.set_boundary_order(BoundaryOrder::UNORDERED);
@@ -63,7 +78,13 @@ pub(super) fn column_index(
         };
         let min = encode(least, 0, physical);
         let max = encode(greatest, LAST_NANO, physical);
-        builder.append(pages.is_null_page(page), min, max, *null_counts.get(page)?, None);
+        builder.append(
+            pages.is_null_page(page),
+            min,
+            max,
+            *null_counts.get(page)?,
+            None,
+        );
         builder.append_histograms(
             &histogram(pages.repetition_level_histogram(page)),
             &histogram(pages.definition_level_histogram(page)),
@@ -75,13 +96,17 @@ pub(super) fn column_index(
 /// `None` for a page of nulls.
 fn stored_page_bounds(pages: &ColumnIndexMetaData, page: usize) -> Option<(i64, i64)> {
     match pages {
-        ColumnIndexMetaData::INT32(values) => {
-            Some(((*values.min_value(page)?).into(), (*values.max_value(page)?).into()))
+        ColumnIndexMetaData::INT32(values) => Some((
+            (*values.min_value(page)?).into(),
+            (*values.max_value(page)?).into(),
+        )),
+        ColumnIndexMetaData::INT64(values) => {
+            Some((*values.min_value(page)?, *values.max_value(page)?))
         }
-        ColumnIndexMetaData::INT64(values) => Some((*values.min_value(page)?, *values.max_value(page)?)),
-        ColumnIndexMetaData::INT96(values) => {
-            Some((values.min_value(page)?.to_micros(), values.max_value(page)?.to_micros()))
-        }
+        ColumnIndexMetaData::INT96(values) => Some((
+            values.min_value(page)?.to_micros(),
+            values.max_value(page)?.to_micros(),
+        )),
         _ => None,
     }
 }

@@ -19,17 +19,24 @@ pub(crate) enum Stored {
 
 impl Stored {
     pub fn of(column: &ColumnDescriptor) -> Option<Self> {
-        match (column.physical_type(), column.logical_type_ref(), column.converted_type()) {
+        match (
+            column.physical_type(),
+            column.logical_type_ref(),
+            column.converted_type(),
+        ) {
             (_, Some(LogicalType::Unknown), _) => None,
             (Physical::INT96, ..) => Some(Self::Int96),
-            (Physical::INT32, Some(LogicalType::Date), _) | (Physical::INT32, None, ConvertedType::DATE) => {
-                Some(Self::Date)
+            (Physical::INT32, Some(LogicalType::Date), _)
+            | (Physical::INT32, None, ConvertedType::DATE) => Some(Self::Date),
+            (Physical::INT64, Some(LogicalType::Timestamp(kind)), _)
+                if kind.is_adjusted_to_u_t_c =>
+            {
+                match kind.unit {
+                    basic::TimeUnit::MILLIS => Some(Self::Millis),
+                    basic::TimeUnit::MICROS => Some(Self::Micros),
+                    basic::TimeUnit::NANOS => None,
+                }
             }
-            (Physical::INT64, Some(LogicalType::Timestamp(kind)), _) if kind.is_adjusted_to_u_t_c => match kind.unit {
-                basic::TimeUnit::MILLIS => Some(Self::Millis),
-                basic::TimeUnit::MICROS => Some(Self::Micros),
-                basic::TimeUnit::NANOS => None,
-            },
             (Physical::INT64, None, ConvertedType::TIMESTAMP_MILLIS) => Some(Self::Millis),
             (Physical::INT64, None, ConvertedType::TIMESTAMP_MICROS) => Some(Self::Micros),
             _ => None,
@@ -54,7 +61,14 @@ impl Stored {
 /// The twelve stored bytes as `parquet`'s own type.
 #[inline]
 pub(crate) fn int96_value(bytes: [u8; 12]) -> Int96 {
-    let word = |start: usize| u32::from_le_bytes([bytes[start], bytes[start + 1], bytes[start + 2], bytes[start + 3]]);
+    let word = |start: usize| {
+        u32::from_le_bytes([
+            bytes[start],
+            bytes[start + 1],
+            bytes[start + 2],
+            bytes[start + 3],
+        ])
+    };
     let mut value = Int96::new();
     value.set_data(word(0), word(4), word(8));
     value

@@ -40,11 +40,18 @@ fn invalid(what: &'static str) -> io::Error {
 
 impl<R: Read> Thrift<R> {
     pub fn new(input: R) -> Self {
-        Self { input, position: 0, depth: 0 }
+        Self {
+            input,
+            position: 0,
+            depth: 0,
+        }
     }
 
     /// Reads a struct. `on_field` gets each field's id and type, and must read or skip its value.
-    pub fn fields(&mut self, mut on_field: impl FnMut(&mut Self, i64, Kind) -> io::Result<()>) -> io::Result<()> {
+    pub fn fields(
+        &mut self,
+        mut on_field: impl FnMut(&mut Self, i64, Kind) -> io::Result<()>,
+    ) -> io::Result<()> {
         let mut id = 0_i64;
         loop {
             let header = self.byte()?;

@@ -49,7 +49,10 @@ pub(crate) fn view(
 ) -> Result<Arc<ParquetMetaData>> {
     let file = footer.file_metadata();
     let columns = file.schema_descr().columns();
-    let rules: Vec<Option<Rule>> = columns.iter().map(|column| Stored::of(column)?.rule(column, decision)).collect();
+    let rules: Vec<Option<Rule>> = columns
+        .iter()
+        .map(|column| Stored::of(column)?.rule(column, decision))
+        .collect();
 
     let mut changes = Vec::new();
     for (group, chunks) in footer.row_groups().iter().enumerate() {
@@ -66,7 +69,11 @@ pub(crate) fn view(
             } else {
                 continue;
             };
-            changes.push(ChunkChange { group, leaf, change });
+            changes.push(ChunkChange {
+                group,
+                leaf,
+                change,
+            });
         }
     }
     if changes.is_empty() {
@@ -74,8 +81,12 @@ pub(crate) fn view(
     }
 
     let mut keys = file.key_value_metadata().cloned();
-    if changes.iter().any(|chunk| matches!(chunk.change, Change::Rebase(_))) {
-        keys.get_or_insert_default().push(KeyValue::new(REBASED_BOUNDS.to_owned(), None));
+    if changes
+        .iter()
+        .any(|chunk| matches!(chunk.change, Change::Rebase(_)))
+    {
+        keys.get_or_insert_default()
+            .push(KeyValue::new(REBASED_BOUNDS.to_owned(), None));
     }
     rebuild(footer, &changes, keys)
 }
@@ -90,7 +101,11 @@ pub(crate) fn without_rebased_bounds(footer: Arc<ParquetMetaData>) -> Result<Arc
     for (group, chunks) in footer.row_groups().iter().enumerate() {
         for (leaf, chunk) in chunks.columns().iter().enumerate() {
             if Stored::of(chunk.column_descr()).is_some() {
-                changes.push(ChunkChange { group, leaf, change: Change::Forget });
+                changes.push(ChunkChange {
+                    group,
+                    leaf,
+                    change: Change::Forget,
+                });
             }
         }
     }
@@ -103,7 +118,8 @@ pub(crate) fn without_rebased_bounds(footer: Arc<ParquetMetaData>) -> Result<Arc
 fn restriction(chunk: &ColumnChunkMetaData, trust: &Trust, audience: Audience) -> Option<Kept> {
     let is_literal = audience != Audience::Caller;
     let hides_nan = is_literal && trust.may_hide_nan(chunk.statistics());
-    let has_misleading_index = chunk.column_index_offset().is_some() && (hides_nan || !trust.page_bounds());
+    let has_misleading_index =
+        chunk.column_index_offset().is_some() && (hides_nan || !trust.page_bounds());
     let Some(statistics) = chunk.statistics() else {
         return has_misleading_index.then(|| Kept::only_null_count(None));
     };
@@ -113,7 +129,11 @@ fn restriction(chunk: &ColumnChunkMetaData, trust: &Trust, audience: Audience) -
         min: has_true_bounds && !(hides_nan && is_min_nan(statistics)),
         max: has_true_bounds && !hides_nan,
         exactness: !is_literal || (trust.exactness() && !hides_nan),
-        null_count: if is_literal { trust.null_count(statistics) } else { statistics.null_count_opt() },
+        null_count: if is_literal {
+            trust.null_count(statistics)
+        } else {
+            statistics.null_count_opt()
+        },
     };
     let has_bounds = statistics.min_bytes_opt().is_some() || statistics.max_bytes_opt().is_some();
     let loses_bounds = has_bounds && !(kept.min && kept.max && kept.exactness);
@@ -139,12 +159,22 @@ fn rebuild(
     let mut index = Overlay::over(footer);
     let mut reordered_leaves = vec![Vec::new(); groups.len()];
 
-    for ChunkChange { group, leaf, change } in changes {
+    for ChunkChange {
+        group,
+        leaf,
+        change,
+    } in changes
+    {
         let trust = Trust::new(footer.file_metadata(), *leaf);
         let chunk = &mut groups[*group].columns_mut()[*leaf];
-        if let Some(pages) = footer.page_index().and_then(|index| index.column_index(*group, *leaf)) {
+        if let Some(pages) = footer
+            .page_index()
+            .and_then(|index| index.column_index(*group, *leaf))
+        {
             let pages = match change {
-                Change::Rebase(rule) if trust.page_bounds() => rebased::column_index(pages, chunk.column_type(), rule),
+                Change::Rebase(rule) if trust.page_bounds() => {
+                    rebased::column_index(pages, chunk.column_type(), rule)
+                }
                 _ => None,
             };
             index.columns.insert((*group, *leaf), pages);
@@ -155,7 +185,10 @@ fn rebuild(
         }
     }
 
-    let groups = groups.into_iter().zip(&reordered_leaves).map(|(group, leaves)| without_order_of(group, leaves));
+    let groups = groups
+        .into_iter()
+        .zip(&reordered_leaves)
+        .map(|(group, leaves)| without_order_of(group, leaves));
     let builder = footer
         .clone()
         .into_builder()
@@ -165,11 +198,21 @@ fn rebuild(
     Ok(Arc::new(builder.build()))
 }
 
-fn changed_chunk(chunk: &ColumnChunkMetaData, change: &Change, trust: &Trust) -> Result<ColumnChunkMetaData> {
+fn changed_chunk(
+    chunk: &ColumnChunkMetaData,
+    change: &Change,
+    trust: &Trust,
+) -> Result<ColumnChunkMetaData> {
     // Whatever is loaded from the file later would hold the stored values, so the places are hidden.
-    let mut builder = chunk.clone().into_builder().set_column_index_offset(None).set_column_index_length(None);
+    let mut builder = chunk
+        .clone()
+        .into_builder()
+        .set_column_index_offset(None)
+        .set_column_index_length(None);
     if !matches!(change, Change::Restrict(_)) {
-        builder = builder.set_bloom_filter_offset(None).set_bloom_filter_length(None);
+        builder = builder
+            .set_bloom_filter_offset(None)
+            .set_bloom_filter_length(None);
     }
     let Some(statistics) = chunk.statistics() else {
         return builder.build();
@@ -188,7 +231,15 @@ fn without_order_of(group: RowGroupMetaData, leaves: &[usize]) -> Result<RowGrou
         return Ok(group);
     };
     let is_intact = |leaf: i32| usize::try_from(leaf).is_ok_and(|leaf| !leaves.contains(&leaf));
-    let intact: Vec<_> = order.iter().take_while(|key| is_intact(key.column_idx)).cloned().collect();
-    let order = if intact.is_empty() { None } else { Some(intact) };
+    let intact: Vec<_> = order
+        .iter()
+        .take_while(|key| is_intact(key.column_idx))
+        .cloned()
+        .collect();
+    let order = if intact.is_empty() {
+        None
+    } else {
+        Some(intact)
+    };
     group.into_builder().set_sorting_columns(order).build()
 }

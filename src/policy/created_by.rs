@@ -7,7 +7,10 @@ pub(crate) const PARQUET_MR: &str = "parquet-mr";
 ///
 /// The version is that of Spark 3.5's parquet-mr, whose statistics every reader trusts.
 pub(crate) fn for_int96_instants(application: &str) -> String {
-    format!("{application} version 1.13.1 (build parquet-rebase-{})", env!("CARGO_PKG_VERSION"))
+    format!(
+        "{application} version 1.13.1 (build parquet-rebase-{})",
+        env!("CARGO_PKG_VERSION")
+    )
 }
 
 /// A name under which those readers take INT96 for wall clocks, as they do Impala's.
@@ -63,7 +66,10 @@ impl<'a> CreatedBy<'a> {
 
 /// The first three numbers of a version such as `2.4.8` or `3.1-amzn-0`. A missing third is 0.
 pub(crate) fn parse_version(text: &str) -> Option<[u32; 3]> {
-    let numeric = text.trim().split(|symbol: char| !symbol.is_ascii_digit() && symbol != '.').next()?;
+    let numeric = text
+        .trim()
+        .split(|symbol: char| !symbol.is_ascii_digit() && symbol != '.')
+        .next()?;
     let mut numbers = numeric.split('.').map(|number| number.parse().ok());
     let major = numbers.next()??;
     let minor = numbers.next()??;

@@ -115,12 +115,22 @@ enum Subject {
 impl Decision {
     pub(crate) fn new(footer: &Marks, options: &ReadOptions) -> Self {
         let recorded = recorded_zone(footer);
-        let from_footer = recorded.clone().and_then(Result::ok).map(|zone| (zone, TimeZoneSource::Footer));
-        let from_options = options.time_zone.clone().map(|zone| (zone, TimeZoneSource::Options));
-        let stated = if options.ignore_footer { from_options.or(from_footer) } else { from_footer.or(from_options) };
+        let from_footer = recorded
+            .clone()
+            .and_then(Result::ok)
+            .map(|zone| (zone, TimeZoneSource::Footer));
+        let from_options = options
+            .time_zone
+            .clone()
+            .map(|zone| (zone, TimeZoneSource::Options));
+        let stated = if options.ignore_footer {
+            from_options.or(from_footer)
+        } else {
+            from_footer.or(from_options)
+        };
         let fallback = options.fallback.clone().filter(|_| stated.is_none());
-        let has_wall_clocks =
-            options.int96_timestamp_conversion && !CreatedBy::new(footer.created_by()).is_like_parquet_mr();
+        let has_wall_clocks = options.int96_timestamp_conversion
+            && !CreatedBy::new(footer.created_by()).is_like_parquet_mr();
         let is_zone_from_options = matches!(stated, Some((_, TimeZoneSource::Options)));
         Self {
             watcher: options.watcher.clone().filter(|_| is_zone_from_options),
@@ -128,7 +138,8 @@ impl Decision {
             replaces_invalid_utf8: options.replace_invalid_utf8,
             datetime: decide(Subject::Datetime, footer, options),
             int96: decide(Subject::Int96, footer, options),
-            zone: stated.or_else(|| Some((fallback.as_ref()?.zone.clone(), TimeZoneSource::Fallback))),
+            zone: stated
+                .or_else(|| Some((fallback.as_ref()?.zone.clone(), TimeZoneSource::Fallback))),
             fallback,
             unknown_zone: recorded.and_then(Result::err).map(str::to_owned),
         }
@@ -172,13 +183,20 @@ impl Decision {
 fn decide(subject: Subject, footer: &Marks, options: &ReadOptions) -> (RebaseMode, Reason) {
     use RebaseMode::{Auto, Corrected, Exception, Legacy};
     let (chosen, legacy_key, first_corrected_spark) = match subject {
-        Subject::Datetime => (options.datetime_rebase_mode, marks::LEGACY_DATETIME, [3, 0, 0]),
+        Subject::Datetime => (
+            options.datetime_rebase_mode,
+            marks::LEGACY_DATETIME,
+            [3, 0, 0],
+        ),
         Subject::Int96 => (options.int96_rebase_mode, marks::LEGACY_INT96, [3, 1, 0]),
     };
-    let states_only_a_zone =
-        options.time_zone.is_some() && (options.datetime_rebase_mode, options.int96_rebase_mode) == (Auto, Auto);
+    let states_only_a_zone = options.time_zone.is_some()
+        && (options.datetime_rebase_mode, options.int96_rebase_mode) == (Auto, Auto);
     if options.ignore_footer && !states_only_a_zone {
-        return (if chosen == Auto { Exception } else { chosen }, Reason::FooterIgnored);
+        return (
+            if chosen == Auto { Exception } else { chosen },
+            Reason::FooterIgnored,
+        );
     }
     let version = footer.get(marks::SPARK_VERSION).and_then(parse_version);
     if version.is_none() && chosen != Auto {
@@ -188,7 +206,14 @@ fn decide(subject: Subject, footer: &Marks, options: &ReadOptions) -> (RebaseMod
         return (Legacy, Reason::LegacyKey);
     }
     if let Some(version) = version {
-        return (if version < first_corrected_spark { Legacy } else { Corrected }, Reason::SparkVersion);
+        return (
+            if version < first_corrected_spark {
+                Legacy
+            } else {
+                Corrected
+            },
+            Reason::SparkVersion,
+        );
     }
     let writer = CreatedBy::new(footer.created_by());
     if footer.get(marks::SPARK_SCHEMA).is_some() && writer.is_parquet_mr_before([1, 11, 0]) {
@@ -200,25 +225,37 @@ fn decide(subject: Subject, footer: &Marks, options: &ReadOptions) -> (RebaseMod
     }
     if is_from_hive(footer) {
         let is_hybrid = match subject {
-            Subject::Datetime => hive_calendar_key(footer).is_some_and(|key| key.eq_ignore_ascii_case("false")),
+            Subject::Datetime => {
+                hive_calendar_key(footer).is_some_and(|key| key.eq_ignore_ascii_case("false"))
+            }
             // Hive 3.1.2, 3.1.3 and Athena record a zone alone, and their INT96 is proleptic.
-            Subject::Int96 => hive_calendar_key(footer).is_some() || footer.get(marks::HIVE_LEGACY_ZONES).is_some(),
+            Subject::Int96 => {
+                hive_calendar_key(footer).is_some()
+                    || footer.get(marks::HIVE_LEGACY_ZONES).is_some()
+            }
         };
         return (if is_hybrid { Legacy } else { Corrected }, Reason::HiveKeys);
     }
     // Only Hive 1 came with a parquet-mr this old, and it knew no other calendar. How it wrote INT96 differs by release.
-    if matches!(subject, Subject::Datetime) && footer.has_hives_schema_name() && writer.is_parquet_mr_before([1, 8, 0])
+    if matches!(subject, Subject::Datetime)
+        && footer.has_hives_schema_name()
+        && writer.is_parquet_mr_before([1, 8, 0])
     {
         return (Legacy, Reason::OldHive);
     }
-    if footer.created_by().is_some() && !writer.is_like_parquet_mr() && !footer.mentions_spark_or_hive() {
+    if footer.created_by().is_some()
+        && !writer.is_like_parquet_mr()
+        && !footer.mentions_spark_or_hive()
+    {
         return (Corrected, Reason::ProlepticWriter);
     }
     (Exception, Reason::Unmarked)
 }
 
 fn hive_calendar_key<'a>(footer: &'a Marks) -> Option<&'a str> {
-    footer.get(marks::HIVE_PROLEPTIC).or_else(|| footer.get(marks::HIVE_AVRO_PROLEPTIC))
+    footer
+        .get(marks::HIVE_PROLEPTIC)
+        .or_else(|| footer.get(marks::HIVE_AVRO_PROLEPTIC))
 }
 
 fn is_from_hive(footer: &Marks) -> bool {
@@ -230,7 +267,10 @@ fn recorded_zone<'a>(footer: &'a Marks) -> Option<Result<TimeZone, &'a str>> {
     let id = match footer.get(marks::SPARK_TIME_ZONE) {
         Some(id) => id,
         None if footer.get(marks::SPARK_VERSION).is_some() || !is_from_hive(footer) => return None,
-        None if footer.get(marks::HIVE_LEGACY_ZONES).is_some_and(|key| key.eq_ignore_ascii_case("true")) => {
+        None if footer
+            .get(marks::HIVE_LEGACY_ZONES)
+            .is_some_and(|key| key.eq_ignore_ascii_case("true")) =>
+        {
             footer.get(marks::HIVE_TIME_ZONE)?
         }
         // Hive then counts hybrid days, but with the true offsets.

@@ -58,9 +58,15 @@ pub(crate) fn without_calendar_keys(schema: &Schema) -> Schema {
 }
 
 /// The keys that a file written with `options` gets. Hive's calendar key has another name in each format.
-pub(crate) fn for_output(options: &WriteOptions, hive_calendar_key: &'static str) -> Vec<(&'static str, String)> {
+pub(crate) fn for_output(
+    options: &WriteOptions,
+    hive_calendar_key: &'static str,
+) -> Vec<(&'static str, String)> {
     let has_hybrid_dates = options.datetime_rebase_mode == RebaseMode::Legacy;
-    let mut marks = vec![(SPARK_VERSION, CONVENTIONS.to_owned()), (WRITER, env!("CARGO_PKG_VERSION").to_owned())];
+    let mut marks = vec![
+        (SPARK_VERSION, CONVENTIONS.to_owned()),
+        (WRITER, env!("CARGO_PKG_VERSION").to_owned()),
+    ];
     if has_hybrid_dates {
         marks.push((LEGACY_DATETIME, String::new()));
     }
@@ -101,11 +107,16 @@ impl Marks<'_> {
     pub fn get(&self, key: &str) -> Option<&str> {
         match self {
             Self::Parquet(file) => {
-                let pair = file.key_value_metadata()?.iter().rfind(|pair| pair.key == key)?;
+                let pair = file
+                    .key_value_metadata()?
+                    .iter()
+                    .rfind(|pair| pair.key == key)?;
                 Some(pair.value.as_deref().unwrap_or(""))
             }
             #[cfg(feature = "avro")]
-            Self::Avro(pairs) => Some(str::from_utf8(&pairs.iter().rfind(|(name, _)| name == key)?.1).unwrap_or("?")),
+            Self::Avro(pairs) => {
+                Some(str::from_utf8(&pairs.iter().rfind(|(name, _)| name == key)?.1).unwrap_or("?"))
+            }
         }
     }
 
@@ -129,11 +140,20 @@ impl Marks<'_> {
         match self {
             Self::Parquet(file) if self.get(ARROW_SCHEMA_META_KEY).is_some() => {
                 let no_columns = ProjectionMask::none(file.schema_descr().num_columns());
-                let schema =
-                    parquet_to_arrow_schema_by_columns(file.schema_descr(), no_columns, file.key_value_metadata());
-                schema.map_or(true, |schema| schema.metadata().keys().any(|key| is_trace(key)))
+                let schema = parquet_to_arrow_schema_by_columns(
+                    file.schema_descr(),
+                    no_columns,
+                    file.key_value_metadata(),
+                );
+                schema.map_or(true, |schema| {
+                    schema.metadata().keys().any(|key| is_trace(key))
+                })
             }
-            Self::Parquet(file) => file.key_value_metadata().into_iter().flatten().any(|pair| is_trace(&pair.key)),
+            Self::Parquet(file) => file
+                .key_value_metadata()
+                .into_iter()
+                .flatten()
+                .any(|pair| is_trace(&pair.key)),
             #[cfg(feature = "avro")]
             Self::Avro(pairs) => pairs.iter().any(|(key, _)| is_trace(key)),
         }

@@ -31,12 +31,17 @@ impl FromStr for RebaseMode {
 
     fn from_str(text: &str) -> Result<Self> {
         let modes = [Self::Auto, Self::Exception, Self::Corrected, Self::Legacy];
-        modes.into_iter().find(|mode| mode.to_string().eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
-            Error::new(
-                ErrorKind::InvalidOption,
-                format!("unknown rebase mode {text:?}; use auto, exception, corrected or legacy"),
-            )
-        })
+        modes
+            .into_iter()
+            .find(|mode| mode.to_string().eq_ignore_ascii_case(text.trim()))
+            .ok_or_else(|| {
+                Error::new(
+                    ErrorKind::InvalidOption,
+                    format!(
+                        "unknown rebase mode {text:?}; use auto, exception, corrected or legacy"
+                    ),
+                )
+            })
     }
 }
 

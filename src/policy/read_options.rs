@@ -59,7 +59,10 @@ const SETTINGS: &[Setting<ReadOptions>] = &[
     },
     Setting {
         name: "int96_rebase_mode",
-        spark_keys: &["spark.sql.{format}.int96RebaseModeInRead", "spark.sql.legacy.{format}.int96RebaseModeInRead"],
+        spark_keys: &[
+            "spark.sql.{format}.int96RebaseModeInRead",
+            "spark.sql.legacy.{format}.int96RebaseModeInRead",
+        ],
         get: |options| Some(options.int96_rebase_mode.to_string()),
         set: |options, text| set_parsed(&mut options.int96_rebase_mode, text),
     },
@@ -143,7 +146,9 @@ impl ReadOptions {
     ///
     /// # Errors
     /// [`ErrorKind::InvalidOption`] for a value that cannot be understood.
-    pub fn from_spark_options(options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<Self> {
+    pub fn from_spark_options(
+        options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Self> {
         Self::new().with_strings(&StringOptions::new(options), "parquet")
     }
 
@@ -170,22 +175,41 @@ impl ReadOptions {
 
     /// The mode for DATE, TIMESTAMP_MILLIS and TIMESTAMP_MICROS in a file that records no Spark version.
     pub fn with_datetime_rebase_mode(self, datetime_rebase_mode: RebaseMode) -> Self {
-        Self { datetime_rebase_mode, ..self }
+        Self {
+            datetime_rebase_mode,
+            ..self
+        }
     }
 
     /// The mode for INT96 in a file that records no Spark version.
     pub fn with_int96_rebase_mode(self, int96_rebase_mode: RebaseMode) -> Self {
-        Self { int96_rebase_mode, ..self }
+        Self {
+            int96_rebase_mode,
+            ..self
+        }
     }
 
     /// The writer's zone, for a legacy file that records none.
     pub fn with_time_zone(self, zone: TimeZone) -> Self {
-        Self { time_zone: Some(zone), ..self }
+        Self {
+            time_zone: Some(zone),
+            ..self
+        }
     }
 
     /// A guess at the writer's zone, in place of an error. `on_use` runs whenever a result rests on the guess.
-    pub fn with_fallback_time_zone(self, zone: TimeZone, on_use: impl Fn() + Send + Sync + 'static) -> Self {
-        Self { fallback: Some(Fallback { zone, on_use: Arc::new(on_use) }), ..self }
+    pub fn with_fallback_time_zone(
+        self,
+        zone: TimeZone,
+        on_use: impl Fn() + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            fallback: Some(Fallback {
+                zone,
+                on_use: Arc::new(on_use),
+            }),
+            ..self
+        }
     }
 
     /// Lets these options win over the footer, for a file that is marked wrongly.
@@ -193,24 +217,36 @@ impl ReadOptions {
     /// A mode left at `Auto` then becomes `Exception`. But if a zone is all that the options state, the
     /// footer still gives the modes.
     pub fn with_ignore_footer(self, ignore_footer: bool) -> Self {
-        Self { ignore_footer, ..self }
+        Self {
+            ignore_footer,
+            ..self
+        }
     }
 
     /// The unit in which INT96 comes back, in place of microseconds. A value that does not fit is an error.
     pub fn with_int96_unit(self, unit: TimeUnit) -> Self {
-        Self { int96_unit: Some(unit), ..self }
+        Self {
+            int96_unit: Some(unit),
+            ..self
+        }
     }
 
     /// Takes INT96 for wall clocks in [`Self::with_time_zone`], unless the file is from Java's `parquet-mr`.
     ///
     /// Impala stores wall clocks. This is Spark's `int96TimestampConversion`.
     pub fn with_int96_timestamp_conversion(self, int96_timestamp_conversion: bool) -> Self {
-        Self { int96_timestamp_conversion, ..self }
+        Self {
+            int96_timestamp_conversion,
+            ..self
+        }
     }
 
     /// Reads bytes that are not UTF-8 as U+FFFD, in place of an error. Spark lets any bytes into a string.
     pub fn with_replace_invalid_utf8(self, replace_invalid_utf8: bool) -> Self {
-        Self { replace_invalid_utf8, ..self }
+        Self {
+            replace_invalid_utf8,
+            ..self
+        }
     }
 
     /// The value of [`Self::with_datetime_rebase_mode`].

@@ -32,7 +32,10 @@ impl StringOptions {
         for (key, value) in options {
             pairs.push((key.as_ref().to_owned(), value.as_ref().to_owned()));
         }
-        Self { pairs, known: RefCell::default() }
+        Self {
+            pairs,
+            known: RefCell::default(),
+        }
     }
 
     /// Takes apart a text such as `time_zone=UTC,ignore_footer=true`.
@@ -40,7 +43,9 @@ impl StringOptions {
         let mut pairs = Vec::new();
         for pair in text.split(',').filter(|pair| !pair.trim().is_empty()) {
             let Some((key, value)) = pair.split_once('=') else {
-                return Err(invalid(format!("{pair:?} is not an option; write it as key=value")));
+                return Err(invalid(format!(
+                    "{pair:?} is not an option; write it as key=value"
+                )));
             };
             pairs.push((key.trim(), value));
         }
@@ -78,11 +83,18 @@ impl StringOptions {
         let Some(text) = self.text(&[key]) else {
             return Ok(None);
         };
-        parse_flag(text).map(Some).map_err(|error| error.in_option(key))
+        parse_flag(text)
+            .map(Some)
+            .map_err(|error| error.in_option(key))
     }
 
     /// Sets in `options` whatever is given here, and leaves the rest. `format` is `parquet` or `avro`.
-    pub(super) fn apply<T>(&self, settings: &[Setting<T>], format: &str, options: &mut T) -> Result<()> {
+    pub(super) fn apply<T>(
+        &self,
+        settings: &[Setting<T>],
+        format: &str,
+        options: &mut T,
+    ) -> Result<()> {
         for setting in settings {
             let mut keys = vec![setting.name.to_owned()];
             for key in setting.spark_keys {
@@ -96,18 +108,27 @@ impl StringOptions {
     }
 
     /// The datetime and the INT96 mode under the one switch that Spark's 3.0 previews had.
-    pub(super) fn modes_of_old_switch(&self, format: &str) -> Result<Option<(RebaseMode, RebaseMode)>> {
+    pub(super) fn modes_of_old_switch(
+        &self,
+        format: &str,
+    ) -> Result<Option<(RebaseMode, RebaseMode)>> {
         // INT96 was rebased whichever way the switch stood.
-        Ok(match self.flag(&format!("spark.sql.legacy.{format}.rebaseDateTime.enabled"))? {
-            Some(true) => Some((RebaseMode::Legacy, RebaseMode::Legacy)),
-            Some(false) => Some((RebaseMode::Corrected, RebaseMode::Legacy)),
-            None => None,
-        })
+        Ok(
+            match self.flag(&format!("spark.sql.legacy.{format}.rebaseDateTime.enabled"))? {
+                Some(true) => Some((RebaseMode::Legacy, RebaseMode::Legacy)),
+                Some(false) => Some((RebaseMode::Corrected, RebaseMode::Legacy)),
+                None => None,
+            },
+        )
     }
 }
 
 /// Writes the options that differ from their defaults, in the form that [`StringOptions::parse`] takes.
-pub(super) fn write_pairs<T: Default>(settings: &[Setting<T>], options: &T, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+pub(super) fn write_pairs<T: Default>(
+    settings: &[Setting<T>],
+    options: &T,
+    f: &mut fmt::Formatter<'_>,
+) -> fmt::Result {
     let defaults = T::default();
     let mut separator = "";
     for setting in settings {
@@ -139,7 +160,9 @@ pub(super) fn set_flag(slot: &mut bool, text: &str) -> Result<()> {
 }
 
 fn parse_flag(text: &str) -> Result<bool> {
-    text.to_ascii_lowercase().parse().map_err(|_| invalid(format!("it must be true or false, not {text:?}")))
+    text.to_ascii_lowercase()
+        .parse()
+        .map_err(|_| invalid(format!("it must be true or false, not {text:?}")))
 }
 
 fn invalid(message: String) -> Error {

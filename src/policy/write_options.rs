@@ -103,7 +103,10 @@ const SETTINGS: &[Setting<WriteOptions>] = &[
     },
     Setting {
         name: "int96_rebase_mode",
-        spark_keys: &["spark.sql.{format}.int96RebaseModeInWrite", "spark.sql.legacy.{format}.int96RebaseModeInWrite"],
+        spark_keys: &[
+            "spark.sql.{format}.int96RebaseModeInWrite",
+            "spark.sql.legacy.{format}.int96RebaseModeInWrite",
+        ],
         get: |options| Some(options.int96_rebase_mode.to_string()),
         set: |options, text| set_parsed(&mut options.int96_rebase_mode, text),
     },
@@ -115,7 +118,10 @@ const SETTINGS: &[Setting<WriteOptions>] = &[
     },
     Setting {
         name: "timestamp_type",
-        spark_keys: &["outputTimestampType", "spark.sql.parquet.outputTimestampType"],
+        spark_keys: &[
+            "outputTimestampType",
+            "spark.sql.parquet.outputTimestampType",
+        ],
         get: |options| options.timestamp_type.as_ref().map(ToString::to_string),
         set: |options, text| set_some(&mut options.timestamp_type, text),
     },
@@ -168,7 +174,9 @@ impl WriteOptions {
     /// # Errors
     /// [`ErrorKind::InvalidOption`] for a value that cannot be understood, and
     /// [`ErrorKind::MissingTimeZone`] for a legacy mode without a zone.
-    pub fn from_spark_options(options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<Self> {
+    pub fn from_spark_options(
+        options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Self> {
         let parsed = Self::from_strings(&StringOptions::new(options), "parquet")?;
         parsed.validate()?;
         Ok(parsed)
@@ -183,7 +191,10 @@ impl WriteOptions {
         }
         strings.apply(SETTINGS, format, &mut options)?;
 
-        for mode in [&mut options.datetime_rebase_mode, &mut options.int96_rebase_mode] {
+        for mode in [
+            &mut options.datetime_rebase_mode,
+            &mut options.int96_rebase_mode,
+        ] {
             if options.for_spark_2_4 && *mode == RebaseMode::Auto {
                 *mode = RebaseMode::Legacy;
             }
@@ -193,37 +204,58 @@ impl WriteOptions {
 
     /// The mode for DATE, TIMESTAMP_MILLIS and TIMESTAMP_MICROS.
     pub fn with_datetime_rebase_mode(self, datetime_rebase_mode: RebaseMode) -> Self {
-        Self { datetime_rebase_mode, ..self }
+        Self {
+            datetime_rebase_mode,
+            ..self
+        }
     }
 
     /// The mode for INT96.
     pub fn with_int96_rebase_mode(self, int96_rebase_mode: RebaseMode) -> Self {
-        Self { int96_rebase_mode, ..self }
+        Self {
+            int96_rebase_mode,
+            ..self
+        }
     }
 
     /// The zone in which the legacy reader runs. A `Legacy` mode needs it.
     pub fn with_output_time_zone(self, zone: TimeZone) -> Self {
-        Self { output_time_zone: Some(zone), ..self }
+        Self {
+            output_time_zone: Some(zone),
+            ..self
+        }
     }
 
     /// Stores every instant in this type. Without it, each column keeps its unit.
     pub fn with_timestamp_type(self, timestamp_type: TimestampType) -> Self {
-        Self { timestamp_type: Some(timestamp_type), ..self }
+        Self {
+            timestamp_type: Some(timestamp_type),
+            ..self
+        }
     }
 
     /// Drops digits that the stored type cannot hold, in place of an error.
     pub fn with_allow_truncation(self, allow_truncation: bool) -> Self {
-        Self { allow_truncation, ..self }
+        Self {
+            allow_truncation,
+            ..self
+        }
     }
 
     /// Takes timestamps without a zone as wall clocks in the output zone, and stores them as instants.
     pub fn with_zoneless_as_wall_clock(self, zoneless_as_wall_clock: bool) -> Self {
-        Self { zoneless_as_wall_clock, ..self }
+        Self {
+            zoneless_as_wall_clock,
+            ..self
+        }
     }
 
     /// Refuses 1582-10-05 to 1582-10-14 in a `Legacy` mode, in place of moving them to 1582-10-15.
     pub fn with_refuse_moved_labels(self, refuse_moved_labels: bool) -> Self {
-        Self { refuse_moved_labels, ..self }
+        Self {
+            refuse_moved_labels,
+            ..self
+        }
     }
 
     /// The value of [`Self::with_datetime_rebase_mode`].
@@ -273,11 +305,15 @@ impl WriteOptions {
     pub(crate) fn validate(&self) -> Result<()> {
         if self.output_time_zone.is_none() && (self.is_legacy() || self.zoneless_as_wall_clock) {
             let message = "this write needs the zone in which the file will be read";
-            return Err(Error::new(ErrorKind::MissingTimeZone, message).with_advice("set `output_time_zone`"));
+            return Err(Error::new(ErrorKind::MissingTimeZone, message)
+                .with_advice("set `output_time_zone`"));
         }
         let misleads = |mode| matches!(mode, RebaseMode::Auto | RebaseMode::Corrected);
-        if self.for_spark_2_4 && (misleads(self.datetime_rebase_mode) || misleads(self.int96_rebase_mode)) {
-            let message = "Spark 2.4 misreads corrected values; set the rebase modes to legacy or exception";
+        if self.for_spark_2_4
+            && (misleads(self.datetime_rebase_mode) || misleads(self.int96_rebase_mode))
+        {
+            let message =
+                "Spark 2.4 misreads corrected values; set the rebase modes to legacy or exception";
             return Err(Error::new(ErrorKind::InvalidOption, message));
         }
         Ok(())

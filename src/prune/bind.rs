@@ -44,11 +44,21 @@ pub(super) enum Wanted {
 
 impl Bound {
     pub fn new(predicate: &Predicate, schema: &Schema) -> Result<Self> {
-        Binder { fields: schema.fields(), zone: None, is_negated: false, depth: 0 }.bind(&predicate.0)
+        Binder {
+            fields: schema.fields(),
+            zone: None,
+            is_negated: false,
+            depth: 0,
+        }
+        .bind(&predicate.0)
     }
 
     fn constant(value: bool) -> Self {
-        if value { Self::All(Vec::new()) } else { Self::Any(Vec::new()) }
+        if value {
+            Self::All(Vec::new())
+        } else {
+            Self::Any(Vec::new())
+        }
     }
 
     /// Folds the tree, with `check` for its tests.
@@ -59,9 +69,10 @@ impl Bound {
     ) -> T {
         match self {
             Self::Check(test) => check(test),
-            Self::All(terms) | Self::Any(terms) => {
-                join(matches!(self, Self::All(_)), terms.iter().map(|term| term.fold(check, join)).collect())
-            }
+            Self::All(terms) | Self::Any(terms) => join(
+                matches!(self, Self::All(_)),
+                terms.iter().map(|term| term.fold(check, join)).collect(),
+            ),
         }
     }
 
@@ -71,13 +82,18 @@ impl Bound {
 
     #[cfg(feature = "dataset")]
     pub fn reads_column(&self, name: &str) -> bool {
-        self.checks().iter().any(|check| check.column.names.first().is_some_and(|top| top == name))
+        self.checks()
+            .iter()
+            .any(|check| check.column.names.first().is_some_and(|top| top == name))
     }
 
     /// The leaves that evaluation reads, in order.
     pub fn leaves(&self) -> Vec<usize> {
-        let leaves: std::collections::BTreeSet<usize> =
-            self.checks().iter().flat_map(|check| check.column.leaves.clone()).collect();
+        let leaves: std::collections::BTreeSet<usize> = self
+            .checks()
+            .iter()
+            .flat_map(|check| check.column.leaves.clone())
+            .collect();
         leaves.into_iter().collect()
     }
 }
@@ -96,18 +112,38 @@ impl<'a> Binder<'a> {
         check_depth(self.depth)?;
         match node {
             Node::And(terms) | Node::Or(terms) => {
-                let terms = terms.iter().map(|term| self.bind(term)).collect::<Result<_>>()?;
-                Ok(if matches!(node, Node::And(_)) != self.is_negated { Bound::All(terms) } else { Bound::Any(terms) })
+                let terms = terms
+                    .iter()
+                    .map(|term| self.bind(term))
+                    .collect::<Result<_>>()?;
+                Ok(if matches!(node, Node::And(_)) != self.is_negated {
+                    Bound::All(terms)
+                } else {
+                    Bound::Any(terms)
+                })
             }
-            Node::Not(term) => Self { is_negated: !self.is_negated, ..self }.bind(term),
-            Node::InZone(inner) => Self { zone: Some(&inner.0), ..self }.bind(&inner.1),
+            Node::Not(term) => Self {
+                is_negated: !self.is_negated,
+                ..self
+            }
+            .bind(term),
+            Node::InZone(inner) => Self {
+                zone: Some(&inner.0),
+                ..self
+            }
+            .bind(&inner.1),
             Node::Constant(value) => Ok(Bound::constant(*value == Some(!self.is_negated))),
             Node::Test(column, test) => {
                 let located = locate(column, self.fields)?;
                 let wanted = self
                     .wanted(located.field.data_type(), test)
                     .map_err(|error| error.in_column(&column.to_string()))?;
-                Ok(wanted.map_or(Bound::constant(false), |wanted| Bound::Check(Check { column: located, wanted })))
+                Ok(wanted.map_or(Bound::constant(false), |wanted| {
+                    Bound::Check(Check {
+                        column: located,
+                        wanted,
+                    })
+                }))
             }
         }
     }
@@ -115,17 +151,27 @@ impl<'a> Binder<'a> {
     /// `None` if no row can pass.
     fn wanted(self, data_type: &DataType, test: &Test) -> Result<Option<Wanted>> {
         if matches!(test, Test::IsNull) {
-            return Ok(Some(if self.is_negated { Wanted::NotNull } else { Wanted::Null }));
+            return Ok(Some(if self.is_negated {
+                Wanted::NotNull
+            } else {
+                Wanted::Null
+            }));
         }
         if data_type.is_null() {
             return Ok(None);
         }
         let literals = test.literals();
         let domain = Domain::of(data_type)?;
-        let values: Vec<&Literal> = literals.iter().filter(|literal| literal.0 != Value::Null).collect();
+        let values: Vec<&Literal> = literals
+            .iter()
+            .filter(|literal| literal.0 != Value::Null)
+            .collect();
         let wanted = if domain == Domain::Bytes {
             let next = |key: &Vec<u8>| [key.as_slice(), &[0]].concat();
-            let keys: Vec<_> = values.iter().map(|literal| domain.bytes(literal)).collect::<Result<_>>()?;
+            let keys: Vec<_> = values
+                .iter()
+                .map(|literal| domain.bytes(literal))
+                .collect::<Result<_>>()?;
             let set = match (test, keys.first()) {
                 (Test::Less(_), Some(key)) => KeySet::below(key.clone()),
                 (Test::LessOrEqual(_), Some(key)) => KeySet::below(next(key)),
@@ -133,12 +179,20 @@ impl<'a> Binder<'a> {
             };
             Wanted::Bytes(set.complement_if(self.is_negated))
         } else {
-            let keys: Vec<_> =
-                values.iter().map(|literal| domain.position(literal, self.zone)).collect::<Result<_>>()?;
+            let keys: Vec<_> = values
+                .iter()
+                .map(|literal| domain.position(literal, self.zone))
+                .collect::<Result<_>>()?;
             let set = match (test, keys.first()) {
                 (Test::Less(_), Some(key)) => KeySet::below(key.floor + i128::from(!key.is_exact)),
                 (Test::LessOrEqual(_), Some(key)) => KeySet::below(key.floor + 1),
-                _ => KeySet::list(keys.iter().filter(|key| key.is_exact).map(|key| key.floor).collect(), |key| key + 1),
+                _ => KeySet::list(
+                    keys.iter()
+                        .filter(|key| key.is_exact)
+                        .map(|key| key.floor)
+                        .collect(),
+                    |key| key + 1,
+                ),
             };
             Wanted::Integers(domain, set.complement_if(self.is_negated))
         };
@@ -149,22 +203,32 @@ impl<'a> Binder<'a> {
 
 pub(super) fn check_depth(depth: usize) -> Result<()> {
     if depth > MAX_DEPTH {
-        return Err(invalid(format!("the predicate nests more than {MAX_DEPTH} levels deep; use IN for long lists")));
+        return Err(invalid(format!(
+            "the predicate nests more than {MAX_DEPTH} levels deep; use IN for long lists"
+        )));
     }
     Ok(())
 }
 
 /// The position of the field called `name`: exactly so, or else as the only one in another letter case.
 pub(crate) fn find_field(fields: &Fields, name: &str) -> Option<usize> {
-    fields.iter().position(|field| field.name() == name).or_else(|| {
-        let mut alike = (0..fields.len()).filter(|index| fields[*index].name().to_lowercase() == name.to_lowercase());
-        alike.next().filter(|_| alike.next().is_none())
-    })
+    fields
+        .iter()
+        .position(|field| field.name() == name)
+        .or_else(|| {
+            let mut alike = (0..fields.len())
+                .filter(|index| fields[*index].name().to_lowercase() == name.to_lowercase());
+            alike.next().filter(|_| alike.next().is_none())
+        })
 }
 
 pub(crate) fn unknown_column(name: &str, fields: &Fields) -> crate::Error {
     const LISTED: usize = 30;
-    let names: Vec<_> = fields.iter().take(LISTED).map(|field| format!("{:?}", field.name())).collect();
+    let names: Vec<_> = fields
+        .iter()
+        .take(LISTED)
+        .map(|field| format!("{:?}", field.name()))
+        .collect();
     let more = if fields.len() > LISTED { ", ..." } else { "" };
     let choices = if names.is_empty() {
         "only structs have fields".to_owned()
@@ -177,13 +241,25 @@ pub(crate) fn unknown_column(name: &str, fields: &Fields) -> crate::Error {
 pub(super) fn locate(column: &Column, fields: &Fields) -> Result<Located> {
     let (mut fields, mut names, mut first_leaf, mut found) = (fields.clone(), Vec::new(), 0, None);
     for name in &column.0 {
-        let index = find_field(&fields, name).ok_or_else(|| unknown_column(&column.to_string(), &fields))?;
-        first_leaf += fields[..index].iter().map(|field| leaves::count(field.data_type())).sum::<usize>();
+        let index = find_field(&fields, name)
+            .ok_or_else(|| unknown_column(&column.to_string(), &fields))?;
+        first_leaf += fields[..index]
+            .iter()
+            .map(|field| leaves::count(field.data_type()))
+            .sum::<usize>();
         let field = fields[index].clone();
         names.push(field.name().clone());
-        fields = if let DataType::Struct(inner) = field.data_type() { inner.clone() } else { Fields::empty() };
+        fields = if let DataType::Struct(inner) = field.data_type() {
+            inner.clone()
+        } else {
+            Fields::empty()
+        };
         found = Some(field);
     }
     let field = found.ok_or_else(|| unknown_column("", &fields))?;
-    Ok(Located { names, leaves: first_leaf..first_leaf + leaves::count(field.data_type()), field })
+    Ok(Located {
+        names,
+        leaves: first_leaf..first_leaf + leaves::count(field.data_type()),
+        field,
+    })
 }

@@ -29,7 +29,13 @@ impl Bound {
         let join = |all: bool, parts: Vec<Result<BooleanBuffer>>| {
             parts
                 .into_iter()
-                .try_fold(uniform(rows, all), |joined, part| Ok(if all { &joined & &part? } else { &joined | &part? }))
+                .try_fold(uniform(rows, all), |joined, part| {
+                    Ok(if all {
+                        &joined & &part?
+                    } else {
+                        &joined | &part?
+                    })
+                })
         };
         Ok(self.fold(&mut |check| check.evaluate(batch), &join)?.into())
     }
@@ -37,10 +43,13 @@ impl Bound {
 
 impl Check {
     fn evaluate(&self, batch: &RecordBatch) -> Result<BooleanBuffer> {
-        let (array, nulls) = self
-            .values(batch)
-            .ok_or_else(|| invalid("is missing from the batch".to_owned()).in_column(self.column.field.name()))?;
-        let valid = nulls.map_or_else(|| BooleanBuffer::new_set(array.len()), NullBuffer::into_inner);
+        let (array, nulls) = self.values(batch).ok_or_else(|| {
+            invalid("is missing from the batch".to_owned()).in_column(self.column.field.name())
+        })?;
+        let valid = nulls.map_or_else(
+            || BooleanBuffer::new_set(array.len()),
+            NullBuffer::into_inner,
+        );
         Ok(match &self.wanted {
             Wanted::Null => !&valid,
             Wanted::NotNull => valid,
@@ -70,39 +79,67 @@ fn integers_in(array: &ArrayRef, domain: Domain, set: &KeySet<i128>) -> Result<B
         (_, DataType::Date32) => signed_in(array.as_primitive::<Date32Type>().values(), set),
         (_, DataType::UInt64) => test(array.as_primitive::<UInt64Type>().values(), set, i128::from),
         (Domain::Date { .. } | Domain::Timestamp { .. }, _) => signed_in(&ticks(array), set),
-        (Domain::Float { .. }, _) => {
-            test(cast(array, &DataType::Float64)?.as_primitive::<Float64Type>().values(), set, float_key)
-        }
-        (Domain::Exact { scale, .. }, decimal) if !decimal.is_integer() => {
-            test(cast(array, &DataType::Decimal128(38, scale))?.as_primitive::<Decimal128Type>().values(), set, |key| {
-                key
-            })
-        }
-        _ => signed_in(cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().values(), set),
+        (Domain::Float { .. }, _) => test(
+            cast(array, &DataType::Float64)?
+                .as_primitive::<Float64Type>()
+                .values(),
+            set,
+            float_key,
+        ),
+        (Domain::Exact { scale, .. }, decimal) if !decimal.is_integer() => test(
+            cast(array, &DataType::Decimal128(38, scale))?
+                .as_primitive::<Decimal128Type>()
+                .values(),
+            set,
+            |key| key,
+        ),
+        _ => signed_in(
+            cast(array, &DataType::Int64)?
+                .as_primitive::<Int64Type>()
+                .values(),
+            set,
+        ),
     })
 }
 
 /// Few of the set's edges lie among the values of a comparison or a sorted batch. A pass for each beats a search.
-fn signed_in<T: Copy + Ord + Into<i128> + TryFrom<i128>>(values: &[T], set: &KeySet<i128>) -> BooleanBuffer {
+fn signed_in<T: Copy + Ord + Into<i128> + TryFrom<i128>>(
+    values: &[T],
+    set: &KeySet<i128>,
+) -> BooleanBuffer {
     const FEW_EDGES: usize = 4;
     let by_passes = || {
-        let (low, high) =
-            (values.iter().copied().reduce(T::min)?.into(), values.iter().copied().reduce(T::max)?.into());
-        let mut edges = Some(set.edges_within(&low, &high)).filter(|edges| edges.len() <= FEW_EDGES)?.iter();
+        let (low, high) = (
+            values.iter().copied().reduce(T::min)?.into(),
+            values.iter().copied().reduce(T::max)?.into(),
+        );
+        let mut edges = Some(set.edges_within(&low, &high))
+            .filter(|edges| edges.len() <= FEW_EDGES)?
+            .iter();
         edges.try_fold(uniform(values.len(), set.contains(&low)), |inside, edge| {
             let edge = T::try_from(*edge).ok()?;
             Some(&inside ^ &BooleanBuffer::collect_bool(values.len(), |row| values[row] >= edge))
         })
     };
-    by_passes().unwrap_or_else(|| BooleanBuffer::collect_bool(values.len(), |row| set.contains(&values[row].into())))
+    by_passes().unwrap_or_else(|| {
+        BooleanBuffer::collect_bool(values.len(), |row| set.contains(&values[row].into()))
+    })
 }
 
 fn uniform(rows: usize, value: bool) -> BooleanBuffer {
-    if value { BooleanBuffer::new_set(rows) } else { BooleanBuffer::new_unset(rows) }
+    if value {
+        BooleanBuffer::new_set(rows)
+    } else {
+        BooleanBuffer::new_unset(rows)
+    }
 }
 
 fn bytes_in(array: &ArrayRef, set: &KeySet<Vec<u8>>) -> Result<BooleanBuffer> {
-    fn test<'a>(len: usize, set: &KeySet<Vec<u8>>, key: impl Fn(usize) -> &'a [u8]) -> BooleanBuffer {
+    fn test<'a>(
+        len: usize,
+        set: &KeySet<Vec<u8>>,
+        key: impl Fn(usize) -> &'a [u8],
+    ) -> BooleanBuffer {
         BooleanBuffer::collect_bool(len, |row| set.contains(key(row)))
     }
     let len = array.len();

@@ -13,7 +13,10 @@ pub(crate) struct Fetched(BTreeMap<u64, Bytes>);
 
 impl Fetched {
     pub fn insert(&mut self, start: u64, bytes: Bytes) {
-        if self.get(&(start..start.saturating_add(bytes.len() as u64))).is_none() {
+        if self
+            .get(&(start..start.saturating_add(bytes.len() as u64)))
+            .is_none()
+        {
             self.0.insert(start, bytes);
         }
     }
@@ -23,7 +26,8 @@ impl Fetched {
             .0
             .range(..=range.start)
             .rfind(|(start, bytes)| range.end.saturating_sub(**start) <= bytes.len() as u64)?;
-        (range.start <= range.end).then(|| bytes.slice((range.start - start) as usize..(range.end - start) as usize))
+        (range.start <= range.end)
+            .then(|| bytes.slice((range.start - start) as usize..(range.end - start) as usize))
     }
 
     /// The `ranges` that are not here yet, with neighbours joined.
@@ -56,6 +60,7 @@ impl ChunkReader for Fetched {
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
         let range = start..start.saturating_add(length as u64);
-        self.get(&range).ok_or(ParquetError::NeedMoreDataRange(range))
+        self.get(&range)
+            .ok_or(ParquetError::NeedMoreDataRange(range))
     }
 }

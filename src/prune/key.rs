@@ -44,7 +44,11 @@ pub(super) struct Position {
 }
 
 pub(super) fn float_key(value: f64) -> i128 {
-    let magnitude = i128::from(if value.is_nan() { f64::NAN } else { value }.abs().to_bits());
+    let magnitude = i128::from(
+        if value.is_nan() { f64::NAN } else { value }
+            .abs()
+            .to_bits(),
+    );
     if value < 0.0 { -magnitude } else { magnitude }
 }
 
@@ -53,38 +57,69 @@ impl Domain {
         use DataType::*;
         Ok(match value_type(data_type) {
             Boolean => Self::Boolean,
-            integer if integer.is_integer() => Self::Exact { scale: 0, is_unsigned: integer.is_unsigned_integer() },
-            Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(..=38, scale) => {
-                Self::Exact { scale: *scale, is_unsigned: false }
-            }
+            integer if integer.is_integer() => Self::Exact {
+                scale: 0,
+                is_unsigned: integer.is_unsigned_integer(),
+            },
+            Decimal32(_, scale)
+            | Decimal64(_, scale)
+            | Decimal128(_, scale)
+            | Decimal256(..=38, scale) => Self::Exact {
+                scale: *scale,
+                is_unsigned: false,
+            },
             Float16 | Float32 => Self::Float { is_single: true },
             Float64 => Self::Float { is_single: false },
-            Date32 => Self::Date { nanos_per_tick: NANOS_PER_DAY },
-            Date64 => Self::Date { nanos_per_tick: 1_000_000 },
-            Timestamp(unit, zone) => {
-                Self::Timestamp { nanos_per_tick: nanos_per_tick(*unit).into(), is_instant: zone.is_some() }
+            Date32 => Self::Date {
+                nanos_per_tick: NANOS_PER_DAY,
+            },
+            Date64 => Self::Date {
+                nanos_per_tick: 1_000_000,
+            },
+            Timestamp(unit, zone) => Self::Timestamp {
+                nanos_per_tick: nanos_per_tick(*unit).into(),
+                is_instant: zone.is_some(),
+            },
+            Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView
+            | FixedSizeBinary(_) => Self::Bytes,
+            other => {
+                return Err(invalid(format!(
+                    "a column of type {other} can only be tested with IS NULL"
+                )));
             }
-            Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => Self::Bytes,
-            other => return Err(invalid(format!("a column of type {other} can only be tested with IS NULL"))),
         })
     }
 
     pub fn position(self, literal: &Literal, zone: Option<&TimeZone>) -> Result<Position> {
-        let exact = |floor| Ok(Position { floor, is_exact: true });
+        let exact = |floor| {
+            Ok(Position {
+                floor,
+                is_exact: true,
+            })
+        };
         match (self, &literal.0) {
             (Self::Boolean, Value::Boolean(value)) => exact((*value).into()),
             (Self::Exact { scale, .. }, Value::Number { digits, exponent }) => {
                 Ok(scaled(*digits, exponent + i32::from(scale)))
             }
-            (Self::Exact { .. }, Value::Double(value)) => {
-                Ok(Position { floor: if *value < 0.0 { -FAR } else { FAR }, is_exact: false })
-            }
+            (Self::Exact { .. }, Value::Double(value)) => Ok(Position {
+                floor: if *value < 0.0 { -FAR } else { FAR },
+                is_exact: false,
+            }),
             (Self::Float { .. }, Value::Double(value)) => exact(float_key(*value)),
             (Self::Float { is_single }, Value::Number { digits, exponent }) => {
                 // Rounded as the column's own values were, so that 0.1 finds a single-precision 0.1.
                 let text = format!("{digits}e{exponent}");
-                let single = text.parse::<f32>().ok().filter(|value| is_single && value.is_finite()).map(f64::from);
-                exact(float_key(single.or_else(|| text.parse().ok()).ok_or_else(|| self.mismatch(literal))?))
+                let single = text
+                    .parse::<f32>()
+                    .ok()
+                    .filter(|value| is_single && value.is_finite())
+                    .map(f64::from);
+                exact(float_key(
+                    single
+                        .or_else(|| text.parse().ok())
+                        .ok_or_else(|| self.mismatch(literal))?,
+                ))
             }
             (Self::Exact { .. } | Self::Float { .. }, Value::Text(text))
                 if let Ok(number) = Literal::number(text.trim()) =>
@@ -92,7 +127,10 @@ impl Domain {
                 self.position(&number, zone)
             }
             (Self::Float { .. }, Value::Text(text)) => exact(float_key(
-                text.parse().ok().filter(|value: &f64| !value.is_finite()).ok_or_else(|| self.mismatch(literal))?,
+                text.parse()
+                    .ok()
+                    .filter(|value: &f64| !value.is_finite())
+                    .ok_or_else(|| self.mismatch(literal))?,
             )),
             (Self::Date { .. } | Self::Timestamp { .. }, Value::Text(text)) => {
                 self.position(&text.parse::<Label>()?.into(), zone)
@@ -100,10 +138,18 @@ impl Domain {
             (Self::Date { nanos_per_tick }, Value::Temporal(label)) if !label.is_instant() => {
                 Ok(divided(label.nanos(), nanos_per_tick))
             }
-            (Self::Timestamp { nanos_per_tick, is_instant }, Value::Temporal(label))
-                if is_instant || !label.is_instant() =>
-            {
-                let label = if is_instant { instant_of(*label, zone)? } else { *label };
+            (
+                Self::Timestamp {
+                    nanos_per_tick,
+                    is_instant,
+                },
+                Value::Temporal(label),
+            ) if is_instant || !label.is_instant() => {
+                let label = if is_instant {
+                    instant_of(*label, zone)?
+                } else {
+                    *label
+                };
                 Ok(divided(label.nanos(), nanos_per_tick))
             }
             _ => Err(self.mismatch(literal)),
@@ -123,7 +169,9 @@ impl Domain {
             Self::Boolean => "true or false",
             Self::Exact { .. } | Self::Float { .. } => "a number",
             Self::Date { .. } => "a date such as '1000-03-01'",
-            Self::Timestamp { is_instant: true, .. } => "a timestamp such as '1000-03-01T12:00:00Z'",
+            Self::Timestamp {
+                is_instant: true, ..
+            } => "a timestamp such as '1000-03-01T12:00:00Z'",
             Self::Timestamp { .. } => "a timestamp without an offset",
             Self::Bytes => "text",
         };
@@ -139,17 +187,28 @@ fn instant_of(label: Label, zone: Option<&TimeZone>) -> Result<Label> {
     match zone {
         Some(zone) => label.to_instant(zone),
         None if label.is_instant() => Ok(label),
-        None => Err(invalid(format!("{label} has no UTC offset; add Z or an offset, or give the predicate a zone"))),
+        None => Err(invalid(format!(
+            "{label} has no UTC offset; add Z or an offset, or give the predicate a zone"
+        ))),
     }
 }
 
 fn divided(value: i128, divisor: i128) -> Position {
-    Position { floor: value.div_euclid(divisor).clamp(-FAR, FAR), is_exact: value % divisor == 0 }
+    Position {
+        floor: value.div_euclid(divisor).clamp(-FAR, FAR),
+        is_exact: value % divisor == 0,
+    }
 }
 
 fn scaled(digits: i128, exponent: i32) -> Position {
-    let power = 10_i128.checked_pow(exponent.unsigned_abs()).unwrap_or(i128::MAX);
-    if exponent < 0 { divided(digits, power) } else { divided(digits.saturating_mul(power), 1) }
+    let power = 10_i128
+        .checked_pow(exponent.unsigned_abs())
+        .unwrap_or(i128::MAX);
+    if exponent < 0 {
+        divided(digits, power)
+    } else {
+        divided(digits.saturating_mul(power), 1)
+    }
 }
 
 /// A set of keys, as the sorted edges at which membership flips.
@@ -162,19 +221,33 @@ pub(super) struct KeySet<K> {
 
 impl<K: Ord> KeySet<K> {
     pub fn below(limit: K) -> Self {
-        Self { starts_inside: true, edges: vec![limit], is_list: false }
+        Self {
+            starts_inside: true,
+            edges: vec![limit],
+            is_list: false,
+        }
     }
 
     /// `next` gives the least key above another.
     pub fn list(mut members: Vec<K>, next: impl Fn(&K) -> K) -> Self {
         members.sort_unstable();
         members.dedup();
-        let edges = members.into_iter().flat_map(|member| [next(&member), member].into_iter().rev());
-        Self { starts_inside: false, edges: edges.collect(), is_list: true }
+        let edges = members
+            .into_iter()
+            .flat_map(|member| [next(&member), member].into_iter().rev());
+        Self {
+            starts_inside: false,
+            edges: edges.collect(),
+            is_list: true,
+        }
     }
 
     pub fn complement_if(self, is_negated: bool) -> Self {
-        Self { starts_inside: self.starts_inside != is_negated, is_list: self.is_list && !is_negated, ..self }
+        Self {
+            starts_inside: self.starts_inside != is_negated,
+            is_list: self.is_list && !is_negated,
+            ..self
+        }
     }
 
     #[inline]
@@ -205,8 +278,10 @@ impl<K: Ord> KeySet<K> {
 
     /// The members within `bounds`, if the set is a list.
     pub fn members(&self, bounds: Option<&(K, K)>) -> Option<impl Iterator<Item = &K>> {
-        let (start, end) =
-            bounds.map_or((0, self.edges.len()), |(low, high)| (self.edges_up_to(low) & !1, self.edges_up_to(high)));
-        self.is_list.then(|| self.edges[start..end].iter().step_by(2))
+        let (start, end) = bounds.map_or((0, self.edges.len()), |(low, high)| {
+            (self.edges_up_to(low) & !1, self.edges_up_to(high))
+        });
+        self.is_list
+            .then(|| self.edges[start..end].iter().step_by(2))
     }
 }

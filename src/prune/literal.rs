@@ -49,14 +49,24 @@ impl Literal {
         let parse = || {
             let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
             let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-            let trimmed =
-                if whole.ends_with(|c: char| c.is_ascii_digit()) { fraction.trim_end_matches('0') } else { fraction };
-            let exponent = i32::from(exponent.parse::<i16>().ok()?) - i32::from(i16::try_from(trimmed.len()).ok()?);
-            let digits = format!("{whole}{trimmed}").parse().ok().filter(|_| !trimmed.starts_with(['+', '-']))?;
+            let trimmed = if whole.ends_with(|c: char| c.is_ascii_digit()) {
+                fraction.trim_end_matches('0')
+            } else {
+                fraction
+            };
+            let exponent = i32::from(exponent.parse::<i16>().ok()?)
+                - i32::from(i16::try_from(trimmed.len()).ok()?);
+            let digits = format!("{whole}{trimmed}")
+                .parse()
+                .ok()
+                .filter(|_| !trimmed.starts_with(['+', '-']))?;
             Some(Self(Value::Number { digits, exponent }))
         };
         parse().ok_or_else(|| {
-            Error::new(ErrorKind::InvalidPredicate, format!("{text:?} is not a number of at most 38 digits"))
+            Error::new(
+                ErrorKind::InvalidPredicate,
+                format!("{text:?} is not a number of at most 38 digits"),
+            )
         })
     }
 
@@ -69,7 +79,10 @@ impl Literal {
         if exponent < 0 {
             return Some((digits, exponent.unsigned_abs()));
         }
-        Some((digits.checked_mul(10_i128.checked_pow(exponent.unsigned_abs())?)?, 0))
+        Some((
+            digits.checked_mul(10_i128.checked_pow(exponent.unsigned_abs())?)?,
+            0,
+        ))
     }
 }
 
@@ -98,7 +111,10 @@ impl fmt::Display for Literal {
         match &self.0 {
             Value::Null => f.write_str("NULL"),
             Value::Boolean(value) => value.fmt(f),
-            Value::Number { digits, exponent: 0 } => digits.fmt(f),
+            Value::Number {
+                digits,
+                exponent: 0,
+            } => digits.fmt(f),
             Value::Number { digits, exponent } => write!(f, "{digits}e{exponent}"),
             Value::Double(value) => value.fmt(f),
             Value::Text(text) => write!(f, "{text:?}"),

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Decimal128Array, RecordBatch, TimestampMicrosecondArray};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, Decimal128Array, RecordBatch, TimestampMicrosecondArray,
+};
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Fields};
 
 use super::bind::{Located, check_depth, locate};
@@ -28,7 +30,12 @@ pub(crate) struct FileInTable<'a> {
 impl<'a> FileInTable<'a> {
     pub fn new(table: &'a Fields, file: &'a Fields, partitions: &'a RecordBatch) -> Self {
         let stored: Fields = table[..table.len() - partitions.num_columns()].into();
-        Self { table, file, positions: twins(&stored, file, LetterCase::IsIgnored), partitions }
+        Self {
+            table,
+            file,
+            positions: twins(&stored, file, LetterCase::IsIgnored),
+            partitions,
+        }
     }
 
     /// `predicate` with its tests of partition columns and of missing columns answered, and the others renamed.
@@ -38,25 +45,40 @@ impl<'a> FileInTable<'a> {
 
     fn restate_node(&self, node: &Node, zone: Option<&TimeZone>, depth: usize) -> Result<Node> {
         check_depth(depth)?;
-        let each =
-            |terms: &[Node]| terms.iter().map(|term| self.restate_node(term, zone, depth + 1)).collect::<Result<_>>();
+        let each = |terms: &[Node]| {
+            terms
+                .iter()
+                .map(|term| self.restate_node(term, zone, depth + 1))
+                .collect::<Result<_>>()
+        };
         Ok(match node {
             Node::And(terms) => Node::And(each(terms)?),
             Node::Or(terms) => Node::Or(each(terms)?),
             Node::Not(term) => Node::Not(Box::new(self.restate_node(term, zone, depth + 1)?)),
             Node::InZone(inner) => {
                 let (zone, term) = inner.as_ref();
-                Node::InZone(Box::new((zone.clone(), self.restate_node(term, Some(zone), depth + 1)?)))
+                Node::InZone(Box::new((
+                    zone.clone(),
+                    self.restate_node(term, Some(zone), depth + 1)?,
+                )))
             }
             Node::Constant(_) => node.clone(),
-            Node::Test(column, test) => self.restate_test(&locate(column, self.table)?, test, zone)?,
+            Node::Test(column, test) => {
+                self.restate_test(&locate(column, self.table)?, test, zone)?
+            }
         })
     }
 
-    fn restate_test(&self, in_table: &Located, test: &Test, zone: Option<&TimeZone>) -> Result<Node> {
+    fn restate_test(
+        &self,
+        in_table: &Located,
+        test: &Test,
+        zone: Option<&TimeZone>,
+    ) -> Result<Node> {
         let name = &in_table.names[0];
         if let Some(value) = self.partitions.column_by_name(name) {
-            return answer_for_partition(name, value, test, zone).map_err(|error| error.in_column(name));
+            return answer_for_partition(name, value, test, zone)
+                .map_err(|error| error.in_column(name));
         }
         let Some((column, stored_type)) = self.in_file(&in_table.names) else {
             // The column is null in every row of this file.
@@ -64,7 +86,14 @@ impl<'a> FileInTable<'a> {
         };
         let is_widened_float = value_type(in_table.field.data_type()) == &DataType::Float64
             && value_type(stored_type) != &DataType::Float64;
-        Ok(Node::Test(column, if is_widened_float { with_doubles(test) } else { test.clone() }))
+        Ok(Node::Test(
+            column,
+            if is_widened_float {
+                with_doubles(test)
+            } else {
+                test.clone()
+            },
+        ))
     }
 
     /// The file's own spelling and type of the column that the table calls `names`.
@@ -80,7 +109,8 @@ impl<'a> FileInTable<'a> {
             };
             let (position, field) = table_fields.find(name)?;
             in_table = field;
-            in_file = &file_fields[twins(table_fields, file_fields, LetterCase::IsIgnored)[position]?];
+            in_file =
+                &file_fields[twins(table_fields, file_fields, LetterCase::IsIgnored)[position]?];
             column = column.field(in_file.name());
         }
         Some((column, in_file.data_type()))
@@ -95,7 +125,9 @@ fn with_doubles(test: &Test) -> Test {
             Value::Text(text) => text.trim().to_owned(),
             _ => return literal.clone(),
         };
-        digits.parse().map_or_else(|_| literal.clone(), |value| Literal(Value::Double(value)))
+        digits
+            .parse()
+            .map_or_else(|_| literal.clone(), |value| Literal(Value::Double(value)))
     };
     match test {
         Test::Less(literal) => Test::Less(as_double(literal)),
@@ -105,14 +137,21 @@ fn with_doubles(test: &Test) -> Test {
     }
 }
 
-fn answer_for_partition(name: &str, value: &ArrayRef, test: &Test, zone: Option<&TimeZone>) -> Result<Node> {
+fn answer_for_partition(
+    name: &str,
+    value: &ArrayRef,
+    test: &Test,
+    zone: Option<&TimeZone>,
+) -> Result<Node> {
     if value.is_null(0) {
         return Ok(Node::Constant(matches!(test, Test::IsNull).then_some(true)));
     }
-    let typed_literal = test
-        .literals()
-        .iter()
-        .find(|literal| matches!(literal.0, Value::Number { .. } | Value::Temporal(_) | Value::Boolean(_)));
+    let typed_literal = test.literals().iter().find(|literal| {
+        matches!(
+            literal.0,
+            Value::Number { .. } | Value::Temporal(_) | Value::Boolean(_)
+        )
+    });
     let value = match (value.as_string_opt::<i32>(), typed_literal) {
         (Some(text), Some(literal)) => by_value(text.value(0), literal, zone)?,
         _ => value.clone(),
@@ -133,13 +172,17 @@ fn answer_for_partition(name: &str, value: &ArrayRef, test: &Test, zone: Option<
 fn by_value(text: &str, literal: &Literal, zone: Option<&TimeZone>) -> Result<ArrayRef> {
     let value = match literal.0 {
         Value::Temporal(other) => timestamp_of(text, other, zone)?,
-        Value::Boolean(_) => {
-            text.to_lowercase().parse().ok().map(|value| Arc::new(BooleanArray::from(vec![Some(value)])) as _)
-        }
+        Value::Boolean(_) => text
+            .to_lowercase()
+            .parse()
+            .ok()
+            .map(|value| Arc::new(BooleanArray::from(vec![Some(value)])) as _),
         _ => decimal_of(text),
     };
     value.ok_or_else(|| {
-        invalid(format!("the partition value {text:?} cannot be compared with {literal}; compare it with text"))
+        invalid(format!(
+            "the partition value {text:?} cannot be compared with {literal}; compare it with text"
+        ))
     })
 }
 
@@ -163,5 +206,7 @@ fn timestamp_of(text: &str, other: Label, zone: Option<&TimeZone>) -> Result<Opt
         return Ok(None);
     };
     let timestamps = TimestampMicrosecondArray::from(vec![micros]);
-    Ok(Some(Arc::new(timestamps.with_timezone_opt(label.is_instant().then_some("UTC")))))
+    Ok(Some(Arc::new(
+        timestamps.with_timezone_opt(label.is_instant().then_some("UTC")),
+    )))
 }

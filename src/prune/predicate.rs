@@ -135,14 +135,22 @@ impl fmt::Display for Column {
 impl Predicate {
     /// `self AND other`
     pub fn and(self, other: Self) -> Self {
-        let mut terms = if let Node::And(terms) = self.0 { terms } else { vec![self.0] };
+        let mut terms = if let Node::And(terms) = self.0 {
+            terms
+        } else {
+            vec![self.0]
+        };
         terms.push(other.0);
         Self(Node::And(terms))
     }
 
     /// `self OR other`
     pub fn or(self, other: Self) -> Self {
-        let mut terms = if let Node::Or(terms) = self.0 { terms } else { vec![self.0] };
+        let mut terms = if let Node::Or(terms) = self.0 {
+            terms
+        } else {
+            vec![self.0]
+        };
         terms.push(other.0);
         Self(Node::Or(terms))
     }
@@ -157,7 +165,11 @@ impl std::ops::Not for Predicate {
     type Output = Self;
 
     fn not(self) -> Self {
-        Self(if let Node::Not(inner) = self.0 { *inner } else { Node::Not(Box::new(self.0)) })
+        Self(if let Node::Not(inner) = self.0 {
+            *inner
+        } else {
+            Node::Not(Box::new(self.0))
+        })
     }
 }
 

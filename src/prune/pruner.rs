@@ -38,13 +38,25 @@ impl<'a> Pruner<'a> {
     }
 
     fn may_match(&self, mut may_pass: impl FnMut(&LeafTest) -> bool) -> bool {
-        let join = |all: bool, parts: Vec<bool>| if all { !parts.contains(&false) } else { parts.contains(&true) };
-        self.predicate.fold(&mut |check| self.test(check).is_none_or(|test| may_pass(&test)), &join)
+        let join = |all: bool, parts: Vec<bool>| {
+            if all {
+                !parts.contains(&false)
+            } else {
+                parts.contains(&true)
+            }
+        };
+        self.predicate.fold(
+            &mut |check| self.test(check).is_none_or(|test| may_pass(&test)),
+            &join,
+        )
     }
 
     fn passes_statistics(&self, group: usize) -> bool {
         self.may_match(|test| {
-            test.may_pass(&test.of_chunk(self.metadata.row_group(group).column(test.leaf), self.rows(group) as u64))
+            test.may_pass(&test.of_chunk(
+                self.metadata.row_group(group).column(test.leaf),
+                self.rows(group) as u64,
+            ))
         })
     }
 
@@ -69,18 +81,22 @@ impl<'a> Pruner<'a> {
     pub fn missing_ranges(&self, groups: impl Iterator<Item = usize>) -> Vec<Range<u64>> {
         let mut ranges = Vec::new();
         let groups: Vec<usize> = groups
-            .filter(|group| self.passes_statistics(*group) && self.passes_bloom_filters(*group, &mut ranges))
+            .filter(|group| {
+                self.passes_statistics(*group) && self.passes_bloom_filters(*group, &mut ranges)
+            })
             .collect();
         if ranges.is_empty() {
             let (loaded, tested) = (Overlay::over(self.metadata), self.predicate.leaves());
             for group in groups {
                 for (leaf, chunk) in self.metadata.row_group(group).columns().iter().enumerate() {
+                    ranges.extend(chunk.column_index_range().filter(|_| {
+                        tested.contains(&leaf) && loaded.column_index(group, leaf).is_none()
+                    }));
                     ranges.extend(
                         chunk
-                            .column_index_range()
-                            .filter(|_| tested.contains(&leaf) && loaded.column_index(group, leaf).is_none()),
+                            .offset_index_range()
+                            .filter(|_| loaded.offset_index(group, leaf).is_none()),
                     );
-                    ranges.extend(chunk.offset_index_range().filter(|_| loaded.offset_index(group, leaf).is_none()));
                 }
             }
         }
@@ -88,11 +104,24 @@ impl<'a> Pruner<'a> {
     }
 
     /// Narrows `groups`, for a read of the leaves `needed`. The page index that it returns lets the reader skip.
-    pub fn prune(&self, groups: Vec<GroupRows>, needed: &[usize]) -> (Vec<GroupRows>, Overlay, PruneMetrics) {
-        let (mut kept, mut index, mut metrics) = (Vec::new(), Overlay::over(self.metadata), PruneMetrics::default());
+    pub fn prune(
+        &self,
+        groups: Vec<GroupRows>,
+        needed: &[usize],
+    ) -> (Vec<GroupRows>, Overlay, PruneMetrics) {
+        let (mut kept, mut index, mut metrics) = (
+            Vec::new(),
+            Overlay::over(self.metadata),
+            PruneMetrics::default(),
+        );
         for (group, chosen) in groups {
-            let sizes =
-                needed.iter().map(|leaf| self.metadata.row_group(group).column(*leaf).compressed_size().unsigned_abs());
+            let sizes = needed.iter().map(|leaf| {
+                self.metadata
+                    .row_group(group)
+                    .column(*leaf)
+                    .compressed_size()
+                    .unsigned_abs()
+            });
             let bytes = sizes.fold(0, u64::saturating_add);
             metrics.row_groups += 1;
             metrics.bytes += bytes;
@@ -105,10 +134,15 @@ impl<'a> Pruner<'a> {
             } else {
                 self.load_page_index(group, needed, &mut index);
                 let pages = self.select_pages(group, &index);
-                for offsets in needed.iter().filter_map(|leaf| index.offset_index(group, *leaf)) {
+                for offsets in needed
+                    .iter()
+                    .filter_map(|leaf| index.offset_index(group, *leaf))
+                {
                     count_pages(offsets, &pages, &mut metrics);
                 }
-                let rows = chosen.map_or(pages.clone(), |chosen| padded(chosen, self.rows(group)).intersection(&pages));
+                let rows = chosen.map_or(pages.clone(), |chosen| {
+                    padded(chosen, self.rows(group)).intersection(&pages)
+                });
                 if rows.selects_any() {
                     kept.push((group, (rows.skipped_row_count() > 0).then_some(rows)));
                 }
@@ -132,7 +166,9 @@ impl<'a> Pruner<'a> {
                 && let Some(offsets) = page_places::mended(&stored, chunk)
                 && page_rows(&offsets, self.rows(group)).is_some()
             {
-                index.offsets.insert((group, leaf), Some(offsets.into_owned()));
+                index
+                    .offsets
+                    .insert((group, leaf), Some(offsets.into_owned()));
             }
         }
     }
@@ -140,33 +176,54 @@ impl<'a> Pruner<'a> {
     fn select_pages(&self, group: usize, index: &Overlay) -> RowSelection {
         let rows = self.rows(group);
         let uniform = |selected: bool| {
-            RowSelection::from(vec![if selected { RowSelector::select(rows) } else { RowSelector::skip(rows) }])
+            RowSelection::from(vec![if selected {
+                RowSelector::select(rows)
+            } else {
+                RowSelector::skip(rows)
+            }])
         };
         let by_page = |test: &LeafTest| {
-            let (bounds, pages) =
-                (index.column_index(group, test.leaf)?, page_rows(index.offset_index(group, test.leaf)?, rows)?);
-            let may_pass =
-                |(page, range): &(usize, Range<usize>)| test.may_pass(&test.of_page(bounds, *page, range.len() as u64));
+            let (bounds, pages) = (
+                index.column_index(group, test.leaf)?,
+                page_rows(index.offset_index(group, test.leaf)?, rows)?,
+            );
+            let may_pass = |(page, range): &(usize, Range<usize>)| {
+                test.may_pass(&test.of_page(bounds, *page, range.len() as u64))
+            };
             let is_aligned = bounds.num_pages() == pages.len() as u64;
             is_aligned.then(|| {
                 RowSelection::from_consecutive_ranges(
-                    pages.into_iter().enumerate().filter(may_pass).map(|(_, range)| range),
+                    pages
+                        .into_iter()
+                        .enumerate()
+                        .filter(may_pass)
+                        .map(|(_, range)| range),
                     rows,
                 )
             })
         };
         let mut select = |check| match self.test(check) {
             Some(test)
-                if !test.may_pass(&test.of_chunk(self.metadata.row_group(group).column(test.leaf), rows as u64)) =>
+                if !test.may_pass(&test.of_chunk(
+                    self.metadata.row_group(group).column(test.leaf),
+                    rows as u64,
+                )) =>
             {
                 uniform(false)
             }
-            test => test.as_ref().and_then(by_page).unwrap_or_else(|| uniform(true)),
+            test => test
+                .as_ref()
+                .and_then(by_page)
+                .unwrap_or_else(|| uniform(true)),
         };
         let join = |all: bool, parts: Vec<RowSelection>| {
-            parts
-                .iter()
-                .fold(uniform(all), |joined, part| if all { joined.intersection(part) } else { joined.union(part) })
+            parts.iter().fold(uniform(all), |joined, part| {
+                if all {
+                    joined.intersection(part)
+                } else {
+                    joined.union(part)
+                }
+            })
         };
         self.predicate.fold(&mut select, &join)
     }
@@ -174,15 +231,26 @@ impl<'a> Pruner<'a> {
 
 /// The rows of each page, or `None` if the index does not tile the row group.
 fn page_rows(offsets: &OffsetIndexMetaData, rows: usize) -> Option<Vec<Range<usize>>> {
-    let starts = offsets.page_locations().iter().map(|page| usize::try_from(page.first_row_index).ok());
+    let starts = offsets
+        .page_locations()
+        .iter()
+        .map(|page| usize::try_from(page.first_row_index).ok());
     let edges: Vec<usize> = starts.chain([Some(rows)]).collect::<Option<_>>()?;
-    (edges[0] == 0 && edges.is_sorted_by(|a, b| a < b)).then(|| edges.windows(2).map(|pair| pair[0]..pair[1]).collect())
+    (edges[0] == 0 && edges.is_sorted_by(|a, b| a < b))
+        .then(|| edges.windows(2).map(|pair| pair[0]..pair[1]).collect())
 }
 
-fn count_pages(offsets: &OffsetIndexMetaData, selection: &RowSelection, metrics: &mut PruneMetrics) {
+fn count_pages(
+    offsets: &OffsetIndexMetaData,
+    selection: &RowSelection,
+    metrics: &mut PruneMetrics,
+) {
     let pages = offsets.page_locations();
     let read = selection.scan_ranges(pages);
-    let all_bytes: u64 = pages.iter().map(|page| u64::from(page.compressed_page_size.unsigned_abs())).sum();
+    let all_bytes: u64 = pages
+        .iter()
+        .map(|page| u64::from(page.compressed_page_size.unsigned_abs()))
+        .sum();
     metrics.pages += pages.len() as u64;
     metrics.pages_skipped_by_page_index += pages.len().saturating_sub(read.len()) as u64;
     metrics.bytes_skipped_by_page_index +=
@@ -192,5 +260,8 @@ fn count_pages(offsets: &OffsetIndexMetaData, selection: &RowSelection, metrics:
 /// A selection that stops early skips the remaining rows, but `intersection` would not.
 fn padded(selection: RowSelection, rows: usize) -> RowSelection {
     let rest = rows.saturating_sub(selection.row_count() + selection.skipped_row_count());
-    Vec::from(selection).into_iter().chain([RowSelector::skip(rest)]).collect()
+    Vec::from(selection)
+        .into_iter()
+        .chain([RowSelector::skip(rest)])
+        .collect()
 }

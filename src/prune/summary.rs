@@ -80,36 +80,66 @@ impl<'a> LeafTest<'a> {
             Wanted::Null => summary.nulls != Some(0),
             Wanted::NotNull => has_values,
             Wanted::Bytes(set) => {
-                has_values && summary.bytes.as_ref().is_none_or(|(low, high)| set.overlaps(low, high))
+                has_values
+                    && summary
+                        .bytes
+                        .as_ref()
+                        .is_none_or(|(low, high)| set.overlaps(low, high))
             }
             Wanted::Integers(domain, set) => {
                 // Writers leave NaN out of the bounds.
                 let by_nan = matches!(domain, Domain::Float { .. })
                     && summary.nans != Some(0)
                     && set.contains(&float_key(f64::NAN));
-                has_values && (by_nan || summary.integers.is_none_or(|(low, high)| set.overlaps(&low, &high)))
+                has_values
+                    && (by_nan
+                        || summary
+                            .integers
+                            .is_none_or(|(low, high)| set.overlaps(&low, &high)))
             }
         }
     }
 
     pub fn of_chunk(&self, chunk: &ColumnChunkMetaData, rows: u64) -> Summary {
-        let Some(statistics) = chunk.statistics() else { return Summary { rows, ..Summary::default() } };
+        let Some(statistics) = chunk.statistics() else {
+            return Summary {
+                rows,
+                ..Summary::default()
+            };
+        };
         let bounds = match statistics {
             Statistics::Boolean(values) => {
                 raw_bounds!(values, min_opt max_opt (), |value| Raw::Integer((*value).into()))
             }
-            Statistics::Int32(values) => raw_bounds!(values, min_opt max_opt (), |value| Raw::Integer((*value).into())),
-            Statistics::Int64(values) => raw_bounds!(values, min_opt max_opt (), |value| Raw::Integer(*value)),
+            Statistics::Int32(values) => {
+                raw_bounds!(values, min_opt max_opt (), |value| Raw::Integer((*value).into()))
+            }
+            Statistics::Int64(values) => {
+                raw_bounds!(values, min_opt max_opt (), |value| Raw::Integer(*value))
+            }
             Statistics::Int96(values) => {
                 raw_bounds!(values, min_opt max_opt (), |value| Raw::Integer(value.to_micros()))
             }
-            Statistics::Float(values) => raw_bounds!(values, min_opt max_opt (), |value| Raw::Float((*value).into())),
-            Statistics::Double(values) => raw_bounds!(values, min_opt max_opt (), |value| Raw::Float(*value)),
+            Statistics::Float(values) => {
+                raw_bounds!(values, min_opt max_opt (), |value| Raw::Float((*value).into()))
+            }
+            Statistics::Double(values) => {
+                raw_bounds!(values, min_opt max_opt (), |value| Raw::Float(*value))
+            }
             _ => raw_bounds!(statistics, min_bytes_opt max_bytes_opt (), |value| Raw::Bytes(value)),
         };
         let bounds = bounds.filter(|_| self.trust().chunk_bounds(statistics));
-        let mut summary = self.summarize(bounds, rows, self.trust().null_count(statistics), statistics.nan_count_opt());
-        if let Some((_, high)) = summary.bytes.as_mut().filter(|_| !statistics.max_is_exact()) {
+        let mut summary = self.summarize(
+            bounds,
+            rows,
+            self.trust().null_count(statistics),
+            statistics.nan_count_opt(),
+        );
+        if let Some((_, high)) = summary
+            .bytes
+            .as_mut()
+            .filter(|_| !statistics.max_is_exact())
+        {
             // A writer may have cut the bound short without rounding it up.
             high.extend([u8::MAX; 16]);
         }
@@ -119,12 +149,24 @@ impl<'a> LeafTest<'a> {
     pub fn of_page(&self, index: &ColumnIndexMetaData, page: usize, rows: u64) -> Summary {
         use ColumnIndexMetaData::*;
         let bounds = match index {
-            BOOLEAN(values) => raw_bounds!(values, min_value max_value (page), |value| Raw::Integer((*value).into())),
-            INT32(values) => raw_bounds!(values, min_value max_value (page), |value| Raw::Integer((*value).into())),
-            INT64(values) => raw_bounds!(values, min_value max_value (page), |value| Raw::Integer(*value)),
-            INT96(values) => raw_bounds!(values, min_value max_value (page), |value| Raw::Integer(value.to_micros())),
-            FLOAT(values) => raw_bounds!(values, min_value max_value (page), |value| Raw::Float((*value).into())),
-            DOUBLE(values) => raw_bounds!(values, min_value max_value (page), |value| Raw::Float(*value)),
+            BOOLEAN(values) => {
+                raw_bounds!(values, min_value max_value (page), |value| Raw::Integer((*value).into()))
+            }
+            INT32(values) => {
+                raw_bounds!(values, min_value max_value (page), |value| Raw::Integer((*value).into()))
+            }
+            INT64(values) => {
+                raw_bounds!(values, min_value max_value (page), |value| Raw::Integer(*value))
+            }
+            INT96(values) => {
+                raw_bounds!(values, min_value max_value (page), |value| Raw::Integer(value.to_micros()))
+            }
+            FLOAT(values) => {
+                raw_bounds!(values, min_value max_value (page), |value| Raw::Float((*value).into()))
+            }
+            DOUBLE(values) => {
+                raw_bounds!(values, min_value max_value (page), |value| Raw::Float(*value))
+            }
             BYTE_ARRAY(values) | FIXED_LEN_BYTE_ARRAY(values) => {
                 raw_bounds!(values, min_value max_value (page), |value| Raw::Bytes(value))
             }
@@ -142,8 +184,19 @@ impl<'a> LeafTest<'a> {
         Trust::new(self.file, self.leaf)
     }
 
-    fn summarize(&self, bounds: Option<[Raw; 2]>, rows: u64, nulls: Option<u64>, nans: Option<u64>) -> Summary {
-        let mut summary = Summary { rows, nulls, nans, ..Summary::default() };
+    fn summarize(
+        &self,
+        bounds: Option<[Raw; 2]>,
+        rows: u64,
+        nulls: Option<u64>,
+        nans: Option<u64>,
+    ) -> Summary {
+        let mut summary = Summary {
+            rows,
+            nulls,
+            nans,
+            ..Summary::default()
+        };
         match (self.wanted, bounds) {
             (Wanted::Bytes(_), Some([Raw::Bytes(low), Raw::Bytes(high)])) if low <= high => {
                 summary.bytes = Some((low.to_vec(), high.to_vec()))
@@ -158,30 +211,41 @@ impl<'a> LeafTest<'a> {
 
     fn keys(&self, domain: Domain, bounds: [Raw; 2]) -> Option<(i128, i128)> {
         if let (Some(stored), [Raw::Integer(low), Raw::Integer(high)]) = (self.stored, bounds) {
-            let (low, high) =
-                self.rule.as_ref().filter(|_| low <= high).map_or((low, high), |rule| rule.bounds(low, high));
+            let (low, high) = self
+                .rule
+                .as_ref()
+                .filter(|_| low <= high)
+                .map_or((low, high), |rule| rule.bounds(low, high));
             let (stored_tick, key_tick) = tick_lengths(stored, domain)?;
             // An INT96 may hold nanoseconds beyond its microsecond, on either side in a malformed file.
-            let spare = if stored == Stored::Int96 && key_tick == 1 { 999 } else { 0 };
+            let spare = if stored == Stored::Int96 && key_tick == 1 {
+                999
+            } else {
+                0
+            };
             return Some((
                 (i128::from(low) * stored_tick - spare).div_euclid(key_tick),
                 (i128::from(high) * stored_tick + spare).div_euclid(key_tick),
             ));
         }
         let key = |raw: Raw| match (raw, domain) {
-            (Raw::Integer(value), Domain::Exact { is_unsigned: true, .. }) => {
-                Some(if self.column.physical_type() == Physical::INT32 {
-                    (value as u32).into()
-                } else {
-                    (value as u64).into()
-                })
-            }
+            (
+                Raw::Integer(value),
+                Domain::Exact {
+                    is_unsigned: true, ..
+                },
+            ) => Some(if self.column.physical_type() == Physical::INT32 {
+                (value as u32).into()
+            } else {
+                (value as u64).into()
+            }),
             (Raw::Integer(value), _) => Some(value.into()),
             (Raw::Float(value), _) => (!value.is_nan()).then(|| float_key(value)),
-            (Raw::Bytes(_), _) if self.column.logical_type_ref() == Some(&LogicalType::Float16) => None,
-            (Raw::Bytes(bytes), _) => {
-                decimal_key(bytes).filter(|_| usize::try_from(self.column.type_length()) == Ok(bytes.len()))
+            (Raw::Bytes(_), _) if self.column.logical_type_ref() == Some(&LogicalType::Float16) => {
+                None
             }
+            (Raw::Bytes(bytes), _) => decimal_key(bytes)
+                .filter(|_| usize::try_from(self.column.type_length()) == Ok(bytes.len())),
         };
         key(bounds[0]).zip(key(bounds[1]))
     }
@@ -189,8 +253,14 @@ impl<'a> LeafTest<'a> {
 
 /// The nanoseconds in one stored tick, and in one key.
 pub(super) fn tick_lengths(stored: Stored, domain: Domain) -> Option<(i128, i128)> {
-    let (Domain::Date { nanos_per_tick } | Domain::Timestamp { nanos_per_tick, .. }) = domain else { return None };
-    Some((NANOS_PER_DAY / i128::from(stored.scale().ticks_per_day()), nanos_per_tick))
+    let (Domain::Date { nanos_per_tick } | Domain::Timestamp { nanos_per_tick, .. }) = domain
+    else {
+        return None;
+    };
+    Some((
+        NANOS_PER_DAY / i128::from(stored.scale().ticks_per_day()),
+        nanos_per_tick,
+    ))
 }
 
 fn decimal_key(bytes: &[u8]) -> Option<i128> {

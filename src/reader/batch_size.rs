@@ -30,8 +30,17 @@ impl<R: ChunkReader> RowSizes<'_, R> {
         for &group in groups {
             let mut row = 0_u64;
             for &leaf in leaves {
-                let path = || self.footer.row_group(group).column(leaf).column_path().string();
-                row = row.saturating_add(self.bytes_per_row(group, leaf).map_err(|error| error.in_column(&path()))?);
+                let path = || {
+                    self.footer
+                        .row_group(group)
+                        .column(leaf)
+                        .column_path()
+                        .string()
+                };
+                row = row.saturating_add(
+                    self.bytes_per_row(group, leaf)
+                        .map_err(|error| error.in_column(&path()))?,
+                );
             }
             widest_row = widest_row.max(row);
         }
@@ -48,19 +57,25 @@ impl<R: ChunkReader> RowSizes<'_, R> {
         // A null takes as much room as any other value of a fixed width. A decimal may be widened to 16 bytes.
         let fixed_width = match chunk.column_type() {
             Physical::BOOLEAN => 1,
-            Physical::FIXED_LEN_BYTE_ARRAY => u64::from(chunk.column_descr().type_length().unsigned_abs()).max(16),
+            Physical::FIXED_LEN_BYTE_ARRAY => {
+                u64::from(chunk.column_descr().type_length().unsigned_abs()).max(16)
+            }
             Physical::INT96 => 12,
             _ => 8,
         };
         let fixed_bytes = values_per_row.saturating_mul(fixed_width);
         if is_absurd(fixed_bytes, chunk.compressed_size().unsigned_abs()) {
-            let error = Error::new(ErrorKind::Unsupported, format!("one row asks for {fixed_bytes} bytes of memory"));
+            let error = Error::new(
+                ErrorKind::Unsupported,
+                format!("one row asks for {fixed_bytes} bytes of memory"),
+            );
             return Err(error.with_advice("leave this column out"));
         }
         if chunk.column_type() != Physical::BYTE_ARRAY {
             return Ok(fixed_bytes);
         }
-        Ok(fixed_bytes.saturating_add(values_per_row.saturating_mul(self.string_length(group, leaf)?)))
+        Ok(fixed_bytes
+            .saturating_add(values_per_row.saturating_mul(self.string_length(group, leaf)?)))
     }
 
     /// A length that the strings of a chunk do not exceed for long.
@@ -68,7 +83,9 @@ impl<R: ChunkReader> RowSizes<'_, R> {
         let chunk = self.footer.row_group(group).column(leaf);
         let values = chunk.num_values().unsigned_abs().max(1);
         // If the whole chunk fits into a batch, it does not matter where its long strings are.
-        if let Some(total) = chunk.unencoded_byte_array_data_bytes().map(i64::unsigned_abs)
+        if let Some(total) = chunk
+            .unencoded_byte_array_data_bytes()
+            .map(i64::unsigned_abs)
             && total <= BATCH_BYTES
         {
             return Ok(total / values);
@@ -85,7 +102,12 @@ impl<R: ChunkReader> RowSizes<'_, R> {
     }
 
     /// The greatest mean length in any page. Strings that share prefixes can each be as long as their whole page.
-    fn length_by_page_headers(&self, group: usize, leaf: usize, shares_prefixes: bool) -> Result<u64> {
+    fn length_by_page_headers(
+        &self,
+        group: usize,
+        leaf: usize,
+        shares_prefixes: bool,
+    ) -> Result<u64> {
         let mut walk = PageWalk::new(self.footer, group, leaf);
         let mut length = 0;
         while !walk.is_done() {
@@ -94,7 +116,11 @@ impl<R: ChunkReader> RowSizes<'_, R> {
                 break;
             };
             if header.data_values() > 0 {
-                let sharers = if shares_prefixes { 1 } else { header.data_values() };
+                let sharers = if shares_prefixes {
+                    1
+                } else {
+                    header.data_values()
+                };
                 length = length.max(header.uncompressed_bytes / sharers);
             }
             walk.position += header.total_bytes();

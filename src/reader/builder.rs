@@ -28,12 +28,16 @@ pub struct ArrowReaderBuilder<T> {
 
 impl<T> ArrowReaderBuilder<T> {
     pub(super) fn with_input(input: T, metadata: ArrowReaderMetadata) -> Self {
-        Self { input, scan: Scan::new(metadata) }
+        Self {
+            input,
+            scan: Scan::new(metadata),
+        }
     }
 
     pub(super) fn add_predicate(&mut self, predicate: Predicate) -> Result<()> {
         let earlier = self.scan.predicate.take().map(|(earlier, _)| earlier);
-        self.scan.set_predicate(earlier.into_iter().fold(predicate, Predicate::and))
+        self.scan
+            .set_predicate(earlier.into_iter().fold(predicate, Predicate::and))
     }
 
     /// Decides the modes and the zone with `options`, for this read alone.
@@ -105,7 +109,11 @@ impl<T> ArrowReaderBuilder<T> {
 
     /// Keeps only the rows that pass `filter`. Its predicates see rebased values.
     pub fn with_row_filter(mut self, filter: RowFilter) -> Self {
-        self.scan.row_filter = filter.into_predicates().into_iter().map(SharedPredicate::new).collect();
+        self.scan.row_filter = filter
+            .into_predicates()
+            .into_iter()
+            .map(SharedPredicate::new)
+            .collect();
         self
     }
 

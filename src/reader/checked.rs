@@ -25,7 +25,12 @@ pub(crate) struct CheckedInput<T> {
 
 impl<T: ChunkReader> CheckedInput<T> {
     pub fn new(input: T, check: Arc<PageCheck>) -> Self {
-        Self { input, check, walks: Mutex::default(), failure: Arc::default() }
+        Self {
+            input,
+            check,
+            walks: Mutex::default(),
+            failure: Arc::default(),
+        }
     }
 
     fn walks(&self) -> MutexGuard<'_, HashMap<u64, PageWalk>> {
@@ -37,16 +42,28 @@ impl<T: ChunkReader> CheckedInput<T> {
         if let Some(walk) = self.walks().remove(&position) {
             return Some(walk);
         }
-        self.check.walks_from(position).first().copied().filter(|walk| walk.position == position)
+        self.check
+            .walks_from(position)
+            .first()
+            .copied()
+            .filter(|walk| walk.position == position)
     }
 
     /// Reads and checks the next header of `walk`, and returns the bytes that this took from `input`.
     fn check_header(&self, mut walk: PageWalk, input: impl Read) -> Result<Vec<u8>, Error> {
-        let mut recorder = Recorder { input: input.take(walk.end - walk.position), bytes: Vec::with_capacity(64) };
+        let mut recorder = Recorder {
+            input: input.take(walk.end - walk.position),
+            bytes: Vec::with_capacity(64),
+        };
         match PageHeader::read(&mut recorder) {
             Ok(header) => self.check.step(&mut walk, &header)?,
             // The header is encrypted, or `parquet` will report it.
-            Err(error) if matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof) => {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof
+                ) =>
+            {
                 return Ok(recorder.bytes);
             }
             Err(error) => return Err(error.into()),
@@ -75,9 +92,8 @@ impl<T: ChunkReader> ChunkReader for CheckedInput<T> {
     fn get_read(&self, start: u64) -> Result<Self::T> {
         let mut rest = self.input.get_read(start)?;
         let header = match self.take_walk(start) {
-            Some(walk) => {
-                catch_own_panic(|| self.check_header(walk, &mut rest)).map_err(|error| self.remember(error))?
-            }
+            Some(walk) => catch_own_panic(|| self.check_header(walk, &mut rest))
+                .map_err(|error| self.remember(error))?,
             None => Vec::new(),
         };
         Ok(io::Cursor::new(header).chain(rest))
@@ -85,7 +101,8 @@ impl<T: ChunkReader> ChunkReader for CheckedInput<T> {
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
         let bytes = self.input.get_bytes(start, length)?;
-        catch_own_panic(|| self.check.check_bytes(start, &bytes)).map_err(|error| self.remember(error))?;
+        catch_own_panic(|| self.check.check_bytes(start, &bytes))
+            .map_err(|error| self.remember(error))?;
         Ok(bytes)
     }
 }

@@ -40,19 +40,29 @@ impl ReadRequest {
     /// A read that fails only on text that is not UTF-8, and then names its column.
     #[cfg(any(feature = "dataset", feature = "datafusion"))]
     pub fn to_find_invalid_text() -> Self {
-        Self { text: TextHandling::ByUs, has_limits: true, ..ReadOptions::as_stored().into() }
+        Self {
+            text: TextHandling::ByUs,
+            has_limits: true,
+            ..ReadOptions::as_stored().into()
+        }
     }
 }
 
 impl From<ReadOptions> for ReadRequest {
     fn from(options: ReadOptions) -> Self {
-        Self { options, ..Self::default() }
+        Self {
+            options,
+            ..Self::default()
+        }
     }
 }
 
 /// Who checks that strings are UTF-8. Under `replace_invalid_utf8` it is always we.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(not(feature = "dataset"), allow(dead_code, reason = "only folders use every variant"))]
+#[cfg_attr(
+    not(feature = "dataset"),
+    allow(dead_code, reason = "only folders use every variant")
+)]
 pub(crate) enum TextHandling {
     /// `parquet` does, which is fastest.
     #[default]
@@ -101,7 +111,9 @@ impl Decoding {
             Some(table) => leaf_types_in_table(fields, table),
             None => vec![None; plain_leaves.len()],
         };
-        let has_int96 = columns.iter().any(|column| Stored::of(column) == Some(Stored::Int96));
+        let has_int96 = columns
+            .iter()
+            .any(|column| Stored::of(column) == Some(Stored::Int96));
         let is_supplied = has_int96 && supplies_schema(arrow_options)?;
 
         let mut types = Vec::with_capacity(columns.len());
@@ -109,7 +121,11 @@ impl Decoding {
         for ((column, leaf), in_table) in columns.iter().zip(&plain_leaves).zip(in_table) {
             check_unit(column, leaf)?;
             let leaf_types = match Stored::of(column) {
-                Some(Stored::Int96) => int96_types(is_supplied.then(|| leaf.field.data_type()), in_table, request),
+                Some(Stored::Int96) => int96_types(
+                    is_supplied.then(|| leaf.field.data_type()),
+                    in_table,
+                    request,
+                ),
                 _ => text_types(leaf, in_table, request),
             };
             work.push(work_for(column, leaf, &leaf_types, decision));
@@ -127,12 +143,21 @@ impl Decoding {
         }
         schema.fields = leaves::retyped(fields, &mut types.iter().map(|leaf| leaf.output.clone()));
         let (decoder, decoder_options) = decoder_of(plain, arrow_options, &types)?;
-        Ok(Self { decoder, decoder_options, work, schema: Arc::new(schema) })
+        Ok(Self {
+            decoder,
+            decoder_options,
+            work,
+            schema: Arc::new(schema),
+        })
     }
 }
 
 /// `supplied` is the leaf's type in the caller's own schema, if there is one.
-fn int96_types(supplied: Option<&DataType>, in_table: Option<&DataType>, request: &ReadRequest) -> LeafTypes {
+fn int96_types(
+    supplied: Option<&DataType>,
+    in_table: Option<&DataType>,
+    request: &ReadRequest,
+) -> LeafTypes {
     let output = match (supplied, in_table) {
         (Some(supplied), _) => supplied.clone(),
         _ if request.raw_int96 => RAW_INT96,
@@ -142,17 +167,27 @@ fn int96_types(supplied: Option<&DataType>, in_table: Option<&DataType>, request
     match value_type(&output) {
         DataType::Timestamp(unit, zone) if *unit != TimeUnit::Nanosecond => {
             let decoded = DataType::Timestamp(TimeUnit::Microsecond, zone.clone());
-            LeafTypes { stored: None, decoded: Some(decoded), output: Some(output) }
+            LeafTypes {
+                stored: None,
+                decoded: Some(decoded),
+                output: Some(output),
+            }
         }
         // `parquet` would let nanoseconds wrap unseen. Only the raw bytes show that.
-        _ => LeafTypes { stored: Some(LeafType::TWELVE_BYTES), decoded: Some(RAW_INT96), output: Some(output) },
+        _ => LeafTypes {
+            stored: Some(LeafType::TWELVE_BYTES),
+            decoded: Some(RAW_INT96),
+            output: Some(output),
+        },
     }
 }
 
 fn text_types(leaf: &Leaf, in_table: Option<&DataType>, request: &ReadRequest) -> LeafTypes {
     let own = leaf.field.data_type();
     let follows_table = matches!(request.text, TextHandling::AsInTable | TextHandling::ByUs);
-    let output = if is_text(own) && (request.options.replace_invalid_utf8 || request.text == TextHandling::ByUs) {
+    let output = if is_text(own)
+        && (request.options.replace_invalid_utf8 || request.text == TextHandling::ByUs)
+    {
         own.clone()
     } else if is_text(own) && request.text == TextHandling::AsBytes {
         DataType::Binary
@@ -168,15 +203,30 @@ fn text_types(leaf: &Leaf, in_table: Option<&DataType>, request: &ReadRequest) -
     }
 }
 
-fn work_for(column: &ColumnDescriptor, leaf: &Leaf, types: &LeafTypes, decision: &Decision) -> Option<ReadLeaf> {
-    let output = types.output.clone().filter(|_| types.output != types.decoded);
+fn work_for(
+    column: &ColumnDescriptor,
+    leaf: &Leaf,
+    types: &LeafTypes,
+    decision: &Decision,
+) -> Option<ReadLeaf> {
+    let output = types
+        .output
+        .clone()
+        .filter(|_| types.output != types.decoded);
     let Some(stored) = Stored::of(column) else {
-        let to_text =
-            ToText { output: output?, path: leaf.path.clone(), replaces_invalid: decision.replaces_invalid_utf8 };
+        let to_text = ToText {
+            output: output?,
+            path: leaf.path.clone(),
+            replaces_invalid: decision.replaces_invalid_utf8,
+        };
         return Some(ReadLeaf::Text(Box::new(to_text)));
     };
     let is_int96 = stored == Stored::Int96;
-    let scale = if leaf.value_type() == &DataType::Date64 { Scale::DayMillis } else { stored.scale() };
+    let scale = if leaf.value_type() == &DataType::Date64 {
+        Scale::DayMillis
+    } else {
+        stored.scale()
+    };
     let steps = TemporalLeaf {
         path: leaf.path.clone(),
         rule: Rule::for_read(&leaf.path, scale, is_int96, decision),
@@ -193,8 +243,10 @@ fn check_unit(column: &ColumnDescriptor, leaf: &Leaf) -> Result<(), Error> {
         && let DataType::Timestamp(unit, _) = leaf.value_type()
         && *unit != TimeUnit::Nanosecond
     {
-        let message = format!("the file stores nanoseconds, which the schema would relabel as {unit:?}");
-        let error = Error::new(ErrorKind::SchemaMismatch, message).with_advice("read nanoseconds and cast them");
+        let message =
+            format!("the file stores nanoseconds, which the schema would relabel as {unit:?}");
+        let error = Error::new(ErrorKind::SchemaMismatch, message)
+            .with_advice("read nanoseconds and cast them");
         return Err(error.in_column(&leaf.path));
     }
     Ok(())
@@ -203,7 +255,10 @@ fn check_unit(column: &ColumnDescriptor, leaf: &Leaf) -> Result<(), Error> {
 /// The options have no getter for their schema, but only a supplied one fails to fit a file without columns.
 fn supplies_schema(options: &ArrowReaderOptions) -> Result<bool> {
     let no_columns = SchemaDescriptor::new(Arc::new(Type::group_type_builder("schema").build()?));
-    let empty = ParquetMetaData::new(FileMetaData::new(1, 0, None, None, Arc::new(no_columns), None), Vec::new());
+    let empty = ParquetMetaData::new(
+        FileMetaData::new(1, 0, None, None, Arc::new(no_columns), None),
+        Vec::new(),
+    );
     Ok(upstream::ArrowReaderMetadata::try_new(Arc::new(empty), options.clone()).is_err())
 }
 
@@ -215,13 +270,24 @@ fn decoder_of(
 ) -> Result<(upstream::ArrowReaderMetadata, ArrowReaderOptions)> {
     let mut footer = plain.metadata().clone();
     if types.iter().any(|leaf| leaf.stored.is_some()) {
-        let schema = retyped(plain.parquet_schema(), types.iter().map(|leaf| leaf.stored.clone()))?;
+        let schema = retyped(
+            plain.parquet_schema(),
+            types.iter().map(|leaf| leaf.stored.clone()),
+        )?;
         footer = Arc::new(mend::with_schema(&footer, Arc::new(schema)));
     }
     let stored_fields = without_virtual_columns(plain.schema().fields(), types.len());
-    let fields = leaves::retyped(&stored_fields, &mut types.iter().map(|leaf| leaf.decoded.clone()));
-    let options = arrow_options.clone().with_schema(Arc::new(Schema::new(fields)));
-    Ok((upstream::ArrowReaderMetadata::try_new(footer, options.clone())?, options))
+    let fields = leaves::retyped(
+        &stored_fields,
+        &mut types.iter().map(|leaf| leaf.decoded.clone()),
+    );
+    let options = arrow_options
+        .clone()
+        .with_schema(Arc::new(Schema::new(fields)));
+    Ok((
+        upstream::ArrowReaderMetadata::try_new(footer, options.clone())?,
+        options,
+    ))
 }
 
 /// Virtual columns follow the file's own, and a supplied schema must leave them out.

@@ -37,7 +37,11 @@ impl ReadLeaf {
     /// What remains to do for values that are known to be modern.
     pub fn without_rule(self) -> Option<Self> {
         match self {
-            Self::Temporal(steps) => TemporalLeaf { rule: None, ..*steps }.into_op(),
+            Self::Temporal(steps) => TemporalLeaf {
+                rule: None,
+                ..*steps
+            }
+            .into_op(),
             text => Some(text),
         }
     }
@@ -52,7 +56,11 @@ impl TemporalLeaf {
 
     fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
         let is_raw = array.data_type() == &RAW_INT96;
-        let (mut array, extra_nanos) = if is_raw { ticks::split_int96(&array) } else { (array, Vec::new()) };
+        let (mut array, extra_nanos) = if is_raw {
+            ticks::split_int96(&array)
+        } else {
+            (array, Vec::new())
+        };
         if let Some(rule) = &self.rule {
             array = rule.apply(array, visibility)?;
         }
@@ -94,37 +102,58 @@ fn known_zone(zone: &WallClockZone) -> Result<&TimeZone> {
             (fallback.on_use)();
             Ok(&fallback.zone)
         }
-        WallClockZone::Unknown => Err(Error::new(ErrorKind::MissingTimeZone, "its wall clocks need a time zone")
-            .with_advice("set `time_zone` to the one that they were meant in")),
+        WallClockZone::Unknown => Err(Error::new(
+            ErrorKind::MissingTimeZone,
+            "its wall clocks need a time zone",
+        )
+        .with_advice("set `time_zone` to the one that they were meant in")),
     }
 }
 
 fn instant_of(wall_micros: i64, zone: &TimeZone) -> Result<i64> {
     let offset = zone.offset_across_gaps(wall_micros.div_euclid(MICROS_PER_SECOND))?;
-    wall_micros.checked_sub(offset * MICROS_PER_SECOND).ok_or_else(|| {
-        let message =
-            format!("{} is too far from 1970 to be an instant", Label::wall_clock(i128::from(wall_micros) * 1000));
-        Error::new(ErrorKind::Overflow, message).with_advice("turn `int96_timestamp_conversion` off")
-    })
+    wall_micros
+        .checked_sub(offset * MICROS_PER_SECOND)
+        .ok_or_else(|| {
+            let message = format!(
+                "{} is too far from 1970 to be an instant",
+                Label::wall_clock(i128::from(wall_micros) * 1000)
+            );
+            Error::new(ErrorKind::Overflow, message)
+                .with_advice("turn `int96_timestamp_conversion` off")
+        })
 }
 
 /// The instants in `unit`. `extra_nanos` holds each one's digits below a microsecond, or is empty.
-fn in_unit(micros: &dyn Array, extra_nanos: &[i16], unit: TimeUnit, visibility: &Visibility) -> Result<Vec<i64>> {
+fn in_unit(
+    micros: &dyn Array,
+    extra_nanos: &[i16],
+    unit: TimeUnit,
+    visibility: &Visibility,
+) -> Result<Vec<i64>> {
     let values = ticks::ticks(micros);
     if unit != TimeUnit::Nanosecond {
         let micros_per_tick = ticks::nanos_per_tick(unit) / 1000;
-        return Ok(values.iter().map(|value| value.div_euclid(micros_per_tick)).collect());
+        return Ok(values
+            .iter()
+            .map(|value| value.div_euclid(micros_per_tick))
+            .collect());
     }
 
     let mut nanos = Vec::with_capacity(values.len());
     for (index, value) in values.iter().enumerate() {
-        let exact = i128::from(*value) * 1000 + i128::from(extra_nanos.get(index).copied().unwrap_or(0));
+        let exact =
+            i128::from(*value) * 1000 + i128::from(extra_nanos.get(index).copied().unwrap_or(0));
         match i64::try_from(exact) {
             Ok(fitting) => nanos.push(fitting),
             Err(_) if visibility.of_value(micros, index) == 0 => nanos.push(0),
             Err(_) => {
-                let message = format!("{} does not fit nanoseconds, which span 1677 to 2262", Label::instant(exact));
-                let advice = "read INT96 as microseconds, and apart from any files that store nanoseconds";
+                let message = format!(
+                    "{} does not fit nanoseconds, which span 1677 to 2262",
+                    Label::instant(exact)
+                );
+                let advice =
+                    "read INT96 as microseconds, and apart from any files that store nanoseconds";
                 return Err(Error::new(ErrorKind::Overflow, message).with_advice(advice));
             }
         }
@@ -146,12 +175,17 @@ impl LeafOp for ReadLeaf {
         };
         steps.output.is_none()
             && steps.wall_clocks.is_none()
-            && steps.rule.as_ref().is_none_or(|rule| rule.leaves_alone(array))
+            && steps
+                .rule
+                .as_ref()
+                .is_none_or(|rule| rule.leaves_alone(array))
     }
 
     fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
         match self {
-            Self::Temporal(steps) => steps.apply(array, visibility).map_err(|error| error.in_column(&steps.path)),
+            Self::Temporal(steps) => steps
+                .apply(array, visibility)
+                .map_err(|error| error.in_column(&steps.path)),
             Self::Text(text) => text.apply(array, visibility),
         }
     }

@@ -68,8 +68,14 @@ impl OpenedFile {
     ) -> Result<Self> {
         let stored = without_rebased_bounds(stored)?;
         let mended = mend(&stored, last_chunk)?;
-        let plain = catch_decoder_panic(|| upstream::ArrowReaderMetadata::try_new(mended, arrow_options.clone()))?;
-        Ok(Self { stored, plain, arrow_options })
+        let plain = catch_decoder_panic(|| {
+            upstream::ArrowReaderMetadata::try_new(mended, arrow_options.clone())
+        })?;
+        Ok(Self {
+            stored,
+            plain,
+            arrow_options,
+        })
     }
 
     pub fn load(reader: &impl ChunkReader, options: ArrowReaderOptions) -> Result<Self> {
@@ -79,7 +85,8 @@ impl OpenedFile {
         if let Some(range) = last_chunk_range(&stored)
             && range.end <= reader.len()
         {
-            last_chunk = Some(reader.get_bytes(range.start, usize::try_from(range.end - range.start)?)?);
+            last_chunk =
+                Some(reader.get_bytes(range.start, usize::try_from(range.end - range.start)?)?);
         }
         Self::new(Arc::new(stored), last_chunk.as_deref(), options)
     }
@@ -117,9 +124,15 @@ impl ArrowReaderMetadata {
     /// # Errors
     /// As for [`Self::load`].
     #[cfg(feature = "async")]
-    pub async fn load_async<T: AsyncFileReader>(input: &mut T, options: ArrowReaderOptions) -> Result<Self> {
-        let stored = crate::panics::catch_async_decoder_panic(input.get_metadata(Some(&options))).await?;
-        OpenedFile::fetch_rest(stored, input, options).await?.plan(&ReadRequest::default())
+    pub async fn load_async<T: AsyncFileReader>(
+        input: &mut T,
+        options: ArrowReaderOptions,
+    ) -> Result<Self> {
+        let stored =
+            crate::panics::catch_async_decoder_panic(input.get_metadata(Some(&options))).await?;
+        OpenedFile::fetch_rest(stored, input, options)
+            .await?
+            .plan(&ReadRequest::default())
     }
 
     /// Uses a footer that is loaded already.
@@ -150,7 +163,13 @@ impl ArrowReaderMetadata {
         let decision = Decision::new(&Marks::Parquet(mended.file_metadata()), &request.options);
         let decoding = Decoding::new(&file.plain, &file.arrow_options, request, &decision)?;
         let page_check = Arc::new(PageCheck::new(mended.clone(), request.has_limits));
-        Ok(Self(Arc::new(Planned { file, decision, decoding, page_check, view: OnceLock::new() })))
+        Ok(Self(Arc::new(Planned {
+            file,
+            decision,
+            decoding,
+            page_check,
+            view: OnceLock::new(),
+        })))
     }
 
     /// The footer, mended, and with statistics and page index in the proleptic calendar.
@@ -164,7 +183,11 @@ impl ArrowReaderMetadata {
 
     pub(crate) fn try_metadata(&self) -> Result<&Arc<ParquetMetaData>, Error> {
         let make_view = || Ok(view(self.mended(), self.decision(), Audience::Caller)?);
-        self.0.view.get_or_init(make_view).as_ref().map_err(Error::clone)
+        self.0
+            .view
+            .get_or_init(make_view)
+            .as_ref()
+            .map_err(Error::clone)
     }
 
     /// Fails if [`Self::metadata`] has had to hand out a footer that is not rebased.
@@ -205,7 +228,11 @@ impl ArrowReaderMetadata {
     }
 
     /// The work for each leaf that `is_read`, less the rebasing that statistics prove needless in all of `groups`.
-    pub(crate) fn work(&self, is_read: impl Fn(usize) -> bool, groups: &[usize]) -> Vec<Option<ReadLeaf>> {
+    pub(crate) fn work(
+        &self,
+        is_read: impl Fn(usize) -> bool,
+        groups: &[usize],
+    ) -> Vec<Option<ReadLeaf>> {
         let mut work = Vec::new();
         for (leaf, op) in self.0.decoding.work.iter().enumerate() {
             if !is_read(leaf) {
@@ -222,7 +249,9 @@ impl ArrowReaderMetadata {
     fn is_modern(&self, leaf: usize, groups: &[usize]) -> bool {
         let footer = self.mended();
         let trust = Trust::new(footer.file_metadata(), leaf);
-        groups.iter().all(|group| trust.proves_modern(footer.row_group(*group).column(leaf)))
+        groups
+            .iter()
+            .all(|group| trust.proves_modern(footer.row_group(*group).column(leaf)))
     }
 
     /// What `parquet` decodes with.
@@ -234,7 +263,17 @@ impl ArrowReaderMetadata {
         &self,
         index: Option<Arc<dyn PageIndexProvider>>,
     ) -> Result<upstream::ArrowReaderMetadata> {
-        let footer = self.decoder().metadata().as_ref().clone().into_builder().set_page_index(index).build();
-        upstream::ArrowReaderMetadata::try_new(Arc::new(footer), self.0.decoding.decoder_options.clone())
+        let footer = self
+            .decoder()
+            .metadata()
+            .as_ref()
+            .clone()
+            .into_builder()
+            .set_page_index(index)
+            .build();
+        upstream::ArrowReaderMetadata::try_new(
+            Arc::new(footer),
+            self.0.decoding.decoder_options.clone(),
+        )
     }
 }

@@ -82,7 +82,10 @@ impl ParquetPushDecoderBuilder {
         parquet_metadata: Arc<ParquetMetaData>,
         arrow_reader_options: ArrowReaderOptions,
     ) -> Result<Self> {
-        Ok(Self::new_with_metadata(ArrowReaderMetadata::try_new(parquet_metadata, arrow_reader_options)?))
+        Ok(Self::new_with_metadata(ArrowReaderMetadata::try_new(
+            parquet_metadata,
+            arrow_reader_options,
+        )?))
     }
 
     /// Uses metadata that is loaded already.
@@ -97,7 +100,10 @@ impl ParquetPushDecoderBuilder {
     }
 
     /// Reads these row groups, each with a selection of its own.
-    pub fn with_row_group_selections(mut self, row_group_selections: Vec<RowGroupSelection>) -> Self {
+    pub fn with_row_group_selections(
+        mut self,
+        row_group_selections: Vec<RowGroupSelection>,
+    ) -> Self {
         self.scan.rows.per_group = Some(row_group_selections);
         self
     }
@@ -136,14 +142,27 @@ impl ParquetPushDecoderBuilder {
     /// If the settings do not fit the file.
     pub fn build(self) -> Result<ParquetPushDecoder> {
         let Self { input, mut scan } = self;
-        let Prepared { decoder, mut rows, mut output } = scan.prepare()?;
+        let Prepared {
+            decoder,
+            mut rows,
+            mut output,
+        } = scan.prepare()?;
         let (builder, was_pruned) = match input.resumed {
-            None => (upstream::ParquetPushDecoderBuilder::new_with_metadata(decoder), scan.predicate.is_some()),
-            Some(Resumed { builder, was_pruned, schema, prune_metrics }) => {
+            None => (
+                upstream::ParquetPushDecoderBuilder::new_with_metadata(decoder),
+                scan.predicate.is_some(),
+            ),
+            Some(Resumed {
+                builder,
+                was_pruned,
+                schema,
+                prune_metrics,
+            }) => {
                 let has_new_options = !Arc::ptr_eq(&schema, scan.metadata.schema());
                 if builder.schema().fields() != decoder.schema().fields()
                     || (was_pruned
-                        && (has_new_options || (scan.rows.selection.is_some() && scan.rows.groups.is_none())))
+                        && (has_new_options
+                            || (scan.rows.selection.is_some() && scan.rows.groups.is_none())))
                 {
                     let message = "a resumed decoder keeps its INT96 unit, and after pruning keeps its rebase options and takes a row selection only with its row groups";
                     return Err(Error::new(ErrorKind::Unsupported, message).into());
@@ -153,7 +172,10 @@ impl ParquetPushDecoderBuilder {
                     (rows, output.prune_metrics) = (scan.rows.clone(), prune_metrics);
                 }
                 // The caller may have cleared the filter, and then nothing else replaces the old one.
-                (builder.with_row_filter(RowFilter::new(Vec::new())), was_pruned)
+                (
+                    builder.with_row_filter(RowFilter::new(Vec::new())),
+                    was_pruned,
+                )
             }
         };
         let mut builder = scan.configure(builder, &mut rows);
@@ -169,14 +191,22 @@ impl ParquetPushDecoderBuilder {
         // From here on `parquet` keeps track of these.
         scan.rows = Rows::default();
         scan.forwarded = Forwarded::default();
-        Ok(ParquetPushDecoder { inner, scan, was_pruned, output, refusal: None })
+        Ok(ParquetPushDecoder {
+            inner,
+            scan,
+            was_pruned,
+            output,
+            refusal: None,
+        })
     }
 }
 
 /// Checks the chunks that `buffers` hold whole.
 fn check_buffers(buffers: &PushBuffers, check: &PageCheck) -> Result<()> {
     for chunk in check.walks_from(0) {
-        if let Ok(bytes) = buffers.get_bytes(chunk.position, usize::try_from(chunk.end - chunk.position)?) {
+        if let Ok(bytes) =
+            buffers.get_bytes(chunk.position, usize::try_from(chunk.end - chunk.position)?)
+        {
             check.check_bytes(chunk.position, &bytes)?;
         }
     }
@@ -213,13 +243,22 @@ impl ParquetPushDecoder {
     pub fn try_decode(&mut self) -> Result<DecodeResult<RecordBatch>> {
         self.repeat_refusal()?;
         map_data(
-            catch_decoder_panic(|| self.inner.try_decode()).map_err(|error| self.output.explain(error))?,
-            |batch| Ok(self.output.rebaser.apply(batch).inspect_err(|error| self.refusal = Some(error.clone()))?),
+            catch_decoder_panic(|| self.inner.try_decode())
+                .map_err(|error| self.output.explain(error))?,
+            |batch| {
+                Ok(self
+                    .output
+                    .rebaser
+                    .apply(batch)
+                    .inspect_err(|error| self.refusal = Some(error.clone()))?)
+            },
         )
     }
 
     fn repeat_refusal(&self) -> Result<()> {
-        self.refusal.clone().map_or(Ok(()), |error| Err(error.into()))
+        self.refusal
+            .clone()
+            .map_or(Ok(()), |error| Err(error.into()))
     }
 
     /// A reader of the next row group, or the byte ranges that it needs.
@@ -229,7 +268,8 @@ impl ParquetPushDecoder {
     pub fn try_next_reader(&mut self) -> Result<DecodeResult<ParquetRecordBatchReader>> {
         self.repeat_refusal()?;
         map_data(
-            catch_decoder_panic(|| self.inner.try_next_reader()).map_err(|error| self.output.explain(error))?,
+            catch_decoder_panic(|| self.inner.try_next_reader())
+                .map_err(|error| self.output.explain(error))?,
             |reader| Ok(ParquetRecordBatchReader::new(reader, self.output.clone())),
         )
     }
@@ -239,7 +279,10 @@ impl ParquetPushDecoder {
     /// # Errors
     /// If the decoder has finished, or the pages contradict the footer.
     pub fn push_range(&mut self, range: Range<u64>, data: Bytes) -> Result<()> {
-        self.scan.metadata.page_check().check_bytes(range.start, &data)?;
+        self.scan
+            .metadata
+            .page_check()
+            .check_bytes(range.start, &data)?;
         self.inner.push_range(range, data)
     }
 
@@ -248,7 +291,10 @@ impl ParquetPushDecoder {
     /// # Errors
     /// If the decoder has finished, or the pages contradict the footer.
     pub fn push_ranges(&mut self, ranges: Vec<Range<u64>>, data: Vec<Bytes>) -> Result<()> {
-        self.scan.metadata.page_check().check_ranges(&ranges, &data)?;
+        self.scan
+            .metadata
+            .page_check()
+            .check_ranges(&ranges, &data)?;
         self.inner.push_ranges(ranges, data)
     }
 
@@ -302,6 +348,12 @@ impl ParquetPushDecoder {
             schema: self.scan.metadata.schema().clone(),
             prune_metrics: self.output.prune_metrics,
         };
-        Ok(ArrowReaderBuilder { input: PushDecoderInput { buffers: None, resumed: Some(resumed) }, scan: self.scan })
+        Ok(ArrowReaderBuilder {
+            input: PushDecoderInput {
+                buffers: None,
+                resumed: Some(resumed),
+            },
+            scan: self.scan,
+        })
     }
 }

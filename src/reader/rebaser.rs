@@ -24,16 +24,23 @@ pub(super) struct Rebaser {
 
 impl Rebaser {
     pub fn new(metadata: &ArrowReaderMetadata, mask: &ProjectionMask, groups: &[usize]) -> Self {
-        Self { leaves: metadata.work(|leaf| mask.leaf_included(leaf), groups), plan: OnceLock::new() }
+        Self {
+            leaves: metadata.work(|leaf| mask.leaf_included(leaf), groups),
+            plan: OnceLock::new(),
+        }
     }
 
     pub fn output_schema(&self, decoded: &Schema) -> SchemaRef {
-        BatchPlan::new(decoded, self.leaves.clone()).output_schema().clone()
+        BatchPlan::new(decoded, self.leaves.clone())
+            .output_schema()
+            .clone()
     }
 
     #[inline]
     pub fn apply(&self, batch: RecordBatch) -> Result<RecordBatch> {
-        self.plan.get_or_init(|| BatchPlan::new(batch.schema_ref(), self.leaves.clone())).apply_if_needed(batch)
+        self.plan
+            .get_or_init(|| BatchPlan::new(batch.schema_ref(), self.leaves.clone()))
+            .apply_if_needed(batch)
     }
 }
 
@@ -46,11 +53,18 @@ pub(super) struct SharedPredicate {
 
 impl SharedPredicate {
     pub fn new(inner: Box<dyn ArrowPredicate>) -> Self {
-        Self { projection: inner.projection().clone(), inner: Arc::new(Mutex::new(inner)) }
+        Self {
+            projection: inner.projection().clone(),
+            inner: Arc::new(Mutex::new(inner)),
+        }
     }
 
     /// The predicate as `parquet` is to call it: with decoded values, of which it sees the rebased ones.
-    pub fn rebasing(&self, metadata: &ArrowReaderMetadata, groups: &[usize]) -> Box<dyn ArrowPredicate> {
+    pub fn rebasing(
+        &self,
+        metadata: &ArrowReaderMetadata,
+        groups: &[usize],
+    ) -> Box<dyn ArrowPredicate> {
         Box::new(RebasingPredicate {
             rebaser: Rebaser::new(metadata, &self.projection, groups),
             predicate: self.clone(),
@@ -60,7 +74,9 @@ impl SharedPredicate {
 
 impl fmt::Debug for SharedPredicate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ArrowPredicate").field(&self.projection).finish()
+        f.debug_tuple("ArrowPredicate")
+            .field(&self.projection)
+            .finish()
     }
 }
 
@@ -77,6 +93,10 @@ impl ArrowPredicate for RebasingPredicate {
     fn evaluate(&mut self, batch: RecordBatch) -> Result<BooleanArray, ArrowError> {
         // The decoder calls this, and would otherwise be blamed for a panic in it.
         let rebased = catch_own_panic(|| self.rebaser.apply(batch))?;
-        self.predicate.inner.lock().unwrap_or_else(PoisonError::into_inner).evaluate(rebased)
+        self.predicate
+            .inner
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .evaluate(rebased)
     }
 }

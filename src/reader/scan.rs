@@ -6,7 +6,8 @@ use std::sync::Arc;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::metrics::ArrowReaderMetrics;
 use parquet::arrow::arrow_reader::{
-    self as upstream, ArrowPredicateFn, RowFilter, RowGroupSelection, RowSelection, RowSelectionPolicy,
+    self as upstream, ArrowPredicateFn, RowFilter, RowGroupSelection, RowSelection,
+    RowSelectionPolicy,
 };
 use parquet::errors::{ParquetError, Result};
 
@@ -33,7 +34,12 @@ impl Rows {
 
     pub fn of_groups(groups: Vec<GroupRows>) -> Self {
         Self {
-            per_group: Some(groups.into_iter().map(|(group, rows)| RowGroupSelection::new(group, rows)).collect()),
+            per_group: Some(
+                groups
+                    .into_iter()
+                    .map(|(group, rows)| RowGroupSelection::new(group, rows))
+                    .collect(),
+            ),
             ..Self::default()
         }
     }
@@ -128,24 +134,36 @@ impl Scan {
     /// The row groups that the caller chose.
     fn groups(&self) -> Result<Vec<usize>> {
         let count = self.metadata.mended().num_row_groups();
-        let per_group =
-            self.rows.per_group.as_ref().map(|chosen| chosen.iter().map(RowGroupSelection::row_group_index).collect());
+        let per_group = self.rows.per_group.as_ref().map(|chosen| {
+            chosen
+                .iter()
+                .map(RowGroupSelection::row_group_index)
+                .collect()
+        });
         if per_group.is_some() && (self.rows.groups.is_some() || self.rows.selection.is_some()) {
             return Err(ParquetError::General(
-                "use either with_row_group_selections, or with_row_groups and with_row_selection".to_owned(),
+                "use either with_row_group_selections, or with_row_groups and with_row_selection"
+                    .to_owned(),
             ));
         }
-        let groups: Vec<usize> = per_group.or_else(|| self.rows.groups.clone()).unwrap_or_else(|| (0..count).collect());
+        let groups: Vec<usize> = per_group
+            .or_else(|| self.rows.groups.clone())
+            .unwrap_or_else(|| (0..count).collect());
         groups
             .iter()
             .find(|group| **group >= count)
-            .map_or(Ok(()), |group| Err(ParquetError::IndexOutOfBound(*group, count)))?;
+            .map_or(Ok(()), |group| {
+                Err(ParquetError::IndexOutOfBound(*group, count))
+            })?;
         Ok(groups)
     }
 
     pub fn missing_ranges(&self) -> Result<Vec<Range<u64>>> {
         let groups = self.groups()?;
-        Ok(self.pruner().map(|pruner| pruner.missing_ranges(groups.into_iter())).unwrap_or_default())
+        Ok(self
+            .pruner()
+            .map(|pruner| pruner.missing_ranges(groups.into_iter()))
+            .unwrap_or_default())
     }
 
     /// Keeps bytes for pruning. Too few of them would be asked for again without end.
@@ -159,14 +177,21 @@ impl Scan {
                 "the bytes of an index or bloom filter are fewer or more than its range".to_owned(),
             ));
         }
-        ranges.into_iter().zip(data).for_each(|(range, bytes)| self.fetched.insert(range.start, bytes));
+        ranges
+            .into_iter()
+            .zip(data)
+            .for_each(|(range, bytes)| self.fetched.insert(range.start, bytes));
         Ok(())
     }
 
     pub fn prepare(&self) -> Result<Prepared> {
         self.metadata.check_view()?;
         let groups = self.groups()?;
-        let rebaser = Arc::new(Rebaser::new(&self.metadata, &self.projection, &self.possible_groups()));
+        let rebaser = Arc::new(Rebaser::new(
+            &self.metadata,
+            &self.projection,
+            &self.possible_groups(),
+        ));
         let Some(pruner) = self.pruner() else {
             let output = Output {
                 metadata: self.metadata.clone(),
@@ -174,18 +199,30 @@ impl Scan {
                 rebaser,
                 prune_metrics: PruneMetrics::default(),
             };
-            return Ok(Prepared { decoder: self.metadata.decoder().clone(), rows: self.rows.clone(), output });
+            return Ok(Prepared {
+                decoder: self.metadata.decoder().clone(),
+                rows: self.rows.clone(),
+                output,
+            });
         };
         let tested = pruner.predicate.leaves();
         let all_leaves = 0..self.metadata.parquet_schema().num_columns();
-        let needed: Vec<usize> =
-            all_leaves.filter(|leaf| self.projection.leaf_included(*leaf) || tested.contains(leaf)).collect();
+        let needed: Vec<usize> = all_leaves
+            .filter(|leaf| self.projection.leaf_included(*leaf) || tested.contains(leaf))
+            .collect();
         let (kept, index, prune_metrics) = pruner.prune(self.rows_by_group(groups)?, &needed);
-        let decoder = self.metadata.decoder_with_page_index(index.into_provider())?;
+        let decoder = self
+            .metadata
+            .decoder_with_page_index(index.into_provider())?;
         Ok(Prepared {
             decoder,
             rows: Rows::of_groups(kept),
-            output: Output { metadata: self.metadata.clone(), read_leaves: self.read_leaves(), rebaser, prune_metrics },
+            output: Output {
+                metadata: self.metadata.clone(),
+                read_leaves: self.read_leaves(),
+                rebaser,
+                prune_metrics,
+            },
         })
     }
 
@@ -203,16 +240,26 @@ impl Scan {
     /// The leaves that `predicate` tests. Virtual columns have none, and are always read.
     fn mask_of(&self, predicate: &Bound) -> ProjectionMask {
         let schema = self.metadata.parquet_schema();
-        ProjectionMask::leaves(schema, predicate.leaves().into_iter().filter(|leaf| *leaf < schema.num_columns()))
+        ProjectionMask::leaves(
+            schema,
+            predicate
+                .leaves()
+                .into_iter()
+                .filter(|leaf| *leaf < schema.num_columns()),
+        )
     }
 
     fn possible_groups(&self) -> Vec<usize> {
-        self.groups().unwrap_or_else(|_| (0..self.metadata.mended().num_row_groups()).collect())
+        self.groups()
+            .unwrap_or_else(|_| (0..self.metadata.mended().num_row_groups()).collect())
     }
 
     fn rows_by_group(&self, groups: Vec<usize>) -> Result<Vec<GroupRows>> {
         if let Some(chosen) = &self.rows.per_group {
-            return Ok(chosen.iter().map(|group| (group.row_group_index(), group.selection().cloned())).collect());
+            return Ok(chosen
+                .iter()
+                .map(|group| (group.row_group_index(), group.selection().cloned()))
+                .collect());
         }
         let mut rest = self.rows.selection.clone();
         let split = |group| {
@@ -225,11 +272,14 @@ impl Scan {
     /// Removes and returns the predicate if the batches are to hold just the columns that it tests. As a row filter
     /// it would then save nothing, and have them decoded twice.
     pub fn take_predicate_of_whole_rows(&mut self) -> Option<Arc<Bound>> {
-        let is_last_step =
-            self.row_filter.is_empty() && self.forwarded.offset.is_none() && self.forwarded.limit.is_none();
-        let projected =
-            (0..self.metadata.parquet_schema().num_columns()).filter(|leaf| self.projection.leaf_included(*leaf));
-        self.predicate.take_if(|(_, bound)| is_last_step && projected.eq(bound.leaves())).map(|(_, bound)| bound)
+        let is_last_step = self.row_filter.is_empty()
+            && self.forwarded.offset.is_none()
+            && self.forwarded.limit.is_none();
+        let projected = (0..self.metadata.parquet_schema().num_columns())
+            .filter(|leaf| self.projection.leaf_included(*leaf));
+        self.predicate
+            .take_if(|(_, bound)| is_last_step && projected.eq(bound.leaves()))
+            .map(|(_, bound)| bound)
     }
 
     /// Passes on everything but selections by row group, which not every builder takes.
@@ -243,15 +293,23 @@ impl Scan {
         }
         let settings = self.forwarded.clone();
         // The predicate cache fetches whole batches, and with them pages that pruning has ruled out.
-        let skips_pages =
-            self.predicate.is_some() && rows.per_group.iter().flatten().any(|group| group.selection().is_some());
+        let skips_pages = self.predicate.is_some()
+            && rows
+                .per_group
+                .iter()
+                .flatten()
+                .any(|group| group.selection().is_some());
         forward!(
             with_batch_size(settings.batch_size),
             with_row_selection_policy(settings.selection_policy),
             with_limit(settings.limit),
             with_offset(settings.offset),
             with_metrics(settings.metrics),
-            with_max_predicate_cache_size(settings.max_predicate_cache_size.or(skips_pages.then_some(0))),
+            with_max_predicate_cache_size(
+                settings
+                    .max_predicate_cache_size
+                    .or(skips_pages.then_some(0))
+            ),
             with_row_groups(rows.groups.take()),
             with_row_selection(rows.selection.take()),
             with_row_filter(self.row_filter())
@@ -268,8 +326,11 @@ impl Scan {
             })))
         });
         let groups = self.possible_groups();
-        let predicates: Vec<_> =
-            ours.iter().chain(&self.row_filter).map(|predicate| predicate.rebasing(&self.metadata, &groups)).collect();
+        let predicates: Vec<_> = ours
+            .iter()
+            .chain(&self.row_filter)
+            .map(|predicate| predicate.rebasing(&self.metadata, &groups))
+            .collect();
         (!predicates.is_empty()).then(|| RowFilter::new(predicates))
     }
 }

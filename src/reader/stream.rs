@@ -70,7 +70,11 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
         row_group_idx: usize,
         column_idx: usize,
     ) -> Result<Option<Sbbf>> {
-        let chunk = self.scan.metadata.try_metadata()?.column_chunk(row_group_idx, column_idx)?;
+        let chunk = self
+            .scan
+            .metadata
+            .try_metadata()?
+            .column_chunk(row_group_idx, column_idx)?;
         Sbbf::read_from_column_chunk_async(chunk, &mut self.input.0).await
     }
 
@@ -84,12 +88,20 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
         column_idx: usize,
     ) -> Result<Option<ArrayRef>> {
         let metadata = self.scan.metadata.mended();
-        ParquetMetaDataReader::read_column_dictionary_async(&mut self.input.0, metadata, row_group_idx, column_idx)
-            .await
+        ParquetMetaDataReader::read_column_dictionary_async(
+            &mut self.input.0,
+            metadata,
+            row_group_idx,
+            column_idx,
+        )
+        .await
     }
 
     /// Reads these row groups, each with a selection of its own.
-    pub fn with_row_group_selections(mut self, row_group_selections: Vec<RowGroupSelection>) -> Self {
+    pub fn with_row_group_selections(
+        mut self,
+        row_group_selections: Vec<RowGroupSelection>,
+    ) -> Self {
         self.scan.rows.per_group = Some(row_group_selections);
         self
     }
@@ -117,8 +129,15 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
     /// # Errors
     /// If the settings do not fit the file.
     pub fn build(self) -> Result<ParquetRecordBatchStream<T>> {
-        let Prepared { decoder, mut rows, output } = self.scan.prepare()?;
-        let input = CheckedAsyncInput { input: self.input.0, check: self.scan.metadata.page_check().clone() };
+        let Prepared {
+            decoder,
+            mut rows,
+            output,
+        } = self.scan.prepare()?;
+        let input = CheckedAsyncInput {
+            input: self.input.0,
+            check: self.scan.metadata.page_check().clone(),
+        };
         let builder = upstream::ParquetRecordBatchStreamBuilder::new_with_metadata(input, decoder);
         let mut builder = self.scan.configure(builder, &mut rows);
         if let Some(selections) = rows.per_group {
@@ -158,7 +177,9 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> ParquetRecordBatchStream<T> {
     /// # Errors
     /// If fetching or a filter fails.
     pub async fn next_row_group(&mut self) -> Result<Option<ParquetRecordBatchReader>> {
-        let Some(inner) = &mut self.inner else { return Ok(None) };
+        let Some(inner) = &mut self.inner else {
+            return Ok(None);
+        };
         let reader = catch_async_decoder_panic(inner.next_row_group())
             .await
             .inspect_err(|_| self.inner = None)
@@ -171,11 +192,17 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> Stream for ParquetRecordBatchS
     type Item = Result<RecordBatch>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Some(inner) = &mut self.inner else { return Poll::Ready(None) };
+        let Some(inner) = &mut self.inner else {
+            return Poll::Ready(None);
+        };
         let polled = catch_decoder_panic(|| Ok::<_, ParquetError>(inner.poll_next_unpin(context)));
         let batch = ready!(polled.unwrap_or_else(|error| Poll::Ready(Some(Err(error)))));
-        let batch =
-            batch.map(|batch| Ok(self.output.rebaser.apply(batch.map_err(|error| self.output.explain(error))?)?));
+        let batch = batch.map(|batch| {
+            Ok(self
+                .output
+                .rebaser
+                .apply(batch.map_err(|error| self.output.explain(error))?)?)
+        });
         if matches!(batch, Some(Err(_))) {
             self.inner = None;
         }
@@ -185,6 +212,8 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> Stream for ParquetRecordBatchS
 
 impl<T> fmt::Debug for ParquetRecordBatchStream<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ParquetRecordBatchStream").field("inner", &self.inner).finish_non_exhaustive()
+        f.debug_struct("ParquetRecordBatchStream")
+            .field("inner", &self.inner)
+            .finish_non_exhaustive()
     }
 }

@@ -6,7 +6,9 @@ use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
-use parquet::arrow::arrow_reader::{self as upstream, ArrowReaderOptions, RowSelection, RowSelector};
+use parquet::arrow::arrow_reader::{
+    self as upstream, ArrowReaderOptions, RowSelection, RowSelector,
+};
 use parquet::bloom_filter::Sbbf;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ParquetMetaData;
@@ -64,9 +66,16 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
     ///
     /// # Errors
     /// If there is no such chunk, or its filter cannot be read.
-    pub fn get_row_group_column_bloom_filter(&self, row_group_idx: usize, column_idx: usize) -> Result<Option<Sbbf>> {
+    pub fn get_row_group_column_bloom_filter(
+        &self,
+        row_group_idx: usize,
+        column_idx: usize,
+    ) -> Result<Option<Sbbf>> {
         Sbbf::read_from_column_chunk(
-            self.scan.metadata.try_metadata()?.column_chunk(row_group_idx, column_idx)?,
+            self.scan
+                .metadata
+                .try_metadata()?
+                .column_chunk(row_group_idx, column_idx)?,
             &self.input.0,
         )
     }
@@ -85,8 +94,13 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
                 return Ok(self);
             }
             let read = |range: &std::ops::Range<u64>| match range.end <= self.input.0.len() {
-                true => self.input.0.get_bytes(range.start, usize::try_from(range.end - range.start)?),
-                false => Err(ParquetError::EOF("an index or bloom filter lies beyond the end of the file".to_owned())),
+                true => self
+                    .input
+                    .0
+                    .get_bytes(range.start, usize::try_from(range.end - range.start)?),
+                false => Err(ParquetError::EOF(
+                    "an index or bloom filter lies beyond the end of the file".to_owned(),
+                )),
             };
             let data = ranges.iter().map(read).collect::<Result<_>>()?;
             self.scan.push_ranges(ranges, data)?;
@@ -108,12 +122,20 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
         let metadata = &self.scan.metadata;
         let Prepared { rows, output, .. } = self.scan.prepare()?;
         let all_groups = || (0..metadata.mended().num_row_groups()).collect();
-        let groups = across_groups(rows, metadata.mended())?.groups.unwrap_or_else(all_groups);
+        let groups = across_groups(rows, metadata.mended())?
+            .groups
+            .unwrap_or_else(all_groups);
         let all_leaves = 0..metadata.parquet_schema().num_columns();
-        let leaves: Vec<usize> = all_leaves.filter(|leaf| output.read_leaves.leaf_included(*leaf)).collect();
+        let leaves: Vec<usize> = all_leaves
+            .filter(|leaf| output.read_leaves.leaf_included(*leaf))
+            .collect();
 
         let input = Arc::new(CheckedInput::new(same_file, metadata.page_check().clone()));
-        Ok(super::batch_size::RowSizes { input, footer: metadata.mended() }.rows_per_batch(&groups, &leaves)?)
+        Ok(super::batch_size::RowSizes {
+            input,
+            footer: metadata.mended(),
+        }
+        .rows_per_batch(&groups, &leaves)?)
     }
 
     /// Builds the reader. Like `parquet`'s, it may evaluate a filter now.
@@ -121,7 +143,11 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
     /// # Errors
     /// If the settings do not fit the file, or a filter fails.
     pub fn build(mut self) -> Result<ParquetRecordBatchReader> {
-        let Prepared { decoder, rows, output } = self.scan.prepare()?;
+        let Prepared {
+            decoder,
+            rows,
+            output,
+        } = self.scan.prepare()?;
         let mut rows = across_groups(rows, decoder.metadata())?;
         let last_filter = self.scan.take_predicate_of_whole_rows();
         let input = CheckedInput::new(self.input.0, self.scan.metadata.page_check().clone());
@@ -129,8 +155,13 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
 
         let builder = upstream::ParquetRecordBatchReaderBuilder::new_with_metadata(input, decoder);
         let builder = self.scan.configure(builder, &mut rows);
-        let inner = catch_decoder_panic(|| builder.build()).map_err(|error| explain(error, &input_failure, &output))?;
-        Ok(ParquetRecordBatchReader { last_filter, input_failure, ..ParquetRecordBatchReader::new(inner, output) })
+        let inner = catch_decoder_panic(|| builder.build())
+            .map_err(|error| explain(error, &input_failure, &output))?;
+        Ok(ParquetRecordBatchReader {
+            last_filter,
+            input_failure,
+            ..ParquetRecordBatchReader::new(inner, output)
+        })
     }
 }
 
@@ -148,14 +179,23 @@ fn explain<E: std::error::Error + From<Error> + 'static>(
 
 /// The blocking reader takes one selection for all its row groups.
 fn across_groups(rows: Rows, metadata: &ParquetMetaData) -> Result<Rows> {
-    let Some(chosen) = &rows.per_group else { return Ok(rows) };
+    let Some(chosen) = &rows.per_group else {
+        return Ok(rows);
+    };
     let mut selectors = Vec::new();
     for group in chosen {
-        let whole = vec![RowSelector::select(metadata.row_group_num_rows(group.row_group_index())?)];
+        let whole = vec![RowSelector::select(
+            metadata.row_group_num_rows(group.row_group_index())?,
+        )];
         selectors.extend(group.selection().cloned().map_or(whole, Vec::from));
     }
-    let selection = Some(RowSelection::from(selectors)).filter(|selection| selection.skipped_row_count() > 0);
-    Ok(Rows { groups: Some(chosen.iter().map(|group| group.row_group_index()).collect()), selection, per_group: None })
+    let selection =
+        Some(RowSelection::from(selectors)).filter(|selection| selection.skipped_row_count() > 0);
+    Ok(Rows {
+        groups: Some(chosen.iter().map(|group| group.row_group_index()).collect()),
+        selection,
+        per_group: None,
+    })
 }
 
 /// An iterator of batches in the proleptic calendar. It ends after an error.
@@ -185,7 +225,9 @@ impl ParquetRecordBatchReader {
     /// # Errors
     /// If the input is not a whole Parquet file.
     pub fn try_new<T: ChunkReader + 'static>(reader: T, batch_size: usize) -> Result<Self> {
-        ParquetRecordBatchReaderBuilder::try_new(reader)?.with_batch_size(batch_size).build()
+        ParquetRecordBatchReaderBuilder::try_new(reader)?
+            .with_batch_size(batch_size)
+            .build()
     }
 
     /// What the predicate ruled out. All zero without one.
@@ -194,10 +236,14 @@ impl ParquetRecordBatchReader {
     }
 
     fn next_batch(&mut self) -> Result<Option<RecordBatch>, ArrowError> {
-        let Some(inner) = &mut self.inner else { return Ok(None) };
+        let Some(inner) = &mut self.inner else {
+            return Ok(None);
+        };
         while let Some(decoded) = catch_decoder_panic(|| inner.next().transpose())? {
             let batch = self.output.rebaser.apply(decoded)?;
-            let Some(filter) = &self.last_filter else { return Ok(Some(batch)) };
+            let Some(filter) = &self.last_filter else {
+                return Ok(Some(batch));
+            };
             let passes = filter.evaluate(&batch)?;
             if passes.true_count() > 0 {
                 return filter_record_batch(&batch, &passes).map(Some);

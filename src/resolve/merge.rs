@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, Field, FieldRef, Fields, Schema};
+use arrow::datatypes::{
+    DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, Field, FieldRef, Fields, Schema,
+};
 
 use super::names::{self, LetterCase};
 use crate::arrays::leaves::{is_binary, is_text, value_type};
@@ -27,18 +29,30 @@ struct Conflict {
 
 impl Conflict {
     fn inside(mut self, field: &str) -> Self {
-        self.path = if self.path.is_empty() { field.to_owned() } else { format!("{field}.{}", self.path) };
+        self.path = if self.path.is_empty() {
+            field.to_owned()
+        } else {
+            format!("{field}.{}", self.path)
+        };
         self
     }
 }
 
 impl SchemaMerger {
     pub fn new(letter_case: LetterCase) -> Self {
-        Self { letter_case, merged: None, distinct: Vec::new() }
+        Self {
+            letter_case,
+            merged: None,
+            distinct: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, file: &str, schema: &Schema) -> Result<()> {
-        if self.distinct.iter().any(|(_, fields)| fields == schema.fields()) {
+        if self
+            .distinct
+            .iter()
+            .any(|(_, fields)| fields == schema.fields())
+        {
             return Ok(());
         }
         let merged = match &self.merged {
@@ -49,7 +63,8 @@ impl SchemaMerger {
             },
         };
         self.merged = Some(merged);
-        self.distinct.push((file.to_owned(), schema.fields().clone()));
+        self.distinct
+            .push((file.to_owned(), schema.fields().clone()));
         Ok(())
     }
 
@@ -69,7 +84,10 @@ impl SchemaMerger {
                 break;
             }
         }
-        let message = format!("has the type {} here, but {} in {other}", conflict.later, conflict.earlier);
+        let message = format!(
+            "has the type {} here, but {} in {other}",
+            conflict.later, conflict.earlier
+        );
         Error::new(ErrorKind::SchemaMismatch, message)
             .with_advice("read the two apart, or rewrite one")
             .in_column(&conflict.path)
@@ -80,13 +98,19 @@ impl SchemaMerger {
         let optional = |field: &FieldRef| Arc::new(field.as_ref().clone().with_nullable(true));
         let mut merged = Vec::with_capacity(earlier.len());
         let mut is_new = vec![true; later.len()];
-        for (field, twin) in earlier.iter().zip(names::twins(earlier, later, self.letter_case)) {
+        for (field, twin) in earlier
+            .iter()
+            .zip(names::twins(earlier, later, self.letter_case))
+        {
             let Some(twin) = twin else {
                 merged.push(optional(field));
                 continue;
             };
             is_new[twin] = false;
-            merged.push(self.merge_field(field, &later[twin]).map_err(|conflict| conflict.inside(field.name()))?);
+            merged.push(
+                self.merge_field(field, &later[twin])
+                    .map_err(|conflict| conflict.inside(field.name()))?,
+            );
         }
         for (field, is_new) in later.iter().zip(is_new) {
             if is_new {
@@ -99,7 +123,12 @@ impl SchemaMerger {
     fn merge_field(&self, earlier: &Field, later: &Field) -> Result<FieldRef, Conflict> {
         let data_type = self.merge_types(earlier.data_type(), later.data_type())?;
         let is_nullable = earlier.is_nullable() || later.is_nullable();
-        Ok(Arc::new(earlier.clone().with_data_type(data_type).with_nullable(is_nullable)))
+        Ok(Arc::new(
+            earlier
+                .clone()
+                .with_data_type(data_type)
+                .with_nullable(is_nullable),
+        ))
     }
 
     fn merge_types(&self, earlier: &DataType, later: &DataType) -> Result<DataType, Conflict> {
@@ -114,12 +143,19 @@ impl SchemaMerger {
                 Ok(List(self.merge_field(earlier, later)?))
             }
             (Map(entries, _), Map(later, _))
-                if let (Struct(pair), Struct(later_pair)) = (entries.data_type(), later.data_type()) =>
+                if let (Struct(pair), Struct(later_pair)) =
+                    (entries.data_type(), later.data_type()) =>
             {
                 // Writers name the key and the value as they like, so those go by position.
-                let parts = pair.iter().zip(later_pair).map(|(earlier, later)| self.merge_field(earlier, later));
+                let parts = pair
+                    .iter()
+                    .zip(later_pair)
+                    .map(|(earlier, later)| self.merge_field(earlier, later));
                 let pair = Struct(parts.collect::<Result<_, _>>()?);
-                Ok(Map(Arc::new(entries.as_ref().clone().with_data_type(pair)), false))
+                Ok(Map(
+                    Arc::new(entries.as_ref().clone().with_data_type(pair)),
+                    false,
+                ))
             }
             (earlier, later) => common_type(earlier, later).ok_or_else(|| Conflict {
                 path: String::new(),
@@ -138,7 +174,9 @@ fn common_type(left: &DataType, right: &DataType) -> Option<DataType> {
     match (left, right) {
         _ if left == right => Some(left.clone()),
         (Null, known) | (known, Null) => Some(known.clone()),
-        (Timestamp(unit, zone), Timestamp(other_unit, other_zone)) if zone.is_some() == other_zone.is_some() => {
+        (Timestamp(unit, zone), Timestamp(other_unit, other_zone))
+            if zone.is_some() == other_zone.is_some() =>
+        {
             Some(Timestamp(*unit.max(other_unit), zone.clone()))
         }
         (Date32 | Date64, Date32 | Date64) => Some(Date64),
@@ -152,14 +190,22 @@ fn common_type(left: &DataType, right: &DataType) -> Option<DataType> {
 }
 
 fn wider<'a>(left: &'a DataType, right: &'a DataType) -> &'a DataType {
-    if left.primitive_width() >= right.primitive_width() { left } else { right }
+    if left.primitive_width() >= right.primitive_width() {
+        left
+    } else {
+        right
+    }
 }
 
 fn common_integer(left: &DataType, right: &DataType) -> Option<DataType> {
     if left.is_signed_integer() == right.is_signed_integer() {
         return Some(wider(left, right).clone());
     }
-    let (signed, unsigned) = if left.is_signed_integer() { (left, right) } else { (right, left) };
+    let (signed, unsigned) = if left.is_signed_integer() {
+        (left, right)
+    } else {
+        (right, left)
+    };
     let holds_unsigned = match unsigned {
         DataType::UInt8 => DataType::Int16,
         DataType::UInt16 => DataType::Int32,

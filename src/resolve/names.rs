@@ -17,13 +17,20 @@ pub(crate) enum LetterCase {
 }
 
 /// For each of `wanted`, the position of its twin among `found`. The exact name comes first.
-pub(crate) fn twins(wanted: &Fields, found: &Fields, letter_case: LetterCase) -> Vec<Option<usize>> {
+pub(crate) fn twins(
+    wanted: &Fields,
+    found: &Fields,
+    letter_case: LetterCase,
+) -> Vec<Option<usize>> {
     // A name may repeat. Its first use then pairs with its first use, and so on, so that no column stands in for another.
     let mut by_name = HashMap::<_, Vec<usize>>::with_capacity(found.len());
     for (position, field) in found.iter().enumerate().rev() {
         by_name.entry(field.name()).or_default().push(position);
     }
-    let mut twins: Vec<Option<usize>> = wanted.iter().map(|field| by_name.get_mut(field.name())?.pop()).collect();
+    let mut twins: Vec<Option<usize>> = wanted
+        .iter()
+        .map(|field| by_name.get_mut(field.name())?.pop())
+        .collect();
     if letter_case != LetterCase::IsIgnored || !twins.contains(&None) {
         return twins;
     }
@@ -42,25 +49,38 @@ pub(crate) fn twins(wanted: &Fields, found: &Fields, letter_case: LetterCase) ->
 pub(crate) fn positions_by_lower_case(fields: &Fields) -> HashMap<String, Vec<usize>> {
     let mut positions = HashMap::<_, Vec<_>>::with_capacity(fields.len());
     for (position, field) in fields.iter().enumerate() {
-        positions.entry(field.name().to_lowercase()).or_default().push(position);
+        positions
+            .entry(field.name().to_lowercase())
+            .or_default()
+            .push(position);
     }
     positions
 }
 
 /// For each leaf of a file with these `fields`, the type that the `table` has for it.
-pub(crate) fn leaf_types_in_table<'a>(fields: &Fields, table: &'a Fields) -> Vec<Option<&'a DataType>> {
+pub(crate) fn leaf_types_in_table<'a>(
+    fields: &Fields,
+    table: &'a Fields,
+) -> Vec<Option<&'a DataType>> {
     let mut types = Vec::new();
     push_struct(fields, table, &mut types);
     types
 }
 
 fn push_struct<'a>(fields: &Fields, table: &'a Fields, types: &mut Vec<Option<&'a DataType>>) {
-    for (field, twin) in fields.iter().zip(twins(fields, table, LetterCase::IsIgnored)) {
+    for (field, twin) in fields
+        .iter()
+        .zip(twins(fields, table, LetterCase::IsIgnored))
+    {
         push_field(field, twin.map(|twin| table[twin].data_type()), types);
     }
 }
 
-fn push_field<'a>(field: &Field, in_table: Option<&'a DataType>, types: &mut Vec<Option<&'a DataType>>) {
+fn push_field<'a>(
+    field: &Field,
+    in_table: Option<&'a DataType>,
+    types: &mut Vec<Option<&'a DataType>>,
+) {
     let own = value_type(field.data_type());
     let in_table = in_table.map(value_type);
     if let (DataType::Struct(fields), Some(DataType::Struct(table))) = (own, in_table) {
@@ -74,7 +94,11 @@ fn push_field<'a>(field: &Field, in_table: Option<&'a DataType>, types: &mut Vec
     // Writers name the parts of lists and maps as they like, so those go by position.
     let table_parts = in_table.map(parts).unwrap_or_default();
     for (position, part) in parts(own).into_iter().enumerate() {
-        push_field(part, table_parts.get(position).map(|part| part.data_type()), types);
+        push_field(
+            part,
+            table_parts.get(position).map(|part| part.data_type()),
+            types,
+        );
     }
 }
 
@@ -84,5 +108,9 @@ fn parts(data_type: &DataType) -> Vec<&Field> {
         DataType::Map(entries, _) => entries.data_type(),
         other => other,
     };
-    leaves::children(holder).into_iter().flatten().map(AsRef::as_ref).collect()
+    leaves::children(holder)
+        .into_iter()
+        .flatten()
+        .map(AsRef::as_ref)
+        .collect()
 }

@@ -31,13 +31,27 @@ pub struct AsyncArrowWriter<W> {
 
 impl<W: AsyncFileWriter> AsyncArrowWriter<W> {
     /// Starts a corrected file.
-    pub fn try_new(writer: W, arrow_schema: SchemaRef, props: Option<WriterProperties>) -> Result<Self> {
-        Ok(Self { encoder: ArrowWriter::try_new(Vec::new(), arrow_schema, props)?, sink: writer })
+    pub fn try_new(
+        writer: W,
+        arrow_schema: SchemaRef,
+        props: Option<WriterProperties>,
+    ) -> Result<Self> {
+        Ok(Self {
+            encoder: ArrowWriter::try_new(Vec::new(), arrow_schema, props)?,
+            sink: writer,
+        })
     }
 
     /// Starts a file with `options`.
-    pub fn try_new_with_options(writer: W, arrow_schema: SchemaRef, options: ArrowWriterOptions) -> Result<Self> {
-        Ok(Self { encoder: ArrowWriter::try_new_with_options(Vec::new(), arrow_schema, options)?, sink: writer })
+    pub fn try_new_with_options(
+        writer: W,
+        arrow_schema: SchemaRef,
+        options: ArrowWriterOptions,
+    ) -> Result<Self> {
+        Ok(Self {
+            encoder: ArrowWriter::try_new_with_options(Vec::new(), arrow_schema, options)?,
+            sink: writer,
+        })
     }
 
     /// See [`ArrowWriter::moved_labels`].
@@ -74,7 +88,11 @@ impl<W: AsyncFileWriter> AsyncArrowWriter<W> {
     pub async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let groups = self.flushed_row_groups().len();
         self.encoder.write(batch)?;
-        if self.flushed_row_groups().len() == groups { Ok(()) } else { self.send().await }
+        if self.flushed_row_groups().len() == groups {
+            Ok(())
+        } else {
+            self.send().await
+        }
     }
 
     /// Ends the open row group, and sends it on.
@@ -106,6 +124,8 @@ impl<W: AsyncFileWriter> AsyncArrowWriter<W> {
     }
 
     async fn send(&mut self) -> Result<()> {
-        self.sink.write(std::mem::take(self.encoder.inner_mut()).into()).await
+        self.sink
+            .write(std::mem::take(self.encoder.inner_mut()).into())
+            .await
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::{FieldRef, Fields, Schema};
-use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, PageStoreFactory, compute_leaves};
+use parquet::arrow::arrow_writer::{
+    ArrowColumnWriter, ArrowRowGroupWriterFactory, PageStoreFactory, compute_leaves,
+};
 use parquet::basic::Type as Physical;
 use parquet::column::writer::ColumnWriterImpl;
 use parquet::data_type::Int96Type;
@@ -49,12 +51,20 @@ impl Encoders {
 
         // The stock factory wants a file writer, and a schema that it could write itself.
         let writable_schema = int96_as_bytes(&layout.parquet)?.root_schema_ptr();
-        let stand_in = SerializedFileWriter::new(std::io::sink(), writable_schema, properties.clone())?;
-        let mut stock = ArrowRowGroupWriterFactory::try_new(&stand_in, Arc::new(Schema::new(fields.clone())))?;
+        let stand_in =
+            SerializedFileWriter::new(std::io::sink(), writable_schema, properties.clone())?;
+        let mut stock =
+            ArrowRowGroupWriterFactory::try_new(&stand_in, Arc::new(Schema::new(fields.clone())))?;
         if let Some(page_store) = page_store {
             stock = stock.with_page_store_factory(page_store);
         }
-        Ok(Self { stock, fields, is_checked, parquet: layout.parquet.clone(), properties })
+        Ok(Self {
+            stock,
+            fields,
+            is_checked,
+            parquet: layout.parquet.clone(),
+            properties,
+        })
     }
 
     /// Encoders for those of the checked leaves that are `wanted` in this row group.
@@ -75,8 +85,14 @@ impl Encoders {
         let mut encoders = encoders.into_iter();
         let mut columns = Vec::with_capacity(self.fields.len());
         for field in &self.fields {
-            let own = encoders.by_ref().take(leaves::count(field.data_type())).collect();
-            columns.push(ColumnEncoder { field: field.clone(), leaves: own });
+            let own = encoders
+                .by_ref()
+                .take(leaves::count(field.data_type()))
+                .collect();
+            columns.push(ColumnEncoder {
+                field: field.clone(),
+                leaves: own,
+            });
         }
         Ok(GroupEncoder { columns })
     }
@@ -95,12 +111,20 @@ struct ColumnEncoder {
 impl GroupEncoder {
     pub fn write(&mut self, column: usize, array: &ArrayRef) -> Result<()> {
         let ColumnEncoder { field, leaves } = &mut self.columns[column];
-        let has_stock = leaves.iter().any(|encoder| matches!(encoder, Some(LeafEncoder::Stock(_))));
-        let stock_leaves = if has_stock { compute_leaves(field, array)? } else { Vec::new() };
+        let has_stock = leaves
+            .iter()
+            .any(|encoder| matches!(encoder, Some(LeafEncoder::Stock(_))));
+        let stock_leaves = if has_stock {
+            compute_leaves(field, array)?
+        } else {
+            Vec::new()
+        };
         for (leaf, encoder) in leaves.iter_mut().enumerate() {
             match encoder {
                 Some(LeafEncoder::Stock(encoder)) => encoder.write(&stock_leaves[leaf])?,
-                Some(LeafEncoder::Int96(encoder)) => encoder.write(levels::of_leaf(field, array, leaf)?)?,
+                Some(LeafEncoder::Int96(encoder)) => {
+                    encoder.write(levels::of_leaf(field, array, leaf)?)?
+                }
                 None => {}
             }
         }
@@ -154,12 +178,20 @@ impl Int96Encoder {
     fn new(column: ColumnDescPtr, properties: WriterPropertiesPtr) -> Self {
         let pages = Pages::new();
         let writer = ColumnWriterImpl::new(column, properties, Box::new(pages.clone()));
-        Self { writer, pages, values: 0 }
+        Self {
+            writer,
+            pages,
+            values: 0,
+        }
     }
 
     fn write(&mut self, levels: levels::Levels) -> Result<()> {
         self.values += levels.values.len();
-        self.writer.write_batch(&levels.values, Some(&levels.definition), levels.repetition.as_deref())?;
+        self.writer.write_batch(
+            &levels.values,
+            Some(&levels.definition),
+            levels.repetition.as_deref(),
+        )?;
         Ok(())
     }
 

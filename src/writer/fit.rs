@@ -40,12 +40,20 @@ struct FittedLeaf {
 impl Fit {
     /// The two schemas must have the same number of leaves.
     pub fn new(fields: &Fields, parquet: &SchemaDescriptor) -> Self {
-        let mut fitter = Fitter { declared: Vec::new(), steps: Vec::new(), leaves: Vec::new() };
+        let mut fitter = Fitter {
+            declared: Vec::new(),
+            steps: Vec::new(),
+            leaves: Vec::new(),
+        };
         for node in parquet.root_schema().get_fields() {
             push_declared_steps(node, Vec::new(), &mut fitter.declared);
         }
         let fields = fields.iter().map(|field| fitter.fit(field)).collect();
-        Self { fields, leaves: fitter.leaves, parquet: parquet.clone() }
+        Self {
+            fields,
+            leaves: fitter.leaves,
+            parquet: parquet.clone(),
+        }
     }
 
     /// Whether the caller may pass nulls for a leaf that the file cannot store any in.
@@ -57,7 +65,9 @@ impl Fit {
     pub fn checked_fields(&self, is_encoded: impl Fn(usize) -> bool) -> Result<&Fields> {
         for (leaf, column) in self.parquet.columns().iter().enumerate() {
             if is_encoded(leaf) {
-                self.leaves[leaf].check(column).map_err(|error| error.in_column(&column.path().string()))?;
+                self.leaves[leaf]
+                    .check(column)
+                    .map_err(|error| error.in_column(&column.path().string()))?;
             }
         }
         Ok(&self.fields)
@@ -69,7 +79,11 @@ impl FittedLeaf {
         let problem = if !self.has_declared_levels {
             "its nesting, or what may be null in it, differs from the Parquet schema's".to_owned()
         } else if !is_stored_right(&self.value_type, column) {
-            format!("{} cannot be encoded as the {} that the Parquet schema has", self.value_type, describe(column))
+            format!(
+                "{} cannot be encoded as the {} that the Parquet schema has",
+                self.value_type,
+                describe(column)
+            )
         } else {
             return Ok(());
         };
@@ -124,9 +138,14 @@ impl Fitter {
 
     fn fit_nested(&mut self, data_type: &DataType) -> DataType {
         match data_type {
-            DataType::Dictionary(keys, values) => DataType::Dictionary(keys.clone(), Box::new(self.fit_nested(values))),
+            DataType::Dictionary(keys, values) => {
+                DataType::Dictionary(keys.clone(), Box::new(self.fit_nested(values)))
+            }
             DataType::RunEndEncoded(ends, values) => {
-                let fitted = values.as_ref().clone().with_data_type(self.fit_nested(values.data_type()));
+                let fitted = values
+                    .as_ref()
+                    .clone()
+                    .with_data_type(self.fit_nested(values.data_type()));
                 DataType::RunEndEncoded(ends.clone(), Arc::new(fitted))
             }
             DataType::Struct(_) => leaves::map_fields(data_type, &mut |child| self.fit(child)),
@@ -156,21 +175,28 @@ impl Fitter {
 fn is_stored_right(data_type: &DataType, column: &ColumnDescriptor) -> bool {
     use DataType::*;
     let physical = column.physical_type();
-    let has_width = |bytes: i32| physical == Physical::FIXED_LEN_BYTE_ARRAY && column.type_length() == bytes;
+    let has_width =
+        |bytes: i32| physical == Physical::FIXED_LEN_BYTE_ARRAY && column.type_length() == bytes;
     if let Some(decimal) = Decimal::of(data_type) {
         return decimal.can_be_encoded_in(column);
     }
     match data_type {
         Boolean => physical == Physical::BOOLEAN,
-        Null | Int8 | Int16 | Int32 | UInt8 | UInt16 | UInt32 | Date32 | Time32(_) => physical == Physical::INT32,
+        Null | Int8 | Int16 | Int32 | UInt8 | UInt16 | UInt32 | Date32 | Time32(_) => {
+            physical == Physical::INT32
+        }
         Int64 | UInt64 | Time64(_) | Timestamp(..) | Duration(_) => physical == Physical::INT64,
         Date64 => matches!(physical, Physical::INT32 | Physical::INT64),
         Float16 => has_width(2),
         Float32 => physical == Physical::FLOAT,
         Float64 => physical == Physical::DOUBLE,
         Interval(_) => has_width(12),
-        FixedSizeBinary(bytes) => has_width(*bytes) || (*data_type == RAW_INT96 && physical == Physical::INT96),
-        other => physical == Physical::BYTE_ARRAY && (leaves::is_text(other) || leaves::is_binary(other)),
+        FixedSizeBinary(bytes) => {
+            has_width(*bytes) || (*data_type == RAW_INT96 && physical == Physical::INT96)
+        }
+        other => {
+            physical == Physical::BYTE_ARRAY && (leaves::is_text(other) || leaves::is_binary(other))
+        }
     }
 }
 
@@ -199,8 +225,8 @@ impl Decimal {
     }
 
     pub fn can_be_encoded_in(self, column: &ColumnDescriptor) -> bool {
-        let has_other_scale =
-            column.converted_type() == ConvertedType::DECIMAL && column.type_scale() != i32::from(self.scale);
+        let has_other_scale = column.converted_type() == ConvertedType::DECIMAL
+            && column.type_scale() != i32::from(self.scale);
         let is_wide_enough = match column.physical_type() {
             Physical::INT32 => self.precision <= 9,
             Physical::INT64 => self.precision <= 18,
@@ -212,12 +238,19 @@ impl Decimal {
 
     /// The narrowest type of the kind that `column` has: an integer stays one, and bytes stay bytes, which Hive 1 needs.
     pub fn narrowest_like(self, column: &ColumnDescriptor) -> LeafType {
-        let logical = Some(LogicalType::decimal(self.scale.into(), self.precision.into()));
+        let logical = Some(LogicalType::decimal(
+            self.scale.into(),
+            self.precision.into(),
+        ));
         let is_integer = matches!(column.physical_type(), Physical::INT32 | Physical::INT64);
         match self.precision {
             ..=9 if is_integer => LeafType::new(Physical::INT32, logical),
             ..=18 if is_integer => LeafType::new(Physical::INT64, logical),
-            _ => LeafType { physical: Physical::FIXED_LEN_BYTE_ARRAY, logical, length: self.bytes() },
+            _ => LeafType {
+                physical: Physical::FIXED_LEN_BYTE_ARRAY,
+                logical,
+                length: self.bytes(),
+            },
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use arrow::datatypes::Schema;
 use parquet::arrow::{
-    ARROW_SCHEMA_META_KEY, add_encoded_arrow_schema_to_metadata, encode_arrow_schema, parquet_to_arrow_schema,
+    ARROW_SCHEMA_META_KEY, add_encoded_arrow_schema_to_metadata, encode_arrow_schema,
+    parquet_to_arrow_schema,
 };
 use parquet::file::metadata::{KeyValue, SortingColumn};
 use parquet::file::properties::DEFAULT_CREATED_BY;
@@ -24,7 +25,9 @@ impl Layout {
         }
 
         let mut builder = self.properties.clone().into_builder();
-        builder = builder.set_key_value_metadata(Some(entries)).set_sorting_columns(self.intact_order());
+        builder = builder
+            .set_key_value_metadata(Some(entries))
+            .set_sorting_columns(self.intact_order());
         if self.has_int96() && self.properties.created_by() == DEFAULT_CREATED_BY {
             builder = builder.set_created_by(created_by::for_int96_instants(PARQUET_MR));
         }
@@ -32,8 +35,12 @@ impl Layout {
 
         if !options.skip_arrow_metadata {
             let schema = options.origin.declared_schema(schema);
-            let fields = leaves::retyped(schema.fields(), &mut self.leaves.iter().map(|leaf| leaf.declared.clone()));
-            let declared = self.without_stale_keys(Schema::new_with_metadata(fields, schema.metadata().clone()));
+            let fields = leaves::retyped(
+                schema.fields(),
+                &mut self.leaves.iter().map(|leaf| leaf.declared.clone()),
+            );
+            let declared = self
+                .without_stale_keys(Schema::new_with_metadata(fields, schema.metadata().clone()));
             add_encoded_arrow_schema_to_metadata(&declared, &mut self.properties);
         }
     }
@@ -42,7 +49,9 @@ impl Layout {
     fn intact_order(&self) -> Option<Vec<SortingColumn>> {
         let mut order = Vec::new();
         for key in self.properties.sorting_columns()? {
-            let leaf = usize::try_from(key.column_idx).ok().and_then(|leaf| self.leaves.get(leaf));
+            let leaf = usize::try_from(key.column_idx)
+                .ok()
+                .and_then(|leaf| self.leaves.get(leaf));
             if leaf.is_some_and(|leaf| leaf.may_reorder()) {
                 break;
             }
@@ -74,6 +83,9 @@ impl Layout {
             return (!self.is_stale(&pair.key)).then_some(pair);
         }
         let embedded = parquet_to_arrow_schema(&self.parquet, Some(&vec![pair.clone()])).ok()?;
-        Some(KeyValue::new(pair.key, encode_arrow_schema(&self.without_stale_keys(embedded))))
+        Some(KeyValue::new(
+            pair.key,
+            encode_arrow_schema(&self.without_stale_keys(embedded)),
+        ))
     }
 }

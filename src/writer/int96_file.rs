@@ -22,20 +22,42 @@ pub(super) struct Int96File<W: Write> {
 }
 
 impl<W: Write + Send> Int96File<W> {
-    pub fn new(sink: W, layout: &Layout, page_store: Option<Arc<dyn PageStoreFactory>>) -> Result<Self> {
+    pub fn new(
+        sink: W,
+        layout: &Layout,
+        page_store: Option<Arc<dyn PageStoreFactory>>,
+    ) -> Result<Self> {
         let encoders = Encoders::new(layout, |_| true, page_store)?;
-        let file =
-            SerializedFileWriter::new(sink, layout.parquet.root_schema_ptr(), Arc::new(layout.properties.clone()))?;
-        Ok(Self { file, encoders, group: None, rows: 0 })
+        let file = SerializedFileWriter::new(
+            sink,
+            layout.parquet.root_schema_ptr(),
+            Arc::new(layout.properties.clone()),
+        )?;
+        Ok(Self {
+            file,
+            encoders,
+            group: None,
+            rows: 0,
+        })
     }
 
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let max_rows = self.file.properties().max_row_group_row_count().unwrap_or(usize::MAX);
+        let max_rows = self
+            .file
+            .properties()
+            .max_row_group_row_count()
+            .unwrap_or(usize::MAX);
         let max_bytes = self.file.properties().max_row_group_bytes();
-        let max_slice = if max_bytes.is_some() { ROWS_BETWEEN_CHECKS } else { usize::MAX };
+        let max_slice = if max_bytes.is_some() {
+            ROWS_BETWEEN_CHECKS
+        } else {
+            usize::MAX
+        };
         let mut done = 0;
         while done < batch.num_rows() {
-            let rows = (batch.num_rows() - done).min(max_rows - self.rows).min(max_slice);
+            let rows = (batch.num_rows() - done)
+                .min(max_rows - self.rows)
+                .min(max_slice);
             let group = match &mut self.group {
                 Some(group) => group,
                 none => none.insert(self.encoders.start(|_| true)?),
@@ -45,7 +67,9 @@ impl<W: Write + Send> Int96File<W> {
             }
             done += rows;
             self.rows += rows;
-            if self.rows == max_rows || max_bytes.is_some_and(|max_bytes| self.in_progress_size() >= max_bytes) {
+            if self.rows == max_rows
+                || max_bytes.is_some_and(|max_bytes| self.in_progress_size() >= max_bytes)
+            {
                 self.flush()?;
             }
         }
@@ -53,7 +77,9 @@ impl<W: Write + Send> Int96File<W> {
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        let Some(encoded) = self.group.take() else { return Ok(()) };
+        let Some(encoded) = self.group.take() else {
+            return Ok(());
+        };
         self.rows = 0;
         let mut group = self.file.next_row_group()?;
         for leaf in encoded.into_leaves().flatten() {
@@ -68,10 +94,14 @@ impl<W: Write + Send> Int96File<W> {
     }
 
     pub fn in_progress_size(&self) -> usize {
-        self.group.as_ref().map_or(0, |group| group.size(ArrowColumnWriter::get_estimated_total_bytes))
+        self.group.as_ref().map_or(0, |group| {
+            group.size(ArrowColumnWriter::get_estimated_total_bytes)
+        })
     }
 
     pub fn memory_size(&self) -> usize {
-        self.group.as_ref().map_or(0, |group| group.size(ArrowColumnWriter::memory_size))
+        self.group
+            .as_ref()
+            .map_or(0, |group| group.size(ArrowColumnWriter::memory_size))
     }
 }

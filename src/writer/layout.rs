@@ -44,49 +44,76 @@ impl Layout {
         let base = maps::standardized(&given, options.rebase.for_spark_2_4)?;
         // Spark 2.4 reads a decimal right only in the narrowest type. A key with new levels is always encoded anew.
         let narrows_decimal = |leaf: usize| {
-            let has_new_levels = given.column(leaf).max_def_level() != base.column(leaf).max_def_level();
+            let has_new_levels =
+                given.column(leaf).max_def_level() != base.column(leaf).max_def_level();
             options.rebase.for_spark_2_4 || options.origin.narrows_decimals || has_new_levels
         };
-        let planner = LeafPlanner::new(&options.rebase, options.origin.int96_becomes.unwrap_or(TimestampType::Int96));
+        let planner = LeafPlanner::new(
+            &options.rebase,
+            options.origin.int96_becomes.unwrap_or(TimestampType::Int96),
+        );
         let mut leaves = plan_leaves(schema, &base, &planner, narrows_decimal)?;
         let parquet = retype::retyped(&base, leaves.iter().map(|leaf| leaf.parquet.clone()))?;
 
-        let encoded = leaves::retyped(schema.fields(), &mut leaves.iter().map(|leaf| leaf.encoded.clone()));
+        let encoded = leaves::retyped(
+            schema.fields(),
+            &mut leaves.iter().map(|leaf| leaf.encoded.clone()),
+        );
         let fit = Fit::new(&encoded, &parquet);
         for (number, leaf) in leaves.iter_mut().enumerate() {
             leaf.refuses_nulls = fit.has_become_required(number);
         }
-        let plan = BatchPlan::new(schema, leaves.iter().cloned().map(WriteLeaf::into_op).collect());
+        let plan = BatchPlan::new(
+            schema,
+            leaves.iter().cloned().map(WriteLeaf::into_op).collect(),
+        );
 
         let properties = options.properties.clone();
-        let mut layout = Self { leaves, plan, fit, parquet, properties, moved_labels: planner.moved_labels };
+        let mut layout = Self {
+            leaves,
+            plan,
+            fit,
+            parquet,
+            properties,
+            moved_labels: planner.moved_labels,
+        };
         layout.check_properties(options.rebase.for_spark_2_4)?;
         layout.set_footer(schema, options);
         Ok(layout)
     }
 
     pub fn has_int96(&self) -> bool {
-        self.parquet.columns().iter().any(|column| column.physical_type() == Physical::INT96)
+        self.parquet
+            .columns()
+            .iter()
+            .any(|column| column.physical_type() == Physical::INT96)
     }
 
     fn check_properties(&mut self, for_spark_2_4: bool) -> Result<()> {
         let needs_plain_file = for_spark_2_4 || self.has_int96();
         if needs_plain_file && encrypts(self.parquet.root_schema_ptr(), &self.properties)? {
-            let error = Error::new(ErrorKind::Unsupported, "neither INT96 nor a file for Spark 2.4 can be encrypted");
+            let error = Error::new(
+                ErrorKind::Unsupported,
+                "neither INT96 nor a file for Spark 2.4 can be encrypted",
+            );
             return Err(error.with_advice("turn encryption off").into());
         }
         if self.has_int96() {
             self.check_int96_properties()?;
         }
         if for_spark_2_4 {
-            self.properties = spark_2_4::checked_properties(self.properties.clone(), &self.parquet)?;
+            self.properties =
+                spark_2_4::checked_properties(self.properties.clone(), &self.parquet)?;
         }
         Ok(())
     }
 
     fn check_int96_properties(&self) -> Result<(), Error> {
         if self.properties.content_defined_chunking().is_some() {
-            let error = Error::new(ErrorKind::Unsupported, "INT96 cannot be written with content-defined chunking");
+            let error = Error::new(
+                ErrorKind::Unsupported,
+                "INT96 cannot be written with content-defined chunking",
+            );
             return Err(error.with_advice("set `timestamp_type` to micros"));
         }
         for column in self.parquet.columns() {
@@ -94,8 +121,13 @@ impl Layout {
                 && let Some(encoding) = self.properties.encoding(column.path())
                 && encoding != Encoding::PLAIN
             {
-                let error = Error::new(ErrorKind::Unsupported, format!("INT96 cannot have the encoding {encoding}"));
-                return Err(error.with_advice("use PLAIN or a dictionary").in_column(&column.path().string()));
+                let error = Error::new(
+                    ErrorKind::Unsupported,
+                    format!("INT96 cannot have the encoding {encoding}"),
+                );
+                return Err(error
+                    .with_advice("use PLAIN or a dictionary")
+                    .in_column(&column.path().string()));
             }
         }
         Ok(())
@@ -129,11 +161,19 @@ fn plan_leaves(
 
 /// The Parquet schema that the file would have without the rebase options.
 fn base_schema(schema: &Schema, options: &ArrowWriterOptions) -> Result<SchemaDescriptor> {
-    if let Some(field) = schema.fields().iter().find(|field| has_union(field.data_type())) {
+    if let Some(field) = schema
+        .fields()
+        .iter()
+        .find(|field| has_union(field.data_type()))
+    {
         let error = Error::new(ErrorKind::Unsupported, "Parquet has no unions");
-        return Err(error.with_advice("make it a struct, or give it one type").in_column(field.name()).into());
+        return Err(error
+            .with_advice("make it a struct, or give it one type")
+            .in_column(field.name())
+            .into());
     }
-    let converter = ArrowSchemaConverter::new().with_coerce_types(options.properties.coerce_types());
+    let converter =
+        ArrowSchemaConverter::new().with_coerce_types(options.properties.coerce_types());
     match (&options.parquet_schema, &options.schema_root) {
         (Some(supplied), _) => Ok(supplied.clone()),
         (None, Some(root)) => converter.schema_root(root).convert(schema),
@@ -143,13 +183,16 @@ fn base_schema(schema: &Schema, options: &ArrowWriterOptions) -> Result<SchemaDe
 
 fn has_union(data_type: &DataType) -> bool {
     let children = leaves::children(data_type).unwrap_or_default();
-    matches!(data_type, DataType::Union(..)) || children.iter().any(|child| has_union(child.data_type()))
+    matches!(data_type, DataType::Union(..))
+        || children.iter().any(|child| has_union(child.data_type()))
 }
 
 /// The getter exists only with `parquet`'s `encryption` feature, which any crate in a build can turn on.
 /// But encryption draws random numbers, so it shows in two empty files that differ.
 fn encrypts(schema: TypePtr, properties: &WriterProperties) -> Result<bool> {
-    let empty_file =
-        || SerializedFileWriter::new(Vec::new(), schema.clone(), Arc::new(properties.clone()))?.into_inner();
+    let empty_file = || {
+        SerializedFileWriter::new(Vec::new(), schema.clone(), Arc::new(properties.clone()))?
+            .into_inner()
+    };
     Ok(empty_file()? != empty_file()?)
 }

@@ -68,7 +68,11 @@ pub(crate) struct LeafPlanner {
 
 impl LeafPlanner {
     pub fn new(options: &WriteOptions, int96_becomes: TimestampType) -> Self {
-        Self { options: Arc::new(options.clone()), int96_becomes, moved_labels: Arc::default() }
+        Self {
+            options: Arc::new(options.clone()),
+            int96_becomes,
+            moved_labels: Arc::default(),
+        }
     }
 
     /// `stored` is what the leaf would be stored as without the options.
@@ -84,12 +88,20 @@ impl LeafPlanner {
             (DataType::Date64, _) if self.options.for_spark_2_4 || stored == Some(Stored::Date) => {
                 plan.store_as_days(stored);
             }
-            (DataType::Timestamp(unit, zone), None | Some(Stored::Millis | Stored::Micros | Stored::Int96)) => {
+            (
+                DataType::Timestamp(unit, zone),
+                None | Some(Stored::Millis | Stored::Micros | Stored::Int96),
+            ) => {
                 let is_zoneless = stored.is_none() && zone.as_deref().is_none_or(str::is_empty);
-                let to =
-                    self.timestamp_type(*unit, is_zoneless, stored).map_err(|error| error.in_column(&leaf.path))?;
+                let to = self
+                    .timestamp_type(*unit, is_zoneless, stored)
+                    .map_err(|error| error.in_column(&leaf.path))?;
                 if let Some(to) = to {
-                    let conversion = InstantConversion { from: Some(*unit), to, is_wall_clock: is_zoneless };
+                    let conversion = InstantConversion {
+                        from: Some(*unit),
+                        to,
+                        is_wall_clock: is_zoneless,
+                    };
                     plan.store_as_instant(leaf, stored, conversion);
                 }
             }
@@ -99,9 +111,11 @@ impl LeafPlanner {
             }
             (DataType::Null, _) => {}
             (other, Some(_)) => {
-                let message =
-                    format!("a column of type {other} cannot be stored as the Parquet schema's date or timestamp");
-                let error = Error::new(ErrorKind::SchemaMismatch, message).with_advice("cast it first");
+                let message = format!(
+                    "a column of type {other} cannot be stored as the Parquet schema's date or timestamp"
+                );
+                let error =
+                    Error::new(ErrorKind::SchemaMismatch, message).with_advice("cast it first");
                 return Err(error.in_column(&leaf.path));
             }
             (other, None) if self.options.for_spark_2_4 => plan.substitute_for_spark(other),
@@ -146,7 +160,11 @@ impl LeafPlanner {
         stored: Option<Stored>,
     ) -> Result<Option<TimestampType>> {
         if is_zoneless && !self.options.zoneless_as_wall_clock {
-            return if self.options.for_spark_2_4 { Err(spark_2_4::zoneless()) } else { Ok(None) };
+            return if self.options.for_spark_2_4 {
+                Err(spark_2_4::zoneless())
+            } else {
+                Ok(None)
+            };
         }
         let nearest = match unit {
             TimeUnit::Second | TimeUnit::Millisecond => TimestampType::Millis,
@@ -166,7 +184,11 @@ impl LeafPlanner {
             Stored::Micros => (Some(TimeUnit::Microsecond), TimestampType::Micros),
             Stored::Int96 | Stored::Date => (None, self.int96_becomes),
         };
-        InstantConversion { from, to: self.options.timestamp_type.unwrap_or(kept), is_wall_clock: false }
+        InstantConversion {
+            from,
+            to: self.options.timestamp_type.unwrap_or(kept),
+            is_wall_clock: false,
+        }
     }
 }
 
@@ -199,22 +221,41 @@ impl WriteLeaf {
         self.changes_spark_type = true;
     }
 
-    fn store_as_instant(&mut self, leaf: &Leaf, was: Option<Stored>, conversion: InstantConversion) {
+    fn store_as_instant(
+        &mut self,
+        leaf: &Leaf,
+        was: Option<Stored>,
+        conversion: InstantConversion,
+    ) {
         let int64 = |unit| LeafType::new(Physical::INT64, Some(LogicalType::timestamp(true, unit)));
         let int96 = LeafType::new(Physical::INT96, None);
         let has_nanos = conversion.from == Some(TimeUnit::Nanosecond);
         let (stored, unit, parquet) = match conversion.to {
-            TimestampType::Millis => (Stored::Millis, TimeUnit::Millisecond, int64(basic::TimeUnit::MILLIS)),
-            TimestampType::Micros => (Stored::Micros, TimeUnit::Microsecond, int64(basic::TimeUnit::MICROS)),
+            TimestampType::Millis => (
+                Stored::Millis,
+                TimeUnit::Millisecond,
+                int64(basic::TimeUnit::MILLIS),
+            ),
+            TimestampType::Micros => (
+                Stored::Micros,
+                TimeUnit::Microsecond,
+                int64(basic::TimeUnit::MICROS),
+            ),
             // Declaring nanoseconds for other input would make plain readers wrap ancient values.
             TimestampType::Int96 if has_nanos => (Stored::Int96, TimeUnit::Nanosecond, int96),
             TimestampType::Int96 => (Stored::Int96, TimeUnit::Microsecond, int96),
         };
         let declared = match leaf.value_type() {
-            DataType::Timestamp(_, Some(zone)) if !zone.is_empty() => DataType::Timestamp(unit, Some(zone.clone())),
+            DataType::Timestamp(_, Some(zone)) if !zone.is_empty() => {
+                DataType::Timestamp(unit, Some(zone.clone()))
+            }
             _ => ticks::utc(unit),
         };
-        let encoded = if stored == Stored::Int96 { RAW_INT96 } else { declared.clone() };
+        let encoded = if stored == Stored::Int96 {
+            RAW_INT96
+        } else {
+            declared.clone()
+        };
 
         if &encoded != leaf.value_type() || conversion.from.is_none() {
             self.conversion = Some(Conversion::Instant(conversion));
@@ -224,7 +265,12 @@ impl WriteLeaf {
         if was != Some(stored) {
             self.parquet = Some(parquet);
         }
-        self.rule = Rule::for_write(&self.path, stored.scale(), stored == Stored::Int96, &self.options);
+        self.rule = Rule::for_write(
+            &self.path,
+            stored.scale(),
+            stored == Stored::Int96,
+            &self.options,
+        );
         self.changes_spark_type = was.is_none();
     }
 
@@ -241,10 +287,16 @@ impl WriteLeaf {
 
     /// Whether the stored values may be in another order than the caller's, or may merge.
     pub fn may_reorder(&self) -> bool {
-        self.is_rebased() || matches!(self.conversion, Some(Conversion::Instant(_) | Conversion::MillisToDays))
+        self.is_rebased()
+            || matches!(
+                self.conversion,
+                Some(Conversion::Instant(_) | Conversion::MillisToDays)
+            )
     }
 
     pub(super) fn is_rebased(&self) -> bool {
-        self.rule.as_ref().is_some_and(|rule| rule.shift().is_some())
+        self.rule
+            .as_ref()
+            .is_some_and(|rule| rule.shift().is_some())
     }
 }

@@ -26,11 +26,15 @@ impl LeafOp for WriteLeaf {
     fn leaves_alone(&self, array: &dyn Array) -> bool {
         self.conversion.is_none()
             && !self.refuses_nulls
-            && self.rule.as_ref().is_none_or(|rule| rule.leaves_alone(array))
+            && self
+                .rule
+                .as_ref()
+                .is_none_or(|rule| rule.leaves_alone(array))
     }
 
     fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
-        self.convert_and_rebase(array, visibility).map_err(|error| error.in_column(&self.path))
+        self.convert_and_rebase(array, visibility)
+            .map_err(|error| error.in_column(&self.path))
     }
 }
 
@@ -42,7 +46,9 @@ impl WriteLeaf {
         let mut extra_nanos = Vec::new();
         match (self.conversion, &self.encoded) {
             (Some(Conversion::Cast), Some(encoded)) => array = cast(&array, encoded)?,
-            (Some(Conversion::MillisToDays), _) => array = self.millis_to_days(&array, visibility)?,
+            (Some(Conversion::MillisToDays), _) => {
+                array = self.millis_to_days(&array, visibility)?
+            }
             (Some(Conversion::Instant(conversion)), _) => {
                 (array, extra_nanos) = self.instants(array, conversion, visibility)?;
             }
@@ -65,12 +71,17 @@ impl WriteLeaf {
         let convert = |_index, millis: i64| {
             let label = Label::wall_clock(i128::from(millis) * 1_000_000);
             if millis % day != 0 && !self.options.allow_truncation {
-                return Err(truncation(label, "a date").with_advice("set `allow_truncation` to drop them"));
+                return Err(
+                    truncation(label, "a date").with_advice("set `allow_truncation` to drop them")
+                );
             }
             i32::try_from(millis.div_euclid(day)).map_err(|_| out_of_range(label, "a date"))
         };
         let days = map_shown(array, &ticks::ticks(array), visibility, convert)?;
-        Ok(Arc::new(Date32Array::new(days.into(), array.nulls().cloned())))
+        Ok(Arc::new(Date32Array::new(
+            days.into(),
+            array.nulls().cloned(),
+        )))
     }
 
     /// The instants in milliseconds or microseconds, and for INT96 the nanoseconds beyond them.
@@ -93,7 +104,8 @@ impl WriteLeaf {
         if from != unit || conversion.is_wall_clock || would_drop_nanos {
             extra_nanos.resize(values.len(), 0);
             let convert = |index: usize, value: i64| {
-                let nanos = i128::from(value) * i128::from(nanos_per_tick(from)) + i128::from(extra_nanos[index]);
+                let nanos = i128::from(value) * i128::from(nanos_per_tick(from))
+                    + i128::from(extra_nanos[index]);
                 let (whole, rest) = self.instant(nanos, conversion)?;
                 extra_nanos[index] = rest;
                 Ok(whole)
@@ -142,8 +154,11 @@ impl WriteLeaf {
             zone.offset_of_wall_clock(wall_clock.second())?
         };
         offset.ok_or_else(|| {
-            Error::new(ErrorKind::Lossy, format!("clocks in {zone} skip {wall_clock}"))
-                .with_advice("correct the value, or choose another zone")
+            Error::new(
+                ErrorKind::Lossy,
+                format!("clocks in {zone} skip {wall_clock}"),
+            )
+            .with_advice("correct the value, or choose another zone")
         })
     }
 }
@@ -159,7 +174,10 @@ fn unit_of(stored: TimestampType) -> (TimeUnit, &'static str) {
 fn refuse_nulls(array: &dyn Array, visibility: &Visibility) -> Result<()> {
     let is_shown_null = |slot: usize| array.is_null(slot) && visibility.of_slot(slot) > 0;
     if array.null_count() > 0 && (0..array.len()).any(is_shown_null) {
-        let error = Error::new(ErrorKind::SchemaMismatch, "it holds a null, but the Parquet schema has it as required");
+        let error = Error::new(
+            ErrorKind::SchemaMismatch,
+            "it holds a null, but the Parquet schema has it as required",
+        );
         return Err(error.with_advice("make it optional there"));
     }
     Ok(())
@@ -170,23 +188,41 @@ fn check_digits(array: &dyn Array, visibility: &Visibility) -> Result<()> {
         return Ok(());
     };
     // The widest type holds any value, so that this cast cannot turn one into null.
-    let widest = cast(array, &DataType::Decimal256(Decimal256Type::MAX_PRECISION, scale))?;
-    for (index, value) in widest.as_primitive::<Decimal256Type>().values().iter().enumerate() {
-        if !Decimal256Type::is_valid_decimal_precision(*value, precision) && visibility.of_value(array, index) > 0 {
-            let message = format!("a value has more than the {precision} digits that its type allows");
-            return Err(Error::new(ErrorKind::Overflow, message).with_advice("correct it, or widen the type"));
+    let widest = cast(
+        array,
+        &DataType::Decimal256(Decimal256Type::MAX_PRECISION, scale),
+    )?;
+    for (index, value) in widest
+        .as_primitive::<Decimal256Type>()
+        .values()
+        .iter()
+        .enumerate()
+    {
+        if !Decimal256Type::is_valid_decimal_precision(*value, precision)
+            && visibility.of_value(array, index) > 0
+        {
+            let message =
+                format!("a value has more than the {precision} digits that its type allows");
+            return Err(Error::new(ErrorKind::Overflow, message)
+                .with_advice("correct it, or widen the type"));
         }
     }
     Ok(())
 }
 
 fn truncation(label: Label, stored_as: &str) -> Error {
-    Error::new(ErrorKind::Lossy, format!("{label} has digits that {stored_as} cannot hold"))
+    Error::new(
+        ErrorKind::Lossy,
+        format!("{label} has digits that {stored_as} cannot hold"),
+    )
 }
 
 fn out_of_range(label: Label, stored_as: &str) -> Error {
-    Error::new(ErrorKind::Overflow, format!("{label} is too far from 1970 to be stored as {stored_as}"))
-        .with_advice("remove or correct the value")
+    Error::new(
+        ErrorKind::Overflow,
+        format!("{label} is too far from 1970 to be stored as {stored_as}"),
+    )
+    .with_advice("remove or correct the value")
 }
 
 /// Converts each value. A failure counts only where a row shows the value.

@@ -31,7 +31,11 @@ pub(super) fn of_leaf(field: &Field, array: &ArrayRef, leaf: usize) -> Result<Le
     if array.data_type() == &RAW_INT96 {
         return Ok(of_top_level(field, array));
     }
-    let rows = (0..array.len()).map(|row| Entry { definition: 0, repetition: 0, slot: Some(row) });
+    let rows = (0..array.len()).map(|row| Entry {
+        definition: 0,
+        repetition: 0,
+        slot: Some(row),
+    });
     descend(field, array.clone(), leaf, rows.collect(), 0)
 }
 
@@ -40,12 +44,19 @@ fn of_top_level(field: &Field, array: &ArrayRef) -> Levels {
     let raw = &raw_values(array)[..array.len()];
     let Some(nulls) = array.nulls().filter(|_| field.is_nullable()) else {
         let values = raw.iter().copied().map(int96_value).collect();
-        return Levels { definition: vec![1; raw.len()], repetition: None, values };
+        return Levels {
+            definition: vec![1; raw.len()],
+            repetition: None,
+            values,
+        };
     };
     Levels {
         definition: nulls.iter().map(i16::from).collect(),
         repetition: None,
-        values: nulls.valid_indices().map(|slot| int96_value(raw[slot])).collect(),
+        values: nulls
+            .valid_indices()
+            .map(|slot| int96_value(raw[slot]))
+            .collect(),
     }
 }
 
@@ -54,12 +65,20 @@ fn raw_values(array: &ArrayRef) -> &[[u8; 12]] {
 }
 
 /// `field` says what may be null, which the array's own type need not agree with. `depth` counts the lists above it.
-fn descend(field: &Field, array: ArrayRef, leaf: usize, mut entries: Vec<Entry>, mut depth: i16) -> Result<Levels> {
+fn descend(
+    field: &Field,
+    array: ArrayRef,
+    leaf: usize,
+    mut entries: Vec<Entry>,
+    mut depth: i16,
+) -> Result<Levels> {
     let array = flatten(array)?;
     if leaves::is_nullable(field) {
         let nulls = array.nulls();
         for entry in &mut entries {
-            entry.slot = entry.slot.filter(|slot| nulls.is_none_or(|nulls| nulls.is_valid(*slot)));
+            entry.slot = entry
+                .slot
+                .filter(|slot| nulls.is_none_or(|nulls| nulls.is_valid(*slot)));
             entry.definition += i16::from(entry.slot.is_some());
         }
     }
@@ -75,14 +94,23 @@ fn descend(field: &Field, array: ArrayRef, leaf: usize, mut entries: Vec<Entry>,
     let ranges = leaves::ranges(&children.iter().copied().cloned().collect());
     let child = ranges.partition_point(|range| range.end <= leaf);
     let child_array = make_array(data.child_data()[child].clone());
-    descend(children[child], child_array, leaf - ranges[child].start, entries, depth)
+    descend(
+        children[child],
+        child_array,
+        leaf - ranges[child].start,
+        entries,
+        depth,
+    )
 }
 
 fn of_entries(entries: &[Entry], raw: &[[u8; 12]]) -> Levels {
     Levels {
         definition: entries.iter().map(|entry| entry.definition).collect(),
         repetition: Some(entries.iter().map(|entry| entry.repetition).collect()),
-        values: entries.iter().filter_map(|entry| Some(int96_value(raw[entry.slot?]))).collect(),
+        values: entries
+            .iter()
+            .filter_map(|entry| Some(int96_value(raw[entry.slot?])))
+            .collect(),
     }
 }
 
@@ -92,11 +120,18 @@ fn expand(lists: &Parent, entries: Vec<Entry>, depth: i16) -> Vec<Entry> {
     for entry in entries {
         let slots = entry.slot.map_or(0..0, |slot| lists.child_slots(slot, 0));
         if slots.is_empty() {
-            items.push(Entry { slot: None, ..entry });
+            items.push(Entry {
+                slot: None,
+                ..entry
+            });
         }
         items.extend(slots.enumerate().map(|(position, slot)| Entry {
             definition: entry.definition + 1,
-            repetition: if position == 0 { entry.repetition } else { depth },
+            repetition: if position == 0 {
+                entry.repetition
+            } else {
+                depth
+            },
             slot: Some(slot),
         }));
     }

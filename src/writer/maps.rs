@@ -9,8 +9,14 @@ use parquet::schema::types::{BasicTypeInfo, SchemaDescriptor, Type, TypePtr};
 /// `schema` with every map key required, as the specification has it. Some writers declare keys as optional.
 ///
 /// A map may also lack values, which Spark 2.4 refuses. For it, such a map becomes the list of its keys.
-pub(super) fn standardized(schema: &SchemaDescriptor, for_spark_2_4: bool) -> Result<SchemaDescriptor> {
-    Ok(SchemaDescriptor::new(standardize(&schema.root_schema_ptr(), for_spark_2_4)?))
+pub(super) fn standardized(
+    schema: &SchemaDescriptor,
+    for_spark_2_4: bool,
+) -> Result<SchemaDescriptor> {
+    Ok(SchemaDescriptor::new(standardize(
+        &schema.root_schema_ptr(),
+        for_spark_2_4,
+    )?))
 }
 
 fn standardize(node: &TypePtr, for_spark_2_4: bool) -> Result<TypePtr> {
@@ -33,7 +39,10 @@ fn standardize(node: &TypePtr, for_spark_2_4: bool) -> Result<TypePtr> {
             _ => {}
         }
     }
-    Ok(Arc::new(Type::GroupType { basic_info: basic_info.clone(), fields: children }))
+    Ok(Arc::new(Type::GroupType {
+        basic_info: basic_info.clone(),
+        fields: children,
+    }))
 }
 
 /// The repeated group of keys and values, if the group with this `info` and these `children` is a map.
@@ -41,8 +50,12 @@ fn entries_of_map<'a>(info: &BasicTypeInfo, children: &'a [TypePtr]) -> Option<&
     let [entries] = children else {
         return None;
     };
-    let is_map = matches!(info.converted_type(), ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE);
-    let is_repeated_group = entries.is_group() && entries.get_basic_info().repetition() == Repetition::REPEATED;
+    let is_map = matches!(
+        info.converted_type(),
+        ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE
+    );
+    let is_repeated_group =
+        entries.is_group() && entries.get_basic_info().repetition() == Repetition::REPEATED;
     (is_map && is_repeated_group).then_some(entries)
 }
 
@@ -73,17 +86,21 @@ fn required(node: &Type) -> Result<TypePtr> {
             .with_id(id)
             .with_fields(fields.clone())
             .build(),
-        Type::PrimitiveType { physical_type, type_length, scale, precision, .. } => {
-            Type::primitive_type_builder(info.name(), *physical_type)
-                .with_repetition(Repetition::REQUIRED)
-                .with_converted_type(info.converted_type())
-                .with_logical_type(logical_type)
-                .with_id(id)
-                .with_length(*type_length)
-                .with_precision(*precision)
-                .with_scale(*scale)
-                .build()
-        }
+        Type::PrimitiveType {
+            physical_type,
+            type_length,
+            scale,
+            precision,
+            ..
+        } => Type::primitive_type_builder(info.name(), *physical_type)
+            .with_repetition(Repetition::REQUIRED)
+            .with_converted_type(info.converted_type())
+            .with_logical_type(logical_type)
+            .with_id(id)
+            .with_length(*type_length)
+            .with_precision(*precision)
+            .with_scale(*scale)
+            .build(),
     };
     Ok(Arc::new(rebuilt?))
 }

@@ -59,21 +59,33 @@ impl ArrowWriterOptions {
 
     /// Where finished pages wait for the end of their row group. Pages of INT96 columns always wait in memory.
     pub fn with_page_store_factory(self, page_store_factory: Arc<dyn PageStoreFactory>) -> Self {
-        Self { page_store_factory: Some(page_store_factory), ..self }
+        Self {
+            page_store_factory: Some(page_store_factory),
+            ..self
+        }
     }
 
     /// Leaves the Arrow schema out of the footer.
     pub fn with_skip_arrow_metadata(self, skip_arrow_metadata: bool) -> Self {
-        Self { skip_arrow_metadata, ..self }
+        Self {
+            skip_arrow_metadata,
+            ..self
+        }
     }
 
     /// The name of the Parquet schema's root.
     pub fn with_schema_root(self, schema_root: String) -> Self {
-        Self { schema_root: Some(schema_root), ..self }
+        Self {
+            schema_root: Some(schema_root),
+            ..self
+        }
     }
 
     /// The Parquet schema, in place of one derived from the Arrow schema. It may name INT96.
     pub fn with_parquet_schema(self, schema_descr: SchemaDescriptor) -> Self {
-        Self { parquet_schema: Some(schema_descr), ..self }
+        Self {
+            parquet_schema: Some(schema_descr),
+            ..self
+        }
     }
 }

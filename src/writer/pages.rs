@@ -28,7 +28,8 @@ impl Pages {
 
 impl PageWriter for Pages {
     fn write_page(&mut self, page: CompressedPage) -> Result<PageWriteSpec> {
-        SerializedPageWriter::new(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner)).write_page(page)
+        SerializedPageWriter::new(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+            .write_page(page)
     }
 
     fn close(&mut self) -> Result<()> {
@@ -54,7 +55,9 @@ impl Write for Pieces {
 impl Read for Pieces {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.0.pop_front_if(|piece| piece.is_empty()).is_some() {}
-        self.0.front_mut().map_or(Ok(0), |piece| piece.reader().read(buffer))
+        self.0
+            .front_mut()
+            .map_or(Ok(0), |piece| piece.reader().read(buffer))
     }
 }
 

@@ -12,7 +12,10 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::footer::retype::LeafType;
 
 fn refusal(what: impl std::fmt::Display, way_out: &str) -> Error {
-    Error::new(ErrorKind::Unsupported, format!("Spark 2.4 cannot read {what}; {way_out}"))
+    Error::new(
+        ErrorKind::Unsupported,
+        format!("Spark 2.4 cannot read {what}; {way_out}"),
+    )
 }
 
 pub(super) fn zoneless() -> Error {
@@ -24,7 +27,10 @@ pub(super) fn zoneless() -> Error {
 /// The type that holds every value of one that Spark 2.4 lacks.
 pub(super) fn substitute(data_type: &DataType) -> Option<(DataType, LeafType)> {
     Some(match data_type {
-        DataType::UInt8 => (DataType::Int16, LeafType::new(Physical::INT32, Some(LogicalType::integer(16, true)))),
+        DataType::UInt8 => (
+            DataType::Int16,
+            LeafType::new(Physical::INT32, Some(LogicalType::integer(16, true))),
+        ),
         DataType::UInt16 => (DataType::Int32, LeafType::new(Physical::INT32, None)),
         DataType::UInt32 => (DataType::Int64, LeafType::new(Physical::INT64, None)),
         DataType::UInt64 => {
@@ -36,7 +42,9 @@ pub(super) fn substitute(data_type: &DataType) -> Option<(DataType, LeafType)> {
             (DataType::Decimal128(20, 0), parquet)
         }
         DataType::Float16 => (DataType::Float32, LeafType::new(Physical::FLOAT, None)),
-        DataType::FixedSizeBinary(_) => (DataType::Binary, LeafType::new(Physical::BYTE_ARRAY, None)),
+        DataType::FixedSizeBinary(_) => {
+            (DataType::Binary, LeafType::new(Physical::BYTE_ARRAY, None))
+        }
         _ => return None,
     })
 }
@@ -44,21 +52,30 @@ pub(super) fn substitute(data_type: &DataType) -> Option<(DataType, LeafType)> {
 /// Refuses the names that Spark 2.4 rejects, and the types that have no lossless form in it.
 pub(super) fn check_fields(fields: &Fields) -> Result<()> {
     for field in fields {
-        if field.name().contains([' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '=']) {
-            let error = refusal("a column name with a space, a tab, a line break or one of ,;{}()=", "rename it");
+        if field
+            .name()
+            .contains([' ', ',', ';', '{', '}', '(', ')', '\n', '\t', '='])
+        {
+            let error = refusal(
+                "a column name with a space, a tab, a line break or one of ,;{}()=",
+                "rename it",
+            );
             return Err(error.in_column(field.name()));
         }
     }
     check_distinct(fields, "")?;
     for leaf in leaves::of(fields) {
         let way_out = match leaf.value_type() {
-            DataType::Time32(_) | DataType::Time64(_) | DataType::Duration(_) | DataType::Interval(_) => {
-                "cast it to an integer or to text"
-            }
+            DataType::Time32(_)
+            | DataType::Time64(_)
+            | DataType::Duration(_)
+            | DataType::Interval(_) => "cast it to an integer or to text",
             DataType::Decimal256(39.., _) => "cast it to at most 38 digits, or to text",
             _ => continue,
         };
-        return Err(refusal(format_args!("the type {}", leaf.value_type()), way_out).in_column(&leaf.path));
+        return Err(
+            refusal(format_args!("the type {}", leaf.value_type()), way_out).in_column(&leaf.path),
+        );
     }
     Ok(())
 }
@@ -68,8 +85,11 @@ fn check_distinct(fields: &Fields, prefix: &str) -> Result<()> {
     for field in fields {
         let path = format!("{prefix}{}", field.name());
         if let Some(twin) = seen.insert(field.name().to_lowercase(), field.name()) {
-            return Err(refusal(format_args!("this column beside {twin:?}, as it ignores letter case"), "rename one")
-                .in_column(&path));
+            return Err(refusal(
+                format_args!("this column beside {twin:?}, as it ignores letter case"),
+                "rename one",
+            )
+            .in_column(&path));
         }
         check_nested(field.data_type(), &format!("{path}."))?;
     }
@@ -89,7 +109,10 @@ fn check_nested(data_type: &DataType, prefix: &str) -> Result<()> {
 /// Whether Spark 2.4 reads the codec on any cluster. ZSTD, BROTLI and LZ4 depend on its Hadoop build.
 #[cfg(feature = "dataset")]
 pub(crate) fn always_reads_codec(codec: Compression) -> bool {
-    matches!(codec, Compression::UNCOMPRESSED | Compression::SNAPPY | Compression::GZIP(_))
+    matches!(
+        codec,
+        Compression::UNCOMPRESSED | Compression::SNAPPY | Compression::GZIP(_)
+    )
 }
 
 fn reads_codec(codec: Compression) -> bool {
@@ -98,7 +121,8 @@ fn reads_codec(codec: Compression) -> bool {
 
 /// Spark 2.4's pushed filters lose the rows of such a column if it has a dictionary.
 fn is_wide_decimal(column: &ColumnDescriptor) -> bool {
-    column.physical_type() == Physical::FIXED_LEN_BYTE_ARRAY && column.converted_type() == ConvertedType::DECIMAL
+    column.physical_type() == Physical::FIXED_LEN_BYTE_ARRAY
+        && column.converted_type() == ConvertedType::DECIMAL
 }
 
 /// Whether Spark 2.4 reads the encodings of an existing chunk right.
@@ -107,33 +131,60 @@ pub(crate) fn reads_encodings(chunk: &parquet::file::metadata::ColumnChunkMetaDa
     #[expect(deprecated, reason = "old files list BIT_PACKED for their levels")]
     let is_readable = |encoding| match encoding {
         Encoding::PLAIN | Encoding::RLE | Encoding::BIT_PACKED => true,
-        Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => !is_wide_decimal(chunk.column_descr()),
+        Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
+            !is_wide_decimal(chunk.column_descr())
+        }
         _ => false,
     };
     // RLE is listed for the levels of any chunk, so a boolean one has to be proved plain.
-    let data_pages = chunk.page_encoding_stats_mask().unwrap_or(chunk.encodings_mask());
-    let has_rle_values = chunk.column_type() == Physical::BOOLEAN && !data_pages.is_only(Encoding::PLAIN);
+    let data_pages = chunk
+        .page_encoding_stats_mask()
+        .unwrap_or(chunk.encodings_mask());
+    let has_rle_values =
+        chunk.column_type() == Physical::BOOLEAN && !data_pages.is_only(Encoding::PLAIN);
     chunk.encodings().all(is_readable) && !has_rle_values
 }
 
 /// Refuses the settings that break Spark 2.4, and changes the default that does.
-pub(super) fn checked_properties(properties: WriterProperties, schema: &SchemaDescriptor) -> Result<WriterProperties> {
+pub(super) fn checked_properties(
+    properties: WriterProperties,
+    schema: &SchemaDescriptor,
+) -> Result<WriterProperties> {
     if properties.writer_version() != WriterVersion::PARQUET_1_0 {
-        return Err(refusal("the encodings of Parquet 2.0", "use WriterVersion::PARQUET_1_0"));
+        return Err(refusal(
+            "the encodings of Parquet 2.0",
+            "use WriterVersion::PARQUET_1_0",
+        ));
     }
     if !properties.write_path_in_schema() {
-        return Err(refusal("a footer without column paths", "leave set_write_path_in_schema on"));
+        return Err(refusal(
+            "a footer without column paths",
+            "leave set_write_path_in_schema on",
+        ));
     }
-    let asked_by_column = properties.clone().into_builder().set_dictionary_enabled(false).build();
+    let asked_by_column = properties
+        .clone()
+        .into_builder()
+        .set_dictionary_enabled(false)
+        .build();
     let mut builder = properties.clone().into_builder();
     for column in schema.columns() {
         let path = column.path();
         let fail = |what: String, way_out| Err(refusal(what, way_out).in_column(&path.string()));
         if !reads_codec(properties.compression(path)) {
-            return fail(format!("the codec {}", properties.compression(path)), "use SNAPPY or GZIP");
+            return fail(
+                format!("the codec {}", properties.compression(path)),
+                "use SNAPPY or GZIP",
+            );
         }
-        if let Some(encoding) = properties.encoding(path).filter(|encoding| *encoding != Encoding::PLAIN) {
-            return fail(format!("the encoding {encoding}"), "use PLAIN or a dictionary");
+        if let Some(encoding) = properties
+            .encoding(path)
+            .filter(|encoding| *encoding != Encoding::PLAIN)
+        {
+            return fail(
+                format!("the encoding {encoding}"),
+                "use PLAIN or a dictionary",
+            );
         }
         if is_wide_decimal(column) {
             if asked_by_column.dictionary_enabled(path) {

@@ -70,7 +70,11 @@ impl<W: Write + Send> ArrowWriter<W> {
     ///
     /// # Errors
     /// If Parquet cannot hold the schema.
-    pub fn try_new(writer: W, arrow_schema: SchemaRef, props: Option<WriterProperties>) -> Result<Self> {
+    pub fn try_new(
+        writer: W,
+        arrow_schema: SchemaRef,
+        props: Option<WriterProperties>,
+    ) -> Result<Self> {
         Self::try_new_with_options(
             writer,
             arrow_schema,
@@ -82,14 +86,31 @@ impl<W: Write + Send> ArrowWriter<W> {
     ///
     /// # Errors
     /// If the schema or the properties do not go with the rebase options. Nothing is written then.
-    pub fn try_new_with_options(writer: W, arrow_schema: SchemaRef, options: ArrowWriterOptions) -> Result<Self> {
+    pub fn try_new_with_options(
+        writer: W,
+        arrow_schema: SchemaRef,
+        options: ArrowWriterOptions,
+    ) -> Result<Self> {
         let layout = Layout::new(&arrow_schema, &options)?;
         let file = if layout.has_int96() {
-            File::Int96(Box::new(Int96File::new(writer, &layout, options.page_store_factory)?))
+            File::Int96(Box::new(Int96File::new(
+                writer,
+                &layout,
+                options.page_store_factory,
+            )?))
         } else {
-            File::Stock(Box::new(stock_writer(writer, &layout, options.page_store_factory)?))
+            File::Stock(Box::new(stock_writer(
+                writer,
+                &layout,
+                options.page_store_factory,
+            )?))
         };
-        Ok(Self { file, schema: arrow_schema, layout, moved_labels: 0 })
+        Ok(Self {
+            file,
+            schema: arrow_schema,
+            layout,
+            moved_labels: 0,
+        })
     }
 
     /// Encodes `batch`, which is not changed.
@@ -101,7 +122,9 @@ impl<W: Write + Send> ArrowWriter<W> {
         if batch.num_rows() == 0 {
             return Ok(());
         }
-        let encoded = self.conformed(batch).and_then(|batch| self.layout.plan.apply_if_needed(batch));
+        let encoded = self
+            .conformed(batch)
+            .and_then(|batch| self.layout.plan.apply_if_needed(batch));
         let moved_labels = self.layout.moved_labels.swap(0, Ordering::Relaxed);
         either!(&mut self.file, .write(&encoded?))?;
         self.moved_labels += moved_labels;
@@ -115,12 +138,20 @@ impl<W: Write + Send> ArrowWriter<W> {
         }
         let expected = self.schema.fields();
         if batch.num_columns() != expected.len() {
-            return Err(mismatch(format!("it has {} columns, not {}", batch.num_columns(), expected.len())));
+            return Err(mismatch(format!(
+                "it has {} columns, not {}",
+                batch.num_columns(),
+                expected.len()
+            )));
         }
         let mut arrays = Vec::with_capacity(expected.len());
         for (field, array) in expected.iter().zip(batch.columns()) {
             let Some(conformed) = in_type_of(field, array) else {
-                let details = format!("found {}, expected {}", array.data_type(), field.data_type());
+                let details = format!(
+                    "found {}, expected {}",
+                    array.data_type(),
+                    field.data_type()
+                );
                 return Err(mismatch(details).in_column(field.name()));
             };
             arrays.push(conformed);
@@ -238,7 +269,10 @@ impl<W: Write + Send> ArrowWriter<W> {
 }
 
 fn mismatch(details: String) -> Error {
-    Error::new(ErrorKind::SchemaMismatch, format!("the batch does not fit the writer's schema: {details}"))
+    Error::new(
+        ErrorKind::SchemaMismatch,
+        format!("the batch does not fit the writer's schema: {details}"),
+    )
 }
 
 /// `array` in the type of `field`, if `parquet` would take it for that field.
@@ -270,7 +304,11 @@ fn stock_writer<W: Write + Send>(
 impl<W: Write + Send> RecordBatchWriter for ArrowWriter<W> {
     fn write(&mut self, batch: &RecordBatch) -> Result<(), ArrowError> {
         // `From<ParquetError>` would keep only the message.
-        self.write(batch).map_err(|error| Error::find(&error).cloned().map_or_else(|| error.into(), ArrowError::from))
+        self.write(batch).map_err(|error| {
+            Error::find(&error)
+                .cloned()
+                .map_or_else(|| error.into(), ArrowError::from)
+        })
     }
 
     fn close(self) -> Result<(), ArrowError> {

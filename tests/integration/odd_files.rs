@@ -55,13 +55,32 @@ fn field_text(random: &mut Rng, name: &str, depth: u32) -> String {
         0 => return leaf_text(random, repetition, name),
         // The specification allows a bare repeated field only outside lists and maps.
         1 if name != "value" && name != "element" => return leaf_text(random, "repeated", name),
-        2 => ("", field_text(random, "a", depth - 1) + &field_text(random, "b", depth - 1)),
-        3 => ("(LIST)", format!("repeated group list {{ {} }}", field_text(random, "element", depth - 1))),
+        2 => (
+            "",
+            field_text(random, "a", depth - 1) + &field_text(random, "b", depth - 1),
+        ),
+        3 => (
+            "(LIST)",
+            format!(
+                "repeated group list {{ {} }}",
+                field_text(random, "element", depth - 1)
+            ),
+        ),
         4 => ("(LIST)", leaf_text(random, "repeated", "array")),
-        5 => ("(MAP)", format!("repeated group key_value {{ {} }}", leaf_text(random, "required", "key"))),
+        5 => (
+            "(MAP)",
+            format!(
+                "repeated group key_value {{ {} }}",
+                leaf_text(random, "required", "key")
+            ),
+        ),
         _ => {
-            let pair = leaf_text(random, key_repetition, "key") + &field_text(random, "value", depth - 1);
-            ("(MAP)", format!("repeated group map (MAP_KEY_VALUE) {{ {pair} }}"))
+            let pair =
+                leaf_text(random, key_repetition, "key") + &field_text(random, "value", depth - 1);
+            (
+                "(MAP)",
+                format!("repeated group map (MAP_KEY_VALUE) {{ {pair} }}"),
+            )
         }
     };
     format!("{repetition} group {name} {annotation} {{ {inner} }}")
@@ -83,7 +102,14 @@ struct Place {
 }
 
 fn count_leaves(node: &Type) -> usize {
-    if node.is_primitive() { 1 } else { node.get_fields().iter().map(|field| count_leaves(field)).sum() }
+    if node.is_primitive() {
+        1
+    } else {
+        node.get_fields()
+            .iter()
+            .map(|field| count_leaves(field))
+            .sum()
+    }
 }
 
 /// Adds one random value of `node` to the levels of its `leaves`.
@@ -142,25 +168,48 @@ fn random_number(random: &mut Rng, column: &ColumnDescriptor, is_int96: bool) ->
 
 fn int96(micros: i64) -> Int96 {
     let nanos = (micros.rem_euclid(DAY) * 1000) as u64;
-    Int96::from(vec![nanos as u32, (nanos >> 32) as u32, (micros.div_euclid(DAY) + JULIAN_DAY_OF_1970) as u32])
+    Int96::from(vec![
+        nanos as u32,
+        (nanos >> 32) as u32,
+        (micros.div_euclid(DAY) + JULIAN_DAY_OF_1970) as u32,
+    ])
 }
 
 fn bytes_of(number: i64, column: &ColumnDescriptor) -> ByteArray {
     if column.converted_type() == ConvertedType::UTF8 {
         return number.to_string().into_bytes().into();
     }
-    let width = if column.type_length() > 0 { column.type_length() as usize } else { 2 + number as usize % 3 };
-    i128::from(number).to_be_bytes()[16 - width..].to_vec().into()
+    let width = if column.type_length() > 0 {
+        column.type_length() as usize
+    } else {
+        2 + number as usize % 3
+    };
+    i128::from(number).to_be_bytes()[16 - width..]
+        .to_vec()
+        .into()
 }
 
-fn write_leaf(random: &mut Rng, writer: &mut ColumnWriter, column: &ColumnDescriptor, levels: &Levels) {
+fn write_leaf(
+    random: &mut Rng,
+    writer: &mut ColumnWriter,
+    column: &ColumnDescriptor,
+    levels: &Levels,
+) {
     let is_int96 = matches!(writer, ColumnWriter::Int96ColumnWriter(_));
-    let count = levels.definition.iter().filter(|level| **level == column.max_def_level()).count();
-    let numbers: Vec<i64> = (0..count).map(|_| random_number(random, column, is_int96)).collect();
+    let count = levels
+        .definition
+        .iter()
+        .filter(|level| **level == column.max_def_level())
+        .count();
+    let numbers: Vec<i64> = (0..count)
+        .map(|_| random_number(random, column, is_int96))
+        .collect();
     macro_rules! write_as {
         ($writer:expr, $convert:expr) => {{
             let values: Vec<_> = numbers.iter().copied().map($convert).collect();
-            $writer.write_batch(&values, Some(&levels.definition), Some(&levels.repetition)).unwrap()
+            $writer
+                .write_batch(&values, Some(&levels.definition), Some(&levels.repetition))
+                .unwrap()
         }};
     }
     match writer {
@@ -168,7 +217,9 @@ fn write_leaf(random: &mut Rng, writer: &mut ColumnWriter, column: &ColumnDescri
         ColumnWriter::Int32ColumnWriter(typed) => write_as!(typed, |number| number as i32),
         ColumnWriter::Int64ColumnWriter(typed) => write_as!(typed, |number| number),
         ColumnWriter::Int96ColumnWriter(typed) => write_as!(typed, int96),
-        ColumnWriter::ByteArrayColumnWriter(typed) => write_as!(typed, |number| bytes_of(number, column)),
+        ColumnWriter::ByteArrayColumnWriter(typed) => {
+            write_as!(typed, |number| bytes_of(number, column))
+        }
         ColumnWriter::FixedLenByteArrayColumnWriter(typed) => {
             write_as!(typed, |number| bytes_of(number, column).into())
         }
@@ -177,12 +228,23 @@ fn write_leaf(random: &mut Rng, writer: &mut ColumnWriter, column: &ColumnDescri
 }
 
 fn random_properties(random: &mut Rng) -> WriterProperties {
-    let codecs =
-        [Compression::UNCOMPRESSED, Compression::SNAPPY, Compression::LZ4_RAW, Compression::ZSTD(Default::default())];
-    let keys = [("org.apache.spark.version", "2.4.8"), ("org.apache.spark.timeZone", LOS_ANGELES)];
+    let codecs = [
+        Compression::UNCOMPRESSED,
+        Compression::SNAPPY,
+        Compression::LZ4_RAW,
+        Compression::ZSTD(Default::default()),
+    ];
+    let keys = [
+        ("org.apache.spark.version", "2.4.8"),
+        ("org.apache.spark.timeZone", LOS_ANGELES),
+    ];
     marked(&keys)
         .set_compression(random.choice(codecs).unwrap())
-        .set_writer_version(random.choice([WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0]).unwrap())
+        .set_writer_version(
+            random
+                .choice([WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0])
+                .unwrap(),
+        )
         .set_dictionary_enabled(random.bool())
         .set_offset_index_disabled(random.bool())
         .set_write_batch_size(3)
@@ -195,7 +257,12 @@ fn random_file(random: &mut Rng) -> (Bytes, String) {
     let fields = ["x", "y", "z"].map(|name| field_text(random, name, 2));
     let text = format!("message odd {{ {} }}", fields.join(" "));
     let schema = Arc::new(parse_message_type(&text).unwrap());
-    let mut file = SerializedFileWriter::new(Vec::new(), schema.clone(), Arc::new(random_properties(random))).unwrap();
+    let mut file = SerializedFileWriter::new(
+        Vec::new(),
+        schema.clone(),
+        Arc::new(random_properties(random)),
+    )
+    .unwrap();
     let columns = file.schema_descr().columns().to_vec();
 
     for _ in 0..random.u32(1..3) {
@@ -217,13 +284,16 @@ fn random_file(random: &mut Rng) -> (Bytes, String) {
 /// A value as text that does not show how it is stored. Instants are in milliseconds.
 fn plain_text(value: &Field) -> String {
     let parts: Vec<String> = match value {
-        Field::Group(row) => {
-            row.get_column_iter().map(|(name, field)| format!("{name}: {}", plain_text(field))).collect()
-        }
+        Field::Group(row) => row
+            .get_column_iter()
+            .map(|(name, field)| format!("{name}: {}", plain_text(field)))
+            .collect(),
         Field::ListInternal(list) => list.elements().iter().map(plain_text).collect(),
-        Field::MapInternal(map) => {
-            map.entries().iter().map(|(key, value)| plain_text(key) + "=" + &plain_text(value)).collect()
-        }
+        Field::MapInternal(map) => map
+            .entries()
+            .iter()
+            .map(|(key, value)| plain_text(key) + "=" + &plain_text(value))
+            .collect(),
         Field::Date(days) => return days.to_string(),
         Field::TimestampMillis(millis) => return millis.to_string(),
         Field::TimestampMicros(micros) => return micros.div_euclid(1000).to_string(),
@@ -234,7 +304,10 @@ fn plain_text(value: &Field) -> String {
 
 fn stored_rows(file: Bytes) -> String {
     let reader = SerializedFileReader::new(file).unwrap();
-    let rows = reader.get_row_iter(None).unwrap().map(|row| plain_text(&Field::Group(row.unwrap())));
+    let rows = reader
+        .get_row_iter(None)
+        .unwrap()
+        .map(|row| plain_text(&Field::Group(row.unwrap())));
     rows.collect::<Vec<_>>().join("\n")
 }
 
@@ -242,9 +315,16 @@ fn converted(input: &Bytes, options: ConvertOptions, schema: &str) -> Bytes {
     let folder = tempfile::tempdir().unwrap();
     let output = folder.path().join("out");
     std::fs::write(folder.path().join("in"), input).unwrap();
-    let on_file =
-        |_: &_, outcome: &Outcome| assert!(matches!(outcome, Outcome::Converted { .. }), "{outcome:?} {schema}");
-    Dataset::open([folder.path().join("in")]).unwrap().convert(&output, &options.with_verify(true), on_file).unwrap();
+    let on_file = |_: &_, outcome: &Outcome| {
+        assert!(
+            matches!(outcome, Outcome::Converted { .. }),
+            "{outcome:?} {schema}"
+        )
+    };
+    Dataset::open([folder.path().join("in")])
+        .unwrap()
+        .convert(&output, &options.with_verify(true), on_file)
+        .unwrap();
     std::fs::read(output).unwrap().into()
 }
 
@@ -256,7 +336,10 @@ fn a_conversion_changes_the_ancient_values_and_nothing_else() {
         let hybrid = stored_rows(input.clone());
         let proleptic = hybrid
             .replace(&HYBRID_DAY.to_string(), &PROLEPTIC_DAY.to_string())
-            .replace(&HYBRID_MICROS.div_euclid(1000).to_string(), &PROLEPTIC_MICROS.div_euclid(1000).to_string());
+            .replace(
+                &HYBRID_MICROS.div_euclid(1000).to_string(),
+                &PROLEPTIC_MICROS.div_euclid(1000).to_string(),
+            );
         files_with_changes += u64::from(proleptic != hybrid);
 
         let to_corrected = ConvertOptions::new(WriteOptions::new());
@@ -266,7 +349,11 @@ fn a_conversion_changes_the_ancient_values_and_nothing_else() {
             (ConvertOptions::new(for_spark()), &hybrid),
         ];
         for (options, expected) in conversions {
-            assert_eq!(&stored_rows(converted(&input, options, &schema)), expected, "seed {seed}: {schema}");
+            assert_eq!(
+                &stored_rows(converted(&input, options, &schema)),
+                expected,
+                "seed {seed}: {schema}"
+            );
         }
     }
     assert!(files_with_changes > FILES / 2);

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parquet_rebase::RebaseMode::{self, *};
 use parquet_rebase::arrow::datatypes::{DataType, TimeUnit};
-use parquet_rebase::{Decision, ErrorKind, ReadOptions, Reason, TimeZoneSource, TimestampType, WriteOptions};
+use parquet_rebase::{
+    Decision, ErrorKind, ReadOptions, Reason, TimeZoneSource, TimestampType, WriteOptions,
+};
 
 use crate::support::*;
 
@@ -14,12 +16,22 @@ const NEW_MR: &str = "parquet-mr version 1.11.0";
 const SCHEMA_KEY: (&str, &str) = ("org.apache.spark.sql.parquet.row.metadata", "{}");
 
 fn decide(writer: &str, keys: &[(&str, &str)], options: ReadOptions) -> Decision {
-    let file = store(&batch([("day", days([0]))]), marked(keys).set_created_by(writer.to_owned()));
-    open(&file).with_rebase_options(options).unwrap().decision().clone()
+    let file = store(
+        &batch([("day", days([0]))]),
+        marked(keys).set_created_by(writer.to_owned()),
+    );
+    open(&file)
+        .with_rebase_options(options)
+        .unwrap()
+        .decision()
+        .clone()
 }
 
 fn modes(decision: &Decision) -> (RebaseMode, RebaseMode) {
-    (decision.datetime_rebase_mode(), decision.int96_rebase_mode())
+    (
+        decision.datetime_rebase_mode(),
+        decision.int96_rebase_mode(),
+    )
 }
 
 fn strings(options: &[(&str, &str)]) -> ReadOptions {
@@ -30,29 +42,113 @@ fn strings(options: &[(&str, &str)]) -> ReadOptions {
 fn the_footer_decides_by_the_first_rule_that_applies() {
     let hive = ("writer.time.zone", "UTC");
     let cases: [(&str, &[_], _, _); 19] = [
-        (OLD_MR, &[("version", "2.4.6")], (Legacy, Legacy), Reason::SparkVersion),
-        (OLD_MR, &[("version", "3.0.0"), SCHEMA_KEY], (Corrected, Legacy), Reason::SparkVersion),
-        (NEW_MR, &[("version", "3.1.1-amzn-0")], (Corrected, Corrected), Reason::SparkVersion),
-        (NEW_MR, &[("version", "10.0-SNAPSHOT")], (Corrected, Corrected), Reason::SparkVersion),
-        (NEW_MR, &[("version", "3.5.0"), ("legacyDateTime", "")], (Legacy, Corrected), Reason::LegacyKey),
-        (NEW_MR, &[("version", "3.5.0"), ("legacyINT96", "")], (Corrected, Legacy), Reason::SparkVersion),
-        (NEW_MR, &[("legacyDateTime", "")], (Legacy, Exception), Reason::LegacyKey),
+        (
+            OLD_MR,
+            &[("version", "2.4.6")],
+            (Legacy, Legacy),
+            Reason::SparkVersion,
+        ),
+        (
+            OLD_MR,
+            &[("version", "3.0.0"), SCHEMA_KEY],
+            (Corrected, Legacy),
+            Reason::SparkVersion,
+        ),
+        (
+            NEW_MR,
+            &[("version", "3.1.1-amzn-0")],
+            (Corrected, Corrected),
+            Reason::SparkVersion,
+        ),
+        (
+            NEW_MR,
+            &[("version", "10.0-SNAPSHOT")],
+            (Corrected, Corrected),
+            Reason::SparkVersion,
+        ),
+        (
+            NEW_MR,
+            &[("version", "3.5.0"), ("legacyDateTime", "")],
+            (Legacy, Corrected),
+            Reason::LegacyKey,
+        ),
+        (
+            NEW_MR,
+            &[("version", "3.5.0"), ("legacyINT96", "")],
+            (Corrected, Legacy),
+            Reason::SparkVersion,
+        ),
+        (
+            NEW_MR,
+            &[("legacyDateTime", "")],
+            (Legacy, Exception),
+            Reason::LegacyKey,
+        ),
         (OLD_MR, &[SCHEMA_KEY], (Legacy, Legacy), Reason::OldSpark),
-        ("parquet-mr", &[SCHEMA_KEY], (Legacy, Legacy), Reason::OldSpark),
-        (NEW_MR, &[SCHEMA_KEY], (Exception, Exception), Reason::Unmarked),
+        (
+            "parquet-mr",
+            &[SCHEMA_KEY],
+            (Legacy, Legacy),
+            Reason::OldSpark,
+        ),
+        (
+            NEW_MR,
+            &[SCHEMA_KEY],
+            (Exception, Exception),
+            Reason::Unmarked,
+        ),
         (NEW_MR, &[hive], (Corrected, Corrected), Reason::HiveKeys),
-        (NEW_MR, &[hive, ("writer.zone.conversion.legacy", "false")], (Corrected, Legacy), Reason::HiveKeys),
-        (NEW_MR, &[("writer.date.proleptic", "false")], (Legacy, Legacy), Reason::HiveKeys),
-        (NEW_MR, &[hive, ("writer.date.proleptic", "true")], (Corrected, Legacy), Reason::HiveKeys),
-        ("parquet-mr-trino version 400", &[hive], (Corrected, Corrected), Reason::ProlepticWriter),
-        ("DuckDB", &[("other.key", "")], (Corrected, Corrected), Reason::ProlepticWriter),
-        ("parquet-cpp-arrow", &[SCHEMA_KEY], (Exception, Exception), Reason::Unmarked),
-        ("DuckDB", &[("version", "three")], (Exception, Exception), Reason::Unmarked),
+        (
+            NEW_MR,
+            &[hive, ("writer.zone.conversion.legacy", "false")],
+            (Corrected, Legacy),
+            Reason::HiveKeys,
+        ),
+        (
+            NEW_MR,
+            &[("writer.date.proleptic", "false")],
+            (Legacy, Legacy),
+            Reason::HiveKeys,
+        ),
+        (
+            NEW_MR,
+            &[hive, ("writer.date.proleptic", "true")],
+            (Corrected, Legacy),
+            Reason::HiveKeys,
+        ),
+        (
+            "parquet-mr-trino version 400",
+            &[hive],
+            (Corrected, Corrected),
+            Reason::ProlepticWriter,
+        ),
+        (
+            "DuckDB",
+            &[("other.key", "")],
+            (Corrected, Corrected),
+            Reason::ProlepticWriter,
+        ),
+        (
+            "parquet-cpp-arrow",
+            &[SCHEMA_KEY],
+            (Exception, Exception),
+            Reason::Unmarked,
+        ),
+        (
+            "DuckDB",
+            &[("version", "three")],
+            (Exception, Exception),
+            Reason::Unmarked,
+        ),
         (OLD_MR, &[], (Exception, Exception), Reason::Unmarked),
     ];
     for (writer, keys, expected, reason) in cases {
         let decision = decide(writer, keys, ReadOptions::new());
-        assert_eq!((modes(&decision), decision.datetime_reason()), (expected, reason), "{writer} {keys:?}");
+        assert_eq!(
+            (modes(&decision), decision.datetime_reason()),
+            (expected, reason),
+            "{writer} {keys:?}"
+        );
     }
 }
 
@@ -62,13 +158,25 @@ fn a_spark_key_counts_inside_the_arrow_schema_too() {
     let mode = |key: &str, embeds: bool| {
         let rows = batch([("day", days([0]))]);
         let schema = Arc::new(rows.schema().as_ref().clone().with_metadata([(key, "")]));
-        let properties = if embeds { marked(&[]) } else { marked(&[(key, "")]) };
-        let options = ArrowWriterOptions::new().with_skip_arrow_metadata(!embeds).with_properties(properties.build());
-        let file = ArrowWriter::try_new_with_options(Vec::new(), schema, options).unwrap().into_inner().unwrap();
+        let properties = if embeds {
+            marked(&[])
+        } else {
+            marked(&[(key, "")])
+        };
+        let options = ArrowWriterOptions::new()
+            .with_skip_arrow_metadata(!embeds)
+            .with_properties(properties.build());
+        let file = ArrowWriter::try_new_with_options(Vec::new(), schema, options)
+            .unwrap()
+            .into_inner()
+            .unwrap();
         open(&file.into()).decision().datetime_rebase_mode()
     };
     for embeds in [true, false] {
-        assert_eq!((mode(SCHEMA_KEY.0, embeds), mode("other.key", embeds)), (Exception, Corrected));
+        assert_eq!(
+            (mode(SCHEMA_KEY.0, embeds), mode("other.key", embeds)),
+            (Exception, Corrected)
+        );
     }
     assert_eq!(mode("writer.time.zone", true), Exception);
 }
@@ -78,14 +186,35 @@ fn options_yield_to_a_spark_version_unless_the_footer_is_ignored() {
     let corrected = || ReadOptions::new().with_datetime_rebase_mode(Corrected);
     let decision = decide(OLD_MR, &[SCHEMA_KEY], corrected());
     assert_eq!(
-        (modes(&decision), decision.datetime_reason(), decision.int96_reason()),
+        (
+            modes(&decision),
+            decision.datetime_reason(),
+            decision.int96_reason()
+        ),
         ((Corrected, Legacy), Reason::Options, Reason::OldSpark)
     );
     let old = [("version", "2.4.8")];
     assert_eq!(modes(&decide(OLD_MR, &old, corrected())), (Legacy, Legacy));
-    assert_eq!(modes(&decide(OLD_MR, &old, corrected().with_ignore_footer(true))), (Corrected, Exception));
-    assert_eq!(modes(&decide(OLD_MR, &old, ReadOptions::new().with_ignore_footer(true))), (Exception, Exception));
-    assert_eq!(modes(&decide(OLD_MR, &old, in_los_angeles().with_ignore_footer(true))), (Legacy, Legacy));
+    assert_eq!(
+        modes(&decide(OLD_MR, &old, corrected().with_ignore_footer(true))),
+        (Corrected, Exception)
+    );
+    assert_eq!(
+        modes(&decide(
+            OLD_MR,
+            &old,
+            ReadOptions::new().with_ignore_footer(true)
+        )),
+        (Exception, Exception)
+    );
+    assert_eq!(
+        modes(&decide(
+            OLD_MR,
+            &old,
+            in_los_angeles().with_ignore_footer(true)
+        )),
+        (Legacy, Legacy)
+    );
 }
 
 #[test]
@@ -93,7 +222,10 @@ fn the_zone_is_the_footers_then_the_callers() {
     use TimeZoneSource::{Footer, Options};
     let zone_of = |keys: &[(&str, &str)], options| {
         let decision = decide(NEW_MR, keys, options);
-        (decision.time_zone().unwrap().to_string(), decision.time_zone_source().unwrap())
+        (
+            decision.time_zone().unwrap().to_string(),
+            decision.time_zone_source().unwrap(),
+        )
     };
     let hive = ("writer.time.zone", "Asia/Tokyo");
     let cases: [(&[_], _, _); 8] = [
@@ -103,29 +235,52 @@ fn the_zone_is_the_footers_then_the_callers() {
         (&[("timeZone", "Mars/Olympus")], LOS_ANGELES, Options),
         (&[], LOS_ANGELES, Options),
         (&[hive], "UTC", Footer),
-        (&[hive, ("writer.zone.conversion.legacy", "true")], "Asia/Tokyo", Footer),
+        (
+            &[hive, ("writer.zone.conversion.legacy", "true")],
+            "Asia/Tokyo",
+            Footer,
+        ),
         (&[hive, ("version", "2.4.8")], LOS_ANGELES, Options),
     ];
     for (keys, id, source) in cases {
-        assert_eq!(zone_of(keys, in_los_angeles()), (id.to_owned(), source), "{keys:?}");
+        assert_eq!(
+            zone_of(keys, in_los_angeles()),
+            (id.to_owned(), source),
+            "{keys:?}"
+        );
     }
-    assert_eq!(zone_of(cases[0].0, in_los_angeles().with_ignore_footer(true)), (LOS_ANGELES.to_owned(), Options));
+    assert_eq!(
+        zone_of(cases[0].0, in_los_angeles().with_ignore_footer(true)),
+        (LOS_ANGELES.to_owned(), Options)
+    );
 }
 
 #[test]
 fn a_zone_is_needed_only_by_an_ancient_timestamp() {
-    let file = |at: i64| store(&batch([("day", days([HYBRID_DAY])), ("at", micros([at]))]), legacy_in("Mars/Olympus"));
+    let file = |at: i64| {
+        store(
+            &batch([("day", days([HYBRID_DAY])), ("at", micros([at]))]),
+            legacy_in("Mars/Olympus"),
+        )
+    };
     assert_eq!(values(&read(&file(-1))["day"]), [i64::from(PROLEPTIC_DAY)]);
     let error = read_with(&file(HYBRID_MICROS), ReadOptions::new()).unwrap_err();
-    assert_eq!((error.kind(), error.column()), (ErrorKind::MissingTimeZone, Some("at")));
+    assert_eq!(
+        (error.kind(), error.column()),
+        (ErrorKind::MissingTimeZone, Some("at"))
+    );
     assert_mentions(error, &["Mars/Olympus", "`time_zone`", "system"]);
 
     for (stored, expected) in [(-1, -1), (HYBRID_MICROS, PROLEPTIC_MICROS)] {
         let was_used = Arc::new(AtomicBool::new(false));
         let flag = was_used.clone();
-        let options =
-            ReadOptions::new().with_fallback_time_zone(zone(LOS_ANGELES), move || flag.store(true, Ordering::Relaxed));
-        assert_eq!(values(&read_with(&file(stored), options).unwrap()["at"]), [expected]);
+        let options = ReadOptions::new().with_fallback_time_zone(zone(LOS_ANGELES), move || {
+            flag.store(true, Ordering::Relaxed)
+        });
+        assert_eq!(
+            values(&read_with(&file(stored), options).unwrap()["at"]),
+            [expected]
+        );
         assert_eq!(was_used.load(Ordering::Relaxed), stored != expected);
     }
 }
@@ -134,39 +289,95 @@ fn a_zone_is_needed_only_by_an_ancient_timestamp() {
 fn sparks_read_options_parse_in_every_spelling() {
     let first = "spark.sql.legacy.parquet.rebaseDateTime.enabled";
     let cases: [(&[_], _); 7] = [
-        (&[("datetimeRebaseMode", "LEGACY"), ("INT96_REBASE_MODE", "corrected")], (Legacy, Corrected)),
-        (&[("spark.sql.parquet.int96RebaseModeInRead", "Legacy")], (Exception, Legacy)),
-        (&[("spark.sql.legacy.parquet.datetimeRebaseModeInRead", "CORRECTED")], (Corrected, Exception)),
-        (&[("spark.sql.parquet.datetimeRebaseModeInWrite", "LEGACY")], (Exception, Exception)),
+        (
+            &[
+                ("datetimeRebaseMode", "LEGACY"),
+                ("INT96_REBASE_MODE", "corrected"),
+            ],
+            (Legacy, Corrected),
+        ),
+        (
+            &[("spark.sql.parquet.int96RebaseModeInRead", "Legacy")],
+            (Exception, Legacy),
+        ),
+        (
+            &[(
+                "spark.sql.legacy.parquet.datetimeRebaseModeInRead",
+                "CORRECTED",
+            )],
+            (Corrected, Exception),
+        ),
+        (
+            &[("spark.sql.parquet.datetimeRebaseModeInWrite", "LEGACY")],
+            (Exception, Exception),
+        ),
         (&[(first, "true")], (Legacy, Legacy)),
         (&[(first, "FALSE")], (Corrected, Legacy)),
-        (&[("datetimeRebaseMode", "CORRECTED"), (first, "true")], (Corrected, Legacy)),
+        (
+            &[("datetimeRebaseMode", "CORRECTED"), (first, "true")],
+            (Corrected, Legacy),
+        ),
     ];
     for (options, expected) in cases {
-        assert_eq!(modes(&decide(NEW_MR, &[], strings(options))), expected, "{options:?}");
+        assert_eq!(
+            modes(&decide(NEW_MR, &[], strings(options))),
+            expected,
+            "{options:?}"
+        );
     }
-    let all = strings(&[("ignoreFooter", "true"), ("spark.sql.session.timeZone", "PST")]);
-    assert_eq!(decide(NEW_MR, &[("timeZone", "UTC")], all).time_zone(), Some(&zone(LOS_ANGELES)));
+    let all = strings(&[
+        ("ignoreFooter", "true"),
+        ("spark.sql.session.timeZone", "PST"),
+    ]);
+    assert_eq!(
+        decide(NEW_MR, &[("timeZone", "UTC")], all).time_zone(),
+        Some(&zone(LOS_ANGELES))
+    );
     use TimeUnit::*;
-    for (text, unit) in [("s", Second), ("MILLIS", Millisecond), ("us", Microsecond), ("nanos", Nanosecond)] {
-        let builder =
-            open(&load("spark-2.4.8-int96.parquet")).with_rebase_options(strings(&[("int96Unit", text)])).unwrap();
-        assert_eq!(builder.schema().field(2).data_type(), &DataType::Timestamp(unit, Some("UTC".into())));
+    for (text, unit) in [
+        ("s", Second),
+        ("MILLIS", Millisecond),
+        ("us", Microsecond),
+        ("nanos", Nanosecond),
+    ] {
+        let builder = open(&load("spark-2.4.8-int96.parquet"))
+            .with_rebase_options(strings(&[("int96Unit", text)]))
+            .unwrap();
+        assert_eq!(
+            builder.schema().field(2).data_type(),
+            &DataType::Timestamp(unit, Some("UTC".into()))
+        );
     }
-    for key in ["datetimeRebaseMode", "timeZone", "ignoreFooter", "int96Unit", first] {
-        assert_mentions(ReadOptions::from_spark_options([(key, "wrong")]).unwrap_err(), &["\"wrong\""]);
+    for key in [
+        "datetimeRebaseMode",
+        "timeZone",
+        "ignoreFooter",
+        "int96Unit",
+        first,
+    ] {
+        assert_mentions(
+            ReadOptions::from_spark_options([(key, "wrong")]).unwrap_err(),
+            &["\"wrong\""],
+        );
     }
 }
 
 #[test]
 fn sparks_write_options_parse() {
-    let parsed = |options: &[(&str, &str)]| WriteOptions::from_spark_options(options.iter().copied());
+    let parsed =
+        |options: &[(&str, &str)]| WriteOptions::from_spark_options(options.iter().copied());
     let rows = batch([("at", micros([PROLEPTIC_MICROS]))]);
-    let options =
-        [("spark.sql.parquet.int96RebaseModeInWrite", "LEGACY"), ("outputTimestampType", "INT96"), ("timeZone", "PST")];
+    let options = [
+        ("spark.sql.parquet.int96RebaseModeInWrite", "LEGACY"),
+        ("outputTimestampType", "INT96"),
+        ("timeZone", "PST"),
+    ];
     let file = write(&rows, parsed(&options).unwrap()).unwrap();
     assert_eq!(
-        (values(&read_plain(&file)["at"]), modes(open(&file).decision())),
+        (
+            values(&read_plain(&file)["at"]),
+            modes(open(&file).decision())
+        ),
         (vec![HYBRID_MICROS], (Corrected, Legacy))
     );
 
@@ -180,13 +391,29 @@ fn sparks_write_options_parse() {
         values(&read_plain(&write(&rows, parsed(&old).unwrap()).unwrap())["at"]),
         [HYBRID_MICROS.div_euclid(1000)]
     );
-    assert_eq!("Micros".parse::<TimestampType>().unwrap(), TimestampType::Micros);
+    assert_eq!(
+        "Micros".parse::<TimestampType>().unwrap(),
+        TimestampType::Micros
+    );
     let refusing = parsed(&[old[0], old[3], ("datetimeRebaseMode", "EXCEPTION")]).unwrap();
-    assert_eq!(write(&rows, refusing).unwrap_err().kind(), ErrorKind::AncientValue);
+    assert_eq!(
+        write(&rows, refusing).unwrap_err().kind(),
+        ErrorKind::AncientValue
+    );
     for mode in ["datetimeRebaseMode", "int96RebaseMode"] {
-        assert_eq!(parsed(&[old[0], old[3], (mode, "CORRECTED")]).unwrap_err().kind(), ErrorKind::InvalidOption);
+        assert_eq!(
+            parsed(&[old[0], old[3], (mode, "CORRECTED")])
+                .unwrap_err()
+                .kind(),
+            ErrorKind::InvalidOption
+        );
     }
-    assert_eq!(parsed(&[("zonelessAsWallClock", "true")]).unwrap_err().kind(), ErrorKind::MissingTimeZone);
+    assert_eq!(
+        parsed(&[("zonelessAsWallClock", "true")])
+            .unwrap_err()
+            .kind(),
+        ErrorKind::MissingTimeZone
+    );
 }
 
 #[test]
@@ -195,7 +422,10 @@ fn every_option_survives_its_string_form() {
                 int96_unit=nanos";
     let read: ReadOptions = text.parse().unwrap();
     assert_eq!(read.to_string(), text);
-    assert_eq!((read.datetime_rebase_mode(), read.int96_rebase_mode()), (Legacy, Exception));
+    assert_eq!(
+        (read.datetime_rebase_mode(), read.int96_rebase_mode()),
+        (Legacy, Exception)
+    );
     assert_eq!(read.time_zone(), Some(&zone("+05:30")));
     assert_eq!(read.int96_unit(), Some(TimeUnit::Nanosecond));
 
@@ -203,19 +433,33 @@ fn every_option_survives_its_string_form() {
                 timestamp_type=int96,allow_truncation=true,zoneless_as_wall_clock=true,refuse_moved_labels=true";
     let write: WriteOptions = text.parse().unwrap();
     assert_eq!(write.to_string(), text);
-    assert_eq!((write.datetime_rebase_mode(), write.int96_rebase_mode()), (Legacy, Exception));
+    assert_eq!(
+        (write.datetime_rebase_mode(), write.int96_rebase_mode()),
+        (Legacy, Exception)
+    );
     assert_eq!(write.timestamp_type(), Some(TimestampType::Int96));
-    assert!(write.is_for_spark_2_4() && write.zoneless_as_wall_clock() && write.refuse_moved_labels());
+    assert!(
+        write.is_for_spark_2_4() && write.zoneless_as_wall_clock() && write.refuse_moved_labels()
+    );
 
     assert_eq!(ReadOptions::new().to_string(), "");
-    assert_mentions("time_zoen=UTC".parse::<ReadOptions>().unwrap_err(), &["no option \"time_zoen\""]);
-    assert_mentions("ignore_footer=yes".parse::<ReadOptions>().unwrap_err(), &["ignore_footer", "true or false"]);
+    assert_mentions(
+        "time_zoen=UTC".parse::<ReadOptions>().unwrap_err(),
+        &["no option \"time_zoen\""],
+    );
+    assert_mentions(
+        "ignore_footer=yes".parse::<ReadOptions>().unwrap_err(),
+        &["ignore_footer", "true or false"],
+    );
 }
 
 #[test]
 fn a_value_that_both_calendars_read_alike_is_ambiguous_only_on_request() {
     // 1899-12-31 23:00 UTC, and 0250-01-01: in the third century the two calendars agree.
-    let rows = batch([("at", micros([-2_208_992_400_000_000])), ("day", days([-628_217]))]);
+    let rows = batch([
+        ("at", micros([-2_208_992_400_000_000])),
+        ("day", days([-628_217])),
+    ]);
     let file = store(&rows, unmarked());
     let in_utc = || ReadOptions::new().with_time_zone(zone("UTC"));
     assert_eq!(read_with(&file, in_utc()).unwrap(), rows);
@@ -227,7 +471,10 @@ fn a_value_that_both_calendars_read_alike_is_ambiguous_only_on_request() {
         in_utc().with_datetime_rebase_mode(Exception),
     ];
     for options in refused {
-        assert_eq!(read_with(&file, options).unwrap_err().kind(), ErrorKind::AncientValue);
+        assert_eq!(
+            read_with(&file, options).unwrap_err().kind(),
+            ErrorKind::AncientValue
+        );
     }
 }
 
@@ -235,10 +482,19 @@ fn a_value_that_both_calendars_read_alike_is_ambiguous_only_on_request() {
 fn dates_are_legacy_if_only_hive_1_can_have_written_the_file() {
     let by_hive_1_2 = field_file("hive-1.2-nan");
     assert_eq!(modes(open(&by_hive_1_2).decision()), (Legacy, Exception));
-    assert_eq!(open(&by_hive_1_2).decision().datetime_reason(), Reason::OldHive);
+    assert_eq!(
+        open(&by_hive_1_2).decision().datetime_reason(),
+        Reason::OldHive
+    );
 
     let mut by_later_hive = by_hive_1_2.to_vec();
-    let version = by_later_hive.windows(5).position(|bytes| bytes == b"1.6.0").unwrap();
+    let version = by_later_hive
+        .windows(5)
+        .position(|bytes| bytes == b"1.6.0")
+        .unwrap();
     by_later_hive[version + 2] = b'8';
-    assert_eq!(modes(open(&by_later_hive.into()).decision()), (Exception, Exception));
+    assert_eq!(
+        modes(open(&by_later_hive.into()).decision()),
+        (Exception, Exception)
+    );
 }

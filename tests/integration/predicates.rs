@@ -23,12 +23,26 @@ fn number(text: &str) -> Literal {
 fn passing(column: &ArrayRef, predicate: Predicate) -> Vec<i64> {
     let rows = batch([("id", ints(0..column.len() as i32)), ("c", column.clone())]);
     let passes = predicate.evaluate(&rows).unwrap();
-    let expected: Vec<i64> = (0..column.len()).filter(|row| passes.value(*row)).map(|row| row as i64).collect();
+    let expected: Vec<i64> = (0..column.len())
+        .filter(|row| passes.value(*row))
+        .map(|row| row as i64)
+        .collect();
     let by_group = marked(&[]).set_max_row_group_row_count(Some(1));
-    let by_page = marked(&[]).set_data_page_row_count_limit(1).set_write_batch_size(1);
+    let by_page = marked(&[])
+        .set_data_page_row_count_limit(1)
+        .set_write_batch_size(1);
     for properties in [by_group, by_page, marked(&[])] {
-        let builder = open(&store(&rows, properties.set_bloom_filter_enabled(true).set_bloom_filter_max_ndv(100)));
-        let reader = builder.with_predicate(predicate.clone()).unwrap().build().unwrap();
+        let builder = open(&store(
+            &rows,
+            properties
+                .set_bloom_filter_enabled(true)
+                .set_bloom_filter_max_ndv(100),
+        ));
+        let reader = builder
+            .with_predicate(predicate.clone())
+            .unwrap()
+            .build()
+            .unwrap();
         assert_eq!(values(&collect(reader).unwrap()["id"]), expected);
     }
     expected
@@ -43,37 +57,87 @@ fn nulls_follow_sqls_logic() {
     assert_eq!(passing(&column, !c().is_null().or(c().gt(1))), [0]);
     assert_eq!(passing(&column, c().gt(0).or(c().gt(2))), [0, 2]);
     assert_eq!(passing(&column, c().is_in([Literal::NULL, 3.into()])), [2]);
-    assert_eq!(passing(&column, !c().is_in([Literal::NULL, 3.into()])), [0; 0]);
-    assert_eq!(passing(&column, c().lt(Literal::NULL).or(c().gt(Literal::NULL))), [0; 0]);
+    assert_eq!(
+        passing(&column, !c().is_in([Literal::NULL, 3.into()])),
+        [0; 0]
+    );
+    assert_eq!(
+        passing(&column, c().lt(Literal::NULL).or(c().gt(Literal::NULL))),
+        [0; 0]
+    );
     assert_eq!(passing(&column, !Predicate::from(false)), [0, 1, 2]);
-    assert_eq!(passing(&new_null_array(&DataType::Null, 2), c().eq(1).or(c().not_eq(1))), [0; 0]);
+    assert_eq!(
+        passing(
+            &new_null_array(&DataType::Null, 2),
+            c().eq(1).or(c().not_eq(1))
+        ),
+        [0; 0]
+    );
 }
 
 #[test]
 fn numbers_compare_exactly_with_every_exact_type() {
     use DataType::*;
-    for kind in [Int8, Int64, Decimal32(5, 2), Decimal64(12, 0), Decimal128(30, 3), Decimal256(38, 1)] {
+    for kind in [
+        Int8,
+        Int64,
+        Decimal32(5, 2),
+        Decimal64(12, 0),
+        Decimal128(30, 3),
+        Decimal256(38, 1),
+    ] {
         let column = cast(&ints([-2, -1, 0, 100]), &kind).unwrap();
         assert_eq!(passing(&column, c().lt(-1.5)), [0], "{kind}");
-        assert_eq!(passing(&column, c().lt_eq(number("-1.00001"))), [0], "{kind}");
-        assert_eq!(passing(&column, c().gt(number("-.00001"))), [2, 3], "{kind}");
-        assert_eq!(passing(&column, c().is_in([number("1e2"), number("-1.0"), number("0.00001")])), [1, 3], "{kind}");
         assert_eq!(
-            passing(&column, c().between(number("-1e99"), f64::INFINITY).and(c().gt(f64::NEG_INFINITY))),
+            passing(&column, c().lt_eq(number("-1.00001"))),
+            [0],
+            "{kind}"
+        );
+        assert_eq!(
+            passing(&column, c().gt(number("-.00001"))),
+            [2, 3],
+            "{kind}"
+        );
+        assert_eq!(
+            passing(
+                &column,
+                c().is_in([number("1e2"), number("-1.0"), number("0.00001")])
+            ),
+            [1, 3],
+            "{kind}"
+        );
+        assert_eq!(
+            passing(
+                &column,
+                c().between(number("-1e99"), f64::INFINITY)
+                    .and(c().gt(f64::NEG_INFINITY))
+            ),
             [0, 1, 2, 3]
         );
     }
-    let unsigned: [ArrayRef; 2] =
-        [Arc::new(UInt32Array::from(vec![1, u32::MAX])), Arc::new(UInt64Array::from(vec![1, u64::MAX]))];
+    let unsigned: [ArrayRef; 2] = [
+        Arc::new(UInt32Array::from(vec![1, u32::MAX])),
+        Arc::new(UInt64Array::from(vec![1, u64::MAX])),
+    ];
     for (column, greatest) in unsigned.iter().zip([u32::MAX.into(), u64::MAX]) {
-        assert_eq!((passing(column, c().gt(1)), passing(column, c().eq(greatest))), (vec![1], vec![1]));
+        assert_eq!(
+            (
+                passing(column, c().gt(1)),
+                passing(column, c().eq(greatest))
+            ),
+            (vec![1], vec![1])
+        );
     }
 }
 
 #[test]
 fn nan_is_the_greatest_float_and_the_zeros_are_equal() {
     for kind in [DataType::Float32, DataType::Float64] {
-        let column = cast(&Float64Array::from(vec![-0.1, -0.0, 0.0, f64::INFINITY, -f64::NAN]), &kind).unwrap();
+        let column = cast(
+            &Float64Array::from(vec![-0.1, -0.0, 0.0, f64::INFINITY, -f64::NAN]),
+            &kind,
+        )
+        .unwrap();
         assert_eq!(passing(&column, c().eq(0)), [1, 2]);
         assert_eq!(passing(&column, c().eq(-0.1)), [0]);
         assert_eq!(passing(&column, c().gt(1e300)), [3, 4]);
@@ -89,13 +153,24 @@ fn text_compares_by_its_bytes_however_long() {
     let long = "z".repeat(100);
     let texts = StringArray::from(vec!["", "a", &long, "é"]);
     let dictionary = DataType::Dictionary(Box::new(DataType::Int8), Box::new(DataType::Utf8));
-    for kind in [DataType::Utf8, DataType::Utf8View, DataType::Binary, dictionary] {
+    for kind in [
+        DataType::Utf8,
+        DataType::Utf8View,
+        DataType::Binary,
+        dictionary,
+    ] {
         let column = cast(&texts, &kind).unwrap();
         assert_eq!(passing(&column, c().gt("a")), [2, 3]);
         assert_eq!(passing(&column, c().lt("a")), [0]);
         assert_eq!(passing(&column, c().is_in([long.as_bytes(), b""])), [0, 2]);
     }
-    assert_eq!(passing(&(Arc::new(BooleanArray::from(vec![true, false])) as ArrayRef), c().lt(true)), [1]);
+    assert_eq!(
+        passing(
+            &(Arc::new(BooleanArray::from(vec![true, false])) as ArrayRef),
+            c().lt(true)
+        ),
+        [1]
+    );
 }
 
 #[test]
@@ -105,25 +180,56 @@ fn a_literal_finer_than_its_column_lies_between_values() {
         assert_eq!(passing(&column, c().gt_eq("1969-12-31 00:01")), [1, 2]);
         assert_eq!(passing(&column, c().eq(Label::date(1))), [2]);
     }
-    let millis = cast(&micros([-1000, 0]), &DataType::Timestamp(TimeUnit::Millisecond, Some("UTC".into()))).unwrap();
+    let millis = cast(
+        &micros([-1000, 0]),
+        &DataType::Timestamp(TimeUnit::Millisecond, Some("UTC".into())),
+    )
+    .unwrap();
     assert_eq!(passing(&millis, c().lt(Label::instant(-1))), [0]);
     assert_eq!(passing(&millis, c().eq(Label::instant(1))), [0; 0]);
     let zoneless: ArrayRef = Arc::new(TimestampSecondArray::from(vec![0, 60]));
-    assert_eq!(passing(&zoneless, c().eq("1970-01-01 00:01").with_time_zone(zone("PST"))), [1]);
-    assert_mentions(c().eq(Label::instant(0)).evaluate(&batch([("c", zoneless)])).unwrap_err(), &["without an offset"]);
+    assert_eq!(
+        passing(
+            &zoneless,
+            c().eq("1970-01-01 00:01").with_time_zone(zone("PST"))
+        ),
+        [1]
+    );
+    assert_mentions(
+        c().eq(Label::instant(0))
+            .evaluate(&batch([("c", zoneless)]))
+            .unwrap_err(),
+        &["without an offset"],
+    );
 }
 
 #[test]
 fn a_field_of_a_null_struct_is_null() {
-    let (fields, parts, _) = StructArray::from(batch([("other", ints([7, 7])), ("Day", days([1, 1]))])).into_parts();
-    let column: ArrayRef = Arc::new(StructArray::new(fields, parts, Some(vec![true, false].into())));
+    let (fields, parts, _) =
+        StructArray::from(batch([("other", ints([7, 7])), ("Day", days([1, 1]))])).into_parts();
+    let column: ArrayRef = Arc::new(StructArray::new(
+        fields,
+        parts,
+        Some(vec![true, false].into()),
+    ));
     assert_eq!(passing(&column, c().field("day").eq("1970-01-02")), [0]);
-    assert_eq!((passing(&column, c().field("day").is_null()), passing(&column, c().is_null())), (vec![1], vec![1]));
+    assert_eq!(
+        (
+            passing(&column, c().field("day").is_null()),
+            passing(&column, c().is_null())
+        ),
+        (vec![1], vec![1])
+    );
 }
 
 #[test]
 fn a_predicate_that_does_not_fit_says_why() {
-    let rows = batch([("c", days([0])), ("at", micros([0])), ("aB", ints([0])), ("Ab", ints([0]))]);
+    let rows = batch([
+        ("c", days([0])),
+        ("at", micros([0])),
+        ("aB", ints([0])),
+        ("Ab", ints([0])),
+    ]);
     let deep = (0..150).fold(c().is_null(), |inner, _| !c().is_null().and(inner));
     let cases = [
         (Column::new("nope").is_null(), "choose from \"c\", \"at\""),
@@ -148,11 +254,24 @@ fn a_predicate_that_does_not_fit_says_why() {
 #[test]
 fn limits_are_exact() {
     let rows = batch([("c", ints([0]))]);
-    let nested = |levels| (1..levels).fold(c().is_null(), |inner, _| Predicate::from(true).and(inner));
-    assert_eq!([200, 201].map(|levels| nested(levels).evaluate(&rows).is_ok()), [true, false]);
+    let nested =
+        |levels| (1..levels).fold(c().is_null(), |inner, _| Predicate::from(true).and(inner));
+    assert_eq!(
+        [200, 201].map(|levels| nested(levels).evaluate(&rows).is_ok()),
+        [true, false]
+    );
     for (width, is_cut) in [(29, false), (30, false), (31, true)] {
-        let wide = RecordBatch::try_from_iter((0..width).map(|number| (format!("c{number}"), ints([0])))).unwrap();
-        let error = Column::new("s").field("t").is_null().evaluate(&wide).unwrap_err();
-        assert_eq!((error.column(), error.to_string().ends_with("...")), (Some("s.t"), is_cut));
+        let wide =
+            RecordBatch::try_from_iter((0..width).map(|number| (format!("c{number}"), ints([0]))))
+                .unwrap();
+        let error = Column::new("s")
+            .field("t")
+            .is_null()
+            .evaluate(&wide)
+            .unwrap_err();
+        assert_eq!(
+            (error.column(), error.to_string().ends_with("...")),
+            (Some("s.t"), is_cut)
+        );
     }
 }

@@ -19,31 +19,62 @@ fn types_that_spark_lacks_are_converted_without_loss() {
         (Arc::new(UInt8Array::from(vec![u8::MAX])), Int16),
         (Arc::new(UInt16Array::from(vec![u16::MAX])), Int32),
         (Arc::new(UInt32Array::from(vec![u32::MAX])), Int64),
-        (Arc::new(UInt64Array::from(vec![u64::MAX])), Decimal128(20, 0)),
-        (cast(&Float32Array::from(vec![1.5]), &Float16).unwrap(), Float32),
+        (
+            Arc::new(UInt64Array::from(vec![u64::MAX])),
+            Decimal128(20, 0),
+        ),
+        (
+            cast(&Float32Array::from(vec![1.5]), &Float16).unwrap(),
+            Float32,
+        ),
         (cast(&days([PROLEPTIC_DAY]), &Date64).unwrap(), Date32),
-        (cast(&micros([-20_000_000_000_000_000]), &utc(TimeUnit::Second)).unwrap(), utc(TimeUnit::Millisecond)),
-        (nanos([-5_000_000_000_000_001_000]), utc(TimeUnit::Microsecond)),
+        (
+            cast(&micros([-20_000_000_000_000_000]), &utc(TimeUnit::Second)).unwrap(),
+            utc(TimeUnit::Millisecond),
+        ),
+        (
+            nanos([-5_000_000_000_000_001_000]),
+            utc(TimeUnit::Microsecond),
+        ),
     ];
     for (given, becomes) in cases {
         let schema_key = marked(&[("org.apache.spark.sql.parquet.row.metadata", "{}")]);
         let file = write_with(&batch([("c", given.clone())]), for_spark(), schema_key).unwrap();
-        assert_eq!(read(&file)["c"].as_ref(), cast(&given, &becomes).unwrap().as_ref());
+        assert_eq!(
+            read(&file)["c"].as_ref(),
+            cast(&given, &becomes).unwrap().as_ref()
+        );
         assert_eq!(footer_key(&file, "row.metadata"), None);
     }
 }
 
 #[test]
 fn what_has_no_lossless_form_is_refused_by_path() {
-    for kind in
-        [Time32(TimeUnit::Second), Duration(TimeUnit::Second), Interval(IntervalUnit::DayTime), Decimal256(39, 0)]
-    {
+    for kind in [
+        Time32(TimeUnit::Second),
+        Duration(TimeUnit::Second),
+        Interval(IntervalUnit::DayTime),
+        Decimal256(39, 0),
+    ] {
         let nested = StructArray::from(batch([("inner", new_null_array(&kind, 1))]));
         let error = write(&batch([("outer", Arc::new(nested))]), for_spark()).unwrap_err();
-        assert_eq!((error.kind(), error.column()), (ErrorKind::Unsupported, Some("outer.inner")));
+        assert_eq!(
+            (error.kind(), error.column()),
+            (ErrorKind::Unsupported, Some("outer.inner"))
+        );
     }
-    assert_eq!(write(&batch([("a b", ints([1]))]), for_spark()).unwrap_err().column(), Some("a b"));
-    assert_eq!(write(&batch([("a", ints([1])), ("A", ints([1]))]), for_spark()).unwrap_err().column(), Some("A"));
+    assert_eq!(
+        write(&batch([("a b", ints([1]))]), for_spark())
+            .unwrap_err()
+            .column(),
+        Some("a b")
+    );
+    assert_eq!(
+        write(&batch([("a", ints([1])), ("A", ints([1]))]), for_spark())
+            .unwrap_err()
+            .column(),
+        Some("A")
+    );
 }
 
 #[test]
@@ -51,20 +82,35 @@ fn a_zoneless_timestamp_is_refused_or_taken_as_a_wall_clock() {
     // 1001-01-01 01:02:03.123456, and noon on 2020-07-01.
     let rows = batch([(
         "at",
-        Arc::new(TimestampMicrosecondArray::from(vec![-353_920 * DAY + 3_723_123_456, 1_593_604_800_000_000])),
+        Arc::new(TimestampMicrosecondArray::from(vec![
+            -353_920 * DAY + 3_723_123_456,
+            1_593_604_800_000_000,
+        ])),
     )]);
-    assert_mentions(write(&rows, for_spark()).unwrap_err(), &["`zoneless_as_wall_clock`"]);
+    assert_mentions(
+        write(&rows, for_spark()).unwrap_err(),
+        &["`zoneless_as_wall_clock`"],
+    );
     let file = write(&rows, for_spark().with_zoneless_as_wall_clock(true)).unwrap();
-    assert_eq!(read_plain(&file)["at"].as_ref(), micros([HYBRID_MICROS, 1_593_630_000_000_000]).as_ref());
+    assert_eq!(
+        read_plain(&file)["at"].as_ref(),
+        micros([HYBRID_MICROS, 1_593_630_000_000_000]).as_ref()
+    );
 }
 
 #[test]
 fn a_wall_clock_is_stored_at_the_zones_standard_offset_until_1900() {
     // 1883-11-18 00:00, before Los Angeles left local mean time, 1890-01-01, and 1899-12-31 15:59:59.
-    let clocks = [-2_717_712_000, -2_524_521_600, -2_209_017_601].map(|second: i64| second * 1_000_000);
-    let rows = batch([("at", Arc::new(TimestampMicrosecondArray::from(clocks.to_vec())))]);
+    let clocks =
+        [-2_717_712_000, -2_524_521_600, -2_209_017_601].map(|second: i64| second * 1_000_000);
+    let rows = batch([(
+        "at",
+        Arc::new(TimestampMicrosecondArray::from(clocks.to_vec())),
+    )]);
     for (id, offset) in [(LOS_ANGELES, -8 * 3600), ("Asia/Kolkata", 19_800)] {
-        let options = for_spark().with_output_time_zone(zone(id)).with_zoneless_as_wall_clock(true);
+        let options = for_spark()
+            .with_output_time_zone(zone(id))
+            .with_zoneless_as_wall_clock(true);
         assert_eq!(
             values(&read_plain(&write(&rows, options).unwrap())["at"]),
             clocks.map(|clock| clock - offset * 1_000_000)
@@ -76,7 +122,14 @@ fn a_wall_clock_is_stored_at_the_zones_standard_offset_until_1900() {
 fn properties_that_break_spark_are_avoided_or_refused() {
     let rows = batch([("wide", cast(&ints([3, 3]), &Decimal128(38, 2)).unwrap())]);
     let file = write(&rows, for_spark()).unwrap();
-    assert_eq!(open(&file).metadata().row_group(0).column(0).dictionary_page_offset(), None);
+    assert_eq!(
+        open(&file)
+            .metadata()
+            .row_group(0)
+            .column(0)
+            .dictionary_page_offset(),
+        None
+    );
     let breaking = [
         marked(&[]).set_compression(Compression::LZ4_RAW),
         marked(&[]).set_encoding(Encoding::BYTE_STREAM_SPLIT),
@@ -85,6 +138,9 @@ fn properties_that_break_spark_are_avoided_or_refused() {
         marked(&[]).set_write_path_in_schema(false),
     ];
     for properties in breaking {
-        assert_mentions(write_with(&rows, for_spark(), properties).unwrap_err(), &["Spark 2.4 cannot read"]);
+        assert_mentions(
+            write_with(&rows, for_spark(), properties).unwrap_err(),
+            &["Spark 2.4 cannot read"],
+        );
     }
 }

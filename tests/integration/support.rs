@@ -9,12 +9,15 @@ use parquet_rebase::arrow::compute::{cast, concat_batches};
 use parquet_rebase::arrow::datatypes::{DataType, Int64Type};
 use parquet_rebase::parquet::arrow as plain;
 use parquet_rebase::parquet::file::metadata::{
-    ColumnChunkMetaDataBuilder, KeyValue, ParquetMetaDataReader, ParquetMetaDataWriter, RowGroupMetaData,
+    ColumnChunkMetaDataBuilder, KeyValue, ParquetMetaDataReader, ParquetMetaDataWriter,
+    RowGroupMetaData,
 };
-use parquet_rebase::parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
+use parquet_rebase::parquet::file::properties::{
+    EnabledStatistics, WriterProperties, WriterPropertiesBuilder,
+};
 use parquet_rebase::{
-    ArrowWriter, ArrowWriterOptions, Error, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, ReadOptions,
-    TimeZone, TimestampType, WriteOptions,
+    ArrowWriter, ArrowWriterOptions, Error, ParquetRecordBatchReader,
+    ParquetRecordBatchReaderBuilder, ReadOptions, TimeZone, TimestampType, WriteOptions,
 };
 
 pub const DAY: i64 = 86_400_000_000;
@@ -29,7 +32,9 @@ pub const PROLEPTIC_MICROS: i64 = -30_578_655_898_876_544;
 pub const LEAP_DAY: i32 = -354_221;
 
 pub fn testdata(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "testdata", name].iter().collect()
+    [env!("CARGO_MANIFEST_DIR"), "testdata", name]
+        .iter()
+        .collect()
 }
 
 pub fn load(name: &str) -> Bytes {
@@ -53,7 +58,10 @@ pub fn days(values: impl IntoIterator<Item = impl Into<Option<i32>>>) -> ArrayRe
 }
 
 pub fn micros(values: impl IntoIterator<Item = impl Into<Option<i64>>>) -> ArrayRef {
-    Arc::new(TimestampMicrosecondArray::from_iter(values.into_iter().map(Into::into)).with_timezone("UTC"))
+    Arc::new(
+        TimestampMicrosecondArray::from_iter(values.into_iter().map(Into::into))
+            .with_timezone("UTC"),
+    )
 }
 
 pub fn nanos(values: impl IntoIterator<Item = i64>) -> ArrayRef {
@@ -65,11 +73,16 @@ pub fn ints(values: impl IntoIterator<Item = i32>) -> ArrayRef {
 }
 
 pub fn batch<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
-    RecordBatch::try_from_iter_with_nullable(columns.map(|(name, array)| (name, array, true))).unwrap()
+    RecordBatch::try_from_iter_with_nullable(columns.map(|(name, array)| (name, array, true)))
+        .unwrap()
 }
 
 pub fn numbers(array: &dyn Array) -> Vec<Option<i64>> {
-    cast(array, &DataType::Int64).unwrap().as_primitive::<Int64Type>().iter().collect()
+    cast(array, &DataType::Int64)
+        .unwrap()
+        .as_primitive::<Int64Type>()
+        .iter()
+        .collect()
 }
 
 pub fn values(array: &dyn Array) -> Vec<i64> {
@@ -78,13 +91,26 @@ pub fn values(array: &dyn Array) -> Vec<i64> {
 
 /// Properties with these footer keys. A key without a dot gets Spark's prefix.
 pub fn marked(keys: &[(&str, &str)]) -> WriterPropertiesBuilder {
-    let full = |key: &str| if key.contains('.') { key.to_owned() } else { format!("org.apache.spark.{key}") };
-    let keys = keys.iter().map(|(key, value)| KeyValue::new(full(key), value.to_string()));
+    let full = |key: &str| {
+        if key.contains('.') {
+            key.to_owned()
+        } else {
+            format!("org.apache.spark.{key}")
+        }
+    };
+    let keys = keys
+        .iter()
+        .map(|(key, value)| KeyValue::new(full(key), value.to_string()));
     WriterProperties::builder().set_key_value_metadata(Some(keys.collect()))
 }
 
 pub fn legacy_in(zone: &str) -> WriterPropertiesBuilder {
-    marked(&[("version", "3.5.0"), ("legacyDateTime", ""), ("legacyINT96", ""), ("timeZone", zone)])
+    marked(&[
+        ("version", "3.5.0"),
+        ("legacyDateTime", ""),
+        ("legacyINT96", ""),
+        ("timeZone", zone),
+    ])
 }
 
 /// The properties of a file whose calendar nothing shows.
@@ -94,7 +120,8 @@ pub fn unmarked() -> WriterPropertiesBuilder {
 
 /// A file that stores `batch` as it is.
 pub fn store(batch: &RecordBatch, properties: WriterPropertiesBuilder) -> Bytes {
-    let mut writer = plain::ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
+    let mut writer =
+        plain::ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.build())).unwrap();
     writer.write(batch).unwrap();
     writer.into_inner().unwrap().into()
 }
@@ -104,7 +131,9 @@ pub fn write_with(
     options: WriteOptions,
     properties: WriterPropertiesBuilder,
 ) -> Result<Bytes, Error> {
-    let options = ArrowWriterOptions::new().with_rebase_options(options).with_properties(properties.build());
+    let options = ArrowWriterOptions::new()
+        .with_rebase_options(options)
+        .with_properties(properties.build());
     let mut writer = ArrowWriter::try_new_with_options(Vec::new(), batch.schema(), options)?;
     writer.write(batch)?;
     Ok(writer.into_inner()?.into())
@@ -120,7 +149,10 @@ pub fn as_int96(rows: &RecordBatch, options: WriteOptions) -> Bytes {
 
 pub fn collect(reader: impl RecordBatchReader) -> Result<RecordBatch, Error> {
     let schema = reader.schema();
-    Ok(concat_batches(&schema, &reader.collect::<Result<Vec<_>, _>>()?)?)
+    Ok(concat_batches(
+        &schema,
+        &reader.collect::<Result<Vec<_>, _>>()?,
+    )?)
 }
 
 pub fn open(file: &Bytes) -> ParquetRecordBatchReaderBuilder<Bytes> {
@@ -137,27 +169,42 @@ pub fn read(file: &Bytes) -> RecordBatch {
 
 /// What a reader that never rebases returns.
 pub fn read_plain(file: &Bytes) -> RecordBatch {
-    collect(plain::arrow_reader::ParquetRecordBatchReader::try_new(file.clone(), 1024).unwrap()).unwrap()
+    collect(plain::arrow_reader::ParquetRecordBatchReader::try_new(file.clone(), 1024).unwrap())
+        .unwrap()
 }
 
 pub fn footer_key(file: &Bytes, key: &str) -> Option<String> {
-    let keys = open(file).stored_metadata().file_metadata().key_value_metadata()?.clone();
+    let keys = open(file)
+        .stored_metadata()
+        .file_metadata()
+        .key_value_metadata()?
+        .clone();
     keys.into_iter().find(|pair| pair.key.ends_with(key))?.value
 }
 
-pub fn decode_pushed(file: &Bytes, builder: parquet_rebase::ParquetPushDecoderBuilder) -> Vec<RecordBatch> {
+pub fn decode_pushed(
+    file: &Bytes,
+    builder: parquet_rebase::ParquetPushDecoderBuilder,
+) -> Vec<RecordBatch> {
     use parquet_rebase::parquet::DecodeResult;
     let fetch = |ranges: &[std::ops::Range<u64>]| {
-        ranges.iter().map(|range| file.slice(range.start as usize..range.end as usize)).collect()
+        ranges
+            .iter()
+            .map(|range| file.slice(range.start as usize..range.end as usize))
+            .collect()
     };
     let (mut builder, mut batches) = (builder, Vec::new());
     while let Some(ranges) = builder.pruning_ranges().unwrap() {
-        builder.push_pruning_ranges(ranges.clone(), fetch(&ranges)).unwrap();
+        builder
+            .push_pruning_ranges(ranges.clone(), fetch(&ranges))
+            .unwrap();
     }
     let mut decoder = builder.build().unwrap();
     loop {
         match decoder.try_decode().unwrap() {
-            DecodeResult::NeedsData(ranges) => decoder.push_ranges(ranges.clone(), fetch(&ranges)).unwrap(),
+            DecodeResult::NeedsData(ranges) => {
+                decoder.push_ranges(ranges.clone(), fetch(&ranges)).unwrap()
+            }
             DecodeResult::Data(batch) => batches.push(batch),
             DecodeResult::Finished => return batches,
         }
@@ -165,12 +212,16 @@ pub fn decode_pushed(file: &Bytes, builder: parquet_rebase::ParquetPushDecoderBu
 }
 
 pub fn push_builder(file: &Bytes) -> parquet_rebase::ParquetPushDecoderBuilder {
-    parquet_rebase::ParquetPushDecoderBuilder::try_new_decoder(open(file).stored_metadata().clone()).unwrap()
+    parquet_rebase::ParquetPushDecoderBuilder::try_new_decoder(open(file).stored_metadata().clone())
+        .unwrap()
 }
 
 /// The values of one column over all `batches`.
 pub fn column_of(batches: &[RecordBatch], name: &str) -> Vec<i64> {
-    batches.iter().flat_map(|batch| values(&batch[name])).collect()
+    batches
+        .iter()
+        .flat_map(|batch| values(&batch[name]))
+        .collect()
 }
 
 #[track_caller]
@@ -187,24 +238,39 @@ pub fn field_file(name: &str) -> Bytes {
 }
 
 /// `file` under a footer that `change` has edited. The footer claims `total` rows.
-pub fn with_footer(file: &Bytes, total: i64, change: impl FnOnce(&mut Vec<RowGroupMetaData>)) -> Bytes {
+pub fn with_footer(
+    file: &Bytes,
+    total: i64,
+    change: impl FnOnce(&mut Vec<RowGroupMetaData>),
+) -> Bytes {
     let stored = ParquetMetaDataReader::new().parse_and_finish(file).unwrap();
     let mut groups = stored.row_groups().to_vec();
     change(&mut groups);
     let counted: i64 = groups.iter().map(RowGroupMetaData::num_rows).sum();
     let mut footer = Vec::new();
-    ParquetMetaDataWriter::new(&mut footer, &stored.into_builder().set_row_groups(groups).build()).finish().unwrap();
+    ParquetMetaDataWriter::new(
+        &mut footer,
+        &stored.into_builder().set_row_groups(groups).build(),
+    )
+    .finish()
+    .unwrap();
 
     // The writer counts the total itself. It is the last field before the list of row groups.
     let total_field = |rows: i64| {
         assert!(rows < 64, "a greater number takes two bytes");
         [0x16, 2 * rows as u8, 0x19]
     };
-    let position = footer.windows(3).position(|bytes| bytes == total_field(counted)).unwrap();
+    let position = footer
+        .windows(3)
+        .position(|bytes| bytes == total_field(counted))
+        .unwrap();
     footer[position..position + 3].copy_from_slice(&total_field(total));
 
-    let footer_length = u32::from_le_bytes(file[file.len() - 8..file.len() - 4].try_into().unwrap()) as usize;
-    [&file[..file.len() - 8 - footer_length], &footer].concat().into()
+    let footer_length =
+        u32::from_le_bytes(file[file.len() - 8..file.len() - 4].try_into().unwrap()) as usize;
+    [&file[..file.len() - 8 - footer_length], &footer]
+        .concat()
+        .into()
 }
 
 pub fn change_chunk(
@@ -212,7 +278,9 @@ pub fn change_chunk(
     leaf: usize,
     change: impl FnOnce(ColumnChunkMetaDataBuilder) -> ColumnChunkMetaDataBuilder,
 ) {
-    group.columns_mut()[leaf] = change(group.column(leaf).clone().into_builder()).build().unwrap();
+    group.columns_mut()[leaf] = change(group.column(leaf).clone().into_builder())
+        .build()
+        .unwrap();
 }
 
 /// The ids 0 to 39, in two row groups of two pages each.
@@ -228,8 +296,14 @@ pub fn forty_ids(properties: WriterPropertiesBuilder) -> Bytes {
 
 /// [`forty_ids`], but by its footer the first chunk ends after its first page.
 pub fn with_a_short_chunk() -> Bytes {
-    with_footer(&forty_ids(marked(&[]).set_dictionary_enabled(false)), 40, |groups| {
-        let one_page = groups[0].column(0).compressed_size() / 2;
-        change_chunk(&mut groups[0], 0, |chunk| chunk.set_total_compressed_size(one_page));
-    })
+    with_footer(
+        &forty_ids(marked(&[]).set_dictionary_enabled(false)),
+        40,
+        |groups| {
+            let one_page = groups[0].column(0).compressed_size() / 2;
+            change_chunk(&mut groups[0], 0, |chunk| {
+                chunk.set_total_compressed_size(one_page)
+            });
+        },
+    )
 }

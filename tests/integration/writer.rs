@@ -11,14 +11,22 @@ use parquet_rebase::*;
 use crate::support::*;
 
 fn writer(rows: &RecordBatch, options: WriteOptions) -> ArrowWriter<Vec<u8>> {
-    ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), ArrowWriterOptions::new().with_rebase_options(options))
-        .unwrap()
+    ArrowWriter::try_new_with_options(
+        Vec::new(),
+        rows.schema(),
+        ArrowWriterOptions::new().with_rebase_options(options),
+    )
+    .unwrap()
 }
 
 #[test]
 fn the_footer_names_each_legacy_mode_and_the_zone() {
     let keys = |options: WriteOptions| {
-        let file = write(&batch([("id", ints([1]))]), options.with_output_time_zone(zone("+05:30"))).unwrap();
+        let file = write(
+            &batch([("id", ints([1]))]),
+            options.with_output_time_zone(zone("+05:30")),
+        )
+        .unwrap();
         ["spark.version", "legacyDateTime", "legacyINT96", "timeZone"]
             .map(|key| footer_key(&file, key).unwrap_or("-".into()))
     };
@@ -34,14 +42,25 @@ fn the_footer_names_each_legacy_mode_and_the_zone() {
 fn stale_calendar_keys_never_reach_the_file() {
     let stale = "org.apache.spark.legacyDateTime";
     let rows = batch([("day", days([PROLEPTIC_DAY]))]);
-    let schema = Arc::new(rows.schema().as_ref().clone().with_metadata([(stale, ""), ("owner", "me")]));
-    let mut writer = ArrowWriter::try_new(Vec::new(), schema, Some(legacy_in("UTC").build())).unwrap();
+    let schema = Arc::new(
+        rows.schema()
+            .as_ref()
+            .clone()
+            .with_metadata([(stale, ""), ("owner", "me")]),
+    );
+    let mut writer =
+        ArrowWriter::try_new(Vec::new(), schema, Some(legacy_in("UTC").build())).unwrap();
     writer.append_key_value_metadata(KeyValue::new(stale.to_owned(), String::new()));
     writer.write(&rows).unwrap();
     let file = writer.into_inner().unwrap().into();
-    let plain =
-        parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::clone(&file)).unwrap();
-    assert_eq!([stale, "owner"].map(|key| plain.schema().metadata().contains_key(key)), [false, true]);
+    let plain = parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder::try_new(
+        bytes::Bytes::clone(&file),
+    )
+    .unwrap();
+    assert_eq!(
+        [stale, "owner"].map(|key| plain.schema().metadata().contains_key(key)),
+        [false, true]
+    );
     assert_eq!(read(&file).columns(), rows.columns());
 }
 
@@ -49,16 +68,29 @@ fn stale_calendar_keys_never_reach_the_file() {
 fn a_rejected_batch_adds_no_rows_and_leaves_the_writer_usable() {
     let rows = |day: i32| batch([("at", micros([0])), ("day", days([day]))]);
     let refusing = WriteOptions::new().with_datetime_rebase_mode(RebaseMode::Exception);
-    for options in [refusing.clone(), refusing.with_timestamp_type(TimestampType::Int96)] {
+    for options in [
+        refusing.clone(),
+        refusing.with_timestamp_type(TimestampType::Int96),
+    ] {
         let mut writer = writer(&rows(0), options);
         writer.write(&rows(1)).unwrap();
         assert_mentions(
             writer.write(&rows(PROLEPTIC_DAY)).unwrap_err(),
             &["\"day\"", "0001-01-01", "`datetime_rebase_mode`"],
         );
-        assert!(writer.write(&batch([("at", micros([0])), ("day", Arc::new(StringArray::from(vec!["x"])))])).is_err());
+        assert!(
+            writer
+                .write(&batch([
+                    ("at", micros([0])),
+                    ("day", Arc::new(StringArray::from(vec!["x"])))
+                ]))
+                .is_err()
+        );
         writer.write(&rows(2)).unwrap();
-        assert_eq!(values(&read(&writer.into_inner().unwrap().into())["day"]), [1, 2]);
+        assert_eq!(
+            values(&read(&writer.into_inner().unwrap().into())["day"]),
+            [1, 2]
+        );
     }
 }
 
@@ -66,7 +98,10 @@ fn a_rejected_batch_adds_no_rows_and_leaves_the_writer_usable() {
 fn missing_labels_move_are_counted_and_can_be_refused() {
     // 1582-10-04, 05, 14 and 15.
     let given = [-141_438, -141_437, -141_428, -141_427];
-    let rows = batch([("day", days(given)), ("at", micros(given.map(|day| i64::from(day) * DAY + 5)))]);
+    let rows = batch([
+        ("day", days(given)),
+        ("at", micros(given.map(|day| i64::from(day) * DAY + 5))),
+    ]);
     let mut writer = writer(&rows, WriteOptions::for_spark_2_4(TimeZone::UTC));
     writer.write(&rows).unwrap();
     assert_eq!(writer.moved_labels(), 4);
@@ -74,10 +109,16 @@ fn missing_labels_move_are_counted_and_can_be_refused() {
     let expected = [-141_428, -141_427, -141_427, -141_427];
     assert_eq!(
         (values(&stored["day"]), values(&stored["at"])),
-        (expected.to_vec(), expected.map(|day| day * DAY + 5).to_vec())
+        (
+            expected.to_vec(),
+            expected.map(|day| day * DAY + 5).to_vec()
+        )
     );
     assert_eq!(rows["day"].as_ref(), days(given).as_ref());
-    assert_mentions(write(&rows, for_spark().with_refuse_moved_labels(true)).unwrap_err(), &["1582-10-05"]);
+    assert_mentions(
+        write(&rows, for_spark().with_refuse_moved_labels(true)).unwrap_err(),
+        &["1582-10-05"],
+    );
 }
 
 #[test]
@@ -85,48 +126,106 @@ fn int96_honours_the_properties_and_has_bounds_in_time_order() {
     // 2020-01-01 23:00 and 2020-01-02 01:00, whose bytes are in the other order.
     let (evening, night) = (1_577_919_600_000_000, 1_577_926_800_000_000);
     let rows = batch([("at", micros([night, evening, night, night, 0]))]);
-    let properties =
-        marked(&[("owner.name", "me")]).set_max_row_group_row_count(Some(2)).set_compression(Compression::SNAPPY);
-    let file = write_with(&rows, for_spark().with_timestamp_type(TimestampType::Int96), properties).unwrap();
+    let properties = marked(&[("owner.name", "me")])
+        .set_max_row_group_row_count(Some(2))
+        .set_compression(Compression::SNAPPY);
+    let file = write_with(
+        &rows,
+        for_spark().with_timestamp_type(TimestampType::Int96),
+        properties,
+    )
+    .unwrap();
     let footer = open(&file).stored_metadata().clone();
     let chunk = footer.row_group(0).column(0);
     assert_eq!(
-        (footer.num_row_groups(), chunk.column_type(), chunk.compression()),
+        (
+            footer.num_row_groups(),
+            chunk.column_type(),
+            chunk.compression()
+        ),
         (3, Type::INT96, Compression::SNAPPY)
     );
-    assert!(chunk.encodings().any(|encoding| encoding == Encoding::RLE_DICTIONARY));
-    let Some(Statistics::Int96(bounds)) = chunk.statistics() else { panic!("no statistics") };
-    assert_eq!(bounds.min_opt().map(|least| least.to_micros()), Some(evening));
-    assert_eq!((footer_key(&file, "owner.name").unwrap(), read(&file).columns()), ("me".to_owned(), rows.columns()));
+    assert!(
+        chunk
+            .encodings()
+            .any(|encoding| encoding == Encoding::RLE_DICTIONARY)
+    );
+    let Some(Statistics::Int96(bounds)) = chunk.statistics() else {
+        panic!("no statistics")
+    };
+    assert_eq!(
+        bounds.min_opt().map(|least| least.to_micros()),
+        Some(evening)
+    );
+    assert_eq!(
+        (
+            footer_key(&file, "owner.name").unwrap(),
+            read(&file).columns()
+        ),
+        ("me".to_owned(), rows.columns())
+    );
 }
 
 #[test]
 fn digits_are_dropped_only_on_request() {
     let rows = batch([("at", nanos([-1_000_001]))]);
-    assert_eq!(values(&read_plain(&as_int96(&rows, for_spark()))["at"]), [-1_000_001]);
+    assert_eq!(
+        values(&read_plain(&as_int96(&rows, for_spark()))["at"]),
+        [-1_000_001]
+    );
     for (kind, floored) in [(TimestampType::Micros, -1001), (TimestampType::Millis, -2)] {
         let options = for_spark().with_timestamp_type(kind);
-        assert_mentions(write(&rows, options.clone()).unwrap_err(), &["\"at\"", "`allow_truncation`"]);
-        assert_eq!(values(&read_plain(&write(&rows, options.with_allow_truncation(true)).unwrap())["at"]), [floored]);
+        assert_mentions(
+            write(&rows, options.clone()).unwrap_err(),
+            &["\"at\"", "`allow_truncation`"],
+        );
+        assert_eq!(
+            values(&read_plain(&write(&rows, options.with_allow_truncation(true)).unwrap())["at"]),
+            [floored]
+        );
     }
 }
 
 #[cfg(feature = "__test-extras")]
 #[test]
 fn encryption_is_refused_with_int96_and_works_without() {
-    use parquet::encryption::{decrypt::FileDecryptionProperties, encrypt::FileEncryptionProperties};
-    let encrypted =
-        || marked(&[]).with_file_encryption_properties(FileEncryptionProperties::builder(vec![7; 16]).build().unwrap());
+    use parquet::encryption::{
+        decrypt::FileDecryptionProperties, encrypt::FileEncryptionProperties,
+    };
+    let encrypted = || {
+        marked(&[]).with_file_encryption_properties(
+            FileEncryptionProperties::builder(vec![7; 16])
+                .build()
+                .unwrap(),
+        )
+    };
     let rows = batch([("at", micros([PROLEPTIC_MICROS]))]);
-    let legacy = WriteOptions::new().with_datetime_rebase_mode(RebaseMode::Legacy).with_output_time_zone(TimeZone::UTC);
-    let refusal = write_with(&rows, legacy.clone().with_timestamp_type(TimestampType::Int96), encrypted());
+    let legacy = WriteOptions::new()
+        .with_datetime_rebase_mode(RebaseMode::Legacy)
+        .with_output_time_zone(TimeZone::UTC);
+    let refusal = write_with(
+        &rows,
+        legacy.clone().with_timestamp_type(TimestampType::Int96),
+        encrypted(),
+    );
     assert_eq!(refusal.unwrap_err().kind(), ErrorKind::Unsupported);
-    let key = FileDecryptionProperties::builder(vec![7; 16]).build().unwrap();
-    let options = parquet::arrow::arrow_reader::ArrowReaderOptions::new().with_file_decryption_properties(key);
-    let builder =
-        ParquetRecordBatchReaderBuilder::try_new_with_options(write_with(&rows, legacy, encrypted()).unwrap(), options);
-    let builder = builder.unwrap().with_predicate(Column::new("at").lt("1002-01-01T00:00Z")).unwrap();
-    assert_eq!(collect(builder.build().unwrap()).unwrap().columns(), rows.columns());
+    let key = FileDecryptionProperties::builder(vec![7; 16])
+        .build()
+        .unwrap();
+    let options = parquet::arrow::arrow_reader::ArrowReaderOptions::new()
+        .with_file_decryption_properties(key);
+    let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(
+        write_with(&rows, legacy, encrypted()).unwrap(),
+        options,
+    );
+    let builder = builder
+        .unwrap()
+        .with_predicate(Column::new("at").lt("1002-01-01T00:00Z"))
+        .unwrap();
+    assert_eq!(
+        collect(builder.build().unwrap()).unwrap().columns(),
+        rows.columns()
+    );
 }
 
 #[cfg(feature = "async")]
@@ -136,9 +235,11 @@ async fn the_async_writer_writes_the_same_bytes() {
     let properties = || marked(&[]).set_max_row_group_row_count(Some(2));
     for kind in [TimestampType::Int96, TimestampType::Micros] {
         let (rebase, mut file) = (for_spark().with_timestamp_type(kind), Vec::new());
-        let options =
-            ArrowWriterOptions::new().with_rebase_options(rebase.clone()).with_properties(properties().build());
-        let mut writer = AsyncArrowWriter::try_new_with_options(&mut file, rows.schema(), options).unwrap();
+        let options = ArrowWriterOptions::new()
+            .with_rebase_options(rebase.clone())
+            .with_properties(properties().build());
+        let mut writer =
+            AsyncArrowWriter::try_new_with_options(&mut file, rows.schema(), options).unwrap();
         writer.write(&rows).await.unwrap();
         writer.close().await.unwrap();
         assert_eq!(file, write_with(&rows, rebase, properties()).unwrap());
@@ -148,11 +249,15 @@ async fn the_async_writer_writes_the_same_bytes() {
 #[test]
 fn runs_in_a_required_field_keep_their_values_when_converted() {
     let runs = RunArray::try_new(&Int32Array::from(vec![2]), &nanos([5000])).unwrap();
-    let inner = RecordBatch::try_from_iter_with_nullable([("at", Arc::new(runs) as _, false)]).unwrap();
+    let inner =
+        RecordBatch::try_from_iter_with_nullable([("at", Arc::new(runs) as _, false)]).unwrap();
     let rows = batch([("s", Arc::new(StructArray::from(inner.clone())))]);
     for kind in [TimestampType::Int96, TimestampType::Micros] {
         let written = |rows| read(&write(rows, for_spark().with_timestamp_type(kind)).unwrap());
-        let [nested, top] = [written(&rows)["s"].as_struct()["at"].clone(), written(&inner)["at"].clone()];
+        let [nested, top] = [
+            written(&rows)["s"].as_struct()["at"].clone(),
+            written(&inner)["at"].clone(),
+        ];
         assert_eq!([values(&nested), values(&top)], [[5, 5]; 2]);
     }
 }
@@ -161,9 +266,18 @@ fn runs_in_a_required_field_keep_their_values_when_converted() {
 fn a_converted_column_loses_its_extension_type() {
     let uuids = FixedSizeBinaryArray::try_from_iter([[7; 16]].into_iter()).unwrap();
     let field = arrow::datatypes::Field::new("id", uuids.data_type().clone(), true);
-    let schema = arrow::datatypes::Schema::new(vec![field.with_metadata([("ARROW:extension:name", "arrow.uuid")])]);
-    let file = write(&RecordBatch::try_new(schema.into(), vec![Arc::new(uuids)]).unwrap(), for_spark()).unwrap();
-    assert_eq!(read_plain(&file).schema().field(0).extension_type_name(), None);
+    let schema = arrow::datatypes::Schema::new(vec![
+        field.with_metadata([("ARROW:extension:name", "arrow.uuid")]),
+    ]);
+    let file = write(
+        &RecordBatch::try_new(schema.into(), vec![Arc::new(uuids)]).unwrap(),
+        for_spark(),
+    )
+    .unwrap();
+    assert_eq!(
+        read_plain(&file).schema().field(0).extension_type_name(),
+        None
+    );
 }
 
 #[test]
@@ -173,22 +287,40 @@ fn a_supplied_schema_that_the_values_would_not_be_encoded_in_is_refused() {
     use parquet_rebase::parquet::schema::types::SchemaDescriptor;
 
     let write_as = |field: &str, rows: &RecordBatch| {
-        let schema = SchemaDescriptor::new(parse_message_type(&format!("message m {{ {field} }}")).unwrap().into());
+        let schema = SchemaDescriptor::new(
+            parse_message_type(&format!("message m {{ {field} }}"))
+                .unwrap()
+                .into(),
+        );
         let options = ArrowWriterOptions::new().with_parquet_schema(schema);
         let mut writer = ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)?;
         writer.write(rows)?;
         writer.into_inner()
     };
-    let decimals = Decimal128Array::from(vec![Some(1), None]).with_precision_and_scale(20, 0).unwrap();
+    let decimals = Decimal128Array::from(vec![Some(1), None])
+        .with_precision_and_scale(20, 0)
+        .unwrap();
     let rows = batch([("c", Arc::new(decimals) as _)]);
     let refused = [
-        ("optional fixed_len_byte_array(16) c (DECIMAL(20, 0));", "FIXED_LEN_BYTE_ARRAY(16)"),
+        (
+            "optional fixed_len_byte_array(16) c (DECIMAL(20, 0));",
+            "FIXED_LEN_BYTE_ARRAY(16)",
+        ),
         ("optional binary c (DECIMAL(20, 0));", "BYTE_ARRAY"),
-        ("repeated fixed_len_byte_array(9) c (DECIMAL(20, 0));", "nesting"),
-        ("required fixed_len_byte_array(9) c (DECIMAL(20, 0));", "holds a null"),
+        (
+            "repeated fixed_len_byte_array(9) c (DECIMAL(20, 0));",
+            "nesting",
+        ),
+        (
+            "required fixed_len_byte_array(9) c (DECIMAL(20, 0));",
+            "holds a null",
+        ),
     ];
     for (field, cause) in refused {
-        assert_mentions(write_as(field, &rows).unwrap_err(), &["column \"c\"", cause]);
+        assert_mentions(
+            write_as(field, &rows).unwrap_err(),
+            &["column \"c\"", cause],
+        );
     }
     let without_nulls = rows.slice(0, 1);
     let file = write_as(refused[3].0, &without_nulls).unwrap();

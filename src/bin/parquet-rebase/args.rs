@@ -68,17 +68,23 @@ impl Reading {
             .with_ignore_footer(self.ignore_footer)
             .with_int96_timestamp_conversion(self.int96_timestamp_conversion)
             .with_replace_invalid_utf8(self.replace_invalid_utf8);
-        self.time_zone.clone().into_iter().fold(options, ReadOptions::with_time_zone)
+        self.time_zone
+            .clone()
+            .into_iter()
+            .fold(options, ReadOptions::with_time_zone)
     }
 
     /// For commands that only print: a missing zone is the process's, with one warning.
     pub fn options_with_fallback(&self) -> ReadOptions {
         static WARNED: Once = Once::new();
-        let Ok(zone) = TimeZone::system() else { return self.options() };
+        let Ok(zone) = TimeZone::system() else {
+            return self.options();
+        };
         let warning = format!(
             "warning: a legacy file names no known time zone, so {zone} is assumed; set --time-zone to the writer's"
         );
-        self.options().with_fallback_time_zone(zone, move || WARNED.call_once(|| message::note(&warning)))
+        self.options()
+            .with_fallback_time_zone(zone, move || WARNED.call_once(|| message::note(&warning)))
     }
 
     /// The zone in which wall clocks are printed and understood.
@@ -113,8 +119,17 @@ pub struct Avro {
 
 impl Avro {
     pub fn apply_to(&self, dataset: Dataset) -> Result<Dataset> {
-        let schema = self.avro_schema.as_ref().map(AvroSchema::from_file).transpose()?;
-        if schema.is_some() && dataset.files().iter().all(|file| matches!(file.format(), Ok(Format::Parquet))) {
+        let schema = self
+            .avro_schema
+            .as_ref()
+            .map(AvroSchema::from_file)
+            .transpose()?;
+        if schema.is_some()
+            && dataset
+                .files()
+                .iter()
+                .all(|file| matches!(file.format(), Ok(Format::Parquet)))
+        {
             message::note("warning: --avro-schema has no effect, as no input is an Avro file");
         }
         let dataset = dataset.with_positional_field_matching(self.positional_field_matching);
@@ -165,14 +180,21 @@ impl Partitions {
 
 /// In lower case.
 fn partition_names(dataset: &Dataset) -> Result<Vec<String>> {
-    Ok(dataset.partitions()?.schema().fields().iter().map(|field| field.name().to_lowercase()).collect())
+    Ok(dataset
+        .partitions()?
+        .schema()
+        .fields()
+        .iter()
+        .map(|field| field.name().to_lowercase())
+        .collect())
 }
 
 fn name_and_type(text: &str) -> Result<(String, DataType), &'static str> {
     let (name, type_name) = text.rsplit_once('=').ok_or("write it as NAME=TYPE")?;
     let data_type = sql_type(&type_name.replace(' ', "").to_lowercase());
-    let data_type =
-        data_type.ok_or("the type must be string, int, bigint, double, boolean, date, timestamp or decimal(P,S)")?;
+    let data_type = data_type.ok_or(
+        "the type must be string, int, bigint, double, boolean, date, timestamp or decimal(P,S)",
+    )?;
     Ok((name.trim().to_owned(), data_type))
 }
 

@@ -49,7 +49,12 @@ impl Cat {
         let dataset = self.avro.apply_to(self.partitions.apply_to(dataset)?)?;
 
         let mut scan = dataset.scan(options)?;
-        print::rows(self.format, &scan.schema(), scan.by_ref().map(|batch| Ok(batch?)), &self.reading)?;
+        print::rows(
+            self.format,
+            &scan.schema(),
+            scan.by_ref().map(|batch| Ok(batch?)),
+            &self.reading,
+        )?;
         if self.explain {
             explain(scan.prune_metrics());
         }
@@ -60,7 +65,9 @@ impl Cat {
         let mut options = ScanOptions::new();
         if let Some(columns) = &self.columns {
             // A list may end in a comma.
-            let names = columns.iter().filter(|name| columns.len() == 1 || !name.trim().is_empty());
+            let names = columns
+                .iter()
+                .filter(|name| columns.len() == 1 || !name.trim().is_empty());
             options = options.with_columns(names);
         }
         if let Some(limit) = self.limit {
@@ -80,7 +87,9 @@ impl Cat {
 fn explain(metrics: PruneMetrics) {
     message::note(format_args!(
         "row groups: {}, of which {} skipped by statistics and {} by bloom filters",
-        metrics.row_groups, metrics.row_groups_skipped_by_statistics, metrics.row_groups_skipped_by_bloom_filter
+        metrics.row_groups,
+        metrics.row_groups_skipped_by_statistics,
+        metrics.row_groups_skipped_by_bloom_filter
     ));
     message::note(format_args!(
         "pages: {}, of which {} skipped by the page index",

@@ -12,7 +12,18 @@ use parquet_rebase::{TimeZone, TimestampType, WriteOptions};
 use crate::args::{self, Avro, Reading};
 use crate::message::{self, counted};
 
-const CODECS: &[&str] = &["none", "uncompressed", "snappy", "gzip", "deflate", "zstd", "lz4", "brotli", "bzip2", "xz"];
+const CODECS: &[&str] = &[
+    "none",
+    "uncompressed",
+    "snappy",
+    "gzip",
+    "deflate",
+    "zstd",
+    "lz4",
+    "brotli",
+    "bzip2",
+    "xz",
+];
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Target {
@@ -91,11 +102,18 @@ impl Convert {
         }
         let summary = summary?;
         self.report(summary);
-        Ok(if summary.failed == 0 { ExitCode::SUCCESS } else { crate::FAILED.into() })
+        Ok(if summary.failed == 0 {
+            ExitCode::SUCCESS
+        } else {
+            crate::FAILED.into()
+        })
     }
 
     fn write_options(&self) -> WriteOptions {
-        let zone = self.output_time_zone.clone().or_else(|| self.reading.time_zone.clone());
+        let zone = self
+            .output_time_zone
+            .clone()
+            .or_else(|| self.reading.time_zone.clone());
         let mut options = match (self.to, zone) {
             (Target::Legacy, Some(zone)) => WriteOptions::for_spark_2_4(zone),
             (Target::Legacy, None) => crate::wrong_usage(
@@ -107,7 +125,9 @@ impl Convert {
         if let Some(timestamp_type) = self.timestamp_type {
             options = options.with_timestamp_type(timestamp_type);
         }
-        options.with_allow_truncation(self.allow_truncation).with_zoneless_as_wall_clock(self.zoneless_as_wall_clock)
+        options
+            .with_allow_truncation(self.allow_truncation)
+            .with_zoneless_as_wall_clock(self.zoneless_as_wall_clock)
     }
 
     fn report(&self, summary: ConvertSummary) {
@@ -118,7 +138,11 @@ impl Convert {
             ));
         }
         if self.input.is_dir() || summary.failed == 0 {
-            let verb = if self.dry_run { "would convert" } else { "converted" };
+            let verb = if self.dry_run {
+                "would convert"
+            } else {
+                "converted"
+            };
             message::note(format_args!(
                 "{verb} {} with {}; {} already done, {} failed",
                 counted(summary.converted, "file"),

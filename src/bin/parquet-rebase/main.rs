@@ -18,7 +18,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 /// Reads, audits and converts Parquet and Avro files whose dates are in the hybrid calendar of Spark 2 and old Hive.
 #[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 `inspect --check` found something.")]
+#[command(
+    version,
+    after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 `inspect --check` found something."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -32,14 +35,18 @@ enum Command {
     )]
     Cat(cat::Cat),
     /// Rewrites a file or a folder in the other calendar
-    #[command(after_help = "Example:\n  parquet-rebase convert events/ fixed/ --to corrected --time-zone Europe/Paris")]
+    #[command(
+        after_help = "Example:\n  parquet-rebase convert events/ fixed/ --to corrected --time-zone Europe/Paris"
+    )]
     Convert(convert::Convert),
     /// Reports which files hold ancient values, and what to do about them
     #[command(after_help = "Example:\n  parquet-rebase inspect events/ --check")]
     Inspect(inspect::Inspect),
     /// Runs a query on files and folders
     #[cfg(feature = "datafusion")]
-    #[command(after_help = "Example:\n  parquet-rebase sql 'SELECT min(day) FROM t' --table t=events/")]
+    #[command(
+        after_help = "Example:\n  parquet-rebase sql 'SELECT min(day) FROM t' --table t=events/"
+    )]
     Sql(sql::Sql),
     /// Prints a completion script for a shell
     #[command(after_help = "Example:\n  source <(parquet-rebase completions bash)")]
@@ -61,7 +68,12 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Sql(sql) => sql.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_BIN_NAME"), &mut script);
+            clap_complete::generate(
+                shell,
+                &mut Cli::command(),
+                env!("CARGO_BIN_NAME"),
+                &mut script,
+            );
             io::stdout().write_all(&script)?;
             Ok(ExitCode::SUCCESS)
         }
@@ -70,7 +82,9 @@ fn run(command: Command) -> Result<ExitCode> {
 
 /// Ends the program as clap does for flags that do not go together.
 fn wrong_usage(message: &str) -> ! {
-    Cli::command().error(clap::error::ErrorKind::MissingRequiredArgument, message).exit()
+    Cli::command()
+        .error(clap::error::ErrorKind::MissingRequiredArgument, message)
+        .exit()
 }
 
 fn main() -> ExitCode {
@@ -81,12 +95,21 @@ fn main() -> ExitCode {
     }
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(command)));
     let is_closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
-        cause.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        cause
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
     };
-    match outcome.unwrap_or_else(|_| Err(anyhow!("an internal fault; run again with RUST_BACKTRACE=1 and report it"))) {
+    match outcome.unwrap_or_else(|_| {
+        Err(anyhow!(
+            "an internal fault; run again with RUST_BACKTRACE=1 and report it"
+        ))
+    }) {
         Ok(status) => status,
         // The library reports on files. Only the command itself writes to a pipe that its reader may close.
-        Err(error) if parquet_rebase::Error::find(error.as_ref()).is_none() && error.chain().any(is_closed_pipe) => {
+        Err(error)
+            if parquet_rebase::Error::find(error.as_ref()).is_none()
+                && error.chain().any(is_closed_pipe) =>
+        {
             ExitCode::SUCCESS
         }
         Err(error) => {

@@ -10,7 +10,9 @@ use parquet_rebase::dataset::Warning;
 pub fn escaped(text: impl Display) -> String {
     let mut safe = String::new();
     for symbol in text.to_string().chars() {
-        if symbol.is_control() || matches!(symbol, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if symbol.is_control()
+            || matches!(symbol, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        {
             safe.extend(symbol.escape_default());
         } else {
             safe.push(symbol);
@@ -32,7 +34,10 @@ pub fn describe(error: &(dyn std::error::Error + 'static)) -> String {
 }
 
 pub fn error(error: &(dyn std::error::Error + 'static)) {
-    note(format_args!("error: {}", describe(error).replace('\n', " ")));
+    note(format_args!(
+        "error: {}",
+        describe(error).replace('\n', " ")
+    ));
 }
 
 pub fn warning(warning: &Warning) {

@@ -44,27 +44,36 @@ pub struct Sql {
 
 fn name_and_path(text: &str) -> Result<(String, PathBuf), &'static str> {
     match text.split_once('=') {
-        Some((name, path)) if !name.is_empty() && !path.is_empty() => Ok((name.to_owned(), path.into())),
+        Some((name, path)) if !name.is_empty() && !path.is_empty() => {
+            Ok((name.to_owned(), path.into()))
+        }
         _ => Err("write it as NAME=PATH"),
     }
 }
 
 impl Sql {
     pub fn run(self) -> Result<ExitCode> {
-        ensure!(self.query.len() <= MAX_QUERY_BYTES, "the query is longer than 128 KiB");
-        let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).build()?;
+        ensure!(
+            self.query.len() <= MAX_QUERY_BYTES,
+            "the query is longer than 128 KiB"
+        );
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .thread_stack_size(STACK_BYTES)
+            .build()?;
         let context = self.session()?;
 
         // A task runs on one of the runtime's threads, which have the large stack.
         let mut stream = runtime.block_on(runtime.spawn(start(context, self.query)))??;
         let schema = stream.schema();
-        let batches = std::iter::from_fn(|| runtime.block_on(stream.next())).map(|batch| Ok(batch?));
+        let batches =
+            std::iter::from_fn(|| runtime.block_on(stream.next())).map(|batch| Ok(batch?));
         print::rows(self.format, &schema, batches, &self.reading)?;
         Ok(ExitCode::SUCCESS)
     }
 
     fn session(&self) -> Result<SessionContext> {
-        let config = SessionConfig::new().set_str("datafusion.execution.time_zone", &self.arrow_zone());
+        let config =
+            SessionConfig::new().set_str("datafusion.execution.time_zone", &self.arrow_zone());
         let context = SessionContext::new_with_config(config);
         register(&context, self.reading.options_with_fallback())?;
 
@@ -75,7 +84,9 @@ impl Sql {
             let table = dataset_table(&context, self.partitions.apply_to(dataset)?)?;
             // SQL folds a name to lower case unless it is quoted.
             let folded = name.to_lowercase();
-            if !names.contains(&folded) && !context.table_exist(TableReference::bare(folded.as_str()))? {
+            if !names.contains(&folded)
+                && !context.table_exist(TableReference::bare(folded.as_str()))?
+            {
                 context.register_table(TableReference::bare(folded), table.clone())?;
             }
             context.register_table(TableReference::bare(name), table)?;
@@ -90,7 +101,10 @@ impl Sql {
         }
         let mut datasets = BTreeMap::new();
         for (name, paths) in paths_by_name {
-            datasets.insert(name.clone(), args::open(&paths, self.reading.options_with_fallback())?);
+            datasets.insert(
+                name.clone(),
+                args::open(&paths, self.reading.options_with_fallback())?,
+            );
         }
         Ok(datasets)
     }
@@ -100,24 +114,37 @@ impl Sql {
         if let Ok(zone) = self.reading.display_zone() {
             let id = zone.to_string();
             // Arrow writes Java's `GMT+05:30` as `+05:30`.
-            let id = id.strip_prefix("GMT").filter(|offset| offset.contains(':')).unwrap_or(&id);
+            let id = id
+                .strip_prefix("GMT")
+                .filter(|offset| offset.contains(':'))
+                .unwrap_or(&id);
             if id.parse::<Tz>().is_ok() {
                 return id.to_owned();
             }
         }
-        message::note("warning: the time zone is unknown to SQL, so the query's wall clocks are in UTC");
+        message::note(
+            "warning: the time zone is unknown to SQL, so the query's wall clocks are in UTC",
+        );
         "UTC".to_owned()
     }
 }
 
 async fn start(context: SessionContext, query: String) -> Result<SendableRecordBatchStream> {
     let state = context.state();
-    let mut statement = state.sql_to_statement(&query, &state.config_options().sql_parser.dialect)?;
+    let mut statement =
+        state.sql_to_statement(&query, &state.config_options().sql_parser.dialect)?;
     keep_all_digits(&mut statement);
     let plan = state.statement_to_plan(statement).await?;
-    let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
+    let read_only = SQLOptions::new()
+        .with_allow_ddl(false)
+        .with_allow_dml(false)
+        .with_allow_statements(false);
     read_only.verify_plan(&plan)?;
-    Ok(context.execute_logical_plan(plan).await?.execute_stream().await?)
+    Ok(context
+        .execute_logical_plan(plan)
+        .await?
+        .execute_stream()
+        .await?)
 }
 
 /// DataFusion reads a number with a point as a float. One with more digits than a float holds becomes a decimal here.
@@ -153,7 +180,10 @@ fn as_long_decimal(expression: &ast::Expr) -> Option<ast::Expr> {
         return None;
     }
     Some(ast::Expr::TypedString(ast::TypedString {
-        data_type: ast::DataType::Decimal(ExactNumberInfo::PrecisionAndScale(precision as u64, fraction.len() as i64)),
+        data_type: ast::DataType::Decimal(ExactNumberInfo::PrecisionAndScale(
+            precision as u64,
+            fraction.len() as i64,
+        )),
         value: ast::Value::SingleQuotedString(text.clone()).into(),
         uses_odbc_syntax: false,
     }))

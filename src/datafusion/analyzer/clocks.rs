@@ -14,7 +14,11 @@ use super::rewrite::{AnyCast, type_of};
 use crate::arrays::leaves::is_text;
 use crate::calendar::zone::TimeZone;
 
-pub(super) fn use_our_zones(expr: &Expr, schema: &DFSchema, session_zone: &Arc<str>) -> Result<Option<Expr>> {
+pub(super) fn use_our_zones(
+    expr: &Expr,
+    schema: &DFSchema,
+    session_zone: &Arc<str>,
+) -> Result<Option<Expr>> {
     if let Some(constant) = literals::type_text(expr, session_zone)? {
         // The plan is coerced, so a constant may stand in only if it has the cast's own type.
         if type_of(&constant, schema) == type_of(expr, schema) {
@@ -34,7 +38,9 @@ fn changing_zone(data_type: &DataType) -> Option<&Arc<str>> {
     let DataType::Timestamp(_, Some(id)) = data_type else {
         return None;
     };
-    TimeZone::resolve(id).is_some_and(|zone| !zone.is_fixed()).then_some(id)
+    TimeZone::resolve(id)
+        .is_some_and(|zone| !zone.is_fixed())
+        .then_some(id)
 }
 
 fn wall_clock(instant: &Expr) -> Expr {
@@ -44,16 +50,25 @@ fn wall_clock(instant: &Expr) -> Expr {
 fn of_cast(written: &AnyCast, schema: &DFSchema, session_zone: &Arc<str>) -> Result<Option<Expr>> {
     let source = written.source;
     let source_type = type_of(source, schema);
-    let is_wall_clock =
-        |data_type: &DataType| matches!(data_type, DataType::Timestamp(_, None) | DataType::Date32 | DataType::Date64);
+    let is_wall_clock = |data_type: &DataType| {
+        matches!(
+            data_type,
+            DataType::Timestamp(_, None) | DataType::Date32 | DataType::Date64
+        )
+    };
 
     if changing_zone(&source_type).is_some() {
         return Ok(match written.target {
-            text if is_text(text) => Some(cast(ClockFunction::ToText.call(source.clone()), text.clone())),
+            text if is_text(text) => Some(cast(
+                ClockFunction::ToText.call(source.clone()),
+                text.clone(),
+            )),
             DataType::Time32(_) | DataType::Time64(_) => {
                 Some(written.like_this(wall_clock(source), written.target.clone()))
             }
-            target if is_wall_clock(target) => Some(written.like_this(wall_clock(source), target.clone())),
+            target if is_wall_clock(target) => {
+                Some(written.like_this(wall_clock(source), target.clone()))
+            }
             _ => None,
         });
     }
@@ -89,17 +104,25 @@ fn of_call(call: &ScalarFunction, schema: &DFSchema) -> Option<Expr> {
             let DataType::Timestamp(unit, _) = type_of(timestamp, schema) else {
                 return None;
             };
-            let function =
-                ClockFunction::Truncate { stock: call.func.clone(), granularity: text_of(granularity)?.to_owned() };
+            let function = ClockFunction::Truncate {
+                stock: call.func.clone(),
+                granularity: text_of(granularity)?.to_owned(),
+            };
             return (unit != TimeUnit::Nanosecond || has_changing_zone(timestamp))
                 .then(|| function.call(timestamp.clone()));
         }
-        ("to_local_time", [instant]) if has_changing_zone(instant) => return Some(wall_clock(instant)),
+        ("to_local_time", [instant]) if has_changing_zone(instant) => {
+            return Some(wall_clock(instant));
+        }
         ("to_date", [instant]) if has_changing_zone(instant) => vec![wall_clock(instant)],
-        ("date_part", [part, instant]) if has_changing_zone(instant) && !is_part_of_the_instant(text_of(part)?) => {
+        ("date_part", [part, instant])
+            if has_changing_zone(instant) && !is_part_of_the_instant(text_of(part)?) =>
+        {
             vec![part.clone(), wall_clock(instant)]
         }
-        ("to_char", [instant, format]) if has_changing_zone(instant) && !prints_the_instant(text_of(format)?) => {
+        ("to_char", [instant, format])
+            if has_changing_zone(instant) && !prints_the_instant(text_of(format)?) =>
+        {
             vec![wall_clock(instant), format.clone()]
         }
         _ => return None,
@@ -115,8 +138,11 @@ fn is_part_of_the_instant(part: &str) -> bool {
 /// Whether a `strftime` format shows the zone, the offset, or the seconds since 1970.
 fn prints_the_instant(format: &str) -> bool {
     let mut specifiers = format.split('%').skip(1);
-    specifiers
-        .any(|specifier| specifier.trim_start_matches([':', '#', '-', '_', '0']).starts_with(['z', 'Z', 's', '+']))
+    specifiers.any(|specifier| {
+        specifier
+            .trim_start_matches([':', '#', '-', '_', '0'])
+            .starts_with(['z', 'Z', 's', '+'])
+    })
 }
 
 /// Whole days and months are added to the wall clock.

@@ -23,7 +23,9 @@ pub(super) fn coerce(plan: LogicalPlan, config: &ConfigOptions) -> Result<Logica
 }
 
 fn names_a_time(expr: &Expr) -> bool {
-    let is_temporal = expr.as_literal().is_some_and(|value| value.data_type().is_temporal());
+    let is_temporal = expr
+        .as_literal()
+        .is_some_and(|value| value.data_type().is_temporal());
     is_temporal || label_of(expr).is_some()
 }
 

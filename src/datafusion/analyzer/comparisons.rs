@@ -38,7 +38,10 @@ fn is_comparison(expr: &Expr) -> bool {
     use Operator::{Eq, Gt, GtEq, IsDistinctFrom, IsNotDistinctFrom, Lt, LtEq, NotEq};
     match expr {
         Expr::BinaryExpr(pair) => {
-            matches!(pair.op, Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom)
+            matches!(
+                pair.op,
+                Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom
+            )
         }
         Expr::Between(_) | Expr::InList(_) => true,
         _ => false,
@@ -49,33 +52,55 @@ fn operands_of(comparison: &mut Expr) -> Vec<&mut Expr> {
     match comparison {
         Expr::BinaryExpr(pair) => vec![&mut pair.left, &mut pair.right],
         Expr::Between(range) => vec![&mut range.expr, &mut range.low, &mut range.high],
-        Expr::InList(list) => std::iter::once(list.expr.as_mut()).chain(&mut list.list).collect(),
+        Expr::InList(list) => std::iter::once(list.expr.as_mut())
+            .chain(&mut list.list)
+            .collect(),
         _ => Vec::new(),
     }
 }
 
 /// A typed literal, such as `DATE '0001-01-01'`, is planned as a cast.
 fn is_literal(expr: &Expr) -> bool {
-    AnyCast::of(expr).map_or(expr, |cast| cast.source).as_literal().is_some()
+    AnyCast::of(expr)
+        .map_or(expr, |cast| cast.source)
+        .as_literal()
+        .is_some()
 }
 
 /// What replaces `operand` beside a value of the type `subject`, if anything does.
 fn literal_for(subject: &DataType, operand: &Expr) -> Option<Expr> {
-    let as_timestamp = |text: &Expr| cast(text.clone(), DataType::Timestamp(TimeUnit::Nanosecond, None));
+    let as_timestamp = |text: &Expr| {
+        cast(
+            text.clone(),
+            DataType::Timestamp(TimeUnit::Nanosecond, None),
+        )
+    };
     match subject {
         // DataFusion would compare as floats, which have only 15 digits.
-        exact if exact.is_integer() || exact.is_decimal() => exact_number(&inexact_digits(operand)?),
+        exact if exact.is_integer() || exact.is_decimal() => {
+            exact_number(&inexact_digits(operand)?)
+        }
         // Rounded as the column's own values were, so that 0.1 finds a single-precision 0.1.
-        DataType::Float32 => digits(operand)?.parse::<f32>().ok().filter(|value| value.is_finite()).map(lit),
+        DataType::Float32 => digits(operand)?
+            .parse::<f32>()
+            .ok()
+            .filter(|value| value.is_finite())
+            .map(lit),
         DataType::Float64 => digits(operand)?.parse::<f64>().ok().map(lit),
         // DataFusion would drop the time of day.
-        DataType::Date32 | DataType::Date64 => (!label_of(operand)?.is_date()).then(|| as_timestamp(operand)),
+        DataType::Date32 | DataType::Date64 => {
+            (!label_of(operand)?.is_date()).then(|| as_timestamp(operand))
+        }
         // Text, such as a partition's `09` or `1.5`, is compared by its value.
         text if is_text(text) => match (operand.as_literal(), AnyCast::of(operand)) {
-            (Some(ScalarValue::Int64(Some(value))), _) if value.unsigned_abs() <= MAX_EXACT_IN_A_FLOAT => {
+            (Some(ScalarValue::Int64(Some(value))), _)
+                if value.unsigned_abs() <= MAX_EXACT_IN_A_FLOAT =>
+            {
                 Some(lit(*value as f64))
             }
-            (_, Some(typed)) if typed.target == &DataType::Date32 && label_of(typed.source)?.is_date() => {
+            (_, Some(typed))
+                if typed.target == &DataType::Date32 && label_of(typed.source)?.is_date() =>
+            {
                 Some(as_timestamp(typed.source))
             }
             _ => None,
@@ -96,10 +121,18 @@ fn inexact_digits(operand: &Expr) -> Option<String> {
 /// The digits of a number of any type.
 fn digits(operand: &Expr) -> Option<String> {
     match (operand.as_literal(), AnyCast::of(operand)) {
-        (Some(number), _) if number.data_type().is_integer() && !number.is_null() => Some(number.to_string()),
+        (Some(number), _) if number.data_type().is_integer() && !number.is_null() => {
+            Some(number.to_string())
+        }
         (_, Some(typed)) if typed.target.is_decimal() => {
             let number = typed.source.as_literal()?.cast_to(typed.target).ok()?;
-            Some(number.cast_to(&DataType::Utf8).ok()?.try_as_str()??.to_owned())
+            Some(
+                number
+                    .cast_to(&DataType::Utf8)
+                    .ok()?
+                    .try_as_str()??
+                    .to_owned(),
+            )
         }
         _ => inexact_digits(operand),
     }
@@ -114,6 +147,12 @@ fn exact_number(text: &str) -> Option<Expr> {
         return Some(lit(integer));
     }
     let length = unscaled.unsigned_abs().checked_ilog10().unwrap_or(0) + 1;
-    let precision = u8::try_from(length.max(scale)).ok().filter(|precision| *precision <= 38)?;
-    Some(lit(ScalarValue::Decimal128(Some(unscaled), precision, i8::try_from(scale).ok()?)))
+    let precision = u8::try_from(length.max(scale))
+        .ok()
+        .filter(|precision| *precision <= 38)?;
+    Some(lit(ScalarValue::Decimal128(
+        Some(unscaled),
+        precision,
+        i8::try_from(scale).ok()?,
+    )))
 }

@@ -26,7 +26,9 @@ pub(super) fn type_text(expr: &Expr, session_zone: &Arc<str>) -> Result<Option<E
         return Ok(None);
     };
     match (label_of(cast.source), cast.target) {
-        (Some(label), DataType::Timestamp(unit, zone)) => constant(label, *unit, zone, session_zone),
+        (Some(label), DataType::Timestamp(unit, zone)) => {
+            constant(label, *unit, zone, session_zone)
+        }
         _ => Ok(None),
     }
 }
@@ -34,7 +36,12 @@ pub(super) fn type_text(expr: &Expr, session_zone: &Arc<str>) -> Result<Option<E
 /// `label` as a timestamp in `zone`, or `None` if `unit` cannot hold it.
 ///
 /// A label with an offset is an instant even where no zone is asked for. DataFusion would keep its UTC wall clock.
-pub(super) fn constant(label: Label, unit: TimeUnit, zone: &Zone, session_zone: &Arc<str>) -> Result<Option<Expr>> {
+pub(super) fn constant(
+    label: Label,
+    unit: TimeUnit,
+    zone: &Zone,
+    session_zone: &Arc<str>,
+) -> Result<Option<Expr>> {
     let (label, zone) = match zone {
         Some(id) => (label.to_instant(&id.parse::<TimeZone>()?)?, zone.clone()),
         None if label.is_instant() => (label, Some(session_zone.clone())),
@@ -53,12 +60,20 @@ pub(super) fn constant(label: Label, unit: TimeUnit, zone: &Zone, session_zone: 
 
 /// Microseconds, unless `label` has digits below them.
 pub(super) fn widest_unit_for(label: Label) -> TimeUnit {
-    if label.nanos() % 1000 == 0 { TimeUnit::Microsecond } else { TimeUnit::Nanosecond }
+    if label.nanos() % 1000 == 0 {
+        TimeUnit::Microsecond
+    } else {
+        TimeUnit::Nanosecond
+    }
 }
 
 /// The label of a timestamp constant.
 pub(super) fn label_of_constant(expr: &Expr) -> Option<Label> {
     let (ticks, unit, zone) = expr.as_literal()?.try_as_timestamp()?;
     let nanos = i128::from(ticks) * i128::from(nanos_per_tick(unit));
-    Some(if zone.is_some() { Label::instant(nanos) } else { Label::wall_clock(nanos) })
+    Some(if zone.is_some() {
+        Label::instant(nanos)
+    } else {
+        Label::wall_clock(nanos)
+    })
 }

@@ -30,7 +30,10 @@ impl Narrowing {
             if let LogicalPlan::TableScan(scan) = node {
                 for leaf in leaves::of(scan.source.schema().fields()) {
                     may_meet_far_values |= reaches_far(leaf.value_type());
-                    has_nanosecond_column |= matches!(leaf.value_type(), DataType::Timestamp(TimeUnit::Nanosecond, _));
+                    has_nanosecond_column |= matches!(
+                        leaf.value_type(),
+                        DataType::Timestamp(TimeUnit::Nanosecond, _)
+                    );
                 }
             }
             is_recursive |= matches!(node, LogicalPlan::RecursiveQuery(_));
@@ -40,7 +43,10 @@ impl Narrowing {
             })
         })?;
         // The working table of a recursive query has its types already, and they cannot be changed from here.
-        Ok((may_meet_far_values && !is_recursive).then_some(Self { session_zone, has_nanosecond_column }))
+        Ok((may_meet_far_values && !is_recursive).then_some(Self {
+            session_zone,
+            has_nanosecond_column,
+        }))
     }
 
     /// Before coercion: narrows `CAST(.. AS TIMESTAMP)`, typed literals, and the functions that make timestamps.
@@ -51,16 +57,24 @@ impl Narrowing {
             return constant(label, widest_unit_for(label), &zone, &self.session_zone);
         }
         if let Some(ScalarValue::TimestampNanosecond(None, zone)) = expr.as_literal() {
-            return Ok(Some(lit(ScalarValue::TimestampMicrosecond(None, zone.clone()))));
+            return Ok(Some(lit(ScalarValue::TimestampMicrosecond(
+                None,
+                zone.clone(),
+            ))));
         }
         if let Expr::ScalarFunction(call) = expr
             && let DataType::Timestamp(TimeUnit::Nanosecond, zone) = type_of(expr, schema)
         {
             return match (call.name(), call.args.as_slice()) {
                 ("now", []) => Ok(Some(cast(expr.clone(), micros(&zone)))),
-                ("to_timestamp", [source]) if !type_of(source, schema).is_numeric() => {
-                    self.narrow_cast(&cast(source.clone(), DataType::Timestamp(TimeUnit::Nanosecond, zone)), schema)
-                }
+                ("to_timestamp", [source]) if !type_of(source, schema).is_numeric() => self
+                    .narrow_cast(
+                        &cast(
+                            source.clone(),
+                            DataType::Timestamp(TimeUnit::Nanosecond, zone),
+                        ),
+                        schema,
+                    ),
                 _ => Ok(None),
             };
         }
@@ -88,7 +102,11 @@ impl Narrowing {
         };
         let is_nanos = *unit == TimeUnit::Nanosecond;
         if let Some(label) = label_of(cast.source) {
-            let unit = if is_nanos { widest_unit_for(label) } else { *unit };
+            let unit = if is_nanos {
+                widest_unit_for(label)
+            } else {
+                *unit
+            };
             return constant(label, unit, zone, &self.session_zone);
         }
         let source_type = type_of(cast.source, schema);
@@ -130,6 +148,9 @@ pub(super) fn with_inserted_types(plan: LogicalPlan, schema: &DFSchema) -> Resul
     let LogicalPlan::Dml(mut statement) = plan else {
         return Ok(plan);
     };
-    statement.input = Arc::new(coerce_plan_expr_for_schema(Arc::unwrap_or_clone(statement.input), schema)?);
+    statement.input = Arc::new(coerce_plan_expr_for_schema(
+        Arc::unwrap_or_clone(statement.input),
+        schema,
+    )?);
     Ok(LogicalPlan::Dml(statement))
 }

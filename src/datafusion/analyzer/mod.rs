@@ -39,21 +39,33 @@ pub(super) struct Timestamps;
 
 impl AnalyzerRule for Timestamps {
     fn analyze(&self, plan: LogicalPlan, config: &ConfigOptions) -> Result<LogicalPlan> {
-        let session_zone: Arc<str> = config.execution.time_zone.as_ref().map_or("UTC", |zone| zone.as_str()).into();
+        let session_zone: Arc<str> = config
+            .execution
+            .time_zone
+            .as_ref()
+            .map_or("UTC", |zone| zone.as_str())
+            .into();
         let target_schema = micros::schema_of_insert(&plan);
 
         let mut plan = rewrite_expressions(plan, &comparisons::align_literals)?.data;
         if let Some(narrowing) = Narrowing::for_plan(&plan, session_zone.clone())? {
-            plan = rewrite_expressions(plan, &|expr, schema| narrowing.written_by_user(expr, schema))?.data;
+            plan = rewrite_expressions(plan, &|expr, schema| {
+                narrowing.written_by_user(expr, schema)
+            })?
+            .data;
             plan = coerce_in_micros(plan, &narrowing, config)?;
         } else {
-            plan = rewrite_expressions(plan, &|expr, _| literals::type_text(expr, &session_zone))?.data;
+            plan = rewrite_expressions(plan, &|expr, _| literals::type_text(expr, &session_zone))?
+                .data;
             plan = coerce(plan, config)?;
         }
         if let Some(schema) = target_schema {
             plan = micros::with_inserted_types(plan, &schema)?;
         }
-        Ok(rewrite_expressions(plan, &|expr, schema| clocks::use_our_zones(expr, schema, &session_zone))?.data)
+        Ok(rewrite_expressions(plan, &|expr, schema| {
+            clocks::use_our_zones(expr, schema, &session_zone)
+        })?
+        .data)
     }
 
     fn name(&self) -> &str {
@@ -64,10 +76,16 @@ impl AnalyzerRule for Timestamps {
 /// Lets DataFusion coerce, takes its casts to nanoseconds back, and lets it coerce again, until nothing changes.
 ///
 /// The casts that return each time are those beside a value that really has nanoseconds, and they stay.
-fn coerce_in_micros(plan: LogicalPlan, narrowing: &Narrowing, config: &ConfigOptions) -> Result<LogicalPlan> {
+fn coerce_in_micros(
+    plan: LogicalPlan,
+    narrowing: &Narrowing,
+    config: &ConfigOptions,
+) -> Result<LogicalPlan> {
     let mut coerced = coerce(plan, config)?;
     for _ in 0..MAX_ROUNDS {
-        let narrowed = rewrite_expressions(coerced.clone(), &|expr, schema| narrowing.added_by_coercion(expr, schema))?;
+        let narrowed = rewrite_expressions(coerced.clone(), &|expr, schema| {
+            narrowing.added_by_coercion(expr, schema)
+        })?;
         if !narrowed.transformed {
             break;
         }

@@ -8,12 +8,17 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::utils::merge_schema;
-use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Union, cast, try_cast};
+use datafusion::logical_expr::{
+    Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Union, cast, try_cast,
+};
 
 /// Gives the replacement for one expression, or `None` to keep it. Its operands have been rewritten already.
 pub(super) type Rewriter<'a> = dyn Fn(&Expr, &DFSchema) -> Result<Option<Expr>> + 'a;
 
-pub(super) fn rewrite_expressions(plan: LogicalPlan, rewriter: &Rewriter) -> Result<Transformed<LogicalPlan>> {
+pub(super) fn rewrite_expressions(
+    plan: LogicalPlan,
+    rewriter: &Rewriter,
+) -> Result<Transformed<LogicalPlan>> {
     let mut has_any_changed = false;
     plan.transform_up_with_subqueries(|node| {
         let rewritten = rewrite_node(node, rewriter)?;
@@ -57,16 +62,25 @@ fn with_new_value_types(node: LogicalPlan) -> Result<LogicalPlan> {
 fn with_new_schema(node: LogicalPlan) -> Result<LogicalPlan> {
     match node {
         // `recompute_schema` would keep the old types of a union.
-        LogicalPlan::Union(union) if !has_types_of_first_input(&union) => {
-            Ok(LogicalPlan::Union(Union::try_new_with_loose_types(union.inputs)?))
-        }
+        LogicalPlan::Union(union) if !has_types_of_first_input(&union) => Ok(LogicalPlan::Union(
+            Union::try_new_with_loose_types(union.inputs)?,
+        )),
         other => other.recompute_schema(),
     }
 }
 
 fn has_types_of_first_input(union: &Union) -> bool {
-    let types = |schema: &DFSchema| schema.fields().iter().map(|field| field.data_type().clone()).collect::<Vec<_>>();
-    union.inputs.first().is_some_and(|first| types(first.schema()) == types(&union.schema))
+    let types = |schema: &DFSchema| {
+        schema
+            .fields()
+            .iter()
+            .map(|field| field.data_type().clone())
+            .collect::<Vec<_>>()
+    };
+    union
+        .inputs
+        .first()
+        .is_some_and(|first| types(first.schema()) == types(&union.schema))
 }
 
 /// The type of `expr`, or `Null` where it cannot be known before coercion.
@@ -85,15 +99,27 @@ pub(super) struct AnyCast<'a> {
 impl<'a> AnyCast<'a> {
     pub fn of(expr: &'a Expr) -> Option<Self> {
         match expr {
-            Expr::Cast(cast) => Some(Self { source: &cast.expr, target: cast.field.data_type(), is_try: false }),
-            Expr::TryCast(cast) => Some(Self { source: &cast.expr, target: cast.field.data_type(), is_try: true }),
+            Expr::Cast(cast) => Some(Self {
+                source: &cast.expr,
+                target: cast.field.data_type(),
+                is_try: false,
+            }),
+            Expr::TryCast(cast) => Some(Self {
+                source: &cast.expr,
+                target: cast.field.data_type(),
+                is_try: true,
+            }),
             _ => None,
         }
     }
 
     /// A cast of the same kind, of `source` to `target`.
     pub fn like_this(&self, source: Expr, target: DataType) -> Expr {
-        if self.is_try { try_cast(source, target) } else { cast(source, target) }
+        if self.is_try {
+            try_cast(source, target)
+        } else {
+            cast(source, target)
+        }
     }
 }
 

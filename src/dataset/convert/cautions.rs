@@ -20,16 +20,24 @@ impl SentinelWatch {
         let hints = self.0.clone();
         let watch = move |stored: &[i64], scale: Scale| {
             let found = Hint::of_timestamps(stored, scale);
-            hints.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
+            hints
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .extend(found);
         };
-        ReadOptions { watcher: Some(Watcher(Arc::new(watch))), ..options.clone() }
+        ReadOptions {
+            watcher: Some(Watcher(Arc::new(watch))),
+            ..options.clone()
+        }
     }
 
     pub fn warning(&self, input: &Path, options: &ReadOptions) -> Option<Warning> {
         let hints = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let zone = options.time_zone.as_ref()?;
         Hint::against(zone, &hints)?;
-        let offset = hints.iter().find(|hint| matches!(hint, Hint::WriterOffset { .. }))?;
+        let offset = hints
+            .iter()
+            .find(|hint| matches!(hint, Hint::WriterOffset { .. }))?;
         let message = format!(
             "{offset}, which {zone} does not have; if `time_zone` is not the writer's zone, ancient timestamps are now wrong"
         );
@@ -37,7 +45,11 @@ impl SentinelWatch {
     }
 }
 
-pub(super) fn about_types(input: &Path, written: &Written, options: &ConvertOptions) -> Vec<Warning> {
+pub(super) fn about_types(
+    input: &Path,
+    written: &Written,
+    options: &ConvertOptions,
+) -> Vec<Warning> {
     let mut warnings = Vec::new();
     if written.drops_int96 {
         let message = "INT96 becomes a 64-bit timestamp, which Hive 2 cannot read and Impala shifts by its zone; \
@@ -47,15 +59,20 @@ pub(super) fn about_types(input: &Path, written: &Written, options: &ConvertOpti
     if let Some(codec @ (Codec::Zstd | Codec::Brotli)) = options.compression
         && options.write.for_spark_2_4
     {
-        let message =
-            format!("a stock Spark 2.4 cannot read {codec}; leave `compression` out unless your cluster has it");
+        let message = format!(
+            "a stock Spark 2.4 cannot read {codec}; leave `compression` out unless your cluster has it"
+        );
         warnings.push(Warning::new(WarningKind::RareCodec, input, message));
     }
     warnings
 }
 
 /// Spark finds a row's bucket by the hash of its stored key, and a file's bucket by its name.
-pub(super) fn about_buckets(dataset: &Dataset, file: &DataFile, write: &WriteOptions) -> Option<Warning> {
+pub(super) fn about_buckets(
+    dataset: &Dataset,
+    file: &DataFile,
+    write: &WriteOptions,
+) -> Option<Warning> {
     if !is_named_as_bucket(&file.path) {
         return None;
     }
@@ -65,9 +82,14 @@ pub(super) fn about_buckets(dataset: &Dataset, file: &DataFile, write: &WriteOpt
         if write.datetime_rebase_mode != RebaseMode::Legacy {
             return column.misread > 0;
         }
-        let is_stored_alike = column.mode == RebaseMode::Legacy && (column.storage == Storage::Date || has_same_zone);
+        let is_stored_alike =
+            column.mode == RebaseMode::Legacy && (column.storage == Storage::Date || has_same_zone);
         column.ancient > 0 && !is_stored_alike
     };
     let message = format!("values changed in a file that is named as a bucket; {BUCKET_REMEDY}");
-    report.columns.iter().any(has_changed).then(|| Warning::new(WarningKind::ChangedBuckets, &file.path, message))
+    report
+        .columns
+        .iter()
+        .any(has_changed)
+        .then(|| Warning::new(WarningKind::ChangedBuckets, &file.path, message))
 }

@@ -28,7 +28,11 @@ pub(super) struct Chunk<'a> {
 
 impl Chunk<'_> {
     fn metadata(&self) -> &ColumnChunkMetaData {
-        self.file.metadata.mended().row_group(self.group).column(self.leaf)
+        self.file
+            .metadata
+            .mended()
+            .row_group(self.group)
+            .column(self.leaf)
     }
 
     /// `column` is the output's own description of the leaf. Its path may differ, but its type and levels do not.
@@ -53,7 +57,9 @@ impl Chunk<'_> {
         if let Some(statistics) = chunk.statistics() {
             keeps_bounds &= trust.chunk_bounds(statistics);
             if !keeps_bounds {
-                metadata = metadata.set_statistics(Kept::only_null_count(trust.null_count(statistics)).of(statistics));
+                metadata = metadata.set_statistics(
+                    Kept::only_null_count(trust.null_count(statistics)).of(statistics),
+                );
             }
         }
 
@@ -63,7 +69,10 @@ impl Chunk<'_> {
             rows_written: footer.row_group(self.group).num_rows().unsigned_abs(),
             metadata: metadata.build()?,
             bloom_filter: Sbbf::read_from_column_chunk(chunk, &self.file.input)?,
-            column_index: index.column_index(self.leaf).filter(|_| keeps_bounds).cloned(),
+            column_index: index
+                .column_index(self.leaf)
+                .filter(|_| keeps_bounds)
+                .cloned(),
             offset_index: index.offset_index(self.leaf).cloned(),
         };
         let mut at_own_offset = Fetched::default();
@@ -75,13 +84,16 @@ impl Chunk<'_> {
     fn check_pages(&self, mut bytes: &[u8]) -> Result<i64> {
         let mut walk = PageWalk::new(self.file.metadata.mended(), self.group, self.leaf);
         while !walk.is_done() {
-            let header =
-                PageHeader::read(bytes).map_err(|error| damaged(format!("a page header is unreadable ({error})")))?;
+            let header = PageHeader::read(bytes)
+                .map_err(|error| damaged(format!("a page header is unreadable ({error})")))?;
             // This also shows that the page ends within `bytes`.
             self.page_check.step(&mut walk, &header)?;
             let (page, rest) = bytes.split_at(header.total_bytes() as usize);
             let contents = &page[header.header_bytes as usize..];
-            if header.checksum.is_some_and(|stated| stated != checksum(contents)) {
+            if header
+                .checksum
+                .is_some_and(|stated| stated != checksum(contents))
+            {
                 return Err(damaged("a page fails its checksum".to_owned()));
             }
             bytes = rest;

@@ -18,7 +18,12 @@ pub(super) struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(dataset: &'a Dataset, options: &'a ConvertOptions, places: &'a Places<'a>) -> Self {
-        Self { dataset, options, places, options_stamp: stamp::of_options(dataset, options) }
+        Self {
+            dataset,
+            options,
+            places,
+            options_stamp: stamp::of_options(dataset, options),
+        }
     }
 
     /// Whether an earlier run has converted one of these inputs into this place, with whatever options.
@@ -48,14 +53,25 @@ impl<'a> Job<'a> {
             return Ok(Outcome::AlreadyDone);
         }
 
-        let written =
-            if self.options.dry_run { conversion.rehearse()? } else { self.write(file, &conversion, &target)? };
+        let written = if self.options.dry_run {
+            conversion.rehearse()?
+        } else {
+            self.write(file, &conversion, &target)?
+        };
         let mut warnings = cautions::about_types(&file.path, &written, self.options);
         warnings.extend(sentinels.warning(&file.path, &self.dataset.options));
         if !self.options.dry_run {
-            warnings.extend(cautions::about_buckets(self.dataset, file, &self.options.write));
+            warnings.extend(cautions::about_buckets(
+                self.dataset,
+                file,
+                &self.options.write,
+            ));
         }
-        Ok(Outcome::Converted { rows: written.rows, moved_labels: written.moved_labels, warnings })
+        Ok(Outcome::Converted {
+            rows: written.rows,
+            moved_labels: written.moved_labels,
+            warnings,
+        })
     }
 
     fn format_of_output(&self, file: &DataFile, target: &Path) -> Result<Format> {
@@ -63,11 +79,13 @@ impl<'a> Job<'a> {
         if self.places.is_folder {
             return Ok(own);
         }
-        Ok(match target.extension().and_then(|extension| extension.to_str()) {
-            Some("parquet") => Format::Parquet,
-            Some("avro") => Format::Avro,
-            _ => own,
-        })
+        Ok(
+            match target.extension().and_then(|extension| extension.to_str()) {
+                Some("parquet") => Format::Parquet,
+                Some("avro") => Format::Avro,
+                _ => own,
+            },
+        )
     }
 
     /// Whether `target` is this conversion's finished work. Anything else in its place is an error, unless it may go.
@@ -76,9 +94,14 @@ impl<'a> Job<'a> {
             return Ok(false);
         };
         if !existing.is_file() {
-            return Err(refusal("this is not a regular file, so it is never replaced", "move it away", target));
+            return Err(refusal(
+                "this is not a regular file, so it is never replaced",
+                "move it away",
+                target,
+            ));
         }
-        let has_our_stamp = self.places.is_folder && stamp::found(target).as_deref() == Some(conversion.stamp);
+        let has_our_stamp =
+            self.places.is_folder && stamp::found(target).as_deref() == Some(conversion.stamp);
         let objection = if has_our_stamp {
             match self.check(conversion, target) {
                 Ok(()) => return Ok(true),
@@ -90,7 +113,11 @@ impl<'a> Job<'a> {
         } else {
             refusal("the file exists", "set `overwrite` to replace it", target)
         };
-        if self.options.overwrite { Ok(false) } else { Err(objection) }
+        if self.options.overwrite {
+            Ok(false)
+        } else {
+            Err(objection)
+        }
     }
 
     fn check(&self, conversion: &Conversion, output: &Path) -> Result<()> {
@@ -107,7 +134,10 @@ impl<'a> Job<'a> {
             output::create_folder_like(&mirror, &source).map_err(in_target)?;
         }
         let staged = output::stage(target, &file.path).map_err(in_target)?;
-        let written = conversion.write(output::Sink { file: staged.as_file(), target })?;
+        let written = conversion.write(output::Sink {
+            file: staged.as_file(),
+            target,
+        })?;
         self.check(conversion, staged.path())?;
 
         if stamp::expected(&file.path, &self.options_stamp)? != conversion.stamp {

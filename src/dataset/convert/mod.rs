@@ -52,7 +52,11 @@ impl Dataset {
         options.write.validate()?;
         refuse_url(output)?;
         let [input] = self.roots.as_slice() else {
-            return Err(Error::new(ErrorKind::InvalidOption, "a conversion takes one input path").in_file(output));
+            return Err(Error::new(
+                ErrorKind::InvalidOption,
+                "a conversion takes one input path",
+            )
+            .in_file(output));
         };
         let places = about_file(output, || Places::new(input, output))?;
         self.require_files()?;
@@ -77,7 +81,9 @@ impl Dataset {
         if summary.failed == 0 {
             self.check_same_files(input)?;
             let marker = output.join(SUCCESS_MARKER);
-            about_file(&marker, || output::commit(output::stage_marker(&marker)?, &marker, true))?;
+            about_file(&marker, || {
+                output::commit(output::stage_marker(&marker)?, &marker, true)
+            })?;
         }
         Ok(summary)
     }
@@ -85,11 +91,20 @@ impl Dataset {
     /// `_SUCCESS` says that the output is the whole table, so the input must still be what was listed.
     fn check_same_files(&self, input: &Path) -> Result<()> {
         let now = listing::list(input)?.files;
-        if now.iter().map(DataFile::path).eq(self.files.iter().map(DataFile::path)) {
+        if now
+            .iter()
+            .map(DataFile::path)
+            .eq(self.files.iter().map(DataFile::path))
+        {
             return Ok(());
         }
-        let error = Error::new(ErrorKind::Io, "the folder gained or lost a file while it was converted");
-        Err(error.with_advice("convert again when it is at rest").in_file(input))
+        let error = Error::new(
+            ErrorKind::Io,
+            "the folder gained or lost a file while it was converted",
+        );
+        Err(error
+            .with_advice("convert again when it is at rest")
+            .in_file(input))
     }
 }
 
@@ -113,13 +128,16 @@ fn run_all(job: &Job, mut on_file: impl FnMut(&Path, &Outcome)) -> Result<Conver
             let next_file = &next_file;
             let work = move || {
                 while let Some(file) = files.get(next_file.fetch_add(1, Ordering::Relaxed)) {
-                    let outcome = about_file(&file.path, || job.run(file)).unwrap_or_else(Outcome::Failed);
+                    let outcome =
+                        about_file(&file.path, || job.run(file)).unwrap_or_else(Outcome::Failed);
                     if sender.send((file, outcome)).is_err() {
                         break;
                     }
                 }
             };
-            std::thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn_scoped(scope, work)?;
+            std::thread::Builder::new()
+                .stack_size(WORKER_STACK_BYTES)
+                .spawn_scoped(scope, work)?;
         }
         drop(sender);
 

@@ -23,14 +23,23 @@ impl ConvertOptions {
     /// Stores values as `write` says. Without a timestamp type, INT96 stays so only if its mode is `Legacy`,
     /// and otherwise becomes microseconds.
     pub fn new(write: WriteOptions) -> Self {
-        Self { write, compression: None, overwrite: false, verify: false, dry_run: false }
+        Self {
+            write,
+            compression: None,
+            overwrite: false,
+            verify: false,
+            dry_run: false,
+        }
     }
 
     /// Compresses every output with `codec`.
     ///
     /// Without it, data keeps its codec. For Spark 2.4, a codec that not every cluster reads then becomes Snappy.
     pub fn with_compression(self, codec: Codec) -> Self {
-        Self { compression: Some(codec), ..self }
+        Self {
+            compression: Some(codec),
+            ..self
+        }
     }
 
     /// Replaces existing regular files that are not this conversion's finished work.
@@ -97,8 +106,11 @@ impl Codec {
     }
 
     fn is_not_in(self, format: &str) -> Error {
-        Error::new(ErrorKind::InvalidOption, format!("{format} has no codec {self}"))
-            .with_advice("set `compression` to none, snappy, gzip or zstd")
+        Error::new(
+            ErrorKind::InvalidOption,
+            format!("{format} has no codec {self}"),
+        )
+        .with_advice("set `compression` to none, snappy, gzip or zstd")
     }
 }
 
@@ -130,8 +142,10 @@ impl FromStr for Codec {
             "brotli" => Ok(Self::Brotli),
             "bzip2" => Ok(Self::Bzip2),
             "xz" => Ok(Self::Xz),
-            _ => Err(Error::new(ErrorKind::InvalidOption, format!("{name:?} is not a codec"))
-                .with_advice("use none, snappy, gzip, zstd, lz4, brotli, bzip2 or xz")),
+            _ => Err(
+                Error::new(ErrorKind::InvalidOption, format!("{name:?} is not a codec"))
+                    .with_advice("use none, snappy, gzip, zstd, lz4, brotli, bzip2 or xz"),
+            ),
         }
     }
 }

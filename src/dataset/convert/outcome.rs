@@ -42,7 +42,9 @@ pub struct ConvertSummary {
 impl ConvertSummary {
     pub(super) fn add(&mut self, outcome: &Outcome) {
         match outcome {
-            Outcome::Converted { rows, moved_labels, .. } => {
+            Outcome::Converted {
+                rows, moved_labels, ..
+            } => {
                 self.converted += 1;
                 self.rows += rows;
                 self.moved_labels += moved_labels;

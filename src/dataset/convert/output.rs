@@ -14,7 +14,9 @@ const TEMPORARY_PREFIX: &str = ".parquet-rebase-";
 const TEMPORARY_SUFFIX: &str = ".tmp";
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// A file beside `target`, with the permissions of `input`. It vanishes unless it is committed.
@@ -73,13 +75,21 @@ fn copy_permissions(original: &Path, copy: &Path) -> Result<()> {
         // We have to write into it, in this run and in the next.
         mode |= OWNER | (original.mode() & INHERIT_GROUP);
     }
-    if copy.metadata()?.gid() != original.gid() && chown(copy, None, Some(original.gid())).is_err() {
+    if copy.metadata()?.gid() != original.gid() && chown(copy, None, Some(original.gid())).is_err()
+    {
         // Our own group may have other members, so it gets what everyone gets.
         mode = (mode & !GROUP) | ((mode & OTHERS) << 3);
     }
     match std::fs::set_permissions(copy, PermissionsExt::from_mode(mode)) {
         // Some mounts, of Windows shares and of object stores, have one mode for all files.
-        Err(error) if matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::PermissionDenied) => Ok(()),
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::Unsupported | io::ErrorKind::PermissionDenied
+            ) =>
+        {
+            Ok(())
+        }
         outcome => Ok(outcome?),
     }
 }
@@ -98,7 +108,9 @@ pub(super) struct Sink<'a> {
 
 impl Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes).map_err(|error| io::Error::new(error.kind(), Error::from(error).in_file(self.target)))
+        self.file
+            .write(bytes)
+            .map_err(|error| io::Error::new(error.kind(), Error::from(error).in_file(self.target)))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -140,7 +152,10 @@ pub(super) fn claim(folder: &Path, input: &Path) -> Result<Option<File>> {
     create_folder_like(folder, input)?;
     let lock = File::open(folder).ok();
     if let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(File::try_lock) {
-        return Err(Error::new(ErrorKind::Io, "another conversion is writing here").with_advice("wait for it to end"));
+        return Err(
+            Error::new(ErrorKind::Io, "another conversion is writing here")
+                .with_advice("wait for it to end"),
+        );
     }
     for entry in WalkDir::new(folder).into_iter().flatten() {
         let name = entry.file_name().to_string_lossy();

@@ -69,11 +69,16 @@ struct Rows {
 
 impl Conversion<'_> {
     pub fn prepare<W: Write + Send>(&self, sink: W) -> Result<Pipeline<W>> {
-        let with_index = ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
-        let rows = match Source::open(self.input, with_index, self.request(TextHandling::AsBytes))? {
+        let with_index =
+            ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
+        let rows = match Source::open(self.input, with_index, self.request(TextHandling::AsBytes))?
+        {
             Source::Parquet(file) => {
-                let schema_with_text =
-                    file.metadata.with_request(&self.request(TextHandling::ByParquet))?.schema().clone();
+                let schema_with_text = file
+                    .metadata
+                    .with_request(&self.request(TextHandling::ByParquet))?
+                    .schema()
+                    .clone();
                 if self.format == Format::Parquet {
                     let copier = ChunkCopier::new(file, schema_with_text, self.options)?;
                     return Ok(Pipeline::Chunks(Box::new(copier), sink));
@@ -96,21 +101,32 @@ impl Conversion<'_> {
 
     /// The way through raw INT96 is the one that shows digits below a microsecond.
     fn request(&self, text: TextHandling) -> ReadRequest {
-        ReadRequest { raw_int96: true, text, has_limits: true, ..self.read_options.clone().into() }
+        ReadRequest {
+            raw_int96: true,
+            text,
+            has_limits: true,
+            ..self.read_options.clone().into()
+        }
     }
 
     /// The rows of `file`, with INT96 as microseconds.
     fn rows_of_parquet(&self, file: &ParquetFile, schema_with_text: SchemaRef) -> Result<Rows> {
-        let only_to_micros = WriteOptions::new().with_allow_truncation(self.options.write.allow_truncation);
+        let only_to_micros =
+            WriteOptions::new().with_allow_truncation(self.options.write.allow_truncation);
         let planner = LeafPlanner::new(&only_to_micros, TimestampType::Micros);
         let schema = file.metadata.schema();
         let mut ops = Vec::new();
-        for (leaf, column) in leaves::of(schema.fields()).iter().zip(file.metadata.parquet_schema().columns()) {
+        for (leaf, column) in leaves::of(schema.fields())
+            .iter()
+            .zip(file.metadata.parquet_schema().columns())
+        {
             refuse_interval(column)?;
             ops.push(planner.plan(leaf, Stored::of(column))?.into_op());
         }
         let plan = BatchPlan::new(schema, ops.clone());
-        let schema_with_text = BatchPlan::new(&schema_with_text, ops).output_schema().clone();
+        let schema_with_text = BatchPlan::new(&schema_with_text, ops)
+            .output_schema()
+            .clone();
         Ok(Rows {
             schema: plan.output_schema().clone(),
             schema_with_text: (!self.read_options.replace_invalid_utf8).then_some(schema_with_text),
@@ -121,17 +137,30 @@ impl Conversion<'_> {
 
     fn rows_of_avro(&self, input: BufReader<File>) -> Result<Rows> {
         // A schema of the user's asks for text, and may have defaults for it.
-        let keeps_bytes = self.dataset.avro_schema.is_none() && !self.read_options.replace_invalid_utf8;
-        let mut builder = self.dataset.avro_reader().with_rebase_options(self.read_options.clone());
+        let keeps_bytes =
+            self.dataset.avro_schema.is_none() && !self.read_options.replace_invalid_utf8;
+        let mut builder = self
+            .dataset
+            .avro_reader()
+            .with_rebase_options(self.read_options.clone());
         builder.keeps_text_as_bytes = keeps_bytes;
         let reader = builder.build(input)?;
 
         let header = reader.header.clone();
         let mut schema_with_text = None;
         if keeps_bytes {
-            schema_with_text = Some(AvroSchema::of_writer(&header.schema)?.arrow_schema().clone());
+            schema_with_text = Some(
+                AvroSchema::of_writer(&header.schema)?
+                    .arrow_schema()
+                    .clone(),
+            );
         }
-        Ok(Rows { schema: reader.schema(), schema_with_text, batches: boxed(reader), avro_header: Some(header) })
+        Ok(Rows {
+            schema: reader.schema(),
+            schema_with_text,
+            batches: boxed(reader),
+            avro_header: Some(header),
+        })
     }
 
     fn parquet_writer<W: Write + Send>(&self, rows: &Rows, sink: W) -> Result<ArrowWriter<W>> {
@@ -139,13 +168,18 @@ impl Conversion<'_> {
             Some(chosen) => chosen.for_parquet()?,
             None => Compression::SNAPPY,
         };
-        let properties =
-            WriterProperties::builder().set_compression(codec).set_max_row_group_bytes(Some(ROW_GROUP_BYTES));
+        let properties = WriterProperties::builder()
+            .set_compression(codec)
+            .set_max_row_group_bytes(Some(ROW_GROUP_BYTES));
         let mut options = ArrowWriterOptions::new()
             .with_properties(properties.build())
             .with_rebase_options(self.options.write.clone());
         options.origin.schema_with_text = rows.schema_with_text.clone();
-        Ok(ArrowWriter::try_new_with_options(sink, rows.schema.clone(), options)?)
+        Ok(ArrowWriter::try_new_with_options(
+            sink,
+            rows.schema.clone(),
+            options,
+        )?)
     }
 
     /// Keeps an Avro input's codec, header and schema, unless the options have to change them.
@@ -159,7 +193,13 @@ impl Conversion<'_> {
             return Ok(builder);
         };
 
-        builder.entries.extend(header.entries.iter().filter(|(key, _)| !is_calendar_key(key)).cloned());
+        builder.entries.extend(
+            header
+                .entries
+                .iter()
+                .filter(|(key, _)| !is_calendar_key(key))
+                .cloned(),
+        );
         for (key, value) in marks::hives_zone_keys(&Marks::Avro(&header.entries)) {
             builder.entries.push((key.to_owned(), value.into_bytes()));
         }
@@ -192,7 +232,11 @@ impl Conversion<'_> {
         let Pipeline::Chunks(copier, _) = self.prepare(std::io::sink())? else {
             return Ok(Written::default());
         };
-        Ok(Written { rows: copier.file.rows(), moved_labels: 0, drops_int96: copier.drops_int96() })
+        Ok(Written {
+            rows: copier.file.rows(),
+            moved_labels: 0,
+            drops_int96: copier.drops_int96(),
+        })
     }
 
     pub fn write(&self, file: impl Write + Send) -> Result<Written> {
@@ -233,6 +277,11 @@ pub(super) fn refuse_interval(column: &ColumnDescriptor) -> Result<()> {
     if column.converted_type() != ConvertedType::INTERVAL {
         return Ok(());
     }
-    let error = Error::new(ErrorKind::Unsupported, "an INTERVAL would lose its months if it were encoded anew");
-    Err(error.with_advice("convert to Parquet, and leave `compression` out").in_column(&column.path().string()))
+    let error = Error::new(
+        ErrorKind::Unsupported,
+        "an INTERVAL would lose its months if it were encoded anew",
+    );
+    Err(error
+        .with_advice("convert to Parquet, and leave `compression` out")
+        .in_column(&column.path().string()))
 }

@@ -22,19 +22,39 @@ impl<'a> Places<'a> {
         let real_output = resolved(output)?;
         let holds_input = is_folder && real_input.starts_with(&real_output);
         if real_output.starts_with(&real_input) || holds_input {
-            return Err(refusal("the output is the input, lies inside it or holds it", ANOTHER_PLACE, output));
+            return Err(refusal(
+                "the output is the input, lies inside it or holds it",
+                ANOTHER_PLACE,
+                output,
+            ));
         }
         if output.exists() && is_folder && !output.is_dir() {
-            return Err(refusal("the input is a folder, but the output is a file", "name a folder", output));
+            return Err(refusal(
+                "the input is a folder, but the output is a file",
+                "name a folder",
+                output,
+            ));
         }
         if !is_folder && output.is_dir() {
-            return Err(refusal("the input is a file, but the output is a folder", "name a file", output));
+            return Err(refusal(
+                "the input is a file, but the output is a folder",
+                "name a file",
+                output,
+            ));
         }
-        Ok(Self { input, output, is_folder })
+        Ok(Self {
+            input,
+            output,
+            is_folder,
+        })
     }
 
     pub fn target(&self, file: &DataFile) -> PathBuf {
-        if self.is_folder { self.output.join(&file.relative) } else { self.output.to_owned() }
+        if self.is_folder {
+            self.output.join(&file.relative)
+        } else {
+            self.output.to_owned()
+        }
     }
 
     /// The folders of the input above `file`, each with its mirror, the outermost first.
@@ -64,10 +84,19 @@ impl<'a> Places<'a> {
         let entries = Entries::under(self.input)?;
         let mut real_inputs = HashSet::from([self.input.canonicalize()?]);
         let data_files = entries.files.iter().map(|file| &file.path);
-        for path in data_files.chain(&entries.empty_files).chain(&entries.folders) {
-            let real = path.canonicalize().map_err(|error| Error::from(error).in_file(path))?;
+        for path in data_files
+            .chain(&entries.empty_files)
+            .chain(&entries.folders)
+        {
+            let real = path
+                .canonicalize()
+                .map_err(|error| Error::from(error).in_file(path))?;
             if real.starts_with(&real_output) {
-                return Err(refusal("a link makes this input a part of the output", ANOTHER_PLACE, path));
+                return Err(refusal(
+                    "a link makes this input a part of the output",
+                    ANOTHER_PLACE,
+                    path,
+                ));
             }
             real_inputs.insert(real);
         }
@@ -77,10 +106,18 @@ impl<'a> Places<'a> {
             let target = self.target(file);
             let real = resolved(&target)?;
             if real.ancestors().any(|place| real_inputs.contains(place)) {
-                return Err(refusal("a link makes this output a part of the input", ANOTHER_PLACE, &target));
+                return Err(refusal(
+                    "a link makes this output a part of the input",
+                    ANOTHER_PLACE,
+                    &target,
+                ));
             }
             if !real_targets.insert(real) {
-                return Err(refusal("a link makes this the place of two outputs", "remove the link", &target));
+                return Err(refusal(
+                    "a link makes this the place of two outputs",
+                    "remove the link",
+                    &target,
+                ));
             }
         }
         Ok(())
@@ -92,7 +129,11 @@ impl<'a> Places<'a> {
         for found in Entries::under(self.output)?.files {
             if !expected.contains(found.relative.as_path()) {
                 let message = "the input has no such file, so the output would hold extra rows";
-                return Err(refusal(message, "choose another place, or move it away", &found.path));
+                return Err(refusal(
+                    message,
+                    "choose another place, or move it away",
+                    &found.path,
+                ));
             }
         }
         Ok(())
@@ -100,7 +141,9 @@ impl<'a> Places<'a> {
 }
 
 pub(super) fn refusal(message: &str, advice: &'static str, path: &Path) -> Error {
-    Error::new(ErrorKind::InvalidOption, message).with_advice(advice).in_file(path)
+    Error::new(ErrorKind::InvalidOption, message)
+        .with_advice(advice)
+        .in_file(path)
 }
 
 /// `path` without links and dots, though its last parts need not exist yet.

@@ -46,8 +46,12 @@ fn of_first_settings(dataset: &Dataset, options: &ConvertOptions) -> String {
         read.fallback.as_ref().map(|fallback| &fallback.zone),
         write.output_time_zone.as_ref(),
     ];
-    let modes =
-        [read.datetime_rebase_mode, read.int96_rebase_mode, write.datetime_rebase_mode, write.int96_rebase_mode];
+    let modes = [
+        read.datetime_rebase_mode,
+        read.int96_rebase_mode,
+        write.datetime_rebase_mode,
+        write.int96_rebase_mode,
+    ];
     let flags = [
         read.ignore_footer,
         dataset.positional_field_matching,
@@ -59,10 +63,18 @@ fn of_first_settings(dataset: &Dataset, options: &ConvertOptions) -> String {
     format!(
         "modes={} zones={} flags={} type={} schema={:08x}",
         modes.map(|mode| mode.to_string()).join(","),
-        zones.map(|zone| zone.map(ToString::to_string).unwrap_or_default()).join(","),
+        zones
+            .map(|zone| zone.map(ToString::to_string).unwrap_or_default())
+            .join(","),
         String::from_iter(flags.map(|flag| if flag { '1' } else { '0' })),
-        write.timestamp_type.map(|kind| format!("{kind:?}")).unwrap_or_default(),
-        dataset.avro_schema.as_ref().map_or(0, |schema| checksum(schema.json.as_bytes())),
+        write
+            .timestamp_type
+            .map(|kind| format!("{kind:?}"))
+            .unwrap_or_default(),
+        dataset
+            .avro_schema
+            .as_ref()
+            .map_or(0, |schema| checksum(schema.json.as_bytes())),
     )
 }
 
@@ -73,16 +85,26 @@ pub(super) fn expected(input: &Path, options: &str) -> Result<String> {
     let metadata = file.metadata()?;
     file.seek(SeekFrom::Start(metadata.len().saturating_sub(TAIL_BYTES)))?;
     file.take(TAIL_BYTES).read_to_end(&mut tail)?;
-    let modified = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-    Ok(format!("size={} modified={modified} tail={:08x} {options}", metadata.len(), checksum(&tail)))
+    let modified = metadata
+        .modified()?
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_nanos();
+    Ok(format!(
+        "size={} modified={modified} tail={:08x} {options}",
+        metadata.len(),
+        checksum(&tail)
+    ))
 }
 
 /// The stamp that `output` carries, if it is a readable file with one.
 pub(super) fn found(output: &Path) -> Option<String> {
     match Source::open(output, Default::default(), Default::default()).ok()? {
-        Source::Parquet(file) => {
-            Marks::Parquet(file.metadata.stored_metadata().file_metadata()).get(SOURCE).map(str::to_owned)
-        }
-        Source::Avro(mut input) => Marks::Avro(&Header::read(&mut input).ok()?.entries).get(SOURCE).map(str::to_owned),
+        Source::Parquet(file) => Marks::Parquet(file.metadata.stored_metadata().file_metadata())
+            .get(SOURCE)
+            .map(str::to_owned),
+        Source::Avro(mut input) => Marks::Avro(&Header::read(&mut input).ok()?.entries)
+            .get(SOURCE)
+            .map(str::to_owned),
     }
 }

@@ -27,9 +27,15 @@ impl Outline {
         let mut avro_header = None;
         let rows = match &mut source {
             Source::Parquet(file) => file.rows(),
-            Source::Avro(input) => avro_header.insert(Header::read(input)?).count_records(input)?,
+            Source::Avro(input) => avro_header
+                .insert(Header::read(input)?)
+                .count_records(input)?,
         };
-        Ok(Self { rows, source, avro_header })
+        Ok(Self {
+            rows,
+            source,
+            avro_header,
+        })
     }
 }
 
@@ -39,7 +45,10 @@ impl Conversion<'_> {
         let input = Outline::of(self.input)?;
         let found = Outline::of(output).map_err(|error| unreadable(output, error))?;
         if found.rows != input.rows {
-            return Err(differs(output, &format!("it has {} rows, not {}", found.rows, input.rows)));
+            return Err(differs(
+                output,
+                &format!("it has {} rows, not {}", found.rows, input.rows),
+            ));
         }
         if let Some(header) = &found.avro_header
             && header.codec != self.avro_codec(input.avro_header.as_ref())?
@@ -57,18 +66,27 @@ impl Conversion<'_> {
 
     /// Checks that `output` stores what the input's rows become, and is marked so.
     pub fn verify(&self, output: &Path) -> Result<()> {
-        let (decision, found) = read_as_stored(output).map_err(|error| unreadable(output, error))?;
+        let (decision, found) =
+            read_as_stored(output).map_err(|error| unreadable(output, error))?;
         let is_marked_legacy = decision.datetime_rebase_mode() == RebaseMode::Legacy;
         if is_marked_legacy != (self.options.write.datetime_rebase_mode == RebaseMode::Legacy) {
             return Err(differs(output, "it is marked with the wrong calendar"));
         }
 
-        let mut expected = Cursor { batches: self.rows_to_store()?, rest: None };
-        let mut found = Cursor { batches: found, rest: None };
+        let mut expected = Cursor {
+            batches: self.rows_to_store()?,
+            rest: None,
+        };
+        let mut found = Cursor {
+            batches: found,
+            rest: None,
+        };
         let mut first_row = 0;
         loop {
             let expected_rows = expected.rows_at_hand()?;
-            let found_rows = found.rows_at_hand().map_err(|error| unreadable(output, error))?;
+            let found_rows = found
+                .rows_at_hand()
+                .map_err(|error| unreadable(output, error))?;
             let rows = expected_rows.min(found_rows);
             let (Some(expected), Some(found)) = (expected.take(rows), found.take(rows)) else {
                 return match expected_rows.max(found_rows) {
@@ -77,7 +95,11 @@ impl Conversion<'_> {
                 };
             };
             if let Some(column) = first_difference(&expected, &found) {
-                return Err(differs(output, &format!("in the {rows} rows from row {first_row} on")).in_column(&column));
+                return Err(differs(
+                    output,
+                    &format!("in the {rows} rows from row {first_row} on"),
+                )
+                .in_column(&column));
             }
             first_row += rows;
         }
@@ -91,8 +113,12 @@ impl Conversion<'_> {
                 let plan = copier.layout.plan;
                 Box::new(batches.map(move |batch| plan.apply(batch?)))
             }
-            Pipeline::ToParquet(batches, writer) => Box::new(batches.map(move |batch| writer.encoded(batch?))),
-            Pipeline::ToAvro(batches, writer) => Box::new(batches.map(move |batch| writer.preparation.apply(&batch?))),
+            Pipeline::ToParquet(batches, writer) => {
+                Box::new(batches.map(move |batch| writer.encoded(batch?)))
+            }
+            Pipeline::ToAvro(batches, writer) => {
+                Box::new(batches.map(move |batch| writer.preparation.apply(&batch?)))
+            }
         })
     }
 }
@@ -124,7 +150,10 @@ impl Cursor {
 }
 
 fn differs(output: &Path, detail: &str) -> Error {
-    let message = format!("the output {} differs from what this input gives: {detail}", output.display());
+    let message = format!(
+        "the output {} differs from what this input gives: {detail}",
+        output.display()
+    );
     Error::new(ErrorKind::InvalidFile, message).with_advice("set `overwrite` to convert it again")
 }
 
@@ -134,14 +163,19 @@ fn unreadable(output: &Path, error: Error) -> Error {
 
 /// How a file would be read, and its values without rebasing, with text as bytes.
 fn read_as_stored(path: &Path) -> Result<(Decision, Batches)> {
-    let request = ReadRequest { raw_int96: true, text: TextHandling::AsBytes, ..ReadOptions::as_stored().into() };
+    let request = ReadRequest {
+        raw_int96: true,
+        text: TextHandling::AsBytes,
+        ..ReadOptions::as_stored().into()
+    };
     match Source::open(path, Default::default(), request)? {
         Source::Parquet(file) => {
             let marks = Marks::Parquet(file.metadata.mended().file_metadata());
             Ok((Decision::new(&marks, &ReadOptions::new()), file.read_all()?))
         }
         Source::Avro(input) => {
-            let mut builder = AvroReaderBuilder::new().with_rebase_options(ReadOptions::as_stored());
+            let mut builder =
+                AvroReaderBuilder::new().with_rebase_options(ReadOptions::as_stored());
             builder.keeps_text_as_bytes = true;
             let reader = builder.with_batch_size(BATCH_ROWS).build(input)?;
             let decision = Decision::new(&Marks::Avro(&reader.header.entries), &ReadOptions::new());
@@ -158,6 +192,7 @@ fn first_difference(expected: &RecordBatch, found: &RecordBatch) -> Option<Strin
         Ok(expected) => expected,
         Err(error) => return Some(error.column().unwrap_or_default().to_owned()),
     };
-    let column = (0..found.num_columns()).find(|column| expected.column(*column) != found.column(*column))?;
+    let column = (0..found.num_columns())
+        .find(|column| expected.column(*column) != found.column(*column))?;
     Some(found.schema_ref().field(column).name().clone())
 }

@@ -17,7 +17,8 @@ const STARTED: &str = "_started_";
 const COMMITTED: &str = "_committed_";
 
 pub(super) fn is_marker(name: &OsStr) -> bool {
-    name.to_str().is_some_and(|name| name.starts_with(STARTED) || name.starts_with(COMMITTED))
+    name.to_str()
+        .is_some_and(|name| name.starts_with(STARTED) || name.starts_with(COMMITTED))
 }
 
 /// What the markers say, by folder.
@@ -72,12 +73,15 @@ impl FolderCommits {
             .with_advice("restore it, or name the live files")
         };
         let input = BufReader::new(std::fs::File::open(marker)?);
-        let commit: Value = serde_json::from_reader(input).map_err(|error| unreadable().with_source(error))?;
+        let commit: Value =
+            serde_json::from_reader(input).map_err(|error| unreadable().with_source(error))?;
         if commit.get("added").is_none() && commit.get("removed").is_none() {
             return Err(unreadable());
         }
-        self.added.extend(names(&commit["added"]).ok_or_else(unreadable)?);
-        self.removed.extend(names(&commit["removed"]).ok_or_else(unreadable)?);
+        self.added
+            .extend(names(&commit["added"]).ok_or_else(unreadable)?);
+        self.removed
+            .extend(names(&commit["removed"]).ok_or_else(unreadable)?);
         Ok(())
     }
 }
@@ -87,7 +91,10 @@ fn names(list: &Value) -> Option<Vec<String>> {
     if list.is_null() {
         return Some(Vec::new());
     }
-    list.as_array()?.iter().map(|name| name.as_str().map(str::to_owned)).collect()
+    list.as_array()?
+        .iter()
+        .map(|name| name.as_str().map(str::to_owned))
+        .collect()
 }
 
 fn folder_and_name(path: &Path) -> Option<(&Path, &str)> {

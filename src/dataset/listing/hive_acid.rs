@@ -37,7 +37,13 @@ impl Writes {
             ("delta", &[first, last, statement]) => (first, last, Some(statement)),
             _ => return None,
         };
-        Some(Self { first, last, statement, visibility, is_base: kind == "base" })
+        Some(Self {
+            first,
+            last,
+            statement,
+            visibility,
+            is_base: kind == "base",
+        })
     }
 
     fn supersedes(&self, other: &Self) -> bool {
@@ -84,7 +90,10 @@ impl Transactions {
             }
         }
 
-        let mut transactions = Self { dead_folders: HashSet::new(), with_a_base: HashSet::new() };
+        let mut transactions = Self {
+            dead_folders: HashSet::new(),
+            with_a_base: HashSet::new(),
+        };
         for (parent, siblings) in by_parent {
             for (folder, writes) in &siblings {
                 if siblings.iter().any(|(_, other)| other.supersedes(writes)) {
@@ -100,21 +109,37 @@ impl Transactions {
     }
 
     pub fn is_dead(&self, file: &Path) -> bool {
-        let is_from_before_the_base = file.parent().is_some_and(|folder| self.with_a_base.contains(folder));
-        is_from_before_the_base || file.ancestors().any(|folder| self.dead_folders.contains(folder))
+        let is_from_before_the_base = file
+            .parent()
+            .is_some_and(|folder| self.with_a_base.contains(folder));
+        is_from_before_the_base
+            || file
+                .ancestors()
+                .any(|folder| self.dead_folders.contains(folder))
     }
 }
 
 fn name_of(folder: &Path) -> String {
-    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    folder
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 fn refuse_deleted_rows(file: &DataFile) -> Result<()> {
     for folder in file.folders_below_root() {
-        if name_of(folder).strip_prefix("delete_").is_some_and(is_transaction_folder) {
-            let error =
-                Error::new(ErrorKind::Unsupported, "this folder lists rows that Hive has deleted from other files");
-            return Err(error.with_advice("have Hive compact the table first").in_file(folder));
+        if name_of(folder)
+            .strip_prefix("delete_")
+            .is_some_and(is_transaction_folder)
+        {
+            let error = Error::new(
+                ErrorKind::Unsupported,
+                "this folder lists rows that Hive has deleted from other files",
+            );
+            return Err(error
+                .with_advice("have Hive compact the table first")
+                .in_file(folder));
         }
     }
     Ok(())

@@ -23,10 +23,19 @@ pub(super) struct Listing {
 /// The live data files under `root`. A `root` that is a file is taken whatever its name.
 pub(super) fn list(root: &Path) -> Result<Listing> {
     refuse_url(root)?;
-    let is_folder = root.metadata().map_err(|error| Error::from(error).in_file(root))?.is_dir();
+    let is_folder = root
+        .metadata()
+        .map_err(|error| Error::from(error).in_file(root))?
+        .is_dir();
     if !is_folder {
-        let file = DataFile { path: root.to_owned(), relative: PathBuf::new() };
-        return Ok(Listing { files: vec![file], warnings: Vec::new() });
+        let file = DataFile {
+            path: root.to_owned(),
+            relative: PathBuf::new(),
+        };
+        return Ok(Listing {
+            files: vec![file],
+            warnings: Vec::new(),
+        });
     }
 
     let entries = Entries::under(root)?;
@@ -62,13 +71,19 @@ pub(super) fn list(root: &Path) -> Result<Listing> {
 
 /// The folders with data that are no partitions, and that have data files beside them.
 fn plain_subfolders(files: &[DataFile]) -> Vec<PathBuf> {
-    let folders_with_files: HashSet<&Path> = files.iter().filter_map(|file| file.path.parent()).collect();
+    let folders_with_files: HashSet<&Path> =
+        files.iter().filter_map(|file| file.path.parent()).collect();
     let mut found = BTreeSet::new();
     for file in files {
         for folder in file.folders_below_root() {
             let name = folder.file_name().unwrap_or_default().to_string_lossy();
-            let is_plain = !partition::is_partition(&name) && !hive_acid::is_transaction_folder(&name);
-            if is_plain && folder.parent().is_some_and(|parent| folders_with_files.contains(parent)) {
+            let is_plain =
+                !partition::is_partition(&name) && !hive_acid::is_transaction_folder(&name);
+            if is_plain
+                && folder
+                    .parent()
+                    .is_some_and(|parent| folders_with_files.contains(parent))
+            {
                 found.insert(folder.to_owned());
             }
         }

@@ -30,7 +30,12 @@ impl Entries {
         };
 
         let mut entries = Self::default();
-        for entry in WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted) {
+        for entry in WalkDir::new(root)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_wanted)
+        {
             match entry {
                 Ok(entry) => entries.add(root, entry)?,
                 // A broken link fails before the filter sees it.
@@ -50,19 +55,32 @@ impl Entries {
         } else if databricks::is_marker(entry.file_name()) {
             self.commit_markers.push(entry.into_path());
         } else if entry.file_type().is_file()
-            && entry.metadata().map_err(|error| listing_error(error, root))?.len() == 0
+            && entry
+                .metadata()
+                .map_err(|error| listing_error(error, root))?
+                .len()
+                == 0
         {
             self.empty_files.push(entry.into_path());
         } else {
-            let relative = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_owned();
-            self.files.push(DataFile { path: entry.into_path(), relative });
+            let relative = entry
+                .path()
+                .strip_prefix(root)
+                .unwrap_or(entry.path())
+                .to_owned();
+            self.files.push(DataFile {
+                path: entry.into_path(),
+                relative,
+            });
         }
         Ok(())
     }
 }
 
 fn listing_error(error: walkdir::Error, root: &Path) -> Error {
-    Error::new(ErrorKind::Io, error.to_string()).with_source(error).in_file(root)
+    Error::new(ErrorKind::Io, error.to_string())
+        .with_source(error)
+        .in_file(root)
 }
 
 fn is_about_hidden_name(error: &walkdir::Error) -> bool {

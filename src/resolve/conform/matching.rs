@@ -31,17 +31,28 @@ impl<'a> SourceFinder<'a> {
     pub fn new(matching: Matching, source: &'a Fields, wanted: &Fields) -> Self {
         let by_position = match matching {
             #[cfg(feature = "dataset")]
-            Matching::AsInTable => {
-                Some(crate::resolve::names::twins(wanted, source, crate::resolve::names::LetterCase::IsIgnored))
-            }
-            Matching::Position => {
-                Some((0..wanted.len()).map(|position| (position < source.len()).then_some(position)).collect())
-            }
+            Matching::AsInTable => Some(crate::resolve::names::twins(
+                wanted,
+                source,
+                crate::resolve::names::LetterCase::IsIgnored,
+            )),
+            Matching::Position => Some(
+                (0..wanted.len())
+                    .map(|position| (position < source.len()).then_some(position))
+                    .collect(),
+            ),
             Matching::Name => None,
         };
-        let by_lower_case =
-            if matching == Matching::Position { HashMap::new() } else { positions_by_lower_case(source) };
-        Self { source, by_position, by_lower_case }
+        let by_lower_case = if matching == Matching::Position {
+            HashMap::new()
+        } else {
+            positions_by_lower_case(source)
+        };
+        Self {
+            source,
+            by_position,
+            by_lower_case,
+        }
     }
 
     /// The source of the field `wanted`, which stands at `position`.
@@ -51,7 +62,10 @@ impl<'a> SourceFinder<'a> {
         }
         let name = wanted.name();
         if self.exactly(name).count() > 1 {
-            return Err(mismatch("several fields have this name; rename all but one".to_owned(), name));
+            return Err(mismatch(
+                "several fields have this name; rename all but one".to_owned(),
+                name,
+            ));
         }
         if let Some(sources) = &self.by_position {
             return Ok(sources[position]);
@@ -64,15 +78,23 @@ impl<'a> SourceFinder<'a> {
         match self.in_any_case(name) {
             [] => Ok(None),
             [only] => Ok(Some(*only)),
-            _ => Err(mismatch("several fields have this name in some letter case; spell it exactly".to_owned(), name)),
+            _ => Err(mismatch(
+                "several fields have this name in some letter case; spell it exactly".to_owned(),
+                name,
+            )),
         }
     }
 
     fn in_any_case(&self, name: &str) -> &[usize] {
-        self.by_lower_case.get(&name.to_lowercase()).map_or(&[], Vec::as_slice)
+        self.by_lower_case
+            .get(&name.to_lowercase())
+            .map_or(&[], Vec::as_slice)
     }
 
     fn exactly(&self, name: &str) -> impl Iterator<Item = usize> {
-        self.in_any_case(name).iter().copied().filter(move |position| self.source[*position].name() == name)
+        self.in_any_case(name)
+            .iter()
+            .copied()
+            .filter(move |position| self.source[*position].name() == name)
     }
 }

@@ -16,17 +16,39 @@ fn with_spark_2_file() -> Sandbox {
 
 #[test]
 fn a_table_shows_wall_clocks_and_names_their_zone_once() {
-    let table = with_spark_2_file().run("cat old --time-zone pst").succeeds();
-    assert_mentions(&table, &["| 1001-01-01 01:02:03.123456 |", "{only: 0001-01-01 00:00:00}", "9999-12-31 15:59:59"]);
+    let table = with_spark_2_file()
+        .run("cat old --time-zone pst")
+        .succeeds();
+    assert_mentions(
+        &table,
+        &[
+            "| 1001-01-01 01:02:03.123456 |",
+            "{only: 0001-01-01 00:00:00}",
+            "9999-12-31 15:59:59",
+        ],
+    );
     assert_eq!(table.matches(LOS_ANGELES).count(), 1);
 }
 
 #[test]
 fn a_missing_zone_is_the_processs_with_one_warning_if_it_matters() {
-    let ran = with_spark_2_file().run("cat old old").exits(0, &["Asia/Tokyo is assumed", "--time-zone"]);
+    let ran = with_spark_2_file()
+        .run("cat old old")
+        .exits(0, &["Asia/Tokyo is assumed", "--time-zone"]);
     assert_eq!(ran.stderr.lines().count(), 1);
-    assert_eq!(with_spark_2_file().run("cat old --columns day").exits(0, &[]).stderr, "");
-    assert_mentions(with_spark_2_file().run("cat old --time-zone -03:00").succeeds(), &["GMT-03:00"]);
+    assert_eq!(
+        with_spark_2_file()
+            .run("cat old --columns day")
+            .exits(0, &[])
+            .stderr,
+        ""
+    );
+    assert_mentions(
+        with_spark_2_file()
+            .run("cat old --time-zone -03:00")
+            .succeeds(),
+        &["GMT-03:00"],
+    );
 }
 
 #[test]
@@ -34,17 +56,28 @@ fn json_lines_lose_no_value() {
     let keyed = MapArray::new_from_strings(["k"].into_iter(), &ints([1]), &[0, 1]).unwrap();
     let (entries_field, offsets, ..) = keyed.into_parts();
     let entries = StructArray::try_from(vec![("key", ints([5])), ("value", days([None]))]).unwrap();
-    let entries_field = Arc::new(entries_field.as_ref().clone().with_data_type(entries.data_type().clone()));
+    let entries_field = Arc::new(
+        entries_field
+            .as_ref()
+            .clone()
+            .with_data_type(entries.data_type().clone()),
+    );
     let rows = batch([
         ("at", micros([i64::MAX])),
         ("clock", Arc::new(TimestampMillisecondArray::from(vec![1]))),
         ("nan", Arc::new(Float32Array::from(vec![f32::NAN]))),
         ("tiny", Arc::new(Float64Array::from(vec![1e-300]))),
-        ("map", Arc::new(MapArray::new(entries_field, offsets, entries, None, false))),
+        (
+            "map",
+            Arc::new(MapArray::new(entries_field, offsets, entries, None, false)),
+        ),
     ]);
     let expected = json!({"at": "+294247-01-10T04:00:54.775807Z", "clock": "1970-01-01T00:00:00.001", "nan": "NaN", "tiny": 1e-300, "map": {"5": null}});
     assert_eq!(
-        Sandbox::new().put("f", store(&rows, marked(&[]))).run("cat f --format jsonl").json_lines(),
+        Sandbox::new()
+            .put("f", store(&rows, marked(&[])))
+            .run("cat f --format jsonl")
+            .json_lines(),
         json!([expected])
     );
 }
@@ -55,8 +88,16 @@ fn an_arrow_stream_has_its_schema_even_without_rows() {
         .command(BINARY)
         .args("cat old --format arrow --limit 0 --columns day,id".split(' '))
         .output();
-    let rows = collect(StreamReader::try_new(output.unwrap().stdout.as_slice(), None).unwrap()).unwrap();
-    assert_eq!((rows.num_rows(), rows.schema().field(0).name().as_str(), rows.num_columns()), (0, "day", 2));
+    let rows =
+        collect(StreamReader::try_new(output.unwrap().stdout.as_slice(), None).unwrap()).unwrap();
+    assert_eq!(
+        (
+            rows.num_rows(),
+            rows.schema().field(0).name().as_str(),
+            rows.num_columns()
+        ),
+        (0, "day", 2)
+    );
 }
 
 #[test]
@@ -64,7 +105,10 @@ fn control_characters_never_reach_the_terminal() {
     let rows = batch([("a\x1b[2J", Arc::new(StringArray::from(vec!["b\x07\nc"])))]);
     let sandbox = Sandbox::new();
     assert_mentions(
-        sandbox.put("f", store(&rows, marked(&[]))).run("cat f").succeeds(),
+        sandbox
+            .put("f", store(&rows, marked(&[])))
+            .run("cat f")
+            .succeeds(),
         &[r"a\u{1b}[2J", r"b\u{7}\nc"],
     );
     sandbox.run("cat no\x1b[2J").exits(1, &[r"no\u{1b}[2J"]);
@@ -73,11 +117,25 @@ fn control_characters_never_reach_the_terminal() {
 #[test]
 fn errors_name_the_file_the_column_and_the_flag() {
     let sandbox = Sandbox::new();
-    sandbox.put("hive", store(&batch([("day", days([HYBRID_DAY]))]), unmarked()));
-    sandbox.run("cat hive").exits(1, &["hive: column \"day\"", "--datetime-rebase-mode"]);
-    assert_mentions(sandbox.run("cat hive --datetime-rebase-mode LEGACY").succeeds(), &["0001-01-01"]);
-    sandbox.run("cat s3://bucket/key").exits(1, &["only local paths"]);
-    sandbox.run("cat hive --columns nope").exits(1, &["\"nope\"", "choose from \"day\""]);
+    sandbox.put(
+        "hive",
+        store(&batch([("day", days([HYBRID_DAY]))]), unmarked()),
+    );
+    sandbox
+        .run("cat hive")
+        .exits(1, &["hive: column \"day\"", "--datetime-rebase-mode"]);
+    assert_mentions(
+        sandbox
+            .run("cat hive --datetime-rebase-mode LEGACY")
+            .succeeds(),
+        &["0001-01-01"],
+    );
+    sandbox
+        .run("cat s3://bucket/key")
+        .exits(1, &["only local paths"]);
+    sandbox
+        .run("cat hive --columns nope")
+        .exits(1, &["\"nope\"", "choose from \"day\""]);
 }
 
 #[test]
@@ -94,7 +152,11 @@ fn a_closed_pipe_ends_the_command_quietly() {
             .unwrap();
         child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
         let output = child.wait_with_output().unwrap();
-        assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()), "{format}");
+        assert_eq!(
+            (output.status.code(), output.stderr),
+            (Some(0), Vec::new()),
+            "{format}"
+        );
     }
 }
 
@@ -109,23 +171,38 @@ fn where_takes_plain_and_typed_literals_in_parquet_and_avro() {
         ("\"at\" = TIMESTAMP '1001-01-01T08:55:01.123456Z'", &[0]),
         ("day IS NULL OR id BETWEEN -1 AND +0.5", &[0, 11]),
         ("NOT (ID > 2 OR id = 0) AND TRUE", &[1, 2]),
-        ("id NOT IN (0, 1) AND id NOT BETWEEN 3 AND 10 AND at IS NOT NULL", &[2]),
+        (
+            "id NOT IN (0, 1) AND id NOT BETWEEN 3 AND 10 AND at IS NOT NULL",
+            &[2],
+        ),
         ("id != NULL", &[]),
     ];
     for (condition, ids) in cases {
         for file in ["old", "avro"] {
             let found = sandbox
-                .run_with("cat --time-zone PST --columns id --format jsonl --where", &[condition, file])
+                .run_with(
+                    "cat --time-zone PST --columns id --format jsonl --where",
+                    &[condition, file],
+                )
                 .json_lines();
-            assert_eq!(found, Value::from_iter(ids.iter().map(|id| json!({"id": id}))), "{condition}");
+            assert_eq!(
+                found,
+                Value::from_iter(ids.iter().map(|id| json!({"id": id}))),
+                "{condition}"
+            );
         }
     }
-    sandbox.run("cat old --explain --where id<0").exits(0, &["row groups: 1, of which 1 skipped by statistics"]);
+    sandbox
+        .run("cat old --explain --where id<0")
+        .exits(0, &["row groups: 1, of which 1 skipped by statistics"]);
 }
 
 #[test]
 fn where_names_what_it_cannot_use() {
-    let (deep, long) = (format!("{}id", "(".repeat(500)), vec!["id"; 20_000].join("+"));
+    let (deep, long) = (
+        format!("{}id", "(".repeat(500)),
+        vec!["id"; 20_000].join("+"),
+    );
     let cases = [
         ("nope = 1", "\"nope\""),
         ("day = 5", "use a date"),
@@ -138,11 +215,18 @@ fn where_names_what_it_cannot_use() {
         (&long, "over 4000"),
     ];
     for (condition, cause) in cases {
-        with_spark_2_file().run_with("cat old --where", &[condition]).exits(1, &[cause]);
+        with_spark_2_file()
+            .run_with("cat old --where", &[condition])
+            .exits(1, &[cause]);
     }
-    let many = format!("id IN ({})", Vec::from_iter((-15_000..1).map(|id| id.to_string())).join(","));
+    let many = format!(
+        "id IN ({})",
+        Vec::from_iter((-15_000..1).map(|id| id.to_string())).join(",")
+    );
     assert_eq!(
-        with_spark_2_file().run_with("cat old --columns id --format jsonl --where", &[&many]).json_lines(),
+        with_spark_2_file()
+            .run_with("cat old --columns id --format jsonl --where", &[&many])
+            .json_lines(),
         json!([{"id": 0}])
     );
 }
@@ -151,12 +235,15 @@ fn where_names_what_it_cannot_use() {
 fn an_avro_schema_file_can_match_by_position() {
     let sandbox = Sandbox::new();
     let fields = json!([{"name": "key", "type": "long"}, {"name": "on", "type": ["null", {"type": "int", "logicalType": "date"}]}]);
-    sandbox
-        .put("f", load("spark-4.3.0-legacy.avro"))
-        .put("s", json!({"type": "record", "name": "r", "fields": fields}).to_string());
+    sandbox.put("f", load("spark-4.3.0-legacy.avro")).put(
+        "s",
+        json!({"type": "record", "name": "r", "fields": fields}).to_string(),
+    );
     let line = "cat f --avro-schema s --format jsonl --limit 1";
     assert_eq!(
-        sandbox.run_with(line, &["--positional-field-matching", "--where=key=1"]).json_lines(),
+        sandbox
+            .run_with(line, &["--positional-field-matching", "--where=key=1"])
+            .json_lines(),
         json!([{"key": 1, "on": "0001-01-01"}])
     );
     sandbox.run(line).exits(1, &["\"key\"", "required field"]);
@@ -165,6 +252,15 @@ fn an_avro_schema_file_can_match_by_position() {
 #[test]
 fn a_message_leaves_the_users_own_text_alone() {
     let sandbox = Sandbox::new();
-    sandbox.put("`overwrite`", store(&batch([("`time_zone`", days([HYBRID_DAY]))]), unmarked()));
-    sandbox.run("cat `overwrite`").exits(1, &["`overwrite`: column \"`time_zone`\"", "set --datetime-rebase-mode"]);
+    sandbox.put(
+        "`overwrite`",
+        store(&batch([("`time_zone`", days([HYBRID_DAY]))]), unmarked()),
+    );
+    sandbox.run("cat `overwrite`").exits(
+        1,
+        &[
+            "`overwrite`: column \"`time_zone`\"",
+            "set --datetime-rebase-mode",
+        ],
+    );
 }

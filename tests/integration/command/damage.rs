@@ -5,7 +5,11 @@ use super::*;
 #[test]
 fn damaged_files_never_crash_the_command() {
     let rounds = std::env::var("DAMAGE_ROUNDS").map_or(150, |rounds| rounds.parse().unwrap());
-    let names = ["spark-2.4.8-int96.parquet", "spark-3.5.10-legacy-micros.parquet", "spark-4.3.0-legacy.avro"];
+    let names = [
+        "spark-2.4.8-int96.parquet",
+        "spark-3.5.10-legacy-micros.parquet",
+        "spark-4.3.0-legacy.avro",
+    ];
     let lines = [
         "cat damaged --format jsonl",
         "cat damaged --format arrow --where day<'1500-01-01'",
@@ -23,12 +27,20 @@ fn damaged_files_never_crash_the_command() {
         } else {
             (0..rng.usize(1..4)).for_each(|_| file[rng.usize(..length)] ^= rng.u8(1..));
         }
-        let ran = sandbox.put("damaged", file).run_with(rng.choice(lines).unwrap(), &["--time-zone", "PST"]);
+        let ran = sandbox
+            .put("damaged", file)
+            .run_with(rng.choice(lines).unwrap(), &["--time-zone", "PST"]);
         // Damage can rename or retype the column that the filter needs.
-        let is_named = ran.stderr.contains("error: damaged") || ran.stderr.starts_with("error: column \"day\"");
+        let is_named = ran.stderr.contains("error: damaged")
+            || ran.stderr.starts_with("error: column \"day\"");
         let is_clean = ran.status == Some(0) || (ran.status == Some(1) && is_named);
         // A decoder's panic is reported as damage, and one of our own as an internal fault.
-        assert!(is_clean && !ran.stderr.contains("an internal fault"), "seed {seed}: {:?} {}", ran.status, ran.stderr);
+        assert!(
+            is_clean && !ran.stderr.contains("an internal fault"),
+            "seed {seed}: {:?} {}",
+            ran.status,
+            ran.stderr
+        );
         refused += u64::from(ran.status == Some(1));
     }
     assert!(refused > rounds / 5);

@@ -6,7 +6,10 @@ use super::*;
 #[test]
 fn json_gives_the_decision_and_each_columns_ancient_values() {
     let sandbox = Sandbox::new();
-    let report = sandbox.put("f", load("spark-4.3.0-legacy-int96.parquet")).run("inspect f --json").json_lines();
+    let report = sandbox
+        .put("f", load("spark-4.3.0-legacy-int96.parquet"))
+        .run("inspect f --json")
+        .json_lines();
     let days = |path| json!({"path": path, "storage": "date", "mode": "legacy", "ancient": 5, "misread": 5, "earliest": "0001-01-01", "latest": "1582-10-04"});
     // 1899-12-31 is ancient, but the same number in both calendars.
     let instants = |path| {
@@ -33,7 +36,10 @@ fn check_exits_with_3_only_if_a_plain_reader_would_be_wrong() {
         ("x".into(), 1),
     ];
     for (file, status) in cases {
-        Sandbox::new().put("f", file).run("inspect f --check").exits(status, &[]);
+        Sandbox::new()
+            .put("f", file)
+            .run("inspect f --check")
+            .exits(status, &[]);
     }
 }
 
@@ -41,11 +47,20 @@ fn check_exits_with_3_only_if_a_plain_reader_would_be_wrong() {
 fn sentinels_give_hints_that_are_not_applied() {
     let sandbox = Sandbox::new();
     sandbox.put("old", load("spark-2.4.5-micros.parquet"));
-    sandbox.put("copy", store(&batch([("day", days([HYBRID_DAY]))]), marked(&[]).set_created_by("DuckDB".to_owned())));
+    sandbox.put(
+        "copy",
+        store(
+            &batch([("day", days([HYBRID_DAY]))]),
+            marked(&[]).set_created_by("DuckDB".to_owned()),
+        ),
+    );
     let reports = sandbox.run("inspect old copy --json").json_lines();
     assert_eq!(
         (&reports[0]["hints"], &reports[0]["time_zone"]),
-        (&json!([{"kind": "writer_offset", "minutes": -480}]), &json!(null))
+        (
+            &json!([{"kind": "writer_offset", "minutes": -480}]),
+            &json!(null)
+        )
     );
     assert_eq!(
         (&reports[1]["hints"], &reports[1]["datetime_rebase_mode"]),
@@ -53,7 +68,10 @@ fn sentinels_give_hints_that_are_not_applied() {
     );
     assert_mentions(
         sandbox.run("inspect old").succeeds(),
-        &["-08:00", "convert old OUT --to corrected --verify --time-zone ZONE"],
+        &[
+            "-08:00",
+            "convert old OUT --to corrected --verify --time-zone ZONE",
+        ],
     );
 }
 
@@ -62,11 +80,17 @@ fn the_summary_fits_a_screen_and_quotes_the_path() {
     let sandbox = Sandbox::new();
     for number in 0..40 {
         let rows = batch([(&format!("c{number}"), days([HYBRID_DAY]))]);
-        sandbox.put(&format!("it's; here/{number}"), store(&rows, marked(&[("version", &format!("2.4.{number}"))])));
+        sandbox.put(
+            &format!("it's; here/{number}"),
+            store(&rows, marked(&[("version", &format!("2.4.{number}"))])),
+        );
     }
     let text = sandbox.run_with("inspect", &["it's; here"]).succeeds();
     let summary = text.rsplit("\n\n").next().unwrap();
-    assert_mentions(summary, &["40 files: 40 affected", r"convert 'it'\''s; here' OUT"]);
+    assert_mentions(
+        summary,
+        &["40 files: 40 affected", r"convert 'it'\''s; here' OUT"],
+    );
     assert!(summary.lines().count() <= 24);
 }
 
@@ -76,7 +100,10 @@ fn a_zone_that_the_sentinels_contradict_is_doubted() {
     sandbox.put("f", load("spark-2.4.8-int96.parquet"));
     for (zone, is_doubted) in [("JST", true), ("PST", false)] {
         assert_eq!(
-            sandbox.run_with("inspect f --time-zone", &[zone]).succeeds().contains("wrong --time-zone"),
+            sandbox
+                .run_with("inspect f --time-zone", &[zone])
+                .succeeds()
+                .contains("wrong --time-zone"),
             is_doubted
         );
     }
@@ -85,19 +112,37 @@ fn a_zone_that_the_sentinels_contradict_is_doubted() {
 #[test]
 fn a_copy_without_zones_is_noticed_and_can_be_repaired() {
     let original = load("spark-2.4.8-int96.parquet");
-    let zoneless = TimestampMicrosecondArray::from(numbers(&read_plain(&load("spark-2.4.5-micros.parquet"))["at"]));
+    let zoneless = TimestampMicrosecondArray::from(numbers(
+        &read_plain(&load("spark-2.4.5-micros.parquet"))["at"],
+    ));
     let sandbox = Sandbox::new();
-    sandbox.put("copy", store(&batch([("at", std::sync::Arc::new(zoneless))]), marked(&[])));
+    sandbox.put(
+        "copy",
+        store(&batch([("at", std::sync::Arc::new(zoneless))]), marked(&[])),
+    );
     let kinds = |file| {
         let report = sandbox.run_with("inspect --json", &[file]).json_lines();
-        report[0]["hints"].as_array().unwrap().iter().map(|hint| hint["kind"].clone()).collect::<Value>()
+        report[0]["hints"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|hint| hint["kind"].clone())
+            .collect::<Value>()
     };
-    assert_eq!(kinds("copy"), json!(["hybrid_calendar", "writer_offset", "zoneless_copy"]));
-    sandbox.run("convert copy zoned --to corrected --zoneless-as-wall-clock --output-time-zone UTC").succeeds();
+    assert_eq!(
+        kinds("copy"),
+        json!(["hybrid_calendar", "writer_offset", "zoneless_copy"])
+    );
+    sandbox
+        .run("convert copy zoned --to corrected --zoneless-as-wall-clock --output-time-zone UTC")
+        .succeeds();
     assert_eq!(kinds("zoned"), json!(["hybrid_calendar", "writer_offset"]));
     sandbox
         .run("convert zoned fixed --to corrected --ignore-footer --datetime-rebase-mode legacy --time-zone PST")
         .succeeds();
     assert_eq!(kinds("fixed"), json!([]));
-    assert_eq!(&read_plain(&sandbox.get("fixed"))["at"], &read_with(&original, in_los_angeles()).unwrap()["at"]);
+    assert_eq!(
+        &read_plain(&sandbox.get("fixed"))["at"],
+        &read_with(&original, in_los_angeles()).unwrap()["at"]
+    );
 }

@@ -11,9 +11,16 @@ use super::*;
 
 #[test]
 fn damaged_and_absurd_files_are_refused_by_name() {
-    let cases = [("bad-checksum", "checksum"), ("5000-levels", "at most 100"), ("huge-dictionary-count", "entries")];
+    let cases = [
+        ("bad-checksum", "checksum"),
+        ("5000-levels", "at most 100"),
+        ("huge-dictionary-count", "entries"),
+    ];
     for (name, cause) in cases {
-        Sandbox::new().put(name, field_file(name)).run_with("cat", &[name]).exits(1, &[name, cause]);
+        Sandbox::new()
+            .put(name, field_file(name))
+            .run_with("cat", &[name])
+            .exits(1, &[name, cause]);
     }
 }
 
@@ -28,42 +35,75 @@ fn the_deepest_schema_that_is_allowed_can_be_read_and_converted() {
         let options = parquet_rebase::parquet::arrow::arrow_writer::ArrowWriterOptions::new()
             .with_skip_arrow_metadata(true)
             .with_properties(legacy_in("UTC").build());
-        let mut writer =
-            parquet_rebase::parquet::arrow::ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)
-                .unwrap();
+        let mut writer = parquet_rebase::parquet::arrow::ArrowWriter::try_new_with_options(
+            Vec::new(),
+            rows.schema(),
+            options,
+        )
+        .unwrap();
         writer.write(&rows).unwrap();
         writer.into_inner().unwrap()
     };
     // In a debug build, the writer needs more stack for this than a test has.
     let nested = |depth| {
         let thread = std::thread::Builder::new().stack_size(64 << 20);
-        thread.spawn(move || write_nested(depth)).unwrap().join().unwrap()
+        thread
+            .spawn(move || write_nested(depth))
+            .unwrap()
+            .join()
+            .unwrap()
     };
     let sandbox = Sandbox::new();
-    sandbox.put("deep", nested(100)).run("convert deep out --to corrected --verify").succeeds();
-    assert_mentions(sandbox.run("cat out --format jsonl").succeeds(), &["0001-01-01"]);
-    sandbox.put("deeper", nested(101)).run("cat deeper").exits(1, &["deeper", "101 levels"]);
+    sandbox
+        .put("deep", nested(100))
+        .run("convert deep out --to corrected --verify")
+        .succeeds();
+    assert_mentions(
+        sandbox.run("cat out --format jsonl").succeeds(),
+        &["0001-01-01"],
+    );
+    sandbox
+        .put("deeper", nested(101))
+        .run("cat deeper")
+        .exits(1, &["deeper", "101 levels"]);
 }
 
 fn batch_lengths(path: PathBuf, options: ScanOptions) -> Vec<usize> {
-    Dataset::open([path]).unwrap().scan(options).unwrap().map(|batch| batch.unwrap().num_rows()).collect()
+    Dataset::open([path])
+        .unwrap()
+        .scan(options)
+        .unwrap()
+        .map(|batch| batch.unwrap().num_rows())
+        .collect()
 }
 
 #[test]
 fn a_batch_of_long_strings_has_few_rows_whatever_the_encoding() {
     // 50 MiB of text, which is more than one batch may hold.
     let long = "x".repeat(1 << 20);
-    let rows = batch([("s", Arc::new(StringArray::from_iter_values([&long; 50])) as _)]);
+    let rows = batch([(
+        "s",
+        Arc::new(StringArray::from_iter_values([&long; 50])) as _,
+    )]);
     // Without statistics the footer does not tell how much text there is.
-    let base = || marked(&[]).set_compression(Compression::SNAPPY).set_statistics_enabled(EnabledStatistics::None);
+    let base = || {
+        marked(&[])
+            .set_compression(Compression::SNAPPY)
+            .set_statistics_enabled(EnabledStatistics::None)
+    };
     let layouts = [
         base().set_dictionary_page_size_limit(4 << 20),
         base().set_dictionary_enabled(false),
-        base().set_dictionary_enabled(false).set_encoding(Encoding::DELTA_BYTE_ARRAY),
+        base()
+            .set_dictionary_enabled(false)
+            .set_encoding(Encoding::DELTA_BYTE_ARRAY),
     ];
     for properties in layouts {
         let sandbox = Sandbox::new();
-        let lengths = batch_lengths(sandbox.put("f", store(&rows, properties)).path("f"), ScanOptions::new());
+        let lengths = batch_lengths(
+            sandbox.put("f", store(&rows, properties)).path("f"),
+            ScanOptions::new(),
+        );
         assert_eq!(lengths.iter().sum::<usize>(), 50);
         assert!(lengths.iter().all(|rows| *rows <= 32), "{lengths:?}");
     }
@@ -72,7 +112,13 @@ fn a_batch_of_long_strings_has_few_rows_whatever_the_encoding() {
     let avro = parquet_rebase::avro::AvroWriterBuilder::new(rows.schema()).with_compression(None);
     let mut writer = avro.build(Vec::new()).unwrap();
     writer.write(&rows).unwrap();
-    assert_eq!(batch_lengths(sandbox.put("f", writer.finish().unwrap()).path("f"), ScanOptions::new()), [32, 18]);
+    assert_eq!(
+        batch_lengths(
+            sandbox.put("f", writer.finish().unwrap()).path("f"),
+            ScanOptions::new()
+        ),
+        [32, 18]
+    );
 }
 
 #[test]
@@ -80,5 +126,8 @@ fn a_scan_takes_a_batch_size() {
     let sandbox = Sandbox::new();
     let path = sandbox.put("f", forty_ids(marked(&[]))).path("f");
     assert_eq!(batch_lengths(path.clone(), ScanOptions::new()), [40]);
-    assert_eq!(batch_lengths(path, ScanOptions::new().with_batch_size(16)), [16, 16, 8]);
+    assert_eq!(
+        batch_lengths(path, ScanOptions::new().with_batch_size(16)),
+        [16, 16, 8]
+    );
 }

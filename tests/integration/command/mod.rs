@@ -58,18 +58,27 @@ impl Sandbox {
     fn tree(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
         fn files(path: &Path) -> Vec<PathBuf> {
             path.read_dir().map_or(vec![path.to_owned()], |entries| {
-                entries.flat_map(|entry| files(&entry.unwrap().path())).collect()
+                entries
+                    .flat_map(|entry| files(&entry.unwrap().path()))
+                    .collect()
             })
         }
         let root = self.path(folder);
-        let entry =
-            |path: PathBuf| Some((path.strip_prefix(&root).unwrap().display().to_string(), std::fs::read(&path).ok()?));
+        let entry = |path: PathBuf| {
+            Some((
+                path.strip_prefix(&root).unwrap().display().to_string(),
+                std::fs::read(&path).ok()?,
+            ))
+        };
         files(&root).into_iter().filter_map(entry).collect()
     }
 
     fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path()).env("TZ", "Asia/Tokyo").env_remove("RUST_BACKTRACE");
+        command
+            .current_dir(self.0.path())
+            .env("TZ", "Asia/Tokyo")
+            .env_remove("RUST_BACKTRACE");
         command
     }
 
@@ -87,15 +96,22 @@ impl Sandbox {
     fn select(&self, column: &str, condition: &str, flags: &str) -> Value {
         let flags = format!("--format jsonl --time-zone PST {flags}");
         let sorted_values = |ran: Ran| {
-            let mut values: Vec<Value> =
-                ran.json_lines().as_array().unwrap().iter().map(|row| row[column].clone()).collect();
+            let mut values: Vec<Value> = ran
+                .json_lines()
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|row| row[column].clone())
+                .collect();
             values.sort_by_key(Value::to_string);
             Value::from(values)
         };
-        let by_cat = sorted_values(self.run_with(format!("cat t {flags}").trim(), &["--where", condition]));
+        let by_cat =
+            sorted_values(self.run_with(format!("cat t {flags}").trim(), &["--where", condition]));
         if cfg!(feature = "datafusion") {
             let query = format!("SELECT * FROM t WHERE {condition}");
-            let by_sql = sorted_values(self.run_with(format!("sql --table t=t {flags}").trim(), &[&query]));
+            let by_sql =
+                sorted_values(self.run_with(format!("sql --table t=t {flags}").trim(), &[&query]));
             assert_eq!(by_sql, by_cat, "sql and cat differ on {condition}");
         }
         by_cat
@@ -105,8 +121,13 @@ impl Sandbox {
 impl Ran {
     fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Self { status: output.status.code(), stdout, stderr }
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self {
+            status: output.status.code(),
+            stdout,
+            stderr,
+        }
     }
 
     #[track_caller]
@@ -123,20 +144,30 @@ impl Ran {
 
     #[track_caller]
     fn json_lines(self) -> Value {
-        self.succeeds().lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect()
+        self.succeeds()
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap())
+            .collect()
     }
 }
 
 /// A legacy file of one row, whose day is 0001-01-01.
 fn legacy_row(id: i32) -> Bytes {
-    store(&batch([("id", ints([id])), ("day", days([HYBRID_DAY]))]), legacy_in("UTC"))
+    store(
+        &batch([("id", ints([id])), ("day", days([HYBRID_DAY]))]),
+        legacy_in("UTC"),
+    )
 }
 
 #[test]
 fn wrong_usage_exits_with_2() {
-    for line in
-        ["cat", "cat a --time-zone Mars", "cat a --int96-rebase-mode julian", "convert a b", "convert a b --to legacy"]
-    {
+    for line in [
+        "cat",
+        "cat a --time-zone Mars",
+        "cat a --int96-rebase-mode julian",
+        "convert a b",
+        "convert a b --to legacy",
+    ] {
         Sandbox::new().run(line).exits(2, &["error"]);
     }
 }
@@ -149,5 +180,8 @@ fn help_has_examples_and_shells_have_completions() {
             &[&format!("Example:\n  parquet-rebase {name} ")],
         );
     }
-    assert_mentions(Sandbox::new().run("completions bash").succeeds(), &["--int96-rebase-mode", "corrected"]);
+    assert_mentions(
+        Sandbox::new().run("completions bash").succeeds(),
+        &["--int96-rebase-mode", "corrected"],
+    );
 }

@@ -24,43 +24,85 @@ async fn query(file: &Bytes, sql: &str) -> Result<Vec<String>> {
 #[tokio::test]
 async fn bounds_that_leave_nan_out_make_no_constant_and_lose_no_row() {
     let by_hive = field_file("hive-1.2-nan");
-    assert_eq!(query(&by_hive, "SELECT x FROM t").await.unwrap(), ["NaN", "42.0", "7.0"]);
+    assert_eq!(
+        query(&by_hive, "SELECT x FROM t").await.unwrap(),
+        ["NaN", "42.0", "7.0"]
+    );
 
     // Its bounds are both 7, and its footer counts the NaN.
-    let modern = store(&batch([("x", Arc::new(Float64Array::from(vec![7.0, f64::NAN])))]), marked(&[]));
-    assert_eq!(query(&modern, "SELECT x FROM t").await.unwrap(), ["7.0", "NaN"]);
-    assert_eq!(query(&modern, "SELECT x FROM t WHERE x > 100").await.unwrap(), ["NaN"]);
-    assert_eq!(query(&modern, "SELECT max(x) FROM t").await.unwrap(), ["NaN"]);
+    let modern = store(
+        &batch([("x", Arc::new(Float64Array::from(vec![7.0, f64::NAN])))]),
+        marked(&[]),
+    );
+    assert_eq!(
+        query(&modern, "SELECT x FROM t").await.unwrap(),
+        ["7.0", "NaN"]
+    );
+    assert_eq!(
+        query(&modern, "SELECT x FROM t WHERE x > 100")
+            .await
+            .unwrap(),
+        ["NaN"]
+    );
+    assert_eq!(
+        query(&modern, "SELECT max(x) FROM t").await.unwrap(),
+        ["NaN"]
+    );
 }
 
 #[tokio::test]
 async fn decimal_bounds_in_byte_order_lose_no_row() {
-    assert_eq!(query(&field_file("hive-1.2-decimals"), "SELECT c FROM t WHERE c = 1").await.unwrap(), ["1.00"]);
+    assert_eq!(
+        query(
+            &field_file("hive-1.2-decimals"),
+            "SELECT c FROM t WHERE c = 1"
+        )
+        .await
+        .unwrap(),
+        ["1.00"]
+    );
 }
 
 #[tokio::test]
 async fn counts_are_mended_or_refused() {
     let total_of_zero = with_footer(&forty_ids(marked(&[])), 0, |_| {});
-    assert_eq!(query(&total_of_zero, "SELECT sum(id) FROM t").await.unwrap(), ["780"]);
-    let error = query(&with_a_short_chunk(), "SELECT sum(id) FROM t").await.unwrap_err();
+    assert_eq!(
+        query(&total_of_zero, "SELECT sum(id) FROM t")
+            .await
+            .unwrap(),
+        ["780"]
+    );
+    let error = query(&with_a_short_chunk(), "SELECT sum(id) FROM t")
+        .await
+        .unwrap_err();
     assert_mentions(error, &["the.parquet", "20 by the footer"]);
 }
 
 #[tokio::test]
 async fn legacy_lists_keep_their_shape() {
-    assert_eq!(query(&field_file("list-of-lists"), "SELECT aa[1][1] FROM t").await.unwrap(), ["0001-01-01"]);
+    assert_eq!(
+        query(&field_file("list-of-lists"), "SELECT aa[1][1] FROM t")
+            .await
+            .unwrap(),
+        ["0001-01-01"]
+    );
 }
 
 #[tokio::test]
 async fn text_that_is_not_utf8_is_named() {
-    let error = query(&field_file("not-utf8-nested"), "SELECT * FROM t").await.unwrap_err();
+    let error = query(&field_file("not-utf8-nested"), "SELECT * FROM t")
+        .await
+        .unwrap_err();
     assert_mentions(error, &["the.parquet: column \"r.s\""]);
 }
 
 #[tokio::test]
 async fn a_row_index_does_not_stop_the_rebasing() {
     let sql = "SELECT valid_from, file_row_index() FROM t WHERE id = 0";
-    assert_eq!(query(&field_file("customers"), sql).await.unwrap(), ["0001-01-01"]);
+    assert_eq!(
+        query(&field_file("customers"), sql).await.unwrap(),
+        ["0001-01-01"]
+    );
 }
 
 /// Gives each file the types that plain `parquet` would.
@@ -76,19 +118,32 @@ impl ParquetFileSchemaProvider for PlainTypes {
 #[tokio::test]
 async fn a_schema_provider_cannot_make_stored_values_come_back() {
     let dates = store(&batch([("day", days([HYBRID_DAY]))]), legacy_in("UTC"));
-    let int96 = as_int96(&batch([("at", micros([PROLEPTIC_MICROS]))]), WriteOptions::new());
+    let int96 = as_int96(
+        &batch([("at", micros([PROLEPTIC_MICROS]))]),
+        WriteOptions::new(),
+    );
     for file in [dates, int96] {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("the.parquet");
         put(&path, &file);
-        let source = ParquetSource::new(open(&file).schema().clone()).with_schema_provider(Arc::new(PlainTypes));
-        let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
-            .with_file(PartitionedFile::new(path.display().to_string(), file.len() as u64))
-            .build();
+        let source = ParquetSource::new(open(&file).schema().clone())
+            .with_schema_provider(Arc::new(PlainTypes));
+        let config =
+            FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
+                .with_file(PartitionedFile::new(
+                    path.display().to_string(),
+                    file.len() as u64,
+                ))
+                .build();
 
         let context = session(false);
-        let plan = RebaseFormat::new(ReadOptions::new()).create_physical_plan(&context.state(), config).await.unwrap();
-        let error = ::datafusion::physical_plan::collect(plan, context.task_ctx()).await.unwrap_err();
+        let plan = RebaseFormat::new(ReadOptions::new())
+            .create_physical_plan(&context.state(), config)
+            .await
+            .unwrap();
+        let error = ::datafusion::physical_plan::collect(plan, context.task_ctx())
+            .await
+            .unwrap_err();
         assert_mentions(error, &["the.parquet", "did not reach its scan"]);
     }
 }

@@ -30,18 +30,30 @@ pub const QUERIES: [&str; 20] = [
 /// Compares the tables `t` of two sessions.
 pub async fn assert_same_answers(ours: &SessionContext, stock: &SessionContext, queries: &[&str]) {
     for query in queries {
-        let in_micros = query.replace('{', "arrow_cast('").replace('}', "', 'Timestamp(Microsecond, Some(\"UTC\"))')");
+        let in_micros = query
+            .replace('{', "arrow_cast('")
+            .replace('}', "', 'Timestamp(Microsecond, Some(\"UTC\"))')");
         let expected = run(stock, &in_micros).await.unwrap();
         assert!(expected.lines().count() > 4, "{query} finds nothing");
-        for opening in if query.contains('{') { ["'", "TIMESTAMP '"].as_slice() } else { &[""] } {
+        for opening in if query.contains('{') {
+            ["'", "TIMESTAMP '"].as_slice()
+        } else {
+            &[""]
+        } {
             let query = query.replace('{', opening).replace('}', "'");
-            assert_eq!(run(ours, &query).await.map_err(|error| error.to_string()), Ok(expected.clone()), "{query}");
+            assert_eq!(
+                run(ours, &query).await.map_err(|error| error.to_string()),
+                Ok(expected.clone()),
+                "{query}"
+            );
         }
     }
 }
 
 pub async fn stock_session_on_twins(folder: &Path) -> SessionContext {
-    files_and_twins().iter().for_each(|(path, _, twin)| put(&folder.join(path), twin));
+    files_and_twins()
+        .iter()
+        .for_each(|(path, _, twin)| put(&folder.join(path), twin));
     let stock = session(false);
     create(&stock, "t", folder, "").await;
     stock
@@ -51,7 +63,9 @@ pub async fn stock_session_on_twins(folder: &Path) -> SessionContext {
 async fn queries_on_a_mixed_table_equal_those_on_its_twin() {
     let folder = tempfile::tempdir().unwrap();
     let stock = stock_session_on_twins(&folder.path().join("twins")).await;
-    files_and_twins().iter().for_each(|(path, file, _)| put(&folder.path().join("t").join(path), file));
+    files_and_twins()
+        .iter()
+        .for_each(|(path, file, _)| put(&folder.path().join("t").join(path), file));
     for pushdown in [false, true] {
         let ours = rebasing_session(pushdown);
         create(&ours, "t", &folder.path().join("t"), IN_LOS_ANGELES).await;
@@ -62,30 +76,63 @@ async fn queries_on_a_mixed_table_equal_those_on_its_twin() {
 #[tokio::test]
 async fn far_literals_and_dates_compare_with_timestamps() {
     let context = rebasing_session(false);
-    create(&context, "t", &testdata("spark-4.3.0-legacy-int96.parquet"), "").await;
+    create(
+        &context,
+        "t",
+        &testdata("spark-4.3.0-legacy-int96.parquet"),
+        "",
+    )
+    .await;
     let counts = [
         ("t WHERE at = TIMESTAMP '9999-12-31 23:59:59'", 1),
         ("t WHERE at < now() - INTERVAL '1 day'", 10),
         ("t WHERE at < DATE '1000-01-01'", 1),
         ("t WHERE day < at", 11),
         ("t WHERE day < TIMESTAMP '1000-03-01 00:00:01'", 2),
-        ("t WHERE at IN ('0001-01-01T07:52:58Z', TIMESTAMP WITH TIME ZONE '1001-01-01T08:55:01.123456Z')", 2),
-        ("t WHERE coalesce(at, TIMESTAMP '9999-12-31 00:00:00') > '9000-01-01'", 2),
-        ("t JOIN (VALUES (TIMESTAMP '0001-01-01 07:52:58'), (TIMESTAMP '2020-07-01 19:00:00')) v(x) ON at = x", 2),
+        (
+            "t WHERE at IN ('0001-01-01T07:52:58Z', TIMESTAMP WITH TIME ZONE '1001-01-01T08:55:01.123456Z')",
+            2,
+        ),
+        (
+            "t WHERE coalesce(at, TIMESTAMP '9999-12-31 00:00:00') > '9000-01-01'",
+            2,
+        ),
+        (
+            "t JOIN (VALUES (TIMESTAMP '0001-01-01 07:52:58'), (TIMESTAMP '2020-07-01 19:00:00')) v(x) ON at = x",
+            2,
+        ),
     ];
     for (source, count) in counts {
-        let rows = context.sql(&format!("SELECT id FROM {source}")).await.unwrap().count().await;
-        assert_eq!(rows.map_err(|error| error.to_string()), Ok(count), "{source}");
+        let rows = context
+            .sql(&format!("SELECT id FROM {source}"))
+            .await
+            .unwrap()
+            .count()
+            .await;
+        assert_eq!(
+            rows.map_err(|error| error.to_string()),
+            Ok(count),
+            "{source}"
+        );
     }
 }
 
 /// How many of something the scans in `plan` skipped.
 fn pruned(plan: &Arc<dyn ExecutionPlan>, metric: &str) -> usize {
-    let own = match plan.metrics().and_then(|metrics| metrics.sum_by_name(metric)) {
-        Some(MetricValue::PruningMetrics { pruning_metrics, .. }) => pruning_metrics.pruned(),
+    let own = match plan
+        .metrics()
+        .and_then(|metrics| metrics.sum_by_name(metric))
+    {
+        Some(MetricValue::PruningMetrics {
+            pruning_metrics, ..
+        }) => pruning_metrics.pruned(),
         _ => 0,
     };
-    own + plan.children().into_iter().map(|child| pruned(child, metric)).sum::<usize>()
+    own + plan
+        .children()
+        .into_iter()
+        .map(|child| pruned(child, metric))
+        .sum::<usize>()
 }
 
 #[tokio::test]
@@ -100,13 +147,26 @@ async fn row_groups_and_pages_are_pruned_on_ancient_and_modern_ranges() {
         "SELECT id FROM (VALUES (DATE '0001-01-02')) v(x) JOIN t ON day = x",
     ];
     for query in queries {
-        let plan = context.sql(query).await.unwrap().create_physical_plan().await.unwrap();
+        let plan = context
+            .sql(query)
+            .await
+            .unwrap()
+            .create_physical_plan()
+            .await
+            .unwrap();
         assert!(
-            collect(plan.clone(), context.task_ctx()).await.unwrap().iter().any(|batch| batch.num_rows() > 0),
+            collect(plan.clone(), context.task_ctx())
+                .await
+                .unwrap()
+                .iter()
+                .any(|batch| batch.num_rows() > 0),
             "{query}"
         );
         assert_eq!(
-            [pruned(&plan, "row_groups_pruned_statistics"), pruned(&plan, "page_index_rows_pruned")],
+            [
+                pruned(&plan, "row_groups_pruned_statistics"),
+                pruned(&plan, "page_index_rows_pruned")
+            ],
             [3, 90],
             "{query}"
         );
@@ -117,17 +177,36 @@ async fn row_groups_and_pages_are_pruned_on_ancient_and_modern_ranges() {
 async fn a_filter_on_a_struct_field_that_needs_a_cast_is_applied() {
     use parquet_rebase::arrow::{compute::cast, datatypes::DataType};
     let (folder, context) = (tempfile::tempdir().unwrap(), rebasing_session(true));
-    let (amount, day) = (cast(&ints([5, 50]), &DataType::Decimal128(9, 2)).unwrap(), days([HYBRID_DAY; 2]));
+    let (amount, day) = (
+        cast(&ints([5, 50]), &DataType::Decimal128(9, 2)).unwrap(),
+        days([HYBRID_DAY; 2]),
+    );
     let item = StructArray::from(batch([("amount", amount.clone()), ("day", day.clone())]));
     let field = Field::new_list_field(item.data_type().clone(), true).into();
-    let items =
-        ListArray::new(field, OffsetBuffer::from_lengths([1, 1]), Arc::new(item), Some(vec![false, true].into()));
-    let nested = StructArray::from(batch([("amount", amount), ("day", day), ("items", Arc::new(items))]));
-    put(&folder.path().join("f.parquet"), &store(&batch([("s", Arc::new(nested))]), legacy_in("UTC")));
+    let items = ListArray::new(
+        field,
+        OffsetBuffer::from_lengths([1, 1]),
+        Arc::new(item),
+        Some(vec![false, true].into()),
+    );
+    let nested = StructArray::from(batch([
+        ("amount", amount),
+        ("day", day),
+        ("items", Arc::new(items)),
+    ]));
+    put(
+        &folder.path().join("f.parquet"),
+        &store(&batch([("s", Arc::new(nested))]), legacy_in("UTC")),
+    );
     let columns = "s STRUCT<amount DOUBLE, day DATE, items ARRAY<STRUCT<amount DOUBLE, day DATE>>>";
     create(&context, &format!("t ({columns})"), folder.path(), "").await;
     for condition in ["s.amount > 10", "s.items IS NOT NULL"] {
-        let found = run(&context, &format!("SELECT s.items FROM t WHERE {condition}")).await.unwrap();
+        let found = run(
+            &context,
+            &format!("SELECT s.items FROM t WHERE {condition}"),
+        )
+        .await
+        .unwrap();
         assert_eq!(found.lines().count(), 5, "{found}");
         assert_mentions(found, &["{amount: 50.0, day: 0001-01-01}"]);
     }
@@ -137,14 +216,35 @@ async fn a_filter_on_a_struct_field_that_needs_a_cast_is_applied() {
 async fn nanoseconds_stay_where_no_far_value_can_occur_or_a_column_has_them() {
     let context = rebasing_session(false);
     let type_of_literal = "SELECT TIMESTAMP '2020-01-01 00:00:00'";
-    let rows = context.sql(type_of_literal).await.unwrap().collect().await.unwrap();
+    let rows = context
+        .sql(type_of_literal)
+        .await
+        .unwrap()
+        .collect()
+        .await
+        .unwrap();
     assert_eq!(rows[0].column(0).data_type().to_string(), "Timestamp(ns)");
 
-    context.register_batch("t", batch([("fine", nanos([1001])), ("coarse", micros([1]))])).unwrap();
+    context
+        .register_batch(
+            "t",
+            batch([("fine", nanos([1001])), ("coarse", micros([1]))]),
+        )
+        .unwrap();
     let comparisons = "SELECT fine > coarse AND fine = '1970-01-01 00:00:00.000001001Z' FROM t";
     assert_eq!(first_column(&context, comparisons).await.unwrap(), ["true"]);
 
-    run(&context, "INSERT INTO t SELECT coarse, TIMESTAMP '0001-01-01 00:00:00' FROM t").await.unwrap();
-    let inserted = first_column(&context, "SELECT fine FROM t WHERE coarse < DATE '1000-01-01'").await.unwrap();
+    run(
+        &context,
+        "INSERT INTO t SELECT coarse, TIMESTAMP '0001-01-01 00:00:00' FROM t",
+    )
+    .await
+    .unwrap();
+    let inserted = first_column(
+        &context,
+        "SELECT fine FROM t WHERE coarse < DATE '1000-01-01'",
+    )
+    .await
+    .unwrap();
     assert_eq!(inserted, ["1970-01-01T00:00:00.000001Z"]);
 }

@@ -23,7 +23,10 @@ async fn queries_over_s3_equal_those_on_local_twins() {
     let store = store();
     let ours = rebasing_session(true);
     for (path, file, _) in files_and_twins() {
-        store.put(&format!("t/{path}").into(), file.into()).await.unwrap();
+        store
+            .put(&format!("t/{path}").into(), file.into())
+            .await
+            .unwrap();
     }
     ours.register_object_store(&"s3://lake".parse().unwrap(), store);
     let folder = tempfile::tempdir().unwrap();
@@ -32,7 +35,12 @@ async fn queries_over_s3_equal_those_on_local_twins() {
     queries::assert_same_answers(&ours, &stock, &queries::QUERIES).await;
 
     let legacy = "OPTIONS (for_spark_2_4 true, time_zone 'UTC')";
-    run(&ours, &format!("COPY t TO 's3://lake/copy/' STORED AS PARQUET {legacy}")).await.unwrap();
+    run(
+        &ours,
+        &format!("COPY t TO 's3://lake/copy/' STORED AS PARQUET {legacy}"),
+    )
+    .await
+    .unwrap();
     ours.deregister_table("t").unwrap();
     create(&ours, "t", Path::new("s3://lake/copy/"), "").await;
     queries::assert_same_answers(&ours, &stock, &queries::QUERIES[1..3]).await;
@@ -43,8 +51,15 @@ async fn queries_over_s3_equal_those_on_local_twins() {
 async fn a_query_that_fails_leaves_no_parts_on_s3() {
     let context = rebasing_session(false);
     context.register_object_store(&"s3://lake".parse().unwrap(), store());
-    run(&context, "SET datafusion.execution.objectstore_writer_buffer_size = 1024").await.unwrap();
-    run(&context, "SET datafusion.execution.target_partitions = 1").await.unwrap();
+    run(
+        &context,
+        "SET datafusion.execution.objectstore_writer_buffer_size = 1024",
+    )
+    .await
+    .unwrap();
+    run(&context, "SET datafusion.execution.target_partitions = 1")
+        .await
+        .unwrap();
 
     // Many row groups are uploaded before the writer meets the one date that it refuses.
     let copy = "COPY (SELECT value, CASE WHEN value < 90000 THEN DATE '2020-01-01' ELSE DATE '0001-01-01' END AS day \
@@ -53,7 +68,10 @@ async fn a_query_that_fails_leaves_no_parts_on_s3() {
     assert_mentions(run(&context, copy).await.unwrap_err(), &["is ancient"]);
 
     let listing = format!("{}/lake?uploads", endpoint());
-    let answer = std::process::Command::new("curl").args(["--silent", "--noproxy", "*", &listing]).output().unwrap();
+    let answer = std::process::Command::new("curl")
+        .args(["--silent", "--noproxy", "*", &listing])
+        .output()
+        .unwrap();
     let answer = String::from_utf8(answer.stdout).unwrap();
     assert_mentions(&answer, &["ListMultipartUploadsResult"]);
     assert!(!answer.contains("failed.parquet"), "{answer}");

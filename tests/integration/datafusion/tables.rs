@@ -8,32 +8,67 @@ use super::*;
 #[tokio::test]
 async fn tables_over_one_path_do_not_share_cached_bounds() {
     let (folder, context) = (tempfile::tempdir().unwrap(), rebasing_session(false));
-    put(&folder.path().join("f.parquet"), &store(&batch([("day", days([HYBRID_DAY]))]), unmarked()));
-    for (mode, expected) in [(RebaseMode::Legacy, "0001-01-01"), (RebaseMode::Corrected, "0000-12-30")] {
+    put(
+        &folder.path().join("f.parquet"),
+        &store(&batch([("day", days([HYBRID_DAY]))]), unmarked()),
+    );
+    for (mode, expected) in [
+        (RebaseMode::Legacy, "0001-01-01"),
+        (RebaseMode::Corrected, "0000-12-30"),
+    ] {
         // The cache goes by the table's name, so both get the same one.
         context.deregister_table("same").unwrap();
-        let listing =
-            ListingOptions::new(Arc::new(RebaseFormat::new(ReadOptions::new().with_datetime_rebase_mode(mode))));
-        context.register_listing_table("same", folder.path().to_str().unwrap(), listing, None, None).await.unwrap();
-        create(&context, &mode.to_string(), folder.path(), &format!("OPTIONS (datetimeRebaseMode '{mode}')")).await;
-        for query in ["SELECT min(day) FROM same", "SELECT day FROM same", &format!("SELECT max(day) FROM {mode}")] {
+        let listing = ListingOptions::new(Arc::new(RebaseFormat::new(
+            ReadOptions::new().with_datetime_rebase_mode(mode),
+        )));
+        context
+            .register_listing_table("same", folder.path().to_str().unwrap(), listing, None, None)
+            .await
+            .unwrap();
+        create(
+            &context,
+            &mode.to_string(),
+            folder.path(),
+            &format!("OPTIONS (datetimeRebaseMode '{mode}')"),
+        )
+        .await;
+        for query in [
+            "SELECT min(day) FROM same",
+            "SELECT day FROM same",
+            &format!("SELECT max(day) FROM {mode}"),
+        ] {
             assert_mentions(run(&context, query).await.unwrap(), &[expected]);
         }
     }
     create(&context, "undecided", folder.path(), "").await;
-    let carrier = run(&context, "SELECT min(day) FROM undecided").await.unwrap_err();
+    let carrier = run(&context, "SELECT min(day) FROM undecided")
+        .await
+        .unwrap_err();
     let error = Error::find(&carrier).unwrap();
-    assert!(error.kind() == ErrorKind::AncientValue && error.file().unwrap().ends_with("f.parquet"));
+    assert!(
+        error.kind() == ErrorKind::AncientValue && error.file().unwrap().ends_with("f.parquet")
+    );
 }
 
 #[tokio::test]
 async fn an_order_that_rebasing_breaks_is_not_believed() {
-    let (folder, ours, stock) = (tempfile::tempdir().unwrap(), rebasing_session(false), session(false));
-    let by_at = vec![SortingColumn { column_idx: 2, descending: false, nulls_first: false }];
+    let (folder, ours, stock) = (
+        tempfile::tempdir().unwrap(),
+        rebasing_session(false),
+        session(false),
+    );
+    let by_at = vec![SortingColumn {
+        column_idx: 2,
+        descending: false,
+        nulls_first: false,
+    }];
     put(&folder.path().join("twin.parquet"), &files_and_twins()[0].2);
     put(
         &folder.path().join("f.parquet"),
-        &store(&rows(0, false), legacy_in(LOS_ANGELES).set_sorting_columns(Some(by_at))),
+        &store(
+            &rows(0, false),
+            legacy_in(LOS_ANGELES).set_sorting_columns(Some(by_at)),
+        ),
     );
     create(&stock, "t", &folder.path().join("twin.parquet"), "").await;
     for declared in ["", "WITH ORDER (at)", "WITH ORDER (day, at)"] {
@@ -42,24 +77,50 @@ async fn an_order_that_rebasing_breaks_is_not_believed() {
         queries::assert_same_answers(
             &ours,
             &stock,
-            &["SELECT at FROM t ORDER BY at", "SELECT at FROM t ORDER BY day, at"],
+            &[
+                "SELECT at FROM t ORDER BY at",
+                "SELECT at FROM t ORDER BY day, at",
+            ],
         )
         .await;
     }
-    create(&ours, "kept", &folder.path().join("twin.parquet"), "WITH ORDER (day)").await;
-    assert!(!run(&ours, "EXPLAIN SELECT day FROM kept ORDER BY day").await.unwrap().contains("SortExec"));
+    create(
+        &ours,
+        "kept",
+        &folder.path().join("twin.parquet"),
+        "WITH ORDER (day)",
+    )
+    .await;
+    assert!(
+        !run(&ours, "EXPLAIN SELECT day FROM kept ORDER BY day")
+            .await
+            .unwrap()
+            .contains("SortExec")
+    );
 }
 
 #[tokio::test]
 async fn tables_made_by_read_parquet_are_rebased_too() {
     let context = rebasing_session(false);
-    for (name, file) in
-        [("micros", "spark-3.5.10-legacy-micros.parquet"), ("int96", "spark-4.3.0-legacy-int96.parquet")]
-    {
-        context.register_parquet(name, testdata(file).to_str().unwrap(), Default::default()).await.unwrap();
-        assert_mentions(run(&context, &format!("SELECT min(day) FROM {name}")).await.unwrap(), &["0001-01-01"]);
+    for (name, file) in [
+        ("micros", "spark-3.5.10-legacy-micros.parquet"),
+        ("int96", "spark-4.3.0-legacy-int96.parquet"),
+    ] {
+        context
+            .register_parquet(name, testdata(file).to_str().unwrap(), Default::default())
+            .await
+            .unwrap();
+        assert_mentions(
+            run(&context, &format!("SELECT min(day) FROM {name}"))
+                .await
+                .unwrap(),
+            &["0001-01-01"],
+        );
     }
-    assert_mentions(run(&context, "SELECT min(at) FROM micros").await.unwrap(), &["0001-01-01T07:52:58Z"]);
+    assert_mentions(
+        run(&context, "SELECT min(at) FROM micros").await.unwrap(),
+        &["0001-01-01T07:52:58Z"],
+    );
     // DataFusion has typed this column as nanoseconds, which cannot hold it.
     assert!(run(&context, "SELECT at FROM int96").await.is_err());
 }
@@ -68,36 +129,68 @@ async fn tables_made_by_read_parquet_are_rebased_too() {
 async fn int96_keeps_its_nanoseconds_on_request() {
     let (folder, context) = (tempfile::tempdir().unwrap(), rebasing_session(true));
     let at = nanos([-3_000_000_000_000_000_001, 0]);
-    let rows = batch([("at", at.clone()), ("s", Arc::new(StructArray::from(batch([("at", at)]))))]);
-    put(&folder.path().join("f.parquet"), &as_int96(&rows, for_spark()));
+    let rows = batch([
+        ("at", at.clone()),
+        ("s", Arc::new(StructArray::from(batch([("at", at)])))),
+    ]);
+    put(
+        &folder.path().join("f.parquet"),
+        &as_int96(&rows, for_spark()),
+    );
     create(&context, "t", folder.path(), "OPTIONS (int96_unit 'nanos')").await;
-    let found =
-        run(&context, "SELECT at FROM t WHERE s.at = '1874-12-07T18:39:59.999999999Z' AND at < '1900-01-01'").await;
+    let found = run(
+        &context,
+        "SELECT at FROM t WHERE s.at = '1874-12-07T18:39:59.999999999Z' AND at < '1900-01-01'",
+    )
+    .await;
     assert_mentions(found.unwrap(), &["1874-12-07T18:39:59.999999999Z"]);
 }
 
 #[tokio::test]
 async fn an_unknown_option_or_value_is_refused() {
-    for (options, cause) in [("time_zone 'Mars'", "Mars"), ("datetime_rebase_mod 'legacy'", "datetime_rebase_mod")] {
-        let sql = format!("CREATE EXTERNAL TABLE t (a INT) STORED AS PARQUET LOCATION 'testdata/' OPTIONS ({options})");
-        assert_mentions(run(&rebasing_session(false), &sql).await.unwrap_err(), &[cause]);
+    for (options, cause) in [
+        ("time_zone 'Mars'", "Mars"),
+        ("datetime_rebase_mod 'legacy'", "datetime_rebase_mod"),
+    ] {
+        let sql = format!(
+            "CREATE EXTERNAL TABLE t (a INT) STORED AS PARQUET LOCATION 'testdata/' OPTIONS ({options})"
+        );
+        assert_mentions(
+            run(&rebasing_session(false), &sql).await.unwrap_err(),
+            &[cause],
+        );
     }
 }
 
 #[tokio::test]
 async fn a_tables_options_win_over_the_registered_ones_which_fill_the_rest() {
     let (folder, context) = (tempfile::tempdir().unwrap(), session(false));
-    let defaults = ReadOptions::new().with_ignore_footer(true).with_datetime_rebase_mode(RebaseMode::Legacy);
+    let defaults = ReadOptions::new()
+        .with_ignore_footer(true)
+        .with_datetime_rebase_mode(RebaseMode::Legacy);
     parquet_rebase::datafusion::register(&context, defaults).unwrap();
     put(
         &folder.path().join("f.parquet"),
-        &store(&batch([("day", days([HYBRID_DAY]))]), marked(&[("version", "4.0.0")])),
+        &store(
+            &batch([("day", days([HYBRID_DAY]))]),
+            marked(&[("version", "4.0.0")]),
+        ),
     );
-    for (name, options, day) in
-        [("a", "", "0001-01-01"), ("b", "OPTIONS (datetime_rebase_mode 'corrected')", "0000-12-30")]
-    {
+    for (name, options, day) in [
+        ("a", "", "0001-01-01"),
+        (
+            "b",
+            "OPTIONS (datetime_rebase_mode 'corrected')",
+            "0000-12-30",
+        ),
+    ] {
         create(&context, name, folder.path(), options).await;
-        assert_mentions(run(&context, &format!("SELECT day FROM {name}")).await.unwrap(), &[day]);
+        assert_mentions(
+            run(&context, &format!("SELECT day FROM {name}"))
+                .await
+                .unwrap(),
+            &[day],
+        );
     }
 }
 
@@ -105,15 +198,43 @@ async fn a_tables_options_win_over_the_registered_ones_which_fill_the_rest() {
 async fn a_table_that_sets_auto_or_false_overrides_the_session() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("f.parquet");
-    put(&path, &store(&batch([("day", days([HYBRID_DAY]))]), legacy_in("UTC")));
+    put(
+        &path,
+        &store(&batch([("day", days([HYBRID_DAY]))]), legacy_in("UTC")),
+    );
     let context = session(false);
-    let as_stored = "datetime_rebase_mode=corrected,ignore_footer=true".parse().unwrap();
+    let as_stored = "datetime_rebase_mode=corrected,ignore_footer=true"
+        .parse()
+        .unwrap();
     parquet_rebase::datafusion::register(&context, as_stored).unwrap();
 
     create(&context, "inherits", &path, "").await;
-    assert_mentions(run(&context, "SELECT day FROM inherits").await.unwrap(), &["0000-12-30"]);
-    create(&context, "heeds_footer", &path, "OPTIONS (ignore_footer false)").await;
-    assert_mentions(run(&context, "SELECT day FROM heeds_footer").await.unwrap(), &["0001-01-01"]);
-    create(&context, "has_no_mode", &path, "OPTIONS (datetime_rebase_mode 'auto')").await;
-    assert_mentions(run(&context, "SELECT day FROM has_no_mode").await.unwrap_err(), &["the mode is exception"]);
+    assert_mentions(
+        run(&context, "SELECT day FROM inherits").await.unwrap(),
+        &["0000-12-30"],
+    );
+    create(
+        &context,
+        "heeds_footer",
+        &path,
+        "OPTIONS (ignore_footer false)",
+    )
+    .await;
+    assert_mentions(
+        run(&context, "SELECT day FROM heeds_footer").await.unwrap(),
+        &["0001-01-01"],
+    );
+    create(
+        &context,
+        "has_no_mode",
+        &path,
+        "OPTIONS (datetime_rebase_mode 'auto')",
+    )
+    .await;
+    assert_mentions(
+        run(&context, "SELECT day FROM has_no_mode")
+            .await
+            .unwrap_err(),
+        &["the mode is exception"],
+    );
 }

@@ -17,27 +17,54 @@ pub fn as_text(path: &Path, report: &FileReport) -> String {
     };
     let mut lines = vec![
         path.display().to_string(),
-        format!("  writer    {}", report.writer.as_deref().unwrap_or("unknown")),
-        format!("  datetime  {}, because {}", decision.datetime_rebase_mode(), decision.datetime_reason()),
+        format!(
+            "  writer    {}",
+            report.writer.as_deref().unwrap_or("unknown")
+        ),
+        format!(
+            "  datetime  {}, because {}",
+            decision.datetime_rebase_mode(),
+            decision.datetime_reason()
+        ),
     ];
     if report.format == Format::Parquet {
-        lines.push(format!("  int96     {}, because {}", decision.int96_rebase_mode(), decision.int96_reason()));
+        lines.push(format!(
+            "  int96     {}, because {}",
+            decision.int96_rebase_mode(),
+            decision.int96_reason()
+        ));
     }
     lines.push(format!("  zone      {zone}"));
     lines.extend(report.columns.iter().map(|column| {
-        let found = column.range.map_or("nothing ancient".to_owned(), |(earliest, latest)| {
-            format!("{} ancient, {} misread, from {earliest} to {latest}", column.ancient, column.misread)
-        });
+        let found = column
+            .range
+            .map_or("nothing ancient".to_owned(), |(earliest, latest)| {
+                format!(
+                    "{} ancient, {} misread, from {earliest} to {latest}",
+                    column.ancient, column.misread
+                )
+            });
         format!("  column    {} ({}): {found}", column.path, column.storage)
     }));
-    lines.extend(report.hints.iter().map(|hint| format!("  hint      {hint}")));
+    lines.extend(
+        report
+            .hints
+            .iter()
+            .map(|hint| format!("  hint      {hint}")),
+    );
     lines.push(String::new());
     super::lines(lines)
 }
 
 pub fn as_json(path: &Path, report: &FileReport) -> Value {
     let decision = &report.decision;
-    let source = |source| if source == TimeZoneSource::Footer { "footer" } else { "options" };
+    let source = |source| {
+        if source == TimeZoneSource::Footer {
+            "footer"
+        } else {
+            "options"
+        }
+    };
     json!({
         "path": path.to_string_lossy(),
         "format": if report.format == Format::Avro { "avro" } else { "parquet" },

@@ -32,7 +32,11 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(self) -> Result<ExitCode> {
         let dataset = args::open(&self.paths, self.reading.options())?;
-        ensure!(!dataset.files().is_empty(), "{}: there is no data file here", self.paths[0].display());
+        ensure!(
+            !dataset.files().is_empty(),
+            "{}: there is no data file here",
+            self.paths[0].display()
+        );
         let (mut out, mut summary) = (std::io::stdout().lock(), Summary::default());
         let mut print = |text: String| match out.write_all(text.as_bytes()) {
             // The exit status has to cover every file, whoever still listens.
@@ -43,7 +47,9 @@ impl Inspect {
             let report = dataset.inspect(file);
             summary.add(&report);
             match &report {
-                Ok(report) if self.json => print(format!("{}\n", file::as_json(file.path(), report)))?,
+                Ok(report) if self.json => {
+                    print(format!("{}\n", file::as_json(file.path(), report)))?
+                }
                 Ok(report) => print(file::as_text(file.path(), report))?,
                 Err(error) => {
                     message::error(error);
@@ -57,7 +63,9 @@ impl Inspect {
             print(summary.as_text(&self.paths, &self.reading))?;
         }
         Ok(match summary {
-            Summary { unreadable: 1.., .. } => crate::FAILED.into(),
+            Summary {
+                unreadable: 1.., ..
+            } => crate::FAILED.into(),
             Summary { affected: 1.., .. } if self.check => crate::FOUND_SOMETHING.into(),
             _ => ExitCode::SUCCESS,
         })
@@ -65,5 +73,8 @@ impl Inspect {
 }
 
 fn lines(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| message::escaped(line) + "\n").collect()
+    lines
+        .into_iter()
+        .map(|line| message::escaped(line) + "\n")
+        .collect()
 }

@@ -42,11 +42,17 @@ impl Counts {
         counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
         let mut lines = Vec::new();
         for (name, count) in counts.iter().take(MOST_LISTED) {
-            lines.push(format!("  {heading:<10}{name} ({})", counted(**count, "file")));
+            lines.push(format!(
+                "  {heading:<10}{name} ({})",
+                counted(**count, "file")
+            ));
             heading = "";
         }
         if counts.len() > MOST_LISTED {
-            lines.push(format!("  {heading:<10}and {} more", counts.len() - MOST_LISTED));
+            lines.push(format!(
+                "  {heading:<10}and {} more",
+                counts.len() - MOST_LISTED
+            ));
         }
         lines
     }
@@ -59,16 +65,26 @@ impl Summary {
             self.unreadable += 1;
             return;
         };
-        let misread: Vec<&ColumnReport> = report.columns.iter().filter(|column| column.misread > 0).collect();
+        let misread: Vec<&ColumnReport> = report
+            .columns
+            .iter()
+            .filter(|column| column.misread > 0)
+            .collect();
         let has_timestamps = misread.iter().any(|column| column.storage != Storage::Date);
         self.affected += u64::from(report.is_affected());
-        self.lack_calendar += u64::from(misread.iter().any(|column| column.mode == RebaseMode::Exception));
+        self.lack_calendar += u64::from(
+            misread
+                .iter()
+                .any(|column| column.mode == RebaseMode::Exception),
+        );
         self.lack_zone += u64::from(has_timestamps && report.decision.time_zone().is_none());
-        self.look_legacy += u64::from(!report.is_affected() && report.hints.contains(&Hint::HybridCalendar));
+        self.look_legacy +=
+            u64::from(!report.is_affected() && report.hints.contains(&Hint::HybridCalendar));
         self.doubt_zone += u64::from(report.hints.contains(&Hint::OtherZone));
         self.buckets += u64::from(report.hints.contains(&Hint::Bucket));
 
-        self.writers.add(report.writer.as_deref().unwrap_or("unknown"));
+        self.writers
+            .add(report.writer.as_deref().unwrap_or("unknown"));
         for column in misread {
             self.columns.add(&column.path);
         }
@@ -80,7 +96,10 @@ impl Summary {
 
     pub fn as_text(&self, paths: &[PathBuf], reading: &Reading) -> String {
         let files = counted(self.files, "file");
-        let mut lines = vec![format!("{files}: {} affected, {} unreadable", self.affected, self.unreadable)];
+        let mut lines = vec![format!(
+            "{files}: {} affected, {} unreadable",
+            self.affected, self.unreadable
+        )];
         lines.extend(self.writers.most_common("writers"));
         lines.extend(self.columns.most_common("affected"));
         lines.extend(self.hints.most_common("hints"));
@@ -100,15 +119,31 @@ impl Summary {
                 lines.push(format!("{finding}: {}; {action}.", counted(files, "file")));
             }
         };
-        advise(self.unreadable, "Unreadable", "restore them, or move them away");
-        advise(self.lack_calendar, "No calendar named", "choose legacy for Spark 2 or Hive 2, else corrected");
-        advise(self.lack_zone, "No zone named", "find the zone that their writer ran in");
+        advise(
+            self.unreadable,
+            "Unreadable",
+            "restore them, or move them away",
+        );
+        advise(
+            self.lack_calendar,
+            "No calendar named",
+            "choose legacy for Spark 2 or Hive 2, else corrected",
+        );
+        advise(
+            self.lack_zone,
+            "No zone named",
+            "find the zone that their writer ran in",
+        );
         advise(
             self.look_legacy,
             "Perhaps copied from a legacy file",
             "if so, read them with both rebase modes legacy and --ignore-footer",
         );
-        advise(self.doubt_zone, "Perhaps the wrong --time-zone", "compare it with the hints before you convert");
+        advise(
+            self.doubt_zone,
+            "Perhaps the wrong --time-zone",
+            "compare it with the hints before you convert",
+        );
         advise(
             self.buckets,
             "Named as buckets",
@@ -118,13 +153,19 @@ impl Summary {
     }
 
     fn next_command(&self, paths: &[PathBuf], reading: &Reading) -> String {
-        let input = if let [only] = paths { quoted(only) } else { "IN".to_owned() };
+        let input = if let [only] = paths {
+            quoted(only)
+        } else {
+            "IN".to_owned()
+        };
         let mut reading = reading.clone();
         if self.doubt_zone > 0 {
             reading.time_zone = None;
         }
-        let mut line =
-            format!("Next: parquet-rebase convert {input} OUT --to corrected --verify{}", reading.as_flags());
+        let mut line = format!(
+            "Next: parquet-rebase convert {input} OUT --to corrected --verify{}",
+            reading.as_flags()
+        );
         if self.lack_calendar > 0 {
             line.push_str(" --datetime-rebase-mode MODE --int96-rebase-mode MODE");
         }
@@ -138,7 +179,17 @@ impl Summary {
 /// `path` as one word of a POSIX shell.
 fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
-    let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
-    let is_plain = text.chars().all(|symbol| symbol.is_ascii_alphanumeric() || "/._-=".contains(symbol));
-    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    let text = if text.starts_with('-') {
+        format!("./{text}")
+    } else {
+        text.into_owned()
+    };
+    let is_plain = text
+        .chars()
+        .all(|symbol| symbol.is_ascii_alphanumeric() || "/._-=".contains(symbol));
+    if is_plain {
+        text
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
 }

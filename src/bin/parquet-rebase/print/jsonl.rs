@@ -7,11 +7,15 @@ use anyhow::Result;
 use parquet_rebase::arrow::array::{Array, AsArray, RecordBatch, StructArray};
 use parquet_rebase::arrow::datatypes::{DataType, Field, FieldRef};
 use parquet_rebase::arrow::error::ArrowError;
-use parquet_rebase::arrow::json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder};
+use parquet_rebase::arrow::json::writer::{
+    Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder,
+};
 use parquet_rebase::arrow::util::display::{ArrayFormatter, FormatOptions};
 
 pub fn print(batch: RecordBatch, out: &mut impl Write) -> Result<()> {
-    let options = EncoderOptions::default().with_explicit_nulls(true).with_encoder_factory(Arc::new(Lossless));
+    let options = EncoderOptions::default()
+        .with_explicit_nulls(true)
+        .with_encoder_factory(Arc::new(Lossless));
     let rows = StructArray::from(batch);
     let field = Arc::new(Field::new("row", rows.data_type().clone(), false));
     let (mut encoder, mut line) = (make_encoder(&field, &rows, &options)?, Vec::new());
@@ -37,7 +41,11 @@ impl<F: FnMut(usize, &mut Vec<u8>)> Encoder for With<F> {
 }
 
 fn or_null(encoder: &mut NullableEncoder, index: usize, out: &mut Vec<u8>) {
-    if encoder.is_null(index) { out.extend(b"null") } else { encoder.encode(index, out) }
+    if encoder.is_null(index) {
+        out.extend(b"null")
+    } else {
+        encoder.encode(index, out)
+    }
 }
 
 impl EncoderFactory for Lossless {
@@ -48,9 +56,15 @@ impl EncoderFactory for Lossless {
         options: &'a EncoderOptions,
     ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
         let encoder: Box<dyn Encoder> = match array.data_type() {
-            _ if let Some(labels) = super::labels(array)? => Box::new(With(move |index: usize, out: &mut Vec<u8>| {
-                out.extend(labels[index].map_or("null".to_owned(), |label| format!("\"{label:#}\"")).bytes());
-            })),
+            _ if let Some(labels) = super::labels(array)? => {
+                Box::new(With(move |index: usize, out: &mut Vec<u8>| {
+                    out.extend(
+                        labels[index]
+                            .map_or("null".to_owned(), |label| format!("\"{label:#}\""))
+                            .bytes(),
+                    );
+                }))
+            }
             float if float.is_floating() => {
                 let texts = ArrayFormatter::try_new(array, &FormatOptions::new())?;
                 Box::new(With(move |index, out: &mut Vec<u8>| {
@@ -66,10 +80,18 @@ impl EncoderFactory for Lossless {
             DataType::Map(..) => map_encoder(field, array, options)?,
             DataType::Union(fields, _) => {
                 let union = array.as_union();
-                let branch = |(id, field): (i8, &'a FieldRef)| Ok((id, make_encoder(field, union.child(id), options)?));
-                let mut branches = fields.iter().map(branch).collect::<Result<Vec<_>, ArrowError>>()?;
+                let branch = |(id, field): (i8, &'a FieldRef)| {
+                    Ok((id, make_encoder(field, union.child(id), options)?))
+                };
+                let mut branches = fields
+                    .iter()
+                    .map(branch)
+                    .collect::<Result<Vec<_>, ArrowError>>()?;
                 Box::new(With(move |index, out: &mut Vec<u8>| {
-                    for (_, branch) in branches.iter_mut().filter(|(id, _)| *id == union.type_id(index)) {
+                    for (_, branch) in branches
+                        .iter_mut()
+                        .filter(|(id, _)| *id == union.type_id(index))
+                    {
                         or_null(branch, union.value_offset(index), out);
                     }
                 }))
@@ -87,8 +109,10 @@ fn map_encoder<'a>(
     options: &'a EncoderOptions,
 ) -> Result<Box<dyn Encoder + 'a>, ArrowError> {
     let map = array.as_map();
-    let (mut keys, mut values) =
-        (make_encoder(field, map.keys(), options)?, make_encoder(field, map.values(), options)?);
+    let (mut keys, mut values) = (
+        make_encoder(field, map.keys(), options)?,
+        make_encoder(field, map.values(), options)?,
+    );
     Ok(Box::new(With(move |index: usize, out: &mut Vec<u8>| {
         out.push(b'{');
         let entries = map.value_offsets()[index] as usize..map.value_offsets()[index + 1] as usize;
@@ -97,7 +121,9 @@ fn map_encoder<'a>(
             let mut key = Vec::new();
             or_null(&mut keys, entry, &mut key);
             if !key.starts_with(b"\"") {
-                key = serde_json::Value::from(String::from_utf8_lossy(&key)).to_string().into_bytes();
+                key = serde_json::Value::from(String::from_utf8_lossy(&key))
+                    .to_string()
+                    .into_bytes();
             }
             out.extend(key);
             out.push(b':');

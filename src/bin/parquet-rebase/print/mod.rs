@@ -49,7 +49,9 @@ pub fn rows(
 /// The values of a date or timestamp array. Arrow's own formatting fails on far years, and drops an offset's seconds.
 fn labels(array: &dyn Array) -> Result<Option<Vec<Option<Label>>>, ArrowError> {
     let label: Box<dyn Fn(i64) -> Label> = match array.data_type() {
-        DataType::Dictionary(_, values) if values.is_temporal() => return labels(&cast(array, values)?),
+        DataType::Dictionary(_, values) if values.is_temporal() => {
+            return labels(&cast(array, values)?);
+        }
         DataType::Date32 => Box::new(Label::date),
         DataType::Date64 => Box::new(|millis| Label::date(millis.div_euclid(86_400_000))),
         DataType::Timestamp(unit, zone) => {
@@ -59,11 +61,21 @@ fn labels(array: &dyn Array) -> Result<Option<Vec<Option<Label>>>, ArrowError> {
                 TimeUnit::Microsecond => 1000,
                 TimeUnit::Nanosecond => 1,
             };
-            let from_nanos = if zone.is_some() { Label::instant } else { Label::wall_clock };
+            let from_nanos = if zone.is_some() {
+                Label::instant
+            } else {
+                Label::wall_clock
+            };
             Box::new(move |ticks| from_nanos(i128::from(ticks) * nanos_per_tick))
         }
         _ => return Ok(None),
     };
     let numbers = cast(array, &DataType::Int64)?;
-    Ok(Some(numbers.as_primitive::<Int64Type>().iter().map(|number| number.map(&label)).collect()))
+    Ok(Some(
+        numbers
+            .as_primitive::<Int64Type>()
+            .iter()
+            .map(|number| number.map(&label))
+            .collect(),
+    ))
 }

@@ -27,8 +27,13 @@ pub fn print(
     zone: parquet_rebase::Result<TimeZone>,
     out: &mut impl Write,
 ) -> Result<()> {
-    let clocks = WallClocks { zone, is_used: AtomicBool::new(false) };
-    let options = FormatOptions::new().with_null(NULL).with_formatter_factory(Some(&clocks));
+    let clocks = WallClocks {
+        zone,
+        is_used: AtomicBool::new(false),
+    };
+    let options = FormatOptions::new()
+        .with_null(NULL)
+        .with_formatter_factory(Some(&clocks));
     let new_part = || {
         let mut part = Table::new();
         part.load_style(presets::ASCII_FULL_CONDENSED);
@@ -47,7 +52,9 @@ pub fn print(
             if part.row_count() == ROWS_PER_PART {
                 writeln!(out, "{}", std::mem::replace(&mut part, new_part()))?;
             }
-            let cells = columns.iter().map(|column| column.value(row).try_to_string().map(escaped));
+            let cells = columns
+                .iter()
+                .map(|column| column.value(row).try_to_string().map(escaped));
             part.add_row(cells.collect::<Result<Vec<_>, _>>()?);
         }
     }
@@ -82,9 +89,16 @@ impl ArrayFormatterFactory for WallClocks {
         _: &FormatOptions<'a>,
         _: Option<&'a Field>,
     ) -> Result<Option<ArrayFormatter<'a>>, ArrowError> {
-        let Some(labels) = super::labels(array)? else { return Ok(None) };
-        let shown = labels.into_iter().map(|label| label.map(|label| self.show(label)).transpose());
-        Ok(Some(ArrayFormatter::new(Box::new(Labels(shown.collect::<Result<_, _>>()?)), false)))
+        let Some(labels) = super::labels(array)? else {
+            return Ok(None);
+        };
+        let shown = labels
+            .into_iter()
+            .map(|label| label.map(|label| self.show(label)).transpose());
+        Ok(Some(ArrayFormatter::new(
+            Box::new(Labels(shown.collect::<Result<_, _>>()?)),
+            false,
+        )))
     }
 }
 
