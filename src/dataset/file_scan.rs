@@ -14,7 +14,7 @@ use parquet::arrow::ProjectionMask;
 use super::source::{Batches, ParquetFile, Source, boxed};
 use super::table::Table;
 use crate::error::Result;
-use crate::prune::{Bound, FileInTable, Predicate, PruneMetrics};
+use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 use crate::resolve::conform::{Conformer, Matching};
 
@@ -103,7 +103,7 @@ impl FileScan<'_> {
                     .build(input)?,
             ));
         };
-        let predicate = Bound::new(&predicate, &schema)?;
+        let predicate = Condition::new(&predicate, &schema)?;
         let is_read = |column: &usize| {
             columns.contains(column) || predicate.reads_column(schema.field(*column).name())
         };

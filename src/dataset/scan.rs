@@ -12,7 +12,7 @@ use super::file_scan::FileScan;
 use super::source::{BATCH_ROWS, Batches, about_file};
 use super::table::Table;
 use crate::error::Result;
-use crate::prune::{Bound, FileInTable, Predicate, PruneMetrics, find_field, unknown_column};
+use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics, find_field, unknown_column};
 
 /// Which columns and rows a [`Scan`] returns. The default is all.
 ///
@@ -131,7 +131,7 @@ impl Scan {
             let partitions = table.partitions.slice(0, 1);
             let restated =
                 FileInTable::new(table.schema.fields(), &stored, &partitions).restate(predicate)?;
-            Bound::new(&restated, &table.schema)?;
+            Condition::new(&restated, &table.schema)?;
         }
         Ok(Self {
             output: Arc::new(table.schema.project(&columns)?),

@@ -1,103 +1,33 @@
 //! Resolves a predicate against a schema, and pushes its negations down to the tests.
 
-use std::ops::Range;
+use arrow::datatypes::{DataType, Fields, Schema};
 
-use arrow::datatypes::{DataType, FieldRef, Fields, Schema};
-
-use super::key::{Domain, KeySet, invalid};
+use super::condition::{ColumnCheck, Condition, Join, PassingValues, ResolvedColumn};
+use super::key::{Domain, invalid};
+use super::key_set::KeySet;
 use super::literal::{Literal, Value};
 use super::predicate::{Column, Node, Predicate, Test};
 use crate::arrays::leaves;
 use crate::calendar::zone::TimeZone;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const MAX_DEPTH: usize = 200;
+/// How many names an error offers in place of an unknown one.
+const MOST_NAMES_LISTED: usize = 30;
 
-/// The condition that a predicate is true. Without negation, SQL's unknown can count as false.
-#[derive(Debug)]
-pub(crate) enum Bound {
-    All(Vec<Bound>),
-    Any(Vec<Bound>),
-    Check(Check),
-}
-
-#[derive(Debug)]
-pub(crate) struct Check {
-    pub(super) column: Located,
-    pub(super) wanted: Wanted,
-}
-
-#[derive(Debug)]
-pub(super) struct Located {
-    pub names: Vec<String>,
-    pub field: FieldRef,
-    pub leaves: Range<usize>,
-}
-
-#[derive(Debug)]
-pub(super) enum Wanted {
-    Null,
-    NotNull,
-    Integers(Domain, KeySet<i128>),
-    Bytes(KeySet<Vec<u8>>),
-}
-
-impl Bound {
+impl Condition {
     pub fn new(predicate: &Predicate, schema: &Schema) -> Result<Self> {
-        Binder {
+        let binder = Binder {
             fields: schema.fields(),
             zone: None,
             is_negated: false,
             depth: 0,
-        }
-        .bind(&predicate.0)
-    }
-
-    fn constant(value: bool) -> Self {
-        if value {
-            Self::All(Vec::new())
-        } else {
-            Self::Any(Vec::new())
-        }
-    }
-
-    /// Folds the tree, with `check` for its tests.
-    pub(super) fn fold<'a, T>(
-        &'a self,
-        check: &mut impl FnMut(&'a Check) -> T,
-        join: &impl Fn(bool, Vec<T>) -> T,
-    ) -> T {
-        match self {
-            Self::Check(test) => check(test),
-            Self::All(terms) | Self::Any(terms) => join(
-                matches!(self, Self::All(_)),
-                terms.iter().map(|term| term.fold(check, join)).collect(),
-            ),
-        }
-    }
-
-    pub(super) fn checks(&self) -> Vec<&Check> {
-        self.fold(&mut |check| vec![check], &|_, parts| parts.concat())
-    }
-
-    #[cfg(feature = "dataset")]
-    pub fn reads_column(&self, name: &str) -> bool {
-        self.checks()
-            .iter()
-            .any(|check| check.column.names.first().is_some_and(|top| top == name))
-    }
-
-    /// The leaves that evaluation reads, in order.
-    pub fn leaves(&self) -> Vec<usize> {
-        let leaves: std::collections::BTreeSet<usize> = self
-            .checks()
-            .iter()
-            .flat_map(|check| check.column.leaves.clone())
-            .collect();
-        leaves.into_iter().collect()
+        };
+        binder.bind(&predicate.0)
     }
 }
 
+/// What the nodes above the current one have settled.
 #[derive(Clone, Copy)]
 struct Binder<'a> {
     fields: &'a Fields,
@@ -107,159 +37,196 @@ struct Binder<'a> {
 }
 
 impl<'a> Binder<'a> {
-    fn bind(mut self, node: &'a Node) -> Result<Bound> {
+    fn bind(mut self, node: &'a Node) -> Result<Condition> {
         self.depth += 1;
         check_depth(self.depth)?;
         match node {
-            Node::And(terms) | Node::Or(terms) => {
-                let terms = terms
-                    .iter()
-                    .map(|term| self.bind(term))
-                    .collect::<Result<_>>()?;
-                Ok(if matches!(node, Node::And(_)) != self.is_negated {
-                    Bound::All(terms)
-                } else {
-                    Bound::Any(terms)
-                })
+            // De Morgan's laws: under a negation, AND and OR change places.
+            Node::And(terms) if self.is_negated => self.bind_terms(Join::Any, terms),
+            Node::And(terms) => self.bind_terms(Join::All, terms),
+            Node::Or(terms) if self.is_negated => self.bind_terms(Join::All, terms),
+            Node::Or(terms) => self.bind_terms(Join::Any, terms),
+            Node::Not(term) => {
+                self.is_negated = !self.is_negated;
+                self.bind(term)
             }
-            Node::Not(term) => Self {
-                is_negated: !self.is_negated,
-                ..self
+            Node::InZone(zone_and_term) => {
+                let (zone, term) = zone_and_term.as_ref();
+                self.zone = Some(zone);
+                self.bind(term)
             }
-            .bind(term),
-            Node::InZone(inner) => Self {
-                zone: Some(&inner.0),
-                ..self
-            }
-            .bind(&inner.1),
-            Node::Constant(value) => Ok(Bound::constant(*value == Some(!self.is_negated))),
-            Node::Test(column, test) => {
-                let located = locate(column, self.fields)?;
-                let wanted = self
-                    .wanted(located.field.data_type(), test)
-                    .map_err(|error| error.in_column(&column.to_string()))?;
-                Ok(wanted.map_or(Bound::constant(false), |wanted| {
-                    Bound::Check(Check {
-                        column: located,
-                        wanted,
-                    })
-                }))
-            }
+            Node::Constant(Some(value)) => Ok(Condition::constant(*value != self.is_negated)),
+            Node::Constant(None) => Ok(Condition::constant(false)),
+            Node::Test(column, test) => self.bind_test(column, test),
+        }
+    }
+
+    fn bind_terms(self, join: Join, terms: &'a [Node]) -> Result<Condition> {
+        let terms = terms
+            .iter()
+            .map(|term| self.bind(term))
+            .collect::<Result<_>>()?;
+        Ok(Condition::Joined(join, terms))
+    }
+
+    fn bind_test(self, column: &Column, test: &Test) -> Result<Condition> {
+        let resolved = resolve_column(column, self.fields)?;
+        match self.passing_values(resolved.field.data_type(), test) {
+            Ok(Some(passing)) => Ok(Condition::Check(ColumnCheck {
+                column: resolved,
+                passing,
+            })),
+            Ok(None) => Ok(Condition::constant(false)),
+            Err(error) => Err(error.in_column(&column.to_string())),
         }
     }
 
     /// `None` if no row can pass.
-    fn wanted(self, data_type: &DataType, test: &Test) -> Result<Option<Wanted>> {
+    fn passing_values(self, data_type: &DataType, test: &Test) -> Result<Option<PassingValues>> {
         if matches!(test, Test::IsNull) {
             return Ok(Some(if self.is_negated {
-                Wanted::NotNull
+                PassingValues::NotNull
             } else {
-                Wanted::Null
+                PassingValues::Null
             }));
         }
         if data_type.is_null() {
             return Ok(None);
         }
-        let literals = test.literals();
+
         let domain = Domain::of(data_type)?;
-        let values: Vec<&Literal> = literals
+        let values: Vec<&Literal> = test
+            .literals()
             .iter()
             .filter(|literal| literal.0 != Value::Null)
             .collect();
-        let wanted = if domain == Domain::Bytes {
-            let next = |key: &Vec<u8>| [key.as_slice(), &[0]].concat();
-            let keys: Vec<_> = values
-                .iter()
-                .map(|literal| domain.bytes(literal))
-                .collect::<Result<_>>()?;
-            let set = match (test, keys.first()) {
-                (Test::Less(_), Some(key)) => KeySet::below(key.clone()),
-                (Test::LessOrEqual(_), Some(key)) => KeySet::below(next(key)),
-                _ => KeySet::list(keys, next),
-            };
-            Wanted::Bytes(set.complement_if(self.is_negated))
+        let passing = if domain == Domain::Bytes {
+            PassingValues::Bytes(byte_keys(test, &values)?.complement_if(self.is_negated))
         } else {
-            let keys: Vec<_> = values
-                .iter()
-                .map(|literal| domain.position(literal, self.zone))
-                .collect::<Result<_>>()?;
-            let set = match (test, keys.first()) {
-                (Test::Less(_), Some(key)) => KeySet::below(key.floor + i128::from(!key.is_exact)),
-                (Test::LessOrEqual(_), Some(key)) => KeySet::below(key.floor + 1),
-                _ => KeySet::list(
-                    keys.iter()
-                        .filter(|key| key.is_exact)
-                        .map(|key| key.floor)
-                        .collect(),
-                    |key| key + 1,
-                ),
-            };
-            Wanted::Integers(domain, set.complement_if(self.is_negated))
+            PassingValues::Integers(
+                domain,
+                self.integer_keys(domain, test, &values)?
+                    .complement_if(self.is_negated),
+            )
         };
+
         // Against a NULL a test is never false, so its negation is never true.
-        Ok((!self.is_negated || values.len() == literals.len()).then_some(wanted))
+        let has_null = values.len() < test.literals().len();
+        if has_null && self.is_negated {
+            return Ok(None);
+        }
+        Ok(Some(passing))
     }
+
+    /// The keys that pass `test`, whose literals other than NULL are `values`.
+    fn integer_keys(
+        self,
+        domain: Domain,
+        test: &Test,
+        values: &[&Literal],
+    ) -> Result<KeySet<i128>> {
+        let mut positions = Vec::with_capacity(values.len());
+        for literal in values {
+            positions.push(domain.position(literal, self.zone)?);
+        }
+        Ok(match (test, positions.first()) {
+            (Test::Less(_), Some(limit)) if limit.is_exact => KeySet::below(limit.floor),
+            (Test::Less(_) | Test::LessOrEqual(_), Some(limit)) => KeySet::below(limit.floor + 1),
+            _ => {
+                // No value of the column equals a literal that falls between two keys.
+                positions.retain(|position| position.is_exact);
+                KeySet::list(
+                    positions.iter().map(|position| position.floor).collect(),
+                    |key| key + 1,
+                )
+            }
+        })
+    }
+}
+
+/// As [`Binder::integer_keys`], for text and bytes.
+fn byte_keys(test: &Test, values: &[&Literal]) -> Result<KeySet<Vec<u8>>> {
+    let least_above = |key: &Vec<u8>| [key.as_slice(), &[0]].concat();
+    let mut keys = Vec::with_capacity(values.len());
+    for literal in values {
+        keys.push(Domain::Bytes.bytes(literal)?);
+    }
+    Ok(match (test, keys.first()) {
+        (Test::Less(_), Some(limit)) => KeySet::below(limit.clone()),
+        (Test::LessOrEqual(_), Some(limit)) => KeySet::below(least_above(limit)),
+        _ => KeySet::list(keys, least_above),
+    })
 }
 
 pub(super) fn check_depth(depth: usize) -> Result<()> {
     if depth > MAX_DEPTH {
-        return Err(invalid(format!(
-            "the predicate nests more than {MAX_DEPTH} levels deep; use IN for long lists"
-        )));
+        let error = invalid(format!(
+            "the predicate nests more than {MAX_DEPTH} levels deep"
+        ));
+        return Err(error.with_advice("use IN for long lists"));
     }
     Ok(())
 }
 
 /// The position of the field called `name`: exactly so, or else as the only one in another letter case.
 pub(crate) fn find_field(fields: &Fields, name: &str) -> Option<usize> {
-    fields
-        .iter()
-        .position(|field| field.name() == name)
-        .or_else(|| {
-            let mut alike = (0..fields.len())
-                .filter(|index| fields[*index].name().to_lowercase() == name.to_lowercase());
-            alike.next().filter(|_| alike.next().is_none())
-        })
+    if let Some((position, _)) = fields.find(name) {
+        return Some(position);
+    }
+    let name = name.to_lowercase();
+    let alike: Vec<usize> = (0..fields.len())
+        .filter(|position| fields[*position].name().to_lowercase() == name)
+        .collect();
+    match alike[..] {
+        [only] => Some(only),
+        _ => None,
+    }
 }
 
-pub(crate) fn unknown_column(name: &str, fields: &Fields) -> crate::Error {
-    const LISTED: usize = 30;
-    let names: Vec<_> = fields
+pub(crate) fn unknown_column(name: &str, fields: &Fields) -> Error {
+    if fields.is_empty() {
+        return invalid("there is no such column; only structs have fields".to_owned())
+            .in_column(name);
+    }
+    let mut names: Vec<String> = fields
         .iter()
-        .take(LISTED)
+        .take(MOST_NAMES_LISTED)
         .map(|field| format!("{:?}", field.name()))
         .collect();
-    let more = if fields.len() > LISTED { ", ..." } else { "" };
-    let choices = if names.is_empty() {
-        "only structs have fields".to_owned()
-    } else {
-        format!("choose from {}{more}", names.join(", "))
-    };
-    invalid(format!("there is no such column; {choices}")).in_column(name)
+    if fields.len() > MOST_NAMES_LISTED {
+        names.push("...".to_owned());
+    }
+    invalid(format!(
+        "there is no such column; choose from {}",
+        names.join(", ")
+    ))
+    .in_column(name)
 }
 
-pub(super) fn locate(column: &Column, fields: &Fields) -> Result<Located> {
-    let (mut fields, mut names, mut first_leaf, mut found) = (fields.clone(), Vec::new(), 0, None);
+pub(super) fn resolve_column(column: &Column, top_level: &Fields) -> Result<ResolvedColumn> {
+    let mut candidates = top_level.clone();
+    let mut names = Vec::new();
+    let mut own_leaves = 0..0;
+    let mut found = None;
     for name in &column.0 {
-        let index = find_field(&fields, name)
-            .ok_or_else(|| unknown_column(&column.to_string(), &fields))?;
-        first_leaf += fields[..index]
-            .iter()
-            .map(|field| leaves::count(field.data_type()))
-            .sum::<usize>();
-        let field = fields[index].clone();
+        let Some(position) = find_field(&candidates, name) else {
+            return Err(unknown_column(&column.to_string(), &candidates));
+        };
+        let within_parent = leaves::ranges(&candidates).swap_remove(position);
+        own_leaves = own_leaves.start + within_parent.start..own_leaves.start + within_parent.end;
+
+        let field = candidates[position].clone();
         names.push(field.name().clone());
-        fields = if let DataType::Struct(inner) = field.data_type() {
-            inner.clone()
-        } else {
-            Fields::empty()
+        candidates = match field.data_type() {
+            DataType::Struct(inner) => inner.clone(),
+            _ => Fields::empty(),
         };
         found = Some(field);
     }
-    let field = found.ok_or_else(|| unknown_column("", &fields))?;
-    Ok(Located {
+    let field = found.ok_or_else(|| unknown_column("", top_level))?;
+    Ok(ResolvedColumn {
         names,
-        leaves: first_leaf..first_leaf + leaves::count(field.data_type()),
         field,
+        leaves: own_leaves,
     })
 }

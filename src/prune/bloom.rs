@@ -3,23 +3,26 @@
 use parquet::basic::Type as Physical;
 use parquet::bloom_filter::Sbbf;
 
-use super::bind::Wanted;
+use super::condition::PassingValues;
 use super::key::{Domain, float_key};
-use super::summary::{LeafTest, Summary, tick_lengths};
+use super::summary::{LeafTest, Summary, TickLengths};
 use crate::calendar::int96;
 use crate::footer::stored::Stored;
 use crate::policy::marks::{self, Marks};
 
+/// Over 6,000 years from 1970, Spark's own arithmetic gives other bytes for the same instant than ours.
+const FARTHEST_INT96_MICROS: i128 = 200_000_000_000_000_000;
+
 impl LeafTest<'_> {
     /// Whether a bloom filter could rule the test out.
-    pub fn is_list(&self) -> bool {
-        match self.wanted {
-            Wanted::Integers(_, set) => {
-                set.members(None).is_some()
+    pub fn can_use_bloom_filter(&self) -> bool {
+        match self.passing {
+            PassingValues::Integers(_, set) => {
+                set.is_list()
                     && (self.stored != Some(Stored::Int96) || self.int96_is_whole_micros())
             }
-            Wanted::Bytes(set) => set.members(None).is_some(),
-            Wanted::Null | Wanted::NotNull => false,
+            PassingValues::Bytes(set) => set.is_list(),
+            PassingValues::Null | PassingValues::NotNull => false,
         }
     }
 
@@ -34,57 +37,71 @@ impl LeafTest<'_> {
                 .is_some_and(|name| name.starts_with("parquet-mr version"))
     }
 
-    /// For a test that [`Self::is_list`].
+    /// For a test that [`Self::can_use_bloom_filter`].
     pub fn may_be_in(&self, filter: &Sbbf, summary: &Summary) -> bool {
-        match self.wanted {
-            Wanted::Bytes(set) => set
+        match self.passing {
+            PassingValues::Bytes(set) => set
                 .members(summary.bytes.as_ref())
-                .is_none_or(|mut members| members.any(|key| filter.check(key.as_slice()))),
+                .any(|key| filter.check(key.as_slice())),
             // NaN lies outside the bounds, and has too many stored forms to probe for.
-            Wanted::Integers(Domain::Float { .. }, set) if set.contains(&float_key(f64::NAN)) => {
+            PassingValues::Integers(Domain::Float { .. }, set)
+                if set.contains(&float_key(f64::NAN)) =>
+            {
                 true
             }
-            Wanted::Integers(domain, set) => {
-                set.members(summary.integers.as_ref())
-                    .is_none_or(|mut members| {
-                        members.any(|key| {
-                            self.stored_forms(*domain, *key).is_none_or(|forms| {
-                                forms.iter().any(|form| filter.check(form.as_slice()))
-                            })
-                        })
-                    })
-            }
-            Wanted::Null | Wanted::NotNull => true,
+            PassingValues::Integers(domain, set) => set
+                .members(summary.integers.as_ref())
+                .any(|key| self.may_hold(filter, *domain, *key)),
+            PassingValues::Null | PassingValues::NotNull => true,
+        }
+    }
+
+    fn may_hold(&self, filter: &Sbbf, domain: Domain, key: i128) -> bool {
+        let forms = match (self.stored, domain) {
+            (Some(stored), _) => self.temporal_forms(stored, domain, key),
+            (None, Domain::Float { .. }) => self.float_forms(key),
+            (None, _) => self.integer_form(key).map(|form| vec![form]),
+        };
+        match forms {
+            Some(forms) => forms.iter().any(|form| filter.check(form.as_slice())),
+            None => true,
         }
     }
 
     /// The plain encoding of every stored value that reads as `key`, or `None` if they cannot be listed.
-    fn stored_forms(&self, domain: Domain, key: i128) -> Option<Vec<Vec<u8>>> {
-        if let Some(stored) = self.stored {
-            let (stored_tick, key_tick) = tick_lengths(stored, domain)
-                .filter(|(stored_tick, key_tick)| stored_tick >= key_tick)?;
-            let value = i64::try_from(key / (stored_tick / key_tick)).ok()?;
-            let values = self
-                .rule
-                .as_ref()
-                .map_or(Some(vec![value]), |rule| rule.preimages(value))?;
-            return values
-                .into_iter()
-                .map(|value| self.integer_form(value.into()))
-                .collect();
+    fn temporal_forms(&self, stored: Stored, domain: Domain, key: i128) -> Option<Vec<Vec<u8>>> {
+        let ticks = TickLengths::new(stored, domain)?;
+        if ticks.stored < ticks.key {
+            return None;
         }
-        let Domain::Float { .. } = domain else {
-            return Some(vec![self.integer_form(key)?]);
+        let rebased = i64::try_from(key / (ticks.stored / ticks.key)).ok()?;
+        let values = match &self.rule {
+            Some(rule) => rule.preimages(rebased)?,
+            None => vec![rebased],
         };
-        let value = f64::from_bits(key.unsigned_abs() as u64) * key.signum() as f64;
-        let forms = [value, if key == 0 { -0.0 } else { value }].map(|value| {
+        values
+            .into_iter()
+            .map(|value| self.integer_form(value.into()))
+            .collect()
+    }
+
+    /// As [`Self::temporal_forms`]. Zero has two.
+    fn float_forms(&self, key: i128) -> Option<Vec<Vec<u8>>> {
+        let magnitude = f64::from_bits(key.unsigned_abs() as u64);
+        let values = match key.signum() {
+            0 => vec![0.0, -0.0],
+            1 => vec![magnitude],
+            _ => vec![-magnitude],
+        };
+        let mut forms = Vec::new();
+        for value in values {
             match self.column.physical_type() {
-                Physical::FLOAT => Some((value as f32).to_le_bytes().to_vec()),
-                Physical::DOUBLE => Some(value.to_le_bytes().to_vec()),
-                _ => None,
+                Physical::FLOAT => forms.push((value as f32).to_le_bytes().to_vec()),
+                Physical::DOUBLE => forms.push(value.to_le_bytes().to_vec()),
+                _ => return None,
             }
-        });
-        forms.into_iter().collect()
+        }
+        Some(forms)
     }
 
     /// A value out of range wraps here, which can only keep a row group that could have gone.
@@ -92,14 +109,14 @@ impl LeafTest<'_> {
         match self.column.physical_type() {
             Physical::INT32 => Some((value as i32).to_le_bytes().to_vec()),
             Physical::INT64 => Some((value as i64).to_le_bytes().to_vec()),
-            // Far from our era, Spark's own arithmetic gives other bytes for the same instant.
-            Physical::INT96 => (value.abs() < 200_000_000_000_000_000)
-                .then(|| int96::encode(value as i64, 0).to_vec()),
-            Physical::FIXED_LEN_BYTE_ARRAY => Some(
-                value.to_be_bytes()
-                    [16_usize.checked_sub(usize::try_from(self.column.type_length()).ok()?)?..]
-                    .to_vec(),
-            ),
+            Physical::INT96 if value.abs() < FARTHEST_INT96_MICROS => {
+                Some(int96::encode(value as i64, 0).to_vec())
+            }
+            Physical::FIXED_LEN_BYTE_ARRAY => {
+                let bytes = value.to_be_bytes();
+                let width = usize::try_from(self.column.type_length()).ok()?;
+                Some(bytes[bytes.len().checked_sub(width)?..].to_vec())
+            }
             _ => None,
         }
     }

@@ -6,8 +6,9 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Date32Type, Decimal128Type, Float64Type, Int64Type, UInt64Type};
 
 use super::Predicate;
-use super::bind::{Bound, Check, Wanted};
-use super::key::{Domain, KeySet, float_key, invalid};
+use super::condition::{ColumnCheck, Condition, Join, PassingValues};
+use super::key::{Domain, float_key, invalid};
+use super::key_set::KeySet;
 use crate::arrays::ticks::ticks;
 use crate::arrays::walk::flatten;
 use crate::error::Result;
@@ -18,43 +19,51 @@ impl Predicate {
     /// # Errors
     /// [`ErrorKind::InvalidPredicate`](crate::ErrorKind::InvalidPredicate) for an unknown column or a wrong type.
     pub fn evaluate(&self, batch: &RecordBatch) -> Result<BooleanArray> {
-        Bound::new(self, batch.schema_ref())?.evaluate(batch)
+        Condition::new(self, batch.schema_ref())?.evaluate(batch)
     }
 }
 
-impl Bound {
-    /// `batch` holds at least the predicate's leaves.
+impl Condition {
+    /// `batch` holds at least the condition's leaves.
     pub fn evaluate(&self, batch: &RecordBatch) -> Result<BooleanArray> {
-        let rows = batch.num_rows();
-        let join = |all: bool, parts: Vec<Result<BooleanBuffer>>| {
-            parts
-                .into_iter()
-                .try_fold(uniform(rows, all), |joined, part| {
-                    Ok(if all {
-                        &joined & &part?
-                    } else {
-                        &joined | &part?
-                    })
-                })
+        Ok(self.passing_rows(batch)?.into())
+    }
+
+    fn passing_rows(&self, batch: &RecordBatch) -> Result<BooleanBuffer> {
+        let (join, terms) = match self {
+            Self::Check(check) => return check.passing_rows(batch),
+            Self::Joined(join, terms) => (*join, terms),
         };
-        Ok(self.fold(&mut |check| check.evaluate(batch), &join)?.into())
+        let mut passing = uniform(batch.num_rows(), join == Join::All);
+        for term in terms {
+            let of_term = term.passing_rows(batch)?;
+            passing = match join {
+                Join::All => &passing & &of_term,
+                Join::Any => &passing | &of_term,
+            };
+        }
+        Ok(passing)
     }
 }
 
-impl Check {
-    fn evaluate(&self, batch: &RecordBatch) -> Result<BooleanBuffer> {
-        let (array, nulls) = self.values(batch).ok_or_else(|| {
-            invalid("is missing from the batch".to_owned()).in_column(self.column.field.name())
-        })?;
-        let valid = nulls.map_or_else(
-            || BooleanBuffer::new_set(array.len()),
-            NullBuffer::into_inner,
-        );
-        Ok(match &self.wanted {
-            Wanted::Null => !&valid,
-            Wanted::NotNull => valid,
-            Wanted::Integers(domain, set) => &integers_in(&flatten(array)?, *domain, set)? & &valid,
-            Wanted::Bytes(set) => &bytes_in(&flatten(array)?, set)? & &valid,
+impl ColumnCheck {
+    fn passing_rows(&self, batch: &RecordBatch) -> Result<BooleanBuffer> {
+        let Some((array, nulls)) = self.values(batch) else {
+            return Err(
+                invalid("is missing from the batch".to_owned()).in_column(self.column.field.name())
+            );
+        };
+        let valid = match nulls {
+            Some(nulls) => nulls.into_inner(),
+            None => uniform(array.len(), true),
+        };
+        Ok(match &self.passing {
+            PassingValues::Null => !&valid,
+            PassingValues::NotNull => valid,
+            PassingValues::Integers(domain, set) => {
+                &integers_in(&flatten(array)?, *domain, set)? & &valid
+            }
+            PassingValues::Bytes(set) => &bytes_in(&flatten(array)?, set)? & &valid,
         })
     }
 
@@ -72,58 +81,72 @@ impl Check {
 }
 
 fn integers_in(array: &ArrayRef, domain: Domain, set: &KeySet<i128>) -> Result<BooleanBuffer> {
-    fn test<T: Copy>(values: &[T], set: &KeySet<i128>, key: impl Fn(T) -> i128) -> BooleanBuffer {
-        BooleanBuffer::collect_bool(values.len(), |row| set.contains(&key(values[row])))
-    }
     Ok(match (domain, array.data_type()) {
         (_, DataType::Date32) => signed_in(array.as_primitive::<Date32Type>().values(), set),
-        (_, DataType::UInt64) => test(array.as_primitive::<UInt64Type>().values(), set, i128::from),
+        (_, DataType::UInt64) => {
+            by_searches(array.as_primitive::<UInt64Type>().values(), set, i128::from)
+        }
         (Domain::Date { .. } | Domain::Timestamp { .. }, _) => signed_in(&ticks(array), set),
-        (Domain::Float { .. }, _) => test(
-            cast(array, &DataType::Float64)?
-                .as_primitive::<Float64Type>()
-                .values(),
-            set,
-            float_key,
-        ),
-        (Domain::Exact { scale, .. }, decimal) if !decimal.is_integer() => test(
-            cast(array, &DataType::Decimal128(38, scale))?
-                .as_primitive::<Decimal128Type>()
-                .values(),
-            set,
-            |key| key,
-        ),
-        _ => signed_in(
-            cast(array, &DataType::Int64)?
-                .as_primitive::<Int64Type>()
-                .values(),
-            set,
-        ),
+        (Domain::Float { .. }, _) => {
+            let doubles = cast(array, &DataType::Float64)?;
+            by_searches(
+                doubles.as_primitive::<Float64Type>().values(),
+                set,
+                float_key,
+            )
+        }
+        (Domain::Exact { scale, .. }, decimal) if !decimal.is_integer() => {
+            let decimals = cast(array, &DataType::Decimal128(38, scale))?;
+            by_searches(
+                decimals.as_primitive::<Decimal128Type>().values(),
+                set,
+                i128::from,
+            )
+        }
+        _ => {
+            let integers = cast(array, &DataType::Int64)?;
+            signed_in(integers.as_primitive::<Int64Type>().values(), set)
+        }
     })
 }
 
-/// Few of the set's edges lie among the values of a comparison or a sorted batch. A pass for each beats a search.
 fn signed_in<T: Copy + Ord + Into<i128> + TryFrom<i128>>(
     values: &[T],
     set: &KeySet<i128>,
 ) -> BooleanBuffer {
-    const FEW_EDGES: usize = 4;
-    let by_passes = || {
-        let (low, high) = (
-            values.iter().copied().reduce(T::min)?.into(),
-            values.iter().copied().reduce(T::max)?.into(),
-        );
-        let mut edges = Some(set.edges_within(&low, &high))
-            .filter(|edges| edges.len() <= FEW_EDGES)?
-            .iter();
-        edges.try_fold(uniform(values.len(), set.contains(&low)), |inside, edge| {
-            let edge = T::try_from(*edge).ok()?;
-            Some(&inside ^ &BooleanBuffer::collect_bool(values.len(), |row| values[row] >= edge))
-        })
-    };
-    by_passes().unwrap_or_else(|| {
-        BooleanBuffer::collect_bool(values.len(), |row| set.contains(&values[row].into()))
-    })
+    by_passes(values, set).unwrap_or_else(|| by_searches(values, set, T::into))
+}
+
+/// Searches the set once for each value.
+fn by_searches<T: Copy>(
+    values: &[T],
+    set: &KeySet<i128>,
+    key_of: impl Fn(T) -> i128,
+) -> BooleanBuffer {
+    BooleanBuffer::collect_bool(values.len(), |row| set.contains(&key_of(values[row])))
+}
+
+/// Passes over the values once for each edge among them, which vectorizes. `None` if there are too many edges.
+///
+/// A comparison has one edge, and a sorted batch meets few of a long list.
+fn by_passes<T: Copy + Ord + Into<i128> + TryFrom<i128>>(
+    values: &[T],
+    set: &KeySet<i128>,
+) -> Option<BooleanBuffer> {
+    const MOST_PASSES: usize = 4;
+    let least = values.iter().copied().reduce(T::min)?.into();
+    let greatest = values.iter().copied().reduce(T::max)?.into();
+    let edges = set.edges_within(&least, &greatest);
+    if edges.len() > MOST_PASSES {
+        return None;
+    }
+    let mut inside = uniform(values.len(), set.contains(&least));
+    for edge in edges {
+        let edge = T::try_from(*edge).ok()?;
+        let flipped = BooleanBuffer::collect_bool(values.len(), |row| values[row] >= edge);
+        inside = &inside ^ &flipped;
+    }
+    Some(inside)
 }
 
 fn uniform(rows: usize, value: bool) -> BooleanBuffer {
@@ -135,18 +158,14 @@ fn uniform(rows: usize, value: bool) -> BooleanBuffer {
 }
 
 fn bytes_in(array: &ArrayRef, set: &KeySet<Vec<u8>>) -> Result<BooleanBuffer> {
-    fn test<'a>(
-        len: usize,
-        set: &KeySet<Vec<u8>>,
-        key: impl Fn(usize) -> &'a [u8],
-    ) -> BooleanBuffer {
-        BooleanBuffer::collect_bool(len, |row| set.contains(key(row)))
-    }
-    let len = array.len();
-    if let Some(values) = array.as_string_opt::<i32>() {
-        return Ok(test(len, set, |row| values.value(row).as_bytes()));
+    if let Some(texts) = array.as_string_opt::<i32>() {
+        return Ok(BooleanBuffer::collect_bool(texts.len(), |row| {
+            set.contains(texts.value(row).as_bytes())
+        }));
     }
     let array = cast(array, &DataType::LargeBinary)?;
     let values = array.as_binary::<i64>();
-    Ok(test(len, set, |row| values.value(row)))
+    Ok(BooleanBuffer::collect_bool(values.len(), |row| {
+        set.contains(values.value(row))
+    }))
 }

@@ -1,6 +1,4 @@
-//! Values of every comparable type as integers or bytes, in SQL's order, and sets of them.
-
-use std::borrow::Borrow;
+//! Values of every comparable type as integers or bytes, in SQL's order.
 
 use arrow::datatypes::DataType;
 
@@ -43,13 +41,17 @@ pub(super) struct Position {
     pub is_exact: bool,
 }
 
+/// Orders floats as SQL does: both zeros are equal, and every NaN is one value above infinity.
+///
+/// The bits of a positive float grow with its value, and those of NaN are the greatest.
 pub(super) fn float_key(value: f64) -> i128 {
-    let magnitude = i128::from(
-        if value.is_nan() { f64::NAN } else { value }
-            .abs()
-            .to_bits(),
-    );
-    if value < 0.0 { -magnitude } else { magnitude }
+    let magnitude = if value.is_nan() {
+        f64::NAN.abs()
+    } else {
+        value.abs()
+    };
+    let key = i128::from(magnitude.to_bits());
+    if value < 0.0 { -key } else { key }
 }
 
 impl Domain {
@@ -90,70 +92,31 @@ impl Domain {
         })
     }
 
+    /// `zone` is that of literals without an offset, if the column holds instants.
     pub fn position(self, literal: &Literal, zone: Option<&TimeZone>) -> Result<Position> {
-        let exact = |floor| {
-            Ok(Position {
-                floor,
-                is_exact: true,
-            })
-        };
-        match (self, &literal.0) {
-            (Self::Boolean, Value::Boolean(value)) => exact((*value).into()),
-            (Self::Exact { scale, .. }, Value::Number { digits, exponent }) => {
-                Ok(scaled(*digits, exponent + i32::from(scale)))
+        let position = match (self, &literal.0) {
+            (Self::Boolean, Value::Boolean(value)) => Some(Position::exact((*value).into())),
+            (Self::Exact { scale, .. }, value) => exact_position(value, scale),
+            (Self::Float { is_single }, value) => {
+                float_of(value, is_single).map(|float| Position::exact(float_key(float)))
             }
-            (Self::Exact { .. }, Value::Double(value)) => Ok(Position {
-                floor: if *value < 0.0 { -FAR } else { FAR },
-                is_exact: false,
-            }),
-            (Self::Float { .. }, Value::Double(value)) => exact(float_key(*value)),
-            (Self::Float { is_single }, Value::Number { digits, exponent }) => {
-                // Rounded as the column's own values were, so that 0.1 finds a single-precision 0.1.
-                let text = format!("{digits}e{exponent}");
-                let single = text
-                    .parse::<f32>()
-                    .ok()
-                    .filter(|value| is_single && value.is_finite())
-                    .map(f64::from);
-                exact(float_key(
-                    single
-                        .or_else(|| text.parse().ok())
-                        .ok_or_else(|| self.mismatch(literal))?,
-                ))
-            }
-            (Self::Exact { .. } | Self::Float { .. }, Value::Text(text))
-                if let Ok(number) = Literal::number(text.trim()) =>
-            {
-                self.position(&number, zone)
-            }
-            (Self::Float { .. }, Value::Text(text)) => exact(float_key(
-                text.parse()
-                    .ok()
-                    .filter(|value: &f64| !value.is_finite())
-                    .ok_or_else(|| self.mismatch(literal))?,
-            )),
             (Self::Date { .. } | Self::Timestamp { .. }, Value::Text(text)) => {
-                self.position(&text.parse::<Label>()?.into(), zone)
-            }
-            (Self::Date { nanos_per_tick }, Value::Temporal(label)) if !label.is_instant() => {
-                Ok(divided(label.nanos(), nanos_per_tick))
+                return self.position(&text.parse::<Label>()?.into(), zone);
             }
             (
                 Self::Timestamp {
                     nanos_per_tick,
-                    is_instant,
+                    is_instant: true,
                 },
                 Value::Temporal(label),
-            ) if is_instant || !label.is_instant() => {
-                let label = if is_instant {
-                    instant_of(*label, zone)?
-                } else {
-                    *label
-                };
-                Ok(divided(label.nanos(), nanos_per_tick))
-            }
-            _ => Err(self.mismatch(literal)),
-        }
+            ) => Some(divided(instant_of(*label, zone)?.nanos(), nanos_per_tick)),
+            (
+                Self::Date { nanos_per_tick } | Self::Timestamp { nanos_per_tick, .. },
+                Value::Temporal(label),
+            ) if !label.is_instant() => Some(divided(label.nanos(), nanos_per_tick)),
+            _ => None,
+        };
+        position.ok_or_else(|| self.mismatch(literal))
     }
 
     pub fn bytes(self, literal: &Literal) -> Result<Vec<u8>> {
@@ -176,6 +139,49 @@ impl Domain {
             Self::Bytes => "text",
         };
         invalid(format!("cannot be compared with {literal}; use {wanted}"))
+    }
+}
+
+impl Position {
+    fn exact(key: i128) -> Self {
+        Self {
+            floor: key,
+            is_exact: true,
+        }
+    }
+}
+
+/// Where a number falls among the unscaled values of an integer or decimal column.
+fn exact_position(value: &Value, scale: i8) -> Option<Position> {
+    match value {
+        Value::Number { digits, exponent } => Some(scaled(*digits, exponent + i32::from(scale))),
+        // An infinity or NaN.
+        Value::Double(value) => Some(Position {
+            floor: if *value < 0.0 { -FAR } else { FAR },
+            is_exact: false,
+        }),
+        Value::Text(text) => exact_position(&Literal::number(text.trim()).ok()?.0, scale),
+        _ => None,
+    }
+}
+
+/// A number, rounded as the column's own values were, so that 0.1 finds a single-precision 0.1.
+fn float_of(value: &Value, is_single: bool) -> Option<f64> {
+    match value {
+        Value::Double(value) => Some(*value),
+        Value::Number { digits, exponent } => {
+            let text = format!("{digits}e{exponent}");
+            match text.parse::<f32>() {
+                Ok(single) if is_single && single.is_finite() => Some(single.into()),
+                _ => text.parse().ok(),
+            }
+        }
+        Value::Text(text) => match Literal::number(text.trim()) {
+            Ok(number) => float_of(&number.0, is_single),
+            // `NaN` and `inf` have no other spelling.
+            Err(_) => text.parse().ok().filter(|float: &f64| !float.is_finite()),
+        },
+        _ => None,
     }
 }
 
@@ -208,80 +214,5 @@ fn scaled(digits: i128, exponent: i32) -> Position {
         divided(digits, power)
     } else {
         divided(digits.saturating_mul(power), 1)
-    }
-}
-
-/// A set of keys, as the sorted edges at which membership flips.
-#[derive(Clone, Debug)]
-pub(super) struct KeySet<K> {
-    starts_inside: bool,
-    edges: Vec<K>,
-    is_list: bool,
-}
-
-impl<K: Ord> KeySet<K> {
-    pub fn below(limit: K) -> Self {
-        Self {
-            starts_inside: true,
-            edges: vec![limit],
-            is_list: false,
-        }
-    }
-
-    /// `next` gives the least key above another.
-    pub fn list(mut members: Vec<K>, next: impl Fn(&K) -> K) -> Self {
-        members.sort_unstable();
-        members.dedup();
-        let edges = members
-            .into_iter()
-            .flat_map(|member| [next(&member), member].into_iter().rev());
-        Self {
-            starts_inside: false,
-            edges: edges.collect(),
-            is_list: true,
-        }
-    }
-
-    pub fn complement_if(self, is_negated: bool) -> Self {
-        Self {
-            starts_inside: self.starts_inside != is_negated,
-            is_list: self.is_list && !is_negated,
-            ..self
-        }
-    }
-
-    #[inline]
-    fn edges_up_to<Q: Ord + ?Sized>(&self, key: &Q) -> usize
-    where
-        K: Borrow<Q>,
-    {
-        self.edges.partition_point(|edge| edge.borrow() <= key)
-    }
-
-    #[inline]
-    pub fn contains<Q: Ord + ?Sized>(&self, key: &Q) -> bool
-    where
-        K: Borrow<Q>,
-    {
-        (self.edges_up_to(key) % 2 == 1) != self.starts_inside
-    }
-
-    /// Whether a key from `low` to `high` may be in the set. Two searches, however long the list.
-    pub fn overlaps(&self, low: &K, high: &K) -> bool {
-        self.contains(low) || !self.edges_within(low, high).is_empty()
-    }
-
-    /// The edges above `low`, up to `high`.
-    pub fn edges_within(&self, low: &K, high: &K) -> &[K] {
-        &self.edges[self.edges_up_to(low)..self.edges_up_to(high)]
-    }
-
-    /// The members within `bounds`, if the set is a list.
-    pub fn members(&self, bounds: Option<&(K, K)>) -> Option<impl Iterator<Item = &K>> {
-        let (start, end) = bounds.map_or((0, self.edges.len()), |(low, high)| {
-            (self.edges_up_to(low) & !1, self.edges_up_to(high))
-        });
-        self.is_list
-            .then(|| self.edges[start..end].iter().step_by(2))
     }
 }

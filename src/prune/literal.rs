@@ -46,28 +46,13 @@ impl Literal {
     /// # Errors
     /// [`ErrorKind::InvalidPredicate`] for anything else, or for more than 38 significant digits.
     pub fn number(text: &str) -> Result<Self> {
-        let parse = || {
-            let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-            let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-            let trimmed = if whole.ends_with(|c: char| c.is_ascii_digit()) {
-                fraction.trim_end_matches('0')
-            } else {
-                fraction
-            };
-            let exponent = i32::from(exponent.parse::<i16>().ok()?)
-                - i32::from(i16::try_from(trimmed.len()).ok()?);
-            let digits = format!("{whole}{trimmed}")
-                .parse()
-                .ok()
-                .filter(|_| !trimmed.starts_with(['+', '-']))?;
-            Some(Self(Value::Number { digits, exponent }))
-        };
-        parse().ok_or_else(|| {
-            Error::new(
+        match parse_number(text) {
+            Some(number) => Ok(Self(number)),
+            None => Err(Error::new(
                 ErrorKind::InvalidPredicate,
                 format!("{text:?} is not a number of at most 38 digits"),
-            )
-        })
+            )),
+        }
     }
 
     /// A number as its digits without the point, and how many of them stand after it.
@@ -84,6 +69,25 @@ impl Literal {
             0,
         ))
     }
+}
+
+fn parse_number(text: &str) -> Option<Value> {
+    let (mantissa, written_exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let (whole, mut fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    if fraction.starts_with(['+', '-']) {
+        return None;
+    }
+    // Zeros at the end would count against the 38 digits. Those of `.0` are its only digits.
+    if whole.ends_with(|symbol: char| symbol.is_ascii_digit()) {
+        fraction = fraction.trim_end_matches('0');
+    }
+    let digits = format!("{whole}{fraction}").parse().ok()?;
+    let written_exponent: i16 = written_exponent.parse().ok()?;
+    let fraction_digits = i16::try_from(fraction.len()).ok()?;
+    Some(Value::Number {
+        digits,
+        exponent: i32::from(written_exponent) - i32::from(fraction_digits),
+    })
 }
 
 macro_rules! literal_from {

@@ -2,9 +2,10 @@
 
 mod bind;
 mod bloom;
+mod condition;
 mod evaluate;
-mod fetched;
 mod key;
+mod key_set;
 mod literal;
 mod metrics;
 #[cfg(feature = "dataset")]
@@ -13,13 +14,12 @@ mod predicate;
 mod pruner;
 mod summary;
 
-pub(crate) use bind::Bound;
 #[cfg(feature = "dataset")]
 pub(crate) use bind::{find_field, unknown_column};
-pub(crate) use fetched::Fetched;
+pub(crate) use condition::Condition;
 pub use literal::Literal;
 pub use metrics::PruneMetrics;
 #[cfg(feature = "dataset")]
 pub(crate) use per_file::FileInTable;
 pub use predicate::{Column, Predicate};
-pub(crate) use pruner::{GroupRows, Pruner};
+pub(crate) use pruner::{GroupRows, Pruned, Pruner};

@@ -7,7 +7,8 @@ use arrow::array::{
 };
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Fields};
 
-use super::bind::{Located, check_depth, locate};
+use super::bind::{check_depth, resolve_column};
+use super::condition::ResolvedColumn;
 use super::key::invalid;
 use super::literal::{Literal, Value};
 use super::predicate::{Column, Node, Predicate, Test};
@@ -64,14 +65,14 @@ impl<'a> FileInTable<'a> {
             }
             Node::Constant(_) => node.clone(),
             Node::Test(column, test) => {
-                self.restate_test(&locate(column, self.table)?, test, zone)?
+                self.restate_test(&resolve_column(column, self.table)?, test, zone)?
             }
         })
     }
 
     fn restate_test(
         &self,
-        in_table: &Located,
+        in_table: &ResolvedColumn,
         test: &Test,
         zone: Option<&TimeZone>,
     ) -> Result<Node> {

@@ -2,17 +2,20 @@
 
 use std::ops::Range;
 
+use bytes::Bytes;
 use parquet::arrow::arrow_reader::{RowSelection, RowSelector};
+use parquet::arrow::push_decoder::PushBuffers;
 use parquet::bloom_filter::Sbbf;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::metadata::page_index::PageIndexProvider;
 use parquet::file::page_index::index_reader::{decode_column_index, decode_offset_index};
 use parquet::file::page_index::offset_index::OffsetIndexMetaData;
+use parquet::file::reader::ChunkReader;
 
-use super::bind::Check;
-use super::summary::LeafTest;
-use super::{Bound, Fetched, PruneMetrics};
+use super::PruneMetrics;
+use super::condition::{ColumnCheck, Condition, Join};
+use super::summary::{LeafTest, Summary};
 use crate::footer::page_index::Overlay;
 use crate::footer::page_places;
 use crate::policy::Decision;
@@ -21,108 +24,49 @@ use crate::policy::Decision;
 pub(crate) type GroupRows = (usize, Option<RowSelection>);
 
 pub(crate) struct Pruner<'a> {
-    pub predicate: &'a Bound,
+    pub condition: &'a Condition,
     /// With the bounds as stored.
     pub metadata: &'a ParquetMetaData,
     pub decision: &'a Decision,
-    pub fetched: &'a Fetched,
+    /// The bloom filters and the parts of the page index that have been read so far.
+    pub fetched: &'a PushBuffers,
+}
+
+/// What is left to read after pruning.
+pub(crate) struct Pruned {
+    pub groups: Vec<GroupRows>,
+    /// It lets the reader skip the pages between the chosen rows.
+    pub page_index: Overlay,
+    pub metrics: PruneMetrics,
 }
 
 impl<'a> Pruner<'a> {
-    fn test(&self, check: &'a Check) -> Option<LeafTest<'a>> {
-        LeafTest::new(check, self.metadata.file_metadata(), self.decision)
-    }
-
-    fn rows(&self, group: usize) -> usize {
-        usize::try_from(self.metadata.row_group(group).num_rows()).unwrap_or(0)
-    }
-
-    fn may_match(&self, mut may_pass: impl FnMut(&LeafTest) -> bool) -> bool {
-        let join = |all: bool, parts: Vec<bool>| {
-            if all {
-                !parts.contains(&false)
-            } else {
-                parts.contains(&true)
-            }
-        };
-        self.predicate.fold(
-            &mut |check| self.test(check).is_none_or(|test| may_pass(&test)),
-            &join,
-        )
-    }
-
-    fn passes_statistics(&self, group: usize) -> bool {
-        self.may_match(|test| {
-            test.may_pass(&test.of_chunk(
-                self.metadata.row_group(group).column(test.leaf),
-                self.rows(group) as u64,
-            ))
-        })
-    }
-
-    /// Adds the ranges of the filters that it lacks to `missing`.
-    fn passes_bloom_filters(&self, group: usize, missing: &mut Vec<Range<u64>>) -> bool {
-        self.may_match(|test| {
-            let chunk = self.metadata.row_group(group).column(test.leaf);
-            let summary = test.of_chunk(chunk, self.rows(group) as u64);
-            if !test.may_pass(&summary) || !test.is_list() {
-                return test.may_pass(&summary);
-            }
-            match Sbbf::read_from_column_chunk(chunk, self.fetched) {
-                Ok(Some(filter)) => return test.may_be_in(&filter, &summary),
-                Err(ParquetError::NeedMoreDataRange(range)) => missing.push(range),
-                _ => {}
-            }
-            true
-        })
-    }
-
     /// The next byte ranges that would let more be skipped: bloom filters first, then the page index.
-    pub fn missing_ranges(&self, groups: impl Iterator<Item = usize>) -> Vec<Range<u64>> {
+    pub fn missing_ranges(&self, groups: &[usize]) -> Vec<Range<u64>> {
         let mut ranges = Vec::new();
-        let groups: Vec<usize> = groups
-            .filter(|group| {
-                self.passes_statistics(*group) && self.passes_bloom_filters(*group, &mut ranges)
-            })
-            .collect();
-        if ranges.is_empty() {
-            let (loaded, tested) = (Overlay::over(self.metadata), self.predicate.leaves());
-            for group in groups {
-                for (leaf, chunk) in self.metadata.row_group(group).columns().iter().enumerate() {
-                    ranges.extend(chunk.column_index_range().filter(|_| {
-                        tested.contains(&leaf) && loaded.column_index(group, leaf).is_none()
-                    }));
-                    ranges.extend(
-                        chunk
-                            .offset_index_range()
-                            .filter(|_| loaded.offset_index(group, leaf).is_none()),
-                    );
-                }
+        let mut remaining = Vec::new();
+        for &group in groups {
+            if self.passes_statistics(group) && self.passes_bloom_filters(group, &mut ranges) {
+                remaining.push(group);
             }
         }
-        self.fetched.missing(ranges)
+        if ranges.is_empty() {
+            ranges = self.page_index_ranges(&remaining);
+        }
+        ranges.retain(|range| !range.is_empty() && self.fetched_bytes(range).is_none());
+        joined(ranges)
     }
 
-    /// Narrows `groups`, for a read of the leaves `needed`. The page index that it returns lets the reader skip.
-    pub fn prune(
-        &self,
-        groups: Vec<GroupRows>,
-        needed: &[usize],
-    ) -> (Vec<GroupRows>, Overlay, PruneMetrics) {
-        let (mut kept, mut index, mut metrics) = (
-            Vec::new(),
-            Overlay::over(self.metadata),
-            PruneMetrics::default(),
-        );
+    /// Narrows `groups`, for a read of the leaves `needed`.
+    pub fn prune(&self, groups: Vec<GroupRows>, needed: &[usize]) -> Pruned {
+        let mut pruned = Pruned {
+            groups: Vec::new(),
+            page_index: Overlay::over(self.metadata),
+            metrics: PruneMetrics::default(),
+        };
         for (group, chosen) in groups {
-            let sizes = needed.iter().map(|leaf| {
-                self.metadata
-                    .row_group(group)
-                    .column(*leaf)
-                    .compressed_size()
-                    .unsigned_abs()
-            });
-            let bytes = sizes.fold(0, u64::saturating_add);
+            let bytes = self.bytes_of(group, needed);
+            let metrics = &mut pruned.metrics;
             metrics.row_groups += 1;
             metrics.bytes += bytes;
             if !self.passes_statistics(group) {
@@ -132,112 +76,223 @@ impl<'a> Pruner<'a> {
                 metrics.row_groups_skipped_by_bloom_filter += 1;
                 metrics.bytes_skipped_by_bloom_filter += bytes;
             } else {
-                self.load_page_index(group, needed, &mut index);
-                let pages = self.select_pages(group, &index);
-                for offsets in needed
-                    .iter()
-                    .filter_map(|leaf| index.offset_index(group, *leaf))
-                {
-                    count_pages(offsets, &pages, &mut metrics);
+                self.prune_pages(group, chosen, needed, &mut pruned);
+            }
+        }
+        pruned
+    }
+
+    fn test(&self, check: &'a ColumnCheck) -> Option<LeafTest<'a>> {
+        LeafTest::new(check, self.metadata.file_metadata(), self.decision)
+    }
+
+    fn rows(&self, group: usize) -> usize {
+        usize::try_from(self.metadata.row_group(group).num_rows()).unwrap_or(0)
+    }
+
+    fn bytes_of(&self, group: usize, leaves: &[usize]) -> u64 {
+        let chunks = self.metadata.row_group(group).columns();
+        let sizes = leaves
+            .iter()
+            .map(|leaf| chunks[*leaf].compressed_size().unsigned_abs());
+        sizes.fold(0, u64::saturating_add)
+    }
+
+    fn fetched_bytes(&self, range: &Range<u64>) -> Option<Bytes> {
+        let length = usize::try_from(range.end.checked_sub(range.start)?).ok()?;
+        self.fetched.get_bytes(range.start, length).ok()
+    }
+
+    fn summary(&self, group: usize, test: &LeafTest) -> Summary {
+        test.of_chunk(
+            self.metadata.row_group(group).column(test.leaf),
+            self.rows(group) as u64,
+        )
+    }
+
+    /// Whether the condition may hold, given whether each of its tests may pass.
+    fn may_match(&self, mut may_pass: impl FnMut(&LeafTest) -> bool) -> bool {
+        let mut of_check = |check| self.test(check).is_none_or(|test| may_pass(&test));
+        self.condition
+            .fold(&mut of_check, &|join, results| match join {
+                Join::All => !results.contains(&false),
+                Join::Any => results.contains(&true),
+            })
+    }
+
+    fn passes_statistics(&self, group: usize) -> bool {
+        self.may_match(|test| test.may_pass(&self.summary(group, test)))
+    }
+
+    /// Adds the ranges of the filters that it lacks to `missing`.
+    fn passes_bloom_filters(&self, group: usize, missing: &mut Vec<Range<u64>>) -> bool {
+        self.may_match(|test| {
+            let summary = self.summary(group, test);
+            if !test.may_pass(&summary) {
+                return false;
+            }
+            if !test.can_use_bloom_filter() {
+                return true;
+            }
+            let chunk = self.metadata.row_group(group).column(test.leaf);
+            match Sbbf::read_from_column_chunk(chunk, self.fetched) {
+                Ok(Some(filter)) => test.may_be_in(&filter, &summary),
+                Err(ParquetError::NeedMoreDataRange(range)) => {
+                    missing.push(range);
+                    true
                 }
-                let rows = chosen.map_or(pages.clone(), |chosen| {
-                    padded(chosen, self.rows(group)).intersection(&pages)
-                });
-                if rows.selects_any() {
-                    kept.push((group, (rows.skipped_row_count() > 0).then_some(rows)));
+                Ok(None) | Err(_) => true,
+            }
+        })
+    }
+
+    /// Where the parts of the page index are that were not loaded with the footer.
+    fn page_index_ranges(&self, groups: &[usize]) -> Vec<Range<u64>> {
+        let loaded = Overlay::over(self.metadata);
+        let tested = self.condition.leaves();
+        let mut ranges = Vec::new();
+        for &group in groups {
+            for (leaf, chunk) in self.metadata.row_group(group).columns().iter().enumerate() {
+                if tested.contains(&leaf) && loaded.column_index(group, leaf).is_none() {
+                    ranges.extend(chunk.column_index_range());
+                }
+                if loaded.offset_index(group, leaf).is_none() {
+                    ranges.extend(chunk.offset_index_range());
                 }
             }
         }
-        (kept, index, metrics)
+        ranges
+    }
+
+    fn prune_pages(
+        &self,
+        group: usize,
+        chosen: Option<RowSelection>,
+        needed: &[usize],
+        pruned: &mut Pruned,
+    ) {
+        for &leaf in needed {
+            self.decode_page_index(group, leaf, &mut pruned.page_index);
+        }
+        let mut rows = self.select_pages(group, &pruned.page_index);
+        for &leaf in needed {
+            if let Some(offsets) = pruned.page_index.offset_index(group, leaf) {
+                count_pages(offsets, &rows, &mut pruned.metrics);
+            }
+        }
+        if let Some(chosen) = chosen {
+            rows = padded(chosen, self.rows(group)).intersection(&rows);
+        }
+        if rows.selects_any() {
+            let skips_rows = rows.skipped_row_count() > 0;
+            pruned.groups.push((group, skips_rows.then_some(rows)));
+        }
     }
 
     /// An index that cannot be decoded, such as an encrypted one, is left out.
-    fn load_page_index(&self, group: usize, leaves: &[usize], index: &mut Overlay) {
-        for &leaf in leaves {
-            let chunk = self.metadata.row_group(group).column(leaf);
-            let bytes = |range: Option<Range<u64>>| self.fetched.get(&range?);
-            if let Some(decoded) = bytes(chunk.column_index_range())
-                .and_then(|bytes| decode_column_index(&bytes, chunk.column_type()).ok())
-            {
-                index.columns.insert((group, leaf), Some(decoded));
-            }
-            if let Some(bytes) = bytes(chunk.offset_index_range())
-                && let Ok(stored) = decode_offset_index(&bytes)
-                && let Some(offsets) = page_places::mended(&stored, chunk)
-                && page_rows(&offsets, self.rows(group)).is_some()
-            {
-                index
-                    .offsets
-                    .insert((group, leaf), Some(offsets.into_owned()));
-            }
+    fn decode_page_index(&self, group: usize, leaf: usize, index: &mut Overlay) {
+        let chunk = self.metadata.row_group(group).column(leaf);
+        if let Some(range) = chunk.column_index_range()
+            && let Some(bytes) = self.fetched_bytes(&range)
+            && let Ok(bounds) = decode_column_index(&bytes, chunk.column_type())
+        {
+            index.columns.insert((group, leaf), Some(bounds));
+        }
+        if let Some(range) = chunk.offset_index_range()
+            && let Some(bytes) = self.fetched_bytes(&range)
+            && let Ok(stored) = decode_offset_index(&bytes)
+            && let Some(offsets) = page_places::mended(&stored, chunk)
+            && page_rows(&offsets, self.rows(group)).is_some()
+        {
+            index
+                .offsets
+                .insert((group, leaf), Some(offsets.into_owned()));
         }
     }
 
+    /// The rows of the pages in which the condition may hold.
     fn select_pages(&self, group: usize, index: &Overlay) -> RowSelection {
         let rows = self.rows(group);
-        let uniform = |selected: bool| {
-            RowSelection::from(vec![if selected {
-                RowSelector::select(rows)
-            } else {
-                RowSelector::skip(rows)
-            }])
-        };
-        let by_page = |test: &LeafTest| {
-            let (bounds, pages) = (
-                index.column_index(group, test.leaf)?,
-                page_rows(index.offset_index(group, test.leaf)?, rows)?,
-            );
-            let may_pass = |(page, range): &(usize, Range<usize>)| {
-                test.may_pass(&test.of_page(bounds, *page, range.len() as u64))
+        let mut of_check = |check| {
+            let Some(test) = self.test(check) else {
+                return uniform(rows, true);
             };
-            let is_aligned = bounds.num_pages() == pages.len() as u64;
-            is_aligned.then(|| {
-                RowSelection::from_consecutive_ranges(
-                    pages
-                        .into_iter()
-                        .enumerate()
-                        .filter(may_pass)
-                        .map(|(_, range)| range),
-                    rows,
-                )
-            })
-        };
-        let mut select = |check| match self.test(check) {
-            Some(test)
-                if !test.may_pass(&test.of_chunk(
-                    self.metadata.row_group(group).column(test.leaf),
-                    rows as u64,
-                )) =>
-            {
-                uniform(false)
+            if !test.may_pass(&self.summary(group, &test)) {
+                return uniform(rows, false);
             }
-            test => test
-                .as_ref()
-                .and_then(by_page)
-                .unwrap_or_else(|| uniform(true)),
+            self.passing_pages(group, &test, index)
+                .unwrap_or_else(|| uniform(rows, true))
         };
-        let join = |all: bool, parts: Vec<RowSelection>| {
-            parts.iter().fold(uniform(all), |joined, part| {
-                if all {
-                    joined.intersection(part)
-                } else {
-                    joined.union(part)
-                }
-            })
-        };
-        self.predicate.fold(&mut select, &join)
+        self.condition.fold(&mut of_check, &|join, selections| {
+            let mut joined = uniform(rows, join == Join::All);
+            for selection in &selections {
+                joined = match join {
+                    Join::All => joined.intersection(selection),
+                    Join::Any => joined.union(selection),
+                };
+            }
+            joined
+        })
     }
+
+    /// `None` if the leaf has no page index that can be used.
+    fn passing_pages(
+        &self,
+        group: usize,
+        test: &LeafTest,
+        index: &Overlay,
+    ) -> Option<RowSelection> {
+        let bounds = index.column_index(group, test.leaf)?;
+        let pages = page_rows(index.offset_index(group, test.leaf)?, self.rows(group))?;
+        if bounds.num_pages() != pages.len() as u64 {
+            return None;
+        }
+        let mut passing = Vec::new();
+        for (page, rows) in pages.into_iter().enumerate() {
+            if test.may_pass(&test.of_page(bounds, page, rows.len() as u64)) {
+                passing.push(rows);
+            }
+        }
+        Some(RowSelection::from_consecutive_ranges(
+            passing.into_iter(),
+            self.rows(group),
+        ))
+    }
+}
+
+/// `ranges` in order, with those that touch made one, so that they take one read.
+fn joined(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
+    ranges.sort_by_key(|range| range.start);
+    let mut joined: Vec<Range<u64>> = Vec::new();
+    for range in ranges {
+        match joined.last_mut() {
+            Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
+            _ => joined.push(range),
+        }
+    }
+    joined
+}
+
+fn uniform(rows: usize, is_selected: bool) -> RowSelection {
+    let selector = if is_selected {
+        RowSelector::select(rows)
+    } else {
+        RowSelector::skip(rows)
+    };
+    RowSelection::from(vec![selector])
 }
 
 /// The rows of each page, or `None` if the index does not tile the row group.
 fn page_rows(offsets: &OffsetIndexMetaData, rows: usize) -> Option<Vec<Range<usize>>> {
-    let starts = offsets
-        .page_locations()
-        .iter()
-        .map(|page| usize::try_from(page.first_row_index).ok());
-    let edges: Vec<usize> = starts.chain([Some(rows)]).collect::<Option<_>>()?;
-    (edges[0] == 0 && edges.is_sorted_by(|a, b| a < b))
-        .then(|| edges.windows(2).map(|pair| pair[0]..pair[1]).collect())
+    let mut edges = Vec::new();
+    for page in offsets.page_locations() {
+        edges.push(usize::try_from(page.first_row_index).ok()?);
+    }
+    edges.push(rows);
+    if edges[0] != 0 || !edges.is_sorted_by(|earlier, later| earlier < later) {
+        return None;
+    }
+    Some(edges.windows(2).map(|pair| pair[0]..pair[1]).collect())
 }
 
 fn count_pages(
@@ -251,17 +306,16 @@ fn count_pages(
         .iter()
         .map(|page| u64::from(page.compressed_page_size.unsigned_abs()))
         .sum();
+    let read_bytes: u64 = read.iter().map(|range| range.end - range.start).sum();
     metrics.pages += pages.len() as u64;
     metrics.pages_skipped_by_page_index += pages.len().saturating_sub(read.len()) as u64;
-    metrics.bytes_skipped_by_page_index +=
-        all_bytes.saturating_sub(read.iter().map(|range| range.end - range.start).sum());
+    metrics.bytes_skipped_by_page_index += all_bytes.saturating_sub(read_bytes);
 }
 
 /// A selection that stops early skips the remaining rows, but `intersection` would not.
 fn padded(selection: RowSelection, rows: usize) -> RowSelection {
-    let rest = rows.saturating_sub(selection.row_count() + selection.skipped_row_count());
-    Vec::from(selection)
-        .into_iter()
-        .chain([RowSelector::skip(rest)])
-        .collect()
+    let covered = selection.row_count() + selection.skipped_row_count();
+    let mut selectors = Vec::from(selection);
+    selectors.push(RowSelector::skip(rows.saturating_sub(covered)));
+    selectors.into()
 }

@@ -12,7 +12,7 @@ use parquet::schema::types::SchemaDescriptor;
 
 use super::ArrowReaderMetadata;
 use super::rebaser::SharedPredicate;
-use super::scan::Scan;
+use super::settings::ReadSettings;
 use crate::policy::{Decision, ReadOptions};
 use crate::prune::Predicate;
 
@@ -23,21 +23,22 @@ use crate::prune::Predicate;
 #[derive(Debug)]
 pub struct ArrowReaderBuilder<T> {
     pub(super) input: T,
-    pub(super) scan: Scan,
+    pub(super) settings: ReadSettings,
 }
 
 impl<T> ArrowReaderBuilder<T> {
     pub(super) fn with_input(input: T, metadata: ArrowReaderMetadata) -> Self {
         Self {
             input,
-            scan: Scan::new(metadata),
+            settings: ReadSettings::new(metadata),
         }
     }
 
-    pub(super) fn add_predicate(&mut self, predicate: Predicate) -> Result<()> {
-        let earlier = self.scan.predicate.take().map(|(earlier, _)| earlier);
-        self.scan
-            .set_predicate(earlier.into_iter().fold(predicate, Predicate::and))
+    pub(super) fn add_predicate(&mut self, mut predicate: Predicate) -> Result<()> {
+        if let Some(earlier) = self.settings.predicate.take() {
+            predicate = predicate.and(earlier.written);
+        }
+        self.settings.set_predicate(predicate)
     }
 
     /// Decides the modes and the zone with `options`, for this read alone.
@@ -45,71 +46,71 @@ impl<T> ArrowReaderBuilder<T> {
     /// # Errors
     /// As for [`ArrowReaderMetadata::with_rebase_options`].
     pub fn with_rebase_options(mut self, options: ReadOptions) -> Result<Self> {
-        self.scan.metadata = self.scan.metadata.with_rebase_options(options)?;
-        if let Some((predicate, _)) = self.scan.predicate.take() {
-            self.scan.set_predicate(predicate)?;
+        self.settings.metadata = self.settings.metadata.with_rebase_options(options)?;
+        if let Some(predicate) = self.settings.predicate.take() {
+            self.settings.set_predicate(predicate.written)?;
         }
         Ok(self)
     }
 
     /// The modes and the zone that the file is read in, and why.
     pub fn decision(&self) -> &Decision {
-        self.scan.metadata.decision()
+        self.settings.metadata.decision()
     }
 
     /// The footer in the proleptic calendar. See [`ArrowReaderMetadata::metadata`].
     pub fn metadata(&self) -> &Arc<ParquetMetaData> {
-        self.scan.metadata.metadata()
+        self.settings.metadata.metadata()
     }
 
     /// The footer as the file stores it, with bounds in the file's own calendar.
     pub fn stored_metadata(&self) -> &Arc<ParquetMetaData> {
-        self.scan.metadata.stored_metadata()
+        self.settings.metadata.stored_metadata()
     }
 
     /// The Parquet schema of the file.
     pub fn parquet_schema(&self) -> &SchemaDescriptor {
-        self.scan.metadata.parquet_schema()
+        self.settings.metadata.parquet_schema()
     }
 
     /// The Arrow schema of the file, before any projection.
     pub fn schema(&self) -> &SchemaRef {
-        self.scan.metadata.schema()
+        self.settings.metadata.schema()
     }
 
     /// The most rows in one batch.
     pub fn with_batch_size(mut self, batch_size: usize) -> Self {
-        self.scan.forwarded.batch_size = Some(batch_size);
+        self.settings.forwarded.batch_size = Some(batch_size);
         self
     }
 
     /// Reads only these row groups.
     pub fn with_row_groups(mut self, row_groups: Vec<usize>) -> Self {
-        self.scan.rows.groups = Some(row_groups);
+        self.settings.rows.groups = Some(row_groups);
         self
     }
 
     /// Reads only these columns.
     pub fn with_projection(mut self, mask: ProjectionMask) -> Self {
-        self.scan.projection = mask;
+        self.settings.projection = mask;
         self
     }
 
     /// How a row selection is carried out.
     pub fn with_row_selection_policy(mut self, policy: RowSelectionPolicy) -> Self {
-        self.scan.forwarded.selection_policy = Some(policy);
+        self.settings.forwarded.selection_policy = Some(policy);
         self
     }
 
     /// Reads only these rows, counted over the chosen row groups.
     pub fn with_row_selection(mut self, selection: RowSelection) -> Self {
-        self.scan.rows.selection = Some(selection);
+        self.settings.rows.selection = Some(selection);
         self
     }
 
     /// Keeps only the rows that pass `filter`. Its predicates see rebased values.
     pub fn with_row_filter(mut self, filter: RowFilter) -> Self {
-        self.scan.row_filter = filter
+        self.settings.row_filter = filter
             .into_predicates()
             .into_iter()
             .map(SharedPredicate::new)
@@ -119,19 +120,19 @@ impl<T> ArrowReaderBuilder<T> {
 
     /// Stops after this many of the rows that pass the filters.
     pub fn with_limit(mut self, limit: usize) -> Self {
-        self.scan.forwarded.limit = Some(limit);
+        self.settings.forwarded.limit = Some(limit);
         self
     }
 
     /// Skips this many of the rows that pass the filters.
     pub fn with_offset(mut self, offset: usize) -> Self {
-        self.scan.forwarded.offset = Some(offset);
+        self.settings.forwarded.offset = Some(offset);
         self
     }
 
     /// Collects `parquet`'s metrics in `metrics`.
     pub fn with_metrics(mut self, metrics: ArrowReaderMetrics) -> Self {
-        self.scan.forwarded.metrics = Some(metrics);
+        self.settings.forwarded.metrics = Some(metrics);
         self
     }
 
@@ -139,7 +140,7 @@ impl<T> ArrowReaderBuilder<T> {
     ///
     /// Where a predicate skips pages the default is 0, since that cache would fetch their neighbours too.
     pub fn with_max_predicate_cache_size(mut self, max_predicate_cache_size: usize) -> Self {
-        self.scan.forwarded.max_predicate_cache_size = Some(max_predicate_cache_size);
+        self.settings.forwarded.max_predicate_cache_size = Some(max_predicate_cache_size);
         self
     }
 }

@@ -11,7 +11,8 @@ pub(crate) mod leaf;
 pub(crate) mod metadata;
 mod push;
 mod rebaser;
-mod scan;
+mod rows;
+mod settings;
 #[cfg(feature = "async")]
 mod stream;
 mod sync;

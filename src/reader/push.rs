@@ -13,7 +13,8 @@ use parquet::errors::Result;
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::ChunkReader;
 
-use super::scan::{Forwarded, Output, Prepared, Rows, Scan};
+use super::rows::ChosenRows;
+use super::settings::{Forwarded, Output, Prepared, ReadSettings};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata, ParquetRecordBatchReader};
 use crate::error::{Error, ErrorKind};
 use crate::footer::page_check::PageCheck;
@@ -36,6 +37,34 @@ struct Resumed {
     /// The schema object tells whether the options have been set anew since.
     schema: SchemaRef,
     prune_metrics: PruneMetrics,
+}
+
+impl Resumed {
+    /// `parquet`'s builder for the remaining rows, if the `settings` as they are now allow going on with it.
+    fn go_on(
+        self,
+        settings: &ReadSettings,
+        prepared: &mut Prepared,
+    ) -> Result<upstream::ParquetPushDecoderBuilder> {
+        let has_new_types = self.builder.schema().fields() != prepared.decoder.schema().fields();
+        let has_new_options = !Arc::ptr_eq(&self.schema, settings.metadata.schema());
+        // It would be counted over the remaining row groups, which the caller cannot know after pruning.
+        let has_bare_selection =
+            settings.rows.selection.is_some() && settings.rows.groups.is_none();
+        if has_new_types || (self.was_pruned && (has_new_options || has_bare_selection)) {
+            let message = "a resumed decoder keeps its INT96 unit, and after pruning keeps its rebase options \
+                           and takes a row selection only with its row groups";
+            return Err(Error::new(ErrorKind::Unsupported, message).into());
+        }
+
+        // Only `parquet` knows which rows remain, so they are pruned anew only if the caller names them.
+        if settings.rows.is_unset() || !self.was_pruned {
+            prepared.rows = settings.rows.clone();
+            prepared.output.prune_metrics = self.prune_metrics;
+        }
+        // The caller may have cleared the filter, and then nothing else replaces the old one.
+        Ok(self.builder.with_row_filter(RowFilter::new(Vec::new())))
+    }
 }
 
 /// Builds a [`ParquetPushDecoder`], as [its namesake](upstream::ParquetPushDecoderBuilder) does.
@@ -104,7 +133,7 @@ impl ParquetPushDecoderBuilder {
         mut self,
         row_group_selections: Vec<RowGroupSelection>,
     ) -> Self {
-        self.scan.rows.per_group = Some(row_group_selections);
+        self.settings.rows.per_group = Some(row_group_selections);
         self
     }
 
@@ -125,7 +154,12 @@ impl ParquetPushDecoderBuilder {
     /// # Errors
     /// If the chosen row groups do not fit the file.
     pub fn pruning_ranges(&self) -> Result<Option<Vec<Range<u64>>>> {
-        Ok(Some(self.scan.missing_ranges()?).filter(|ranges| !ranges.is_empty()))
+        let ranges = self.settings.missing_ranges()?;
+        Ok(if ranges.is_empty() {
+            None
+        } else {
+            Some(ranges)
+        })
     }
 
     /// Hands over the bytes of [`Self::pruning_ranges`].
@@ -133,7 +167,7 @@ impl ParquetPushDecoderBuilder {
     /// # Errors
     /// If the lengths of `data` are not those of `ranges`.
     pub fn push_pruning_ranges(&mut self, ranges: Vec<Range<u64>>, data: Vec<Bytes>) -> Result<()> {
-        self.scan.push_ranges(ranges, data)
+        self.settings.push_ranges(ranges, data)
     }
 
     /// Builds the decoder.
@@ -141,61 +175,38 @@ impl ParquetPushDecoderBuilder {
     /// # Errors
     /// If the settings do not fit the file.
     pub fn build(self) -> Result<ParquetPushDecoder> {
-        let Self { input, mut scan } = self;
-        let Prepared {
-            decoder,
-            mut rows,
-            mut output,
-        } = scan.prepare()?;
-        let (builder, was_pruned) = match input.resumed {
-            None => (
-                upstream::ParquetPushDecoderBuilder::new_with_metadata(decoder),
-                scan.predicate.is_some(),
-            ),
-            Some(Resumed {
-                builder,
-                was_pruned,
-                schema,
-                prune_metrics,
-            }) => {
-                let has_new_options = !Arc::ptr_eq(&schema, scan.metadata.schema());
-                if builder.schema().fields() != decoder.schema().fields()
-                    || (was_pruned
-                        && (has_new_options
-                            || (scan.rows.selection.is_some() && scan.rows.groups.is_none())))
-                {
-                    let message = "a resumed decoder keeps its INT96 unit, and after pruning keeps its rebase options and takes a row selection only with its row groups";
-                    return Err(Error::new(ErrorKind::Unsupported, message).into());
-                }
-                // Only `parquet` knows which rows remain, so they are pruned anew only if the caller names them.
-                if scan.rows.is_unset() || !was_pruned {
-                    (rows, output.prune_metrics) = (scan.rows.clone(), prune_metrics);
-                }
-                // The caller may have cleared the filter, and then nothing else replaces the old one.
-                (
-                    builder.with_row_filter(RowFilter::new(Vec::new())),
-                    was_pruned,
-                )
+        let Self {
+            input,
+            mut settings,
+        } = self;
+        let mut prepared = settings.prepare()?;
+        let mut was_pruned = settings.predicate.is_some();
+        let builder = match input.resumed {
+            Some(resumed) => {
+                was_pruned = resumed.was_pruned;
+                resumed.go_on(&settings, &mut prepared)?
             }
+            None => upstream::ParquetPushDecoderBuilder::new_with_metadata(prepared.decoder),
         };
-        let mut builder = scan.configure(builder, &mut rows);
+
+        let mut builder = settings.configure(builder, &mut prepared.rows);
         if let Some(buffers) = input.buffers {
-            check_buffers(&buffers, scan.metadata.page_check())?;
+            check_buffers(&buffers, settings.metadata.page_check())?;
             builder = builder.with_buffers(buffers);
         }
-        if let Some(selections) = rows.per_group {
+        if let Some(selections) = prepared.rows.per_group {
             builder = builder.with_row_group_selections(selections);
         }
         let inner = builder.build()?;
 
         // From here on `parquet` keeps track of these.
-        scan.rows = Rows::default();
-        scan.forwarded = Forwarded::default();
+        settings.rows = ChosenRows::default();
+        settings.forwarded = Forwarded::default();
         Ok(ParquetPushDecoder {
             inner,
-            scan,
+            settings,
             was_pruned,
-            output,
+            output: prepared.output,
             refusal: None,
         })
     }
@@ -217,22 +228,11 @@ fn check_buffers(buffers: &PushBuffers, check: &PageCheck) -> Result<()> {
 #[derive(Debug)]
 pub struct ParquetPushDecoder {
     inner: upstream::ParquetPushDecoder,
-    scan: Scan,
+    settings: ReadSettings,
     was_pruned: bool,
     output: Output,
     /// Why a decoded batch was not returned. Going on would skip its rows.
     refusal: Option<Error>,
-}
-
-fn map_data<T: std::fmt::Debug, U: std::fmt::Debug>(
-    result: DecodeResult<T>,
-    map: impl FnOnce(T) -> Result<U>,
-) -> Result<DecodeResult<U>> {
-    Ok(match result {
-        DecodeResult::Data(data) => DecodeResult::Data(map(data)?),
-        DecodeResult::NeedsData(ranges) => DecodeResult::NeedsData(ranges),
-        DecodeResult::Finished => DecodeResult::Finished,
-    })
 }
 
 impl ParquetPushDecoder {
@@ -242,23 +242,25 @@ impl ParquetPushDecoder {
     /// If the data is damaged, or a value cannot be rebased. That error then comes again on every call.
     pub fn try_decode(&mut self) -> Result<DecodeResult<RecordBatch>> {
         self.repeat_refusal()?;
-        map_data(
-            catch_decoder_panic(|| self.inner.try_decode())
-                .map_err(|error| self.output.explain(error))?,
-            |batch| {
-                Ok(self
-                    .output
-                    .rebaser
-                    .apply(batch)
-                    .inspect_err(|error| self.refusal = Some(error.clone()))?)
-            },
-        )
+        let decoded = catch_decoder_panic(|| self.inner.try_decode())
+            .map_err(|error| self.output.explain(error))?;
+        let DecodeResult::Data(batch) = decoded else {
+            return Ok(decoded);
+        };
+        match self.output.rebaser.apply(batch) {
+            Ok(rebased) => Ok(DecodeResult::Data(rebased)),
+            Err(error) => {
+                self.refusal = Some(error.clone());
+                Err(error.into())
+            }
+        }
     }
 
     fn repeat_refusal(&self) -> Result<()> {
-        self.refusal
-            .clone()
-            .map_or(Ok(()), |error| Err(error.into()))
+        match &self.refusal {
+            Some(error) => Err(error.clone().into()),
+            None => Ok(()),
+        }
     }
 
     /// A reader of the next row group, or the byte ranges that it needs.
@@ -267,11 +269,15 @@ impl ParquetPushDecoder {
     /// If the data is damaged, or a filter fails.
     pub fn try_next_reader(&mut self) -> Result<DecodeResult<ParquetRecordBatchReader>> {
         self.repeat_refusal()?;
-        map_data(
-            catch_decoder_panic(|| self.inner.try_next_reader())
-                .map_err(|error| self.output.explain(error))?,
-            |reader| Ok(ParquetRecordBatchReader::new(reader, self.output.clone())),
-        )
+        let next = catch_decoder_panic(|| self.inner.try_next_reader())
+            .map_err(|error| self.output.explain(error))?;
+        Ok(match next {
+            DecodeResult::Data(reader) => {
+                DecodeResult::Data(ParquetRecordBatchReader::new(reader, self.output.clone()))
+            }
+            DecodeResult::NeedsData(ranges) => DecodeResult::NeedsData(ranges),
+            DecodeResult::Finished => DecodeResult::Finished,
+        })
     }
 
     /// Hands over one range of the file.
@@ -279,7 +285,7 @@ impl ParquetPushDecoder {
     /// # Errors
     /// If the decoder has finished, or the pages contradict the footer.
     pub fn push_range(&mut self, range: Range<u64>, data: Bytes) -> Result<()> {
-        self.scan
+        self.settings
             .metadata
             .page_check()
             .check_bytes(range.start, &data)?;
@@ -291,7 +297,7 @@ impl ParquetPushDecoder {
     /// # Errors
     /// If the decoder has finished, or the pages contradict the footer.
     pub fn push_ranges(&mut self, ranges: Vec<Range<u64>>, data: Vec<Bytes>) -> Result<()> {
-        self.scan
+        self.settings
             .metadata
             .page_check()
             .check_ranges(&ranges, &data)?;
@@ -345,7 +351,7 @@ impl ParquetPushDecoder {
         let resumed = Resumed {
             builder: self.inner.into_builder()?,
             was_pruned: self.was_pruned,
-            schema: self.scan.metadata.schema().clone(),
+            schema: self.settings.metadata.schema().clone(),
             prune_metrics: self.output.prune_metrics,
         };
         Ok(ArrowReaderBuilder {
@@ -353,7 +359,7 @@ impl ParquetPushDecoder {
                 buffers: None,
                 resumed: Some(resumed),
             },
-            scan: self.scan,
+            settings: self.settings,
         })
     }
 }

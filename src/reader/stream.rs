@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
@@ -14,7 +14,7 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ParquetMetaDataReader;
 
 use super::checked_async::CheckedAsyncInput;
-use super::scan::{Output, Prepared};
+use super::settings::{Output, Prepared};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata, ParquetRecordBatchReader};
 use crate::panics::{catch_async_decoder_panic, catch_decoder_panic};
 use crate::prune::{Predicate, PruneMetrics};
@@ -71,7 +71,7 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
         column_idx: usize,
     ) -> Result<Option<Sbbf>> {
         let chunk = self
-            .scan
+            .settings
             .metadata
             .try_metadata()?
             .column_chunk(row_group_idx, column_idx)?;
@@ -87,7 +87,7 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
         row_group_idx: usize,
         column_idx: usize,
     ) -> Result<Option<ArrayRef>> {
-        let metadata = self.scan.metadata.mended();
+        let metadata = self.settings.metadata.mended();
         ParquetMetaDataReader::read_column_dictionary_async(
             &mut self.input.0,
             metadata,
@@ -102,7 +102,7 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
         mut self,
         row_group_selections: Vec<RowGroupSelection>,
     ) -> Self {
-        self.scan.rows.per_group = Some(row_group_selections);
+        self.settings.rows.per_group = Some(row_group_selections);
         self
     }
 
@@ -115,12 +115,12 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
     pub async fn with_predicate(mut self, predicate: Predicate) -> Result<Self> {
         self.add_predicate(predicate)?;
         loop {
-            let ranges = self.scan.missing_ranges()?;
+            let ranges = self.settings.missing_ranges()?;
             if ranges.is_empty() {
                 return Ok(self);
             }
             let data = self.input.0.get_byte_ranges(ranges.clone()).await?;
-            self.scan.push_ranges(ranges, data)?;
+            self.settings.push_ranges(ranges, data)?;
         }
     }
 
@@ -133,13 +133,13 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
             decoder,
             mut rows,
             output,
-        } = self.scan.prepare()?;
+        } = self.settings.prepare()?;
         let input = CheckedAsyncInput {
             input: self.input.0,
-            check: self.scan.metadata.page_check().clone(),
+            check: self.settings.metadata.page_check().clone(),
         };
         let builder = upstream::ParquetRecordBatchStreamBuilder::new_with_metadata(input, decoder);
-        let mut builder = self.scan.configure(builder, &mut rows);
+        let mut builder = self.settings.configure(builder, &mut rows);
         if let Some(selections) = rows.per_group {
             builder = builder.with_row_group_selections(selections);
         }
@@ -180,11 +180,17 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> ParquetRecordBatchStream<T> {
         let Some(inner) = &mut self.inner else {
             return Ok(None);
         };
-        let reader = catch_async_decoder_panic(inner.next_row_group())
-            .await
-            .inspect_err(|_| self.inner = None)
-            .map_err(|error| self.output.explain(error))?;
-        Ok(reader.map(|reader| ParquetRecordBatchReader::new(reader, self.output.clone())))
+        match catch_async_decoder_panic(inner.next_row_group()).await {
+            Ok(Some(reader)) => Ok(Some(ParquetRecordBatchReader::new(
+                reader,
+                self.output.clone(),
+            ))),
+            Ok(None) => Ok(None),
+            Err(error) => {
+                self.inner = None;
+                Err(self.output.explain(error))
+            }
+        }
     }
 }
 
@@ -196,17 +202,20 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> Stream for ParquetRecordBatchS
             return Poll::Ready(None);
         };
         let polled = catch_decoder_panic(|| Ok::<_, ParquetError>(inner.poll_next_unpin(context)));
-        let batch = ready!(polled.unwrap_or_else(|error| Poll::Ready(Some(Err(error)))));
-        let batch = batch.map(|batch| {
-            Ok(self
+        let batch = match polled {
+            Ok(Poll::Pending) => return Poll::Pending,
+            Ok(Poll::Ready(None)) => return Poll::Ready(None),
+            Ok(Poll::Ready(Some(Ok(decoded)))) => self
                 .output
                 .rebaser
-                .apply(batch.map_err(|error| self.output.explain(error))?)?)
-        });
-        if matches!(batch, Some(Err(_))) {
+                .apply(decoded)
+                .map_err(ParquetError::from),
+            Ok(Poll::Ready(Some(Err(error)))) | Err(error) => Err(self.output.explain(error)),
+        };
+        if batch.is_err() {
             self.inner = None;
         }
-        Poll::Ready(batch)
+        Poll::Ready(Some(batch))
     }
 }
 

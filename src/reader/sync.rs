@@ -1,25 +1,24 @@
 //! The blocking reader.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
-use parquet::arrow::arrow_reader::{
-    self as upstream, ArrowReaderOptions, RowSelection, RowSelector,
-};
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::{self as upstream, ArrowReaderOptions};
 use parquet::bloom_filter::Sbbf;
 use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::ChunkReader;
 
 use super::checked::CheckedInput;
-use super::scan::{Output, Prepared, Rows};
+use super::settings::{Output, Prepared};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata};
 use crate::error::Error;
 use crate::panics::catch_decoder_panic;
-use crate::prune::{Bound, Predicate, PruneMetrics};
+use crate::prune::{Condition, Predicate, PruneMetrics};
 
 #[doc(hidden)]
 #[derive(Debug)]
@@ -72,7 +71,7 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
         column_idx: usize,
     ) -> Result<Option<Sbbf>> {
         Sbbf::read_from_column_chunk(
-            self.scan
+            self.settings
                 .metadata
                 .try_metadata()?
                 .column_chunk(row_group_idx, column_idx)?,
@@ -89,21 +88,15 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
     pub fn with_predicate(mut self, predicate: Predicate) -> Result<Self> {
         self.add_predicate(predicate)?;
         loop {
-            let ranges = self.scan.missing_ranges()?;
+            let ranges = self.settings.missing_ranges()?;
             if ranges.is_empty() {
                 return Ok(self);
             }
-            let read = |range: &std::ops::Range<u64>| match range.end <= self.input.0.len() {
-                true => self
-                    .input
-                    .0
-                    .get_bytes(range.start, usize::try_from(range.end - range.start)?),
-                false => Err(ParquetError::EOF(
-                    "an index or bloom filter lies beyond the end of the file".to_owned(),
-                )),
-            };
-            let data = ranges.iter().map(read).collect::<Result<_>>()?;
-            self.scan.push_ranges(ranges, data)?;
+            let data = ranges
+                .iter()
+                .map(|range| read_range(&self.input.0, range))
+                .collect::<Result<_>>()?;
+            self.settings.push_ranges(ranges, data)?;
         }
     }
 
@@ -119,23 +112,16 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
     /// How many of the chosen rows fit into a batch of bounded size.
     #[cfg(feature = "dataset")]
     pub(crate) fn rows_per_batch(&self, same_file: T) -> Result<usize> {
-        let metadata = &self.scan.metadata;
-        let Prepared { rows, output, .. } = self.scan.prepare()?;
-        let all_groups = || (0..metadata.mended().num_row_groups()).collect();
-        let groups = across_groups(rows, metadata.mended())?
-            .groups
-            .unwrap_or_else(all_groups);
-        let all_leaves = 0..metadata.parquet_schema().num_columns();
-        let leaves: Vec<usize> = all_leaves
-            .filter(|leaf| output.read_leaves.leaf_included(*leaf))
-            .collect();
-
+        let metadata = &self.settings.metadata;
+        let Prepared { rows, output, .. } = self.settings.prepare()?;
+        let groups = rows.row_groups(metadata.mended())?;
+        let leaves = self.settings.leaves_in(&output.read_leaves);
         let input = Arc::new(CheckedInput::new(same_file, metadata.page_check().clone()));
-        Ok(super::batch_size::RowSizes {
+        let sizes = super::batch_size::RowSizes {
             input,
             footer: metadata.mended(),
-        }
-        .rows_per_batch(&groups, &leaves)?)
+        };
+        Ok(sizes.rows_per_batch(&groups, &leaves)?)
     }
 
     /// Builds the reader. Like `parquet`'s, it may evaluate a filter now.
@@ -147,14 +133,14 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
             decoder,
             rows,
             output,
-        } = self.scan.prepare()?;
-        let mut rows = across_groups(rows, decoder.metadata())?;
-        let last_filter = self.scan.take_predicate_of_whole_rows();
-        let input = CheckedInput::new(self.input.0, self.scan.metadata.page_check().clone());
+        } = self.settings.prepare()?;
+        let mut rows = rows.across_groups(decoder.metadata())?;
+        let last_filter = self.settings.take_predicate_of_whole_rows();
+        let input = CheckedInput::new(self.input.0, self.settings.metadata.page_check().clone());
         let input_failure = input.failure.clone();
 
         let builder = upstream::ParquetRecordBatchReaderBuilder::new_with_metadata(input, decoder);
-        let builder = self.scan.configure(builder, &mut rows);
+        let builder = self.settings.configure(builder, &mut rows);
         let inner = catch_decoder_panic(|| builder.build())
             .map_err(|error| explain(error, &input_failure, &output))?;
         Ok(ParquetRecordBatchReader {
@@ -163,6 +149,16 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
             ..ParquetRecordBatchReader::new(inner, output)
         })
     }
+}
+
+fn read_range(input: &impl ChunkReader, range: &Range<u64>) -> Result<Bytes> {
+    // A `File` would allocate the whole length before it finds out.
+    if range.end > input.len() {
+        return Err(ParquetError::EOF(
+            "an index or bloom filter lies beyond the end of the file".to_owned(),
+        ));
+    }
+    input.get_bytes(range.start, usize::try_from(range.end - range.start)?)
 }
 
 /// The error behind one that `parquet` has reduced to text.
@@ -177,27 +173,6 @@ fn explain<E: std::error::Error + From<Error> + 'static>(
     }
 }
 
-/// The blocking reader takes one selection for all its row groups.
-fn across_groups(rows: Rows, metadata: &ParquetMetaData) -> Result<Rows> {
-    let Some(chosen) = &rows.per_group else {
-        return Ok(rows);
-    };
-    let mut selectors = Vec::new();
-    for group in chosen {
-        let whole = vec![RowSelector::select(
-            metadata.row_group_num_rows(group.row_group_index())?,
-        )];
-        selectors.extend(group.selection().cloned().map_or(whole, Vec::from));
-    }
-    let selection =
-        Some(RowSelection::from(selectors)).filter(|selection| selection.skipped_row_count() > 0);
-    Ok(Rows {
-        groups: Some(chosen.iter().map(|group| group.row_group_index()).collect()),
-        selection,
-        per_group: None,
-    })
-}
-
 /// An iterator of batches in the proleptic calendar. It ends after an error.
 #[derive(Debug)]
 pub struct ParquetRecordBatchReader {
@@ -205,7 +180,7 @@ pub struct ParquetRecordBatchReader {
     schema: SchemaRef,
     output: Output,
     /// A predicate that `inner` does not apply.
-    last_filter: Option<Arc<Bound>>,
+    last_filter: Option<Arc<Condition>>,
     input_failure: Arc<OnceLock<Error>>,
 }
 

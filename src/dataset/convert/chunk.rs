@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use bytes::Bytes;
 use parquet::bloom_filter::Sbbf;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::{ColumnChunkMetaData, ColumnChunkMetaDataBuilder};
@@ -16,7 +17,6 @@ use crate::footer::bounds::{Kept, Trust};
 use crate::footer::damaged;
 use crate::footer::page_check::{PageCheck, PageWalk};
 use crate::footer::page_header::PageHeader;
-use crate::prune::Fetched;
 
 /// One chunk of an input file.
 pub(super) struct Chunk<'a> {
@@ -75,9 +75,7 @@ impl Chunk<'_> {
                 .cloned(),
             offset_index: index.offset_index(self.leaf).cloned(),
         };
-        let mut at_own_offset = Fetched::default();
-        at_own_offset.insert(start, bytes);
-        Ok(writer.append_column(&at_own_offset, closed)?)
+        Ok(writer.append_column(&CheckedBytes { start, bytes }, closed)?)
     }
 
     /// Walks the pages in `bytes`, which must add up to the chunk's counts and pass their checksums. Returns their values.
@@ -99,6 +97,30 @@ impl Chunk<'_> {
             bytes = rest;
         }
         i64::try_from(walk.values).map_err(|_| damaged("a chunk claims too many values".to_owned()))
+    }
+}
+
+/// The bytes of one chunk, at their place in the file. What is copied is thus what was checked.
+struct CheckedBytes {
+    start: u64,
+    bytes: Bytes,
+}
+
+impl Length for CheckedBytes {
+    fn len(&self) -> u64 {
+        self.start + self.bytes.len() as u64
+    }
+}
+
+impl ChunkReader for CheckedBytes {
+    type T = <Bytes as ChunkReader>::T;
+
+    fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
+        self.bytes.get_read(start.wrapping_sub(self.start))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<Bytes> {
+        self.bytes.get_bytes(start.wrapping_sub(self.start), length)
     }
 }
 
