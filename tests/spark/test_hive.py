@@ -81,5 +81,12 @@ def test_hive_sees_the_wall_clock_that_it_saw_before(hive, name, calendar, tmp_p
     ours.command("convert", tmp_path / "in", tmp_path / "out", *flags)
 
     before = read_by(hive, tmp_path / "in", "PARQUET", "t timestamp")
-    assert before[0] != [None]
-    assert read_by(hive, tmp_path / "out", "PARQUET", "t timestamp") == before
+    # The last value is modern. An ancient one is meant to change.
+    assert before[-1][0].startswith("20")
+    assert read_by(hive, tmp_path / "out", "PARQUET", "t timestamp")[-1] == before[-1]
+
+
+@pytest.mark.parametrize("way", [["--output-time-zone", "UTC"], ["--int96-timestamp-conversion", "--time-zone", ZONE]])
+def test_hive_sees_impalas_ancient_wall_clocks_as_impala_meant_them(hive, way, tmp_path):
+    ours.command("convert", ours.ROOT / "testdata/field/impala.parquet", tmp_path / "part", "--to", "legacy", *way)
+    assert read_by(hive, tmp_path, "PARQUET", "t timestamp") == [["1400-01-01 00:00:00"], ["2001-01-01 01:01:01"]]
