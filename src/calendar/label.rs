@@ -8,30 +8,35 @@ use super::zone::{TimeZone, parse_offset};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) const NANOS_PER_SECOND: i128 = 1_000_000_000;
-pub(crate) const NANOS_PER_DAY: i128 = 86_400 * NANOS_PER_SECOND;
+pub(crate) const NANOS_PER_DAY: i128 = SECONDS_PER_DAY as i128 * NANOS_PER_SECOND;
+const SECONDS_PER_DAY: i64 = 86_400;
 
 /// A proleptic date, wall clock or instant, as people write it.
 ///
 /// It covers every year that a file can hold, which Arrow's own formatting does not. The alternate form, `{:#}`,
 /// puts a `T` between date and time.
 ///
+/// Labels are ordered by [`Self::nanos`], so a wall clock sorts as if it were in UTC. Of those that tie, a date comes
+/// first and an instant last.
+///
 /// ```
 /// use parquet_rebase::calendar::Label;
 ///
 /// assert_eq!(Label::date(-719_162).to_string(), "0001-01-01");
+/// assert_eq!(Label::date(-719_162).year_month_day(), (1, 1, 1));
 /// let instant = Label::instant(-30_578_655_898_876_544_000);
 /// assert_eq!(format!("{instant:#}"), "1001-01-01T08:55:01.123456Z");
 /// assert_eq!(instant.in_zone(&"PST".parse()?)?.to_string(), "1001-01-01 01:02:03.123456");
 /// assert_eq!("1001-01-01 01:02:03.123456-07:52:58".parse::<Label>()?, instant);
 /// # Ok::<(), parquet_rebase::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Label {
     nanos: i128,
     kind: Kind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Kind {
     Date,
     WallClock,
@@ -93,54 +98,63 @@ impl Label {
         ))
     }
 
-    pub(crate) fn nanos(self) -> i128 {
+    /// The nanoseconds since 1970-01-01 00:00. For an instant that is in UTC, and so are the other parts.
+    pub fn nanos(self) -> i128 {
         self.nanos
     }
 
-    pub(crate) fn second(self) -> i64 {
-        self.nanos
-            .div_euclid(NANOS_PER_SECOND)
-            .clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    /// The whole days since 1970-01-01.
+    pub fn days(self) -> i64 {
+        self.second().div_euclid(SECONDS_PER_DAY)
     }
 
-    pub(crate) fn is_date(self) -> bool {
+    /// The year, the month from 1 to 12, and the day of the month. The year before 1 is 0.
+    pub fn year_month_day(self) -> (i64, u8, u8) {
+        let (year, month, day) = days::to_civil(self.days());
+        (year, month as u8, day as u8)
+    }
+
+    /// The time of day. It is midnight for a date.
+    pub fn hour_minute_second(self) -> (u8, u8, u8) {
+        let second = self.second().rem_euclid(SECONDS_PER_DAY);
+        (
+            (second / 3600) as u8,
+            (second / 60 % 60) as u8,
+            (second % 60) as u8,
+        )
+    }
+
+    /// The nanoseconds beyond the whole second.
+    pub fn subsecond_nanos(self) -> u32 {
+        self.nanos.rem_euclid(NANOS_PER_SECOND) as u32
+    }
+
+    /// Whether it is a date, without a time of day.
+    pub fn is_date(self) -> bool {
         self.kind == Kind::Date
     }
 
-    pub(crate) fn is_instant(self) -> bool {
+    /// Whether it is an instant. A label that is neither a date nor an instant is a wall clock.
+    pub fn is_instant(self) -> bool {
         self.kind == Kind::Instant
     }
 
-    fn parse(text: &str) -> Option<Self> {
-        let (date, time) = text
-            .split_once([' ', 'T', 't'])
-            .map_or((text, None), |(date, time)| (date, Some(time)));
-        let mut parts = date.rsplitn(3, '-');
-        let (day, month, year) = (
-            number(parts.next()?, 1..=2)?,
-            number(parts.next()?, 1..=2)?,
-            parts.next()?,
-        );
-        let magnitude = number(year.strip_prefix(['+', '-']).unwrap_or(year), 4..=12)?;
-        let year = if year.starts_with('-') {
-            -magnitude
-        } else {
-            magnitude
-        };
-        let day = Some(days::from_civil(year, month, day))
-            .filter(|number| days::to_civil(*number) == (year, month, day))?;
-        let Some(time) = time else {
-            return Some(Self::date(day));
-        };
+    /// The whole seconds since 1970-01-01 00:00.
+    pub(crate) fn second(self) -> i64 {
+        let seconds = self.nanos.div_euclid(NANOS_PER_SECOND);
+        seconds.clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    }
 
+    fn parse(text: &str) -> Option<Self> {
+        let Some((date, time)) = text.split_once([' ', 'T', 't']) else {
+            return parse_date(text);
+        };
         let time = time.trim_start();
-        let is_part_of_clock =
-            |symbol: char| symbol.is_ascii_digit() || symbol == ':' || symbol == '.';
-        let (clock, zone) = time.split_at(
-            time.find(|symbol| !is_part_of_clock(symbol))
-                .unwrap_or(time.len()),
-        );
-        let wall_clock = Self::wall_clock(Self::date(day).nanos + nanos_of_day(clock)?);
+        let zone = time.trim_start_matches(|symbol: char| {
+            symbol.is_ascii_digit() || symbol == ':' || symbol == '.'
+        });
+        let clock = &time[..time.len() - zone.len()];
+        let wall_clock = Self::wall_clock(parse_date(date)?.nanos + nanos_of_day(clock)?);
         wall_clock.in_written_zone(zone.trim_start())
     }
 
@@ -159,10 +173,30 @@ impl Label {
     }
 }
 
+fn parse_date(text: &str) -> Option<Label> {
+    // From the right, since the year may start with a minus.
+    let mut parts = text.rsplitn(3, '-');
+    let day = number(parts.next()?, 1..=2)?;
+    let month = number(parts.next()?, 1..=2)?;
+    let year_text = parts.next()?;
+    let mut year = number(
+        year_text.strip_prefix(['+', '-']).unwrap_or(year_text),
+        4..=12,
+    )?;
+    if year_text.starts_with('-') {
+        year = -year;
+    }
+    // A day that its month lacks would come back as another.
+    let since_1970 = days::from_civil(year, month, day);
+    (days::to_civil(since_1970) == (year, month, day)).then(|| Label::date(since_1970))
+}
+
+/// The value of `digits`, if they are only digits and as many as `lengths` allows.
 fn number(digits: &str, lengths: std::ops::RangeInclusive<usize>) -> Option<i64> {
-    digits.parse().ok().filter(|_| {
-        lengths.contains(&digits.len()) && digits.bytes().all(|byte| byte.is_ascii_digit())
-    })
+    if !lengths.contains(&digits.len()) || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    digits.parse().ok()
 }
 
 fn nanos_of_day(clock: &str) -> Option<i128> {
@@ -194,33 +228,28 @@ impl FromStr for Label {
 
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (year, month, day) = days::to_civil(self.second().div_euclid(86_400));
+        let (year, month, day) = self.year_month_day();
         if (0..=9999).contains(&year) {
-            write!(f, "{year:04}")?
+            write!(f, "{year:04}-{month:02}-{day:02}")?;
         } else {
-            write!(f, "{year:+05}")?
+            write!(f, "{year:+05}-{month:02}-{day:02}")?;
         }
-        write!(f, "-{month:02}-{day:02}")?;
         if self.is_date() {
             return Ok(());
         }
-        let (second, separator) = (
-            self.second().rem_euclid(86_400),
-            if f.alternate() { 'T' } else { ' ' },
-        );
-        write!(
-            f,
-            "{separator}{:02}:{:02}:{:02}",
-            second / 3600,
-            second / 60 % 60,
-            second % 60
-        )?;
-        match self.nanos.rem_euclid(NANOS_PER_SECOND) {
+
+        let separator = if f.alternate() { 'T' } else { ' ' };
+        let (hour, minute, second) = self.hour_minute_second();
+        write!(f, "{separator}{hour:02}:{minute:02}:{second:02}")?;
+        match self.subsecond_nanos() {
             0 => {}
             nanos if nanos % 1_000_000 == 0 => write!(f, ".{:03}", nanos / 1_000_000)?,
             nanos if nanos % 1000 == 0 => write!(f, ".{:06}", nanos / 1000)?,
             nanos => write!(f, ".{nanos:09}")?,
         }
-        f.write_str(if self.is_instant() { "Z" } else { "" })
+        if self.is_instant() {
+            f.write_str("Z")?;
+        }
+        Ok(())
     }
 }
