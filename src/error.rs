@@ -43,6 +43,8 @@ pub enum ErrorKind {
     Internal,
     /// Another library failed for a reason of its own. The error's `source` tells more.
     Other,
+    /// The caller cancelled the work.
+    Cancelled,
 }
 
 /// An error of this crate, with the file and column that it is about.

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 
 pub(super) struct Job<'a> {
     pub dataset: &'a Dataset,
-    options: &'a ConvertOptions,
+    pub options: &'a ConvertOptions,
     places: &'a Places<'a>,
     options_stamp: String,
 }
@@ -38,6 +38,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn run(&self, file: &DataFile) -> Result<Outcome> {
+        self.options.check_not_cancelled()?;
         let target = self.places.target(file);
         let stamp = stamp::expected(&file.path, &self.options_stamp)?;
         let sentinels = SentinelWatch::default();
@@ -137,6 +138,7 @@ impl<'a> Job<'a> {
         let written = conversion.write(output::Sink {
             file: staged.as_file(),
             target,
+            options: self.options,
         })?;
         self.check(conversion, staged.path())?;
 

@@ -41,7 +41,8 @@ impl Dataset {
     ///
     /// # Errors
     /// If the options are invalid, the dataset has several paths, or `output` overlaps the input, holds other data files
-    /// or cannot be made. Also if the input folder has gained or lost a file since it was opened.
+    /// or cannot be made. Also if the input folder has gained or lost a file since it was opened, or the conversion is
+    /// cancelled.
     pub fn convert(
         &self,
         output: impl AsRef<Path>,
@@ -130,7 +131,8 @@ fn run_all(job: &Job, mut on_file: impl FnMut(&Path, &Outcome)) -> Result<Conver
                 while let Some(file) = files.get(next_file.fetch_add(1, Ordering::Relaxed)) {
                     let outcome =
                         about_file(&file.path, || job.run(file)).unwrap_or_else(Outcome::Failed);
-                    if sender.send((file, outcome)).is_err() {
+                    let is_cancelled = matches!(&outcome, Outcome::Failed(error) if error.kind() == ErrorKind::Cancelled);
+                    if is_cancelled || sender.send((file, outcome)).is_err() {
                         break;
                     }
                 }
@@ -150,6 +152,7 @@ fn run_all(job: &Job, mut on_file: impl FnMut(&Path, &Outcome)) -> Result<Conver
             summary.add(&outcome);
             on_file(&file.path, &outcome);
         }
+        job.options.check_not_cancelled()?;
         Ok(summary)
     })
 }

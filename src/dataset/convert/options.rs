@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parquet::basic::Compression;
 
@@ -17,6 +19,7 @@ pub struct ConvertOptions {
     pub(super) overwrite: bool,
     pub(super) verify: bool,
     pub(super) dry_run: bool,
+    cancel_flag: Arc<AtomicBool>,
 }
 
 impl ConvertOptions {
@@ -29,6 +32,7 @@ impl ConvertOptions {
             overwrite: false,
             verify: false,
             dry_run: false,
+            cancel_flag: Arc::default(),
         }
     }
 
@@ -55,6 +59,24 @@ impl ConvertOptions {
     /// Checks footers, schemas and existing files, and writes nothing.
     pub fn with_dry_run(self, dry_run: bool) -> Self {
         Self { dry_run, ..self }
+    }
+
+    /// Stops the conversion soon after `cancel_flag` is set, from any thread, with [`ErrorKind::Cancelled`].
+    ///
+    /// Finished files stay, and unfinished ones vanish. A later run with the same options does the rest.
+    pub fn with_cancel_flag(self, cancel_flag: Arc<AtomicBool>) -> Self {
+        Self {
+            cancel_flag,
+            ..self
+        }
+    }
+
+    pub(super) fn check_not_cancelled(&self) -> Result<()> {
+        if self.cancel_flag.load(Ordering::Relaxed) {
+            let error = Error::new(ErrorKind::Cancelled, "the conversion was cancelled");
+            return Err(error.with_advice("run it again to finish"));
+        }
+        Ok(())
     }
 }
 

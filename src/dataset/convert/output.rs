@@ -7,6 +7,7 @@ use std::path::Path;
 use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
+use super::ConvertOptions;
 use crate::error::{Error, ErrorKind, Result};
 
 /// With its leading dot, such a name is not data to Spark, Hive or us.
@@ -101,13 +102,19 @@ fn copy_permissions(_original: &Path, _copy: &Path) -> Result<()> {
 }
 
 /// A staged file whose errors name the `target`, and so cannot be taken for the input's.
+///
+/// Every kind of conversion writes through it, so this is where a cancelled one stops.
 pub(super) struct Sink<'a> {
     pub file: &'a File,
     pub target: &'a Path,
+    pub options: &'a ConvertOptions,
 }
 
 impl Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.options
+            .check_not_cancelled()
+            .map_err(io::Error::other)?;
         self.file
             .write(bytes)
             .map_err(|error| io::Error::new(error.kind(), Error::from(error).in_file(self.target)))

@@ -83,6 +83,7 @@ impl Conversion<'_> {
         };
         let mut first_row = 0;
         loop {
+            self.options.check_not_cancelled()?;
             let expected_rows = expected.rows_at_hand()?;
             let found_rows = found
                 .rows_at_hand()

@@ -256,3 +256,42 @@ fn a_bucket_is_told_of_only_if_its_values_change() {
         );
     }
 }
+
+#[test]
+fn a_cancelled_conversion_leaves_only_whole_files_and_can_be_finished() {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    let sandbox = Sandbox::new();
+    for id in 0..4 {
+        sandbox.put(&format!("in/{id}"), legacy_row(id));
+    }
+    let dataset = Dataset::open([sandbox.path("in")]).unwrap();
+    let is_cancelled = Arc::new(AtomicBool::new(true));
+    let options = ConvertOptions::new(WriteOptions::new()).with_cancel_flag(is_cancelled.clone());
+
+    let before_any = dataset.convert(sandbox.path("out"), &options, |_, outcome| {
+        panic!("{outcome:?}")
+    });
+    assert_eq!(
+        before_any.unwrap_err().kind(),
+        parquet_rebase::ErrorKind::Cancelled
+    );
+    assert!(sandbox.tree("out").is_empty());
+
+    is_cancelled.store(false, Ordering::Relaxed);
+    let cancel = |_: &Path, _: &_| is_cancelled.store(true, Ordering::Relaxed);
+    assert!(
+        dataset
+            .convert(sandbox.path("out"), &options, cancel)
+            .is_err()
+    );
+    assert!(sandbox.tree("out").keys().all(|name| name.len() == 1));
+
+    is_cancelled.store(false, Ordering::Relaxed);
+    let summary = dataset
+        .convert(sandbox.path("out"), &options, |_, _| {})
+        .unwrap();
+    assert!(summary.already_done >= 1);
+    assert_eq!(summary.already_done + summary.converted, 4);
+}
