@@ -24,6 +24,7 @@
 //! |---|---|---|
 //! | read | [`ParquetRecordBatchReaderBuilder`] or [`ParquetPushDecoderBuilder`], with [`ReadOptions`] | |
 //! | filter | [`Column`] and [`Predicate`] | |
+//! | filter by SQL text | `"day < '1582-10-15'".parse::<Predicate>()` | `predicate-sql` |
 //! | write | [`ArrowWriter`], with [`WriteOptions`] | |
 //! | rebase what is decoded already | [`rebase_batch`], [`rebase_array`] or [`calendar`] | |
 //! | read and write without blocking | `ParquetRecordBatchStreamBuilder` and `AsyncArrowWriter` | `async` |
@@ -54,7 +55,7 @@ mod writer;
 
 pub use {arrow, parquet};
 
-pub use arrays::{rebase_array, rebase_batch};
+pub use arrays::{rebase_array, rebase_batch, rebase_batch_with_decision};
 pub use calendar::shift::Direction;
 pub use calendar::zone::TimeZone;
 pub use error::{Error, ErrorKind, Result};
