@@ -1,9 +1,6 @@
 //! No row passes both a `--where` condition and its negation.
 #![no_main]
 
-#[path = "../../src/bin/parquet-rebase/where_clause.rs"]
-mod where_clause;
-
 use std::sync::LazyLock;
 
 use parquet_rebase::arrow::array::{Int32Array, RecordBatch};
@@ -31,7 +28,7 @@ static ROWS: LazyLock<RecordBatch> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let Ok(predicate) = where_clause::parse(text) else {
+    let Ok(predicate) = text.parse::<parquet_rebase::Predicate>() else {
         return;
     };
     let predicate = predicate.with_time_zone("America/Los_Angeles".parse().unwrap());

@@ -22,6 +22,7 @@ mod hint;
 mod inspect;
 mod listing;
 mod partition;
+mod report_json;
 mod scan;
 mod source;
 pub(crate) mod table;

@@ -3,11 +3,14 @@
 mod bind;
 mod bloom;
 mod condition;
+mod display;
 mod evaluate;
 mod key;
 mod key_set;
 mod literal;
 mod metrics;
+#[cfg(feature = "predicate-sql")]
+mod parse;
 #[cfg(feature = "dataset")]
 mod per_file;
 mod predicate;

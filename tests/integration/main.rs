@@ -12,6 +12,7 @@ mod nested;
 #[cfg(feature = "dataset")]
 mod odd_files;
 mod old_writers;
+mod other_decoders;
 mod policy;
 mod predicates;
 mod prune_amounts;
@@ -20,5 +21,6 @@ mod reader;
 mod spark_2_4;
 mod stored_files;
 mod support;
+mod text_forms;
 mod writer;
 mod zones;

@@ -9,7 +9,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use parquet_rebase::arrow::datatypes::{DataType, TimeUnit};
 use parquet_rebase::avro::AvroSchema;
-use parquet_rebase::dataset::{Dataset, Format};
+use parquet_rebase::dataset::{DataFile, Dataset, Format};
 use parquet_rebase::{Error, ReadOptions, RebaseMode, TimeZone};
 
 use crate::message;
@@ -68,10 +68,10 @@ impl Reading {
             .with_ignore_footer(self.ignore_footer)
             .with_int96_timestamp_conversion(self.int96_timestamp_conversion)
             .with_replace_invalid_utf8(self.replace_invalid_utf8);
-        self.time_zone
-            .clone()
-            .into_iter()
-            .fold(options, ReadOptions::with_time_zone)
+        match &self.time_zone {
+            Some(zone) => options.with_time_zone(zone.clone()),
+            None => options,
+        }
     }
 
     /// For commands that only print: a missing zone is the process's, with one warning.
@@ -89,7 +89,10 @@ impl Reading {
 
     /// The zone in which wall clocks are printed and understood.
     pub fn display_zone(&self) -> parquet_rebase::Result<TimeZone> {
-        self.time_zone.clone().map_or_else(TimeZone::system, Ok)
+        match &self.time_zone {
+            Some(zone) => Ok(zone.clone()),
+            None => TimeZone::system(),
+        }
     }
 
     /// The flags that were given, to repeat in a suggested command.
@@ -119,21 +122,17 @@ pub struct Avro {
 
 impl Avro {
     pub fn apply_to(&self, dataset: Dataset) -> Result<Dataset> {
-        let schema = self
-            .avro_schema
-            .as_ref()
-            .map(AvroSchema::from_file)
-            .transpose()?;
-        if schema.is_some()
-            && dataset
-                .files()
-                .iter()
-                .all(|file| matches!(file.format(), Ok(Format::Parquet)))
-        {
+        let Some(path) = &self.avro_schema else {
+            return Ok(dataset);
+        };
+        let schema = AvroSchema::from_file(path)?;
+        let is_parquet = |file: &DataFile| matches!(file.format(), Ok(Format::Parquet));
+        if dataset.files().iter().all(is_parquet) {
             message::note("warning: --avro-schema has no effect, as no input is an Avro file");
         }
-        let dataset = dataset.with_positional_field_matching(self.positional_field_matching);
-        Ok(schema.into_iter().fold(dataset, Dataset::with_avro_schema))
+        Ok(dataset
+            .with_avro_schema(schema)
+            .with_positional_field_matching(self.positional_field_matching))
     }
 }
 

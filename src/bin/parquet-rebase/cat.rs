@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::Args;
-use parquet_rebase::PruneMetrics;
 use parquet_rebase::arrow::array::RecordBatchReader;
 use parquet_rebase::dataset::ScanOptions;
+use parquet_rebase::{Predicate, PruneMetrics};
 
 use crate::args::{self, Avro, Partitions, Reading};
+use crate::message;
 use crate::print::{self, Format};
-use crate::{message, where_clause};
 
 #[derive(Args)]
 pub struct Cat {
@@ -74,7 +74,9 @@ impl Cat {
             options = options.with_limit(limit);
         }
         if let Some(condition) = &self.condition {
-            let mut predicate = where_clause::parse(condition)?;
+            let mut predicate: Predicate = condition
+                .parse()
+                .map_err(|error| anyhow!("--where cannot be used: {error}"))?;
             if let Ok(zone) = self.reading.display_zone() {
                 predicate = predicate.with_time_zone(zone);
             }

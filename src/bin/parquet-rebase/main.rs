@@ -8,7 +8,6 @@ mod message;
 mod print;
 #[cfg(feature = "datafusion")]
 mod sql;
-mod where_clause;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -94,27 +93,26 @@ fn main() -> ExitCode {
         std::panic::set_hook(Box::new(|_| {}));
     }
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(command)));
-    let is_closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
-        cause
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    let error = match outcome {
+        Ok(Ok(status)) => return status,
+        Ok(Err(error)) => error,
+        Err(_) => anyhow!("an internal fault; run again with RUST_BACKTRACE=1 and report it"),
     };
-    match outcome.unwrap_or_else(|_| {
-        Err(anyhow!(
-            "an internal fault; run again with RUST_BACKTRACE=1 and report it"
-        ))
-    }) {
-        Ok(status) => status,
-        // The library reports on files. Only the command itself writes to a pipe that its reader may close.
-        Err(error)
-            if parquet_rebase::Error::find(error.as_ref()).is_none()
-                && error.chain().any(is_closed_pipe) =>
-        {
-            ExitCode::SUCCESS
-        }
-        Err(error) => {
-            message::error(error.as_ref());
-            FAILED.into()
-        }
+    if is_closed_pipe(&error) {
+        return ExitCode::SUCCESS;
     }
+    message::error(error.as_ref());
+    FAILED.into()
+}
+
+/// Whether the reader of our output has stopped, as `head` does.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    // The library reports on files. Only the command itself writes to a pipe.
+    if parquet_rebase::Error::find(error.as_ref()).is_some() {
+        return false;
+    }
+    let mut io_errors = error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>());
+    io_errors.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

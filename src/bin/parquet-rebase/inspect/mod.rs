@@ -37,7 +37,8 @@ impl Inspect {
             "{}: there is no data file here",
             self.paths[0].display()
         );
-        let (mut out, mut summary) = (std::io::stdout().lock(), Summary::default());
+        let mut out = std::io::stdout().lock();
+        let mut summary = Summary::default();
         let mut print = |text: String| match out.write_all(text.as_bytes()) {
             // The exit status has to cover every file, whoever still listens.
             Err(error) if self.check && error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
@@ -47,9 +48,7 @@ impl Inspect {
             let report = dataset.inspect(file);
             summary.add(&report);
             match &report {
-                Ok(report) if self.json => {
-                    print(format!("{}\n", file::as_json(file.path(), report)))?
-                }
+                Ok(report) if self.json => print(format!("{}\n", report.to_json(file.path())))?,
                 Ok(report) => print(file::as_text(file.path(), report))?,
                 Err(error) => {
                     message::error(error);
@@ -62,13 +61,13 @@ impl Inspect {
         if !self.json {
             print(summary.as_text(&self.paths, &self.reading))?;
         }
-        Ok(match summary {
-            Summary {
-                unreadable: 1.., ..
-            } => crate::FAILED.into(),
-            Summary { affected: 1.., .. } if self.check => crate::FOUND_SOMETHING.into(),
-            _ => ExitCode::SUCCESS,
-        })
+        if summary.unreadable > 0 {
+            return Ok(crate::FAILED.into());
+        }
+        if self.check && summary.affected > 0 {
+            return Ok(crate::FOUND_SOMETHING.into());
+        }
+        Ok(ExitCode::SUCCESS)
     }
 }
 
