@@ -8,14 +8,36 @@ pub(crate) const FIRST_MISSING_DAY: i64 = FIRST_GREGORIAN_DAY - 10;
 pub(crate) const HYBRID_ORIGIN: i64 = -719_470;
 /// 0000-03-01 in the proleptic calendar.
 pub(crate) const PROLEPTIC_ORIGIN: i64 = -719_468;
+/// The days in 100 years, of which 25 are leap years.
 pub(crate) const JULIAN_CENTURY: i64 = 36_525;
+/// The days in 400 years, of which 97 are leap years.
 pub(crate) const FOUR_GREGORIAN_CENTURIES: i64 = 146_097;
+/// The days in four years, of which one is a leap year.
+const FOUR_YEARS: i64 = 1461;
+/// The days from March to July. August to December repeat their lengths: 31, 30, 31, 30, 31.
+const FIVE_MONTHS: i64 = 153;
 
 /// The proleptic number of a label minus its hybrid number: three centuries in four lose a leap day.
 fn drift(century: i64) -> i64 {
     PROLEPTIC_ORIGIN - HYBRID_ORIGIN - century + century.div_euclid(4)
 }
 
+/// The days from 1 March to the first of `month`, which counts from 0 for March to 11 for February.
+fn days_before_month(month: i64) -> i64 {
+    // Adding two fifths of a day makes the rounding put the long months in their places.
+    (FIVE_MONTHS * month + 2) / 5
+}
+
+/// The reverse of [`days_before_month`], for a day of the year from 0 to 365.
+fn month_of(day_of_year: i64) -> i64 {
+    (5 * day_of_year + 2) / FIVE_MONTHS
+}
+
+fn julian_century(day: i64) -> i64 {
+    (day - HYBRID_ORIGIN).div_euclid(JULIAN_CENTURY)
+}
+
+/// Adding three quarters of a day makes the last century of each four the long one.
 fn gregorian_century(day: i64) -> i64 {
     (4 * (day - PROLEPTIC_ORIGIN) + 3).div_euclid(FOUR_GREGORIAN_CENTURIES)
 }
@@ -25,7 +47,7 @@ pub(crate) fn shift_to_proleptic(day: i64) -> i64 {
     if day >= FIRST_GREGORIAN_DAY {
         0
     } else {
-        drift((day - HYBRID_ORIGIN).div_euclid(JULIAN_CENTURY))
+        drift(julian_century(day))
     }
 }
 
@@ -33,6 +55,7 @@ pub(crate) fn shift_to_proleptic(day: i64) -> i64 {
 pub(crate) fn shift_to_hybrid(day: i64) -> i64 {
     match day {
         FIRST_GREGORIAN_DAY.. => 0,
+        // The ten missing labels all become 1582-10-15.
         FIRST_MISSING_DAY.. => FIRST_GREGORIAN_DAY - day,
         _ => -drift(gregorian_century(day)),
     }
@@ -40,23 +63,24 @@ pub(crate) fn shift_to_hybrid(day: i64) -> i64 {
 
 /// The proleptic day of a label. A day past the end of its month runs on into the next.
 pub(crate) fn from_civil(year: i64, month: i64, day: i64) -> i64 {
+    // January and February end the year before.
     let (year, month) = if month < 3 {
         (year - 1, month + 9)
     } else {
         (year, month - 3)
     };
     let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
-    PROLEPTIC_ORIGIN + 365 * year + leap_days + (153 * month + 2) / 5 + day - 1
+    PROLEPTIC_ORIGIN + 365 * year + leap_days + days_before_month(month) + day - 1
 }
 
 /// The year, month and day of a proleptic day. Unlike chrono's dates, it covers every stored value.
 pub(crate) fn to_civil(day: i64) -> (i64, i64, i64) {
     let century = gregorian_century(day);
     let day_of_century = day - from_civil(century * 100, 3, 1);
-    let year = century * 100 + (4 * day_of_century + 3) / 1461;
+    let year = century * 100 + (4 * day_of_century + 3) / FOUR_YEARS;
     let day_of_year = day - from_civil(year, 3, 1);
-    let month = (5 * day_of_year + 2) / 153;
-    let day_of_month = day_of_year - (153 * month + 2) / 5 + 1;
+    let month = month_of(day_of_year);
+    let day_of_month = day_of_year - days_before_month(month) + 1;
     if month < 10 {
         (year, month + 3, day_of_month)
     } else {

@@ -41,19 +41,20 @@ impl Scale {
 
     /// The first value that is not ancient.
     pub fn first_modern(self) -> i64 {
-        self.ticks_per_day()
-            * if self.is_date() {
-                FIRST_GREGORIAN_DAY
-            } else {
-                FIRST_MODERN_SECOND / SECONDS_PER_DAY
-            }
+        let day = if self.is_date() {
+            FIRST_GREGORIAN_DAY
+        } else {
+            FIRST_MODERN_SECOND / SECONDS_PER_DAY
+        };
+        day * self.ticks_per_day()
     }
 
     pub fn label(self, value: i64) -> Label {
         if self.is_date() {
             return Label::date(value.div_euclid(self.ticks_per_day()));
         }
-        Label::instant(i128::from(value) * (NANOS_PER_DAY / i128::from(self.ticks_per_day())))
+        let nanos_per_tick = NANOS_PER_DAY / i128::from(self.ticks_per_day());
+        Label::instant(i128::from(value) * nanos_per_tick)
     }
 }
 
@@ -66,46 +67,58 @@ pub(crate) struct Shift {
     pub clock_offset: i64,
     /// What the zone adds before the first jump, on top of the calendars' whole days.
     pub zone_amount: i64,
+    /// From the first of these on, they alone say what is added.
     pub jumps: Jumps,
 }
 
 impl Shift {
     pub fn new(direction: Direction, scale: Scale, zone: &TimeZone) -> Self {
         if scale.is_date() {
-            let jumps = [Jump {
-                at: scale.first_modern(),
-                amount: 0,
-            }; MAX_JUMPS];
-            return Self {
-                direction,
-                scale,
-                clock_offset: 0,
-                zone_amount: 0,
-                jumps,
-            };
+            return Self::of_dates(direction, scale);
         }
         let offsets = zone.ancient_offsets();
         let (from, to, jumps) = match direction {
             Direction::ToProleptic => (offsets.legacy, offsets.earliest, offsets.on_read),
             Direction::ToHybrid => (offsets.earliest, offsets.legacy, offsets.on_write),
         };
-        let ticks = scale.ticks_per_day() / SECONDS_PER_DAY;
+        let ticks_per_second = scale.ticks_per_day() / SECONDS_PER_DAY;
         let jumps = jumps.map(|jump| Jump {
-            at: jump.at * ticks,
-            amount: jump.amount * ticks,
+            at: jump.at * ticks_per_second,
+            amount: jump.amount * ticks_per_second,
         });
         Self {
             direction,
             scale,
-            clock_offset: from * ticks,
-            zone_amount: (from - to) * ticks,
+            clock_offset: from * ticks_per_second,
+            zone_amount: (from - to) * ticks_per_second,
             jumps,
         }
     }
 
+    /// Dates have no zone, so their only jump is where the calendars start to agree.
+    fn of_dates(direction: Direction, scale: Scale) -> Self {
+        let cutover = Jump {
+            at: scale.first_modern(),
+            amount: 0,
+        };
+        Self {
+            direction,
+            scale,
+            clock_offset: 0,
+            zone_amount: 0,
+            jumps: [cutover; MAX_JUMPS],
+        }
+    }
+
+    /// The day of the wall clock. The offset is added to the time of day, where it cannot overflow.
     fn local_day(&self, value: i64) -> i64 {
         let day = self.scale.ticks_per_day();
         value.div_euclid(day) + (value.rem_euclid(day) + self.clock_offset).div_euclid(day)
+    }
+
+    fn ticks_since_local_midnight(&self, value: i64) -> i64 {
+        let day = self.scale.ticks_per_day();
+        (value.rem_euclid(day) + self.clock_offset).rem_euclid(day)
     }
 
     /// What rebasing adds to `value`. Towards the proleptic calendar, the sum always fits.
@@ -120,6 +133,7 @@ impl Shift {
         self.zone_amount + days * self.scale.ticks_per_day()
     }
 
+    /// The rebased value, or `None` if it does not fit.
     pub fn apply(&self, value: i64) -> Option<i64> {
         value.checked_add(self.amount(value))
     }
@@ -132,38 +146,43 @@ impl Shift {
 
     /// The least and greatest value that reading gives for the stored values from `low` to `high`.
     pub fn image(&self, low: i64, high: i64) -> (i64, i64) {
-        // Results fall back only at a jump, and by a day after a Julian leap day: so an extreme is at an end,
-        // at the midnight nearest to that end, or at a jump.
+        let mut least = i64::MAX;
+        let mut greatest = i64::MIN;
+        let mut include = |value: i64| {
+            let result = value + self.amount(value);
+            least = least.min(result);
+            greatest = greatest.max(result);
+        };
+        include(low);
+        include(high);
+
+        // Results grow with the stored value, except in two places: at a jump, and at the midnight
+        // after a leap day that only the Julian calendar has, where they fall back by a day. So an
+        // extreme that is not at an end is beside a jump, or beside the midnight nearest to an end.
         let day = self.scale.ticks_per_day();
-        let since_midnight =
-            |value: i64| (value.rem_euclid(day) + self.clock_offset).rem_euclid(day);
-        let midnights = [
-            low.saturating_add(day - since_midnight(low)),
-            high.saturating_sub(since_midnight(high)),
-        ];
-        let edges = midnights
-            .into_iter()
-            .chain(self.jumps.map(|jump| jump.at))
-            .filter(|edge| low < *edge && *edge <= high);
-        let results = edges
-            .flat_map(|edge| [edge - 1, edge])
-            .chain([low, high])
-            .map(|value| value + self.amount(value));
-        results.fold((i64::MAX, i64::MIN), |(least, greatest), result| {
-            (least.min(result), greatest.max(result))
-        })
+        let first_midnight = low.saturating_add(day - self.ticks_since_local_midnight(low));
+        let last_midnight = high.saturating_sub(self.ticks_since_local_midnight(high));
+        let jumps = self.jumps.map(|jump| jump.at);
+        for edge in [first_midnight, last_midnight].into_iter().chain(jumps) {
+            if low < edge && edge <= high {
+                include(edge - 1);
+                include(edge);
+            }
+        }
+        (least, greatest)
     }
 
     /// Every stored value that reading turns into `result`, some of them more than once.
     pub fn preimages(&self, result: i64) -> impl Iterator<Item = i64> {
         let day = self.scale.ticks_per_day();
         let result_day = self.local_day(result.saturating_sub(self.zone_amount));
-        // On 1 March, the day before may be a Julian leap day, which still has the shift of February.
+        // Each amount that reading may have added gives a candidate, which is then read to check it.
+        // The day before counts too: a leap day that only the Julian calendar has reads as 1 March,
+        // but is shifted as February is.
         let by_calendar = [result_day - 1, result_day]
             .map(|near| self.zone_amount - days::shift_to_hybrid(near) * day);
-        let amounts = by_calendar
-            .into_iter()
-            .chain(self.jumps.map(|jump| jump.amount));
+        let by_jump = self.jumps.map(|jump| jump.amount);
+        let amounts = by_calendar.into_iter().chain(by_jump);
         amounts
             .filter_map(move |amount| result.checked_sub(amount))
             .filter(move |stored| self.apply(*stored) == Some(result))
