@@ -10,6 +10,9 @@ use super::days;
 use super::offsets::{AncientOffsets, FIRST_MODERN_SECOND, SECONDS_PER_DAY, tzdb_offset};
 use crate::error::{Error, ErrorKind, Result};
 
+/// Java allows no offset further from UTC.
+const MAX_OFFSET_SECONDS: i64 = 18 * 3600;
+
 /// Java's three-letter ids, and names that Java spells differently.
 #[rustfmt::skip]
 const ALIASES: [(&str, &str); 30] = [
@@ -64,19 +67,12 @@ impl TimeZone {
     /// # Errors
     /// [`ErrorKind::InvalidOption`] if that names no known zone.
     pub fn system() -> Result<Self> {
-        let variable = std::env::var("TZ")
-            .ok()
-            .map(|id| id.trim_start_matches(':').to_owned());
-        let id = variable
-            .filter(|id| id != "/etc/localtime")
-            .or_else(|| iana_time_zone::get_timezone().ok());
-        // C and Java take a machine without a setting to be in UTC. `UTC0` is POSIX's spelling of it.
-        let id = id
-            .filter(|id| !["", "UTC0"].contains(&id.as_str()))
-            .unwrap_or_else(|| "UTC".to_owned());
-        let name = id
-            .rsplit_once("zoneinfo/")
-            .map_or(id.as_str(), |(_, name)| name);
+        let id = system_zone_id();
+        // `TZ` may be a path, such as /usr/share/zoneinfo/Europe/Paris.
+        let name = match id.rsplit_once("zoneinfo/") {
+            Some((_, name)) => name,
+            None => &id,
+        };
         Self::resolve(name).ok_or_else(|| {
             Error::new(
                 ErrorKind::InvalidOption,
@@ -88,43 +84,41 @@ impl TimeZone {
 
     /// The zone that Spark rebased in when it recorded `id`. Java takes an offset without `GMT` for UTC.
     pub(crate) fn from_footer(id: &str) -> Option<Self> {
-        let is_bare_offset = ["", "UTC", "UT"]
-            .iter()
-            .any(|prefix| id.strip_prefix(prefix).and_then(parse_offset).is_some());
-        if is_bare_offset {
-            Some(Self::UTC)
-        } else {
-            Self::resolve(id)
+        if offset_after_prefix(id, &["", "UTC", "UT"]).is_some() {
+            return Some(Self::UTC);
         }
+        Self::resolve(id)
     }
 
+    /// The zone of any id that [`TimeZone`] parses from, except `system`.
     pub(crate) fn resolve(id: &str) -> Option<Self> {
-        let id = ALIASES
-            .iter()
-            .find(|(alias, _)| alias.eq_ignore_ascii_case(id))
-            .map_or(id, |(_, name)| name);
+        let id = without_alias(id);
         let upper = id.to_ascii_uppercase();
         if upper == "UTC" || upper == "UT" {
             return Some(Self::UTC);
         }
-        if let Some(offset) = ["", "GMT", "UTC", "UT"]
-            .iter()
-            .find_map(|prefix| parse_offset(upper.strip_prefix(prefix)?))
-        {
+        if let Some(offset) = offset_after_prefix(&upper, &["", "GMT", "UTC", "UT"]) {
             return Self::fixed(offset);
         }
-        if let Some((name, offsets)) = AncientOffsets::measured(id) {
-            let without_tzdb = if name.ends_with("DT") {
-                Clock::Unknown
-            } else {
-                Clock::Fixed
-            };
-            return Some(Self {
-                id: name.into(),
-                offsets,
-                clock: name.parse().map_or(without_tzdb, Clock::Tzdb),
-            });
-        }
+        Self::from_sparks_table(id).or_else(|| Self::from_tzdb(id))
+    }
+
+    fn from_sparks_table(id: &str) -> Option<Self> {
+        let (name, offsets) = AncientOffsets::measured(id)?;
+        let clock = match name.parse() {
+            Ok(zone) => Clock::Tzdb(zone),
+            // Such as SystemV/EST5EDT, whereas SystemV/EST5 has no daylight saving time.
+            Err(_) if name.ends_with("DT") => Clock::Unknown,
+            Err(_) => Clock::Fixed,
+        };
+        Some(Self {
+            id: name.into(),
+            offsets,
+            clock,
+        })
+    }
+
+    fn from_tzdb(id: &str) -> Option<Self> {
         let zone = *TZ_VARIANTS
             .iter()
             .find(|zone| zone.name().eq_ignore_ascii_case(id))?;
@@ -135,10 +129,15 @@ impl TimeZone {
         })
     }
 
+    /// `None` for an offset with seconds, which an id such as `GMT+05:30` cannot express.
     fn fixed(offset: i64) -> Option<Self> {
-        let (sign, minutes) = (if offset < 0 { '-' } else { '+' }, offset.abs() / 60);
+        if offset % 60 != 0 {
+            return None;
+        }
+        let sign = if offset < 0 { '-' } else { '+' };
+        let minutes = offset.abs() / 60;
         let id = format!("GMT{sign}{:02}:{:02}", minutes / 60, minutes % 60);
-        (offset % 60 == 0).then(|| Self {
+        Some(Self {
             id: id.into(),
             offsets: AncientOffsets::fixed(offset),
             clock: Clock::Fixed,
@@ -170,12 +169,14 @@ impl TimeZone {
         })
     }
 
-    /// The UTC offset of a wall clock. Of two that are possible, the earlier instant wins, as in Spark.
+    /// The UTC offset of a wall clock, or `None` if the zone skips it.
+    ///
+    /// Of two that are possible, the earlier instant wins, as in Spark.
     pub(crate) fn offset_of_wall_clock(&self, wall_second: i64) -> Result<Option<i64>> {
-        for nearby in [
-            wall_second.saturating_sub(SECONDS_PER_DAY),
-            wall_second.saturating_add(SECONDS_PER_DAY),
-        ] {
+        // The candidates are the offsets before and after any change near the wall clock.
+        let day_before = wall_second.saturating_sub(SECONDS_PER_DAY);
+        let day_after = wall_second.saturating_add(SECONDS_PER_DAY);
+        for nearby in [day_before, day_after] {
             let offset = self.offset_at(nearby)?;
             if self.offset_at(wall_second.saturating_sub(offset))? == offset {
                 return Ok(Some(offset));
@@ -192,7 +193,9 @@ impl TimeZone {
         }
     }
 
-    /// As [`Self::offset_of_wall_clock`], but by Spark's frozen history, which a legacy write then undoes.
+    /// As [`Self::offset_of_wall_clock`], but before 1900 by Spark's table and not by tzdb.
+    ///
+    /// A legacy write rebases by the same table, so the stored value keeps this wall clock.
     pub(crate) fn legacy_offset_of_wall_clock(&self, wall_second: i64) -> Result<Option<i64>> {
         let AncientOffsets {
             legacy,
@@ -204,13 +207,35 @@ impl TimeZone {
         if stored >= FIRST_MODERN_SECOND {
             return self.offset_of_wall_clock(wall_second);
         }
-        Ok(Some(
-            on_read
-                .iter()
-                .rfind(|jump| jump.at <= stored)
-                .map_or(earliest, |jump| legacy - jump.amount),
-        ))
+        let offset = match on_read.iter().rfind(|jump| jump.at <= stored) {
+            Some(jump) => legacy - jump.amount,
+            None => earliest,
+        };
+        Ok(Some(offset))
     }
+}
+
+/// The `TZ` variable, else the system's setting.
+fn system_zone_id() -> String {
+    let variable = std::env::var("TZ");
+    let id = match variable.as_ref().map(|id| id.trim_start_matches(':')) {
+        Ok("/etc/localtime") | Err(_) => iana_time_zone::get_timezone().unwrap_or_default(),
+        Ok(id) => id.to_owned(),
+    };
+    // C and Java take a machine without a setting to be in UTC. `UTC0` is POSIX's spelling of it.
+    if id.is_empty() || id == "UTC0" {
+        return "UTC".to_owned();
+    }
+    id
+}
+
+fn without_alias(id: &str) -> &str {
+    for (alias, name) in ALIASES {
+        if alias.eq_ignore_ascii_case(id) {
+            return name;
+        }
+    }
+    id
 }
 
 /// An instant with the same offset as `second`, in the years that chrono-tz covers.
@@ -219,23 +244,31 @@ fn within_tzdb(second: i64) -> i64 {
     if year < 2100 {
         return second.max(days::from_civil(1800, 1, 1) * SECONDS_PER_DAY);
     }
-    // Daylight saving rules go by weekdays, so a year with the same 1 March has the same changes.
-    let days_since = |twin: i64| days::from_civil(year, 3, 1) - days::from_civil(twin, 3, 1);
+    // Daylight saving rules go by weekdays, so two years whose 1 March is the same weekday have the
+    // same changes. These twelve years have one for each weekday.
+    for twin in 2088..2100 {
+        let days_apart = days::from_civil(year, 3, 1) - days::from_civil(twin, 3, 1);
+        if days_apart % 7 == 0 {
+            return second - days_apart * SECONDS_PER_DAY;
+        }
+    }
     second
-        - (2088..2100)
-            .map(days_since)
-            .find(|days| days % 7 == 0)
-            .unwrap_or(0)
-            * SECONDS_PER_DAY
+}
+
+/// The offset in an id such as `GMT+8`, if it starts with one of `prefixes`.
+fn offset_after_prefix(id: &str, prefixes: &[&str]) -> Option<i64> {
+    prefixes
+        .iter()
+        .find_map(|prefix| parse_offset(id.strip_prefix(prefix)?))
 }
 
 /// Seconds east of Greenwich, from `+H`, `+HH`, `+HHMM`, `+H:MM` or `+HH:MM:SS`.
 pub(crate) fn parse_offset(text: &str) -> Option<i64> {
-    let (sign, digits) = text.split_at_checked(1)?;
-    let sign = [("+", 1), ("-", -1)]
-        .into_iter()
-        .find(|(symbol, _)| *symbol == sign)?
-        .1;
+    let (sign, digits) = match text.split_at_checked(1)? {
+        ("+", digits) => (1, digits),
+        ("-", digits) => (-1, digits),
+        _ => return None,
+    };
     let parts: Vec<&str> = match digits.split_at_checked(2) {
         Some((hours, minutes)) if minutes.len() == 2 && !digits.contains(':') => {
             vec![hours, minutes]
@@ -245,17 +278,23 @@ pub(crate) fn parse_offset(text: &str) -> Option<i64> {
     if parts.len() > 3 {
         return None;
     }
+
     let mut seconds = 0;
     for (part, unit) in parts.into_iter().zip([3600, 60, 1]) {
-        let is_number =
-            (1..=2).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit());
-        seconds += unit
-            * part
-                .parse::<i64>()
-                .ok()
-                .filter(|value| is_number && *value < 60)?;
+        seconds += unit * parse_offset_part(part)?;
     }
-    (seconds <= 18 * 3600).then_some(sign * seconds)
+    if seconds > MAX_OFFSET_SECONDS {
+        return None;
+    }
+    Some(sign * seconds)
+}
+
+/// One or two digits, for a number below 60.
+fn parse_offset_part(part: &str) -> Option<i64> {
+    if part.len() > 2 || !part.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    part.parse().ok().filter(|number| *number < 60)
 }
 
 impl FromStr for TimeZone {
