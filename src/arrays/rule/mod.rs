@@ -1,5 +1,7 @@
 //! What happens to the ancient values of one leaf: they are rebased, or refused.
 
+mod refusal;
+
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
@@ -12,8 +14,9 @@ use super::walk::Visibility;
 use crate::calendar::kernel::{self, Incident, Lane};
 use crate::calendar::shift::{Direction, Scale, Shift};
 use crate::calendar::zone::TimeZone;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::policy::{Decision, Fallback, Reason, RebaseMode, Watcher, WriteOptions};
+use refusal::Refusal;
 
 /// Runs `$body` with `$T` as the Arrow type of a date or timestamp, else `$other`.
 macro_rules! with_temporal_type {
@@ -56,6 +59,7 @@ pub(crate) fn scale_of(data_type: &DataType) -> Option<Scale> {
     }
 }
 
+/// What to do with the ancient values of one leaf. Modern values always pass unchanged.
 #[derive(Clone, Debug)]
 pub(crate) struct Rule {
     path: String,
@@ -66,23 +70,13 @@ pub(crate) struct Rule {
 
 #[derive(Clone, Debug)]
 enum Action {
-    /// Rebases. `guess` is set if the zone is the caller's fallback.
     Shift {
         shift: Shift,
+        /// Set if the zone is the caller's fallback.
         guess: Option<Fallback>,
         refuse_moved_labels: bool,
     },
-    /// Refuses to read, because the mode is `Exception`. A value that `harmless` does not move may pass.
-    Ambiguous {
-        reason: Reason,
-        is_int96: bool,
-        zone: Option<TimeZone>,
-        harmless: Option<Shift>,
-    },
-    /// Refuses to read, because the file is legacy and its zone is unknown.
-    NeedsZone { unknown_id: Option<String> },
-    /// Refuses to write, because the mode is `Exception`.
-    RefuseToWrite { is_int96: bool },
+    Refuse(Refusal),
 }
 
 impl Rule {
@@ -103,44 +97,48 @@ impl Rule {
     /// `None` if stored values are right as they are.
     pub fn for_read(path: &str, scale: Scale, is_int96: bool, decision: &Decision) -> Option<Self> {
         let (mode, reason) = decision.of(is_int96);
-        let zone = if scale.is_date() {
-            Some(&TimeZone::UTC)
+        // A date has no zone, so nothing about it rests on a guess or needs watching.
+        let (zone, guess, watcher) = if scale.is_date() {
+            (Some(&TimeZone::UTC), None, None)
         } else {
-            decision.time_zone()
+            (
+                decision.time_zone(),
+                decision.fallback.as_ref(),
+                decision.watcher.as_ref(),
+            )
         };
         let action = match (mode, zone) {
             (RebaseMode::Corrected | RebaseMode::Auto, _) => return None,
             (RebaseMode::Exception, _) => {
-                // A caller who chose this mode wants Spark's strictness, and a guessed zone proves nothing.
-                let is_zone_known = scale.is_date() || decision.fallback.is_none();
+                // Values that read the same in both calendars may pass, with two exceptions: a caller
+                // who chose this mode wants Spark's strictness, and a guessed zone proves nothing.
                 let harmless = match zone {
-                    Some(zone) if reason == Reason::Unmarked && is_zone_known => {
+                    Some(zone) if reason == Reason::Unmarked && guess.is_none() => {
                         Some(Shift::new(Direction::ToProleptic, scale, zone))
                     }
                     _ => None,
                 };
-                Action::Ambiguous {
+                Action::Refuse(Refusal::Ambiguous {
                     reason,
                     is_int96,
                     zone: zone.cloned(),
                     harmless,
-                }
+                })
             }
-            (RebaseMode::Legacy, None) => Action::NeedsZone {
+            (RebaseMode::Legacy, None) => Action::Refuse(Refusal::NeedsZone {
                 unknown_id: decision.unknown_zone.clone(),
-            },
+            }),
             (RebaseMode::Legacy, Some(zone)) => Action::Shift {
                 shift: Shift::new(Direction::ToProleptic, scale, zone),
-                guess: decision.fallback.clone().filter(|_| !scale.is_date()),
+                guess: guess.cloned(),
                 refuse_moved_labels: false,
             },
         };
-        let watcher = decision.watcher.clone().filter(|_| !scale.is_date());
         Some(Self {
             path: path.to_owned(),
             scale,
             action,
-            watcher,
+            watcher: watcher.cloned(),
         })
     }
 
@@ -151,22 +149,22 @@ impl Rule {
         is_int96: bool,
         options: &WriteOptions,
     ) -> Option<Self> {
-        let action = match if is_int96 {
+        let mode = if is_int96 {
             options.int96_rebase_mode
         } else {
             options.datetime_rebase_mode
-        } {
+        };
+        let action = match mode {
             RebaseMode::Corrected | RebaseMode::Auto => return None,
-            RebaseMode::Exception => Action::RefuseToWrite { is_int96 },
-            RebaseMode::Legacy => Action::Shift {
-                shift: Shift::new(
-                    Direction::ToHybrid,
-                    scale,
-                    options.output_time_zone.as_ref()?,
-                ),
-                guess: None,
-                refuse_moved_labels: options.refuse_moved_labels,
-            },
+            RebaseMode::Exception => Action::Refuse(Refusal::Write { is_int96 }),
+            RebaseMode::Legacy => {
+                let zone = options.output_time_zone.as_ref()?;
+                Action::Shift {
+                    shift: Shift::new(Direction::ToHybrid, scale, zone),
+                    guess: None,
+                    refuse_moved_labels: options.refuse_moved_labels,
+                }
+            }
         };
         Some(Self {
             path: path.to_owned(),
@@ -180,7 +178,7 @@ impl Rule {
     pub fn shift(&self) -> Option<&Shift> {
         match &self.action {
             Action::Shift { shift, .. } => Some(shift),
-            _ => None,
+            Action::Refuse(_) => None,
         }
     }
 
@@ -191,11 +189,8 @@ impl Rule {
         }
         match &self.action {
             Action::Shift { shift, .. } => Some(shift.amount(value)),
-            Action::Ambiguous {
-                harmless: Some(shift),
-                ..
-            } if shift.amount(value) == 0 => Some(0),
-            _ => None,
+            Action::Refuse(refusal) if refusal.lets_pass(value) => Some(0),
+            Action::Refuse(_) => None,
         }
     }
 
@@ -209,8 +204,10 @@ impl Rule {
         }
     }
 
-    /// Bounds on what the stored values from `low` to `high` read as. Refused values count in either calendar
-    /// and in any zone, so that pruning does not hide their error.
+    /// Bounds on what the stored values from `low` to `high` read as.
+    ///
+    /// The bounds of refused values cover both calendars and every zone, so that pruning does not
+    /// hide their error.
     pub fn bounds(&self, low: i64, high: i64) -> (i64, i64) {
         let last_ancient = self.scale.first_modern() - 1;
         if low > last_ancient {
@@ -227,8 +224,9 @@ impl Rule {
             2 * self.scale.ticks_per_day()
         };
         let in_utc = Shift::new(Direction::ToProleptic, self.scale, &TimeZone::UTC);
-        let (least, greatest) =
-            in_utc.image(low.saturating_sub(slack), high.min(last_ancient) + slack);
+        let widened_low = low.saturating_sub(slack);
+        let widened_high = high.min(last_ancient) + slack;
+        let (least, greatest) = in_utc.image(widened_low, widened_high);
         (
             low.min(least.saturating_sub(slack)),
             high.max(greatest + slack),
@@ -238,18 +236,26 @@ impl Rule {
     /// The stored values that read as `value`, or `None` if they cannot be known.
     pub fn preimages(&self, value: i64) -> Option<Vec<i64>> {
         let last_ancient = self.scale.first_modern() - 1;
-        if self.shift().is_none() {
-            return (value > self.bounds(last_ancient, last_ancient).1).then(|| vec![value]);
-        }
+        let Some(shift) = self.shift() else {
+            let (_, greatest_refused) = self.bounds(last_ancient, last_ancient);
+            if value <= greatest_refused {
+                return None;
+            }
+            return Some(vec![value]);
+        };
         if value <= last_ancient {
             self.report_guess();
         }
-        Some(self.shift()?.preimages(value).collect())
+        Some(shift.preimages(value).collect())
     }
 
     /// Applies the rule, and counts the labels that it moved.
     pub fn run(&self, array: ArrayRef, visibility: &Visibility) -> Result<(ArrayRef, usize)> {
-        let outcome = with_temporal_type!(array.data_type(), T => self.run_typed::<T>(array, visibility), _ => Ok((array, 0)));
+        let outcome = with_temporal_type!(
+            array.data_type(),
+            T => self.run_typed::<T>(array, visibility),
+            _ => Ok((array, 0))
+        );
         outcome.map_err(|error| error.in_column(&self.path))
     }
 
@@ -261,44 +267,68 @@ impl Rule {
         if self.leaves_alone(&array) {
             return Ok((array, 0));
         }
-        let typed = array.as_primitive::<T>().clone();
-        let Action::Shift {
-            shift,
-            refuse_moved_labels,
-            ..
-        } = &self.action
-        else {
-            for (index, value) in typed.values().iter().enumerate() {
-                let value = (*value).into();
-                if self.amount(value).is_none() && visibility.of_value(&array, index) > 0 {
-                    return Err(self.refusal(value));
-                }
+        match &self.action {
+            Action::Shift {
+                shift,
+                refuse_moved_labels,
+                ..
+            } => self.rebase::<T>(array, shift, *refuse_moved_labels, visibility),
+            Action::Refuse(refusal) => {
+                self.check_values(array.as_primitive::<T>(), refusal, visibility)?;
+                Ok((array, 0))
             }
-            return Ok((array, 0));
-        };
+        }
+    }
+
+    /// Fails at the first refused value that the rows show.
+    fn check_values<T: ArrowPrimitiveType<Native: Lane>>(
+        &self,
+        array: &PrimitiveArray<T>,
+        refusal: &Refusal,
+        visibility: &Visibility,
+    ) -> Result<()> {
+        for (index, value) in array.values().iter().enumerate() {
+            let value = (*value).into();
+            if self.amount(value).is_none() && visibility.of_value(array, index) > 0 {
+                return Err(refusal.error(value, self.scale));
+            }
+        }
+        Ok(())
+    }
+
+    fn rebase<T: ArrowPrimitiveType<Native: Lane>>(
+        &self,
+        array: ArrayRef,
+        shift: &Shift,
+        refuse_moved_labels: bool,
+        visibility: &Visibility,
+    ) -> Result<(ArrayRef, usize)> {
         self.report_guess();
         if let Some(watcher) = &self.watcher {
             (watcher.0)(&ticks(&array), self.scale);
         }
+
+        let (data_type, values, nulls) = array.as_primitive::<T>().clone().into_parts();
+        // The values can be rewritten in place only once the array has let go of them.
         drop(array);
-        let (data_type, values, nulls) = typed.into_parts();
         let mut values = owned(values);
         let incidents = kernel::rebase(&mut values, shift);
-        let moved = self.settle(incidents, nulls.as_ref(), visibility, *refuse_moved_labels)?;
-        Ok((
-            Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(data_type)),
-            moved,
-        ))
+        let moved =
+            self.check_incidents(incidents, nulls.as_ref(), visibility, refuse_moved_labels)?;
+
+        let rebased = PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(data_type);
+        Ok((Arc::new(rebased), moved))
     }
 
-    fn settle(
+    /// Counts the moved labels that the rows show, and fails at an incident that is not allowed.
+    fn check_incidents(
         &self,
         incidents: Vec<Incident>,
         nulls: Option<&NullBuffer>,
         visibility: &Visibility,
         refuse_moved_labels: bool,
     ) -> Result<usize> {
-        let shown = |index| {
+        let times_shown = |index| {
             if nulls.is_none_or(|nulls| nulls.is_valid(index)) {
                 visibility.of_slot(index)
             } else {
@@ -308,75 +338,21 @@ impl Rule {
         let mut moved = 0;
         for incident in incidents {
             match incident {
-                Incident::Overflow { index, value } if shown(index) > 0 => {
-                    return Err(crate::calendar::overflow(value));
+                Incident::Overflow { index, value } => {
+                    if times_shown(index) > 0 {
+                        return Err(crate::calendar::overflow(value));
+                    }
                 }
-                Incident::MovedLabel { index, value }
-                    if refuse_moved_labels && shown(index) > 0 =>
-                {
-                    let message = format!(
-                        "{} falls between 1582-10-05 and 1582-10-14, which the hybrid calendar lacks",
-                        self.scale.label(value)
-                    );
-                    let advice = "turn `refuse_moved_labels` off to move it to 1582-10-15";
-                    return Err(Error::new(ErrorKind::Lossy, message).with_advice(advice));
+                Incident::MovedLabel { index, value } => {
+                    let times = times_shown(index);
+                    if refuse_moved_labels && times > 0 {
+                        return Err(refusal::moved_label(value, self.scale));
+                    }
+                    moved += times;
                 }
-                Incident::MovedLabel { index, .. } => moved += shown(index),
-                Incident::Overflow { .. } => {}
             }
         }
         Ok(moved)
-    }
-
-    #[cold]
-    fn refusal(&self, value: i64) -> Error {
-        let label = self.scale.label(value);
-        match &self.action {
-            Action::Ambiguous {
-                reason,
-                is_int96,
-                zone,
-                ..
-            } => {
-                let zone = zone.as_ref().unwrap_or(&TimeZone::UTC);
-                let rebased = self.scale.label(
-                    value + Shift::new(Direction::ToProleptic, self.scale, zone).amount(value),
-                );
-                let written_in = if self.scale.is_date() {
-                    String::new()
-                } else {
-                    format!(", written in {zone}")
-                };
-                let message = format!(
-                    "an ancient value is {label} in the proleptic calendar but {rebased} in the hybrid one{written_in}, and the mode \
-                     is exception because {reason}"
-                );
-                Error::new(ErrorKind::AncientValue, message).with_advice(if *is_int96 {
-                    "set `int96_rebase_mode` to legacy for a file from Spark 2 or Hive 2, else to corrected"
-                } else {
-                    "set `datetime_rebase_mode` to legacy for a file from Spark 2 or Hive 2, else to corrected"
-                })
-            }
-            Action::NeedsZone { unknown_id } => {
-                let recorded = unknown_id
-                    .as_ref()
-                    .map_or("none".to_owned(), |id| format!("the unknown zone {id:?}"));
-                let message = format!(
-                    "the timestamp stored as {label} needs the writer's time zone, and the file records {recorded}"
-                );
-                Error::new(ErrorKind::MissingTimeZone, message)
-                    .with_advice("set `time_zone` to that zone, or to system to assume this process's, as Spark does")
-            }
-            Action::RefuseToWrite { is_int96 } => {
-                let message = format!("{label} is ancient and the mode is exception");
-                Error::new(ErrorKind::AncientValue, message).with_advice(if *is_int96 {
-                    "set `int96_rebase_mode` to legacy for Spark 2, else to corrected"
-                } else {
-                    "set `datetime_rebase_mode` to legacy for Spark 2, else to corrected"
-                })
-            }
-            Action::Shift { .. } => crate::calendar::overflow(value),
-        }
     }
 }
 
@@ -390,10 +366,15 @@ fn owned<T: ArrowNativeType>(values: ScalarBuffer<T>) -> Vec<T> {
 impl LeafOp for Rule {
     fn leaves_alone(&self, array: &dyn Array) -> bool {
         let limit = self.scale.first_modern();
-        with_temporal_type!(array.data_type(), T => !kernel::any_below(array.as_primitive::<T>().values(), limit), _ => false)
+        with_temporal_type!(
+            array.data_type(),
+            T => !kernel::any_below(array.as_primitive::<T>().values(), limit),
+            _ => false
+        )
     }
 
     fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
-        Ok(self.run(array, visibility)?.0)
+        let (array, _moved_labels) = self.run(array, visibility)?;
+        Ok(array)
     }
 }
