@@ -49,10 +49,12 @@ pub(crate) fn children(data_type: &DataType) -> Option<Vec<&FieldRef>> {
     }
 }
 
+/// The number of leaves in a type.
 pub(crate) fn count(data_type: &DataType) -> usize {
-    children(data_type).map_or(1, |fields| {
-        fields.iter().map(|field| count(field.data_type())).sum()
-    })
+    match children(data_type) {
+        Some(fields) => fields.iter().map(|field| count(field.data_type())).sum(),
+        None => 1,
+    }
 }
 
 /// The numbers of the leaves of each of `fields`.
@@ -83,6 +85,7 @@ pub(crate) fn is_binary(data_type: &DataType) -> bool {
     )
 }
 
+/// Every leaf of `fields`, with its path.
 pub(crate) fn of(fields: &Fields) -> Vec<Leaf> {
     let mut leaves = Vec::with_capacity(fields.len());
     for field in fields {
@@ -93,22 +96,18 @@ pub(crate) fn of(fields: &Fields) -> Vec<Leaf> {
 
 fn collect(field: &FieldRef, path: String, leaves: &mut Vec<Leaf>) {
     let Some(fields) = children(field.data_type()) else {
-        return leaves.push(Leaf {
-            path,
-            field: field.clone(),
-        });
+        let field = field.clone();
+        leaves.push(Leaf { path, field });
+        return;
     };
     let names_its_children = matches!(value_type(field.data_type()), DataType::Struct(_));
     for child in fields {
-        collect(
-            child,
-            if names_its_children {
-                format!("{path}.{}", child.name())
-            } else {
-                path.clone()
-            },
-            leaves,
-        );
+        let child_path = if names_its_children {
+            format!("{path}.{}", child.name())
+        } else {
+            path.clone()
+        };
+        collect(child, child_path, leaves);
     }
 }
 

@@ -27,28 +27,35 @@ pub(crate) trait LeafOp {
 
 #[derive(Debug)]
 pub(crate) struct BatchPlan<Op> {
+    /// One for each leaf.
     ops: Vec<Option<Op>>,
-    /// The columns that have work, each with its part of `ops`.
-    columns: Vec<(usize, Range<usize>)>,
+    /// The columns that have any op, in ascending order.
+    columns: Vec<PlannedColumn>,
     output: SchemaRef,
+}
+
+#[derive(Debug)]
+struct PlannedColumn {
+    index: usize,
+    /// The column's part of the plan's `ops`.
+    leaves: Range<usize>,
 }
 
 impl<Op: LeafOp> BatchPlan<Op> {
     /// `ops` follow the leaves of `input`, and may stop short of the last.
     pub fn new(input: &Schema, mut ops: Vec<Option<Op>>) -> Self {
-        let (mut columns, mut start) = (Vec::new(), 0);
-        for (column, field) in input.fields().iter().enumerate() {
-            let end = start + leaves::count(field.data_type());
-            ops.resize_with(ops.len().max(end), || None);
-            if ops[start..end].iter().any(Option::is_some) {
-                columns.push((column, start..end));
+        let mut columns = Vec::new();
+        for (index, leaves) in leaves::ranges(input.fields()).into_iter().enumerate() {
+            if ops.len() < leaves.end {
+                ops.resize_with(leaves.end, || None);
             }
-            start = end;
+            if ops[leaves.clone()].iter().any(Option::is_some) {
+                columns.push(PlannedColumn { index, leaves });
+            }
         }
-        let fields = leaves::retyped(
-            input.fields(),
-            &mut ops.iter().map(|op| op.as_ref()?.output_type().cloned()),
-        );
+
+        let mut output_types = ops.iter().map(|op| op.as_ref()?.output_type().cloned());
+        let fields = leaves::retyped(input.fields(), &mut output_types);
         Self {
             ops,
             columns,
@@ -63,44 +70,48 @@ impl<Op: LeafOp> BatchPlan<Op> {
     /// Like [`Self::apply`], but a batch that needs no change is returned as it came, schema included.
     #[inline]
     pub fn apply_if_needed(&self, batch: RecordBatch) -> Result<RecordBatch> {
-        let is_settled = |(column, leaves): &(usize, Range<usize>)| match &self.ops[leaves.clone()]
+        if self
+            .columns
+            .iter()
+            .all(|column| self.leaves_alone(column, &batch))
         {
-            [Some(op)] => op.leaves_alone(batch.column(*column)),
+            return Ok(batch);
+        }
+        self.apply(batch)
+    }
+
+    /// The cheap test, which only a column with a single leaf can pass.
+    #[inline]
+    fn leaves_alone(&self, column: &PlannedColumn, batch: &RecordBatch) -> bool {
+        match &self.ops[column.leaves.clone()] {
+            [Some(op)] => op.leaves_alone(batch.column(column.index)),
             _ => false,
-        };
-        if self.columns.iter().all(is_settled) {
-            Ok(batch)
-        } else {
-            self.apply(batch)
         }
     }
 
     pub fn apply(&self, batch: RecordBatch) -> Result<RecordBatch> {
         let (_, arrays, rows) = batch.into_parts();
+        let each_row_once = || vec![1; rows];
         let mut planned = self.columns.iter().peekable();
-        let rewrite = |(index, array): (usize, ArrayRef)| match planned
-            .next_if(|(column, _)| *column == index)
-        {
-            Some((_, leaves)) => walk::rewrite(
-                array,
-                self.output.field(index).data_type(),
-                &self.ops[leaves.clone()],
-                &Visibility::new(&|| vec![1; rows]),
-            ),
-            None => Ok(array),
+        let rewrite = |(index, array): (usize, ArrayRef)| {
+            let Some(column) = planned.next_if(|column| column.index == index) else {
+                return Ok(array);
+            };
+            let output = self.output.field(index).data_type();
+            let ops = &self.ops[column.leaves.clone()];
+            walk::rewrite(array, output, ops, &Visibility::new(&each_row_once))
         };
+        // Each array is moved, so that it can be rewritten in place, and `collect` reuses the vector.
         let arrays = arrays
             .into_iter()
             .enumerate()
             .map(rewrite)
             .collect::<Result<_>>()?;
+
         let options = RecordBatchOptions::new()
             .with_row_count(Some(rows))
             .with_match_field_names(false);
-        Ok(RecordBatch::try_new_with_options(
-            self.output.clone(),
-            arrays,
-            &options,
-        )?)
+        let batch = RecordBatch::try_new_with_options(self.output.clone(), arrays, &options)?;
+        Ok(batch)
     }
 }

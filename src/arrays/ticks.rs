@@ -40,53 +40,41 @@ pub(crate) fn from_ticks(
     nulls: Option<NullBuffer>,
     data_type: &DataType,
 ) -> Result<ArrayRef> {
-    Ok(make_array(
-        Int64Array::new(values, nulls)
-            .into_data()
-            .into_builder()
-            .data_type(data_type.clone())
-            .build()?,
-    ))
+    let builder = Int64Array::new(values, nulls).into_data().into_builder();
+    let data = builder.data_type(data_type.clone()).build()?;
+    Ok(make_array(data))
 }
 
 /// Raw INT96 as microseconds, and the nanoseconds beyond them.
 pub(crate) fn split_int96(raw: &dyn Array) -> (ArrayRef, Vec<i16>) {
-    let values = raw
-        .as_fixed_size_binary()
-        .value_data()
-        .as_chunks::<12>()
-        .0
-        .iter()
-        .take(raw.len());
-    let (micros, nanos): (Vec<i64>, Vec<i16>) = values
-        .map(|bytes| int96::decode(*bytes))
-        .map(|(micros, nanos)| (micros, nanos as i16))
-        .unzip();
-    (
-        Arc::new(
-            TimestampMicrosecondArray::new(micros.into(), raw.nulls().cloned())
-                .with_timezone("UTC"),
-        ),
-        nanos,
-    )
+    let bytes = raw.as_fixed_size_binary().value_data();
+    let (values, _) = bytes.as_chunks::<12>();
+    let decode = |value: &[u8; 12]| {
+        let (micros, nanos) = int96::decode(*value);
+        (micros, nanos as i16)
+    };
+    let (micros, nanos): (Vec<i64>, Vec<i16>) = values.iter().take(raw.len()).map(decode).unzip();
+
+    let micros = TimestampMicrosecondArray::new(micros.into(), raw.nulls().cloned());
+    (Arc::new(micros.with_timezone("UTC")), nanos)
 }
 
 /// The reverse of [`split_int96`]. `nanos` is empty if there are none.
 pub(crate) fn join_int96(micros: &dyn Array, nanos: &[i16]) -> Result<ArrayRef> {
-    let values = micros
-        .as_primitive::<TimestampMicrosecondType>()
-        .values()
-        .iter();
-    let raw: Vec<[u8; 12]> = match nanos {
-        [] => values.map(|micros| int96::encode(*micros, 0)).collect(),
-        _ => values
-            .zip(nanos)
+    let values = micros.as_primitive::<TimestampMicrosecondType>().values();
+    let raw: Vec<[u8; 12]> = if nanos.is_empty() {
+        values
+            .iter()
+            .map(|micros| int96::encode(*micros, 0))
+            .collect()
+    } else {
+        let pairs = values.iter().zip(nanos);
+        pairs
             .map(|(micros, nanos)| int96::encode(*micros, (*nanos).into()))
-            .collect(),
+            .collect()
     };
-    Ok(Arc::new(FixedSizeBinaryArray::try_new(
-        12,
-        raw.into_flattened().into(),
-        micros.nulls().cloned(),
-    )?))
+
+    let bytes = raw.into_flattened().into();
+    let array = FixedSizeBinaryArray::try_new(12, bytes, micros.nulls().cloned())?;
+    Ok(Arc::new(array))
 }
