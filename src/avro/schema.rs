@@ -10,12 +10,13 @@ use json_comments::CommentSettings;
 use serde_json::Value;
 
 use super::decoder::{Strings, decoder, invalid_schema};
-use super::schema_tree::{Expander, hints};
+use super::schema_tree::{Expander, rules_of_type};
 use crate::error::{Error, Result};
 use crate::policy::StringOptions;
-use crate::resolve::conform::{Conformer, Hints, Matching};
+use crate::resolve::conform::{AvroFieldRules, Conformer, Matching};
 
 const MAX_BYTES: u64 = 16 << 20;
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// The Avro schema of a record, to read into or to write with.
 ///
@@ -31,10 +32,10 @@ pub struct AvroSchema {
     /// The text as it was given, unless it had comments.
     pub(crate) json: String,
     pub(super) tree: Value,
-    /// How `arrow` has the strings.
+    /// Whether the field `arrow` has strings as text or as bytes.
     pub(super) strings: Strings,
     arrow: SchemaRef,
-    hints: Hints,
+    rules: AvroFieldRules,
 }
 
 impl AvroSchema {
@@ -45,19 +46,9 @@ impl AvroSchema {
     /// # Errors
     /// For another scheme, a file that cannot be read or is over 16 MiB, or an invalid schema.
     pub fn from_file(location: impl AsRef<Path>) -> Result<Self> {
-        let read = || {
-            let mut bytes = Vec::new();
-            std::fs::File::open(crate::location::local_path(location.as_ref())?)?
-                .take(MAX_BYTES + 1)
-                .read_to_end(&mut bytes)?;
-            if bytes.len() as u64 > MAX_BYTES {
-                return Err(invalid_schema("the file is over 16 MiB"));
-            }
-            decode_text(bytes)
-                .ok_or_else(|| invalid_schema("the file is not UTF-8 text; save it as that"))?
-                .parse()
-        };
-        read().map_err(|error| error.in_file(location.as_ref()))
+        let location = location.as_ref();
+        let schema = read_text(location).and_then(|text| text.parse());
+        schema.map_err(|error| error.in_file(location))
     }
 
     /// The Arrow schema of such records.
@@ -70,15 +61,16 @@ impl AvroSchema {
         if let Some(json) = options.text(&["avroSchema"]) {
             return json.parse().map(Some);
         }
-        options
-            .text(&["avroSchemaUrl"])
-            .map(Self::from_file)
-            .transpose()
+        if let Some(url) = options.text(&["avroSchemaUrl"]) {
+            return Self::from_file(url).map(Some);
+        }
+        Ok(None)
     }
 
     /// A file's own schema. Its defaults are of no use, so they need not be valid, and any name is taken.
     pub(crate) fn of_writer(text: &str) -> Result<Self> {
-        Ok(Self::parse(text, Expander::taking_any_name())?.0)
+        let (schema, _expanded) = Self::parse(text, Expander::taking_any_name())?;
+        Ok(schema)
     }
 
     /// The schema, and its JSON with each named type written out.
@@ -88,38 +80,28 @@ impl AvroSchema {
         if expanded["type"] != "record" {
             return Err(invalid_schema("its top level is not a record"));
         }
-        let fields = decoder(&tree, None, Strings::AsText, 1)?
-            .schema()
-            .fields()
-            .clone();
-        Ok((
-            Self {
-                json,
-                tree,
-                strings: Strings::AsText,
-                arrow: Arc::new(Schema::new(fields)),
-                hints: Hints::default(),
-            },
-            expanded,
-        ))
+        let schema = Self {
+            arrow: to_arrow(&tree, Strings::AsText)?,
+            json,
+            tree,
+            strings: Strings::AsText,
+            rules: AvroFieldRules::default(),
+        };
+        Ok((schema, expanded))
     }
 
     /// The same schema, for batches that carry its strings as bytes.
     pub(super) fn with_strings_as_bytes(self) -> Result<Self> {
-        let fields = decoder(&self.tree, None, Strings::AsBytes, 1)?
-            .schema()
-            .fields()
-            .clone();
         Ok(Self {
             strings: Strings::AsBytes,
-            arrow: Arc::new(Schema::new(fields)),
+            arrow: to_arrow(&self.tree, Strings::AsBytes)?,
             ..self
         })
     }
 
     pub(super) fn conformer(&self, matching: Matching) -> Conformer {
         Conformer {
-            hints: self.hints.clone(),
+            rules: self.rules.clone(),
             ..Conformer::new(self.arrow.clone(), matching)
         }
     }
@@ -129,15 +111,18 @@ impl FromStr for AvroSchema {
     type Err = Error;
 
     fn from_str(json: &str) -> Result<Self> {
-        let (schema, expanded) = Self::parse(
-            json.trim_start_matches('\u{feff}').trim(),
-            Expander::default(),
-        )?;
-        Ok(Self {
-            hints: hints(&expanded, &DataType::Struct(schema.arrow.fields().clone()))?,
-            ..schema
-        })
+        let json = json.trim_start_matches(BYTE_ORDER_MARK).trim();
+        let (mut schema, expanded) = Self::parse(json, Expander::default())?;
+        let record = DataType::Struct(schema.arrow.fields().clone());
+        schema.rules = rules_of_type(&expanded, &record)?;
+        Ok(schema)
     }
+}
+
+/// The fields that `arrow-avro` decodes such records into, without the schema's own metadata.
+fn to_arrow(tree: &Value, strings: Strings) -> Result<SchemaRef> {
+    let decoded = decoder(tree, None, strings, 1)?.schema();
+    Ok(Arc::new(Schema::new(decoded.fields().clone())))
 }
 
 /// The JSON of `text`, as text and parsed. Java's parser allows `//` and `/* */` comments in a schema.
@@ -154,25 +139,28 @@ fn without_comments(text: &str) -> Result<(String, Value)> {
     }
 }
 
+fn read_text(location: &Path) -> Result<String> {
+    let file = std::fs::File::open(crate::location::local_path(location)?)?;
+    let mut bytes = Vec::new();
+    file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(invalid_schema("the file is over 16 MiB"));
+    }
+    decode_text(bytes).ok_or_else(|| invalid_schema("the file is not UTF-8 text; save it as that"))
+}
+
 fn decode_text(bytes: Vec<u8>) -> Option<String> {
-    let unit = match bytes.as_slice() {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        // Only UTF-16 puts a zero byte in JSON.
-        _ => {
-            return String::from_utf8(bytes)
-                .ok()
-                .filter(|text| !text.contains('\0'));
-        }
-    };
-    String::from_utf16(
-        &bytes
-            .as_chunks()
-            .0
-            .iter()
-            .copied()
-            .map(unit)
-            .collect::<Vec<_>>(),
-    )
-    .ok()
+    match bytes.as_slice() {
+        [0xff, 0xfe, ..] => decode_utf16(&bytes, u16::from_le_bytes),
+        [0xfe, 0xff, ..] => decode_utf16(&bytes, u16::from_be_bytes),
+        // JSON with a zero byte is UTF-16 that lacks its byte order mark.
+        _ if bytes.contains(&0) => None,
+        _ => String::from_utf8(bytes).ok(),
+    }
+}
+
+fn decode_utf16(bytes: &[u8], to_unit: fn([u8; 2]) -> u16) -> Option<String> {
+    let (pairs, _) = bytes.as_chunks();
+    let units: Vec<u16> = pairs.iter().copied().map(to_unit).collect();
+    String::from_utf16(&units).ok()
 }

@@ -1,79 +1,55 @@
 //! Gives arrays another schema without changing a value: Avro's resolution, and folders whose files differ.
 
 mod matching;
+mod nested;
+mod rules;
 mod unions;
 mod values;
 
 use std::sync::Arc;
 
-use arrow::array::*;
+use arrow::array::{
+    Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array,
+};
 use arrow::compute::{CastOptions, cast_with_options, take};
-use arrow::datatypes::{DataType, Field, FieldRef, Fields, SchemaRef};
+use arrow::datatypes::{DataType, Field, Fields, SchemaRef};
+use arrow::error::ArrowError;
 
 use crate::arrays::leaves::{self, value_type};
 use crate::arrays::walk::flatten;
 use crate::error::{Error, ErrorKind, Result};
 pub(crate) use matching::Matching;
 use matching::SourceFinder;
+use nested::list_item;
+pub(crate) use rules::AvroFieldRules;
+// The name by which `matching` imports it.
+use rules::AvroFieldRules as Hints;
 
-/// What an Avro schema says about a wanted field beyond its Arrow type.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Hints {
-    /// The position of its source, or that it has none, if that is settled already.
-    pub source: Option<Option<usize>>,
-    pub aliases: Vec<String>,
-    /// One row.
-    pub default: Option<ArrayRef>,
-    pub symbols: Option<Vec<String>>,
-    pub default_symbol: Option<String>,
-    /// The name and the aliases of a record, enum or fixed type, without namespaces.
-    pub type_names: Vec<String>,
-    /// In the order of [`leaves::children`].
-    pub children: Vec<Hints>,
-}
-
-impl Hints {
-    fn child(&self, index: usize) -> &Self {
-        static NONE: Hints = Hints {
-            source: None,
-            aliases: Vec::new(),
-            default: None,
-            symbols: None,
-            default_symbol: None,
-            type_names: Vec::new(),
-            children: Vec::new(),
-        };
-        self.children.get(index).unwrap_or(&NONE)
-    }
-}
-
+/// Turns batches into batches of the `wanted` schema.
 #[derive(Clone, Debug)]
 pub(crate) struct Conformer {
     pub wanted: SchemaRef,
-    pub hints: Hints,
+    /// Its children are the rules of the wanted columns.
+    pub rules: AvroFieldRules,
     pub matching: Matching,
     /// Whether a source field that nothing wants is an error, as it is when writing.
     pub keeps_everything: bool,
+    /// Whether a timestamp may lose digits to a coarser unit.
     pub allows_truncation: bool,
 }
 
-fn mismatch(message: String, path: &str) -> Error {
-    Error::new(ErrorKind::SchemaMismatch, message).in_column(path)
-}
-
-fn join(path: &str, name: &str) -> String {
-    if path.is_empty() {
-        name.to_owned()
-    } else {
-        format!("{path}.{name}")
-    }
+/// The columns of a batch, or the children of a struct.
+struct SourceColumns<'a> {
+    fields: &'a Fields,
+    arrays: &'a [ArrayRef],
+    rows: usize,
 }
 
 impl Conformer {
     pub fn new(wanted: SchemaRef, matching: Matching) -> Self {
         Self {
             wanted,
-            hints: Hints::default(),
+            rules: AvroFieldRules::default(),
             matching,
             keeps_everything: false,
             allows_truncation: false,
@@ -81,252 +57,195 @@ impl Conformer {
     }
 
     pub fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let source = Source {
+        let source = SourceColumns {
             fields: batch.schema_ref().fields(),
             arrays: batch.columns(),
             rows: batch.num_rows(),
         };
-        let columns = self.fields(&source, self.wanted.fields(), &self.hints, "")?;
-        if let Some((field, _)) = self
-            .wanted
-            .fields()
-            .iter()
-            .zip(&columns)
-            .find(|(field, array)| !field.is_nullable() && array.null_count() > 0)
-        {
-            return Err(mismatch(
-                "holds a null, which the wanted schema does not allow; make it nullable".to_owned(),
-                field.name(),
-            ));
+        let columns = self.conform_fields(&source, self.wanted.fields(), &self.rules, "")?;
+        for (field, column) in self.wanted.fields().iter().zip(&columns) {
+            if !field.is_nullable() && column.null_count() > 0 {
+                let message =
+                    "holds a null, which the wanted schema does not allow; make it nullable";
+                return Err(mismatch(message.to_owned(), field.name()));
+            }
         }
-        Ok(RecordBatch::try_new_with_options(
-            self.wanted.clone(),
-            columns,
-            &RecordBatchOptions::new().with_row_count(Some(source.rows)),
-        )?)
+
+        let options = RecordBatchOptions::new().with_row_count(Some(source.rows));
+        let batch = RecordBatch::try_new_with_options(self.wanted.clone(), columns, &options)?;
+        Ok(batch)
     }
 
-    /// The columns of `source` that the wanted `columns` need, and a conformer from just those to just these.
+    /// Narrows the conformer to the wanted `columns`.
+    ///
+    /// Returns the columns of `source` that they need, and a conformer for batches of just those.
     pub fn project(&self, source: &Fields, columns: &[usize]) -> Result<(Vec<usize>, Self)> {
         let wanted = Arc::new(self.wanted.project(columns)?);
         let finder = SourceFinder::new(self.matching, source, self.wanted.fields());
-        let (mut sources, mut hints) = (Vec::new(), Hints::default());
+        let mut sources = Vec::new();
+        let mut rules = AvroFieldRules::default();
         for (column, field) in columns.iter().zip(wanted.fields()) {
-            let found = finder.find(*column, field, self.hints.child(*column))?;
-            hints.children.push(Hints {
-                source: Some(found.map(|_| sources.len())),
-                ..self.hints.child(*column).clone()
-            });
-            sources.extend(found);
+            let mut column_rules = self.rules.child(*column).clone();
+            // Projecting changes the positions, so the match is settled now.
+            match finder.find(*column, field, &column_rules)? {
+                Some(found) => {
+                    column_rules.source = Some(Some(sources.len()));
+                    sources.push(found);
+                }
+                None => column_rules.source = Some(None),
+            }
+            rules.children.push(column_rules);
         }
-        Ok((
-            sources,
-            Self {
-                wanted,
-                hints,
-                ..*self
-            },
-        ))
+
+        let projected = Self {
+            wanted,
+            rules,
+            ..*self
+        };
+        Ok((sources, projected))
     }
 
-    fn fields(
+    /// An array for each of the `wanted` fields.
+    fn conform_fields(
         &self,
-        source: &Source,
+        source: &SourceColumns,
         wanted: &Fields,
-        hints: &Hints,
+        rules: &AvroFieldRules,
         path: &str,
     ) -> Result<Vec<ArrayRef>> {
         let finder = SourceFinder::new(self.matching, source.fields, wanted);
         let mut is_used = vec![false; source.fields.len()];
-        let resolve = |(position, field): (usize, &FieldRef)| {
-            let (hints, path) = (hints.child(position), join(path, field.name()));
-            match (finder.find(position, field, hints)?, &hints.default) {
-                (Some(index), _) => {
+        let mut arrays = Vec::with_capacity(wanted.len());
+        for (position, field) in wanted.iter().enumerate() {
+            let rules = rules.child(position);
+            let path = child_path(path, field.name());
+            let array = match finder.find(position, field, rules)? {
+                Some(index) => {
                     is_used[index] = true;
-                    self.array(
+                    let array = &source.arrays[index];
+                    self.conform(
                         &source.fields[index],
-                        &source.arrays[index],
+                        array,
                         field.data_type(),
-                        hints,
+                        rules,
                         &path,
-                    )
+                    )?
                 }
-                (None, Some(default)) => Ok(take(
-                    default,
-                    &UInt32Array::from(vec![0; source.rows]),
-                    None,
-                )?),
-                (None, None) if field.is_nullable() => {
-                    Ok(new_null_array(field.data_type(), source.rows))
-                }
-                (None, None) => Err(mismatch(
-                    "the data lacks this required field; give it a default, or make it nullable"
-                        .to_owned(),
-                    &path,
-                )),
-            }
-        };
-        let arrays = wanted
-            .iter()
-            .enumerate()
-            .map(resolve)
-            .collect::<Result<_>>()?;
-        match is_used
-            .iter()
-            .position(|is_used| self.keeps_everything && !is_used)
-        {
-            Some(lost) => Err(mismatch(
-                "the Avro schema has no place for this field; add one, or drop it".to_owned(),
-                &join(path, source.fields[lost].name()),
-            )),
-            None => Ok(arrays),
+                None => fill_missing(field, rules, source.rows, &path)?,
+            };
+            arrays.push(array);
         }
+
+        if self.keeps_everything
+            && let Some(lost) = is_used.iter().position(|is_used| !is_used)
+        {
+            let message = "the Avro schema has no place for this field; add one, or drop it";
+            let path = child_path(path, source.fields[lost].name());
+            return Err(mismatch(message.to_owned(), &path));
+        }
+        Ok(arrays)
     }
 
-    fn array(
+    /// The values of `array`, whose field is `source`, in the `wanted` type.
+    fn conform(
         &self,
         source: &Field,
         array: &ArrayRef,
         wanted: &DataType,
-        hints: &Hints,
+        rules: &AvroFieldRules,
         path: &str,
     ) -> Result<ArrayRef> {
         use DataType::*;
-        let in_column =
-            |error| Error::new(ErrorKind::SchemaMismatch, format!("{error}")).in_column(path);
-        let checked_cast = |array: &dyn Array, to: &DataType| {
-            cast_with_options(
-                array,
-                to,
-                &CastOptions {
-                    safe: false,
-                    ..Default::default()
-                },
-            )
-        };
+        // Two structs or enums can have one Arrow type, and yet differ in their rules.
         if array.data_type() == wanted
             && leaves::children(wanted).is_none()
-            && hints.symbols.is_none()
+            && rules.symbols.is_none()
         {
             return Ok(array.clone());
         }
         let array = &flatten(array.clone())?;
         match (array.data_type(), wanted) {
             (Union(..), Union(fields, _)) => {
-                self.between_unions(array.as_union(), fields, hints, path)
+                self.between_unions(array.as_union(), fields, rules, path)
             }
-            (Union(..), _) => self.out_of_union(array.as_union(), wanted, hints, path),
-            (_, Union(fields, _)) => self.as_branch(source, array, fields, hints, path),
+            (Union(..), _) => self.out_of_union(array.as_union(), wanted, rules, path),
+            (_, Union(fields, _)) => self.as_branch(source, array, fields, rules, path),
             (Null, _) => Ok(new_null_array(wanted, array.len())),
-            (Struct(fields), Struct(wanted)) => {
-                let source = Source {
-                    fields,
-                    arrays: array.as_struct().columns(),
-                    rows: array.len(),
-                };
-                let children = self.fields(&source, wanted, hints, path)?;
-                Ok(Arc::new(
-                    StructArray::try_new_with_length(
-                        wanted.clone(),
-                        children,
-                        array.nulls().cloned(),
-                        array.len(),
-                    )
-                    .map_err(in_column)?,
-                ))
+            (Struct(_), Struct(fields)) => {
+                self.conform_struct(array.as_struct(), fields, rules, path)
             }
             (Map(..), Map(entries, sorted)) => {
-                let (map, DataType::Struct(pair)) = (array.as_map(), entries.data_type()) else {
-                    return Ok(array.clone());
-                };
-                let part = |(index, field): (usize, &FieldRef)| {
-                    let source = map.entries();
-                    self.array(
-                        &source.fields()[index],
-                        source.column(index),
-                        field.data_type(),
-                        hints.child(0).child(index),
-                        path,
-                    )
-                };
-                let parts = StructArray::try_new(
-                    pair.clone(),
-                    pair.iter().enumerate().map(part).collect::<Result<_>>()?,
-                    None,
-                )
-                .map_err(in_column)?;
-                Ok(Arc::new(
-                    MapArray::try_new(
-                        entries.clone(),
-                        map.offsets().clone(),
-                        parts,
-                        map.nulls().cloned(),
-                        *sorted,
-                    )
-                    .map_err(in_column)?,
-                ))
+                self.conform_map(array, entries, *sorted, rules, path)
             }
             (from, to)
                 if let (Some(item), Some(wanted_item)) = (list_item(from), list_item(to)) =>
             {
-                let list = checked_cast(array, &List(item.clone())).map_err(in_column)?;
-                let list = list.as_list::<i32>();
-                let items = self.array(
-                    item,
-                    list.values(),
-                    wanted_item.data_type(),
-                    hints.child(0),
-                    path,
-                )?;
-                let list = ListArray::try_new(
-                    wanted_item.clone(),
-                    list.offsets().clone(),
-                    items,
-                    list.nulls().cloned(),
-                )
-                .map_err(in_column)?;
-                checked_cast(&list, to).map_err(in_column)
+                let list = self.conform_list(array, item, wanted_item, rules, path)?;
+                checked_cast(&list, to, path)
             }
             (Timestamp(_, zone), Timestamp(_, wanted_zone))
                 if zone.is_some() == wanted_zone.is_some() =>
             {
                 values::rescale(array, wanted, self.allows_truncation, path)
             }
-            (Utf8 | LargeUtf8 | Utf8View, _) if let Some(symbols) = &hints.symbols => {
-                values::enumerate(array, symbols, hints, path)
+            (Utf8 | LargeUtf8 | Utf8View, _) if let Some(symbols) = &rules.symbols => {
+                values::to_enum(array, symbols, rules.default_symbol.as_deref(), path)
             }
             (from, to) if let Some(scale) = values::relabelled_scale(from, to) => {
                 values::relabel(array, scale, to, path)
             }
             (from, to) if values::is_promotion(from, value_type(to)) => {
-                checked_cast(array, to).map_err(in_column)
+                checked_cast(array, to, path)
             }
-            (from, to) => Err(mismatch(
-                format!(
+            (from, to) => {
+                let message = format!(
                     "the data has the type {from}, which cannot become the wanted {to}; change the wanted schema"
-                ),
-                path,
-            )),
+                );
+                Err(mismatch(message, path))
+            }
         }
     }
 }
 
-struct Source<'a> {
-    fields: &'a Fields,
-    arrays: &'a [ArrayRef],
+/// The values of a wanted field that the data lacks: its default, or else nulls.
+fn fill_missing(
+    field: &Field,
+    rules: &AvroFieldRules,
     rows: usize,
+    path: &str,
+) -> Result<ArrayRef> {
+    if let Some(default) = &rules.default {
+        let first_row_repeated = UInt32Array::from(vec![0; rows]);
+        return Ok(take(default, &first_row_repeated, None)?);
+    }
+    if field.is_nullable() {
+        return Ok(new_null_array(field.data_type(), rows));
+    }
+    let message = "the data lacks this required field; give it a default, or make it nullable";
+    Err(mismatch(message.to_owned(), path))
 }
 
-fn list_item(data_type: &DataType) -> Option<&FieldRef> {
-    use DataType::*;
-    if let List(item)
-    | LargeList(item)
-    | ListView(item)
-    | LargeListView(item)
-    | FixedSizeList(item, _) = data_type
-    {
-        Some(item)
+/// A cast that fails at a value that does not fit, where Arrow's default makes it null.
+fn checked_cast(array: &dyn Array, to: &DataType, path: &str) -> Result<ArrayRef> {
+    let options = CastOptions {
+        safe: false,
+        ..Default::default()
+    };
+    cast_with_options(array, to, &options).map_err(|error| arrow_mismatch(error, path))
+}
+
+fn child_path(path: &str, name: &str) -> String {
+    if path.is_empty() {
+        name.to_owned()
     } else {
-        None
+        format!("{path}.{name}")
     }
+}
+
+fn mismatch(message: String, path: &str) -> Error {
+    Error::new(ErrorKind::SchemaMismatch, message).in_column(path)
+}
+
+fn arrow_mismatch(error: ArrowError, path: &str) -> Error {
+    mismatch(error.to_string(), path)
 }

@@ -5,37 +5,52 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray, Int32Array, StringArray};
 use arrow::datatypes::{DataType, Int32Type, Int64Type, TimeUnit};
 
-use super::{Hints, mismatch};
+use super::mismatch;
 use crate::arrays::ticks::{from_ticks, nanos_per_tick, ticks};
+use crate::calendar::Label;
 use crate::calendar::shift::Scale;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Avro's promotions, and Arrow's other forms of one type. A value that does not fit fails the cast.
 pub(super) fn is_promotion(from: &DataType, to: &DataType) -> bool {
+    if from == to {
+        return true;
+    }
+    let is_widening = from.primitive_width() <= to.primitive_width();
+    if from.is_integer() {
+        return to.is_floating() || decimal_scale(to).is_some() || (to.is_integer() && is_widening);
+    }
+    if from.is_floating() {
+        return to.is_floating() && is_widening;
+    }
+    if let (Some(from_scale), Some(to_scale)) = (decimal_scale(from), decimal_scale(to)) {
+        return from_scale <= to_scale;
+    }
+    (is_text_or_bytes(from) && is_text_or_bytes(to))
+        || matches!((from, to), (DataType::Date32, DataType::Date64))
+}
+
+fn is_text_or_bytes(data_type: &DataType) -> bool {
     use DataType::*;
-    let is_bytes = |kind: &DataType| {
-        matches!(
-            kind,
-            Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView | FixedSizeBinary(_)
-        )
-    };
-    let scale = |kind: &DataType| match kind {
+    matches!(
+        data_type,
+        Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView | FixedSizeBinary(_)
+    )
+}
+
+fn decimal_scale(data_type: &DataType) -> Option<i8> {
+    use DataType::*;
+    match data_type {
         Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(_, scale) => {
             Some(*scale)
         }
         _ => None,
-    };
-    let is_widening = from.primitive_width() <= to.primitive_width();
-    from == to
-        || (is_bytes(from) && is_bytes(to))
-        || (from.is_integer()
-            && (to.is_floating() || scale(to).is_some() || (to.is_integer() && is_widening)))
-        || (from.is_floating() && to.is_floating() && is_widening)
-        || scale(from).is_some_and(|from| Some(from) <= scale(to))
-        || matches!((from, to), (Date32, Date64))
+    }
 }
 
-/// The scale of a date or timestamp that becomes a bare integer, or the reverse. To Spark, a bare `long` is millis.
+/// The scale of a date or timestamp that becomes a bare integer, or the reverse.
+///
+/// To Spark, a bare `long` is millis.
 pub(super) fn relabelled_scale(from: &DataType, to: &DataType) -> Option<Scale> {
     use DataType::*;
     match (from, to) {
@@ -46,7 +61,9 @@ pub(super) fn relabelled_scale(from: &DataType, to: &DataType) -> Option<Scale> 
     }
 }
 
-/// No calendar applies to a bare integer, so only values on which both agree may be relabelled.
+/// Casts between a date or timestamp and a bare integer.
+///
+/// A bare integer has no calendar, so only values on which both calendars agree are allowed.
 pub(super) fn relabel(
     array: &ArrayRef,
     scale: Scale,
@@ -54,24 +71,20 @@ pub(super) fn relabel(
     path: &str,
 ) -> Result<ArrayRef> {
     let numbers = arrow::compute::cast(array, &DataType::Int64)?;
-    match numbers
-        .as_primitive::<Int64Type>()
-        .iter()
-        .flatten()
-        .find(|number| *number < scale.first_modern())
-    {
-        Some(ancient) => {
+    for number in numbers.as_primitive::<Int64Type>().iter().flatten() {
+        if number < scale.first_modern() {
             let message = format!(
                 "{} is ancient, and a bare integer has no calendar; keep the type {} in the wanted schema",
-                scale.label(ancient),
+                scale.label(number),
                 array.data_type()
             );
-            Err(Error::new(ErrorKind::AncientValue, message).in_column(path))
+            return Err(Error::new(ErrorKind::AncientValue, message).in_column(path));
         }
-        None => Ok(arrow::compute::cast(array, wanted)?),
     }
+    Ok(arrow::compute::cast(array, wanted)?)
 }
 
+/// Gives timestamps the `wanted` unit.
 pub(super) fn rescale(
     array: &ArrayRef,
     wanted: &DataType,
@@ -82,74 +95,57 @@ pub(super) fn rescale(
     else {
         return Ok(array.clone());
     };
-    let (from_tick, tick) = (
-        i128::from(nanos_per_tick(*from)),
-        i128::from(nanos_per_tick(*to)),
-    );
-    let convert = |(row, value): (usize, &i64)| {
-        let nanos = if array.is_valid(row) {
-            i128::from(*value) * from_tick
-        } else {
-            0
-        };
-        let is_lossy = nanos % tick != 0 && !allows_truncation;
-        let kind = if is_lossy {
-            ErrorKind::Lossy
-        } else {
-            ErrorKind::Overflow
-        };
-        i64::try_from(nanos.div_euclid(tick)).ok().filter(|_| !is_lossy).ok_or_else(|| {
-            let message = format!(
-                "{} does not fit the wanted unit {to:?}; ask for the unit {from:?}, or read files of different units apart",
-                crate::calendar::Label::wall_clock(nanos)
-            );
-            Error::new(kind, message).in_column(path)
-        })
+    let nanos_per_source_tick = i128::from(nanos_per_tick(*from));
+    let nanos_per_wanted_tick = i128::from(nanos_per_tick(*to));
+    let does_not_fit = |kind: ErrorKind, nanos: i128| {
+        let message = format!(
+            "{} does not fit the wanted unit {to:?}; ask for the unit {from:?}, or read files of different units apart",
+            Label::wall_clock(nanos)
+        );
+        Error::new(kind, message).in_column(path)
     };
-    from_ticks(
-        ticks(array)
-            .iter()
-            .enumerate()
-            .map(convert)
-            .collect::<Result<Vec<_>>>()?
-            .into(),
-        array.nulls().cloned(),
-        wanted,
-    )
+
+    let mut rescaled = Vec::with_capacity(array.len());
+    for (row, value) in ticks(array).iter().enumerate() {
+        // The number under a null may be anything, and must not cause an error.
+        let value = if array.is_valid(row) { *value } else { 0 };
+        let nanos = i128::from(value) * nanos_per_source_tick;
+        if nanos % nanos_per_wanted_tick != 0 && !allows_truncation {
+            return Err(does_not_fit(ErrorKind::Lossy, nanos));
+        }
+        let Ok(value) = i64::try_from(nanos.div_euclid(nanos_per_wanted_tick)) else {
+            return Err(does_not_fit(ErrorKind::Overflow, nanos));
+        };
+        rescaled.push(value);
+    }
+    from_ticks(rescaled.into(), array.nulls().cloned(), wanted)
 }
 
 /// Text as an Avro enum, whose dictionary is its list of symbols.
-pub(super) fn enumerate(
+pub(super) fn to_enum(
     array: &ArrayRef,
     symbols: &[String],
-    hints: &Hints,
+    default_symbol: Option<&str>,
     path: &str,
 ) -> Result<ArrayRef> {
-    let position = |text: &str| {
-        symbols
-            .iter()
-            .position(|symbol| symbol == text)
-            .map(|index| index as i32)
+    let position = |text: &str| symbols.iter().position(|symbol| symbol == text);
+    let key_of = |text: &str| {
+        if let Some(index) = position(text).or_else(|| position(default_symbol?)) {
+            return Ok(index as i32);
+        }
+        let message = format!(
+            "the wanted enum lacks the symbol {text:?}; add it, or give the enum a default"
+        );
+        Err(mismatch(message, path))
     };
-    let key = |text: &str| {
-        let found = position(text).or_else(|| position(hints.default_symbol.as_ref()?));
-        found.ok_or_else(|| {
-            mismatch(
-                format!(
-                    "the wanted enum lacks the symbol {text:?}; add it, or give the enum a default"
-                ),
-                path,
-            )
-        })
-    };
+
     let texts = arrow::compute::cast(array, &DataType::Utf8)?;
     let keys: Int32Array = texts
         .as_string::<i32>()
         .iter()
-        .map(|text| text.map(key).transpose())
+        .map(|text| text.map(key_of).transpose())
         .collect::<Result<_>>()?;
-    Ok(Arc::new(DictionaryArray::<Int32Type>::try_new(
-        keys,
-        Arc::new(StringArray::from_iter_values(symbols)),
-    )?))
+    let dictionary = Arc::new(StringArray::from_iter_values(symbols));
+    let enums = DictionaryArray::<Int32Type>::try_new(keys, dictionary)?;
+    Ok(Arc::new(enums))
 }
