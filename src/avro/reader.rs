@@ -60,11 +60,11 @@ impl AvroReaderBuilder {
         options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     ) -> Result<Self> {
         let options = StringOptions::new(options);
-        let builder =
-            Self::new().with_rebase_options(ReadOptions::new().with_strings(&options, "avro")?);
-        let builder = builder.with_positional_field_matching(
-            options.flag("positionalFieldMatching")?.unwrap_or(false),
-        );
+        let rebase_options = ReadOptions::new().with_strings(&options, "avro")?;
+        let is_positional = options.flag("positionalFieldMatching")?.unwrap_or(false);
+        let builder = Self::new()
+            .with_rebase_options(rebase_options)
+            .with_positional_field_matching(is_positional);
         match AvroSchema::from_strings(&options)? {
             Some(schema) => Ok(builder.with_avro_schema(schema)),
             None => Ok(builder),
@@ -129,13 +129,9 @@ impl AvroReaderBuilder {
         let decision = Decision::new(&Marks::Avro(&header.entries), &self.options);
         let (sources, conformer) = self.resolve(stored.arrow_schema())?;
 
-        // We check the text ourselves, so that an error can name its column.
-        let decoder = decoder(
-            &stored.tree,
-            None,
-            Strings::AsBytes,
-            self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE),
-        )?;
+        // Strings are decoded as bytes and checked afterwards, so that an error can name its column.
+        let batch_size = self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE);
+        let decoder = decoder(&stored.tree, None, Strings::AsBytes, batch_size)?;
         let decoded = Schema::new(decoder.schema().fields().clone());
         let to_text = self.text_plan(
             &decoded.project(&sources)?,
@@ -166,57 +162,62 @@ impl AvroReaderBuilder {
     /// Makes text of the leaves that are bytes in `decoded` and strings in `stored`.
     fn text_plan(&self, decoded: &Schema, stored: &Schema) -> BatchPlan<ToText> {
         let mut ops = Vec::new();
-        for (decoded, stored) in leaves::of(decoded.fields())
-            .into_iter()
-            .zip(leaves::of(stored.fields()))
-        {
-            let needs_text =
-                decoded.value_type() != stored.value_type() && !self.keeps_text_as_bytes;
-            ops.push(needs_text.then_some(ToText {
-                path: stored.path,
-                output: DataType::Utf8,
-                replaces_invalid: self.options.replace_invalid_utf8,
-            }));
+        let stored_leaves = leaves::of(stored.fields());
+        for (decoded, stored) in leaves::of(decoded.fields()).into_iter().zip(stored_leaves) {
+            let is_string = decoded.value_type() != stored.value_type();
+            if is_string && !self.keeps_text_as_bytes {
+                ops.push(Some(ToText {
+                    path: stored.path,
+                    output: DataType::Utf8,
+                    replaces_invalid: self.options.replace_invalid_utf8,
+                }));
+            } else {
+                ops.push(None);
+            }
         }
         BatchPlan::new(decoded, ops)
     }
 
     /// The file's columns that the read needs, and what turns them into the wanted ones.
     fn resolve(&self, stored: &Schema) -> Result<(Vec<usize>, Option<Conformer>)> {
-        let all = |schema: &Schema| {
-            self.projection
-                .clone()
-                .unwrap_or_else(|| (0..schema.fields().len()).collect())
-        };
         let Some(mut conformer) = self.wanted.clone() else {
-            return Ok((all(stored), None));
+            return Ok((self.columns_of(stored), None));
         };
         conformer.matching = if self.positional_field_matching {
             Matching::Position
         } else {
             Matching::Name
         };
-        conformer
-            .project(stored.fields(), &all(&conformer.wanted))
-            .map(|(sources, conformer)| (sources, Some(conformer)))
+        let columns = self.columns_of(&conformer.wanted);
+        let (sources, conformer) = conformer.project(stored.fields(), &columns)?;
+        Ok((sources, Some(conformer)))
+    }
+
+    /// The projection, or else every column of `schema`.
+    fn columns_of(&self, schema: &Schema) -> Vec<usize> {
+        match &self.projection {
+            Some(columns) => columns.clone(),
+            None => (0..schema.fields().len()).collect(),
+        }
     }
 }
 
 fn rebasing_plan(schema: &Schema, decision: &Decision) -> BatchPlan<Rule> {
-    let rule = |leaf: leaves::Leaf| {
-        Rule::for_read(&leaf.path, scale_of(leaf.value_type())?, false, decision)
+    let rule_of = |leaf: &leaves::Leaf| {
+        let scale = scale_of(leaf.value_type())?;
+        let is_int96 = false;
+        Rule::for_read(&leaf.path, scale, is_int96, decision)
     };
-    BatchPlan::new(
-        schema,
-        leaves::of(schema.fields()).into_iter().map(rule).collect(),
-    )
+    let rules = leaves::of(schema.fields()).iter().map(rule_of).collect();
+    BatchPlan::new(schema, rules)
 }
 
 /// The memory that a row takes even if all its values are null.
 fn fixed_bytes_per_row(schema: &Schema) -> usize {
     let width = |leaf: &leaves::Leaf| match leaf.value_type() {
         DataType::FixedSizeBinary(size) => size.unsigned_abs() as usize,
-        other => other.primitive_width().unwrap_or(4),
+        // A value of varying length takes at least its offset.
+        other => other.primitive_width().unwrap_or(size_of::<i32>()),
     };
     leaves::of(schema.fields()).iter().map(width).sum()
 }
@@ -224,6 +225,7 @@ fn fixed_bytes_per_row(schema: &Schema) -> usize {
 /// An iterator of batches in the proleptic calendar. It ends after an error.
 #[derive(Debug)]
 pub struct AvroReader<R> {
+    /// `None` after an error.
     input: Option<R>,
     pub(crate) header: Header,
     decision: Decision,
@@ -238,11 +240,18 @@ pub struct AvroReader<R> {
     schema: SchemaRef,
 }
 
+/// The decompressed block that is being decoded.
 #[derive(Debug, Default)]
 struct Block {
     records_left: u64,
     bytes: Vec<u8>,
     position: usize,
+}
+
+impl Block {
+    fn unread(&self) -> &[u8] {
+        self.bytes.get(self.position..).unwrap_or_default()
+    }
 }
 
 impl<R: BufRead> AvroReader<R> {
@@ -251,17 +260,14 @@ impl<R: BufRead> AvroReader<R> {
         &self.decision
     }
 
+    /// The next batch as the file has it: every column, not rebased, and with strings as bytes.
     fn decode(&mut self) -> Result<Option<RecordBatch>> {
         let Some(input) = &mut self.input else {
             return Ok(None);
         };
         let mut batch_bytes = 0;
         while !self.decoder.batch_is_full() && batch_bytes < BATCH_BYTES {
-            let rest = self
-                .block
-                .bytes
-                .get(self.block.position..)
-                .unwrap_or_default();
+            let rest = self.block.unread();
             if self.block.records_left > 0 {
                 let record_bytes = self.decoder.decode(rest).map_err(|error| {
                     damaged(format_args!("a record cannot be decoded ({error})"))
@@ -304,8 +310,13 @@ impl<R: BufRead> Iterator for AvroReader<R> {
     type Item = Result<RecordBatch, ArrowError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let batch = self.read().inspect_err(|_| self.input = None);
-        batch.map_err(ArrowError::from).transpose()
+        match self.read() {
+            Ok(batch) => batch.map(Ok),
+            Err(error) => {
+                self.input = None;
+                Some(Err(error.into()))
+            }
+        }
     }
 }
 

@@ -3,16 +3,19 @@
 //! `arrow-avro`'s own reader ends quietly at a truncated block and never ends at a miscounted one, so the
 //! framing is read here and only the records go to its decoder.
 
+mod decompress;
+
 use std::io::{self, Read};
 
 use arrow_avro::compression::{CODEC_METADATA_KEY, CompressionCodec};
 use arrow_avro::schema::SCHEMA_METADATA_KEY;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::footer::is_absurd;
+use decompress::decompress;
 
 pub(crate) const MAGIC: &[u8; 4] = b"Obj\x01";
-/// Writers end a block at some 64 KiB, or after one record that is longer.
+/// A longer block is taken for damage. Writers end a block at some 64 KiB, or after one record that
+/// is longer.
 const MAX_BLOCK_BYTES: u64 = 1 << 30;
 const MAX_HEADER_ENTRIES: usize = 100_000;
 
@@ -29,8 +32,9 @@ const CODECS: [(&str, Option<CompressionCodec>); 6] = [
 pub(crate) struct Header {
     pub schema: String,
     pub codec: Option<CompressionCodec>,
-    /// Every entry but those two.
+    /// Every entry but the schema and the codec.
     pub entries: Vec<(String, Vec<u8>)>,
+    /// The marker that ends the header and each block.
     pub sync: [u8; 16],
 }
 
@@ -54,67 +58,39 @@ impl Header {
         if &read_array(input)? != MAGIC {
             return Err(damaged("it does not start with Obj"));
         }
-        let mut entries = Vec::new();
-        loop {
-            let count = read_long(input)?;
-            if count == 0 {
-                break;
-            }
-            if count < 0 {
-                read_long(input)?;
-            }
-            for _ in 0..count.unsigned_abs() {
-                entries.push((
-                    String::from_utf8_lossy(&read_bytes(input)?).into_owned(),
-                    read_bytes(input)?,
-                ));
-                if entries.len() > MAX_HEADER_ENTRIES {
-                    return Err(damaged("its header has an absurd number of entries"));
-                }
-            }
-        }
-        let mut remove = |key| {
-            entries
-                .extract_if(.., |(name, _)| name == key)
-                .last()
-                .map(|(_, value)| String::from_utf8_lossy(&value).into_owned())
+        let mut entries = read_entries(input)?;
+        let Some(schema) = remove_entry(&mut entries, SCHEMA_METADATA_KEY) else {
+            return Err(damaged("its header has no schema"));
         };
-        let schema =
-            remove(SCHEMA_METADATA_KEY).ok_or_else(|| damaged("its header has no schema"))?;
-        let name = remove(CODEC_METADATA_KEY).unwrap_or_else(|| "null".to_owned());
-        let (_, codec) = *CODECS
-            .iter()
-            .find(|(known, _)| *known == name)
-            .ok_or_else(|| damaged(format_args!("its codec {name:?} is unknown")))?;
+        let codec = match remove_entry(&mut entries, CODEC_METADATA_KEY) {
+            Some(name) => codec_called(&name)?,
+            None => None,
+        };
+        let sync = read_array(input)?;
         Ok(Self {
             schema,
             codec,
             entries,
-            sync: read_array(input)?,
+            sync,
         })
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let codec = CODECS
-            .iter()
-            .find(|(_, codec)| *codec == self.codec)
-            .map_or("null", |(name, _)| name);
-        let own = [
+        let mut entries = vec![
             (SCHEMA_METADATA_KEY, self.schema.as_bytes()),
-            (CODEC_METADATA_KEY, codec.as_bytes()),
+            (CODEC_METADATA_KEY, name_of_codec(self.codec).as_bytes()),
         ];
-        let mut bytes = MAGIC.to_vec();
-        push_count(&mut bytes, own.len() + self.entries.len());
-        for (key, value) in own.into_iter().chain(
-            self.entries
-                .iter()
-                .map(|(key, value)| (key.as_str(), value.as_slice())),
-        ) {
-            for part in [key.as_bytes(), value] {
-                push_count(&mut bytes, part.len());
-                bytes.extend(part);
-            }
+        for (key, value) in &self.entries {
+            entries.push((key, value));
         }
+
+        let mut bytes = MAGIC.to_vec();
+        push_count(&mut bytes, entries.len());
+        for (key, value) in entries {
+            push_bytes(&mut bytes, key.as_bytes());
+            push_bytes(&mut bytes, value);
+        }
+        // An empty run ends the map.
         push_count(&mut bytes, 0);
         bytes.extend(self.sync);
         bytes
@@ -154,12 +130,57 @@ impl Header {
     }
 }
 
+fn codec_called(name: &str) -> Result<Option<CompressionCodec>> {
+    match CODECS.iter().find(|(known, _)| *known == name) {
+        Some((_, codec)) => Ok(*codec),
+        None => Err(damaged(format_args!("its codec {name:?} is unknown"))),
+    }
+}
+
+fn name_of_codec(codec: Option<CompressionCodec>) -> &'static str {
+    match CODECS.iter().find(|(_, known)| *known == codec) {
+        Some((name, _)) => name,
+        None => "null",
+    }
+}
+
+/// Reads an Avro map of bytes: runs of entries, each after its count, up to an empty run.
+fn read_entries(input: &mut impl Read) -> Result<Vec<(String, Vec<u8>)>> {
+    let mut entries = Vec::new();
+    loop {
+        let count = read_long(input)?;
+        if count == 0 {
+            return Ok(entries);
+        }
+        if count < 0 {
+            // A negative count is followed by the run's size in bytes, which is of no use here.
+            read_long(input)?;
+        }
+        for _ in 0..count.unsigned_abs() {
+            let key = String::from_utf8_lossy(&read_bytes(input)?).into_owned();
+            let value = read_bytes(input)?;
+            entries.push((key, value));
+            if entries.len() > MAX_HEADER_ENTRIES {
+                return Err(damaged("its header has an absurd number of entries"));
+            }
+        }
+    }
+}
+
+/// Removes every entry with `key`, and returns the text of the last.
+fn remove_entry(entries: &mut Vec<(String, Vec<u8>)>, key: &str) -> Option<String> {
+    let (_, value) = entries.extract_if(.., |(name, _)| name == key).last()?;
+    Some(String::from_utf8_lossy(&value).into_owned())
+}
+
 fn read_array<const N: usize>(input: &mut impl Read) -> Result<[u8; N]> {
     let mut bytes = [0; N];
     input.read_exact(&mut bytes).map_err(truncated)?;
     Ok(bytes)
 }
 
+/// A `long` has seven bits a byte, lowest first, and the top bit says that more follow. It is in
+/// zigzag form, where 0, 1, 2 and 3 stand for 0, -1, 1 and -2.
 fn read_long(input: &mut impl Read) -> Result<i64> {
     let mut zigzag = 0_u64;
     for shift in (0..64).step_by(7) {
@@ -201,6 +222,12 @@ fn read_bytes(input: &mut impl Read) -> Result<Vec<u8>> {
     }
 }
 
+fn push_bytes(bytes: &mut Vec<u8>, value: &[u8]) {
+    push_count(bytes, value.len());
+    bytes.extend(value);
+}
+
+/// Writes a `long` that is not negative, as [`read_long`] reads it.
 fn push_count(bytes: &mut Vec<u8>, count: usize) {
     let mut zigzag = count << 1;
     while zigzag >= 0x80 {
@@ -208,64 +235,4 @@ fn push_count(bytes: &mut Vec<u8>, count: usize) {
         zigzag >>= 7;
     }
     bytes.push(zigzag as u8);
-}
-
-fn decompress(codec: Option<CompressionCodec>, stored: Vec<u8>) -> io::Result<Vec<u8>> {
-    const USUAL_BYTES: u64 = 64 << 20;
-    let codec = match codec {
-        None => return Ok(stored),
-        Some(CompressionCodec::Snappy) => return unsnap(&stored),
-        Some(streaming) => streaming,
-    };
-    let mut input = decompressor(codec, &stored)?.take(USUAL_BYTES);
-    let mut records = Vec::new();
-    input.read_to_end(&mut records)?;
-    if input.limit() > 0 {
-        return Ok(records);
-    }
-
-    // A block this large is measured before it gets any more memory.
-    let rest = io::copy(
-        &mut input.into_inner().take(MAX_BLOCK_BYTES),
-        &mut io::sink(),
-    )?;
-    let length = USUAL_BYTES + rest;
-    if length > MAX_BLOCK_BYTES || is_absurd(length, stored.len() as u64) {
-        return Err(io::Error::other(format!(
-            "its {} bytes grow to {length} or more",
-            stored.len()
-        )));
-    }
-    records = Vec::with_capacity(length as usize);
-    decompressor(codec, &stored)?.read_to_end(&mut records)?;
-    Ok(records)
-}
-
-fn decompressor(codec: CompressionCodec, input: &[u8]) -> io::Result<Box<dyn Read + '_>> {
-    Ok(match codec {
-        CompressionCodec::Deflate => Box::new(flate2::bufread::DeflateDecoder::new(input)),
-        CompressionCodec::ZStandard => Box::new(zstd::Decoder::with_buffer(input)?),
-        CompressionCodec::Bzip2 => Box::new(bzip2::bufread::BzDecoder::new(input)),
-        CompressionCodec::Xz => Box::new(liblzma::bufread::XzDecoder::new(input)),
-        CompressionCodec::Snappy => Box::new(io::Cursor::new(unsnap(input)?)),
-    })
-}
-
-fn unsnap(stored: &[u8]) -> io::Result<Vec<u8>> {
-    // Snappy shrinks data at most 22-fold.
-    let is_plausible = |(body, _): &(&[u8], _)| {
-        snap::raw::decompress_len(body).is_ok_and(|length| length / 32 <= body.len())
-    };
-    let (body, checksum) = stored
-        .split_last_chunk()
-        .filter(is_plausible)
-        .ok_or_else(|| io::Error::other("its length is absurd"))?;
-    let records = snap::raw::Decoder::new().decompress_vec(body)?;
-    let mut actual = flate2::Crc::new();
-    actual.update(&records);
-    if actual.sum() == u32::from_be_bytes(*checksum) {
-        Ok(records)
-    } else {
-        Err(io::Error::other("its checksum is wrong"))
-    }
 }
