@@ -106,7 +106,8 @@ impl WallClockZone {
     }
 }
 
-#[derive(Clone, Copy)]
+/// The two kinds of values that have a mode each.
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Subject {
     Datetime,
     Int96,
@@ -114,34 +115,45 @@ enum Subject {
 
 impl Decision {
     pub(crate) fn new(footer: &Marks, options: &ReadOptions) -> Self {
-        let recorded = recorded_zone(footer);
-        let from_footer = recorded
-            .clone()
-            .and_then(Result::ok)
-            .map(|zone| (zone, TimeZoneSource::Footer));
-        let from_options = options
-            .time_zone
-            .clone()
-            .map(|zone| (zone, TimeZoneSource::Options));
-        let stated = if options.ignore_footer {
-            from_options.or(from_footer)
-        } else {
-            from_footer.or(from_options)
-        };
-        let fallback = options.fallback.clone().filter(|_| stated.is_none());
-        let has_wall_clocks = options.int96_timestamp_conversion
-            && !CreatedBy::new(footer.created_by()).is_like_parquet_mr();
-        let is_zone_from_options = matches!(stated, Some((_, TimeZoneSource::Options)));
-        Self {
-            watcher: options.watcher.clone().filter(|_| is_zone_from_options),
-            int96_wall_clocks: has_wall_clocks.then(|| WallClockZone::of(options)),
-            replaces_invalid_utf8: options.replace_invalid_utf8,
+        let mut decision = Self {
             datetime: decide(Subject::Datetime, footer, options),
             int96: decide(Subject::Int96, footer, options),
-            zone: stated
-                .or_else(|| Some((fallback.as_ref()?.zone.clone(), TimeZoneSource::Fallback))),
-            fallback,
-            unknown_zone: recorded.and_then(Result::err).map(str::to_owned),
+            zone: None,
+            fallback: None,
+            watcher: None,
+            unknown_zone: None,
+            int96_wall_clocks: None,
+            replaces_invalid_utf8: options.replace_invalid_utf8,
+        };
+        decision.choose_zone(footer, options);
+        if options.int96_timestamp_conversion
+            && !CreatedBy::new(footer.created_by()).is_like_parquet_mr()
+        {
+            decision.int96_wall_clocks = Some(WallClockZone::of(options));
+        }
+        decision
+    }
+
+    /// The footer's zone wins over the options', unless they override it. The fallback comes last.
+    fn choose_zone(&mut self, footer: &Marks, options: &ReadOptions) {
+        let mut recorded = None;
+        if let Some(id) = recorded_zone_id(footer) {
+            recorded = TimeZone::from_footer(id);
+            if recorded.is_none() {
+                self.unknown_zone = Some(id.to_owned());
+            }
+        }
+
+        if let Some(zone) = &options.time_zone
+            && (options.ignore_footer || recorded.is_none())
+        {
+            self.zone = Some((zone.clone(), TimeZoneSource::Options));
+            self.watcher = options.watcher.clone();
+        } else if let Some(zone) = recorded {
+            self.zone = Some((zone, TimeZoneSource::Footer));
+        } else if let Some(fallback) = &options.fallback {
+            self.zone = Some((fallback.zone.clone(), TimeZoneSource::Fallback));
+            self.fallback = Some(fallback.clone());
         }
     }
 
@@ -180,64 +192,79 @@ impl Decision {
     }
 }
 
+impl Subject {
+    fn mode_in(self, options: &ReadOptions) -> RebaseMode {
+        match self {
+            Self::Datetime => options.datetime_rebase_mode,
+            Self::Int96 => options.int96_rebase_mode,
+        }
+    }
+
+    fn legacy_key(self) -> &'static str {
+        match self {
+            Self::Datetime => marks::LEGACY_DATETIME,
+            Self::Int96 => marks::LEGACY_INT96,
+        }
+    }
+}
+
+/// Weighs the options against Spark's keys. A file without those keys goes by its writer.
 fn decide(subject: Subject, footer: &Marks, options: &ReadOptions) -> (RebaseMode, Reason) {
     use RebaseMode::{Auto, Corrected, Exception, Legacy};
-    let (chosen, legacy_key, first_corrected_spark) = match subject {
-        Subject::Datetime => (
-            options.datetime_rebase_mode,
-            marks::LEGACY_DATETIME,
-            [3, 0, 0],
-        ),
-        Subject::Int96 => (options.int96_rebase_mode, marks::LEGACY_INT96, [3, 1, 0]),
-    };
-    let states_only_a_zone = options.time_zone.is_some()
-        && (options.datetime_rebase_mode, options.int96_rebase_mode) == (Auto, Auto);
-    if options.ignore_footer && !states_only_a_zone {
-        return (
-            if chosen == Auto { Exception } else { chosen },
-            Reason::FooterIgnored,
-        );
+    let chosen = subject.mode_in(options);
+    if overrides_footers_modes(options) {
+        let mode = if chosen == Auto { Exception } else { chosen };
+        return (mode, Reason::FooterIgnored);
     }
-    let version = footer.get(marks::SPARK_VERSION).and_then(parse_version);
-    if version.is_none() && chosen != Auto {
+
+    // As in Spark, a chosen mode applies only to a file that records no Spark version.
+    let spark_version = footer.get(marks::SPARK_VERSION).and_then(parse_version);
+    if spark_version.is_none() && chosen != Auto {
         return (chosen, Reason::Options);
     }
-    if footer.get(legacy_key).is_some() {
+    if footer.get(subject.legacy_key()).is_some() {
         return (Legacy, Reason::LegacyKey);
     }
-    if let Some(version) = version {
-        return (
-            if version < first_corrected_spark {
-                Legacy
-            } else {
-                Corrected
-            },
-            Reason::SparkVersion,
-        );
+    if let Some(version) = spark_version {
+        let first_corrected = match subject {
+            Subject::Datetime => [3, 0, 0],
+            Subject::Int96 => [3, 1, 0],
+        };
+        let mode = if version < first_corrected {
+            Legacy
+        } else {
+            Corrected
+        };
+        return (mode, Reason::SparkVersion);
     }
+    decide_by_writer(subject, footer)
+}
+
+/// Options that ignore the footer but state only a zone override only its zone.
+fn overrides_footers_modes(options: &ReadOptions) -> bool {
+    let states_only_a_zone = options.time_zone.is_some()
+        && options.datetime_rebase_mode == RebaseMode::Auto
+        && options.int96_rebase_mode == RebaseMode::Auto;
+    options.ignore_footer && !states_only_a_zone
+}
+
+/// The mode of a file that records no Spark version, from the traces of the program that wrote it.
+fn decide_by_writer(subject: Subject, footer: &Marks) -> (RebaseMode, Reason) {
+    use RebaseMode::{Corrected, Exception, Legacy};
     let writer = CreatedBy::new(footer.created_by());
     if footer.get(marks::SPARK_SCHEMA).is_some() && writer.is_parquet_mr_before([1, 11, 0]) {
         return (Legacy, Reason::OldSpark);
     }
-    // Trino writes one of Hive's keys too.
+    // This comes before Hive, because Trino writes one of Hive's keys too.
     if writer.is_trino() {
         return (Corrected, Reason::ProlepticWriter);
     }
     if is_from_hive(footer) {
-        let is_hybrid = match subject {
-            Subject::Datetime => {
-                hive_calendar_key(footer).is_some_and(|key| key.eq_ignore_ascii_case("false"))
-            }
-            // Hive 3.1.2, 3.1.3 and Athena record a zone alone, and their INT96 is proleptic.
-            Subject::Int96 => {
-                hive_calendar_key(footer).is_some()
-                    || footer.get(marks::HIVE_LEGACY_ZONES).is_some()
-            }
-        };
-        return (if is_hybrid { Legacy } else { Corrected }, Reason::HiveKeys);
+        return (mode_by_hives_keys(subject, footer), Reason::HiveKeys);
     }
-    // Only Hive 1 came with a parquet-mr this old, and it knew no other calendar. How it wrote INT96 differs by release.
-    if matches!(subject, Subject::Datetime)
+    // Only Hive 1 came with a parquet-mr this old, and it knew no other calendar. INT96 is left
+    // open, because how it wrote that differs by release.
+    if subject == Subject::Datetime
         && footer.has_hives_schema_name()
         && writer.is_parquet_mr_before([1, 8, 0])
     {
@@ -252,6 +279,20 @@ fn decide(subject: Subject, footer: &Marks, options: &ReadOptions) -> (RebaseMod
     (Exception, Reason::Unmarked)
 }
 
+fn mode_by_hives_keys(subject: Subject, footer: &Marks) -> RebaseMode {
+    let calendar = hive_calendar_key(footer);
+    let is_hybrid = match subject {
+        Subject::Datetime => calendar.is_some_and(|value| value.eq_ignore_ascii_case("false")),
+        // Hive 3.1.2, 3.1.3 and Athena record a zone alone, and their INT96 is proleptic.
+        Subject::Int96 => calendar.is_some() || footer.get(marks::HIVE_LEGACY_ZONES).is_some(),
+    };
+    if is_hybrid {
+        RebaseMode::Legacy
+    } else {
+        RebaseMode::Corrected
+    }
+}
+
 fn hive_calendar_key<'a>(footer: &'a Marks) -> Option<&'a str> {
     footer
         .get(marks::HIVE_PROLEPTIC)
@@ -262,19 +303,19 @@ fn is_from_hive(footer: &Marks) -> bool {
     footer.get(marks::HIVE_TIME_ZONE).is_some() || hive_calendar_key(footer).is_some()
 }
 
-/// The zone that the file records, or else the id that we cannot resolve.
-fn recorded_zone<'a>(footer: &'a Marks) -> Option<Result<TimeZone, &'a str>> {
-    let id = match footer.get(marks::SPARK_TIME_ZONE) {
-        Some(id) => id,
-        None if footer.get(marks::SPARK_VERSION).is_some() || !is_from_hive(footer) => return None,
-        None if footer
-            .get(marks::HIVE_LEGACY_ZONES)
-            .is_some_and(|key| key.eq_ignore_ascii_case("true")) =>
-        {
-            footer.get(marks::HIVE_TIME_ZONE)?
-        }
-        // Hive then counts hybrid days, but with the true offsets.
-        None => "UTC",
-    };
-    Some(TimeZone::from_footer(id).ok_or(id))
+/// The id of the zone that the file's timestamps are to be rebased in, if it records one.
+fn recorded_zone_id<'a>(footer: &'a Marks) -> Option<&'a str> {
+    if let Some(id) = footer.get(marks::SPARK_TIME_ZONE) {
+        return Some(id);
+    }
+    if footer.get(marks::SPARK_VERSION).is_some() || !is_from_hive(footer) {
+        return None;
+    }
+    let legacy_zones = footer.get(marks::HIVE_LEGACY_ZONES);
+    if legacy_zones.is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+        return footer.get(marks::HIVE_TIME_ZONE);
+    }
+    // Without its legacy zone conversion, Hive counts hybrid days but uses the true offsets. So
+    // only the days need rebasing, which is what rebasing in UTC does.
+    Some("UTC")
 }

@@ -17,7 +17,7 @@ pub(crate) const HIVE_TIME_ZONE: &str = "writer.time.zone";
 pub(crate) const HIVE_PROLEPTIC: &str = "writer.date.proleptic";
 pub(crate) const HIVE_AVRO_PROLEPTIC: &str = "writer.proleptic";
 pub(crate) const HIVE_LEGACY_ZONES: &str = "writer.zone.conversion.legacy";
-/// Names the real writer, as the Spark version in our files does not.
+/// Names this crate as the writer, since the Spark version in our files is only [`CONVENTIONS`].
 pub(crate) const WRITER: &str = "parquet-rebase.version";
 /// Identifies the input and the options from which a file was converted.
 pub(crate) const SOURCE: &str = "parquet-rebase.source";
@@ -104,18 +104,19 @@ pub(crate) enum Marks<'a> {
 }
 
 impl Marks<'_> {
+    /// The value of `key`. If the key repeats, the last one wins.
     pub fn get(&self, key: &str) -> Option<&str> {
         match self {
             Self::Parquet(file) => {
-                let pair = file
-                    .key_value_metadata()?
-                    .iter()
-                    .rfind(|pair| pair.key == key)?;
+                let pairs = file.key_value_metadata()?;
+                let pair = pairs.iter().rfind(|pair| pair.key == key)?;
                 Some(pair.value.as_deref().unwrap_or(""))
             }
             #[cfg(feature = "avro")]
             Self::Avro(pairs) => {
-                Some(str::from_utf8(&pairs.iter().rfind(|(name, _)| name == key)?.1).unwrap_or("?"))
+                let (_, value) = pairs.iter().rfind(|(name, _)| name == key)?;
+                // Some keys count by their presence alone, so one that is not text is still there.
+                Some(str::from_utf8(value).unwrap_or("?"))
             }
         }
     }
@@ -136,26 +137,36 @@ impl Marks<'_> {
 
     /// Whether the data passed through Spark or Hive, even if only the embedded Arrow schema remembers it.
     pub fn mentions_spark_or_hive(&self) -> bool {
-        let is_trace = |key: &str| key.starts_with("org.apache.spark.") || is_calendar_key(key);
         match self {
             Self::Parquet(file) if self.get(ARROW_SCHEMA_META_KEY).is_some() => {
-                let no_columns = ProjectionMask::none(file.schema_descr().num_columns());
-                let schema = parquet_to_arrow_schema_by_columns(
-                    file.schema_descr(),
-                    no_columns,
-                    file.key_value_metadata(),
-                );
-                schema.map_or(true, |schema| {
-                    schema.metadata().keys().any(|key| is_trace(key))
-                })
+                arrow_schema_mentions_spark_or_hive(file)
             }
-            Self::Parquet(file) => file
-                .key_value_metadata()
-                .into_iter()
-                .flatten()
-                .any(|pair| is_trace(&pair.key)),
+            Self::Parquet(file) => match file.key_value_metadata() {
+                Some(pairs) => pairs
+                    .iter()
+                    .any(|pair| is_trace_of_spark_or_hive(&pair.key)),
+                None => false,
+            },
             #[cfg(feature = "avro")]
-            Self::Avro(pairs) => pairs.iter().any(|(key, _)| is_trace(key)),
+            Self::Avro(pairs) => pairs.iter().any(|(key, _)| is_trace_of_spark_or_hive(key)),
         }
+    }
+}
+
+fn is_trace_of_spark_or_hive(key: &str) -> bool {
+    key.starts_with("org.apache.spark.") || is_calendar_key(key)
+}
+
+/// Looks at the file's Arrow schema, in which `parquet` merges the embedded keys with the footer's.
+fn arrow_schema_mentions_spark_or_hive(file: &FileMetaData) -> bool {
+    let columns = file.schema_descr();
+    let no_columns = ProjectionMask::none(columns.num_columns());
+    match parquet_to_arrow_schema_by_columns(columns, no_columns, file.key_value_metadata()) {
+        Ok(schema) => schema
+            .metadata()
+            .keys()
+            .any(|key| is_trace_of_spark_or_hive(key)),
+        // A schema that cannot be read does not rule it out.
+        Err(_) => true,
     }
 }

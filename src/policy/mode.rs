@@ -30,18 +30,14 @@ impl FromStr for RebaseMode {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let modes = [Self::Auto, Self::Exception, Self::Corrected, Self::Legacy];
-        modes
-            .into_iter()
-            .find(|mode| mode.to_string().eq_ignore_ascii_case(text.trim()))
-            .ok_or_else(|| {
-                Error::new(
-                    ErrorKind::InvalidOption,
-                    format!(
-                        "unknown rebase mode {text:?}; use auto, exception, corrected or legacy"
-                    ),
-                )
-            })
+        for mode in [Self::Auto, Self::Exception, Self::Corrected, Self::Legacy] {
+            if mode.to_string().eq_ignore_ascii_case(text.trim()) {
+                return Ok(mode);
+            }
+        }
+        let message =
+            format!("unknown rebase mode {text:?}; use auto, exception, corrected or legacy");
+        Err(Error::new(ErrorKind::InvalidOption, message))
     }
 }
 
