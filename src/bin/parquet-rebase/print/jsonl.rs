@@ -4,13 +4,16 @@ use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::Result;
-use parquet_rebase::arrow::array::{Array, AsArray, RecordBatch, StructArray};
-use parquet_rebase::arrow::datatypes::{DataType, Field, FieldRef};
+use parquet_rebase::arrow::array::{
+    Array, AsArray, MapArray, RecordBatch, StructArray, UnionArray,
+};
+use parquet_rebase::arrow::datatypes::{DataType, Field, FieldRef, UnionFields};
 use parquet_rebase::arrow::error::ArrowError;
 use parquet_rebase::arrow::json::writer::{
     Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder,
 };
 use parquet_rebase::arrow::util::display::{ArrayFormatter, FormatOptions};
+use parquet_rebase::calendar::Label;
 
 pub fn print(batch: RecordBatch, out: &mut impl Write) -> Result<()> {
     let options = EncoderOptions::default()
@@ -18,7 +21,8 @@ pub fn print(batch: RecordBatch, out: &mut impl Write) -> Result<()> {
         .with_encoder_factory(Arc::new(Lossless));
     let rows = StructArray::from(batch);
     let field = Arc::new(Field::new("row", rows.data_type().clone(), false));
-    let (mut encoder, mut line) = (make_encoder(&field, &rows, &options)?, Vec::new());
+    let mut encoder = make_encoder(&field, &rows, &options)?;
+    let mut line = Vec::new();
     for row in 0..rows.len() {
         line.clear();
         encoder.encode(row, &mut line);
@@ -32,22 +36,6 @@ pub fn print(batch: RecordBatch, out: &mut impl Write) -> Result<()> {
 #[derive(Debug)]
 struct Lossless;
 
-struct With<F>(F);
-
-impl<F: FnMut(usize, &mut Vec<u8>)> Encoder for With<F> {
-    fn encode(&mut self, index: usize, out: &mut Vec<u8>) {
-        self.0(index, out);
-    }
-}
-
-fn or_null(encoder: &mut NullableEncoder, index: usize, out: &mut Vec<u8>) {
-    if encoder.is_null(index) {
-        out.extend(b"null")
-    } else {
-        encoder.encode(index, out)
-    }
-}
-
 impl EncoderFactory for Lossless {
     fn make_default_encoder<'a>(
         &self,
@@ -56,45 +44,14 @@ impl EncoderFactory for Lossless {
         options: &'a EncoderOptions,
     ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
         let encoder: Box<dyn Encoder> = match array.data_type() {
-            _ if let Some(labels) = super::labels(array)? => {
-                Box::new(With(move |index: usize, out: &mut Vec<u8>| {
-                    out.extend(
-                        labels[index]
-                            .map_or("null".to_owned(), |label| format!("\"{label:#}\""))
-                            .bytes(),
-                    );
-                }))
-            }
-            float if float.is_floating() => {
+            _ if let Some(labels) = super::labels(array)? => Box::new(LabelEncoder(labels)),
+            data_type if data_type.is_floating() => {
                 let texts = ArrayFormatter::try_new(array, &FormatOptions::new())?;
-                Box::new(With(move |index, out: &mut Vec<u8>| {
-                    let text = texts.value(index).to_string();
-                    out.extend(match text.as_str() {
-                        "NaN" => b"\"NaN\"".as_slice(),
-                        "inf" => b"\"Infinity\"",
-                        "-inf" => b"\"-Infinity\"",
-                        finite => finite.as_bytes(),
-                    });
-                }))
+                Box::new(FloatEncoder(texts))
             }
-            DataType::Map(..) => map_encoder(field, array, options)?,
+            DataType::Map(..) => Box::new(MapEncoder::try_new(field, array.as_map(), options)?),
             DataType::Union(fields, _) => {
-                let union = array.as_union();
-                let branch = |(id, field): (i8, &'a FieldRef)| {
-                    Ok((id, make_encoder(field, union.child(id), options)?))
-                };
-                let mut branches = fields
-                    .iter()
-                    .map(branch)
-                    .collect::<Result<Vec<_>, ArrowError>>()?;
-                Box::new(With(move |index, out: &mut Vec<u8>| {
-                    for (_, branch) in branches
-                        .iter_mut()
-                        .filter(|(id, _)| *id == union.type_id(index))
-                    {
-                        or_null(branch, union.value_offset(index), out);
-                    }
-                }))
+                Box::new(UnionEncoder::try_new(fields, array.as_union(), options)?)
             }
             _ => return Ok(None),
         };
@@ -102,33 +59,117 @@ impl EncoderFactory for Lossless {
     }
 }
 
-/// A key that is not text becomes the text of its JSON.
-fn map_encoder<'a>(
-    field: &'a FieldRef,
-    array: &'a dyn Array,
-    options: &'a EncoderOptions,
-) -> Result<Box<dyn Encoder + 'a>, ArrowError> {
-    let map = array.as_map();
-    let (mut keys, mut values) = (
-        make_encoder(field, map.keys(), options)?,
-        make_encoder(field, map.values(), options)?,
-    );
-    Ok(Box::new(With(move |index: usize, out: &mut Vec<u8>| {
-        out.push(b'{');
-        let entries = map.value_offsets()[index] as usize..map.value_offsets()[index + 1] as usize;
-        for (position, entry) in entries.enumerate() {
-            out.extend((position > 0).then_some(b','));
-            let mut key = Vec::new();
-            or_null(&mut keys, entry, &mut key);
-            if !key.starts_with(b"\"") {
-                key = serde_json::Value::from(String::from_utf8_lossy(&key))
-                    .to_string()
-                    .into_bytes();
+struct LabelEncoder(Vec<Option<Label>>);
+
+impl Encoder for LabelEncoder {
+    fn encode(&mut self, index: usize, out: &mut Vec<u8>) {
+        match self.0[index] {
+            Some(label) => out.extend(format!("\"{label:#}\"").as_bytes()),
+            None => out.extend(b"null"),
+        }
+    }
+}
+
+/// JSON has no numbers for NaN and the infinities, so they become strings.
+struct FloatEncoder<'a>(ArrayFormatter<'a>);
+
+impl Encoder for FloatEncoder<'_> {
+    fn encode(&mut self, index: usize, out: &mut Vec<u8>) {
+        let text = self.0.value(index).to_string();
+        let json = match text.as_str() {
+            "NaN" => r#""NaN""#,
+            "inf" => r#""Infinity""#,
+            "-inf" => r#""-Infinity""#,
+            finite => finite,
+        };
+        out.extend(json.as_bytes());
+    }
+}
+
+/// Writes the value of a row's branch, without saying which branch that is.
+struct UnionEncoder<'a> {
+    union: &'a UnionArray,
+    /// Each with its type id.
+    branches: Vec<(i8, NullableEncoder<'a>)>,
+}
+
+impl<'a> UnionEncoder<'a> {
+    fn try_new(
+        fields: &'a UnionFields,
+        union: &'a UnionArray,
+        options: &'a EncoderOptions,
+    ) -> Result<Self, ArrowError> {
+        let mut branches = Vec::new();
+        for (id, field) in fields.iter() {
+            branches.push((id, make_encoder(field, union.child(id), options)?));
+        }
+        Ok(Self { union, branches })
+    }
+}
+
+impl Encoder for UnionEncoder<'_> {
+    fn encode(&mut self, index: usize, out: &mut Vec<u8>) {
+        for (id, branch) in &mut self.branches {
+            if *id == self.union.type_id(index) {
+                encode_or_null(branch, self.union.value_offset(index), out);
             }
+        }
+    }
+}
+
+struct MapEncoder<'a> {
+    offsets: &'a [i32],
+    keys: NullableEncoder<'a>,
+    values: NullableEncoder<'a>,
+}
+
+impl<'a> MapEncoder<'a> {
+    fn try_new(
+        field: &'a FieldRef,
+        map: &'a MapArray,
+        options: &'a EncoderOptions,
+    ) -> Result<Self, ArrowError> {
+        Ok(Self {
+            offsets: map.value_offsets(),
+            keys: make_encoder(field, map.keys(), options)?,
+            values: make_encoder(field, map.values(), options)?,
+        })
+    }
+
+    /// JSON's keys are strings, so any other key becomes the text of its JSON: 7 becomes `"7"`.
+    fn encode_key(&mut self, entry: usize, out: &mut Vec<u8>) {
+        let mut key = Vec::new();
+        encode_or_null(&mut self.keys, entry, &mut key);
+        if key.starts_with(b"\"") {
             out.extend(key);
+        } else {
+            let quoted = serde_json::Value::from(String::from_utf8_lossy(&key));
+            out.extend(quoted.to_string().as_bytes());
+        }
+    }
+}
+
+impl Encoder for MapEncoder<'_> {
+    fn encode(&mut self, index: usize, out: &mut Vec<u8>) {
+        let start = self.offsets[index] as usize;
+        let end = self.offsets[index + 1] as usize;
+        out.push(b'{');
+        for entry in start..end {
+            if entry > start {
+                out.push(b',');
+            }
+            self.encode_key(entry, out);
             out.push(b':');
-            or_null(&mut values, entry, out);
+            encode_or_null(&mut self.values, entry, out);
         }
         out.push(b'}');
-    })))
+    }
+}
+
+fn encode_or_null(encoder: &mut NullableEncoder, index: usize, out: &mut Vec<u8>) {
+    if encoder.is_null(index) {
+        out.extend(b"null");
+    } else {
+        encoder.encode(index, out);
+    }
 }

@@ -16,6 +16,9 @@ use parquet_rebase::calendar::Label;
 
 use crate::args::Reading;
 
+const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
+const MILLIS_PER_DAY: i64 = 86_400_000;
+
 #[derive(Clone, Copy, Default, ValueEnum)]
 pub enum Format {
     /// For people, with wall clocks in --time-zone
@@ -30,30 +33,38 @@ pub enum Format {
 pub fn rows(
     format: Format,
     schema: &Schema,
-    mut batches: impl Iterator<Item = Result<RecordBatch>>,
+    batches: impl Iterator<Item = Result<RecordBatch>>,
     reading: &Reading,
 ) -> Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
+    let mut out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, std::io::stdout().lock());
     match format {
         Format::Table => table::print(schema, batches, reading.display_zone(), &mut out)?,
-        Format::Jsonl => batches.try_for_each(|batch| jsonl::print(batch?, &mut out))?,
+        Format::Jsonl => {
+            for batch in batches {
+                jsonl::print(batch?, &mut out)?;
+            }
+        }
         Format::Arrow => {
             let mut writer = StreamWriter::try_new(&mut out, schema)?;
-            batches.try_for_each(|batch| anyhow::Ok(writer.write(&batch?)?))?;
+            for batch in batches {
+                writer.write(&batch?)?;
+            }
             writer.finish()?;
         }
     }
     Ok(out.flush()?)
 }
 
-/// The values of a date or timestamp array. Arrow's own formatting fails on far years, and drops an offset's seconds.
+/// The values of a date or timestamp array, or `None` for another type.
+///
+/// Arrow's own formatting fails on far years, and drops an offset's seconds.
 fn labels(array: &dyn Array) -> Result<Option<Vec<Option<Label>>>, ArrowError> {
-    let label: Box<dyn Fn(i64) -> Label> = match array.data_type() {
+    let to_label: Box<dyn Fn(i64) -> Label> = match array.data_type() {
         DataType::Dictionary(_, values) if values.is_temporal() => {
             return labels(&cast(array, values)?);
         }
         DataType::Date32 => Box::new(Label::date),
-        DataType::Date64 => Box::new(|millis| Label::date(millis.div_euclid(86_400_000))),
+        DataType::Date64 => Box::new(|millis| Label::date(millis.div_euclid(MILLIS_PER_DAY))),
         DataType::Timestamp(unit, zone) => {
             let nanos_per_tick = match unit {
                 TimeUnit::Second => 1_000_000_000,
@@ -71,11 +82,7 @@ fn labels(array: &dyn Array) -> Result<Option<Vec<Option<Label>>>, ArrowError> {
         _ => return Ok(None),
     };
     let numbers = cast(array, &DataType::Int64)?;
-    Ok(Some(
-        numbers
-            .as_primitive::<Int64Type>()
-            .iter()
-            .map(|number| number.map(&label))
-            .collect(),
-    ))
+    let numbers = numbers.as_primitive::<Int64Type>();
+    let labels = numbers.iter().map(|number| number.map(&to_label)).collect();
+    Ok(Some(labels))
 }

@@ -34,28 +34,21 @@ pub fn print(
     let options = FormatOptions::new()
         .with_null(NULL)
         .with_formatter_factory(Some(&clocks));
-    let new_part = || {
-        let mut part = Table::new();
-        part.load_style(presets::ASCII_FULL_CONDENSED);
-        part.set_header(schema.fields().iter().map(|field| escaped(field.name())));
-        part
-    };
-    let mut part = new_part();
+
+    let mut part = empty_part(schema);
     for batch in batches {
         let batch = batch?;
-        let mut columns = Vec::new();
-        for array in batch.columns() {
-            let ours = clocks.create_array_formatter(array, &options, None)?;
-            columns.push(ours.map_or_else(|| ArrayFormatter::try_new(array, &options), Ok)?);
-        }
+        let columns = formatters(&batch, &clocks, &options)?;
         for row in 0..batch.num_rows() {
             if part.row_count() == ROWS_PER_PART {
-                writeln!(out, "{}", std::mem::replace(&mut part, new_part()))?;
+                writeln!(out, "{part}")?;
+                part = empty_part(schema);
             }
-            let cells = columns
-                .iter()
-                .map(|column| column.value(row).try_to_string().map(escaped));
-            part.add_row(cells.collect::<Result<Vec<_>, _>>()?);
+            let mut cells = Vec::with_capacity(columns.len());
+            for column in &columns {
+                cells.push(escaped(column.value(row).try_to_string()?));
+            }
+            part.add_row(cells);
         }
     }
     writeln!(out, "{part}")?;
@@ -65,20 +58,48 @@ pub fn print(
     Ok(())
 }
 
+fn empty_part(schema: &Schema) -> Table {
+    let mut part = Table::new();
+    part.load_style(presets::ASCII_FULL_CONDENSED);
+    part.set_header(schema.fields().iter().map(|field| escaped(field.name())));
+    part
+}
+
+/// Arrow asks the factory in `options` only about nested arrays, so it is asked about columns here.
+fn formatters<'a>(
+    batch: &'a RecordBatch,
+    clocks: &WallClocks,
+    options: &FormatOptions<'a>,
+) -> Result<Vec<ArrayFormatter<'a>>> {
+    let mut formatters = Vec::new();
+    for array in batch.columns() {
+        match clocks.create_array_formatter(array, options, None)? {
+            Some(formatter) => formatters.push(formatter),
+            None => formatters.push(ArrayFormatter::try_new(array, options)?),
+        }
+    }
+    Ok(formatters)
+}
+
+/// Formats dates and timestamps, with instants as wall clocks in one zone.
 #[derive(Debug)]
 struct WallClocks {
     /// An unknown zone is an error only if there is an instant to show.
     zone: parquet_rebase::Result<TimeZone>,
+    /// Whether an instant was shown, so that the zone is worth naming under the table.
     is_used: AtomicBool,
 }
 
 impl WallClocks {
     fn show(&self, label: Label) -> parquet_rebase::Result<Label> {
-        if label.in_zone(&TimeZone::UTC)? == label {
+        // `in_zone` changes only instants.
+        let is_instant = label.in_zone(&TimeZone::UTC)? != label;
+        if !is_instant {
             return Ok(label);
         }
         self.is_used.store(true, Ordering::Relaxed);
-        label.in_zone(self.zone.as_ref().map_err(Clone::clone)?)
+        let zone = self.zone.as_ref().map_err(Clone::clone)?;
+        label.in_zone(zone)
     }
 }
 
@@ -89,15 +110,16 @@ impl ArrayFormatterFactory for WallClocks {
         _: &FormatOptions<'a>,
         _: Option<&'a Field>,
     ) -> Result<Option<ArrayFormatter<'a>>, ArrowError> {
-        let Some(labels) = super::labels(array)? else {
+        let Some(mut labels) = super::labels(array)? else {
             return Ok(None);
         };
-        let shown = labels
-            .into_iter()
-            .map(|label| label.map(|label| self.show(label)).transpose());
+        for label in labels.iter_mut().flatten() {
+            *label = self.show(*label)?;
+        }
+        let writes_errors_as_text = false;
         Ok(Some(ArrayFormatter::new(
-            Box::new(Labels(shown.collect::<Result<_, _>>()?)),
-            false,
+            Box::new(Labels(labels)),
+            writes_errors_as_text,
         )))
     }
 }
