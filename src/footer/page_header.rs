@@ -23,6 +23,8 @@ pub(crate) struct PageHeader {
     pub uncompressed_bytes: u64,
     /// The entries of a dictionary, or the values of a data page with its nulls.
     pub values: u64,
+    /// The number of the values' encoding, if the header has one.
+    pub encoding: Option<i64>,
     /// The CRC-32 of the stored bytes.
     pub checksum: Option<u32>,
 }
@@ -35,6 +37,7 @@ impl PageHeader {
             stored_bytes: 0,
             uncompressed_bytes: 0,
             values: 0,
+            encoding: None,
             checksum: None,
         };
         let mut required_fields = 0;
@@ -48,7 +51,8 @@ impl PageHeader {
                 // The checksum is stored as a signed number.
                 (4, Kind::I32) => header.checksum = Some(thrift.integer()? as u32),
                 // The details of a data page, a dictionary page and a data page of version 2.
-                (5 | 7 | 8, Kind::STRUCT) => header.values = values_in_details(thrift)?,
+                (5 | 7, Kind::STRUCT) => header.read_details(thrift, 2)?,
+                (8, Kind::STRUCT) => header.read_details(thrift, 4)?,
                 _ => thrift.skip(kind)?,
             }
             Ok(())
@@ -61,6 +65,18 @@ impl PageHeader {
         }
         header.header_bytes = thrift.position;
         Ok(header)
+    }
+
+    /// Every kind of details starts with the number of values, but the encoding has another id in each.
+    fn read_details(&mut self, thrift: &mut Thrift<impl Read>, encoding_id: i64) -> io::Result<()> {
+        thrift.fields(|thrift, id, kind| {
+            match (id, kind) {
+                (1, Kind::I32) => self.values = count(thrift)?,
+                (_, Kind::I32) if id == encoding_id => self.encoding = Some(thrift.integer()?),
+                _ => thrift.skip(kind)?,
+            }
+            Ok(())
+        })
     }
 
     /// The length of the page in the file, header included.
@@ -84,19 +100,6 @@ fn page_kind(number: i64) -> PageKind {
         3 => PageKind::DataV2,
         _ => PageKind::Other,
     }
-}
-
-/// Every kind of details starts with the number of values.
-fn values_in_details(thrift: &mut Thrift<impl Read>) -> io::Result<u64> {
-    let mut values = 0;
-    thrift.fields(|thrift, id, kind| {
-        match (id, kind) {
-            (1, Kind::I32) => values = count(thrift)?,
-            _ => thrift.skip(kind)?,
-        }
-        Ok(())
-    })?;
-    Ok(values)
 }
 
 fn count(thrift: &mut Thrift<impl Read>) -> io::Result<u64> {

@@ -125,24 +125,21 @@ fn is_wide_decimal(column: &ColumnDescriptor) -> bool {
         && column.converted_type() == ConvertedType::DECIMAL
 }
 
-/// Whether Spark 2.4 reads the encodings of an existing chunk right.
+/// Whether Spark 2.4 reads an existing page of `column` right.
 #[cfg(feature = "dataset")]
-pub(crate) fn reads_encodings(chunk: &parquet::file::metadata::ColumnChunkMetaData) -> bool {
-    #[expect(deprecated, reason = "old files list BIT_PACKED for their levels")]
-    let is_readable = |encoding| match encoding {
-        Encoding::PLAIN | Encoding::RLE | Encoding::BIT_PACKED => true,
-        Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
-            !is_wide_decimal(chunk.column_descr())
-        }
-        _ => false,
-    };
-    // RLE is listed for the levels of any chunk, so a boolean one has to be proved plain.
-    let data_pages = chunk
-        .page_encoding_stats_mask()
-        .unwrap_or(chunk.encodings_mask());
-    let has_rle_values =
-        chunk.column_type() == Physical::BOOLEAN && !data_pages.is_only(Encoding::PLAIN);
-    chunk.encodings().all(is_readable) && !has_rle_values
+pub(crate) fn reads_page(
+    page: &crate::footer::page_header::PageHeader,
+    column: &ColumnDescriptor,
+) -> bool {
+    use crate::footer::page_header::PageKind;
+
+    let is_in = |encoding: Encoding| page.encoding == Some(encoding as i64);
+    let has_dictionary = is_in(Encoding::PLAIN_DICTIONARY) || is_in(Encoding::RLE_DICTIONARY);
+    match page.kind {
+        PageKind::Data => is_in(Encoding::PLAIN) || (has_dictionary && !is_wide_decimal(column)),
+        PageKind::DataV2 => false,
+        PageKind::Dictionary | PageKind::Other => true,
+    }
 }
 
 /// Refuses the settings that break Spark 2.4, and changes the default that does.

@@ -17,6 +17,7 @@ use crate::footer::bounds::{Kept, Trust};
 use crate::footer::damaged;
 use crate::footer::page_check::{PageCheck, PageWalk};
 use crate::footer::page_header::PageHeader;
+use crate::writer::spark_2_4;
 
 /// One chunk of an input file.
 pub(super) struct Chunk<'a> {
@@ -98,6 +99,23 @@ impl Chunk<'_> {
         }
         i64::try_from(walk.values).map_err(|_| damaged("a chunk claims too many values".to_owned()))
     }
+}
+
+/// Whether Spark 2.4 reads every page of `chunk` right. Some writers list other encodings in the footer than they use.
+pub(super) fn suits_spark_2_4(file: &ParquetFile, chunk: &ColumnChunkMetaData) -> Result<bool> {
+    let (mut position, length) = chunk.byte_range();
+    let end = position.saturating_add(length);
+    while position < end {
+        // Decoding will report a damaged header.
+        let Ok(header) = PageHeader::read(file.input.get_read(position)?) else {
+            return Ok(false);
+        };
+        if !spark_2_4::reads_page(&header, chunk.column_descr()) {
+            return Ok(false);
+        }
+        position += header.total_bytes();
+    }
+    Ok(true)
 }
 
 /// The bytes of one chunk, at their place in the file. What is copied is thus what was checked.

@@ -13,7 +13,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::ConvertOptions;
-use super::chunk::Chunk;
+use super::chunk::{Chunk, suits_spark_2_4};
 use super::pipeline::refuse_interval;
 use crate::arrays::{BatchPlan, leaves};
 use crate::dataset::source::{BATCH_ROWS, ParquetFile};
@@ -56,10 +56,12 @@ impl CodecChoice {
         }
     }
 
-    /// Whether `chunk` may stand in the output as it is encoded and compressed.
-    fn admits(self, chunk: &ColumnChunkMetaData) -> bool {
-        self.of(chunk) == chunk.compression()
-            && (!self.for_spark_2_4 || spark_2_4::reads_encodings(chunk))
+    /// Whether `chunk` of `file` may stand in the output as it is encoded and compressed.
+    fn admits(self, file: &ParquetFile, chunk: &ColumnChunkMetaData) -> Result<bool> {
+        if self.of(chunk) != chunk.compression() {
+            return Ok(false);
+        }
+        Ok(!self.for_spark_2_4 || suits_spark_2_4(file, chunk)?)
     }
 }
 
@@ -273,7 +275,7 @@ fn chunks_to_encode(
             let chunk = group.column(leaf);
             let must_change = changes_any_value
                 || (changes_ancient_values && !trust.proves_modern(chunk))
-                || !codecs.admits(chunk);
+                || !codecs.admits(file, chunk)?;
             if must_change {
                 refuse_interval(column)?;
             }

@@ -2,6 +2,7 @@
 
 use parquet_rebase::WriteOptions;
 use parquet_rebase::parquet::basic::Compression;
+use parquet_rebase::parquet::file::reader::{FileReader, SerializedFileReader};
 
 use super::*;
 
@@ -195,4 +196,28 @@ fn an_output_that_hive_would_misread_is_not_done() {
     sandbox
         .run(&format!("{line} --overwrite"))
         .exits(0, &["converted 1 file"]);
+}
+
+#[test]
+fn spark_2_4_gets_no_encoding_that_it_lacks_even_if_the_footer_hides_it() {
+    use parquet_rebase::parquet::basic::Encoding;
+
+    let delta = marked(&[])
+        .set_dictionary_enabled(false)
+        .set_encoding(Encoding::DELTA_BINARY_PACKED);
+    let input = with_footer(&forty_ids(delta), 40, |groups| {
+        change_chunk(&mut groups[0], 0, |chunk| {
+            chunk
+                .set_encodings(vec![Encoding::PLAIN])
+                .clear_page_encoding_stats()
+        });
+    });
+    let output = converted(input, "--to legacy");
+    let reader = SerializedFileReader::new(output).unwrap();
+    let mut pages = reader
+        .get_row_group(0)
+        .unwrap()
+        .get_column_page_reader(0)
+        .unwrap();
+    assert_eq!(pages.next().unwrap().unwrap().encoding(), Encoding::PLAIN);
 }
