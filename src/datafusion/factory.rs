@@ -28,17 +28,18 @@ impl FileFormatFactory for Factory {
         state: &dyn Session,
         options: &HashMap<String, String>,
     ) -> Result<Arc<dyn FileFormat>> {
-        let bare = |key: &'_ String| key.strip_prefix("format.").unwrap_or(key).to_owned();
-        let strings = StringOptions::new(options.iter().map(|(key, value)| (bare(key), value)));
+        let without_prefix = |key: &str| key.strip_prefix("format.").unwrap_or(key).to_owned();
+        let strings = StringOptions::new(
+            options
+                .iter()
+                .map(|(key, value)| (without_prefix(key), value)),
+        );
         let read = self.0.clone().with_strings(&strings, "parquet")?;
         let write = WriteOptions::from_strings(&strings, "parquet")?;
 
         // DataFusion gets the rest, and refuses a key that it does not know either.
-        let rest = options
-            .clone()
-            .into_iter()
-            .filter(|(key, _)| !strings.is_known(&bare(key)))
-            .collect();
+        let mut rest = options.clone();
+        rest.retain(|key, _| !strings.is_known(&without_prefix(key)));
         let mut table = state.default_table_options();
         table.set_config_format(ConfigFileType::PARQUET);
         table.alter_with_string_hash_map(&rest)?;

@@ -67,7 +67,8 @@ impl RebaseFormat {
 
     /// DataFusion's own Parquet settings. Those for INT96 give way to [`ReadOptions::with_int96_unit`].
     pub fn with_parquet_options(self, mut options: TableParquetOptions) -> Self {
-        (options.global.coerce_int96, options.global.coerce_int96_tz) = (None, None);
+        options.global.coerce_int96 = None;
+        options.global.coerce_int96_tz = None;
         Self {
             stock: self.stock.with_options(options),
             ..self
@@ -112,11 +113,10 @@ impl FileFormat for RebaseFormat {
         if self.stock.binary_as_string() {
             schema = transform_binary_to_string(&schema);
         }
-        Ok(Arc::new(if self.stock.force_view_types() {
-            transform_schema_to_view(&schema)
-        } else {
-            schema
-        }))
+        if self.stock.force_view_types() {
+            schema = transform_schema_to_view(&schema);
+        }
+        Ok(Arc::new(schema))
     }
 
     async fn infer_stats(

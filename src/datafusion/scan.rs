@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, TimeUnit};
 use datafusion::catalog::Session;
-use datafusion::common::{ColumnStatistics, ScalarValue, internal_datafusion_err};
+use datafusion::common::{ColumnStatistics, ScalarValue, Statistics, internal_datafusion_err};
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::parquet::CachedParquetFileReaderFactory;
 use datafusion::datasource::physical_plan::{
@@ -14,8 +14,8 @@ use datafusion::datasource::physical_plan::{
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result;
 use datafusion::object_store::ObjectMeta;
-use datafusion::physical_expr::LexOrdering;
 use datafusion::physical_expr::utils::collect_columns;
+use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion_datasource::compute_all_files_statistics;
 
@@ -70,62 +70,48 @@ fn files(config: &FileScanConfig) -> impl Iterator<Item = &PartitionedFile> {
 
 /// Whether a column's bounds could be others under other options.
 fn may_be_ancient(column: &ColumnStatistics) -> bool {
-    let Some(least) = column
-        .min_value
-        .get_value()
-        .filter(|least| least.data_type().is_temporal())
-    else {
+    let Some(least) = column.min_value.get_value() else {
         return false;
     };
+    if !least.data_type().is_temporal() {
+        return false;
+    }
     // Rebasing moves no value near 1900 by as much as two days.
-    let modern = Scale::Seconds.first_modern() + 2 * Scale::Seconds.ticks_per_day();
-    let seconds = least.cast_to(&DataType::Timestamp(TimeUnit::Second, None));
-    !matches!(seconds, Ok(ScalarValue::TimestampSecond(Some(seconds), _)) if seconds > modern)
+    let surely_modern = Scale::Seconds.first_modern() + 2 * Scale::Seconds.ticks_per_day();
+    match least.cast_to(&DataType::Timestamp(TimeUnit::Second, None)) {
+        Ok(ScalarValue::TimestampSecond(Some(seconds), _)) => seconds <= surely_modern,
+        _ => true,
+    }
 }
 
 /// DataFusion caches a file's statistics without regard to the options, so ancient ones may be another table's.
 async fn with_own_bounds(footers: &Footers<'_>, config: FileScanConfig) -> Result<FileScanConfig> {
-    let is_doubtful = |file: &&PartitionedFile| {
-        file.statistics
-            .iter()
-            .any(|all| all.column_statistics.iter().any(may_be_ancient))
-    };
-    let doubtful: Vec<ObjectMeta> = files(&config)
-        .filter(is_doubtful)
-        .map(|file| file.object_meta.clone())
-        .collect();
+    let mut doubtful = Vec::new();
+    for file in files(&config) {
+        if let Some(cached) = &file.statistics
+            && cached.column_statistics.iter().any(may_be_ancient)
+        {
+            doubtful.push(file.object_meta.clone());
+        }
+    }
     if doubtful.is_empty() {
         return Ok(config);
     }
-    let own = footers
-        .each(&doubtful, |file| {
-            Ok(summarize(&file, config.file_schema())?.statistics)
-        })
-        .await?;
+    let statistics_of = |file| Ok(summarize(&file, config.file_schema())?.statistics);
+    let own = footers.each(&doubtful, statistics_of).await?;
     let own: HashMap<_, _> = doubtful
         .iter()
         .map(|object| &object.location)
         .zip(own)
         .collect();
-    let refresh = |mut file: PartitionedFile| {
-        if let Some((cached, own)) = file
-            .statistics
-            .as_mut()
-            .zip(own.get(&file.object_meta.location))
-        {
-            // Those of the partition columns follow, and stay.
-            let cached = Arc::make_mut(cached).column_statistics.iter_mut();
-            cached
-                .zip(&own.column_statistics)
-                .for_each(|(cached, own)| cached.clone_from(own));
-        }
-        file
-    };
-    let groups = config
-        .file_groups
-        .iter()
-        .map(|group| group.iter().cloned().map(refresh).collect())
-        .collect();
+
+    let mut groups = Vec::new();
+    for group in &config.file_groups {
+        let refreshed = group
+            .iter()
+            .map(|file| with_statistics(file.clone(), own.get(&file.object_meta.location)));
+        groups.push(refreshed.collect());
+    }
     let schema = config.file_source().table_schema().table_schema().clone();
     let is_inexact = config.statistics().num_rows.is_exact() != Some(true);
     let (groups, statistics) = compute_all_files_statistics(groups, schema, true, is_inexact)?;
@@ -135,26 +121,33 @@ async fn with_own_bounds(footers: &Footers<'_>, config: FileScanConfig) -> Resul
         .build())
 }
 
+/// Replaces the statistics of the file's own columns. Those of the partition columns follow them, and stay.
+fn with_statistics(mut file: PartitionedFile, own: Option<&Statistics>) -> PartitionedFile {
+    if let (Some(cached), Some(own)) = (&mut file.statistics, own) {
+        let cached_columns = &mut Arc::make_mut(cached).column_statistics;
+        for (cached, own) in cached_columns.iter_mut().zip(&own.column_statistics) {
+            cached.clone_from(own);
+        }
+    }
+    file
+}
+
 /// Rebasing reorders and merges values, so a declared order ends at the first column that it touches in any file.
 async fn without_broken_orders(
     footers: &Footers<'_>,
     config: FileScanConfig,
 ) -> Result<FileScanConfig> {
     let schema = config.file_source().table_schema().table_schema();
-    let keys = config
-        .output_ordering
-        .iter()
-        .flatten()
-        .flat_map(|key| collect_columns(&key.expr));
-    let is_exposed = |kind: &DataType| {
-        kind.is_temporal() || kind.is_nested() || matches!(kind, DataType::Dictionary(..))
+    let may_be_rebased = |name: &str| {
+        schema
+            .column_with_name(name)
+            .is_some_and(|(_, field)| may_hold_times(field.data_type()))
     };
-    if !keys
-        .filter_map(|key| schema.column_with_name(key.name()))
-        .any(|(_, field)| is_exposed(field.data_type()))
-    {
+    let mut keys = config.output_ordering.iter().flatten();
+    if !keys.any(|key| reads_any(key, may_be_rebased)) {
         return Ok(config);
     }
+
     let objects: Vec<ObjectMeta> = files(&config)
         .map(|file| file.object_meta.clone())
         .collect();
@@ -162,18 +155,28 @@ async fn without_broken_orders(
         .each(&objects, |file| Ok(touched_columns(file)))
         .await?
         .concat();
-    let intact = |order: &LexOrdering| {
-        let keys = order.iter().take_while(|key| {
-            collect_columns(&key.expr)
-                .iter()
-                .all(|column| !touched.iter().any(|name| name == column.name()))
-        });
-        LexOrdering::new(keys.cloned())
-    };
-    let orders = config.output_ordering.iter().filter_map(intact).collect();
+    let is_touched = |name: &str| touched.iter().any(|column| column == name);
+    let mut orders = Vec::new();
+    for order in &config.output_ordering {
+        let intact_keys = order.iter().take_while(|key| !reads_any(key, is_touched));
+        orders.extend(LexOrdering::new(intact_keys.cloned()));
+    }
     Ok(FileScanConfigBuilder::from(config)
         .with_output_ordering(orders)
         .build())
+}
+
+fn may_hold_times(data_type: &DataType) -> bool {
+    data_type.is_temporal()
+        || data_type.is_nested()
+        || matches!(data_type, DataType::Dictionary(..))
+}
+
+/// Whether the sort `key` reads a column whose name is one of the `wanted`.
+fn reads_any(key: &PhysicalSortExpr, wanted: impl Fn(&str) -> bool) -> bool {
+    collect_columns(&key.expr)
+        .iter()
+        .any(|column| wanted(column.name()))
 }
 
 /// The names of the columns whose values change between the file and the query.

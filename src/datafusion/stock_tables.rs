@@ -33,19 +33,19 @@ impl StockTables {
         options.format = Arc::new(
             RebaseFormat::new(self.0.clone()).with_parquet_options(stock.options().clone()),
         );
-        let stored: Vec<usize> =
-            (0..table.schema().fields().len() - options.table_partition_cols.len()).collect();
-        let config = ListingTableConfig::new_with_multi_paths(table.table_paths().clone())
+        // The partition columns come last, and the configuration adds them again.
+        let stored_count = table.schema().fields().len() - options.table_partition_cols.len();
+        let file_schema = table.schema().project(&Vec::from_iter(0..stored_count))?;
+        let mut config = ListingTableConfig::new_with_multi_paths(table.table_paths().clone())
             .with_listing_options(options)
-            .with_schema(Arc::new(table.schema().project(&stored)?));
-        let config = table
-            .expr_adapter_factory()
-            .cloned()
-            .into_iter()
-            .fold(config, ListingTableConfig::with_expr_adapter_factory);
-        Ok(Some(ListingTable::try_new(config)?.with_constraints(
-            table.constraints().cloned().unwrap_or_default(),
-        )))
+            .with_schema(Arc::new(file_schema));
+        if let Some(factory) = table.expr_adapter_factory() {
+            config = config.with_expr_adapter_factory(factory.clone());
+        }
+        let constraints = table.constraints().cloned().unwrap_or_default();
+        Ok(Some(
+            ListingTable::try_new(config)?.with_constraints(constraints),
+        ))
     }
 }
 

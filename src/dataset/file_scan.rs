@@ -11,7 +11,7 @@ use arrow::compute::{filter_record_batch, take};
 use arrow::datatypes::{Fields, Schema, SchemaRef};
 use parquet::arrow::ProjectionMask;
 
-use super::source::{Batches, ParquetFile, Source, boxed};
+use super::source::{Batches, InputFile, ParquetFile, boxed};
 use super::table::Table;
 use crate::error::Result;
 use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics};
@@ -38,9 +38,9 @@ impl FileScan<'_> {
             text: TextHandling::AsInTable,
             ..self.table.dataset.options.clone().into()
         };
-        let (batches, metrics) = match Source::open(path, Default::default(), request)? {
-            Source::Parquet(file) => self.open_parquet(file)?,
-            Source::Avro(input) => (self.open_avro(input)?, PruneMetrics::default()),
+        let (batches, metrics) = match InputFile::open(path, Default::default(), request)? {
+            InputFile::Parquet(file) => self.open_parquet(file)?,
+            InputFile::Avro(input) => (self.open_avro(input)?, PruneMetrics::default()),
         };
         let conformer = Conformer::new(self.output.clone(), Matching::AsInTable);
         let partitions = self.partitions.clone();

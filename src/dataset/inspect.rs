@@ -1,7 +1,6 @@
 //! Finds out what a file holds that depends on its calendar.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fmt;
 use std::fs::File;
 use std::io::BufReader;
 use std::sync::PoisonError;
@@ -13,84 +12,18 @@ use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::file::metadata::ParquetMetaData;
 
 use super::hint::is_named_as_bucket;
-use super::source::{BATCH_ROWS, Batches, ParquetFile, Source, about_file, boxed};
+use super::source::{BATCH_ROWS, Batches, InputFile, ParquetFile, about_file, boxed};
 use super::tally::Tally;
-use super::{DataFile, Dataset, Format, Hint};
+use super::{ColumnReport, DataFile, Dataset, FileReport, Format, Hint, Storage};
 use crate::arrays::rule::scale_of;
 use crate::arrays::{BatchPlan, leaves};
 use crate::avro::AvroReaderBuilder;
-use crate::calendar::Label;
+use crate::calendar::shift::Scale;
 use crate::error::Result;
 use crate::footer::stored::Stored;
 use crate::policy::marks::{Marks, SOURCE, SPARK_VERSION, WRITER};
 use crate::policy::{Decision, ReadOptions, Reason, RebaseMode, TimeZoneSource};
 use crate::reader::decoding::{ReadRequest, TextHandling};
-
-/// What [`Dataset::inspect`] finds in one file.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct FileReport {
-    /// Parquet or Avro.
-    pub format: Format,
-    /// The program that wrote the file, as far as the file tells.
-    pub writer: Option<String>,
-    /// The modes and the zone that the file is read in, and why.
-    pub decision: Decision,
-    /// The date and timestamp columns that a calendar applies to.
-    pub columns: Vec<ColumnReport>,
-    /// Guesses, from its sentinels and its name.
-    pub hints: Vec<Hint>,
-}
-
-/// The ancient values of one date or timestamp column.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ColumnReport {
-    /// The dotted path of the column.
-    pub path: String,
-    /// How the file stores it.
-    pub storage: Storage,
-    /// The mode that the column is read in.
-    pub mode: RebaseMode,
-    /// How many values are ancient.
-    pub ancient: u64,
-    /// How many values a reader that does not rebase gets wrong, or may get wrong if calendar or zone is unknown.
-    pub misread: u64,
-    /// The earliest and the latest ancient value: as read, or as stored if calendar or zone is unknown.
-    pub range: Option<(Label, Label)>,
-}
-
-/// How a file stores a date or timestamp. It displays as its name in lower case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Storage {
-    /// Days.
-    Date,
-    /// Milliseconds.
-    Millis,
-    /// Microseconds.
-    Micros,
-    /// Parquet's INT96.
-    Int96,
-}
-
-impl fmt::Display for Storage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Date => "date",
-            Self::Millis => "millis",
-            Self::Micros => "micros",
-            Self::Int96 => "int96",
-        })
-    }
-}
-
-impl FileReport {
-    /// Whether a reader that does not rebase gets a value wrong, or may.
-    pub fn is_affected(&self) -> bool {
-        self.columns.iter().any(|column| column.misread > 0)
-    }
-}
 
 impl Dataset {
     /// Inspects one file. Of a Parquet file it decodes only the chunks that statistics cannot clear.
@@ -105,9 +38,9 @@ impl Dataset {
                 text: TextHandling::AsBytes,
                 ..ReadOptions::as_stored().into()
             };
-            let mut report = match Source::open(&file.path, arrow_options, as_stored)? {
-                Source::Parquet(parquet) => inspect_parquet(&parquet, &self.options)?,
-                Source::Avro(input) => inspect_avro(input, &self.options)?,
+            let mut report = match InputFile::open(&file.path, arrow_options, as_stored)? {
+                InputFile::Parquet(parquet) => inspect_parquet(&parquet, &self.options)?,
+                InputFile::Avro(input) => inspect_avro(input, &self.options)?,
             };
             if report.is_affected() && is_named_as_bucket(&file.path) {
                 report.hints.push(Hint::Bucket);
@@ -185,15 +118,21 @@ fn inspect_avro(input: BufReader<File>, options: &ReadOptions) -> Result<FileRep
         .with_rebase_options(ReadOptions::as_stored().with_replace_invalid_utf8(true))
         .with_batch_size(BATCH_ROWS)
         .build(input)?;
-    let (entries, schema) = (reader.header.entries.clone(), reader.schema());
-    let decision = Decision::new(&Marks::Avro(&entries), options);
-    let tally = |leaf: leaves::Leaf| {
-        let stored = [Stored::Date, Stored::Millis, Stored::Micros]
-            .into_iter()
-            .find(|stored| Some(stored.scale()) == scale_of(leaf.value_type()));
-        Some(Tally::new(leaf.path, stored?, &decision))
-    };
-    let tallies: Vec<_> = leaves::of(schema.fields()).into_iter().map(tally).collect();
+    let entries = reader.header.entries.clone();
+    let marks = Marks::Avro(&entries);
+    let decision = Decision::new(&marks, options);
+
+    let schema = reader.schema();
+    let mut tallies = Vec::new();
+    for leaf in leaves::of(schema.fields()) {
+        let stored = match scale_of(leaf.value_type()) {
+            Some(Scale::Days) => Some(Stored::Date),
+            Some(Scale::Millis) => Some(Stored::Millis),
+            Some(Scale::Micros) => Some(Stored::Micros),
+            _ => None,
+        };
+        tallies.push(stored.map(|stored| Tally::new(leaf.path, stored, &decision)));
+    }
     if tallies.iter().any(Option::is_some) {
         count(
             &schema,
@@ -201,97 +140,94 @@ fn inspect_avro(input: BufReader<File>, options: &ReadOptions) -> Result<FileRep
             boxed(reader),
         )?;
     }
-    Ok(report(
-        Format::Avro,
-        &Marks::Avro(&entries),
-        decision,
-        tallies,
-    ))
+    Ok(report(Format::Avro, &marks, decision, tallies))
 }
 
-fn count(schema: &Schema, tallies: Vec<Option<&Tally>>, mut batches: Batches) -> Result<()> {
+/// Shows each leaf of the `batches` to its tally, if it has one.
+fn count(schema: &Schema, tallies: Vec<Option<&Tally>>, batches: Batches) -> Result<()> {
     let plan = BatchPlan::new(schema, tallies);
-    batches.try_for_each(|batch| plan.apply(batch?).map(drop))
+    for batch in batches {
+        plan.apply(batch?)?;
+    }
+    Ok(())
 }
 
 fn report(
     format: Format,
-    footer: &Marks,
+    marks: &Marks,
     decision: Decision,
     tallies: Vec<Option<Tally>>,
 ) -> FileReport {
-    let named = |key, program| {
-        footer
-            .get(key)
-            .map(|version| format!("{program} {version}"))
-    };
-    let writer = named(WRITER, "parquet-rebase").or_else(|| named(SPARK_VERSION, "Spark"));
-    let writer = writer.or_else(|| {
-        footer
-            .created_by()
-            .filter(|name| !name.is_empty())
-            .map(str::to_owned)
-    });
-    let (mut hints, mut columns) = (BTreeSet::new(), Vec::new());
-    for Tally {
-        path,
-        stored,
-        is_zoneless,
-        found,
-        ..
-    } in tallies.into_iter().flatten()
-    {
-        let found = found.into_inner().unwrap_or_else(PoisonError::into_inner);
-        if is_zoneless {
-            hints.extend(
-                found
-                    .hints
-                    .first()
-                    .map(|_| Hint::ZonelessCopy)
-                    .into_iter()
-                    .chain(found.hints),
-            );
+    let mut hints = BTreeSet::new();
+    let mut columns = Vec::new();
+    for tally in tallies.into_iter().flatten() {
+        let found = tally
+            .found
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
+        if tally.is_zoneless {
+            if !found.hints.is_empty() {
+                hints.insert(Hint::ZonelessCopy);
+            }
+            hints.extend(found.hints);
             continue;
         }
-        let (mode, reason) = decision.of(stored == Stored::Int96);
-        let lacks_calendar = matches!(reason, Reason::Unmarked | Reason::ProlepticWriter);
-        let lacks_zone = mode == RebaseMode::Legacy
-            && decision.time_zone_source() != Some(TimeZoneSource::Footer);
-        // A copy that was converted without its modes still holds the hybrid numbers.
-        let was_converted = mode == RebaseMode::Corrected && footer.get(SOURCE).is_some();
-        hints.extend(found.hints.into_iter().filter(|hint| match hint {
-            Hint::WriterOffset { .. } => lacks_calendar || lacks_zone || was_converted,
-            Hint::HybridCalendar => lacks_calendar || was_converted,
-            _ => lacks_calendar,
-        }));
-        let storage = match stored {
-            Stored::Date => Storage::Date,
-            Stored::Millis => Storage::Millis,
-            Stored::Micros => Storage::Micros,
-            Stored::Int96 => Storage::Int96,
-        };
-        let range = found
-            .range
-            .map(|(low, high)| (stored.scale().label(low), stored.scale().label(high)));
+        let is_int96 = tally.stored == Stored::Int96;
+        hints.extend(
+            found
+                .hints
+                .iter()
+                .filter(|hint| is_news(**hint, marks, &decision, is_int96)),
+        );
+
+        let scale = tally.stored.scale();
         columns.push(ColumnReport {
-            path,
-            storage,
-            mode,
+            path: tally.path,
+            storage: Storage::of(tally.stored),
+            mode: decision.of(is_int96).0,
             ancient: found.ancient,
             misread: found.misread,
-            range,
+            range: found
+                .range
+                .map(|(earliest, latest)| (scale.label(earliest), scale.label(latest))),
         });
     }
-    hints.extend(
-        decision
-            .time_zone()
-            .and_then(|zone| Hint::against(zone, &hints)),
-    );
+    if let Some(zone) = decision.time_zone() {
+        hints.extend(Hint::against(zone, &hints));
+    }
     FileReport {
         format,
-        writer,
+        writer: writer_of(marks),
         decision,
         columns,
         hints: hints.into_iter().collect(),
     }
+}
+
+/// Whether `hint` tells something about a column that the file does not settle itself.
+fn is_news(hint: Hint, marks: &Marks, decision: &Decision, is_int96: bool) -> bool {
+    let (mode, reason) = decision.of(is_int96);
+    let lacks_calendar = matches!(reason, Reason::Unmarked | Reason::ProlepticWriter);
+    let lacks_zone =
+        mode == RebaseMode::Legacy && decision.time_zone_source() != Some(TimeZoneSource::Footer);
+    // A copy that was converted without its modes still holds the hybrid numbers.
+    let was_converted = mode == RebaseMode::Corrected && marks.get(SOURCE).is_some();
+    match hint {
+        Hint::WriterOffset { .. } => lacks_calendar || lacks_zone || was_converted,
+        Hint::HybridCalendar => lacks_calendar || was_converted,
+        _ => lacks_calendar,
+    }
+}
+
+fn writer_of(marks: &Marks) -> Option<String> {
+    if let Some(version) = marks.get(WRITER) {
+        return Some(format!("parquet-rebase {version}"));
+    }
+    if let Some(version) = marks.get(SPARK_VERSION) {
+        return Some(format!("Spark {version}"));
+    }
+    marks
+        .created_by()
+        .filter(|name| !name.is_empty())
+        .map(str::to_owned)
 }

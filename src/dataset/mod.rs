@@ -22,6 +22,7 @@ mod hint;
 mod inspect;
 mod listing;
 mod partition;
+mod report;
 mod report_json;
 mod scan;
 mod source;
@@ -35,7 +36,7 @@ use arrow::datatypes::DataType;
 
 pub use convert::{Codec, ConvertOptions, ConvertSummary, Outcome};
 pub use hint::Hint;
-pub use inspect::{ColumnReport, FileReport, Storage};
+pub use report::{ColumnReport, FileReport, Storage};
 pub use scan::{Scan, ScanOptions};
 pub use source::Format;
 pub use warning::{Warning, WarningKind};

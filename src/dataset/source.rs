@@ -37,7 +37,7 @@ pub enum Format {
     Avro,
 }
 
-pub(super) enum Source {
+pub(super) enum InputFile {
     Parquet(ParquetFile),
     Avro(BufReader<File>),
 }
@@ -89,7 +89,7 @@ fn sniff(path: &Path) -> Result<(File, Format)> {
     }
 }
 
-impl Source {
+impl InputFile {
     /// `arrow_options` and `request` apply if the file is Parquet.
     pub fn open(
         path: &Path,

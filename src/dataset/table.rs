@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::{FieldRef, Fields, Schema, SchemaRef};
 
-use super::source::{Source, about_file};
+use super::source::{InputFile, about_file};
 use super::{DataFile, Dataset, partition};
 use crate::error::{Error, ErrorKind, Result};
 use crate::resolve::merge::SchemaMerger;
@@ -49,11 +49,11 @@ impl Dataset {
             .step_by(self.files.len().div_ceil(MOST_FILES).max(1))
         {
             let rows = about_file(&file.path, || {
-                match Source::open(&file.path, Default::default(), Default::default())? {
-                    Source::Parquet(parquet) => {
+                match InputFile::open(&file.path, Default::default(), Default::default())? {
+                    InputFile::Parquet(parquet) => {
                         Ok(parquet.builder()?.rows_per_batch(parquet.input)?)
                     }
-                    Source::Avro(_) => Ok(usize::MAX),
+                    InputFile::Avro(_) => Ok(usize::MAX),
                 }
             })?;
             fewest = fewest.min(rows);
@@ -63,9 +63,9 @@ impl Dataset {
 
     fn file_schema(&self, file: &DataFile) -> Result<SchemaRef> {
         Ok(
-            match Source::open(&file.path, Default::default(), self.options.clone().into())? {
-                Source::Parquet(parquet) => parquet.metadata.schema().clone(),
-                Source::Avro(input) => self.avro_reader().build(input)?.schema(),
+            match InputFile::open(&file.path, Default::default(), self.options.clone().into())? {
+                InputFile::Parquet(parquet) => parquet.metadata.schema().clone(),
+                InputFile::Avro(input) => self.avro_reader().build(input)?.schema(),
             },
         )
     }

@@ -56,6 +56,26 @@ impl Tally {
         }
     }
 
+    /// Adds a value that rows show this many `times`.
+    fn count_ancient(&self, stored: i64, times: u64, found: &mut Found) {
+        if times == 0 {
+            return;
+        }
+        // `None` if the value is refused, so that any reader may get it wrong.
+        let shift = match &self.rule {
+            Some(rule) => rule.amount(stored),
+            None => Some(0),
+        };
+        found.ancient += times;
+        if shift != Some(0) {
+            found.misread += times;
+        }
+        let read = stored + shift.unwrap_or(0);
+        let (earliest, latest) = found.range.unwrap_or((read, read));
+        found.range = Some((earliest.min(read), latest.max(read)));
+        found.hints.extend(Hint::of(stored, self.stored.scale()));
+    }
+
     /// Whether statistics show that the chunk need not be decoded.
     pub fn is_cleared(
         &self,
@@ -82,27 +102,9 @@ impl LeafOp for &Tally {
             None => ticks(&array),
         };
         let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
-        for (index, value) in values
-            .iter()
-            .copied()
-            .enumerate()
-            .filter(|(_, value)| *value < scale.first_modern())
-        {
-            let times = visibility.of_value(&array, index) as u64;
-            if times > 0 {
-                let amount = self
-                    .rule
-                    .as_ref()
-                    .map_or(Some(0), |rule| rule.amount(value));
-                let read = value + amount.unwrap_or(0);
-                found.ancient += times;
-                found.misread += if amount == Some(0) { 0 } else { times };
-                found.range = Some(
-                    found
-                        .range
-                        .map_or((read, read), |(low, high)| (low.min(read), high.max(read))),
-                );
-                found.hints.extend(Hint::of(value, scale));
+        for (index, &value) in values.iter().enumerate() {
+            if value < scale.first_modern() {
+                self.count_ancient(value, visibility.of_value(&array, index) as u64, &mut found);
             }
         }
         Ok(array)

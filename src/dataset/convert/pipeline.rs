@@ -17,7 +17,7 @@ use super::copier::ChunkCopier;
 use crate::arrays::{BatchPlan, leaves};
 use crate::avro::container::Header;
 use crate::avro::{AvroSchema, AvroWriter, AvroWriterBuilder, CompressionCodec};
-use crate::dataset::source::{Batches, ParquetFile, Source, boxed};
+use crate::dataset::source::{Batches, InputFile, ParquetFile, boxed};
 use crate::dataset::{Dataset, Format};
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::stored::Stored;
@@ -71,22 +71,22 @@ impl Conversion<'_> {
     pub fn prepare<W: Write + Send>(&self, sink: W) -> Result<Pipeline<W>> {
         let with_index =
             ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
-        let rows = match Source::open(self.input, with_index, self.request(TextHandling::AsBytes))?
-        {
-            Source::Parquet(file) => {
-                let schema_with_text = file
-                    .metadata
-                    .with_request(&self.request(TextHandling::ByParquet))?
-                    .schema()
-                    .clone();
-                if self.format == Format::Parquet {
-                    let copier = ChunkCopier::new(file, schema_with_text, self.options)?;
-                    return Ok(Pipeline::Chunks(Box::new(copier), sink));
+        let rows =
+            match InputFile::open(self.input, with_index, self.request(TextHandling::AsBytes))? {
+                InputFile::Parquet(file) => {
+                    let schema_with_text = file
+                        .metadata
+                        .with_request(&self.request(TextHandling::ByParquet))?
+                        .schema()
+                        .clone();
+                    if self.format == Format::Parquet {
+                        let copier = ChunkCopier::new(file, schema_with_text, self.options)?;
+                        return Ok(Pipeline::Chunks(Box::new(copier), sink));
+                    }
+                    self.rows_of_parquet(&file, schema_with_text)?
                 }
-                self.rows_of_parquet(&file, schema_with_text)?
-            }
-            Source::Avro(input) => self.rows_of_avro(input)?,
-        };
+                InputFile::Avro(input) => self.rows_of_avro(input)?,
+            };
         Ok(match self.format {
             Format::Parquet => {
                 let writer = self.parquet_writer(&rows, sink)?;

@@ -8,7 +8,7 @@ use std::time::UNIX_EPOCH;
 use super::ConvertOptions;
 use crate::avro::container::Header;
 use crate::dataset::Dataset;
-use crate::dataset::source::Source;
+use crate::dataset::source::InputFile;
 use crate::error::Result;
 use crate::policy::marks::{Marks, SOURCE};
 
@@ -99,11 +99,11 @@ pub(super) fn expected(input: &Path, options: &str) -> Result<String> {
 
 /// The stamp that `output` carries, if it is a readable file with one.
 pub(super) fn found(output: &Path) -> Option<String> {
-    match Source::open(output, Default::default(), Default::default()).ok()? {
-        Source::Parquet(file) => Marks::Parquet(file.metadata.stored_metadata().file_metadata())
+    match InputFile::open(output, Default::default(), Default::default()).ok()? {
+        InputFile::Parquet(file) => Marks::Parquet(file.metadata.stored_metadata().file_metadata())
             .get(SOURCE)
             .map(str::to_owned),
-        Source::Avro(mut input) => Marks::Avro(&Header::read(&mut input).ok()?.entries)
+        InputFile::Avro(mut input) => Marks::Avro(&Header::read(&mut input).ok()?.entries)
             .get(SOURCE)
             .map(str::to_owned),
     }

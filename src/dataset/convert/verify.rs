@@ -7,7 +7,7 @@ use arrow::array::RecordBatch;
 use super::pipeline::{Conversion, Pipeline};
 use crate::avro::AvroReaderBuilder;
 use crate::avro::container::Header;
-use crate::dataset::source::{BATCH_ROWS, Batches, Source, boxed};
+use crate::dataset::source::{BATCH_ROWS, Batches, InputFile, boxed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::marks::Marks;
 use crate::policy::{Decision, ReadOptions, RebaseMode};
@@ -17,17 +17,17 @@ use crate::resolve::conform::{Conformer, Matching};
 /// What the footer of a file says, or its header and its framing.
 struct Outline {
     rows: u64,
-    source: Source,
+    source: InputFile,
     avro_header: Option<Header>,
 }
 
 impl Outline {
     fn of(path: &Path) -> Result<Self> {
-        let mut source = Source::open(path, Default::default(), Default::default())?;
+        let mut source = InputFile::open(path, Default::default(), Default::default())?;
         let mut avro_header = None;
         let rows = match &mut source {
-            Source::Parquet(file) => file.rows(),
-            Source::Avro(input) => avro_header
+            InputFile::Parquet(file) => file.rows(),
+            InputFile::Avro(input) => avro_header
                 .insert(Header::read(input)?)
                 .count_records(input)?,
         };
@@ -55,7 +55,7 @@ impl Conversion<'_> {
         {
             return Err(differs(output, "it has another codec"));
         }
-        if let Source::Parquet(file) = &found.source
+        if let InputFile::Parquet(file) = &found.source
             && let Pipeline::Chunks(copier, _) = self.prepare(std::io::sink())?
             && let Some(objection) = copier.objection_to(file.metadata.mended())
         {
@@ -169,12 +169,12 @@ fn read_as_stored(path: &Path) -> Result<(Decision, Batches)> {
         text: TextHandling::AsBytes,
         ..ReadOptions::as_stored().into()
     };
-    match Source::open(path, Default::default(), request)? {
-        Source::Parquet(file) => {
+    match InputFile::open(path, Default::default(), request)? {
+        InputFile::Parquet(file) => {
             let marks = Marks::Parquet(file.metadata.mended().file_metadata());
             Ok((Decision::new(&marks, &ReadOptions::new()), file.read_all()?))
         }
-        Source::Avro(input) => {
+        InputFile::Avro(input) => {
             let mut builder =
                 AvroReaderBuilder::new().with_rebase_options(ReadOptions::as_stored());
             builder.keeps_text_as_bytes = true;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use arrow::datatypes::{Field, Fields};
 
-use super::{Hints, mismatch};
+use super::{AvroFieldRules, mismatch};
 use crate::error::Result;
 use crate::resolve::names::positions_by_lower_case;
 
@@ -56,8 +56,13 @@ impl<'a> SourceFinder<'a> {
     }
 
     /// The source of the field `wanted`, which stands at `position`.
-    pub fn find(&self, position: usize, wanted: &Field, hints: &Hints) -> Result<Option<usize>> {
-        if let Some(settled) = hints.source {
+    pub fn find(
+        &self,
+        position: usize,
+        wanted: &Field,
+        rules: &AvroFieldRules,
+    ) -> Result<Option<usize>> {
+        if let Some(settled) = rules.source {
             return Ok(settled);
         }
         let name = wanted.name();
@@ -71,7 +76,7 @@ impl<'a> SourceFinder<'a> {
             return Ok(sources[position]);
         }
 
-        let mut names = std::iter::once(name).chain(&hints.aliases);
+        let mut names = std::iter::once(name).chain(&rules.aliases);
         if let Some(found) = names.find_map(|name| self.exactly(name).next()) {
             return Ok(Some(found));
         }

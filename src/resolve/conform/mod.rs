@@ -22,8 +22,6 @@ pub(crate) use matching::Matching;
 use matching::SourceFinder;
 use nested::list_item;
 pub(crate) use rules::AvroFieldRules;
-// The name by which `matching` imports it.
-use rules::AvroFieldRules as Hints;
 
 /// Turns batches into batches of the `wanted` schema.
 #[derive(Clone, Debug)]
