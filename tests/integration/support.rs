@@ -1,12 +1,14 @@
 //! Builds files with plain `parquet`, and reads them with ours.
 
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet_rebase::arrow::array::*;
 use parquet_rebase::arrow::compute::{cast, concat_batches};
 use parquet_rebase::arrow::datatypes::{DataType, Int64Type};
+use parquet_rebase::parquet::DecodeResult;
 use parquet_rebase::parquet::arrow as plain;
 use parquet_rebase::parquet::file::metadata::{
     ColumnChunkMetaDataBuilder, KeyValue, ParquetMetaDataReader, ParquetMetaDataWriter,
@@ -16,10 +18,11 @@ use parquet_rebase::parquet::file::properties::{
     EnabledStatistics, WriterProperties, WriterPropertiesBuilder,
 };
 use parquet_rebase::{
-    ArrowWriter, ArrowWriterOptions, Error, ParquetRecordBatchReader,
+    ArrowWriter, ArrowWriterOptions, Error, ParquetPushDecoderBuilder, ParquetRecordBatchReader,
     ParquetRecordBatchReaderBuilder, ReadOptions, TimeZone, TimestampType, WriteOptions,
 };
 
+/// A day in microseconds.
 pub const DAY: i64 = 86_400_000_000;
 pub const LOS_ANGELES: &str = "America/Los_Angeles";
 /// 0001-01-01, as a day in each calendar.
@@ -32,9 +35,9 @@ pub const PROLEPTIC_MICROS: i64 = -30_578_655_898_876_544;
 pub const LEAP_DAY: i32 = -354_221;
 
 pub fn testdata(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "testdata", name]
-        .iter()
-        .collect()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("testdata")
+        .join(name)
 }
 
 pub fn load(name: &str) -> Bytes {
@@ -58,10 +61,8 @@ pub fn days(values: impl IntoIterator<Item = impl Into<Option<i32>>>) -> ArrayRe
 }
 
 pub fn micros(values: impl IntoIterator<Item = impl Into<Option<i64>>>) -> ArrayRef {
-    Arc::new(
-        TimestampMicrosecondArray::from_iter(values.into_iter().map(Into::into))
-            .with_timezone("UTC"),
-    )
+    let array = TimestampMicrosecondArray::from_iter(values.into_iter().map(Into::into));
+    Arc::new(array.with_timezone("UTC"))
 }
 
 pub fn nanos(values: impl IntoIterator<Item = i64>) -> ArrayRef {
@@ -72,38 +73,38 @@ pub fn ints(values: impl IntoIterator<Item = i32>) -> ArrayRef {
     Arc::new(Int32Array::from_iter_values(values))
 }
 
+/// A batch whose columns are all nullable.
 pub fn batch<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
-    RecordBatch::try_from_iter_with_nullable(columns.map(|(name, array)| (name, array, true)))
-        .unwrap()
+    let nullable = columns.map(|(name, array)| (name, array, true));
+    RecordBatch::try_from_iter_with_nullable(nullable).unwrap()
 }
 
+/// The integers behind `array`: days for dates, and ticks of the unit for timestamps.
 pub fn numbers(array: &dyn Array) -> Vec<Option<i64>> {
-    cast(array, &DataType::Int64)
-        .unwrap()
-        .as_primitive::<Int64Type>()
-        .iter()
-        .collect()
+    let integers = cast(array, &DataType::Int64).unwrap();
+    integers.as_primitive::<Int64Type>().iter().collect()
 }
 
+/// [`numbers`], for an array without nulls.
 pub fn values(array: &dyn Array) -> Vec<i64> {
     numbers(array).into_iter().map(Option::unwrap).collect()
 }
 
 /// Properties with these footer keys. A key without a dot gets Spark's prefix.
 pub fn marked(keys: &[(&str, &str)]) -> WriterPropertiesBuilder {
-    let full = |key: &str| {
-        if key.contains('.') {
-            key.to_owned()
+    let mut entries = Vec::new();
+    for (key, value) in keys {
+        let full_key = if key.contains('.') {
+            key.to_string()
         } else {
             format!("org.apache.spark.{key}")
-        }
-    };
-    let keys = keys
-        .iter()
-        .map(|(key, value)| KeyValue::new(full(key), value.to_string()));
-    WriterProperties::builder().set_key_value_metadata(Some(keys.collect()))
+        };
+        entries.push(KeyValue::new(full_key, value.to_string()));
+    }
+    WriterProperties::builder().set_key_value_metadata(Some(entries))
 }
 
+/// The properties of a file that Spark 3.5 wrote in the hybrid calendar, in `zone`.
 pub fn legacy_in(zone: &str) -> WriterPropertiesBuilder {
     marked(&[
         ("version", "3.5.0"),
@@ -126,6 +127,7 @@ pub fn store(batch: &RecordBatch, properties: WriterPropertiesBuilder) -> Bytes 
     writer.into_inner().unwrap().into()
 }
 
+/// A file of `batch` by our writer.
 pub fn write_with(
     batch: &RecordBatch,
     options: WriteOptions,
@@ -147,12 +149,11 @@ pub fn as_int96(rows: &RecordBatch, options: WriteOptions) -> Bytes {
     write(rows, options.with_timestamp_type(TimestampType::Int96)).unwrap()
 }
 
+/// All of `reader`'s rows in one batch.
 pub fn collect(reader: impl RecordBatchReader) -> Result<RecordBatch, Error> {
     let schema = reader.schema();
-    Ok(concat_batches(
-        &schema,
-        &reader.collect::<Result<Vec<_>, _>>()?,
-    )?)
+    let batches = reader.collect::<Result<Vec<_>, _>>()?;
+    Ok(concat_batches(&schema, &batches)?)
 }
 
 pub fn open(file: &Bytes) -> ParquetRecordBatchReaderBuilder<Bytes> {
@@ -169,41 +170,39 @@ pub fn read(file: &Bytes) -> RecordBatch {
 
 /// What a reader that never rebases returns.
 pub fn read_plain(file: &Bytes) -> RecordBatch {
-    collect(plain::arrow_reader::ParquetRecordBatchReader::try_new(file.clone(), 1024).unwrap())
-        .unwrap()
+    let reader = plain::arrow_reader::ParquetRecordBatchReader::try_new(file.clone(), 1024);
+    collect(reader.unwrap()).unwrap()
 }
 
+/// The value of the first footer entry whose key ends with `key`.
 pub fn footer_key(file: &Bytes, key: &str) -> Option<String> {
-    let keys = open(file)
-        .stored_metadata()
-        .file_metadata()
-        .key_value_metadata()?
-        .clone();
-    keys.into_iter().find(|pair| pair.key.ends_with(key))?.value
+    let footer = open(file).stored_metadata().clone();
+    let entries = footer.file_metadata().key_value_metadata()?;
+    let entry = entries.iter().find(|entry| entry.key.ends_with(key))?;
+    entry.value.clone()
 }
 
-pub fn decode_pushed(
-    file: &Bytes,
-    builder: parquet_rebase::ParquetPushDecoderBuilder,
-) -> Vec<RecordBatch> {
-    use parquet_rebase::parquet::DecodeResult;
-    let fetch = |ranges: &[std::ops::Range<u64>]| {
-        ranges
-            .iter()
-            .map(|range| file.slice(range.start as usize..range.end as usize))
-            .collect()
-    };
-    let (mut builder, mut batches) = (builder, Vec::new());
+fn fetch(file: &Bytes, ranges: &[Range<u64>]) -> Vec<Bytes> {
+    ranges
+        .iter()
+        .map(|range| file.slice(range.start as usize..range.end as usize))
+        .collect()
+}
+
+/// Runs a push decoder to its end, and serves it from `file`, for pruning too.
+pub fn decode_pushed(file: &Bytes, mut builder: ParquetPushDecoderBuilder) -> Vec<RecordBatch> {
     while let Some(ranges) = builder.pruning_ranges().unwrap() {
-        builder
-            .push_pruning_ranges(ranges.clone(), fetch(&ranges))
-            .unwrap();
+        let data = fetch(file, &ranges);
+        builder.push_pruning_ranges(ranges, data).unwrap();
     }
+
     let mut decoder = builder.build().unwrap();
+    let mut batches = Vec::new();
     loop {
         match decoder.try_decode().unwrap() {
             DecodeResult::NeedsData(ranges) => {
-                decoder.push_ranges(ranges.clone(), fetch(&ranges)).unwrap()
+                let data = fetch(file, &ranges);
+                decoder.push_ranges(ranges, data).unwrap();
             }
             DecodeResult::Data(batch) => batches.push(batch),
             DecodeResult::Finished => return batches,
@@ -211,9 +210,9 @@ pub fn decode_pushed(
     }
 }
 
-pub fn push_builder(file: &Bytes) -> parquet_rebase::ParquetPushDecoderBuilder {
-    parquet_rebase::ParquetPushDecoderBuilder::try_new_decoder(open(file).stored_metadata().clone())
-        .unwrap()
+pub fn push_builder(file: &Bytes) -> ParquetPushDecoderBuilder {
+    let footer = open(file).stored_metadata().clone();
+    ParquetPushDecoderBuilder::try_new_decoder(footer).unwrap()
 }
 
 /// The values of one column over all `batches`.
@@ -237,6 +236,13 @@ pub fn field_file(name: &str) -> Bytes {
     load(&format!("field/{name}.parquet"))
 }
 
+/// Where `part` first occurs in `bytes`.
+#[track_caller]
+pub fn position_of(part: &[u8], bytes: &[u8]) -> usize {
+    let mut windows = bytes.windows(part.len());
+    windows.position(|window| window == part).unwrap()
+}
+
 /// `file` under a footer that `change` has edited. The footer claims `total` rows.
 pub fn with_footer(
     file: &Bytes,
@@ -247,30 +253,36 @@ pub fn with_footer(
     let mut groups = stored.row_groups().to_vec();
     change(&mut groups);
     let counted: i64 = groups.iter().map(RowGroupMetaData::num_rows).sum();
+
+    let changed = stored.into_builder().set_row_groups(groups).build();
     let mut footer = Vec::new();
-    ParquetMetaDataWriter::new(
-        &mut footer,
-        &stored.into_builder().set_row_groups(groups).build(),
-    )
-    .finish()
-    .unwrap();
-
-    // The writer counts the total itself. It is the last field before the list of row groups.
-    let total_field = |rows: i64| {
-        assert!(rows < 64, "a greater number takes two bytes");
-        [0x16, 2 * rows as u8, 0x19]
-    };
-    let position = footer
-        .windows(3)
-        .position(|bytes| bytes == total_field(counted))
+    ParquetMetaDataWriter::new(&mut footer, &changed)
+        .finish()
         .unwrap();
-    footer[position..position + 3].copy_from_slice(&total_field(total));
 
-    let footer_length =
-        u32::from_le_bytes(file[file.len() - 8..file.len() - 4].try_into().unwrap()) as usize;
-    [&file[..file.len() - 8 - footer_length], &footer]
-        .concat()
-        .into()
+    // The writer counts the total itself, so another one has to be patched into its output.
+    let position = position_of(&total_rows_in_thrift(counted), &footer);
+    footer[position..position + 3].copy_from_slice(&total_rows_in_thrift(total));
+
+    [without_footer(file), &footer].concat().into()
+}
+
+/// The footer's total of rows in Thrift's compact form, and the start of the list of row groups,
+/// which follows it.
+fn total_rows_in_thrift(rows: i64) -> [u8; 3] {
+    const NEXT_FIELD_IS_I64: u8 = 0x16;
+    const NEXT_FIELD_IS_LIST: u8 = 0x19;
+
+    assert!(rows < 64, "a greater number takes two bytes");
+    let zigzag = 2 * rows as u8;
+    [NEXT_FIELD_IS_I64, zigzag, NEXT_FIELD_IS_LIST]
+}
+
+/// A file ends with its footer, the footer's length in four bytes, and "PAR1".
+fn without_footer(file: &[u8]) -> &[u8] {
+    let (before_tail, tail) = file.split_at(file.len() - 8);
+    let footer_length = u32::from_le_bytes(tail[..4].try_into().unwrap()) as usize;
+    &before_tail[..before_tail.len() - footer_length]
 }
 
 pub fn change_chunk(
@@ -278,9 +290,8 @@ pub fn change_chunk(
     leaf: usize,
     change: impl FnOnce(ColumnChunkMetaDataBuilder) -> ColumnChunkMetaDataBuilder,
 ) {
-    group.columns_mut()[leaf] = change(group.column(leaf).clone().into_builder())
-        .build()
-        .unwrap();
+    let chunk = group.column(leaf).clone().into_builder();
+    group.columns_mut()[leaf] = change(chunk).build().unwrap();
 }
 
 /// The ids 0 to 39, in two row groups of two pages each.
@@ -296,14 +307,11 @@ pub fn forty_ids(properties: WriterPropertiesBuilder) -> Bytes {
 
 /// [`forty_ids`], but by its footer the first chunk ends after its first page.
 pub fn with_a_short_chunk() -> Bytes {
-    with_footer(
-        &forty_ids(marked(&[]).set_dictionary_enabled(false)),
-        40,
-        |groups| {
-            let one_page = groups[0].column(0).compressed_size() / 2;
-            change_chunk(&mut groups[0], 0, |chunk| {
-                chunk.set_total_compressed_size(one_page)
-            });
-        },
-    )
+    let file = forty_ids(marked(&[]).set_dictionary_enabled(false));
+    with_footer(&file, 40, |groups| {
+        let one_page = groups[0].column(0).compressed_size() / 2;
+        change_chunk(&mut groups[0], 0, |chunk| {
+            chunk.set_total_compressed_size(one_page)
+        });
+    })
 }
