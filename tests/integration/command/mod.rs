@@ -29,6 +29,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_parquet-rebase");
 /// A folder to run the command in, in Tokyo's time.
 pub struct Sandbox(tempfile::TempDir);
 
+/// How a run of the command ended, and what it printed.
 pub struct Ran {
     status: Option<i32>,
     stdout: String,
@@ -56,21 +57,16 @@ impl Sandbox {
 
     /// Every file under `folder`, by its path from there.
     fn tree(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
-        fn files(path: &Path) -> Vec<PathBuf> {
-            path.read_dir().map_or(vec![path.to_owned()], |entries| {
-                entries
-                    .flat_map(|entry| files(&entry.unwrap().path()))
-                    .collect()
-            })
-        }
         let root = self.path(folder);
-        let entry = |path: PathBuf| {
-            Some((
-                path.strip_prefix(&root).unwrap().display().to_string(),
-                std::fs::read(&path).ok()?,
-            ))
-        };
-        files(&root).into_iter().filter_map(entry).collect()
+        let mut tree = BTreeMap::new();
+        for path in files_under(&root) {
+            // A missing folder and a broken link have no contents, and are left out.
+            if let Ok(contents) = std::fs::read(&path) {
+                let name = path.strip_prefix(&root).unwrap().display().to_string();
+                tree.insert(name, contents);
+            }
+        }
+        tree
     }
 
     fn command(&self, program: &str) -> Command {
@@ -95,38 +91,40 @@ impl Sandbox {
     #[track_caller]
     fn select(&self, column: &str, condition: &str, flags: &str) -> Value {
         let flags = format!("--format jsonl --time-zone PST {flags}");
-        let sorted_values = |ran: Ran| {
-            let mut values: Vec<Value> = ran
-                .json_lines()
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|row| row[column].clone())
-                .collect();
-            values.sort_by_key(Value::to_string);
-            Value::from(values)
-        };
-        let by_cat =
-            sorted_values(self.run_with(format!("cat t {flags}").trim(), &["--where", condition]));
+        let cat = format!("cat t {flags}");
+        let by_cat = self
+            .run_with(cat.trim(), &["--where", condition])
+            .sorted_column(column);
+
         if cfg!(feature = "datafusion") {
+            let sql = format!("sql --table t=t {flags}");
             let query = format!("SELECT * FROM t WHERE {condition}");
-            let by_sql =
-                sorted_values(self.run_with(format!("sql --table t=t {flags}").trim(), &[&query]));
+            let by_sql = self.run_with(sql.trim(), &[&query]).sorted_column(column);
             assert_eq!(by_sql, by_cat, "sql and cat differ on {condition}");
         }
         by_cat
     }
 }
 
+/// The files at any depth under `path`, or `path` itself if it is not a folder.
+fn files_under(path: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = path.read_dir() else {
+        return vec![path.to_owned()];
+    };
+    let mut files = Vec::new();
+    for entry in entries {
+        files.extend(files_under(&entry.unwrap().path()));
+    }
+    files
+}
+
 impl Ran {
     fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr]
-            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Self {
             status: output.status.code(),
-            stdout,
-            stderr,
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
         }
     }
 
@@ -149,14 +147,23 @@ impl Ran {
             .map(|line| serde_json::from_str::<Value>(line).unwrap())
             .collect()
     }
+
+    /// One column of the printed JSON lines, sorted, since files may be read in any order.
+    #[track_caller]
+    fn sorted_column(self, column: &str) -> Value {
+        let mut values = Vec::new();
+        for row in self.json_lines().as_array().unwrap() {
+            values.push(row[column].clone());
+        }
+        values.sort_by_key(Value::to_string);
+        Value::from(values)
+    }
 }
 
 /// A legacy file of one row, whose day is 0001-01-01.
 fn legacy_row(id: i32) -> Bytes {
-    store(
-        &batch([("id", ints([id])), ("day", days([HYBRID_DAY]))]),
-        legacy_in("UTC"),
-    )
+    let row = batch([("id", ints([id])), ("day", days([HYBRID_DAY]))]);
+    store(&row, legacy_in("UTC"))
 }
 
 #[test]
@@ -175,13 +182,9 @@ fn wrong_usage_exits_with_2() {
 #[test]
 fn help_has_examples_and_shells_have_completions() {
     for name in ["cat", "convert", "inspect"] {
-        assert_mentions(
-            Sandbox::new().run_with(name, &["--help"]).succeeds(),
-            &[&format!("Example:\n  parquet-rebase {name} ")],
-        );
+        let help = Sandbox::new().run_with(name, &["--help"]).succeeds();
+        assert_mentions(help, &[&format!("Example:\n  parquet-rebase {name} ")]);
     }
-    assert_mentions(
-        Sandbox::new().run("completions bash").succeeds(),
-        &["--int96-rebase-mode", "corrected"],
-    );
+    let completions = Sandbox::new().run("completions bash").succeeds();
+    assert_mentions(completions, &["--int96-rebase-mode", "corrected"]);
 }
