@@ -2,8 +2,8 @@
 
 mod support;
 
-use std::fs::File;
 use std::io::sink;
+use std::path::Path;
 
 use peak_alloc::PeakAlloc;
 use support::workload::{Storage::*, *};
@@ -30,61 +30,55 @@ fn main() {
     println!(
         "\n| Peak heap, ancient, shuffled | Rows | Ours | Plain `parquet` |\n|---|--:|--:|--:|"
     );
-    for (storage, count) in [Date, Micros, Int96]
-        .into_iter()
-        .flat_map(|storage| [(storage, ROWS / 10), (storage, ROWS)])
-    {
-        let rows = table(vec![temporal(storage, Values::ShuffledAncient, count)], 1);
-        let properties = like_spark(&rows, storage).set_max_row_group_row_count(Some(GROUP_ROWS));
-        write(
-            File::create(&file).unwrap(),
-            &rows,
-            legacy(storage),
-            properties.clone(),
-        );
-        assert_holds(read_ours(&file), &rows);
-        let (ours, plain) = (
-            peak_kib(|| count_rows(read_ours(&file))),
-            peak_kib(|| count_rows(read_plain(&file, Some(rows.schema())))),
-        );
-        println!("| Read {storage:?} | {count} | {ours} KiB | {plain} KiB |");
-        let ours = peak_kib(|| write(sink(), &rows, legacy(storage), properties.clone()));
-        let plain = peak_kib(|| write_plain(&rows, properties));
-        println!("| Write {storage:?} | {count} | {ours} KiB | {plain} KiB |");
+    for storage in [Date, Micros, Int96] {
+        for count in [ROWS / 10, ROWS] {
+            read_and_write(&file, storage, count);
+        }
     }
     #[cfg(feature = "dataset")]
     convert(folder.path());
 }
 
+fn read_and_write(file: &Path, storage: Storage, count: usize) {
+    let rows = one_column(storage, Values::ShuffledAncient, count);
+    let properties = like_spark(&rows, storage).set_max_row_group_row_count(Some(GROUP_ROWS));
+    write_file(file, &rows, legacy(storage), properties.clone());
+    assert_holds(read_ours(file), &rows);
+
+    let ours = peak_kib(|| count_rows(read_ours(file)));
+    let plain = peak_kib(|| count_rows(read_plain(file, Some(rows.schema()))));
+    println!("| Read {storage:?} | {count} | {ours} KiB | {plain} KiB |");
+
+    let ours = peak_kib(|| write(sink(), &rows, legacy(storage), properties.clone()));
+    let plain = peak_kib(|| write_plain(&rows, properties));
+    println!("| Write {storage:?} | {count} | {ours} KiB | {plain} KiB |");
+}
+
 #[cfg(feature = "dataset")]
-fn convert(folder: &std::path::Path) {
+fn convert(folder: &Path) {
     use parquet_rebase::dataset::{ConvertOptions, Dataset};
 
     println!("\n| Peak heap of convert, 30 columns | Ours |\n|---|--:|");
-    let rows = table(
-        [Date, Int96]
-            .map(|storage| temporal(storage, Values::ShuffledAncient, 200_000))
-            .into(),
-        30,
-    );
+    let rows = mixed_table(&[Date, Int96], Values::ShuffledAncient, 200_000, 30);
     let file = folder.join("file");
     write_legacy(&file, &rows, Int96);
+
     for files in [4, 40] {
-        let [input, output] = ["in", "out"].map(|name| folder.join(format!("{name}{files}")));
+        let input = folder.join(format!("in{files}"));
+        let output = folder.join(format!("out{files}"));
         std::fs::create_dir(&input).unwrap();
-        (0..files)
-            .for_each(|number| std::fs::hard_link(&file, input.join(number.to_string())).unwrap());
+        for number in 0..files {
+            std::fs::hard_link(&file, input.join(number.to_string())).unwrap();
+        }
+
         let options = ConvertOptions::new(parquet_rebase::WriteOptions::new());
         let peak = peak_kib(|| {
-            Dataset::open([&input])
-                .unwrap()
-                .convert(&output, &options, |_, _| {})
-                .unwrap()
+            let dataset = Dataset::open([&input]).unwrap();
+            dataset.convert(&output, &options, |_, _| {}).unwrap()
         });
-        assert_holds(
-            read_plain(&output.join((files - 1).to_string()), None),
-            &rows,
-        );
+
+        let last_file = output.join((files - 1).to_string());
+        assert_holds(read_plain(&last_file, None), &rows);
         println!("| {files} files | {peak} KiB |");
     }
 }

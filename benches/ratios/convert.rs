@@ -13,42 +13,52 @@ use crate::support::workload::*;
 const FILES: usize = 8;
 const ROWS_PER_FILE: usize = 500_000;
 
-fn into_fresh(output: &Path, work: impl FnOnce()) -> Duration {
+/// Times `work`, which fills the folder `output`. Emptying that folder first is not timed.
+fn timed_into_empty(output: &Path, work: impl FnOnce()) -> Duration {
     _ = fs::remove_dir_all(output);
     fs::create_dir(output).unwrap();
     timed(work)
 }
 
+fn file_names() -> impl Iterator<Item = String> {
+    (0..FILES).map(|number| format!("{number}.parquet"))
+}
+
+fn convert(input: &Path, output: &Path) {
+    let options = ConvertOptions::new(WriteOptions::new());
+    let dataset = Dataset::open([input]).unwrap();
+    let summary = dataset.convert(output, &options, |_, _| {}).unwrap();
+    assert_eq!(summary.converted, FILES as u64);
+}
+
+/// Converting syncs each file, so the copy does too.
+fn copy_and_sync(input: &Path, output: &Path) {
+    for name in file_names() {
+        fs::copy(input.join(&name), output.join(&name)).unwrap();
+        File::open(output.join(name)).unwrap().sync_all().unwrap();
+    }
+}
+
 pub fn run(folder: &Path) {
     heading("Convert 30 columns, 2 ancient", "Copy and sync");
-    let [input, converted, copied] = ["in", "converted", "copied"].map(|name| folder.join(name));
-    let ancient = [Storage::Date, Storage::Int96]
-        .map(|storage| temporal(storage, Values::ShuffledAncient, ROWS_PER_FILE));
-    let rows = table(ancient.into(), 30);
-    let names = || (0..FILES).map(|number| format!("{number}.parquet"));
-    fs::create_dir(&input).unwrap();
-    names().for_each(|name| write_legacy(&input.join(name), &rows, Storage::Int96));
+    let input = folder.join("in");
+    let converted = folder.join("converted");
+    let copied = folder.join("copied");
 
-    let convert = || {
-        let options = ConvertOptions::new(WriteOptions::new());
-        let summary = Dataset::open([&input])
-            .unwrap()
-            .convert(&converted, &options, |_, _| {})
-            .unwrap();
-        assert_eq!(summary.converted, FILES as u64);
-    };
-    let copy = || {
-        for name in names() {
-            fs::copy(input.join(&name), copied.join(&name)).unwrap();
-            File::open(copied.join(name)).unwrap().sync_all().unwrap();
-        }
-    };
-    let case = format!("{FILES} files of {ROWS_PER_FILE} rows");
+    let storages = [Storage::Date, Storage::Int96];
+    let rows = mixed_table(&storages, Values::ShuffledAncient, ROWS_PER_FILE, 30);
+    fs::create_dir(&input).unwrap();
+    for name in file_names() {
+        write_legacy(&input.join(name), &rows, Storage::Int96);
+    }
+
     compare(
-        &case,
+        &format!("{FILES} files of {ROWS_PER_FILE} rows"),
         Goal::AtMost(3.0),
-        || into_fresh(&converted, convert),
-        || into_fresh(&copied, copy),
+        || timed_into_empty(&converted, || convert(&input, &converted)),
+        || timed_into_empty(&copied, || copy_and_sync(&input, &copied)),
     );
-    names().for_each(|name| assert_holds(read_plain(&converted.join(name), None), &rows));
+    for name in file_names() {
+        assert_holds(read_plain(&converted.join(name), None), &rows);
+    }
 }

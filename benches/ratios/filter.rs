@@ -16,20 +16,26 @@ use parquet_rebase::{Column, ParquetRecordBatchReaderBuilder as Builder, Predica
 use crate::support::report::{Goal, compare, heading, row, timed};
 use crate::support::workload::*;
 
-/// A file that counts the bytes taken from it.
-struct Counted<T>(T, Arc<AtomicUsize>);
+/// Moves the wanted rows off the round numbers at which pages start.
+const ROW_OFFSET: usize = 77;
+
+/// A file, or a reader of one, that counts the bytes taken from it.
+struct Counted<T> {
+    inner: T,
+    bytes_read: Arc<AtomicUsize>,
+}
 
 impl Length for Counted<File> {
     fn len(&self) -> u64 {
-        self.0.len()
+        self.inner.len()
     }
 }
 
 impl<T: std::io::Read> std::io::Read for Counted<T> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        self.0
-            .read(buffer)
-            .inspect(|length| _ = self.1.fetch_add(*length, Ordering::Relaxed))
+        let length = self.inner.read(buffer)?;
+        self.bytes_read.fetch_add(length, Ordering::Relaxed);
+        Ok(length)
     }
 }
 
@@ -37,81 +43,125 @@ impl ChunkReader for Counted<File> {
     type T = Counted<<File as ChunkReader>::T>;
 
     fn get_read(&self, start: u64) -> Result<Self::T> {
-        Ok(Counted(self.0.get_read(start)?, self.1.clone()))
+        Ok(Counted {
+            inner: self.inner.get_read(start)?,
+            bytes_read: self.bytes_read.clone(),
+        })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
-        self.1.fetch_add(length, Ordering::Relaxed);
-        self.0.get_bytes(start, length)
+        self.bytes_read.fetch_add(length, Ordering::Relaxed);
+        self.inner.get_bytes(start, length)
     }
 }
 
-/// The values that pass, and the bytes read.
-fn filter(file: &Path, predicate: &Predicate, prunes: bool) -> (Vec<i64>, usize) {
-    let (bytes, predicate) = (Arc::new(AtomicUsize::new(0)), predicate.clone());
-    let builder = Builder::try_new(Counted(File::open(file).unwrap(), bytes.clone())).unwrap();
-    let builder = if prunes {
-        builder.with_predicate(predicate).unwrap()
-    } else {
-        let test = ArrowPredicateFn::new(ProjectionMask::all(), move |batch| {
-            Ok(predicate.evaluate(&batch)?)
-        });
-        builder.with_row_filter(RowFilter::new(vec![Box::new(test)]))
+#[derive(Clone, Copy)]
+enum Pruning {
+    On,
+    /// The predicate runs as a row filter, which decodes every row.
+    Off,
+}
+
+struct Filtered {
+    values: Vec<i64>,
+    bytes_read: usize,
+}
+
+fn filter(file: &Path, predicate: &Predicate, pruning: Pruning) -> Filtered {
+    let bytes_read = Arc::new(AtomicUsize::new(0));
+    let input = Counted {
+        inner: File::open(file).unwrap(),
+        bytes_read: bytes_read.clone(),
     };
-    let reader = builder.with_batch_size(BATCH_ROWS).build().unwrap();
-    (
-        reader
-            .flat_map(|batch| numbers(batch.unwrap().column(0)))
-            .collect(),
-        bytes.load(Ordering::Relaxed),
-    )
+    let builder = Builder::try_new(input).unwrap();
+    let builder = match pruning {
+        Pruning::On => builder.with_predicate(predicate.clone()).unwrap(),
+        Pruning::Off => builder.with_row_filter(as_row_filter(predicate.clone())),
+    };
+
+    let mut values = Vec::new();
+    for batch in builder.with_batch_size(BATCH_ROWS).build().unwrap() {
+        values.extend(numbers(batch.unwrap().column(0)));
+    }
+    Filtered {
+        values,
+        bytes_read: bytes_read.load(Ordering::Relaxed),
+    }
+}
+
+fn as_row_filter(predicate: Predicate) -> RowFilter {
+    let test = ArrowPredicateFn::new(ProjectionMask::all(), move |batch| {
+        Ok(predicate.evaluate(&batch)?)
+    });
+    RowFilter::new(vec![Box::new(test)])
+}
+
+/// `count` of `values`, at equal distances.
+fn spread_over(values: &[i64], count: usize) -> Vec<i64> {
+    (1..=count)
+        .map(|number| values[number * values.len() / (count + 1) + ROW_OFFSET])
+        .collect()
+}
+
+fn is_one_of(micros: &[i64]) -> Predicate {
+    let labels = micros
+        .iter()
+        .map(|at| Label::instant(i128::from(*at) * 1000));
+    Column::new("c0").is_in(labels)
 }
 
 pub fn run(folder: &Path) {
-    let rows = table(
-        vec![temporal(Storage::Micros, Values::SortedAncient, ROWS)],
-        1,
+    let rows = one_column(Storage::Micros, Values::SortedAncient, ROWS);
+    let legacy_file = folder.join("legacy");
+    let corrected_file = folder.join("corrected");
+    let one_group = like_spark(&rows, Storage::Micros).set_max_row_group_bytes(None);
+    write_file(
+        &legacy_file,
+        &rows,
+        legacy(Storage::Micros),
+        one_group.clone(),
     );
-    let [legacy_file, corrected_file] = ["legacy", "corrected"].map(|name| folder.join(name));
-    for (file, options) in [
-        (&legacy_file, legacy(Storage::Micros)),
-        (&corrected_file, WriteOptions::new()),
-    ] {
-        write(
-            File::create(file).unwrap(),
-            &rows,
-            options,
-            like_spark(&rows, Storage::Micros).set_max_row_group_bytes(None),
-        );
-    }
+    write_file(&corrected_file, &rows, WriteOptions::new(), one_group);
+
     let values = numbers(rows.column(0));
-    let cases = [("Point", 1), ("IN, 11 values", 11)].map(|(name, count)| {
-        let wanted: Vec<i64> = (1..=count)
-            .map(|number| values[number * ROWS / (count + 1) + 77])
-            .collect();
-        let predicate = Column::new("c0").is_in(
+    let mut cases = Vec::new();
+    for (name, count) in [("Point", 1), ("IN, 11 values", 11)] {
+        let wanted = spread_over(&values, count);
+        let predicate = is_one_of(&wanted);
+        assert_eq!(filter(&legacy_file, &predicate, Pruning::On).values, wanted);
+        assert_eq!(
+            filter(&legacy_file, &predicate, Pruning::Off).values,
             wanted
-                .iter()
-                .map(|at| Label::instant(i128::from(*at) * 1000)),
         );
-        for (file, prunes) in [
-            (&legacy_file, true),
-            (&legacy_file, false),
-            (&corrected_file, true),
-        ] {
-            assert_eq!(filter(file, &predicate, prunes).0, wanted);
-        }
-        (name, predicate)
-    });
+        assert_eq!(
+            filter(&corrected_file, &predicate, Pruning::On).values,
+            wanted
+        );
+        cases.push((name, predicate));
+    }
+
     heading("Filter, sorted legacy Micros", "Without pruning");
     for (name, predicate) in &cases {
-        let time = |prunes| timed(|| filter(&legacy_file, predicate, prunes));
-        compare(name, Goal::FasterBy(50.0), || time(true), || time(false));
+        compare(
+            name,
+            Goal::FasterBy(50.0),
+            || timed(|| filter(&legacy_file, predicate, Pruning::On)),
+            || timed(|| filter(&legacy_file, predicate, Pruning::Off)),
+        );
     }
+
     heading("Bytes that the filter reads", "Corrected file");
     for (name, predicate) in &cases {
-        let sizes = [&legacy_file, &corrected_file]
-            .map(|file| filter(file, predicate, true).1 as f64 / 1024.0);
-        row(name, Goal::AtMost(1.1), sizes, "KiB", sizes[0] / sizes[1]);
+        let kib_read = |file| filter(file, predicate, Pruning::On).bytes_read as f64 / 1024.0;
+        let of_legacy = kib_read(&legacy_file);
+        let of_corrected = kib_read(&corrected_file);
+        let ratio = of_legacy / of_corrected;
+        row(
+            name,
+            Goal::AtMost(1.1),
+            [of_legacy, of_corrected],
+            "KiB",
+            ratio,
+        );
     }
 }

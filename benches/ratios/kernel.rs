@@ -10,23 +10,27 @@ use parquet_rebase::{Direction, rebase_array};
 use crate::support::report::{Goal, compare, heading, timed};
 use crate::support::workload::*;
 
+const MEASURED_JUMPS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/calendar-jumps.txt");
+
 /// Each switch point and what is added from there on, as measured from Spark.
+///
+/// `subject` is a zone or "days". The file counts in seconds or days, each of which is `ticks` of
+/// the column's unit.
 fn switches<N: TryFrom<i64, Error: std::fmt::Debug>>(subject: &str, ticks: i64) -> Vec<[N; 2]> {
-    let text = std::fs::read_to_string(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/testdata/calendar-jumps.txt"
-    ))
-    .unwrap();
+    // A line looks like `Zone/A,Zone/B read at:shift at:shift`.
+    let text = std::fs::read_to_string(MEASURED_JUMPS).unwrap();
     let mut tables = text.lines().filter_map(|line| line.split_once(" read "));
     let (_, table) = tables
         .find(|(subjects, _)| subjects.split(',').any(|name| name == subject))
         .unwrap();
-    let number = |text: &str| N::try_from(text.parse::<i64>().unwrap() * ticks).unwrap();
-    table
-        .split(' ')
-        .map(|jump| jump.split_once(':').unwrap())
-        .map(|(at, shift)| [at, shift].map(number))
-        .collect()
+
+    let in_ticks = |text: &str| N::try_from(text.parse::<i64>().unwrap() * ticks).unwrap();
+    let mut switches = Vec::new();
+    for jump in table.split(' ') {
+        let (at, shift) = jump.split_once(':').unwrap();
+        switches.push([in_ticks(at), in_ticks(shift)]);
+    }
+    switches
 }
 
 fn by_linear_search<N: ArrowNativeTypeOp>(values: &mut [N], switches: &[[N; 2]]) {
@@ -40,18 +44,18 @@ fn by_linear_search<N: ArrowNativeTypeOp>(values: &mut [N], switches: &[[N; 2]])
 }
 
 fn case<T: ArrowPrimitiveType>(storage: Storage, switches: &[[T::Native; 2]]) {
-    let (zone, proleptic) = (zone(), temporal(storage, Values::ShuffledAncient, ROWS));
+    let zone = zone();
+    let proleptic = temporal(storage, Values::ShuffledAncient, ROWS);
     let hybrid = rebase_array(proleptic.clone(), Direction::ToHybrid, &zone).unwrap();
     let stored = hybrid.as_primitive::<T>().values();
+
+    // Both ways must be right. `assert_eq` would print millions of values.
     let mut searched = stored.to_vec();
     by_linear_search(&mut searched, switches);
     assert!(searched == proleptic.as_primitive::<T>().values().as_ref());
-    assert!(
-        rebase_array(hybrid.clone(), Direction::ToProleptic, &zone)
-            .unwrap()
-            .as_ref()
-            == proleptic.as_ref()
-    );
+    let rebased = rebase_array(hybrid.clone(), Direction::ToProleptic, &zone).unwrap();
+    assert!(rebased.as_ref() == proleptic.as_ref());
+    drop(rebased);
 
     // Each batch is copied first, off the clock, so that it is in the cache as a decoded one would be.
     let ours = |values: Vec<T::Native>| -> Duration {

@@ -31,7 +31,9 @@ fn main() {
         #[cfg(feature = "dataset")]
         ("convert", convert::run),
     ];
-    for (_, run) in groups.iter().filter(|(name, _)| is_chosen(name)) {
-        run(folder.path());
+    for (name, run) in groups {
+        if is_chosen(name) {
+            run(folder.path());
+        }
     }
 }

@@ -11,7 +11,7 @@ use parquet_rebase::{ParquetRecordBatchReaderBuilder, WriteOptions};
 use crate::support::report::{Goal, compare, heading, timed};
 use crate::support::workload::{Storage::*, Values::*, *};
 
-/// Plain `parquet` is asked for the types that we return.
+/// Times both readers on `file`, which holds `rows`. Plain `parquet` is asked for our types.
 fn case(name: &str, limit: f64, file: &Path, rows: &RecordBatch) {
     beside_plain(name, Goal::AtMost(limit), file, rows, Some(rows.schema()));
 }
@@ -21,108 +21,89 @@ fn beside_plain(
     goal: Goal,
     file: &Path,
     rows: &RecordBatch,
-    schema: Option<SchemaRef>,
+    plain_schema: Option<SchemaRef>,
 ) {
     assert_holds(read_ours(file), rows);
     compare(
         name,
         goal,
         || timed(|| count_rows(read_ours(file))),
-        || timed(|| count_rows(read_plain(file, schema.clone()))),
+        || timed(|| count_rows(read_plain(file, plain_schema.clone()))),
     );
+}
+
+fn read_corrected(file: &Path, storage: Storage) {
+    let rows = one_column(storage, ShuffledAncient, ROWS);
+    let corrected = in_storage(WriteOptions::new(), storage);
+    write_file(file, &rows, corrected, like_spark(&rows, storage));
+
+    case(&format!("{storage:?}, corrected"), 1.02, file, &rows);
+    if storage == Int96 {
+        let name = "Int96, corrected, beside nanoseconds";
+        beside_plain(name, Goal::None, file, &rows, None);
+    }
+}
+
+fn read_legacy(file: &Path, storage: Storage) {
+    let modern_limit = if storage == Int96 { 1.1 } else { 1.02 };
+    let shuffled_limit = if storage == Micros { 2.0 } else { 1.5 };
+    for (name, values, limit) in [
+        ("modern", Modern, modern_limit),
+        ("1% sentinels", Sentinels, 1.3),
+        ("ancient, sorted", SortedAncient, 1.3),
+        ("ancient, shuffled", ShuffledAncient, shuffled_limit),
+    ] {
+        let rows = one_column(storage, values, ROWS);
+        write_legacy(file, &rows, storage);
+        case(&format!("{storage:?}, legacy, {name}"), limit, file, &rows);
+    }
 }
 
 pub fn run(folder: &Path) {
     heading("Read", "Plain `parquet`");
     let file = folder.join("read");
     for storage in [Date, Micros, Int96] {
-        let rows = table(vec![temporal(storage, ShuffledAncient, ROWS)], 1);
-        write(
-            File::create(&file).unwrap(),
-            &rows,
-            in_storage(WriteOptions::new(), storage),
-            like_spark(&rows, storage),
-        );
-        case(&format!("{storage:?}, corrected"), 1.02, &file, &rows);
-        if storage == Int96 {
-            beside_plain(
-                "Int96, corrected, beside nanoseconds",
-                Goal::None,
-                &file,
-                &rows,
-                None,
-            );
-        }
-        let cases = [
-            ("modern", Modern, if storage == Int96 { 1.1 } else { 1.02 }),
-            ("1% sentinels", Sentinels, 1.3),
-            ("ancient, sorted", SortedAncient, 1.3),
-            (
-                "ancient, shuffled",
-                ShuffledAncient,
-                if storage == Micros { 2.0 } else { 1.5 },
-            ),
-        ];
-        for (name, values, limit) in cases {
-            let rows = table(vec![temporal(storage, values, ROWS)], 1);
-            write_legacy(&file, &rows, storage);
-            case(&format!("{storage:?}, legacy, {name}"), limit, &file, &rows);
-        }
+        read_corrected(&file, storage);
+        read_legacy(&file, storage);
     }
-    let rows = table(
-        [Date, Micros, Int96]
-            .map(|storage| temporal(storage, ShuffledAncient, ROWS / 10))
-            .into(),
-        20,
-    );
+
+    let rows = mixed_table(&[Date, Micros, Int96], ShuffledAncient, ROWS / 10, 20);
     write_legacy(&file, &rows, Int96);
     case("20 mixed columns, 3 ancient", 1.05, &file, &rows);
 }
 
+fn open_ours(file: &Path) -> impl Sized {
+    let builder = ParquetRecordBatchReaderBuilder::try_new(File::open(file).unwrap());
+    builder.unwrap().build().unwrap()
+}
+
+fn open_plain(file: &Path) -> impl Sized {
+    let builder = PlainBuilder::try_new(File::open(file).unwrap());
+    builder.unwrap().build().unwrap()
+}
+
 pub fn open(folder: &Path) {
+    const COLUMNS: usize = 1000;
+    const ROW_GROUPS: usize = 100;
+    const GROUP_ROWS: usize = 10;
+
     heading("Open 1,000 columns, 100 row groups", "Plain `parquet`");
     let file = folder.join("wide");
-    for (storage, values) in [(Micros, Modern), (Int96, ShuffledAncient)] {
-        let rows = table(
-            (0..200)
-                .map(|column| temporal([Date, storage][column % 2], values, 1000))
-                .collect(),
-            1000,
-        );
-        let properties = like_spark(&rows, storage).set_max_row_group_row_count(Some(10));
-        write(
-            File::create(&file).unwrap(),
-            &rows,
-            legacy(storage),
-            properties,
-        );
+    for (storage, values, age) in [
+        (Micros, Modern, "modern"),
+        (Int96, ShuffledAncient, "ancient"),
+    ] {
+        let storages = [Date, storage].repeat(100);
+        let rows = mixed_table(&storages, values, ROW_GROUPS * GROUP_ROWS, COLUMNS);
+        let properties = like_spark(&rows, storage).set_max_row_group_row_count(Some(GROUP_ROWS));
+        write_file(&file, &rows, legacy(storage), properties);
         assert_holds(read_ours(&file), &rows);
+
         compare(
-            &format!(
-                "200 of them Date and {storage:?}, {}",
-                if values == Modern {
-                    "modern"
-                } else {
-                    "ancient"
-                }
-            ),
+            &format!("200 of them Date and {storage:?}, {age}"),
             Goal::AtMost(1.1),
-            || {
-                timed(|| {
-                    ParquetRecordBatchReaderBuilder::try_new(File::open(&file).unwrap())
-                        .unwrap()
-                        .build()
-                        .unwrap()
-                })
-            },
-            || {
-                timed(|| {
-                    PlainBuilder::try_new(File::open(&file).unwrap())
-                        .unwrap()
-                        .build()
-                        .unwrap()
-                })
-            },
+            || timed(|| open_ours(&file)),
+            || timed(|| open_plain(&file)),
         );
     }
 }

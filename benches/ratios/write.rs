@@ -3,6 +3,9 @@
 use std::io::sink;
 use std::path::Path;
 
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+
 use crate::support::report::{Goal, compare, heading, timed};
 use crate::support::workload::{Storage::*, *};
 
@@ -10,16 +13,11 @@ pub fn run(folder: &Path) {
     heading("Write, legacy, ancient, shuffled", "Plain `ArrowWriter`");
     let file = folder.join("written");
     for (storage, limit) in [(Date, 1.1), (Micros, 1.1), (Int96, 2.0)] {
-        let rows = table(vec![temporal(storage, Values::ShuffledAncient, ROWS)], 1);
-        let snappy = parquet::file::properties::WriterProperties::builder();
-        let snappy = snappy.set_compression(parquet::basic::Compression::SNAPPY);
-        write(
-            std::fs::File::create(&file).unwrap(),
-            &rows,
-            legacy(storage),
-            snappy.clone(),
-        );
+        let rows = one_column(storage, Values::ShuffledAncient, ROWS);
+        let snappy = WriterProperties::builder().set_compression(Compression::SNAPPY);
+        write_file(&file, &rows, legacy(storage), snappy.clone());
         assert_holds(read_ours(&file), &rows);
+
         let plain = || write_plain(&rows, snappy.clone());
         let ours = || write(sink(), &rows, legacy(storage), snappy.clone());
         compare(

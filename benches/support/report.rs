@@ -1,5 +1,6 @@
 //! Times two ways of doing one job side by side, and prints their ratio as a table row.
 
+use std::fmt;
 use std::time::{Duration, Instant};
 
 const MIN_ROUNDS: usize = 5;
@@ -12,6 +13,34 @@ pub enum Goal {
     /// The baseline's cost over ours.
     FasterBy(f64),
     None,
+}
+
+impl Goal {
+    fn is_met(self, cost_ratio: f64) -> bool {
+        match self {
+            Self::AtMost(limit) => cost_ratio <= limit,
+            Self::FasterBy(factor) => cost_ratio * factor <= 1.0,
+            Self::None => true,
+        }
+    }
+
+    /// The ratio, the same way up as the goal.
+    fn format_ratio(self, cost_ratio: f64) -> String {
+        match self {
+            Self::AtMost(_) | Self::None => format!("{cost_ratio:.2}×"),
+            Self::FasterBy(_) => format!("{:.1}× faster", 1.0 / cost_ratio),
+        }
+    }
+}
+
+impl fmt::Display for Goal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::AtMost(limit) => write!(f, "≤ {limit}×"),
+            Self::FasterBy(factor) => write!(f, "≥ {factor}×"),
+            Self::None => write!(f, "None"),
+        }
+    }
 }
 
 /// Whether the command line names this group of cases, or names none.
@@ -27,21 +56,14 @@ pub fn heading(title: &str, baseline: &str) {
     println!("\n| {title} | Ours | {baseline} | Ratio | Goal |\n|---|--:|--:|--:|---|");
 }
 
+/// Prints the cost of both ways in `unit`. `cost_ratio` is ours over the baseline's.
 pub fn row(case: &str, goal: Goal, [ours, baseline]: [f64; 2], unit: &str, cost_ratio: f64) {
-    let (ratio, goal, is_met) = match goal {
-        Goal::AtMost(limit) => (
-            format!("{cost_ratio:.2}×"),
-            format!("≤ {limit}×"),
-            cost_ratio <= limit,
-        ),
-        Goal::None => (format!("{cost_ratio:.2}×"), "None".to_owned(), true),
-        Goal::FasterBy(factor) => (
-            format!("{:.1}× faster", 1.0 / cost_ratio),
-            format!("≥ {factor}×"),
-            cost_ratio * factor <= 1.0,
-        ),
+    let ratio = goal.format_ratio(cost_ratio);
+    let verdict = if goal.is_met(cost_ratio) {
+        ""
+    } else {
+        ", missed"
     };
-    let verdict = if is_met { "" } else { ", missed" };
     println!("| {case} | {ours:.1} {unit} | {baseline:.1} {unit} | {ratio} | {goal}{verdict} |");
 }
 
@@ -51,30 +73,41 @@ pub fn timed<T>(work: impl FnOnce() -> T) -> Duration {
     start.elapsed()
 }
 
-/// The two take turns, and swap places each round. The ratio is the median over the rounds, so drift cancels.
+fn median(mut figures: Vec<f64>) -> f64 {
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
+}
+
+fn in_millis(time: Duration) -> f64 {
+    time.as_secs_f64() * 1000.0
+}
+
+/// The two take turns, and swap places each round. The ratio is the median over the rounds, so
+/// that a drift in the machine's speed cancels out.
 pub fn compare(
     case: &str,
     goal: Goal,
     mut ours: impl FnMut() -> Duration,
     mut baseline: impl FnMut() -> Duration,
 ) {
-    let (start, mut rounds) = (Instant::now(), Vec::new());
-    while rounds.len() < MIN_ROUNDS || start.elapsed() < MIN_TIME {
-        let early = (rounds.len() % 2 == 0).then(&mut baseline);
-        rounds.push(
-            [ours(), early.unwrap_or_else(&mut baseline)].map(|time| time.as_secs_f64() * 1000.0),
-        );
+    let mut our_times = Vec::new();
+    let mut baseline_times = Vec::new();
+    let mut ratios = Vec::new();
+
+    let start = Instant::now();
+    let mut round = 0;
+    while round < MIN_ROUNDS || start.elapsed() < MIN_TIME {
+        if round % 2 == 0 {
+            baseline_times.push(in_millis(baseline()));
+            our_times.push(in_millis(ours()));
+        } else {
+            our_times.push(in_millis(ours()));
+            baseline_times.push(in_millis(baseline()));
+        }
+        ratios.push(our_times[round] / baseline_times[round]);
+        round += 1;
     }
-    let median = |figure: fn(&[f64; 2]) -> f64| {
-        let mut figures: Vec<f64> = rounds.iter().map(figure).collect();
-        figures.sort_by(f64::total_cmp);
-        figures[figures.len() / 2]
-    };
-    row(
-        case,
-        goal,
-        [median(|round| round[0]), median(|round| round[1])],
-        "ms",
-        median(|round| round[0] / round[1]),
-    );
+
+    let times = [median(our_times), median(baseline_times)];
+    row(case, goal, times, "ms", median(ratios));
 }

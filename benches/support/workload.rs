@@ -21,14 +21,19 @@ use parquet_rebase::{ArrowWriter, ArrowWriterOptions, TimeZone, TimestampType, W
 
 pub const ROWS: usize = 20_000_000;
 pub const BATCH_ROWS: usize = 8192;
+/// A day in microseconds.
 pub const DAY: i64 = 86_400_000_000;
 pub const ZONE: &str = "America/Los_Angeles";
 /// From 0001-01-02 to September 1582.
 const ANCIENT_DAYS: Range<i64> = -719_161..-141_450;
+/// From 1970 to 2030.
 const MODERN_DAYS: Range<i64> = 0..22_000;
 /// Midnight of 0001-01-01 in Los Angeles.
 const SENTINEL: i64 = -62_135_568_422_000_000;
 const PAGE_ROWS: usize = 20_000;
+const ROW_GROUP_BYTES: usize = 128 << 20;
+/// About what one of the texts in [`table`] takes in a page.
+const TEXT_BYTES: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Storage {
@@ -55,13 +60,14 @@ pub fn legacy(storage: Storage) -> WriteOptions {
 }
 
 pub fn in_storage(options: WriteOptions, storage: Storage) -> WriteOptions {
-    options.with_timestamp_type(if storage == Storage::Int96 {
-        TimestampType::Int96
-    } else {
-        TimestampType::Micros
-    })
+    let timestamp_type = match storage {
+        Storage::Int96 => TimestampType::Int96,
+        Storage::Date | Storage::Micros => TimestampType::Micros,
+    };
+    options.with_timestamp_type(timestamp_type)
 }
 
+/// A column of proleptic dates or timestamps. Equal arguments give equal values.
 pub fn temporal(storage: Storage, values: Values, rows: usize) -> ArrayRef {
     let mut random = fastrand::Rng::with_seed(storage as u64);
     let step = (ANCIENT_DAYS.end - ANCIENT_DAYS.start) * DAY / rows as i64;
@@ -81,29 +87,39 @@ pub fn temporal(storage: Storage, values: Values, rows: usize) -> ArrayRef {
     }
 }
 
-/// The `temporal` columns, and then integers, floats and texts of few and of many values, up to `width`.
-pub fn table(mut columns: Vec<ArrayRef>, width: usize) -> RecordBatch {
-    let (rows, mut random) = (columns[0].len(), fastrand::Rng::with_seed(7));
-    while columns.len() < width {
-        let mut texts = |distinct: u32| {
-            (0..rows)
-                .map(|_| format!("item {}", random.u32(..distinct)))
-                .collect::<Vec<_>>()
-        };
-        columns.push(match columns.len() % 5 {
-            0 => Arc::new(StringArray::from(texts(200))),
-            1 => Arc::new(StringArray::from(texts(u32::MAX))),
-            2 => Arc::new(Int32Array::from_iter_values(
-                (0..rows).map(|_| random.i32(0..1000)),
-            )),
-            3 => Arc::new(Int64Array::from_iter_values(
-                (0..rows).map(|_| random.i64(0..1 << 40)),
-            )),
-            _ => Arc::new(Float64Array::from_iter_values(
-                (0..rows).map(|_| random.f64()),
-            )),
-        });
+fn random_texts(random: &mut fastrand::Rng, rows: usize, distinct: u32) -> ArrayRef {
+    let texts = (0..rows).map(|_| format!("item {}", random.u32(..distinct)));
+    Arc::new(StringArray::from(texts.collect::<Vec<_>>()))
+}
+
+/// One of five kinds of column that have nothing to rebase, by its `position` in the table.
+fn filler_column(random: &mut fastrand::Rng, rows: usize, position: usize) -> ArrayRef {
+    match position % 5 {
+        0 => random_texts(random, rows, 200),
+        1 => random_texts(random, rows, u32::MAX),
+        2 => {
+            let small = (0..rows).map(|_| random.i32(0..1000));
+            Arc::new(Int32Array::from_iter_values(small))
+        }
+        3 => {
+            let large = (0..rows).map(|_| random.i64(0..1 << 40));
+            Arc::new(Int64Array::from_iter_values(large))
+        }
+        _ => {
+            let fractions = (0..rows).map(|_| random.f64());
+            Arc::new(Float64Array::from_iter_values(fractions))
+        }
     }
+}
+
+/// `columns`, and then texts, integers and floats up to `width`. They are named `c0`, `c1` and so on.
+pub fn table(mut columns: Vec<ArrayRef>, width: usize) -> RecordBatch {
+    let rows = columns[0].len();
+    let mut random = fastrand::Rng::with_seed(7);
+    for position in columns.len()..width {
+        columns.push(filler_column(&mut random, rows, position));
+    }
+
     let named = columns
         .into_iter()
         .enumerate()
@@ -111,20 +127,35 @@ pub fn table(mut columns: Vec<ArrayRef>, width: usize) -> RecordBatch {
     RecordBatch::try_from_iter_with_nullable(named).unwrap()
 }
 
+/// A table of one [`temporal`] column.
+pub fn one_column(storage: Storage, values: Values, rows: usize) -> RecordBatch {
+    table(vec![temporal(storage, values, rows)], 1)
+}
+
+/// A [`table`] that starts with a [`temporal`] column for each of `storages`.
+pub fn mixed_table(storages: &[Storage], values: Values, rows: usize, width: usize) -> RecordBatch {
+    let mut columns = Vec::new();
+    for storage in storages {
+        columns.push(temporal(*storage, values, rows));
+    }
+    table(columns, width)
+}
+
 pub fn numbers(array: &dyn Array) -> Vec<i64> {
-    cast(array, &DataType::Int64)
-        .unwrap()
-        .as_primitive::<Int64Type>()
-        .values()
-        .to_vec()
+    let integers = cast(array, &DataType::Int64).unwrap();
+    integers.as_primitive::<Int64Type>().values().to_vec()
 }
 
 /// Spark gives up a column's dictionary unless it makes the first page smaller.
 fn keeps_dictionary(array: &dyn Array) -> bool {
     let page = cast(&array.slice(0, array.len().min(PAGE_ROWS)), &DataType::Utf8).unwrap();
     let distinct = page.as_string::<i32>().iter().collect::<HashSet<_>>().len();
-    let bits = array.data_type().primitive_width().unwrap_or(12) * 8;
-    distinct * bits + page.len() * (distinct.ilog2() as usize + 1) < page.len() * bits
+    let value_bits = array.data_type().primitive_width().unwrap_or(TEXT_BYTES) * 8;
+    let index_bits = distinct.ilog2() as usize + 1;
+
+    let with_dictionary = distinct * value_bits + page.len() * index_bits;
+    let without_dictionary = page.len() * value_bits;
+    with_dictionary < without_dictionary
 }
 
 /// Snappy, pages of 20,000 rows, row groups of 128 MiB, and no statistics for INT96.
@@ -133,7 +164,7 @@ pub fn like_spark(rows: &RecordBatch, storage: Storage) -> WriterPropertiesBuild
         .set_compression(Compression::SNAPPY)
         .set_data_page_row_count_limit(PAGE_ROWS)
         .set_max_row_group_row_count(None)
-        .set_max_row_group_bytes(Some(128 << 20));
+        .set_max_row_group_bytes(Some(ROW_GROUP_BYTES));
     for (field, array) in rows.schema().fields().iter().zip(rows.columns()) {
         let path = || field.name().as_str().into();
         properties = properties.set_column_dictionary_enabled(path(), keeps_dictionary(array));
@@ -158,32 +189,37 @@ pub fn write(
 ) {
     let options = ArrowWriterOptions::new()
         .with_rebase_options(options)
-        .with_properties(properties.build());
-    let options = options.with_skip_arrow_metadata(true);
+        .with_properties(properties.build())
+        .with_skip_arrow_metadata(true);
     let mut writer = ArrowWriter::try_new_with_options(sink, rows.schema(), options).unwrap();
-    batches(rows).for_each(|batch| writer.write(&batch).unwrap());
+    for batch in batches(rows) {
+        writer.write(&batch).unwrap();
+    }
     writer.close().unwrap();
 }
 
 /// Writes with `parquet`'s own writer, and discards the output.
 pub fn write_plain(rows: &RecordBatch, properties: WriterPropertiesBuilder) {
-    let mut writer = parquet::arrow::ArrowWriter::try_new(
-        std::io::sink(),
-        rows.schema(),
-        Some(properties.build()),
-    )
-    .unwrap();
-    batches(rows).for_each(|batch| writer.write(&batch).unwrap());
+    let properties = Some(properties.build());
+    let mut writer =
+        parquet::arrow::ArrowWriter::try_new(std::io::sink(), rows.schema(), properties).unwrap();
+    for batch in batches(rows) {
+        writer.write(&batch).unwrap();
+    }
     writer.close().unwrap();
 }
 
+pub fn write_file(
+    path: &Path,
+    rows: &RecordBatch,
+    options: WriteOptions,
+    properties: WriterPropertiesBuilder,
+) {
+    write(File::create(path).unwrap(), rows, options, properties);
+}
+
 pub fn write_legacy(path: &Path, rows: &RecordBatch, storage: Storage) {
-    write(
-        File::create(path).unwrap(),
-        rows,
-        legacy(storage),
-        like_spark(rows, storage),
-    );
+    write_file(path, rows, legacy(storage), like_spark(rows, storage));
 }
 
 pub fn read_ours(path: &Path) -> impl Iterator<Item = RecordBatch> + use<> {
@@ -197,9 +233,10 @@ pub fn read_plain(
     path: &Path,
     schema: Option<SchemaRef>,
 ) -> impl Iterator<Item = RecordBatch> + use<> {
-    let options = schema
-        .into_iter()
-        .fold(ArrowReaderOptions::new(), ArrowReaderOptions::with_schema);
+    let mut options = ArrowReaderOptions::new();
+    if let Some(schema) = schema {
+        options = options.with_schema(schema);
+    }
     let builder = PlainBuilder::try_new_with_options(File::open(path).unwrap(), options).unwrap();
     builder
         .with_batch_size(BATCH_ROWS)
@@ -214,6 +251,7 @@ pub fn count_rows(batches: impl Iterator<Item = RecordBatch>) -> usize {
         .sum()
 }
 
+/// Checks that `found` has exactly the rows of `expected`, without printing millions of them.
 pub fn assert_holds(found: impl Iterator<Item = RecordBatch>, expected: &RecordBatch) {
     let mut done = 0;
     for batch in found {
