@@ -5,12 +5,12 @@
 use parquet_rebase::arrow::ipc::reader::StreamReader;
 use parquet_rebase::{ArrowWriter, ArrowWriterOptions, WriteOptions};
 
+const USAGE: &str = "usage: OUT ZONE [int96|micros|millis]";
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut arguments = std::env::args().skip(1);
-    let (output, zone) = arguments
-        .next()
-        .zip(arguments.next())
-        .ok_or("usage: OUT ZONE [int96|micros|millis]")?;
+    let output = arguments.next().ok_or(USAGE)?;
+    let zone = arguments.next().ok_or(USAGE)?;
     let mut for_spark =
         WriteOptions::for_spark_2_4(zone.parse()?).with_zoneless_as_wall_clock(true);
     if let Some(timestamp_type) = arguments.next() {
@@ -19,11 +19,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let batches = StreamReader::try_new_buffered(std::io::stdin(), None)?;
     let options = ArrowWriterOptions::new().with_rebase_options(for_spark);
-    let mut writer = ArrowWriter::try_new_with_options(
-        std::fs::File::create_new(output)?,
-        batches.schema(),
-        options,
-    )?;
+    let file = std::fs::File::create_new(output)?;
+    let mut writer = ArrowWriter::try_new_with_options(file, batches.schema(), options)?;
     for batch in batches {
         writer.write(&batch?)?;
     }

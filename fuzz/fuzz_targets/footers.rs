@@ -18,20 +18,19 @@ const KEYS: [&str; 5] = [
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut lines = text.lines().map(str::to_owned);
     let created_by = lines.next();
-    let present = KEYS
-        .into_iter()
-        .zip(lines)
-        .filter(|(_, value)| !value.is_empty());
-    let keys = present
-        .map(|(key, value)| KeyValue::new(key.to_owned(), value))
-        .collect();
-    let schema = SchemaDescriptor::new(Arc::new(
-        Type::group_type_builder("schema").build().unwrap(),
-    ));
-    let footer = ParquetMetaData::new(
-        FileMetaData::new(1, 0, created_by, Some(keys), schema.into(), None),
-        Vec::new(),
-    );
+    let mut entries = Vec::new();
+    for (key, value) in KEYS.into_iter().zip(lines) {
+        // An empty line leaves its key out.
+        if !value.is_empty() {
+            entries.push(KeyValue::new(key.to_owned(), value));
+        }
+    }
+
+    let no_columns = Type::group_type_builder("schema").build().unwrap();
+    let schema = Arc::new(SchemaDescriptor::new(Arc::new(no_columns)));
+    let file_metadata = FileMetaData::new(1, 0, created_by, Some(entries), schema, None);
+    let footer = ParquetMetaData::new(file_metadata, Vec::new());
+
     let metadata = ArrowReaderMetadata::try_new(footer.into(), Default::default()).unwrap();
     assert_ne!(metadata.decision().datetime_rebase_mode(), RebaseMode::Auto);
 });

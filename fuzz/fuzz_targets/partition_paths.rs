@@ -3,14 +3,22 @@
 
 use parquet_rebase::dataset::Dataset;
 
+const MAX_FILES: usize = 4;
+const MAX_DEPTH: usize = 4;
+
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let root = tempfile::tempdir().unwrap();
-    for line in text.lines().take(4) {
-        let names = line.split('/').filter(|name| *name != "..").take(4);
-        let folder = names.fold(root.path().to_owned(), |folder, name| folder.join(name));
-        _ = std::fs::create_dir_all(&folder)
-            .and_then(|()| std::fs::write(folder.join("part"), "not empty"));
+    for line in text.lines().take(MAX_FILES) {
+        // Without "..", every file stays inside the temporary folder.
+        let names = line.split('/').filter(|name| *name != "..");
+        let mut folder = root.path().to_owned();
+        folder.extend(names.take(MAX_DEPTH));
+        // A name that the file system refuses gives no file.
+        if std::fs::create_dir_all(&folder).is_ok() {
+            _ = std::fs::write(folder.join("part"), "not empty");
+        }
     }
+
     if let Ok(dataset) = Dataset::open([root.path()]) {
         assert_eq!(
             dataset.partitions().unwrap().num_rows(),
