@@ -4,88 +4,87 @@ use std::sync::Arc;
 
 use parquet_rebase::arrow::array::*;
 use parquet_rebase::arrow::buffer::{NullBuffer, OffsetBuffer};
-use parquet_rebase::arrow::compute::cast;
+use parquet_rebase::arrow::compute::{cast, take};
 use parquet_rebase::arrow::datatypes::*;
 use parquet_rebase::parquet::arrow::ProjectionMask;
 use parquet_rebase::{Direction, RebaseMode, TimeZone, TimestampType, WriteOptions, rebase_array};
 
 use crate::support::*;
 
-/// Four rows of each shape, from four values.
-fn shapes(leaf: ArrayRef, with_encodings: bool) -> RecordBatch {
-    let item = Arc::new(Field::new_list_field(leaf.data_type().clone(), true));
-    let lengths = || OffsetBuffer::from_lengths([2, 0, 0, 2]);
-    let third_is_null = || Some(NullBuffer::from(vec![true, true, false, true]));
-    let list: ArrayRef = Arc::new(ListArray::new(
-        item.clone(),
-        lengths(),
-        leaf.clone(),
-        third_is_null(),
-    ));
-    let (fields, parts, _) = StructArray::from(batch([
+/// Four values as four rows: two in the first, and two in the last.
+fn two_full_rows() -> OffsetBuffer<i32> {
+    OffsetBuffer::from_lengths([2, 0, 0, 2])
+}
+
+fn third_is_null() -> Option<NullBuffer> {
+    Some(NullBuffer::from(vec![true, true, false, true]))
+}
+
+fn record_of(list: &ArrayRef, leaf: &ArrayRef) -> ArrayRef {
+    let columns = batch([
         ("n", ints(0..4)),
         ("list", list.clone()),
         ("leaf", leaf.clone()),
-    ]))
-    .into_parts();
-    let record: ArrayRef = Arc::new(StructArray::new(fields, parts, third_is_null()));
-    let keys =
-        parquet_rebase::arrow::compute::take(&leaf, &UInt8Array::from(vec![0, 2, 2, 3]), None)
-            .unwrap();
+    ]);
+    let (fields, arrays, _) = StructArray::from(columns).into_parts();
+    Arc::new(StructArray::new(fields, arrays, third_is_null()))
+}
+
+fn map_of(leaf: &ArrayRef, record: &ArrayRef) -> ArrayRef {
+    // The second value of `leaf` is null, which a key must not be.
+    let keys = take(leaf, &UInt8Array::from(vec![0, 2, 2, 3]), None).unwrap();
     let entries = StructArray::try_from(vec![("key", keys), ("value", record.clone())]).unwrap();
-    let entries_field = Arc::new(Field::new("entries", entries.data_type().clone(), false));
-    let encoded = DataType::Dictionary(
-        Box::new(DataType::Int16),
-        Box::new(leaf.data_type().clone()),
-    );
+    let field = Arc::new(Field::new("entries", entries.data_type().clone(), false));
+    Arc::new(MapArray::new(
+        field,
+        two_full_rows(),
+        entries,
+        third_is_null(),
+        false,
+    ))
+}
+
+/// How the column `encoded` holds its values.
+enum Encoded {
+    AsDictionary,
+    /// As a dictionary comes back once it was written as INT96.
+    Plain,
+}
+
+/// Four rows of each shape, from the four values of `leaf`.
+fn shapes(leaf: ArrayRef, encoded: Encoded) -> RecordBatch {
+    let leaf_type = leaf.data_type().clone();
+    let item = Arc::new(Field::new_list_field(leaf_type.clone(), true));
+    let list = ListArray::new(item.clone(), two_full_rows(), leaf.clone(), third_is_null());
+    let list: ArrayRef = Arc::new(list);
+    let list_as = |data_type| cast(&list, &data_type).unwrap();
+    let fixed = FixedSizeListArray::new(item.clone(), 1, leaf.clone(), None);
+    let record = record_of(&list, &leaf);
+    let encoded_type = match encoded {
+        Encoded::AsDictionary => DataType::Dictionary(DataType::Int16.into(), leaf_type.into()),
+        Encoded::Plain => leaf_type,
+    };
+
     batch([
-        (
-            "large",
-            cast(&list, &DataType::LargeList(item.clone())).unwrap(),
-        ),
-        (
-            "view",
-            cast(&list, &DataType::ListView(item.clone())).unwrap(),
-        ),
-        (
-            "large_view",
-            cast(&list, &DataType::LargeListView(item.clone())).unwrap(),
-        ),
-        (
-            "fixed",
-            Arc::new(FixedSizeListArray::new(item, 1, leaf.clone(), None)),
-        ),
-        (
-            "map",
-            Arc::new(MapArray::new(
-                entries_field,
-                lengths(),
-                entries,
-                third_is_null(),
-                false,
-            )),
-        ),
+        ("large", list_as(DataType::LargeList(item.clone()))),
+        ("view", list_as(DataType::ListView(item.clone()))),
+        ("large_view", list_as(DataType::LargeListView(item))),
+        ("fixed", Arc::new(fixed)),
+        ("map", map_of(&leaf, &record)),
         ("record", record),
-        (
-            "encoded",
-            if with_encodings {
-                cast(&leaf, &encoded).unwrap()
-            } else {
-                leaf
-            },
-        ),
+        ("encoded", cast(&leaf, &encoded_type).unwrap()),
     ])
 }
 
 fn of_days(day: i32) -> RecordBatch {
-    shapes(days([Some(day), None, Some(7), Some(day)]), true)
+    let leaf = days([Some(day), None, Some(7), Some(day)]);
+    shapes(leaf, Encoded::AsDictionary)
 }
 
-fn of_micros(at: i64, with_encodings: bool) -> RecordBatch {
-    shapes(
-        micros([Some(at), None, Some(253_402_300_799_000_000), Some(at)]),
-        with_encodings,
-    )
+fn of_micros(at: i64, encoded: Encoded) -> RecordBatch {
+    const END_OF_9999: i64 = 253_402_300_799_000_000;
+    let leaf = micros([Some(at), None, Some(END_OF_9999), Some(at)]);
+    shapes(leaf, encoded)
 }
 
 #[test]
@@ -96,8 +95,8 @@ fn every_shape_is_rebased_on_reading_and_on_writing() {
     let pairs = [
         (of_days(HYBRID_DAY), of_days(PROLEPTIC_DAY)),
         (
-            of_micros(HYBRID_MICROS, true),
-            of_micros(PROLEPTIC_MICROS, true),
+            of_micros(HYBRID_MICROS, Encoded::AsDictionary),
+            of_micros(PROLEPTIC_MICROS, Encoded::AsDictionary),
         ),
     ];
     for (hybrid, proleptic) in pairs {
@@ -115,22 +114,13 @@ fn every_shape_is_rebased_on_reading_and_on_writing() {
 #[test]
 fn int96_is_written_in_every_shape_whole_and_sliced() {
     for (offset, length) in [(0, 4), (1, 3), (3, 1)] {
-        let file = as_int96(
-            &of_micros(PROLEPTIC_MICROS, true).slice(offset, length),
-            for_spark(),
-        );
-        assert_eq!(
-            read_plain(&file).columns(),
-            of_micros(HYBRID_MICROS, false)
-                .slice(offset, length)
-                .columns()
-        );
-        assert_eq!(
-            read(&file).columns(),
-            of_micros(PROLEPTIC_MICROS, false)
-                .slice(offset, length)
-                .columns()
-        );
+        let rows = |at, encoded| of_micros(at, encoded).slice(offset, length);
+        let file = as_int96(&rows(PROLEPTIC_MICROS, Encoded::AsDictionary), for_spark());
+
+        let hybrid = rows(HYBRID_MICROS, Encoded::Plain);
+        assert_eq!(read_plain(&file).columns(), hybrid.columns());
+        let proleptic = rows(PROLEPTIC_MICROS, Encoded::Plain);
+        assert_eq!(read(&file).columns(), proleptic.columns());
     }
 }
 
@@ -150,23 +140,18 @@ fn what_no_row_shows_raises_no_error() {
     let refusing = WriteOptions::new()
         .with_datetime_rebase_mode(RebaseMode::Exception)
         .with_int96_rebase_mode(RebaseMode::Exception);
-    let rows = of_micros(PROLEPTIC_MICROS, true);
+    let rows = of_micros(PROLEPTIC_MICROS, Encoded::AsDictionary);
     for options in [
         refusing.clone(),
         refusing.clone().with_timestamp_type(TimestampType::Int96),
     ] {
         for column in 0..rows.num_columns() {
             let rows = rows.project(&[column]).unwrap();
-            assert!(
-                write(&rows.slice(1, 2), options.clone()).is_ok(),
-                "{}",
-                rows.schema()
-            );
-            assert!(
-                write(&rows.slice(2, 2), options.clone()).is_err(),
-                "{}",
-                rows.schema()
-            );
+            // Only the first and the last row show an ancient value.
+            let middle_rows = write(&rows.slice(1, 2), options.clone());
+            assert!(middle_rows.is_ok(), "{}", rows.schema());
+            let last_rows = write(&rows.slice(2, 2), options.clone());
+            assert!(last_rows.is_err(), "{}", rows.schema());
         }
     }
     let under_null: ArrayRef = Arc::new(Date32Array::new(
@@ -196,9 +181,7 @@ fn run_ends_and_unions_are_rebased_too() {
         (runs(HYBRID_DAY), runs(PROLEPTIC_DAY)),
         (union(HYBRID_DAY), union(PROLEPTIC_DAY)),
     ] {
-        assert_eq!(
-            &rebase_array(hybrid, Direction::ToProleptic, &TimeZone::UTC).unwrap(),
-            &proleptic
-        );
+        let rebased = rebase_array(hybrid, Direction::ToProleptic, &TimeZone::UTC).unwrap();
+        assert_eq!(&rebased, &proleptic);
     }
 }

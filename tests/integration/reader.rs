@@ -19,15 +19,13 @@ use crate::support::*;
 #[test]
 fn an_ambiguous_value_names_the_column_both_readings_the_reason_and_the_option() {
     let nested = StructArray::try_from(vec![("placed", days([0, HYBRID_DAY]))]).unwrap();
-    let mut reader = open(&store(&batch([("order", Arc::new(nested))]), unmarked()))
-        .build()
-        .unwrap();
+    let file = store(&batch([("order", Arc::new(nested))]), unmarked());
+    let mut reader = open(&file).build().unwrap();
+
     let carrier = reader.next().unwrap().unwrap_err();
     let error = Error::find(&carrier).unwrap();
-    assert_eq!(
-        (error.kind(), error.column()),
-        (ErrorKind::AncientValue, Some("order.placed"))
-    );
+    assert_eq!(error.kind(), ErrorKind::AncientValue);
+    assert_eq!(error.column(), Some("order.placed"));
     assert_mentions(
         error,
         &[
@@ -42,21 +40,22 @@ fn an_ambiguous_value_names_the_column_both_readings_the_reason_and_the_option()
 
 #[test]
 fn only_an_ancient_value_under_its_own_mode_is_refused() {
-    let is_read =
-        |column, options| read_with(&store(&batch([("c", column)]), unmarked()), options).is_ok();
-    let (first_day, first_micros) = (-141_427, -2_208_988_800_000_000);
-    assert!(
-        is_read(days([first_day]), ReadOptions::new())
-            && !is_read(days([first_day - 1]), ReadOptions::new())
-    );
-    assert!(
-        is_read(micros([-1, first_micros]), ReadOptions::new())
-            && !is_read(micros([first_micros - 1]), ReadOptions::new())
-    );
-    let options = ReadOptions::new()
+    const OCTOBER_15_1582: i32 = -141_427;
+    const START_OF_1900: i64 = -2_208_988_800_000_000;
+    let is_read = |column, options| {
+        let file = store(&batch([("c", column)]), unmarked());
+        read_with(&file, options).is_ok()
+    };
+
+    assert!(is_read(days([OCTOBER_15_1582]), ReadOptions::new()));
+    assert!(!is_read(days([OCTOBER_15_1582 - 1]), ReadOptions::new()));
+    assert!(is_read(micros([-1, START_OF_1900]), ReadOptions::new()));
+    assert!(!is_read(micros([START_OF_1900 - 1]), ReadOptions::new()));
+
+    let refusing_only_int96 = ReadOptions::new()
         .with_datetime_rebase_mode(RebaseMode::Corrected)
         .with_int96_rebase_mode(RebaseMode::Exception);
-    assert!(is_read(micros([HYBRID_MICROS]), options));
+    assert!(is_read(micros([HYBRID_MICROS]), refusing_only_int96));
 }
 
 #[test]
@@ -87,124 +86,106 @@ fn rebased_data_written_on_by_another_library_is_not_rebased_again() {
     assert_eq!(read(&store(&rows, marked(&[]))).columns(), rows.columns());
 }
 
+/// Reads the only column of `file`, with `field` as the supplied schema.
+fn read_as(file: &Bytes, field: Field) -> ArrayRef {
+    let options = ArrowReaderOptions::new().with_schema(Schema::new(vec![field]).into());
+    let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file.clone(), options);
+    let rows = collect(builder.unwrap().build().unwrap()).unwrap();
+    rows.column(0).clone()
+}
+
 #[test]
 fn int96_comes_back_in_the_unit_asked_for_or_not_at_all() {
     let before_1900 = -3_000_000_000_123_456_789;
     let file = as_int96(&batch([("at", nanos([before_1900, 1]))]), for_spark());
-    use TimeUnit::*;
-    for (unit, tick) in [
-        (Second, 1_000_000_000),
-        (Millisecond, 1_000_000),
-        (Microsecond, 1000),
-        (Nanosecond, 1),
+    for (unit, nanos_per_tick) in [
+        (TimeUnit::Second, 1_000_000_000),
+        (TimeUnit::Millisecond, 1_000_000),
+        (TimeUnit::Microsecond, 1000),
+        (TimeUnit::Nanosecond, 1),
     ] {
-        let expected = [before_1900, 1].map(|nanos| nanos.div_euclid(tick));
-        assert_eq!(
-            values(&read_with(&file, ReadOptions::new().with_int96_unit(unit)).unwrap()["at"]),
-            expected
-        );
+        let expected = [before_1900, 1].map(|nanos| nanos.div_euclid(nanos_per_tick));
+        let by_option = read_with(&file, ReadOptions::new().with_int96_unit(unit)).unwrap();
+        assert_eq!(values(&by_option["at"]), expected);
+
         let dictionary = DataType::Dictionary(
             Box::new(DataType::Int8),
             Box::new(DataType::Timestamp(unit, None)),
         );
-        let options = ArrowReaderOptions::new()
-            .with_schema(Schema::new(vec![Field::new("at", dictionary.clone(), true)]).into());
-        let rows = collect(
-            ParquetRecordBatchReaderBuilder::try_new_with_options(file.clone(), options)
-                .unwrap()
-                .build()
-                .unwrap(),
-        )
-        .unwrap();
-        assert_eq!(
-            (rows["at"].data_type(), values(&rows["at"])),
-            (&dictionary, expected.to_vec())
-        );
+        let by_schema = read_as(&file, Field::new("at", dictionary.clone(), true));
+        assert_eq!(by_schema.data_type(), &dictionary);
+        assert_eq!(values(&by_schema), expected);
     }
-    let error = read_with(
-        &load("spark-4.3.0-legacy-int96.parquet"),
-        ReadOptions::new().with_int96_unit(Nanosecond),
-    )
-    .unwrap_err();
-    assert_eq!(
-        (error.kind(), error.column()),
-        (ErrorKind::Overflow, Some("at"))
-    );
+
+    let in_nanos = ReadOptions::new().with_int96_unit(TimeUnit::Nanosecond);
+    let error = read_with(&load("spark-4.3.0-legacy-int96.parquet"), in_nanos).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Overflow);
+    assert_eq!(error.column(), Some("at"));
 }
 
 #[test]
 fn a_supplied_schema_may_ask_for_dates_in_milliseconds() {
     let file = store(&batch([("day", days([HYBRID_DAY]))]), legacy_in("UTC"));
-    let options = ArrowReaderOptions::new()
-        .with_schema(Schema::new(vec![Field::new("day", DataType::Date64, true)]).into());
-    let reader = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options)
-        .unwrap()
-        .build()
-        .unwrap();
-    assert_eq!(
-        values(&collect(reader).unwrap()["day"]),
-        [i64::from(PROLEPTIC_DAY) * 86_400_000]
-    );
+    let dates = read_as(&file, Field::new("day", DataType::Date64, true));
+    assert_eq!(values(&dates), [i64::from(PROLEPTIC_DAY) * DAY / 1000]);
+}
+
+/// A legacy file in which one row means 0001-01-01, and another stores that day's proleptic number.
+fn with_both_numbers_of_a_day() -> Bytes {
+    let rows = batch([("day", days([PROLEPTIC_DAY, HYBRID_DAY, 0]))]);
+    store(&rows, legacy_in("UTC"))
+}
+
+fn only_the_proleptic_day() -> RowFilter {
+    let test = |rows: RecordBatch| eq(rows.column(0), &Date32Array::new_scalar(PROLEPTIC_DAY));
+    let predicate = ArrowPredicateFn::new(ProjectionMask::all(), test);
+    RowFilter::new(vec![Box::new(predicate)])
+}
+
+/// Builds a decoder, and turns it back into a builder.
+fn resumed(builder: ParquetPushDecoderBuilder) -> ParquetPushDecoderBuilder {
+    builder.build().unwrap().into_builder().unwrap()
 }
 
 #[test]
 fn a_row_filter_sees_rebased_values_and_nothing_is_rebased_twice() {
-    let file = store(
-        &batch([("day", days([PROLEPTIC_DAY, HYBRID_DAY, 0]))]),
-        legacy_in("UTC"),
-    );
-    let filter = || {
-        let test = |rows: RecordBatch| eq(rows.column(0), &Date32Array::new_scalar(PROLEPTIC_DAY));
-        RowFilter::new(vec![Box::new(ArrowPredicateFn::new(
-            ProjectionMask::all(),
-            test,
-        ))])
+    let file = with_both_numbers_of_a_day();
+    let expected = [i64::from(PROLEPTIC_DAY)];
+
+    let builder = open(&file).with_row_filter(only_the_proleptic_day());
+    let rows = collect(builder.build().unwrap()).unwrap();
+    assert_eq!(values(&rows["day"]), expected);
+
+    let builder = resumed(push_builder(&file).with_row_filter(only_the_proleptic_day()));
+    assert_eq!(column_of(&decode_pushed(&file, builder), "day"), expected);
+}
+
+#[cfg(feature = "async")]
+#[tokio::test]
+async fn the_async_readers_row_filter_sees_rebased_values() {
+    use futures::TryStreamExt;
+
+    let filtered_stream = async || {
+        let input = std::io::Cursor::new(with_both_numbers_of_a_day());
+        let builder = ParquetRecordBatchStreamBuilder::new(input).await.unwrap();
+        builder
+            .with_row_filter(only_the_proleptic_day())
+            .build()
+            .unwrap()
     };
     let expected = [i64::from(PROLEPTIC_DAY)];
-    assert_eq!(
-        values(&collect(open(&file).with_row_filter(filter()).build().unwrap()).unwrap()["day"]),
-        expected
-    );
-    let resumed = push_builder(&file)
-        .with_row_filter(filter())
-        .build()
-        .unwrap()
-        .into_builder()
-        .unwrap();
-    assert_eq!(column_of(&decode_pushed(&file, resumed), "day"), expected);
-    #[cfg(feature = "async")]
-    futures::executor::block_on(async {
-        let builder = || ParquetRecordBatchStreamBuilder::new(std::io::Cursor::new(file.clone()));
-        let stream = builder()
-            .await
-            .unwrap()
-            .with_row_filter(filter())
-            .build()
-            .unwrap();
-        assert_eq!(
-            column_of(
-                &futures::TryStreamExt::try_collect::<Vec<_>>(stream)
-                    .await
-                    .unwrap(),
-                "day"
-            ),
-            expected
-        );
-        let mut stream = builder()
-            .await
-            .unwrap()
-            .with_row_filter(filter())
-            .build()
-            .unwrap();
-        assert_eq!(
-            values(&collect(stream.next_row_group().await.unwrap().unwrap()).unwrap()["day"]),
-            expected
-        );
-    });
+
+    let batches: Vec<_> = filtered_stream().await.try_collect().await.unwrap();
+    assert_eq!(column_of(&batches, "day"), expected);
+
+    let first_group = filtered_stream().await.next_row_group().await.unwrap();
+    let rows = collect(first_group.unwrap()).unwrap();
+    assert_eq!(values(&rows["day"]), expected);
 }
 
 #[test]
 fn statistics_and_page_index_are_proleptic_and_misleading_parts_are_withheld() {
+    // The leap day and the next day both become March 1, so these two instants swap their order.
     let leap_evening = i64::from(LEAP_DAY) * DAY + DAY - 1;
     let rows = batch([
         ("day", days([HYBRID_DAY, 5])),
@@ -234,41 +215,30 @@ fn statistics_and_page_index_are_proleptic_and_misleading_parts_are_withheld() {
     ] {
         let converter =
             StatisticsConverter::try_new(name, builder.schema(), builder.parquet_schema()).unwrap();
-        let (groups, pages) = (footer.row_groups(), footer.page_index().unwrap().as_ref());
-        let by_group = [
-            converter.row_group_mins(groups),
-            converter.row_group_maxes(groups),
+        let groups = footer.row_groups();
+        let pages = footer.page_index().unwrap().as_ref();
+        let bounds = [
+            (converter.row_group_mins(groups), low),
+            (converter.row_group_maxes(groups), high),
+            (converter.data_page_mins(pages, &[0]), low),
+            (converter.data_page_maxes(pages, &[0]), high),
         ];
-        let by_page = [
-            converter.data_page_mins(pages, &[0]),
-            converter.data_page_maxes(pages, &[0]),
-        ];
-        for bounds in [by_group, by_page] {
-            assert_eq!(
-                bounds.map(|bound| values(&bound.unwrap())[0]),
-                [low, high],
-                "{name}"
-            );
+        for (found, expected) in bounds {
+            assert_eq!(values(&found.unwrap())[0], expected, "{name}");
         }
     }
-    let is_exact = |column| {
-        footer
-            .row_group(0)
-            .column(column)
-            .statistics()
-            .unwrap()
-            .min_is_exact()
-    };
-    assert_eq!([is_exact(0), is_exact(1)], [true, false]);
-    assert_eq!(footer.row_group(0).sorting_columns().unwrap(), &order[..1]);
-    assert_eq!(
-        [0, 1, 2].map(|column| builder
-            .get_row_group_column_bloom_filter(0, column)
-            .unwrap()
-            .is_some()),
-        [false, false, true]
-    );
 
+    let statistics = |column| footer.row_group(0).column(column).statistics().unwrap();
+    assert!(statistics(0).min_is_exact());
+    assert!(!statistics(1).min_is_exact());
+    assert_eq!(footer.row_group(0).sorting_columns().unwrap(), &order[..1]);
+    let has_bloom_filter = |column| {
+        let filter = builder.get_row_group_column_bloom_filter(0, column);
+        filter.unwrap().is_some()
+    };
+    assert_eq!([0, 1, 2].map(has_bloom_filter), [false, false, true]);
+
+    // The bounds of a footer that is rebased already must not be rebased again.
     let fed_back = ArrowReaderMetadata::try_new(footer, Default::default()).unwrap();
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, fed_back);
     let reader = builder
@@ -283,20 +253,22 @@ fn statistics_and_page_index_are_proleptic_and_misleading_parts_are_withheld() {
 fn two_readers_of_one_footer_can_differ() {
     let file = store(&batch([("day", days([HYBRID_DAY]))]), unmarked());
     let footer = ArrowReaderMetadata::load(&file, Default::default()).unwrap();
-    let readers = [RebaseMode::Legacy, RebaseMode::Corrected].map(|mode| {
+    let read_on_a_thread = |mode| {
+        let options = ReadOptions::new().with_datetime_rebase_mode(mode);
         let builder =
             ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), footer.clone());
         let reader = builder
-            .with_rebase_options(ReadOptions::new().with_datetime_rebase_mode(mode))
+            .with_rebase_options(options)
             .unwrap()
             .build()
             .unwrap();
-        std::thread::spawn(|| values(&collect(reader).unwrap()["day"])[0] as i32)
-    });
-    assert_eq!(
-        readers.map(|reader| reader.join().unwrap()),
-        [PROLEPTIC_DAY, HYBRID_DAY]
-    );
+        std::thread::spawn(|| values(&collect(reader).unwrap()["day"]))
+    };
+
+    let legacy = read_on_a_thread(RebaseMode::Legacy);
+    let corrected = read_on_a_thread(RebaseMode::Corrected);
+    assert_eq!(legacy.join().unwrap(), [i64::from(PROLEPTIC_DAY)]);
+    assert_eq!(corrected.join().unwrap(), [i64::from(HYBRID_DAY)]);
 }
 
 #[test]
@@ -307,10 +279,8 @@ fn input_that_is_not_a_whole_file_is_an_error() {
         "id,day\n1,0001-01-01\n".into(),
         file.slice(..file.len() - 1),
     ] {
-        assert_eq!(
-            Error::from(ParquetRecordBatchReader::try_new(input, 1).unwrap_err()).kind(),
-            ErrorKind::InvalidFile
-        );
+        let error = ParquetRecordBatchReader::try_new(input, 1).unwrap_err();
+        assert_eq!(Error::from(error).kind(), ErrorKind::InvalidFile);
     }
     assert!(open(&file).with_row_groups(vec![1]).build().is_err());
 }
@@ -321,33 +291,17 @@ fn a_resumed_decoder_drops_a_cleared_filter_and_keeps_the_options_that_it_pruned
     let nothing = ArrowPredicateFn::new(ProjectionMask::all(), |rows| {
         Ok(vec![false; rows.num_rows()].into())
     });
-    let resumed =
-        |builder: ParquetPushDecoderBuilder| builder.build().unwrap().into_builder().unwrap();
-    let filtered =
-        resumed(push_builder(&file).with_row_filter(RowFilter::new(vec![Box::new(nothing)])));
-    assert_eq!(
-        column_of(
-            &decode_pushed(&file, filtered.with_row_filter(RowFilter::new(vec![]))),
-            "id"
-        ),
-        [0, 1]
-    );
+    let filtered = push_builder(&file).with_row_filter(RowFilter::new(vec![Box::new(nothing)]));
+    let cleared = resumed(filtered).with_row_filter(RowFilter::new(vec![]));
+    assert_eq!(column_of(&decode_pushed(&file, cleared), "id"), [0, 1]);
+
     let pruned = || {
-        resumed(
-            push_builder(&file)
-                .with_predicate(Column::new("id").eq(1))
-                .unwrap(),
-        )
+        let builder = push_builder(&file).with_predicate(Column::new("id").eq(1));
+        resumed(builder.unwrap())
     };
     assert_eq!(column_of(&decode_pushed(&file, pruned()), "id"), [1]);
-    assert_mentions(
-        pruned()
-            .with_rebase_options(in_los_angeles())
-            .unwrap()
-            .build()
-            .unwrap_err(),
-        &["rebase options"],
-    );
+    let with_other_options = pruned().with_rebase_options(in_los_angeles()).unwrap();
+    assert_mentions(with_other_options.build().unwrap_err(), &["rebase options"]);
 }
 
 #[test]
@@ -395,9 +349,7 @@ fn the_rebased_page_index_has_the_parts_that_were_loaded() {
         let footer =
             ArrowReaderMetadata::load(&file, options.with_offset_index_policy(policy)).unwrap();
         let index = footer.metadata().page_index().unwrap();
-        assert_eq!(
-            (index.has_column_indexes(), index.has_offset_indexes()),
-            (true, is_loaded)
-        );
+        assert!(index.has_column_indexes());
+        assert_eq!(index.has_offset_indexes(), is_loaded);
     }
 }

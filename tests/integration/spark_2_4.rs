@@ -58,23 +58,17 @@ fn what_has_no_lossless_form_is_refused_by_path() {
     ] {
         let nested = StructArray::from(batch([("inner", new_null_array(&kind, 1))]));
         let error = write(&batch([("outer", Arc::new(nested))]), for_spark()).unwrap_err();
-        assert_eq!(
-            (error.kind(), error.column()),
-            (ErrorKind::Unsupported, Some("outer.inner"))
-        );
+        assert_eq!(error.kind(), ErrorKind::Unsupported);
+        assert_eq!(error.column(), Some("outer.inner"));
     }
-    assert_eq!(
-        write(&batch([("a b", ints([1]))]), for_spark())
-            .unwrap_err()
-            .column(),
-        Some("a b")
-    );
-    assert_eq!(
-        write(&batch([("a", ints([1])), ("A", ints([1]))]), for_spark())
-            .unwrap_err()
-            .column(),
-        Some("A")
-    );
+
+    let with_a_space = batch([("a b", ints([1]))]);
+    let error = write(&with_a_space, for_spark()).unwrap_err();
+    assert_eq!(error.column(), Some("a b"));
+
+    let equal_but_for_case = batch([("a", ints([1])), ("A", ints([1]))]);
+    let error = write(&equal_but_for_case, for_spark()).unwrap_err();
+    assert_eq!(error.column(), Some("A"));
 }
 
 #[test]
@@ -122,14 +116,9 @@ fn a_wall_clock_is_stored_at_the_zones_standard_offset_until_1900() {
 fn properties_that_break_spark_are_avoided_or_refused() {
     let rows = batch([("wide", cast(&ints([3, 3]), &Decimal128(38, 2)).unwrap())]);
     let file = write(&rows, for_spark()).unwrap();
-    assert_eq!(
-        open(&file)
-            .metadata()
-            .row_group(0)
-            .column(0)
-            .dictionary_page_offset(),
-        None
-    );
+    let footer = open(&file).metadata().clone();
+    assert_eq!(footer.row_group(0).column(0).dictionary_page_offset(), None);
+
     let breaking = [
         marked(&[]).set_compression(Compression::LZ4_RAW),
         marked(&[]).set_encoding(Encoding::BYTE_STREAM_SPLIT),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use parquet_rebase::arrow::array::{AsArray, RecordBatch};
+use parquet_rebase::arrow::array::{Array, AsArray, RecordBatch};
 use parquet_rebase::arrow::compute::cast;
 use parquet_rebase::arrow::datatypes::{DataType, TimeUnit};
 use serde_json::Value;
@@ -13,22 +13,22 @@ fn catalogue() -> BTreeMap<String, Value> {
     serde_json::from_slice(&load("catalogue.json")).unwrap()
 }
 
+fn in_micros(timestamps: &dyn Array) -> Vec<Option<i64>> {
+    let data_type = DataType::Timestamp(TimeUnit::Microsecond, None);
+    numbers(&cast(timestamps, &data_type).unwrap())
+}
+
 fn assert_is_sparks_answer(name: &str, rows: &RecordBatch, answer: &Value) {
-    let [days, micros]: [Vec<Option<i64>>; 2] =
-        ["days", "micros"].map(|key| serde_json::from_value(answer[key].clone()).unwrap());
-    let in_micros =
-        |array| numbers(&cast(array, &DataType::Timestamp(TimeUnit::Microsecond, None)).unwrap());
-    assert_eq!(
-        (numbers(&rows["day"]), in_micros(&rows["at"])),
-        (days.clone(), micros.clone()),
-        "{name}"
-    );
+    let days: Vec<Option<i64>> = serde_json::from_value(answer["days"].clone()).unwrap();
+    let micros: Vec<Option<i64>> = serde_json::from_value(answer["micros"].clone()).unwrap();
+    assert_eq!(numbers(&rows["day"]), days, "{name}");
+    assert_eq!(in_micros(&rows["at"]), micros, "{name}");
+
+    // Each row has them again: the day in a list before a null, and the instant in a map.
     let nested = rows["nested"].as_struct();
-    assert_eq!(
-        numbers(nested["days"].as_list::<i32>().values()),
-        Vec::from_iter(days.into_iter().flat_map(|day| [day, None])),
-        "{name}"
-    );
+    let listed = numbers(nested["days"].as_list::<i32>().values());
+    let each_before_a_null = Vec::from_iter(days.into_iter().flat_map(|day| [day, None]));
+    assert_eq!(listed, each_before_a_null, "{name}");
     assert_eq!(in_micros(nested["at"].as_map().values()), micros, "{name}");
 }
 
@@ -56,13 +56,13 @@ fn every_file_reads_as_spark_4_reads_it() {
 
 #[test]
 fn the_catalogue_lists_every_file() {
-    let names = testdata("")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let mut names: Vec<_> = names
-        .filter(|name| name.ends_with(".parquet") || name.ends_with(".avro"))
-        .collect();
+    let mut names = Vec::new();
+    for entry in testdata("").read_dir().unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        if name.ends_with(".parquet") || name.ends_with(".avro") {
+            names.push(name);
+        }
+    }
     names.sort();
     assert_eq!(names, Vec::from_iter(catalogue().into_keys()));
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parquet_rebase::arrow::array::*;
+use parquet_rebase::parquet::arrow::arrow_reader as plain;
 use parquet_rebase::parquet::basic::{Compression, Encoding, Type};
 use parquet_rebase::parquet::file::metadata::KeyValue;
 use parquet_rebase::parquet::file::statistics::Statistics;
@@ -11,22 +13,15 @@ use parquet_rebase::*;
 use crate::support::*;
 
 fn writer(rows: &RecordBatch, options: WriteOptions) -> ArrowWriter<Vec<u8>> {
-    ArrowWriter::try_new_with_options(
-        Vec::new(),
-        rows.schema(),
-        ArrowWriterOptions::new().with_rebase_options(options),
-    )
-    .unwrap()
+    let options = ArrowWriterOptions::new().with_rebase_options(options);
+    ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options).unwrap()
 }
 
 #[test]
 fn the_footer_names_each_legacy_mode_and_the_zone() {
     let keys = |options: WriteOptions| {
-        let file = write(
-            &batch([("id", ints([1]))]),
-            options.with_output_time_zone(zone("+05:30")),
-        )
-        .unwrap();
+        let options = options.with_output_time_zone(zone("+05:30"));
+        let file = write(&batch([("id", ints([1]))]), options).unwrap();
         ["spark.version", "legacyDateTime", "legacyINT96", "timeZone"]
             .map(|key| footer_key(&file, key).unwrap_or("-".into()))
     };
@@ -42,25 +37,17 @@ fn the_footer_names_each_legacy_mode_and_the_zone() {
 fn stale_calendar_keys_never_reach_the_file() {
     let stale = "org.apache.spark.legacyDateTime";
     let rows = batch([("day", days([PROLEPTIC_DAY]))]);
-    let schema = Arc::new(
-        rows.schema()
-            .as_ref()
-            .clone()
-            .with_metadata([(stale, ""), ("owner", "me")]),
-    );
+    let schema = rows.schema().as_ref().clone();
+    let schema = Arc::new(schema.with_metadata([(stale, ""), ("owner", "me")]));
     let mut writer =
         ArrowWriter::try_new(Vec::new(), schema, Some(legacy_in("UTC").build())).unwrap();
     writer.append_key_value_metadata(KeyValue::new(stale.to_owned(), String::new()));
     writer.write(&rows).unwrap();
-    let file = writer.into_inner().unwrap().into();
-    let plain = parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder::try_new(
-        bytes::Bytes::clone(&file),
-    )
-    .unwrap();
-    assert_eq!(
-        [stale, "owner"].map(|key| plain.schema().metadata().contains_key(key)),
-        [false, true]
-    );
+    let file = Bytes::from(writer.into_inner().unwrap());
+
+    let plain = plain::ParquetRecordBatchReaderBuilder::try_new(file.clone()).unwrap();
+    assert!(!plain.schema().metadata().contains_key(stale));
+    assert!(plain.schema().metadata().contains_key("owner"));
     assert_eq!(read(&file).columns(), rows.columns());
 }
 
@@ -78,19 +65,13 @@ fn a_rejected_batch_adds_no_rows_and_leaves_the_writer_usable() {
             writer.write(&rows(PROLEPTIC_DAY)).unwrap_err(),
             &["\"day\"", "0001-01-01", "`datetime_rebase_mode`"],
         );
-        assert!(
-            writer
-                .write(&batch([
-                    ("at", micros([0])),
-                    ("day", Arc::new(StringArray::from(vec!["x"])))
-                ]))
-                .is_err()
-        );
+        let text = Arc::new(StringArray::from(vec!["x"]));
+        let of_another_type = batch([("at", micros([0])), ("day", text)]);
+        assert!(writer.write(&of_another_type).is_err());
         writer.write(&rows(2)).unwrap();
-        assert_eq!(
-            values(&read(&writer.into_inner().unwrap().into())["day"]),
-            [1, 2]
-        );
+
+        let file = writer.into_inner().unwrap().into();
+        assert_eq!(values(&read(&file)["day"]), [1, 2]);
     }
 }
 
@@ -106,14 +87,10 @@ fn missing_labels_move_are_counted_and_can_be_refused() {
     writer.write(&rows).unwrap();
     assert_eq!(writer.moved_labels(), 4);
     let stored = read_plain(&writer.into_inner().unwrap().into());
+    // The hybrid 1582-10-04, and three times 1582-10-15.
     let expected = [-141_428, -141_427, -141_427, -141_427];
-    assert_eq!(
-        (values(&stored["day"]), values(&stored["at"])),
-        (
-            expected.to_vec(),
-            expected.map(|day| day * DAY + 5).to_vec()
-        )
-    );
+    assert_eq!(values(&stored["day"]), expected);
+    assert_eq!(values(&stored["at"]), expected.map(|day| day * DAY + 5));
     assert_eq!(rows["day"].as_ref(), days(given).as_ref());
     assert_mentions(
         write(&rows, for_spark().with_refuse_moved_labels(true)).unwrap_err(),
@@ -124,46 +101,29 @@ fn missing_labels_move_are_counted_and_can_be_refused() {
 #[test]
 fn int96_honours_the_properties_and_has_bounds_in_time_order() {
     // 2020-01-01 23:00 and 2020-01-02 01:00, whose bytes are in the other order.
-    let (evening, night) = (1_577_919_600_000_000, 1_577_926_800_000_000);
+    let evening = 1_577_919_600_000_000;
+    let night = 1_577_926_800_000_000;
     let rows = batch([("at", micros([night, evening, night, night, 0]))]);
     let properties = marked(&[("owner.name", "me")])
         .set_max_row_group_row_count(Some(2))
         .set_compression(Compression::SNAPPY);
-    let file = write_with(
-        &rows,
-        for_spark().with_timestamp_type(TimestampType::Int96),
-        properties,
-    )
-    .unwrap();
+    let options = for_spark().with_timestamp_type(TimestampType::Int96);
+    let file = write_with(&rows, options, properties).unwrap();
+
     let footer = open(&file).stored_metadata().clone();
+    assert_eq!(footer.num_row_groups(), 3);
     let chunk = footer.row_group(0).column(0);
-    assert_eq!(
-        (
-            footer.num_row_groups(),
-            chunk.column_type(),
-            chunk.compression()
-        ),
-        (3, Type::INT96, Compression::SNAPPY)
-    );
-    assert!(
-        chunk
-            .encodings()
-            .any(|encoding| encoding == Encoding::RLE_DICTIONARY)
-    );
+    assert_eq!(chunk.column_type(), Type::INT96);
+    assert_eq!(chunk.compression(), Compression::SNAPPY);
+    let encodings = Vec::from_iter(chunk.encodings());
+    assert!(encodings.contains(&Encoding::RLE_DICTIONARY));
+
     let Some(Statistics::Int96(bounds)) = chunk.statistics() else {
         panic!("no statistics")
     };
-    assert_eq!(
-        bounds.min_opt().map(|least| least.to_micros()),
-        Some(evening)
-    );
-    assert_eq!(
-        (
-            footer_key(&file, "owner.name").unwrap(),
-            read(&file).columns()
-        ),
-        ("me".to_owned(), rows.columns())
-    );
+    assert_eq!(bounds.min_opt().unwrap().to_micros(), evening);
+    assert_eq!(footer_key(&file, "owner.name").unwrap(), "me");
+    assert_eq!(read(&file).columns(), rows.columns());
 }
 
 #[test]
@@ -192,32 +152,26 @@ fn encryption_is_refused_with_int96_and_works_without() {
     use parquet::encryption::{
         decrypt::FileDecryptionProperties, encrypt::FileEncryptionProperties,
     };
+    const KEY: [u8; 16] = [7; 16];
+
     let encrypted = || {
-        marked(&[]).with_file_encryption_properties(
-            FileEncryptionProperties::builder(vec![7; 16])
-                .build()
-                .unwrap(),
-        )
+        let encryption = FileEncryptionProperties::builder(KEY.to_vec()).build();
+        marked(&[]).with_file_encryption_properties(encryption.unwrap())
     };
     let rows = batch([("at", micros([PROLEPTIC_MICROS]))]);
     let legacy = WriteOptions::new()
         .with_datetime_rebase_mode(RebaseMode::Legacy)
         .with_output_time_zone(TimeZone::UTC);
-    let refusal = write_with(
-        &rows,
-        legacy.clone().with_timestamp_type(TimestampType::Int96),
-        encrypted(),
-    );
+
+    let with_int96 = legacy.clone().with_timestamp_type(TimestampType::Int96);
+    let refusal = write_with(&rows, with_int96, encrypted());
     assert_eq!(refusal.unwrap_err().kind(), ErrorKind::Unsupported);
-    let key = FileDecryptionProperties::builder(vec![7; 16])
-        .build()
-        .unwrap();
-    let options = parquet::arrow::arrow_reader::ArrowReaderOptions::new()
-        .with_file_decryption_properties(key);
-    let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(
-        write_with(&rows, legacy, encrypted()).unwrap(),
-        options,
-    );
+
+    let file = write_with(&rows, legacy, encrypted()).unwrap();
+    let decryption = FileDecryptionProperties::builder(KEY.to_vec()).build();
+    let options =
+        plain::ArrowReaderOptions::new().with_file_decryption_properties(decryption.unwrap());
+    let builder = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options);
     let builder = builder
         .unwrap()
         .with_predicate(Column::new("at").lt("1002-01-01T00:00Z"))
@@ -234,7 +188,8 @@ async fn the_async_writer_writes_the_same_bytes() {
     let rows = batch([("at", micros([PROLEPTIC_MICROS, 0, 1]))]);
     let properties = || marked(&[]).set_max_row_group_row_count(Some(2));
     for kind in [TimestampType::Int96, TimestampType::Micros] {
-        let (rebase, mut file) = (for_spark().with_timestamp_type(kind), Vec::new());
+        let rebase = for_spark().with_timestamp_type(kind);
+        let mut file = Vec::new();
         let options = ArrowWriterOptions::new()
             .with_rebase_options(rebase.clone())
             .with_properties(properties().build());
@@ -254,11 +209,8 @@ fn runs_in_a_required_field_keep_their_values_when_converted() {
     let rows = batch([("s", Arc::new(StructArray::from(inner.clone())))]);
     for kind in [TimestampType::Int96, TimestampType::Micros] {
         let written = |rows| read(&write(rows, for_spark().with_timestamp_type(kind)).unwrap());
-        let [nested, top] = [
-            written(&rows)["s"].as_struct()["at"].clone(),
-            written(&inner)["at"].clone(),
-        ];
-        assert_eq!([values(&nested), values(&top)], [[5, 5]; 2]);
+        assert_eq!(values(&written(&rows)["s"].as_struct()["at"]), [5, 5]);
+        assert_eq!(values(&written(&inner)["at"]), [5, 5]);
     }
 }
 
@@ -269,11 +221,8 @@ fn a_converted_column_loses_its_extension_type() {
     let schema = arrow::datatypes::Schema::new(vec![
         field.with_metadata([("ARROW:extension:name", "arrow.uuid")]),
     ]);
-    let file = write(
-        &RecordBatch::try_new(schema.into(), vec![Arc::new(uuids)]).unwrap(),
-        for_spark(),
-    )
-    .unwrap();
+    let rows = RecordBatch::try_new(schema.into(), vec![Arc::new(uuids)]).unwrap();
+    let file = write(&rows, for_spark()).unwrap();
     assert_eq!(
         read_plain(&file).schema().field(0).extension_type_name(),
         None
@@ -287,11 +236,8 @@ fn a_supplied_schema_that_the_values_would_not_be_encoded_in_is_refused() {
     use parquet_rebase::parquet::schema::types::SchemaDescriptor;
 
     let write_as = |field: &str, rows: &RecordBatch| {
-        let schema = SchemaDescriptor::new(
-            parse_message_type(&format!("message m {{ {field} }}"))
-                .unwrap()
-                .into(),
-        );
+        let root = parse_message_type(&format!("message m {{ {field} }}")).unwrap();
+        let schema = SchemaDescriptor::new(root.into());
         let options = ArrowWriterOptions::new().with_parquet_schema(schema);
         let mut writer = ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)?;
         writer.write(rows)?;
@@ -301,6 +247,7 @@ fn a_supplied_schema_that_the_values_would_not_be_encoded_in_is_refused() {
         .with_precision_and_scale(20, 0)
         .unwrap();
     let rows = batch([("c", Arc::new(decimals) as _)]);
+    let required = "required fixed_len_byte_array(9) c (DECIMAL(20, 0));";
     let refused = [
         (
             "optional fixed_len_byte_array(16) c (DECIMAL(20, 0));",
@@ -311,10 +258,7 @@ fn a_supplied_schema_that_the_values_would_not_be_encoded_in_is_refused() {
             "repeated fixed_len_byte_array(9) c (DECIMAL(20, 0));",
             "nesting",
         ),
-        (
-            "required fixed_len_byte_array(9) c (DECIMAL(20, 0));",
-            "holds a null",
-        ),
+        (required, "holds a null"),
     ];
     for (field, cause) in refused {
         assert_mentions(
@@ -323,6 +267,6 @@ fn a_supplied_schema_that_the_values_would_not_be_encoded_in_is_refused() {
         );
     }
     let without_nulls = rows.slice(0, 1);
-    let file = write_as(refused[3].0, &without_nulls).unwrap();
+    let file = write_as(required, &without_nulls).unwrap();
     assert_eq!(read_plain(&file.into()).columns(), without_nulls.columns());
 }
