@@ -52,26 +52,35 @@ fn unknown_ids_are_refused() {
     }
 }
 
+fn seconds_of(hours: i64, minutes: i64, seconds: i64) -> i64 {
+    hours * 3600 + minutes * 60 + seconds
+}
+
 #[test]
 fn a_zone_outside_the_table_follows_tzdb() {
+    const SECOND: i64 = 1_000_000;
+    // In seconds, and in UTC.
+    const START_OF_1890: i64 = -2_524_521_600;
+    const START_OF_1900: i64 = -2_208_988_800;
+
     // Local mean time in Ciudad Juárez was -07:05:56, and today's standard offset is -07:00.
     let year_1800 = -5_364_662_400_000_000;
     assert_eq!(
         hybrid_to_proleptic_micros(year_1800, &zone("America/Ciudad_Juarez")),
-        year_1800 + 356_000_000
+        year_1800 + seconds_of(0, 5, 56) * SECOND
     );
     // Coyhaique went from -04:48:16 to -04:42:45 as 1890 began. Today's standard offset is -03:00.
-    let (coyhaique, change) = (
-        zone("America/Coyhaique"),
-        (-2_524_521_600 + 17_296) * 1_000_000,
-    );
+    let coyhaique = zone("America/Coyhaique");
+    let change = (START_OF_1890 + seconds_of(4, 48, 16)) * SECOND;
+    let before_change = seconds_of(1, 48, 16);
+    let after_change = seconds_of(1, 42, 45);
     for (proleptic, seconds) in [
-        (change - 1, 6496),
-        (change, 6165),
-        (-2_208_988_800_000_001, 6165),
-        (-2_208_988_800_000_000, 0),
+        (change - 1, before_change),
+        (change, after_change),
+        (START_OF_1900 * SECOND - 1, after_change),
+        (START_OF_1900 * SECOND, 0),
     ] {
-        let hybrid = proleptic - seconds * 1_000_000;
+        let hybrid = proleptic - seconds * SECOND;
         assert_eq!(
             proleptic_to_hybrid_micros(proleptic, &coyhaique).unwrap(),
             hybrid
@@ -80,13 +89,9 @@ fn a_zone_outside_the_table_follows_tzdb() {
     }
 }
 
-fn wall_clock(instant: &str, id: &str) -> String {
-    instant
-        .parse::<Label>()
-        .unwrap()
-        .in_zone(&zone(id))
-        .unwrap()
-        .to_string()
+fn wall_clock(instant: &str, zone_id: &str) -> String {
+    let label: Label = instant.parse().unwrap();
+    label.in_zone(&zone(zone_id)).unwrap().to_string()
 }
 
 #[test]
