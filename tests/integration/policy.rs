@@ -15,18 +15,15 @@ const OLD_MR: &str = "parquet-mr version 1.10.1 (build a89d)";
 const NEW_MR: &str = "parquet-mr version 1.11.0";
 const SCHEMA_KEY: (&str, &str) = ("org.apache.spark.sql.parquet.row.metadata", "{}");
 
+/// The decision for a file with this `created_by` and these footer keys.
 fn decide(writer: &str, keys: &[(&str, &str)], options: ReadOptions) -> Decision {
-    let file = store(
-        &batch([("day", days([0]))]),
-        marked(keys).set_created_by(writer.to_owned()),
-    );
-    open(&file)
-        .with_rebase_options(options)
-        .unwrap()
-        .decision()
-        .clone()
+    let properties = marked(keys).set_created_by(writer.to_owned());
+    let file = store(&batch([("day", days([0]))]), properties);
+    let builder = open(&file).with_rebase_options(options).unwrap();
+    builder.decision().clone()
 }
 
+/// The mode for dates and INT64 timestamps, and the mode for INT96.
 fn modes(decision: &Decision) -> (RebaseMode, RebaseMode) {
     (
         decision.datetime_rebase_mode(),
@@ -34,7 +31,7 @@ fn modes(decision: &Decision) -> (RebaseMode, RebaseMode) {
     )
 }
 
-fn strings(options: &[(&str, &str)]) -> ReadOptions {
+fn spark_options(options: &[(&str, &str)]) -> ReadOptions {
     ReadOptions::from_spark_options(options.iter().copied()).unwrap()
 }
 
@@ -144,77 +141,62 @@ fn the_footer_decides_by_the_first_rule_that_applies() {
     ];
     for (writer, keys, expected, reason) in cases {
         let decision = decide(writer, keys, ReadOptions::new());
-        assert_eq!(
-            (modes(&decision), decision.datetime_reason()),
-            (expected, reason),
-            "{writer} {keys:?}"
-        );
+        assert_eq!(modes(&decision), expected, "{writer} {keys:?}");
+        assert_eq!(decision.datetime_reason(), reason, "{writer} {keys:?}");
     }
+}
+
+#[derive(Clone, Copy)]
+enum KeyPlace {
+    Footer,
+    ArrowSchema,
+}
+
+/// The mode for an empty file by plain `parquet`, which has `key` in this place only.
+fn mode_with_key(key: &str, place: KeyPlace) -> RebaseMode {
+    use parquet_rebase::parquet::arrow::{ArrowWriter, arrow_writer::ArrowWriterOptions};
+
+    let schema = batch([("day", days([0]))]).schema().as_ref().clone();
+    let schema = Arc::new(schema.with_metadata([(key, "")]));
+    let options = match place {
+        KeyPlace::Footer => ArrowWriterOptions::new()
+            .with_skip_arrow_metadata(true)
+            .with_properties(marked(&[(key, "")]).build()),
+        KeyPlace::ArrowSchema => ArrowWriterOptions::new().with_properties(marked(&[]).build()),
+    };
+    let writer = ArrowWriter::try_new_with_options(Vec::new(), schema, options).unwrap();
+    let file = writer.into_inner().unwrap().into();
+    open(&file).decision().datetime_rebase_mode()
 }
 
 #[test]
 fn a_spark_key_counts_inside_the_arrow_schema_too() {
-    use parquet_rebase::parquet::arrow::{ArrowWriter, arrow_writer::ArrowWriterOptions};
-    let mode = |key: &str, embeds: bool| {
-        let rows = batch([("day", days([0]))]);
-        let schema = Arc::new(rows.schema().as_ref().clone().with_metadata([(key, "")]));
-        let properties = if embeds {
-            marked(&[])
-        } else {
-            marked(&[(key, "")])
-        };
-        let options = ArrowWriterOptions::new()
-            .with_skip_arrow_metadata(!embeds)
-            .with_properties(properties.build());
-        let file = ArrowWriter::try_new_with_options(Vec::new(), schema, options)
-            .unwrap()
-            .into_inner()
-            .unwrap();
-        open(&file.into()).decision().datetime_rebase_mode()
-    };
-    for embeds in [true, false] {
-        assert_eq!(
-            (mode(SCHEMA_KEY.0, embeds), mode("other.key", embeds)),
-            (Exception, Corrected)
-        );
+    let (sparks_key, _) = SCHEMA_KEY;
+    for place in [KeyPlace::ArrowSchema, KeyPlace::Footer] {
+        assert_eq!(mode_with_key(sparks_key, place), Exception);
+        assert_eq!(mode_with_key("other.key", place), Corrected);
     }
-    assert_eq!(mode("writer.time.zone", true), Exception);
+    let hives_key = "writer.time.zone";
+    assert_eq!(mode_with_key(hives_key, KeyPlace::ArrowSchema), Exception);
 }
 
 #[test]
 fn options_yield_to_a_spark_version_unless_the_footer_is_ignored() {
     let corrected = || ReadOptions::new().with_datetime_rebase_mode(Corrected);
     let decision = decide(OLD_MR, &[SCHEMA_KEY], corrected());
-    assert_eq!(
-        (
-            modes(&decision),
-            decision.datetime_reason(),
-            decision.int96_reason()
-        ),
-        ((Corrected, Legacy), Reason::Options, Reason::OldSpark)
-    );
-    let old = [("version", "2.4.8")];
-    assert_eq!(modes(&decide(OLD_MR, &old, corrected())), (Legacy, Legacy));
-    assert_eq!(
-        modes(&decide(OLD_MR, &old, corrected().with_ignore_footer(true))),
-        (Corrected, Exception)
-    );
-    assert_eq!(
-        modes(&decide(
-            OLD_MR,
-            &old,
-            ReadOptions::new().with_ignore_footer(true)
-        )),
-        (Exception, Exception)
-    );
-    assert_eq!(
-        modes(&decide(
-            OLD_MR,
-            &old,
-            in_los_angeles().with_ignore_footer(true)
-        )),
-        (Legacy, Legacy)
-    );
+    assert_eq!(modes(&decision), (Corrected, Legacy));
+    assert_eq!(decision.datetime_reason(), Reason::Options);
+    assert_eq!(decision.int96_reason(), Reason::OldSpark);
+
+    let modes_for_2_4 = |options| modes(&decide(OLD_MR, &[("version", "2.4.8")], options));
+    assert_eq!(modes_for_2_4(corrected()), (Legacy, Legacy));
+    for (options, expected) in [
+        (corrected(), (Corrected, Exception)),
+        (ReadOptions::new(), (Exception, Exception)),
+        (in_los_angeles(), (Legacy, Legacy)),
+    ] {
+        assert_eq!(modes_for_2_4(options.with_ignore_footer(true)), expected);
+    }
 }
 
 #[test]
@@ -249,8 +231,9 @@ fn the_zone_is_the_footers_then_the_callers() {
             "{keys:?}"
         );
     }
+    let ignoring_the_footer = in_los_angeles().with_ignore_footer(true);
     assert_eq!(
-        zone_of(cases[0].0, in_los_angeles().with_ignore_footer(true)),
+        zone_of(&[("timeZone", "Asia/Tokyo")], ignoring_the_footer),
         (LOS_ANGELES.to_owned(), Options)
     );
 }
@@ -265,10 +248,8 @@ fn a_zone_is_needed_only_by_an_ancient_timestamp() {
     };
     assert_eq!(values(&read(&file(-1))["day"]), [i64::from(PROLEPTIC_DAY)]);
     let error = read_with(&file(HYBRID_MICROS), ReadOptions::new()).unwrap_err();
-    assert_eq!(
-        (error.kind(), error.column()),
-        (ErrorKind::MissingTimeZone, Some("at"))
-    );
+    assert_eq!(error.kind(), ErrorKind::MissingTimeZone);
+    assert_eq!(error.column(), Some("at"));
     assert_mentions(error, &["Mars/Olympus", "`time_zone`", "system"]);
 
     for (stored, expected) in [(-1, -1), (HYBRID_MICROS, PROLEPTIC_MICROS)] {
@@ -287,7 +268,7 @@ fn a_zone_is_needed_only_by_an_ancient_timestamp() {
 
 #[test]
 fn sparks_read_options_parse_in_every_spelling() {
-    let first = "spark.sql.legacy.parquet.rebaseDateTime.enabled";
+    let old_switch = "spark.sql.legacy.parquet.rebaseDateTime.enabled";
     let cases: [(&[_], _); 7] = [
         (
             &[
@@ -311,21 +292,21 @@ fn sparks_read_options_parse_in_every_spelling() {
             &[("spark.sql.parquet.datetimeRebaseModeInWrite", "LEGACY")],
             (Exception, Exception),
         ),
-        (&[(first, "true")], (Legacy, Legacy)),
-        (&[(first, "FALSE")], (Corrected, Legacy)),
+        (&[(old_switch, "true")], (Legacy, Legacy)),
+        (&[(old_switch, "FALSE")], (Corrected, Legacy)),
         (
-            &[("datetimeRebaseMode", "CORRECTED"), (first, "true")],
+            &[("datetimeRebaseMode", "CORRECTED"), (old_switch, "true")],
             (Corrected, Legacy),
         ),
     ];
     for (options, expected) in cases {
         assert_eq!(
-            modes(&decide(NEW_MR, &[], strings(options))),
+            modes(&decide(NEW_MR, &[], spark_options(options))),
             expected,
             "{options:?}"
         );
     }
-    let all = strings(&[
+    let all = spark_options(&[
         ("ignoreFooter", "true"),
         ("spark.sql.session.timeZone", "PST"),
     ]);
@@ -341,7 +322,7 @@ fn sparks_read_options_parse_in_every_spelling() {
         ("nanos", Nanosecond),
     ] {
         let builder = open(&load("spark-2.4.8-int96.parquet"))
-            .with_rebase_options(strings(&[("int96Unit", text)]))
+            .with_rebase_options(spark_options(&[("int96Unit", text)]))
             .unwrap();
         assert_eq!(
             builder.schema().field(2).data_type(),
@@ -353,7 +334,7 @@ fn sparks_read_options_parse_in_every_spelling() {
         "timeZone",
         "ignoreFooter",
         "int96Unit",
-        first,
+        old_switch,
     ] {
         assert_mentions(
             ReadOptions::from_spark_options([(key, "wrong")]).unwrap_err(),
@@ -373,47 +354,35 @@ fn sparks_write_options_parse() {
         ("timeZone", "PST"),
     ];
     let file = write(&rows, parsed(&options).unwrap()).unwrap();
-    assert_eq!(
-        (
-            values(&read_plain(&file)["at"]),
-            modes(open(&file).decision())
-        ),
-        (vec![HYBRID_MICROS], (Corrected, Legacy))
-    );
+    assert_eq!(values(&read_plain(&file)["at"]), [HYBRID_MICROS]);
+    assert_eq!(modes(open(&file).decision()), (Corrected, Legacy));
 
-    let old = [
-        ("for_spark_2_4", "true"),
+    let for_2_4 = ("for_spark_2_4", "true");
+    let in_pst = ("timeZone", "PST");
+    let in_millis = [
+        for_2_4,
         ("timestampType", "TIMESTAMP_MILLIS"),
         ("allowTruncation", "true"),
-        ("timeZone", "PST"),
+        in_pst,
     ];
-    assert_eq!(
-        values(&read_plain(&write(&rows, parsed(&old).unwrap()).unwrap())["at"]),
-        [HYBRID_MICROS.div_euclid(1000)]
-    );
+    let file = write(&rows, parsed(&in_millis).unwrap()).unwrap();
+    let stored = values(&read_plain(&file)["at"]);
+    assert_eq!(stored, [HYBRID_MICROS.div_euclid(1000)]);
     assert_eq!(
         "Micros".parse::<TimestampType>().unwrap(),
         TimestampType::Micros
     );
-    let refusing = parsed(&[old[0], old[3], ("datetimeRebaseMode", "EXCEPTION")]).unwrap();
+    let refusing = parsed(&[for_2_4, in_pst, ("datetimeRebaseMode", "EXCEPTION")]).unwrap();
     assert_eq!(
         write(&rows, refusing).unwrap_err().kind(),
         ErrorKind::AncientValue
     );
     for mode in ["datetimeRebaseMode", "int96RebaseMode"] {
-        assert_eq!(
-            parsed(&[old[0], old[3], (mode, "CORRECTED")])
-                .unwrap_err()
-                .kind(),
-            ErrorKind::InvalidOption
-        );
+        let error = parsed(&[for_2_4, in_pst, (mode, "CORRECTED")]).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidOption);
     }
-    assert_eq!(
-        parsed(&[("zonelessAsWallClock", "true")])
-            .unwrap_err()
-            .kind(),
-        ErrorKind::MissingTimeZone
-    );
+    let error = parsed(&[("zonelessAsWallClock", "true")]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::MissingTimeZone);
 }
 
 #[test]
@@ -422,10 +391,8 @@ fn every_option_survives_its_string_form() {
                 int96_unit=nanos";
     let read: ReadOptions = text.parse().unwrap();
     assert_eq!(read.to_string(), text);
-    assert_eq!(
-        (read.datetime_rebase_mode(), read.int96_rebase_mode()),
-        (Legacy, Exception)
-    );
+    assert_eq!(read.datetime_rebase_mode(), Legacy);
+    assert_eq!(read.int96_rebase_mode(), Exception);
     assert_eq!(read.time_zone(), Some(&zone("+05:30")));
     assert_eq!(read.int96_unit(), Some(TimeUnit::Nanosecond));
 
@@ -433,14 +400,12 @@ fn every_option_survives_its_string_form() {
                 timestamp_type=int96,allow_truncation=true,zoneless_as_wall_clock=true,refuse_moved_labels=true";
     let write: WriteOptions = text.parse().unwrap();
     assert_eq!(write.to_string(), text);
-    assert_eq!(
-        (write.datetime_rebase_mode(), write.int96_rebase_mode()),
-        (Legacy, Exception)
-    );
+    assert_eq!(write.datetime_rebase_mode(), Legacy);
+    assert_eq!(write.int96_rebase_mode(), Exception);
     assert_eq!(write.timestamp_type(), Some(TimestampType::Int96));
-    assert!(
-        write.is_for_spark_2_4() && write.zoneless_as_wall_clock() && write.refuse_moved_labels()
-    );
+    assert!(write.is_for_spark_2_4());
+    assert!(write.zoneless_as_wall_clock());
+    assert!(write.refuse_moved_labels());
 
     assert_eq!(ReadOptions::new().to_string(), "");
     assert_mentions(
@@ -488,11 +453,8 @@ fn dates_are_legacy_if_only_hive_1_can_have_written_the_file() {
     );
 
     let mut by_later_hive = by_hive_1_2.to_vec();
-    let version = by_later_hive
-        .windows(5)
-        .position(|bytes| bytes == b"1.6.0")
-        .unwrap();
-    by_later_hive[version + 2] = b'8';
+    let version = position_of(b"1.6.0", &by_hive_1_2);
+    by_later_hive[version..][..5].copy_from_slice(b"1.8.0");
     assert_eq!(
         modes(open(&by_later_hive.into()).decision()),
         (Exception, Exception)

@@ -10,6 +10,8 @@ use parquet_rebase::{Column, ErrorKind, Literal, Predicate};
 
 use crate::support::*;
 
+const NO_ROWS: [i64; 0] = [];
+
 fn c() -> Column {
     Column::new("c")
 }
@@ -23,27 +25,25 @@ fn number(text: &str) -> Literal {
 fn passing(column: &ArrayRef, predicate: Predicate) -> Vec<i64> {
     let rows = batch([("id", ints(0..column.len() as i32)), ("c", column.clone())]);
     let passes = predicate.evaluate(&rows).unwrap();
-    let expected: Vec<i64> = (0..column.len())
-        .filter(|row| passes.value(*row))
-        .map(|row| row as i64)
-        .collect();
+    let mut expected = Vec::new();
+    for row in 0..column.len() {
+        if passes.value(row) {
+            expected.push(row as i64);
+        }
+    }
+
     let by_group = marked(&[]).set_max_row_group_row_count(Some(1));
     let by_page = marked(&[])
         .set_data_page_row_count_limit(1)
         .set_write_batch_size(1);
-    for properties in [by_group, by_page, marked(&[])] {
-        let builder = open(&store(
-            &rows,
-            properties
-                .set_bloom_filter_enabled(true)
-                .set_bloom_filter_max_ndv(100),
-        ));
-        let reader = builder
-            .with_predicate(predicate.clone())
-            .unwrap()
-            .build()
-            .unwrap();
-        assert_eq!(values(&collect(reader).unwrap()["id"]), expected);
+    for layout in [by_group, by_page, marked(&[])] {
+        let properties = layout
+            .set_bloom_filter_enabled(true)
+            .set_bloom_filter_max_ndv(100);
+        let file = store(&rows, properties);
+        let builder = open(&file).with_predicate(predicate.clone()).unwrap();
+        let found = collect(builder.build().unwrap()).unwrap();
+        assert_eq!(values(&found["id"]), expected);
     }
     expected
 }
@@ -59,11 +59,11 @@ fn nulls_follow_sqls_logic() {
     assert_eq!(passing(&column, c().is_in([Literal::NULL, 3.into()])), [2]);
     assert_eq!(
         passing(&column, !c().is_in([Literal::NULL, 3.into()])),
-        [0; 0]
+        NO_ROWS
     );
     assert_eq!(
         passing(&column, c().lt(Literal::NULL).or(c().gt(Literal::NULL))),
-        [0; 0]
+        NO_ROWS
     );
     assert_eq!(passing(&column, !Predicate::from(false)), [0, 1, 2]);
     assert_eq!(
@@ -71,7 +71,7 @@ fn nulls_follow_sqls_logic() {
             &new_null_array(&DataType::Null, 2),
             c().eq(1).or(c().not_eq(1))
         ),
-        [0; 0]
+        NO_ROWS
     );
 }
 
@@ -120,13 +120,8 @@ fn numbers_compare_exactly_with_every_exact_type() {
         Arc::new(UInt64Array::from(vec![1, u64::MAX])),
     ];
     for (column, greatest) in unsigned.iter().zip([u32::MAX.into(), u64::MAX]) {
-        assert_eq!(
-            (
-                passing(column, c().gt(1)),
-                passing(column, c().eq(greatest))
-            ),
-            (vec![1], vec![1])
-        );
+        assert_eq!(passing(column, c().gt(1)), [1]);
+        assert_eq!(passing(column, c().eq(greatest)), [1]);
     }
 }
 
@@ -164,13 +159,8 @@ fn text_compares_by_its_bytes_however_long() {
         assert_eq!(passing(&column, c().lt("a")), [0]);
         assert_eq!(passing(&column, c().is_in([long.as_bytes(), b""])), [0, 2]);
     }
-    assert_eq!(
-        passing(
-            &(Arc::new(BooleanArray::from(vec![true, false])) as ArrayRef),
-            c().lt(true)
-        ),
-        [1]
-    );
+    let booleans: ArrayRef = Arc::new(BooleanArray::from(vec![true, false]));
+    assert_eq!(passing(&booleans, c().lt(true)), [1]);
 }
 
 #[test]
@@ -186,7 +176,7 @@ fn a_literal_finer_than_its_column_lies_between_values() {
     )
     .unwrap();
     assert_eq!(passing(&millis, c().lt(Label::instant(-1))), [0]);
-    assert_eq!(passing(&millis, c().eq(Label::instant(1))), [0; 0]);
+    assert_eq!(passing(&millis, c().eq(Label::instant(1))), NO_ROWS);
     let zoneless: ArrayRef = Arc::new(TimestampSecondArray::from(vec![0, 60]));
     assert_eq!(
         passing(
@@ -213,13 +203,8 @@ fn a_field_of_a_null_struct_is_null() {
         Some(vec![true, false].into()),
     ));
     assert_eq!(passing(&column, c().field("day").eq("1970-01-02")), [0]);
-    assert_eq!(
-        (
-            passing(&column, c().field("day").is_null()),
-            passing(&column, c().is_null())
-        ),
-        (vec![1], vec![1])
-    );
+    assert_eq!(passing(&column, c().field("day").is_null()), [1]);
+    assert_eq!(passing(&column, c().is_null()), [1]);
 }
 
 #[test]
@@ -230,7 +215,10 @@ fn a_predicate_that_does_not_fit_says_why() {
         ("aB", ints([0])),
         ("Ab", ints([0])),
     ]);
-    let deep = (0..150).fold(c().is_null(), |inner, _| !c().is_null().and(inner));
+    let mut deep = c().is_null();
+    for _ in 0..150 {
+        deep = !c().is_null().and(deep);
+    }
     let cases = [
         (Column::new("nope").is_null(), "choose from \"c\", \"at\""),
         (Column::new("ab").is_null(), "no such column"),
@@ -251,27 +239,30 @@ fn a_predicate_that_does_not_fit_says_why() {
     }
 }
 
+fn nested(levels: usize) -> Predicate {
+    let mut predicate = c().is_null();
+    for _ in 1..levels {
+        predicate = Predicate::from(true).and(predicate);
+    }
+    predicate
+}
+
 #[test]
-fn limits_are_exact() {
+fn a_predicate_may_be_200_levels_deep() {
     let rows = batch([("c", ints([0]))]);
-    let nested =
-        |levels| (1..levels).fold(c().is_null(), |inner, _| Predicate::from(true).and(inner));
-    assert_eq!(
-        [200, 201].map(|levels| nested(levels).evaluate(&rows).is_ok()),
-        [true, false]
-    );
+    assert!(nested(200).evaluate(&rows).is_ok());
+    assert!(nested(201).evaluate(&rows).is_err());
+}
+
+#[test]
+fn the_error_for_an_unknown_column_lists_at_most_30_others() {
+    let unknown = Column::new("s").field("t").is_null();
     for (width, is_cut) in [(29, false), (30, false), (31, true)] {
-        let wide =
-            RecordBatch::try_from_iter((0..width).map(|number| (format!("c{number}"), ints([0]))))
-                .unwrap();
-        let error = Column::new("s")
-            .field("t")
-            .is_null()
-            .evaluate(&wide)
-            .unwrap_err();
-        assert_eq!(
-            (error.column(), error.to_string().ends_with("...")),
-            (Some("s.t"), is_cut)
-        );
+        let columns = (0..width).map(|number| (format!("c{number}"), ints([0])));
+        let wide = RecordBatch::try_from_iter(columns).unwrap();
+
+        let error = unknown.evaluate(&wide).unwrap_err();
+        assert_eq!(error.column(), Some("s.t"));
+        assert_eq!(error.to_string().ends_with("..."), is_cut);
     }
 }
