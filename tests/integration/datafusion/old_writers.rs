@@ -24,54 +24,37 @@ async fn query(file: &Bytes, sql: &str) -> Result<Vec<String>> {
 #[tokio::test]
 async fn bounds_that_leave_nan_out_make_no_constant_and_lose_no_row() {
     let by_hive = field_file("hive-1.2-nan");
-    assert_eq!(
-        query(&by_hive, "SELECT x FROM t").await.unwrap(),
-        ["NaN", "42.0", "7.0"]
-    );
+    let found = query(&by_hive, "SELECT x FROM t").await;
+    assert_eq!(found.unwrap(), ["NaN", "42.0", "7.0"]);
 
     // Its bounds are both 7, and its footer counts the NaN.
     let modern = store(
         &batch([("x", Arc::new(Float64Array::from(vec![7.0, f64::NAN])))]),
         marked(&[]),
     );
-    assert_eq!(
-        query(&modern, "SELECT x FROM t").await.unwrap(),
-        ["7.0", "NaN"]
-    );
-    assert_eq!(
-        query(&modern, "SELECT x FROM t WHERE x > 100")
-            .await
-            .unwrap(),
-        ["NaN"]
-    );
-    assert_eq!(
-        query(&modern, "SELECT max(x) FROM t").await.unwrap(),
-        ["NaN"]
-    );
+    let found = query(&modern, "SELECT x FROM t").await;
+    assert_eq!(found.unwrap(), ["7.0", "NaN"]);
+    let found = query(&modern, "SELECT x FROM t WHERE x > 100").await;
+    assert_eq!(found.unwrap(), ["NaN"]);
+    let found = query(&modern, "SELECT max(x) FROM t").await;
+    assert_eq!(found.unwrap(), ["NaN"]);
 }
 
 #[tokio::test]
 async fn decimal_bounds_in_byte_order_lose_no_row() {
-    assert_eq!(
-        query(
-            &field_file("hive-1.2-decimals"),
-            "SELECT c FROM t WHERE c = 1"
-        )
-        .await
-        .unwrap(),
-        ["1.00"]
-    );
+    let found = query(
+        &field_file("hive-1.2-decimals"),
+        "SELECT c FROM t WHERE c = 1",
+    )
+    .await;
+    assert_eq!(found.unwrap(), ["1.00"]);
 }
 
 #[tokio::test]
 async fn counts_are_mended_or_refused() {
     let total_of_zero = with_footer(&forty_ids(marked(&[])), 0, |_| {});
-    assert_eq!(
-        query(&total_of_zero, "SELECT sum(id) FROM t")
-            .await
-            .unwrap(),
-        ["780"]
-    );
+    let found = query(&total_of_zero, "SELECT sum(id) FROM t").await;
+    assert_eq!(found.unwrap(), ["780"]);
     let error = query(&with_a_short_chunk(), "SELECT sum(id) FROM t")
         .await
         .unwrap_err();
@@ -80,12 +63,8 @@ async fn counts_are_mended_or_refused() {
 
 #[tokio::test]
 async fn legacy_lists_keep_their_shape() {
-    assert_eq!(
-        query(&field_file("list-of-lists"), "SELECT aa[1][1] FROM t")
-            .await
-            .unwrap(),
-        ["0001-01-01"]
-    );
+    let found = query(&field_file("list-of-lists"), "SELECT aa[1][1] FROM t").await;
+    assert_eq!(found.unwrap(), ["0001-01-01"]);
 }
 
 #[tokio::test]
@@ -99,10 +78,8 @@ async fn text_that_is_not_utf8_is_named() {
 #[tokio::test]
 async fn a_row_index_does_not_stop_the_rebasing() {
     let sql = "SELECT valid_from, file_row_index() FROM t WHERE id = 0";
-    assert_eq!(
-        query(&field_file("customers"), sql).await.unwrap(),
-        ["0001-01-01"]
-    );
+    let found = query(&field_file("customers"), sql).await;
+    assert_eq!(found.unwrap(), ["0001-01-01"]);
 }
 
 /// Gives each file the types that plain `parquet` would.

@@ -1,3 +1,5 @@
+//! Queries: their answers, what they prune, and the types of their literals.
+
 use ::datafusion::physical_plan::metrics::MetricValue;
 use ::datafusion::physical_plan::{ExecutionPlan, collect};
 
@@ -34,12 +36,15 @@ pub async fn assert_same_answers(ours: &SessionContext, stock: &SessionContext, 
             .replace('{', "arrow_cast('")
             .replace('}', "', 'Timestamp(Microsecond, Some(\"UTC\"))')");
         let expected = run(stock, &in_micros).await.unwrap();
+        // The header and the borders take four lines.
         assert!(expected.lines().count() > 4, "{query} finds nothing");
-        for opening in if query.contains('{') {
-            ["'", "TIMESTAMP '"].as_slice()
-        } else {
-            &[""]
-        } {
+
+        // We must take a timestamp literal both as plain text and with its type.
+        let mut openings = vec!["'"];
+        if query.contains('{') {
+            openings.push("TIMESTAMP '");
+        }
+        for opening in openings {
             let query = query.replace('{', opening).replace('}', "'");
             assert_eq!(
                 run(ours, &query).await.map_err(|error| error.to_string()),
@@ -51,9 +56,9 @@ pub async fn assert_same_answers(ours: &SessionContext, stock: &SessionContext, 
 }
 
 pub async fn stock_session_on_twins(folder: &Path) -> SessionContext {
-    files_and_twins()
-        .iter()
-        .for_each(|(path, _, twin)| put(&folder.join(path), twin));
+    for (path, _, twin) in files_and_twins() {
+        put(&folder.join(path), &twin);
+    }
     let stock = session(false);
     create(&stock, "t", folder, "").await;
     stock
@@ -63,12 +68,13 @@ pub async fn stock_session_on_twins(folder: &Path) -> SessionContext {
 async fn queries_on_a_mixed_table_equal_those_on_its_twin() {
     let folder = tempfile::tempdir().unwrap();
     let stock = stock_session_on_twins(&folder.path().join("twins")).await;
-    files_and_twins()
-        .iter()
-        .for_each(|(path, file, _)| put(&folder.path().join("t").join(path), file));
+    let table = folder.path().join("t");
+    for (path, file, _) in files_and_twins() {
+        put(&table.join(path), &file);
+    }
     for pushdown in [false, true] {
         let ours = rebasing_session(pushdown);
-        create(&ours, "t", &folder.path().join("t"), IN_LOS_ANGELES).await;
+        create(&ours, "t", &table, IN_LOS_ANGELES).await;
         assert_same_answers(&ours, &stock, &QUERIES).await;
     }
 }
@@ -76,13 +82,8 @@ async fn queries_on_a_mixed_table_equal_those_on_its_twin() {
 #[tokio::test]
 async fn far_literals_and_dates_compare_with_timestamps() {
     let context = rebasing_session(false);
-    create(
-        &context,
-        "t",
-        &testdata("spark-4.3.0-legacy-int96.parquet"),
-        "",
-    )
-    .await;
+    let file = testdata("spark-4.3.0-legacy-int96.parquet");
+    create(&context, "t", &file, "").await;
     let counts = [
         ("t WHERE at = TIMESTAMP '9999-12-31 23:59:59'", 1),
         ("t WHERE at < now() - INTERVAL '1 day'", 10),
@@ -119,26 +120,28 @@ async fn far_literals_and_dates_compare_with_timestamps() {
 
 /// How many of something the scans in `plan` skipped.
 fn pruned(plan: &Arc<dyn ExecutionPlan>, metric: &str) -> usize {
-    let own = match plan
-        .metrics()
-        .and_then(|metrics| metrics.sum_by_name(metric))
-    {
-        Some(MetricValue::PruningMetrics {
+    let mut total = 0;
+    if let Some(metrics) = plan.metrics()
+        && let Some(MetricValue::PruningMetrics {
             pruning_metrics, ..
-        }) => pruning_metrics.pruned(),
-        _ => 0,
-    };
-    own + plan
-        .children()
-        .into_iter()
-        .map(|child| pruned(child, metric))
-        .sum::<usize>()
+        }) = metrics.sum_by_name(metric)
+    {
+        total += pruning_metrics.pruned();
+    }
+    for child in plan.children() {
+        total += pruned(child, metric);
+    }
+    total
 }
 
 #[tokio::test]
 async fn row_groups_and_pages_are_pruned_on_ancient_and_modern_ranges() {
-    let (folder, context) = (tempfile::tempdir().unwrap(), rebasing_session(true));
-    put(&folder.path().join("f.parquet"), &files_and_twins()[1].1);
+    let folder = tempfile::tempdir().unwrap();
+    let context = rebasing_session(true);
+    put(
+        &folder.path().join("f.parquet"),
+        &by_legacy_spark_3(FILE_ROWS),
+    );
     create(&context, "t", folder.path(), "").await;
     let queries = [
         "SELECT id FROM t WHERE day = '0001-01-02'",
@@ -147,40 +150,23 @@ async fn row_groups_and_pages_are_pruned_on_ancient_and_modern_ranges() {
         "SELECT id FROM (VALUES (DATE '0001-01-02')) v(x) JOIN t ON day = x",
     ];
     for query in queries {
-        let plan = context
-            .sql(query)
-            .await
-            .unwrap()
-            .create_physical_plan()
-            .await
-            .unwrap();
-        assert!(
-            collect(plan.clone(), context.task_ctx())
-                .await
-                .unwrap()
-                .iter()
-                .any(|batch| batch.num_rows() > 0),
-            "{query}"
-        );
-        assert_eq!(
-            [
-                pruned(&plan, "row_groups_pruned_statistics"),
-                pruned(&plan, "page_index_rows_pruned")
-            ],
-            [3, 90],
-            "{query}"
-        );
+        let frame = context.sql(query).await.unwrap();
+        let plan = frame.create_physical_plan().await.unwrap();
+        let batches = collect(plan.clone(), context.task_ctx()).await.unwrap();
+
+        assert!(batches.iter().any(|batch| batch.num_rows() > 0), "{query}");
+        assert_eq!(pruned(&plan, "row_groups_pruned_statistics"), 3, "{query}");
+        assert_eq!(pruned(&plan, "page_index_rows_pruned"), 90, "{query}");
     }
 }
 
 #[tokio::test]
 async fn a_filter_on_a_struct_field_that_needs_a_cast_is_applied() {
     use parquet_rebase::arrow::{compute::cast, datatypes::DataType};
-    let (folder, context) = (tempfile::tempdir().unwrap(), rebasing_session(true));
-    let (amount, day) = (
-        cast(&ints([5, 50]), &DataType::Decimal128(9, 2)).unwrap(),
-        days([HYBRID_DAY; 2]),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let context = rebasing_session(true);
+    let amount = cast(&ints([5, 50]), &DataType::Decimal128(9, 2)).unwrap();
+    let day = days([HYBRID_DAY; 2]);
     let item = StructArray::from(batch([("amount", amount.clone()), ("day", day.clone())]));
     let field = Field::new_list_field(item.data_type().clone(), true).into();
     let items = ListArray::new(
@@ -194,19 +180,13 @@ async fn a_filter_on_a_struct_field_that_needs_a_cast_is_applied() {
         ("day", day),
         ("items", Arc::new(items)),
     ]));
-    put(
-        &folder.path().join("f.parquet"),
-        &store(&batch([("s", Arc::new(nested))]), legacy_in("UTC")),
-    );
+    let file = store(&batch([("s", Arc::new(nested))]), legacy_in("UTC"));
+    put(&folder.path().join("f.parquet"), &file);
     let columns = "s STRUCT<amount DOUBLE, day DATE, items ARRAY<STRUCT<amount DOUBLE, day DATE>>>";
     create(&context, &format!("t ({columns})"), folder.path(), "").await;
     for condition in ["s.amount > 10", "s.items IS NOT NULL"] {
-        let found = run(
-            &context,
-            &format!("SELECT s.items FROM t WHERE {condition}"),
-        )
-        .await
-        .unwrap();
+        let query = format!("SELECT s.items FROM t WHERE {condition}");
+        let found = run(&context, &query).await.unwrap();
         assert_eq!(found.lines().count(), 5, "{found}");
         assert_mentions(found, &["{amount: 50.0, day: 0001-01-01}"]);
     }
@@ -216,35 +196,18 @@ async fn a_filter_on_a_struct_field_that_needs_a_cast_is_applied() {
 async fn nanoseconds_stay_where_no_far_value_can_occur_or_a_column_has_them() {
     let context = rebasing_session(false);
     let type_of_literal = "SELECT TIMESTAMP '2020-01-01 00:00:00'";
-    let rows = context
-        .sql(type_of_literal)
-        .await
-        .unwrap()
-        .collect()
-        .await
-        .unwrap();
+    let frame = context.sql(type_of_literal).await.unwrap();
+    let rows = frame.collect().await.unwrap();
     assert_eq!(rows[0].column(0).data_type().to_string(), "Timestamp(ns)");
 
-    context
-        .register_batch(
-            "t",
-            batch([("fine", nanos([1001])), ("coarse", micros([1]))]),
-        )
-        .unwrap();
+    let rows = batch([("fine", nanos([1001])), ("coarse", micros([1]))]);
+    context.register_batch("t", rows).unwrap();
     let comparisons = "SELECT fine > coarse AND fine = '1970-01-01 00:00:00.000001001Z' FROM t";
     assert_eq!(first_column(&context, comparisons).await.unwrap(), ["true"]);
 
-    run(
-        &context,
-        "INSERT INTO t SELECT coarse, TIMESTAMP '0001-01-01 00:00:00' FROM t",
-    )
-    .await
-    .unwrap();
-    let inserted = first_column(
-        &context,
-        "SELECT fine FROM t WHERE coarse < DATE '1000-01-01'",
-    )
-    .await
-    .unwrap();
+    let insert = "INSERT INTO t SELECT coarse, TIMESTAMP '0001-01-01 00:00:00' FROM t";
+    run(&context, insert).await.unwrap();
+    let select = "SELECT fine FROM t WHERE coarse < DATE '1000-01-01'";
+    let inserted = first_column(&context, select).await.unwrap();
     assert_eq!(inserted, ["1970-01-01T00:00:00.000001Z"]);
 }

@@ -9,10 +9,8 @@ use super::*;
 /// A folder with a legacy file of 0001-01-01.
 fn legacy_table() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    put(
-        &folder.path().join("f.parquet"),
-        &store(&batch([("day", days([HYBRID_DAY]))]), legacy_in("UTC")),
-    );
+    let file = store(&batch([("day", days([HYBRID_DAY]))]), legacy_in("UTC"));
+    put(&folder.path().join("f.parquet"), &file);
     folder
 }
 

@@ -1,3 +1,5 @@
+//! The ways to define a table, and whose options apply to it.
+
 use ::datafusion::datasource::listing::ListingOptions;
 use parquet_rebase::datafusion::RebaseFormat;
 use parquet_rebase::parquet::file::metadata::SortingColumn;
@@ -7,37 +9,30 @@ use super::*;
 
 #[tokio::test]
 async fn tables_over_one_path_do_not_share_cached_bounds() {
-    let (folder, context) = (tempfile::tempdir().unwrap(), rebasing_session(false));
-    put(
-        &folder.path().join("f.parquet"),
-        &store(&batch([("day", days([HYBRID_DAY]))]), unmarked()),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let context = rebasing_session(false);
+    let file = store(&batch([("day", days([HYBRID_DAY]))]), unmarked());
+    put(&folder.path().join("f.parquet"), &file);
     for (mode, expected) in [
         (RebaseMode::Legacy, "0001-01-01"),
         (RebaseMode::Corrected, "0000-12-30"),
     ] {
         // The cache goes by the table's name, so both get the same one.
         context.deregister_table("same").unwrap();
-        let listing = ListingOptions::new(Arc::new(RebaseFormat::new(
-            ReadOptions::new().with_datetime_rebase_mode(mode),
-        )));
+        let options = ReadOptions::new().with_datetime_rebase_mode(mode);
+        let listing = ListingOptions::new(Arc::new(RebaseFormat::new(options)));
         context
             .register_listing_table("same", folder.path().to_str().unwrap(), listing, None, None)
             .await
             .unwrap();
-        create(
-            &context,
-            &mode.to_string(),
-            folder.path(),
-            &format!("OPTIONS (datetimeRebaseMode '{mode}')"),
-        )
-        .await;
+        let clause = format!("OPTIONS (datetimeRebaseMode '{mode}')");
+        create(&context, &mode.to_string(), folder.path(), &clause).await;
         for query in [
             "SELECT min(day) FROM same",
             "SELECT day FROM same",
             &format!("SELECT max(day) FROM {mode}"),
         ] {
-            assert_mentions(run(&context, query).await.unwrap(), &[expected]);
+            assert_result_mentions(&context, query, expected).await;
         }
     }
     create(&context, "undecided", folder.path(), "").await;
@@ -45,58 +40,41 @@ async fn tables_over_one_path_do_not_share_cached_bounds() {
         .await
         .unwrap_err();
     let error = Error::find(&carrier).unwrap();
-    assert!(
-        error.kind() == ErrorKind::AncientValue && error.file().unwrap().ends_with("f.parquet")
-    );
+    assert_eq!(error.kind(), ErrorKind::AncientValue);
+    assert!(error.file().unwrap().ends_with("f.parquet"));
 }
 
 #[tokio::test]
 async fn an_order_that_rebasing_breaks_is_not_believed() {
-    let (folder, ours, stock) = (
-        tempfile::tempdir().unwrap(),
-        rebasing_session(false),
-        session(false),
-    );
+    let folder = tempfile::tempdir().unwrap();
+    let legacy_path = folder.path().join("f.parquet");
+    let twin_path = folder.path().join("twin.parquet");
     let by_at = vec![SortingColumn {
         column_idx: 2,
         descending: false,
         nulls_first: false,
     }];
-    put(&folder.path().join("twin.parquet"), &files_and_twins()[0].2);
-    put(
-        &folder.path().join("f.parquet"),
-        &store(
-            &rows(0, false),
-            legacy_in(LOS_ANGELES).set_sorting_columns(Some(by_at)),
-        ),
-    );
-    create(&stock, "t", &folder.path().join("twin.parquet"), "").await;
+    let sorted = legacy_in(LOS_ANGELES).set_sorting_columns(Some(by_at));
+    put(&legacy_path, &store(&rows(0, Calendar::Hybrid), sorted));
+    put(&twin_path, &twin(0));
+
+    let ours = rebasing_session(false);
+    let stock = session(false);
+    create(&stock, "t", &twin_path, "").await;
+    let sorting_queries = [
+        "SELECT at FROM t ORDER BY at",
+        "SELECT at FROM t ORDER BY day, at",
+    ];
     for declared in ["", "WITH ORDER (at)", "WITH ORDER (day, at)"] {
         ours.deregister_table("t").unwrap();
-        create(&ours, "t", &folder.path().join("f.parquet"), declared).await;
-        queries::assert_same_answers(
-            &ours,
-            &stock,
-            &[
-                "SELECT at FROM t ORDER BY at",
-                "SELECT at FROM t ORDER BY day, at",
-            ],
-        )
-        .await;
+        create(&ours, "t", &legacy_path, declared).await;
+        queries::assert_same_answers(&ours, &stock, &sorting_queries).await;
     }
-    create(
-        &ours,
-        "kept",
-        &folder.path().join("twin.parquet"),
-        "WITH ORDER (day)",
-    )
-    .await;
-    assert!(
-        !run(&ours, "EXPLAIN SELECT day FROM kept ORDER BY day")
-            .await
-            .unwrap()
-            .contains("SortExec")
-    );
+
+    // An order that holds still saves the sort.
+    create(&ours, "kept", &twin_path, "WITH ORDER (day)").await;
+    let plan = run(&ours, "EXPLAIN SELECT day FROM kept ORDER BY day").await;
+    assert!(!plan.unwrap().contains("SortExec"));
 }
 
 #[tokio::test]
@@ -110,33 +88,34 @@ async fn tables_made_by_read_parquet_are_rebased_too() {
             .register_parquet(name, testdata(file).to_str().unwrap(), Default::default())
             .await
             .unwrap();
-        assert_mentions(
-            run(&context, &format!("SELECT min(day) FROM {name}"))
-                .await
-                .unwrap(),
-            &["0001-01-01"],
-        );
+        assert_result_mentions(
+            &context,
+            &format!("SELECT min(day) FROM {name}"),
+            "0001-01-01",
+        )
+        .await;
     }
-    assert_mentions(
-        run(&context, "SELECT min(at) FROM micros").await.unwrap(),
-        &["0001-01-01T07:52:58Z"],
-    );
+    assert_result_mentions(
+        &context,
+        "SELECT min(at) FROM micros",
+        "0001-01-01T07:52:58Z",
+    )
+    .await;
     // DataFusion has typed this column as nanoseconds, which cannot hold it.
     assert!(run(&context, "SELECT at FROM int96").await.is_err());
 }
 
 #[tokio::test]
 async fn int96_keeps_its_nanoseconds_on_request() {
-    let (folder, context) = (tempfile::tempdir().unwrap(), rebasing_session(true));
+    let folder = tempfile::tempdir().unwrap();
+    let context = rebasing_session(true);
     let at = nanos([-3_000_000_000_000_000_001, 0]);
     let rows = batch([
         ("at", at.clone()),
         ("s", Arc::new(StructArray::from(batch([("at", at)])))),
     ]);
-    put(
-        &folder.path().join("f.parquet"),
-        &as_int96(&rows, for_spark()),
-    );
+    let file = as_int96(&rows, for_spark());
+    put(&folder.path().join("f.parquet"), &file);
     create(&context, "t", folder.path(), "OPTIONS (int96_unit 'nanos')").await;
     let found = run(
         &context,
@@ -164,18 +143,17 @@ async fn an_unknown_option_or_value_is_refused() {
 
 #[tokio::test]
 async fn a_tables_options_win_over_the_registered_ones_which_fill_the_rest() {
-    let (folder, context) = (tempfile::tempdir().unwrap(), session(false));
+    let folder = tempfile::tempdir().unwrap();
+    let context = session(false);
     let defaults = ReadOptions::new()
         .with_ignore_footer(true)
         .with_datetime_rebase_mode(RebaseMode::Legacy);
     parquet_rebase::datafusion::register(&context, defaults).unwrap();
-    put(
-        &folder.path().join("f.parquet"),
-        &store(
-            &batch([("day", days([HYBRID_DAY]))]),
-            marked(&[("version", "4.0.0")]),
-        ),
+    let file = store(
+        &batch([("day", days([HYBRID_DAY]))]),
+        marked(&[("version", "4.0.0")]),
     );
+    put(&folder.path().join("f.parquet"), &file);
     for (name, options, day) in [
         ("a", "", "0001-01-01"),
         (
@@ -185,12 +163,7 @@ async fn a_tables_options_win_over_the_registered_ones_which_fill_the_rest() {
         ),
     ] {
         create(&context, name, folder.path(), options).await;
-        assert_mentions(
-            run(&context, &format!("SELECT day FROM {name}"))
-                .await
-                .unwrap(),
-            &[day],
-        );
+        assert_result_mentions(&context, &format!("SELECT day FROM {name}"), day).await;
     }
 }
 
@@ -198,10 +171,8 @@ async fn a_tables_options_win_over_the_registered_ones_which_fill_the_rest() {
 async fn a_table_that_sets_auto_or_false_overrides_the_session() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("f.parquet");
-    put(
-        &path,
-        &store(&batch([("day", days([HYBRID_DAY]))]), legacy_in("UTC")),
-    );
+    let file = store(&batch([("day", days([HYBRID_DAY]))]), legacy_in("UTC"));
+    put(&path, &file);
     let context = session(false);
     let as_stored = "datetime_rebase_mode=corrected,ignore_footer=true"
         .parse()
@@ -209,32 +180,14 @@ async fn a_table_that_sets_auto_or_false_overrides_the_session() {
     parquet_rebase::datafusion::register(&context, as_stored).unwrap();
 
     create(&context, "inherits", &path, "").await;
-    assert_mentions(
-        run(&context, "SELECT day FROM inherits").await.unwrap(),
-        &["0000-12-30"],
-    );
-    create(
-        &context,
-        "heeds_footer",
-        &path,
-        "OPTIONS (ignore_footer false)",
-    )
-    .await;
-    assert_mentions(
-        run(&context, "SELECT day FROM heeds_footer").await.unwrap(),
-        &["0001-01-01"],
-    );
-    create(
-        &context,
-        "has_no_mode",
-        &path,
-        "OPTIONS (datetime_rebase_mode 'auto')",
-    )
-    .await;
-    assert_mentions(
-        run(&context, "SELECT day FROM has_no_mode")
-            .await
-            .unwrap_err(),
-        &["the mode is exception"],
-    );
+    assert_result_mentions(&context, "SELECT day FROM inherits", "0000-12-30").await;
+
+    let options = "OPTIONS (ignore_footer false)";
+    create(&context, "heeds_footer", &path, options).await;
+    assert_result_mentions(&context, "SELECT day FROM heeds_footer", "0001-01-01").await;
+
+    let options = "OPTIONS (datetime_rebase_mode 'auto')";
+    create(&context, "has_no_mode", &path, options).await;
+    let refusal = run(&context, "SELECT day FROM has_no_mode").await;
+    assert_mentions(refusal.unwrap_err(), &["the mode is exception"]);
 }
