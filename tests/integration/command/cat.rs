@@ -1,8 +1,12 @@
+//! The `cat` command.
+
 use std::io::Read;
 use std::process::Stdio;
 use std::sync::Arc;
 
 use parquet_rebase::arrow::array::*;
+use parquet_rebase::arrow::buffer::OffsetBuffer;
+use parquet_rebase::arrow::datatypes::Field;
 use parquet_rebase::arrow::ipc::reader::StreamReader;
 use serde_json::json;
 
@@ -32,54 +36,42 @@ fn a_table_shows_wall_clocks_and_names_their_zone_once() {
 
 #[test]
 fn a_missing_zone_is_the_processs_with_one_warning_if_it_matters() {
-    let ran = with_spark_2_file()
-        .run("cat old old")
-        .exits(0, &["Asia/Tokyo is assumed", "--time-zone"]);
-    assert_eq!(ran.stderr.lines().count(), 1);
-    assert_eq!(
-        with_spark_2_file()
-            .run("cat old --columns day")
-            .exits(0, &[])
-            .stderr,
-        ""
-    );
-    assert_mentions(
-        with_spark_2_file()
-            .run("cat old --time-zone -03:00")
-            .succeeds(),
-        &["GMT-03:00"],
-    );
+    let sandbox = with_spark_2_file();
+    let warning = ["Asia/Tokyo is assumed", "--time-zone"];
+    let two_files = sandbox.run("cat old old").exits(0, &warning);
+    assert_eq!(two_files.stderr.lines().count(), 1);
+
+    let only_dates = sandbox.run("cat old --columns day").exits(0, &[]);
+    assert_eq!(only_dates.stderr, "");
+
+    let table = sandbox.run("cat old --time-zone -03:00").succeeds();
+    assert_mentions(table, &["GMT-03:00"]);
 }
 
 #[test]
 fn json_lines_lose_no_value() {
-    let keyed = MapArray::new_from_strings(["k"].into_iter(), &ints([1]), &[0, 1]).unwrap();
-    let (entries_field, offsets, ..) = keyed.into_parts();
     let entries = StructArray::try_from(vec![("key", ints([5])), ("value", days([None]))]).unwrap();
-    let entries_field = Arc::new(
-        entries_field
-            .as_ref()
-            .clone()
-            .with_data_type(entries.data_type().clone()),
-    );
+    let entries_field = Arc::new(Field::new("entries", entries.data_type().clone(), false));
+    let one_entry = OffsetBuffer::from_lengths([1]);
+    let map = MapArray::new(entries_field, one_entry, entries, None, false);
     let rows = batch([
         ("at", micros([i64::MAX])),
         ("clock", Arc::new(TimestampMillisecondArray::from(vec![1]))),
         ("nan", Arc::new(Float32Array::from(vec![f32::NAN]))),
         ("tiny", Arc::new(Float64Array::from(vec![1e-300]))),
-        (
-            "map",
-            Arc::new(MapArray::new(entries_field, offsets, entries, None, false)),
-        ),
+        ("map", Arc::new(map)),
     ]);
-    let expected = json!({"at": "+294247-01-10T04:00:54.775807Z", "clock": "1970-01-01T00:00:00.001", "nan": "NaN", "tiny": 1e-300, "map": {"5": null}});
-    assert_eq!(
-        Sandbox::new()
-            .put("f", store(&rows, marked(&[])))
-            .run("cat f --format jsonl")
-            .json_lines(),
-        json!([expected])
-    );
+    let sandbox = Sandbox::new();
+    sandbox.put("f", store(&rows, marked(&[])));
+
+    let expected = json!([{
+        "at": "+294247-01-10T04:00:54.775807Z",
+        "clock": "1970-01-01T00:00:00.001",
+        "nan": "NaN",
+        "tiny": 1e-300,
+        "map": {"5": null},
+    }]);
+    assert_eq!(sandbox.run("cat f --format jsonl").json_lines(), expected);
 }
 
 #[test]
@@ -87,17 +79,14 @@ fn an_arrow_stream_has_its_schema_even_without_rows() {
     let output = with_spark_2_file()
         .command(BINARY)
         .args("cat old --format arrow --limit 0 --columns day,id".split(' '))
-        .output();
-    let rows =
-        collect(StreamReader::try_new(output.unwrap().stdout.as_slice(), None).unwrap()).unwrap();
-    assert_eq!(
-        (
-            rows.num_rows(),
-            rows.schema().field(0).name().as_str(),
-            rows.num_columns()
-        ),
-        (0, "day", 2)
-    );
+        .output()
+        .unwrap();
+    let stream = StreamReader::try_new(output.stdout.as_slice(), None).unwrap();
+
+    let rows = collect(stream).unwrap();
+    assert_eq!(rows.num_rows(), 0);
+    assert_eq!(rows.num_columns(), 2);
+    assert_eq!(rows.schema().field(0).name(), "day");
 }
 
 #[test]
@@ -117,10 +106,8 @@ fn control_characters_never_reach_the_terminal() {
 #[test]
 fn errors_name_the_file_the_column_and_the_flag() {
     let sandbox = Sandbox::new();
-    sandbox.put(
-        "hive",
-        store(&batch([("day", days([HYBRID_DAY]))]), unmarked()),
-    );
+    let file = store(&batch([("day", days([HYBRID_DAY]))]), unmarked());
+    sandbox.put("hive", file);
     sandbox
         .run("cat hive")
         .exits(1, &["hive: column \"day\"", "--datetime-rebase-mode"]);
@@ -152,11 +139,8 @@ fn a_closed_pipe_ends_the_command_quietly() {
             .unwrap();
         child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
         let output = child.wait_with_output().unwrap();
-        assert_eq!(
-            (output.status.code(), output.stderr),
-            (Some(0), Vec::new()),
-            "{format}"
-        );
+        assert_eq!(output.status.code(), Some(0), "{format}");
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{format}");
     }
 }
 
@@ -199,10 +183,8 @@ fn where_takes_plain_and_typed_literals_in_parquet_and_avro() {
 
 #[test]
 fn where_names_what_it_cannot_use() {
-    let (deep, long) = (
-        format!("{}id", "(".repeat(500)),
-        vec!["id"; 20_000].join("+"),
-    );
+    let deep = format!("{}id", "(".repeat(500));
+    let long = vec!["id"; 20_000].join("+");
     let cases = [
         ("nope = 1", "\"nope\""),
         ("day = 5", "use a date"),
@@ -219,26 +201,25 @@ fn where_names_what_it_cannot_use() {
             .run_with("cat old --where", &[condition])
             .exits(1, &[cause]);
     }
-    let many = format!(
-        "id IN ({})",
-        Vec::from_iter((-15_000..1).map(|id| id.to_string())).join(",")
-    );
-    assert_eq!(
-        with_spark_2_file()
-            .run_with("cat old --columns id --format jsonl --where", &[&many])
-            .json_lines(),
-        json!([{"id": 0}])
-    );
+
+    // A long list is flat, so the limits on an expression do not apply to it.
+    let ids = Vec::from_iter((-15_000..1).map(|id| id.to_string()));
+    let long_list = format!("id IN ({})", ids.join(","));
+    let line = "cat old --columns id --format jsonl --where";
+    let found = with_spark_2_file().run_with(line, &[&long_list]);
+    assert_eq!(found.json_lines(), json!([{"id": 0}]));
 }
 
 #[test]
 fn an_avro_schema_file_can_match_by_position() {
     let sandbox = Sandbox::new();
-    let fields = json!([{"name": "key", "type": "long"}, {"name": "on", "type": ["null", {"type": "int", "logicalType": "date"}]}]);
-    sandbox.put("f", load("spark-4.3.0-legacy.avro")).put(
-        "s",
-        json!({"type": "record", "name": "r", "fields": fields}).to_string(),
-    );
+    let schema = json!({"type": "record", "name": "r", "fields": [
+        {"name": "key", "type": "long"},
+        {"name": "on", "type": ["null", {"type": "int", "logicalType": "date"}]},
+    ]});
+    sandbox.put("f", load("spark-4.3.0-legacy.avro"));
+    sandbox.put("s", schema.to_string());
+
     let line = "cat f --avro-schema s --format jsonl --limit 1";
     assert_eq!(
         sandbox
@@ -252,10 +233,8 @@ fn an_avro_schema_file_can_match_by_position() {
 #[test]
 fn a_message_leaves_the_users_own_text_alone() {
     let sandbox = Sandbox::new();
-    sandbox.put(
-        "`overwrite`",
-        store(&batch([("`time_zone`", days([HYBRID_DAY]))]), unmarked()),
-    );
+    let file = store(&batch([("`time_zone`", days([HYBRID_DAY]))]), unmarked());
+    sandbox.put("`overwrite`", file);
     sandbox.run("cat `overwrite`").exits(
         1,
         &[

@@ -17,7 +17,8 @@ fn damaged_files_never_crash_the_command() {
         "convert damaged out --to corrected --overwrite --verify",
         "convert damaged out --to legacy --overwrite",
     ];
-    let (sandbox, mut refused) = (Sandbox::new(), 0);
+    let sandbox = Sandbox::new();
+    let mut refused = 0;
     for seed in 0..rounds {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut file = load(rng.choice(names).unwrap()).to_vec();
@@ -25,7 +26,10 @@ fn damaged_files_never_crash_the_command() {
         if seed % 5 == 0 {
             file.truncate(rng.usize(..length));
         } else {
-            (0..rng.usize(1..4)).for_each(|_| file[rng.usize(..length)] ^= rng.u8(1..));
+            for _ in 0..rng.usize(1..4) {
+                let flipped_bits = rng.u8(1..);
+                file[rng.usize(..length)] ^= flipped_bits;
+            }
         }
         let ran = sandbox
             .put("damaged", file)
@@ -41,7 +45,10 @@ fn damaged_files_never_crash_the_command() {
             ran.status,
             ran.stderr
         );
-        refused += u64::from(ran.status == Some(1));
+        if ran.status == Some(1) {
+            refused += 1;
+        }
     }
+    // Damage that is hardly ever noticed would test nothing.
     assert!(refused > rounds / 5);
 }

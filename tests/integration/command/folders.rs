@@ -1,3 +1,5 @@
+//! The commands, on folders of files.
+
 use serde_json::json;
 
 use super::*;
@@ -52,8 +54,8 @@ fn timestamp_storage_may_differ_but_a_conflict_names_both_files() {
     let found = sandbox
         .run("cat t --time-zone PST --format jsonl --columns at --where id=0")
         .json_lines();
-    let [micros, millis] =
-        ["123456", "123"].map(|fraction| json!({"at": format!("1001-01-01T08:55:01.{fraction}Z")}));
+    let micros = json!({"at": "1001-01-01T08:55:01.123456Z"});
+    let millis = json!({"at": "1001-01-01T08:55:01.123Z"});
     assert_eq!(found, json!([micros, millis, micros]));
     sandbox.put("t/z", store(&batch([("day", ints([1]))]), marked(&[])));
     sandbox
@@ -115,9 +117,9 @@ fn convert_mirrors_the_data_files_and_goes_on_past_bad_ones() {
     );
     assert_eq!(sandbox.tree("in"), before);
 
-    ["empty", "cut", "ambiguous"]
-        .iter()
-        .for_each(|bad| std::fs::remove_file(sandbox.path("in/p=2").join(bad)).unwrap());
+    for bad in ["empty", "cut", "ambiguous"] {
+        std::fs::remove_file(sandbox.path("in/p=2").join(bad)).unwrap();
+    }
     sandbox
         .run("convert in out --to corrected")
         .exits(0, &["converted 0 files", "2 already done"]);
@@ -163,16 +165,16 @@ fn other_options_a_changed_input_or_a_stray_file_are_never_taken_for_done() {
 
 #[test]
 fn verify_finds_a_changed_value() {
+    // Easy to find among the bytes of the file.
+    const ID: i32 = 0x1234_5678;
+
     let sandbox = Sandbox::new();
     sandbox
-        .put("in/f", legacy_row(0x1234_5678))
+        .put("in/f", legacy_row(ID))
         .run("convert in out --to corrected")
         .succeeds();
     let mut output = sandbox.get("out/f").to_vec();
-    let value = output
-        .windows(4)
-        .position(|bytes| bytes == 0x1234_5678_i32.to_le_bytes())
-        .unwrap();
+    let value = position_of(&ID.to_le_bytes(), &output);
     output[value] ^= 1;
     sandbox
         .put("out/f", output)

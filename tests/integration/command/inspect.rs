@@ -1,3 +1,5 @@
+//! The `inspect` command.
+
 use parquet_rebase::arrow::array::TimestampMicrosecondArray;
 use serde_json::json;
 
@@ -10,7 +12,10 @@ fn json_gives_the_decision_and_each_columns_ancient_values() {
         .put("f", load("spark-4.3.0-legacy-int96.parquet"))
         .run("inspect f --json")
         .json_lines();
-    let days = |path| json!({"path": path, "storage": "date", "mode": "legacy", "ancient": 5, "misread": 5, "earliest": "0001-01-01", "latest": "1582-10-04"});
+    let days = |path| {
+        json!({"path": path, "storage": "date", "mode": "legacy", "ancient": 5, "misread": 5,
+               "earliest": "0001-01-01", "latest": "1582-10-04"})
+    };
     // 1899-12-31 is ancient, but the same number in both calendars.
     let instants = |path| {
         json!({"path": path, "storage": "int96", "mode": "legacy", "ancient": 8, "misread": 7,
@@ -18,7 +23,8 @@ fn json_gives_the_decision_and_each_columns_ancient_values() {
     };
     let expected = json!({
         "path": "f", "format": "parquet", "writer": "Spark 4.3.0", "affected": true, "hints": [],
-        "datetime_rebase_mode": "legacy", "datetime_reason": "legacy_key", "int96_rebase_mode": "legacy", "int96_reason": "legacy_key",
+        "datetime_rebase_mode": "legacy", "datetime_reason": "legacy_key",
+        "int96_rebase_mode": "legacy", "int96_reason": "legacy_key",
         "time_zone": LOS_ANGELES, "time_zone_source": "footer",
         "columns": [days("day"), instants("at"), days("nested.days"), instants("nested.at.value")],
     });
@@ -47,25 +53,22 @@ fn check_exits_with_3_only_if_a_plain_reader_would_be_wrong() {
 fn sentinels_give_hints_that_are_not_applied() {
     let sandbox = Sandbox::new();
     sandbox.put("old", load("spark-2.4.5-micros.parquet"));
-    sandbox.put(
-        "copy",
-        store(
-            &batch([("day", days([HYBRID_DAY]))]),
-            marked(&[]).set_created_by("DuckDB".to_owned()),
-        ),
+    let file = store(
+        &batch([("day", days([HYBRID_DAY]))]),
+        marked(&[]).set_created_by("DuckDB".to_owned()),
     );
+    sandbox.put("copy", file);
     let reports = sandbox.run("inspect old copy --json").json_lines();
+    let old = &reports[0];
     assert_eq!(
-        (&reports[0]["hints"], &reports[0]["time_zone"]),
-        (
-            &json!([{"kind": "writer_offset", "minutes": -480}]),
-            &json!(null)
-        )
+        old["hints"],
+        json!([{"kind": "writer_offset", "minutes": -480}])
     );
-    assert_eq!(
-        (&reports[1]["hints"], &reports[1]["datetime_rebase_mode"]),
-        (&json!([{"kind": "hybrid_calendar"}]), &json!("corrected"))
-    );
+    assert_eq!(old["time_zone"], Value::Null);
+    let copy = &reports[1];
+    assert_eq!(copy["hints"], json!([{"kind": "hybrid_calendar"}]));
+    assert_eq!(copy["datetime_rebase_mode"], "corrected");
+
     assert_mentions(
         sandbox.run("inspect old").succeeds(),
         &[
@@ -99,13 +102,10 @@ fn a_zone_that_the_sentinels_contradict_is_doubted() {
     let sandbox = Sandbox::new();
     sandbox.put("f", load("spark-2.4.8-int96.parquet"));
     for (zone, is_doubted) in [("JST", true), ("PST", false)] {
-        assert_eq!(
-            sandbox
-                .run_with("inspect f --time-zone", &[zone])
-                .succeeds()
-                .contains("wrong --time-zone"),
-            is_doubted
-        );
+        let report = sandbox
+            .run_with("inspect f --time-zone", &[zone])
+            .succeeds();
+        assert_eq!(report.contains("wrong --time-zone"), is_doubted);
     }
 }
 
@@ -116,10 +116,8 @@ fn a_copy_without_zones_is_noticed_and_can_be_repaired() {
         &read_plain(&load("spark-2.4.5-micros.parquet"))["at"],
     ));
     let sandbox = Sandbox::new();
-    sandbox.put(
-        "copy",
-        store(&batch([("at", std::sync::Arc::new(zoneless))]), marked(&[])),
-    );
+    let file = store(&batch([("at", std::sync::Arc::new(zoneless))]), marked(&[]));
+    sandbox.put("copy", file);
     let kinds = |file| {
         let report = sandbox.run_with("inspect --json", &[file]).json_lines();
         report[0]["hints"]

@@ -1,3 +1,5 @@
+//! The `sql` command.
+
 use serde_json::json;
 
 use super::*;
@@ -25,10 +27,8 @@ fn a_query_sees_the_files_partitions_and_wall_clocks_that_cat_does() {
 #[test]
 fn errors_name_the_file_and_the_flag_and_nothing_is_written() {
     let sandbox = Sandbox::new();
-    sandbox.put(
-        "hive",
-        store(&batch([("day", days([HYBRID_DAY]))]), unmarked()),
-    );
+    let file = store(&batch([("day", days([HYBRID_DAY]))]), unmarked());
+    sandbox.put("hive", file);
     let run = |query: &str| sandbox.run_with("sql --table t=hive", &[query]);
     run("SELECT min(day) FROM t").exits(1, &["hive: column \"day\"", "--datetime-rebase-mode"]);
     run("COPY t TO 'out.csv'").exits(1, &["not supported"]);
