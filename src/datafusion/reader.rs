@@ -18,8 +18,8 @@ use parquet::errors::Result;
 use parquet::file::metadata::{KeyValue, PageIndexPolicy, ParquetMetaData};
 
 use crate::error::{Error, ErrorKind};
-use crate::footer::mend;
 use crate::footer::view::{Audience, view};
+use crate::footer::{mend, undisclosed};
 use crate::reader::decoding::ReadRequest;
 use crate::reader::leaf::ReadLeaf;
 use crate::reader::metadata::OpenedFile;
@@ -212,7 +212,9 @@ impl Reader {
         let stored = self.stock.get_metadata(Some(options)).await?;
         let file =
             OpenedFile::fetch_rest(stored, &mut self.stock, ArrowReaderOptions::new()).await?;
-        Ok(FileWork::new(file.plan(&self.scan.request)?))
+        let file = file.plan(&self.scan.request)?;
+        undisclosed::refuse(file.mended(), |_| true)?;
+        Ok(FileWork::new(file))
     }
 
     /// No page reaches the decoder unless its values will be rebased, and its chunk agrees with the footer.

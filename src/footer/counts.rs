@@ -6,6 +6,7 @@
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 
 use super::damaged;
+use super::undisclosed::is_undisclosed;
 use crate::error::Result;
 
 /// The true number of rows in each row group.
@@ -56,7 +57,11 @@ fn rows_by_chunks(group: &RowGroupMetaData) -> Option<i64> {
     let stated = group.num_rows();
     let mut most_flat_values = None;
     let mut fits_the_lists = stated >= 0;
-    for chunk in group.columns() {
+    for chunk in group
+        .columns()
+        .iter()
+        .filter(|chunk| !is_undisclosed(chunk))
+    {
         let values = chunk.num_values();
         if chunk.column_descr().max_rep_level() == 0 {
             // Outside a list there is one value a row. Some writers leave nulls out, so the greatest count is taken.

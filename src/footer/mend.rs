@@ -10,6 +10,7 @@ use parquet::file::metadata::{
 use parquet::schema::types::SchemaDescPtr;
 
 use super::extents::{self, Lengths};
+use super::undisclosed::is_undisclosed;
 use super::{counts, damaged, lists, page_places};
 use crate::error::Result;
 
@@ -98,6 +99,9 @@ fn mended_chunk(
     rows: i64,
     lengths: &Lengths,
 ) -> Result<Option<ColumnChunkMetaData>> {
+    if is_undisclosed(chunk) {
+        return Ok(None);
+    }
     let length = lengths.of(chunk);
     if extents::start(chunk) < 0 || length < 0 || (length == 0 && rows > 0) {
         let message = format!(

@@ -15,6 +15,7 @@ mod rebased;
 pub(crate) mod retype;
 pub(crate) mod stored;
 mod thrift;
+pub(crate) mod undisclosed;
 pub(crate) mod view;
 
 use crate::error::{Error, ErrorKind};

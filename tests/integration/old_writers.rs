@@ -410,3 +410,28 @@ fn an_offset_index_whose_page_sizes_lack_their_headers_is_mended() {
         Vec::from_iter(35..40)
     );
 }
+
+#[test]
+fn a_column_that_the_footer_hides_fails_only_the_reads_that_need_it() {
+    use parquet_rebase::parquet::arrow::ProjectionMask;
+
+    let whole = store(
+        &batch([("id", ints([7])), ("secret", ints([8]))]),
+        marked(&[]),
+    );
+    let file = with_footer(&whole, 1, |groups| {
+        change_chunk(&mut groups[0], 1, |chunk| {
+            chunk
+                .set_dictionary_page_offset(None)
+                .set_data_page_offset(0)
+                .set_total_compressed_size(0)
+                .set_num_values(0)
+        });
+    });
+    let reader_of = |leaf| {
+        let mask = ProjectionMask::leaves(open(&file).parquet_schema(), [leaf]);
+        open(&file).with_projection(mask).build()
+    };
+    assert_eq!(values(&collect(reader_of(0).unwrap()).unwrap()["id"]), [7]);
+    assert_mentions(reader_of(1).unwrap_err(), &["\"secret\"", "key"]);
+}
