@@ -18,8 +18,8 @@ use parquet::errors::Result;
 use parquet::file::metadata::{KeyValue, PageIndexPolicy, ParquetMetaData};
 
 use crate::error::{Error, ErrorKind};
+use crate::footer::mend;
 use crate::footer::view::{Audience, view};
-use crate::footer::{mend, undisclosed};
 use crate::reader::decoding::ReadRequest;
 use crate::reader::leaf::ReadLeaf;
 use crate::reader::metadata::OpenedFile;
@@ -213,7 +213,7 @@ impl Reader {
         let file =
             OpenedFile::fetch_rest(stored, &mut self.stock, ArrowReaderOptions::new()).await?;
         let file = file.plan(&self.scan.request)?;
-        undisclosed::refuse(file.mended(), |_| true)?;
+        file.check_disclosed(|_| true)?;
         Ok(FileWork::new(file))
     }
 

@@ -14,7 +14,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use super::DataFile;
 use crate::avro::container::MAGIC;
 use crate::error::{Error, ErrorKind, Result};
-use crate::footer::{damaged, limits, undisclosed};
+use crate::footer::{damaged, limits};
 use crate::panics::catch_own_panic;
 use crate::reader::decoding::ReadRequest;
 use crate::reader::metadata::OpenedFile;
@@ -106,7 +106,7 @@ impl InputFile {
             ..request
         };
         let metadata = OpenedFile::load(&input, arrow_options)?.plan(&request)?;
-        undisclosed::refuse(metadata.mended(), |_| true)?;
+        metadata.check_disclosed(|_| true)?;
         Ok(Self::Parquet(ParquetFile { input, metadata }))
     }
 }

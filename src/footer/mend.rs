@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use parquet::file::metadata::{
-    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataBuilder,
+    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataBuilder, RowGroupMetaData,
 };
 use parquet::schema::types::SchemaDescPtr;
 
@@ -14,26 +14,55 @@ use super::undisclosed::is_undisclosed;
 use super::{counts, damaged, lists, page_places};
 use crate::error::Result;
 
+pub(crate) struct Mended {
+    pub footer: Arc<ParquetMetaData>,
+    /// Whether a read has to look out for [undisclosed](super::undisclosed) chunks.
+    pub may_hide_chunks: bool,
+}
+
 /// `stored` with counts, offsets and a schema by which `parquet` reads every row right.
 ///
 /// `last_chunk` holds the bytes of [`extents::last_chunk_range`], if there is such a range and a way to read it.
-pub(crate) fn mend(
-    stored: &Arc<ParquetMetaData>,
-    last_chunk: Option<&[u8]>,
-) -> Result<Arc<ParquetMetaData>> {
-    let rows = counts::rows_by_group(stored)?;
-    let footer = with_true_chunks(stored, &rows, &Lengths::new(stored, last_chunk))?;
-    let footer = page_places::with_true_offset_indexes(footer);
+pub(crate) fn mend(stored: &Arc<ParquetMetaData>, last_chunk: Option<&[u8]>) -> Result<Mended> {
+    let lengths = Lengths::new(stored, last_chunk);
+    let mut footer = stored.clone();
+    let is_sound = has_sound_chunks(stored, &lengths);
+    if !is_sound {
+        footer = with_true_chunks(stored, &counts::rows_by_group(stored)?, &lengths)?;
+    }
+    footer = page_places::with_true_offset_indexes(footer);
 
     let file = footer.file_metadata();
+    let rows: Vec<i64> = footer
+        .row_groups()
+        .iter()
+        .map(RowGroupMetaData::num_rows)
+        .collect();
     let total = counts::total(&rows)?;
     let schema = lists::with_three_levels(file.schema_descr())?;
     // `parquet` reads no row under a total of 0. A total that is too high is what a caller leaves who drops row groups.
-    if schema.is_none() && file.num_rows() >= total {
-        return Ok(footer);
+    if schema.is_some() || file.num_rows() < total {
+        let schema = schema.map_or_else(|| file.schema_descr_ptr(), Arc::new);
+        footer = Arc::new(with_schema_and_rows(&footer, schema, total));
     }
-    let schema = schema.map_or_else(|| file.schema_descr_ptr(), Arc::new);
-    Ok(Arc::new(with_schema_and_rows(&footer, schema, total)))
+    Ok(Mended {
+        footer,
+        may_hide_chunks: !is_sound,
+    })
+}
+
+/// Whether every chunk agrees with its row group and needs no mending.
+///
+/// Nearly every footer is so. A wide one is too large for the processor's cache, so this takes just one pass over it.
+fn has_sound_chunks(footer: &ParquetMetaData, lengths: &Lengths) -> bool {
+    let leaves = footer.file_metadata().schema_descr().num_columns();
+    footer.row_groups().iter().all(|group| {
+        let rows = group.num_rows();
+        let is_sound = |chunk| {
+            !is_undisclosed(chunk) && matches!(mended_chunk(chunk, rows, lengths), Ok(None))
+        };
+        rows > 0 && group.num_columns() == leaves && group.columns().iter().all(is_sound)
+    })
 }
 
 /// `footer` under another schema with the same leaves. The keys of an encrypted file cannot be carried over.

@@ -19,6 +19,7 @@ use crate::footer::bounds::Trust;
 use crate::footer::extents::last_chunk_range;
 use crate::footer::mend::mend;
 use crate::footer::page_check::PageCheck;
+use crate::footer::undisclosed;
 use crate::footer::view::{Audience, view, without_rebased_bounds};
 use crate::panics::catch_decoder_panic;
 use crate::policy::marks::Marks;
@@ -57,6 +58,7 @@ pub(crate) struct OpenedFile {
     /// What `parquet` makes of the mended footer and of `arrow_options`.
     plain: upstream::ArrowReaderMetadata,
     arrow_options: ArrowReaderOptions,
+    may_hide_chunks: bool,
 }
 
 impl OpenedFile {
@@ -69,12 +71,13 @@ impl OpenedFile {
         let stored = without_rebased_bounds(stored)?;
         let mended = mend(&stored, last_chunk)?;
         let plain = catch_decoder_panic(|| {
-            upstream::ArrowReaderMetadata::try_new(mended, arrow_options.clone())
+            upstream::ArrowReaderMetadata::try_new(mended.footer, arrow_options.clone())
         })?;
         Ok(Self {
             stored,
             plain,
             arrow_options,
+            may_hide_chunks: mended.may_hide_chunks,
         })
     }
 
@@ -188,6 +191,14 @@ impl ArrowReaderMetadata {
             .get_or_init(make_view)
             .as_ref()
             .map_err(Error::clone)
+    }
+
+    /// Fails if the footer hides the data of a leaf that `is_read`.
+    pub(crate) fn check_disclosed(&self, is_read: impl Fn(usize) -> bool) -> Result<(), Error> {
+        if self.0.file.may_hide_chunks {
+            undisclosed::refuse(self.mended(), is_read)?;
+        }
+        Ok(())
     }
 
     /// Fails if [`Self::metadata`] has had to hand out a footer that is not rebased.

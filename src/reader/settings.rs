@@ -18,7 +18,6 @@ use super::rows::ChosenRows;
 use crate::arrays::leaves;
 use crate::arrays::text::{invalid_text, is_decoders_text_error};
 use crate::error::Error;
-use crate::footer::undisclosed;
 use crate::panics::catch_own_panic;
 use crate::prune::{Condition, Predicate, PruneMetrics, Pruned, Pruner};
 
@@ -141,9 +140,8 @@ impl ReadSettings {
             metadata: self.metadata.clone(),
             read_leaves: self.read_leaves(),
         };
-        undisclosed::refuse(self.metadata.mended(), |leaf| {
-            output.read_leaves.leaf_included(leaf)
-        })?;
+        self.metadata
+            .check_disclosed(|leaf| output.read_leaves.leaf_included(leaf))?;
         let Some(pruner) = self.pruner() else {
             return Ok(Prepared {
                 decoder: self.metadata.decoder().clone(),
