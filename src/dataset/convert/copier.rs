@@ -6,27 +6,26 @@ use std::sync::atomic::Ordering;
 
 use arrow::datatypes::SchemaRef;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ProjectionMask};
-use parquet::basic::{Compression, Encoding, Type as Physical};
-use parquet::file::metadata::{ColumnChunkMetaData, KeyValue, ParquetMetaData, SortingColumn};
-use parquet::file::properties::WriterProperties;
+use parquet::file::metadata::{KeyValue, ParquetMetaData};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::ConvertOptions;
-use super::chunk::{Chunk, suits_spark_2_4};
+use super::chunk::Chunk;
 use super::pipeline::refuse_interval;
+use super::properties::{CodecChoice, is_int96, keep_meaning_of_int96, properties_like};
 use crate::arrays::{BatchPlan, leaves};
 use crate::dataset::source::{BATCH_ROWS, ParquetFile};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::footer::bounds::Trust;
 use crate::footer::damaged;
 use crate::footer::page_check::PageCheck;
 use crate::footer::stored::{Stored, is_altered_by_options};
-use crate::policy::marks::{self, Marks, SOURCE};
-use crate::policy::{CreatedBy, RebaseMode, TimestampType, created_by};
+use crate::policy::marks::{Marks, SOURCE};
+use crate::policy::{CreatedBy, RebaseMode, TimestampType};
+use crate::writer::ArrowWriterOptions;
 use crate::writer::encoder::{Encoders, GroupEncoder};
 use crate::writer::layout::Layout;
-use crate::writer::{ArrowWriterOptions, spark_2_4};
 
 pub(super) struct ChunkCopier {
     /// It gives INT96 raw, so that its nanoseconds are kept or noticed.
@@ -36,33 +35,6 @@ pub(super) struct ChunkCopier {
     /// For each row group and leaf, whether the chunk is encoded anew.
     is_encoded: Vec<Vec<bool>>,
     encoders: Encoders,
-}
-
-/// Which codec the data of a chunk gets.
-#[derive(Clone, Copy)]
-struct CodecChoice {
-    chosen: Option<Compression>,
-    for_spark_2_4: bool,
-}
-
-impl CodecChoice {
-    fn of(self, chunk: &ColumnChunkMetaData) -> Compression {
-        match self.chosen {
-            Some(chosen) => chosen,
-            None if self.for_spark_2_4 && !spark_2_4::always_reads_codec(chunk.compression()) => {
-                Compression::SNAPPY
-            }
-            None => chunk.compression(),
-        }
-    }
-
-    /// Whether `chunk` of `file` may stand in the output as it is encoded and compressed.
-    fn admits(self, file: &ParquetFile, chunk: &ColumnChunkMetaData) -> Result<bool> {
-        if self.of(chunk) != chunk.compression() {
-            return Ok(false);
-        }
-        Ok(!self.for_spark_2_4 || suits_spark_2_4(file, chunk)?)
-    }
 }
 
 impl ChunkCopier {
@@ -240,10 +212,6 @@ impl ChunkCopier {
     }
 }
 
-fn is_int96(column: &ColumnDescriptor) -> bool {
-    column.physical_type() == Physical::INT96
-}
-
 /// For each row group and leaf, whether the chunk's bytes cannot stand in the output.
 fn chunks_to_encode(
     file: &ParquetFile,
@@ -283,105 +251,4 @@ fn chunks_to_encode(
         }
     }
     Ok(is_encoded)
-}
-
-/// Hive and Impala go by the writer's name to tell instants from wall clocks in INT96, and Hive 3 by its zone key too.
-fn keep_meaning_of_int96(file: &ParquetFile, layout: &mut Layout) -> Result<()> {
-    let input = file.metadata.mended().file_metadata();
-    let mut is_any_kept = false;
-    let mut new_column = None;
-    for (column, output) in input
-        .schema_descr()
-        .columns()
-        .iter()
-        .zip(layout.parquet.columns())
-    {
-        is_any_kept |= is_int96(column) && is_int96(output);
-        if !is_int96(column) && is_int96(output) {
-            new_column = Some(column.path().string());
-        }
-    }
-    if !is_any_kept || file.metadata.decision().int96_wall_clocks.is_some() {
-        return Ok(());
-    }
-
-    let writer = CreatedBy::new(input.created_by());
-    let name = if writer.is_like_parquet_mr() {
-        created_by::for_int96_instants(writer.application())
-    } else if let Some(column) = new_column {
-        let message = "as INT96 it would hold instants, but Hive takes this file's other INT96 for wall clocks";
-        let advice = "leave `timestamp_type` out, or set `int96_timestamp_conversion` to make those instants too";
-        return Err(Error::new(ErrorKind::Unsupported, message)
-            .with_advice(advice)
-            .in_column(&column));
-    } else {
-        created_by::for_int96_wall_clocks()
-    };
-    let mut entries = layout
-        .properties
-        .key_value_metadata()
-        .cloned()
-        .unwrap_or_default();
-    for (key, value) in marks::hives_zone_keys(&Marks::Parquet(input)) {
-        entries.push(KeyValue::new(key.to_owned(), value));
-    }
-    let builder = layout.properties.clone().into_builder();
-    layout.properties = builder
-        .set_created_by(name)
-        .set_key_value_metadata(Some(entries))
-        .build();
-    Ok(())
-}
-
-/// Properties under which chunks that are encoded anew get the dictionary and the bloom filter that they had.
-fn properties_like(file: &ParquetFile, codecs: CodecChoice) -> WriterProperties {
-    let footer = file.metadata.mended();
-    let mut entries = footer
-        .file_metadata()
-        .key_value_metadata()
-        .cloned()
-        .unwrap_or_default();
-    entries.retain(|pair| pair.key != ARROW_SCHEMA_META_KEY);
-    let mut builder = WriterProperties::builder().set_key_value_metadata(Some(entries));
-    let Some(first_group) = footer.row_groups().first() else {
-        return builder.build();
-    };
-    if first_group.sorting_columns().is_some() {
-        // The rebased footer has only the part of the order that rebasing leaves intact.
-        builder = builder.set_sorting_columns(shared_order(file.metadata.metadata()));
-    }
-
-    for (column, chunk) in footer
-        .file_metadata()
-        .schema_descr()
-        .columns()
-        .iter()
-        .zip(first_group.columns())
-    {
-        let path = column.path();
-        builder = builder.set_column_compression(path.clone(), codecs.of(chunk));
-        let is_dictionary = |encoding| {
-            matches!(
-                encoding,
-                Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY
-            )
-        };
-        if !chunk.encodings().any(is_dictionary) {
-            builder = builder.set_column_dictionary_enabled(path.clone(), false);
-        }
-        if chunk.bloom_filter_offset().is_some() {
-            builder = builder.set_column_bloom_filter_enabled(path.clone(), true);
-        }
-    }
-    builder.build()
-}
-
-/// The sort order, if all row groups have the same.
-fn shared_order(footer: &ParquetMetaData) -> Option<Vec<SortingColumn>> {
-    let order = footer.row_groups().first()?.sorting_columns()?;
-    let is_shared = footer
-        .row_groups()
-        .iter()
-        .all(|group| group.sorting_columns() == Some(order));
-    is_shared.then(|| order.clone())
 }

@@ -9,6 +9,7 @@ mod outcome;
 mod output;
 mod pipeline;
 mod places;
+mod properties;
 mod stamp;
 mod verify;
 
