@@ -189,6 +189,16 @@ fn partitions_of_text_compare_by_value_with_numbers_and_typed_literals() {
 }
 
 #[test]
+fn a_partition_of_dates_keeps_each_folders_day() {
+    let days = partitioned_by(&["0001-01-01", "9999-12-31"]);
+    assert_eq!(
+        days.select("p", "true", ""),
+        json!(["0001-01-01", "9999-12-31"])
+    );
+    assert_eq!(days.select("id", "p < DATE '1582-10-15'", ""), json!([0]));
+}
+
+#[test]
 fn a_partitions_type_can_be_set() {
     let sandbox = partitioned_by(&["09", "10"]);
     assert_eq!(
