@@ -14,7 +14,6 @@ use percent_encoding::percent_decode_str;
 use super::Dataset;
 use crate::arrays::ticks::{from_ticks, nanos_per_tick};
 use crate::calendar::Label;
-use crate::calendar::label::NANOS_PER_DAY;
 use crate::error::{Error, ErrorKind, Result};
 use crate::prune::Literal;
 
@@ -168,9 +167,10 @@ fn in_usual_spelling<T: std::str::FromStr + ToString>(text: &str) -> Option<T> {
 }
 
 fn day_of(label: Label) -> Option<i32> {
-    i32::try_from(label.nanos() / NANOS_PER_DAY)
-        .ok()
-        .filter(|_| label.is_date())
+    if !label.is_date() {
+        return None;
+    }
+    i32::try_from(label.days()).ok()
 }
 
 fn in_inferred_type(values: &[Option<String>]) -> ArrayRef {
