@@ -51,6 +51,8 @@ mod policy;
 mod prune;
 mod reader;
 mod resolve;
+#[cfg(feature = "dataset")]
+mod store;
 mod writer;
 
 pub use {arrow, parquet};

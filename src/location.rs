@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Refuses what looks like a URL, rather than looking for a folder called `s3:`.
-pub(crate) fn refuse_url(path: &Path) -> Result<()> {
+fn refuse_url(path: &Path) -> Result<()> {
     if let Some((start, _)) = path.to_string_lossy().split_once(":/")
         && is_scheme(start)
     {

@@ -1,9 +1,6 @@
 //! Reads one file of a table, and gives its batches the table's columns and types.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{BufReader, Seek};
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions, RecordBatchReader, UInt32Array};
@@ -17,6 +14,7 @@ use crate::error::Result;
 use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 use crate::resolve::conform::{Conformer, Matching};
+use crate::store::Input;
 
 /// What a scan wants from one file.
 pub(super) struct FileScan<'a> {
@@ -32,13 +30,13 @@ pub(super) struct FileScan<'a> {
 }
 
 impl FileScan<'_> {
-    pub fn open(&self, path: &Path) -> Result<(Batches, PruneMetrics)> {
+    pub fn open(&self, input: Input) -> Result<(Batches, PruneMetrics)> {
         let request = ReadRequest {
             table: Some(self.table.stored_fields()),
             text: TextHandling::AsInTable,
             ..self.table.dataset.options.clone().into()
         };
-        let (batches, metrics) = match InputFile::open(path, Default::default(), request)? {
+        let (batches, metrics) = match InputFile::open(input, Default::default(), request)? {
             InputFile::Parquet(file) => self.open_parquet(file)?,
             InputFile::Avro(input) => (self.open_avro(input)?, PruneMetrics::default()),
         };
@@ -86,21 +84,20 @@ impl FileScan<'_> {
         Ok((Box::new(batches), metrics))
     }
 
-    fn open_avro(&self, mut input: BufReader<File>) -> Result<Batches> {
+    fn open_avro(&self, input: Input) -> Result<Batches> {
         let builder = self
             .table
             .dataset
             .avro_reader()
             .with_batch_size(self.batch_size);
-        let schema = builder.clone().build(&mut input)?.schema();
-        input.rewind()?;
+        let schema = builder.clone().build(input.reader_at(0))?.schema();
 
         let (columns, predicate) = self.restate(schema.fields())?;
         let Some(predicate) = predicate else {
             return Ok(boxed(
                 builder
                     .with_projection(columns.into_iter().collect())
-                    .build(input)?,
+                    .build(input.read_through())?,
             ));
         };
         let predicate = Condition::new(&predicate, &schema)?;
@@ -112,7 +109,7 @@ impl FileScan<'_> {
             .filter(|position| columns.contains(&read[*position]))
             .collect();
 
-        let batches = boxed(builder.with_projection(read).build(input)?);
+        let batches = boxed(builder.with_projection(read).build(input.read_through())?);
         Ok(Box::new(batches.map(move |batch| {
             let batch = batch?;
             Ok(filter_record_batch(

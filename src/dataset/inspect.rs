@@ -1,8 +1,6 @@
 //! Finds out what a file holds that depends on its calendar.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fs::File;
-use std::io::BufReader;
 use std::sync::PoisonError;
 
 use arrow::array::RecordBatchReader;
@@ -24,6 +22,7 @@ use crate::footer::stored::Stored;
 use crate::policy::marks::{Marks, SOURCE, SPARK_VERSION, WRITER};
 use crate::policy::{Decision, ReadOptions, Reason, RebaseMode, TimeZoneSource};
 use crate::reader::decoding::{ReadRequest, TextHandling};
+use crate::store::Input;
 
 impl Dataset {
     /// Inspects one file. Of a Parquet file it decodes only the chunks that statistics cannot clear.
@@ -31,18 +30,18 @@ impl Dataset {
     /// # Errors
     /// If the file cannot be read.
     pub fn inspect(&self, file: &DataFile) -> Result<FileReport> {
-        about_file(&file.path, || {
+        about_file(file.path(), || {
             let arrow_options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
             // Strings in a list are read with the dates beside them, and need not be UTF-8 for that.
             let as_stored = ReadRequest {
                 text: TextHandling::AsBytes,
                 ..ReadOptions::as_stored().into()
             };
-            let mut report = match InputFile::open(&file.path, arrow_options, as_stored)? {
+            let mut report = match InputFile::open(file.entry.open()?, arrow_options, as_stored)? {
                 InputFile::Parquet(parquet) => inspect_parquet(&parquet, &self.options)?,
                 InputFile::Avro(input) => inspect_avro(input, &self.options)?,
             };
-            if report.is_affected() && is_named_as_bucket(&file.path) {
+            if report.is_affected() && is_named_as_bucket(file.path()) {
                 report.hints.push(Hint::Bucket);
             }
             Ok(report)
@@ -113,11 +112,11 @@ fn leaves_to_read(footer: &ParquetMetaData, group: usize, tallies: &[Option<Tall
         .collect()
 }
 
-fn inspect_avro(input: BufReader<File>, options: &ReadOptions) -> Result<FileReport> {
+fn inspect_avro(input: Input, options: &ReadOptions) -> Result<FileReport> {
     let reader = AvroReaderBuilder::new()
         .with_rebase_options(ReadOptions::as_stored().with_replace_invalid_utf8(true))
         .with_batch_size(BATCH_ROWS)
-        .build(input)?;
+        .build(input.read_through())?;
     let entries = reader.header.entries.clone();
     let marks = Marks::Avro(&entries);
     let decision = Decision::new(&marks, options);

@@ -44,11 +44,12 @@ pub use warning::{Warning, WarningKind};
 use crate::avro::{AvroReaderBuilder, AvroSchema};
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::ReadOptions;
+use crate::store::{Entry, Place};
 
 /// The data files under some paths, and how to read them. Each file is decided by its own footer.
 #[derive(Clone, Debug)]
 pub struct Dataset {
-    roots: Vec<PathBuf>,
+    roots: Vec<Entry>,
     files: Vec<DataFile>,
     warnings: Vec<Warning>,
     partition_types: Vec<(String, DataType)>,
@@ -60,7 +61,7 @@ pub struct Dataset {
 /// One file of a [`Dataset`].
 #[derive(Clone, Debug)]
 pub struct DataFile {
-    path: PathBuf,
+    entry: Entry,
     /// Below the folder that was opened. Empty for a file that was named itself.
     relative: PathBuf,
 }
@@ -68,13 +69,13 @@ pub struct DataFile {
 impl DataFile {
     /// The file's path, which starts with the path that was opened.
     pub fn path(&self) -> &Path {
-        &self.path
+        self.entry.path()
     }
 
     /// The folders between the file and the folder that was opened, the innermost first.
     fn folders_below_root(&self) -> impl Iterator<Item = &Path> {
         let count = self.relative.components().count().saturating_sub(1);
-        self.path.ancestors().skip(1).take(count)
+        self.path().ancestors().skip(1).take(count)
     }
 }
 
@@ -98,8 +99,9 @@ impl Dataset {
             positional_field_matching: false,
         };
         for root in paths {
-            let listing = listing::list(root.as_ref())?;
-            dataset.roots.push(root.as_ref().to_owned());
+            let root = Place::local(root.as_ref())?.entry()?;
+            let listing = listing::list(&root)?;
+            dataset.roots.push(root);
             dataset.files.extend(listing.files);
             dataset.warnings.extend(listing.warnings);
         }
@@ -147,9 +149,11 @@ impl Dataset {
 
     fn require_files(&self) -> Result<()> {
         match self.roots.first() {
-            Some(root) if self.files.is_empty() => {
-                Err(Error::new(ErrorKind::InvalidFile, "there is no data file here").in_file(root))
-            }
+            Some(root) if self.files.is_empty() => Err(Error::new(
+                ErrorKind::InvalidFile,
+                "there is no data file here",
+            )
+            .in_file(root.path())),
             _ => Ok(()),
         }
     }

@@ -105,7 +105,7 @@ impl Dataset {
         Err(error
             .with_advice("choose another `partition_type`")
             .in_column(&column.name)
-            .in_file(&self.files[row].path))
+            .in_file(self.files[row].path()))
     }
 }
 

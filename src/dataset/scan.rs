@@ -160,7 +160,7 @@ impl Scan {
                 self.open_next_file()?;
                 continue;
             };
-            let path = &self.table.dataset.files[self.opened - 1].path;
+            let path = self.table.dataset.files[self.opened - 1].path();
             match about_file(path, || batches.next().transpose())? {
                 None => self.current = None,
                 Some(batch) if batch.num_rows() == 0 => {}
@@ -171,7 +171,7 @@ impl Scan {
     }
 
     fn open_next_file(&mut self) -> Result<()> {
-        let path = &self.table.dataset.files[self.opened].path;
+        let file = &self.table.dataset.files[self.opened];
         let file_scan = FileScan {
             table: &self.table,
             partitions: self.table.partitions.slice(self.opened, 1),
@@ -181,7 +181,7 @@ impl Scan {
             batch_size: self.batch_size,
             limit: self.rows_left,
         };
-        let (batches, metrics) = about_file(path, || file_scan.open(path))?;
+        let (batches, metrics) = about_file(file.path(), || file_scan.open(file.entry.open()?))?;
         self.current = Some(batches);
         self.prune_metrics += metrics;
         self.opened += 1;

@@ -1,7 +1,6 @@
 //! Opens one file, whose format its first bytes tell.
 
-use std::fs::File;
-use std::io::{BufReader, Read, Seek};
+use std::io::Read;
 use std::path::Path;
 
 use arrow::array::RecordBatch;
@@ -21,6 +20,7 @@ use crate::reader::metadata::OpenedFile;
 use crate::reader::{
     ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
 };
+use crate::store::Input;
 
 /// The most rows in a batch, unless the caller chooses.
 pub(crate) const BATCH_ROWS: usize = 8192;
@@ -37,14 +37,16 @@ pub enum Format {
     Avro,
 }
 
-pub(super) enum InputFile {
+#[derive(Clone)]
+pub(crate) enum InputFile {
     Parquet(ParquetFile),
-    Avro(BufReader<File>),
+    Avro(Input),
 }
 
 /// An open Parquet file, and how it is to be read.
-pub(super) struct ParquetFile {
-    pub input: File,
+#[derive(Clone)]
+pub(crate) struct ParquetFile {
+    pub input: Input,
     pub metadata: ArrowReaderMetadata,
 }
 
@@ -54,7 +56,7 @@ impl DataFile {
     /// # Errors
     /// If the file cannot be read, or is in neither format.
     pub fn format(&self) -> Result<Format> {
-        about_file(&self.path, || Ok(sniff(&self.path)?.1))
+        about_file(self.path(), || format_of(&self.entry.open()?))
     }
 }
 
@@ -63,21 +65,21 @@ pub(super) fn about_file<T>(path: &Path, work: impl FnOnce() -> Result<T>) -> Re
     catch_own_panic(work).map_err(|error| error.in_file(path))
 }
 
-fn sniff(path: &Path) -> Result<(File, Format)> {
+pub(super) fn format_of(input: &Input) -> Result<Format> {
+    const MAGIC_BYTES: u64 = 4;
+    let is_parquet = |magic: &[u8]| matches!(magic, b"PAR1" | b"PARE");
     let invalid =
         |message, advice| Err(Error::new(ErrorKind::InvalidFile, message).with_advice(advice));
-    // Opening a named pipe would wait for its writer.
-    if !path.metadata()?.is_file() {
-        return invalid("this is not a regular file", "save its contents to one");
-    }
-    let mut file = File::open(path)?;
-    let mut magic = Vec::new();
-    (&file).take(4).read_to_end(&mut magic)?;
-    file.rewind()?;
 
-    match magic.as_slice() {
-        b"PAR1" | b"PARE" => Ok((file, Format::Parquet)),
-        start if start == MAGIC => Ok((file, Format::Avro)),
+    let start = 0..MAGIC_BYTES.min(input.len());
+    let end = input.len() - start.end..input.len();
+    // Parquet ends as it starts, and the end has to be fetched in any case.
+    if !input.is_at_hand(start.clone()) && is_parquet(&input.read(end)?) {
+        return Ok(Format::Parquet);
+    }
+    match input.read(start)?.as_ref() {
+        magic if is_parquet(magic) => Ok(Format::Parquet),
+        magic if magic == MAGIC => Ok(Format::Avro),
         [] => invalid(
             "the file is empty",
             "remove it, or restore it from its source",
@@ -92,13 +94,12 @@ fn sniff(path: &Path) -> Result<(File, Format)> {
 impl InputFile {
     /// `arrow_options` and `request` apply if the file is Parquet.
     pub fn open(
-        path: &Path,
+        input: Input,
         arrow_options: ArrowReaderOptions,
         request: ReadRequest,
     ) -> Result<Self> {
-        let (input, format) = sniff(path)?;
-        if format == Format::Avro {
-            return Ok(Self::Avro(BufReader::new(input)));
+        if format_of(&input)? == Format::Avro {
+            return Ok(Self::Avro(input));
         }
         check_limits(&input)?;
         let request = ReadRequest {
@@ -111,7 +112,7 @@ impl InputFile {
     }
 }
 
-fn check_limits(input: &File) -> Result<()> {
+fn check_limits(input: &Input) -> Result<()> {
     let too_short = || damaged("the file is shorter than its footer".to_owned());
     let tail_start = input
         .len()
@@ -124,13 +125,14 @@ fn check_limits(input: &File) -> Result<()> {
     }
     let footer_bytes = tail.metadata_length() as u64;
     let footer_start = tail_start.checked_sub(footer_bytes).ok_or_else(too_short)?;
+    input.hold_from(footer_start)?;
     limits::check(input.get_read(footer_start)?.take(footer_bytes))
 }
 
 impl ParquetFile {
-    pub fn builder(&self) -> Result<ParquetRecordBatchReaderBuilder<File>> {
+    pub fn builder(&self) -> Result<ParquetRecordBatchReaderBuilder<Input>> {
         Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(
-            self.input.try_clone()?,
+            self.input.clone(),
             self.metadata.clone(),
         ))
     }
@@ -138,11 +140,11 @@ impl ParquetFile {
     /// Finishes a [`Self::builder`], with batches of at most `most_rows` that are bounded in bytes too.
     pub fn build(
         &self,
-        builder: ParquetRecordBatchReaderBuilder<File>,
+        builder: ParquetRecordBatchReaderBuilder<Input>,
         most_rows: usize,
     ) -> Result<ParquetRecordBatchReader> {
         Ok(builder
-            .with_bounded_batches(self.input.try_clone()?, most_rows)?
+            .with_bounded_batches(self.input.clone(), most_rows)?
             .build()?)
     }
 
@@ -174,7 +176,7 @@ impl ParquetFile {
             .metadata
             .with_request(&ReadRequest::to_find_invalid_text())?;
         let checking = Self {
-            input: self.input.try_clone()?,
+            input: self.input.clone(),
             metadata,
         };
         for batch in checking.read_all()? {

@@ -48,8 +48,8 @@ impl Dataset {
             .iter()
             .step_by(self.files.len().div_ceil(MOST_FILES).max(1))
         {
-            let rows = about_file(&file.path, || {
-                match InputFile::open(&file.path, Default::default(), Default::default())? {
+            let rows = about_file(file.path(), || {
+                match InputFile::open(file.entry.open()?, Default::default(), Default::default())? {
                     InputFile::Parquet(parquet) => {
                         Ok(parquet.builder()?.rows_per_batch(parquet.input)?)
                     }
@@ -63,9 +63,13 @@ impl Dataset {
 
     fn file_schema(&self, file: &DataFile) -> Result<SchemaRef> {
         Ok(
-            match InputFile::open(&file.path, Default::default(), self.options.clone().into())? {
+            match InputFile::open(
+                file.entry.open()?,
+                Default::default(),
+                self.options.clone().into(),
+            )? {
                 InputFile::Parquet(parquet) => parquet.metadata.schema().clone(),
-                InputFile::Avro(input) => self.avro_reader().build(input)?.schema(),
+                InputFile::Avro(input) => self.avro_reader().build(input.reader_at(0))?.schema(),
             },
         )
     }
@@ -78,10 +82,10 @@ impl Table {
         let partition_names = PartitionNames::of(&dataset.files);
         let mut merger = SchemaMerger::new(LetterCase::IsIgnored);
         for file in &dataset.files {
-            let stored = about_file(&file.path, || {
+            let stored = about_file(file.path(), || {
                 partition_names.remove_from(&*dataset.file_schema(file)?, file)
             })?;
-            merger.add(&file.path.to_string_lossy(), &stored)?;
+            merger.add(&file.path().to_string_lossy(), &stored)?;
         }
 
         let stored = merger.schema();

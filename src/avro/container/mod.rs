@@ -98,12 +98,12 @@ impl Header {
 
     /// Counts the records from here to the end of the file, without decompressing them.
     #[cfg(feature = "dataset")]
-    pub fn count_records(&self, input: &mut io::BufReader<std::fs::File>) -> Result<u64> {
+    pub fn count_records(&self, input: &mut impl io::BufRead) -> Result<u64> {
         let mut records = 0;
-        while !io::BufRead::fill_buf(input)?.is_empty() {
+        while !input.fill_buf()?.is_empty() {
             records += read_record_count(input)?;
             let length = read_length(input)?;
-            input.seek_relative(length.cast_signed())?;
+            io::copy(&mut input.by_ref().take(length), &mut io::sink())?;
             self.read_sync(input)?;
         }
         Ok(records)

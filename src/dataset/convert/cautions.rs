@@ -73,7 +73,7 @@ pub(super) fn about_buckets(
     file: &DataFile,
     write: &WriteOptions,
 ) -> Option<Warning> {
-    if !is_named_as_bucket(&file.path) {
+    if !is_named_as_bucket(file.path()) {
         return None;
     }
     let report = dataset.inspect(file).ok()?;
@@ -91,5 +91,5 @@ pub(super) fn about_buckets(
         .columns
         .iter()
         .any(has_changed)
-        .then(|| Warning::new(WarningKind::ChangedBuckets, &file.path, message))
+        .then(|| Warning::new(WarningKind::ChangedBuckets, file.path(), message))
 }

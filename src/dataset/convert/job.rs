@@ -6,8 +6,10 @@ use super::cautions::{self, SentinelWatch};
 use super::pipeline::{Conversion, Written};
 use super::places::{Places, refusal};
 use super::{ConvertOptions, Outcome, output, stamp};
+use crate::dataset::source::format_of;
 use crate::dataset::{DataFile, Dataset, Format};
 use crate::error::{Error, ErrorKind, Result};
+use crate::store::{Claim, Entry, Input, Kind, Place};
 
 pub(super) struct Job<'a> {
     pub dataset: &'a Dataset,
@@ -28,25 +30,29 @@ impl<'a> Job<'a> {
 
     /// Whether an earlier run has converted one of these inputs into this place, with whatever options.
     pub fn has_earlier_output(&self) -> bool {
-        self.dataset.files.iter().any(|file| {
-            let found = stamp::found(&self.places.target(file));
-            match (found, stamp::expected(&file.path, "")) {
-                (Some(found), Ok(of_input)) => found.starts_with(&of_input),
-                _ => false,
-            }
-        })
+        let is_converted = |file: &DataFile| -> Result<bool> {
+            let found = stamp::found(&self.places.target(file).entry()?)?;
+            let of_input = stamp::expected(&file.entry, "")?;
+            Ok(found.is_some_and(|found| found.starts_with(&of_input)))
+        };
+        self.dataset
+            .files
+            .iter()
+            .any(|file| is_converted(file).unwrap_or(false))
     }
 
-    pub fn run(&self, file: &DataFile) -> Result<Outcome> {
+    /// `claim` is `None` in a dry run.
+    pub fn run(&self, file: &DataFile, claim: Option<&dyn Claim>) -> Result<Outcome> {
         self.options.check_not_cancelled()?;
         let target = self.places.target(file);
-        let stamp = stamp::expected(&file.path, &self.options_stamp)?;
+        let stamp = stamp::expected(&file.entry, &self.options_stamp)?;
+        let input = file.entry.open()?;
         let sentinels = SentinelWatch::default();
         let conversion = Conversion {
             dataset: self.dataset,
             read_options: sentinels.attached_to(&self.dataset.options),
-            input: &file.path,
-            format: self.format_of_output(file, &target)?,
+            format: self.format_of_output(&input, target.path())?,
+            input,
             options: self.options,
             stamp: &stamp,
         };
@@ -54,13 +60,12 @@ impl<'a> Job<'a> {
             return Ok(Outcome::AlreadyDone);
         }
 
-        let written = if self.options.dry_run {
-            conversion.rehearse()?
-        } else {
-            self.write(file, &conversion, &target)?
+        let written = match claim {
+            Some(claim) => self.write(file, &conversion, claim)?,
+            None => conversion.rehearse()?,
         };
-        let mut warnings = cautions::about_types(&file.path, &written, self.options);
-        warnings.extend(sentinels.warning(&file.path, &self.dataset.options));
+        let mut warnings = cautions::about_types(file.path(), &written, self.options);
+        warnings.extend(sentinels.warning(file.path(), &self.dataset.options));
         if !self.options.dry_run {
             warnings.extend(cautions::about_buckets(
                 self.dataset,
@@ -75,8 +80,8 @@ impl<'a> Job<'a> {
         })
     }
 
-    fn format_of_output(&self, file: &DataFile, target: &Path) -> Result<Format> {
-        let own = file.format()?;
+    fn format_of_output(&self, input: &Input, target: &Path) -> Result<Format> {
+        let own = format_of(input)?;
         if self.places.is_folder {
             return Ok(own);
         }
@@ -90,29 +95,31 @@ impl<'a> Job<'a> {
     }
 
     /// Whether `target` is this conversion's finished work. Anything else in its place is an error, unless it may go.
-    fn is_done(&self, conversion: &Conversion, target: &Path) -> Result<bool> {
-        let Ok(existing) = target.symlink_metadata() else {
+    fn is_done(&self, conversion: &Conversion, target: &Place) -> Result<bool> {
+        let refused = |message, advice| refusal(message, advice, target.path());
+        let Some(mut existing) = target.occupant()? else {
             return Ok(false);
         };
-        if !existing.is_file() {
-            return Err(refusal(
+        if matches!(existing.kind(), Kind::Folder | Kind::Special) {
+            return Err(refused(
                 "this is not a regular file, so it is never replaced",
                 "move it away",
-                target,
             ));
         }
-        let has_our_stamp =
-            self.places.is_folder && stamp::found(target).as_deref() == Some(conversion.stamp);
-        let objection = if has_our_stamp {
-            match self.check(conversion, target) {
-                Ok(()) => return Ok(true),
-                Err(error) => error,
+        let objection = if self.places.is_folder {
+            existing.start_opening();
+            if stamp::found(&existing)?.as_deref() == Some(conversion.stamp) {
+                match self.check(conversion, &existing) {
+                    Ok(()) => return Ok(true),
+                    Err(error) => error,
+                }
+            } else {
+                let message =
+                    "the file exists, and was not made from this input with these options";
+                refused(message, "set `overwrite` to replace it")
             }
-        } else if self.places.is_folder {
-            let message = "the file exists, and was not made from this input with these options";
-            refusal(message, "set `overwrite` to replace it", target)
         } else {
-            refusal("the file exists", "set `overwrite` to replace it", target)
+            refused("the file exists", "set `overwrite` to replace it")
         };
         if self.options.overwrite {
             Ok(false)
@@ -121,7 +128,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn check(&self, conversion: &Conversion, output: &Path) -> Result<()> {
+    fn check(&self, conversion: &Conversion, output: &Entry) -> Result<()> {
         conversion.check_whole(output)?;
         if self.options.verify {
             conversion.verify(output)?;
@@ -129,24 +136,31 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    fn write(&self, file: &DataFile, conversion: &Conversion, target: &Path) -> Result<Written> {
-        let in_target = |error: Error| error.in_file(target);
-        for (source, mirror) in self.places.mirrored_folders(file) {
-            output::create_folder_like(&mirror, &source).map_err(in_target)?;
-        }
-        let staged = output::stage(target, &file.path).map_err(in_target)?;
+    fn write(
+        &self,
+        file: &DataFile,
+        conversion: &Conversion,
+        claim: &dyn Claim,
+    ) -> Result<Written> {
+        let target = self.places.target(file);
+        self.places.create_folders(file)?;
+        let mut staged = target.stage(Some(&file.entry.place), self.options.overwrite)?;
         let written = conversion.write(output::Sink {
-            file: staged.as_file(),
-            target,
+            file: staged.as_mut(),
+            target: &target,
             options: self.options,
         })?;
-        self.check(conversion, staged.path())?;
 
-        if stamp::expected(&file.path, &self.options_stamp)? != conversion.stamp {
+        claim.check()?;
+        let mut output = target.finish(staged.as_mut())?;
+        output.start_opening();
+        self.check(conversion, &output)?;
+        if stamp::expected(&file.entry.place.entry()?, &self.options_stamp)? != conversion.stamp {
             let error = Error::new(ErrorKind::Io, "the file changed while it was converted");
             return Err(error.with_advice("convert again when it is at rest"));
         }
-        output::commit(staged, target, self.options.overwrite).map_err(in_target)?;
+        claim.check()?;
+        target.commit(staged)?;
         Ok(written)
     }
 }

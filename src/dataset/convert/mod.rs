@@ -25,7 +25,7 @@ pub use outcome::{ConvertSummary, Outcome};
 use super::source::about_file;
 use super::{DataFile, Dataset, listing};
 use crate::error::{Error, ErrorKind, Result};
-use crate::location::refuse_url;
+use crate::store::{Claim, Entry, Place};
 use job::Job;
 use places::Places;
 
@@ -50,48 +50,50 @@ impl Dataset {
         options: &ConvertOptions,
         on_file: impl FnMut(&Path, &Outcome),
     ) -> Result<ConvertSummary> {
-        let output = output.as_ref();
         options.write.validate()?;
-        refuse_url(output)?;
+        let output = Place::local(output.as_ref())?;
         let [input] = self.roots.as_slice() else {
-            return Err(Error::new(
+            let error = Error::new(
                 ErrorKind::InvalidOption,
                 "a conversion takes one input path",
-            )
-            .in_file(output));
+            );
+            return Err(error.in_file(output.path()));
         };
-        let places = about_file(output, || Places::new(input, output))?;
+        let places = about_file(output.path(), || Places::new(input, &output))?;
         self.require_files()?;
         let job = Job::new(self, options, &places);
 
-        let checked = about_file(output, || places.check_targets(&self.files));
-        if !places.is_folder || options.dry_run {
+        let checked = about_file(output.path(), || places.check_targets(&self.files));
+        if options.dry_run {
             checked?;
-            return run_all(&job, on_file);
+            return run_all(&job, None, on_file);
         }
+        if !places.is_folder {
+            return run_all(&job, Some(output.claim(false)?.as_ref()), on_file);
+        }
+        let marker = output.join(SUCCESS_MARKER);
         // A refused run must not leave its folder looking finished. Another table's folder is not ours to touch.
         if let Err(refusal) = checked {
             if job.has_earlier_output() {
-                remove_success_marker(output)?;
+                marker.remove()?;
             }
             return Err(refusal);
         }
 
-        let _lock = about_file(output, || output::claim(output, input))?;
-        remove_success_marker(output)?;
-        let summary = run_all(&job, on_file)?;
+        output.create_folder(places.input)?;
+        let claim = output.claim(true)?;
+        marker.remove()?;
+        let summary = run_all(&job, Some(claim.as_ref()), on_file)?;
         if summary.failed == 0 {
             self.check_same_files(input)?;
-            let marker = output.join(SUCCESS_MARKER);
-            about_file(&marker, || {
-                output::commit(output::stage_marker(&marker)?, &marker, true)
-            })?;
+            claim.check()?;
+            output::write_marker(&marker)?;
         }
         Ok(summary)
     }
 
     /// `_SUCCESS` says that the output is the whole table, so the input must still be what was listed.
-    fn check_same_files(&self, input: &Path) -> Result<()> {
+    fn check_same_files(&self, input: &Entry) -> Result<()> {
         let now = listing::list(input)?.files;
         if now
             .iter()
@@ -106,19 +108,16 @@ impl Dataset {
         );
         Err(error
             .with_advice("convert again when it is at rest")
-            .in_file(input))
+            .in_file(input.path()))
     }
 }
 
-fn remove_success_marker(folder: &Path) -> Result<()> {
-    about_file(folder, || {
-        output::remove_if_present(&folder.join(SUCCESS_MARKER))?;
-        output::sync_folder(folder)
-    })
-}
-
 /// Converts the files on all cores, and reports each on this thread.
-fn run_all(job: &Job, mut on_file: impl FnMut(&Path, &Outcome)) -> Result<ConvertSummary> {
+fn run_all(
+    job: &Job,
+    claim: Option<&dyn Claim>,
+    mut on_file: impl FnMut(&Path, &Outcome),
+) -> Result<ConvertSummary> {
     let files = &job.dataset.files;
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let next_file = AtomicUsize::new(0);
@@ -130,8 +129,8 @@ fn run_all(job: &Job, mut on_file: impl FnMut(&Path, &Outcome)) -> Result<Conver
             let next_file = &next_file;
             let work = move || {
                 while let Some(file) = files.get(next_file.fetch_add(1, Ordering::Relaxed)) {
-                    let outcome =
-                        about_file(&file.path, || job.run(file)).unwrap_or_else(Outcome::Failed);
+                    let outcome = about_file(file.path(), || job.run(file, claim))
+                        .unwrap_or_else(Outcome::Failed);
                     let is_cancelled = matches!(&outcome, Outcome::Failed(error) if error.kind() == ErrorKind::Cancelled);
                     if is_cancelled || sender.send((file, outcome)).is_err() {
                         break;
@@ -151,7 +150,7 @@ fn run_all(job: &Job, mut on_file: impl FnMut(&Path, &Outcome)) -> Result<Conver
                 warnings.retain(|warning| causes_told.insert(warning.kind()));
             }
             summary.add(&outcome);
-            on_file(&file.path, &outcome);
+            on_file(file.path(), &outcome);
         }
         job.options.check_not_cancelled()?;
         Ok(summary)

@@ -1,8 +1,6 @@
 //! Sets up and runs the conversion of one file, from either format to either.
 
-use std::fs::File;
-use std::io::{BufReader, BufWriter, Write};
-use std::path::Path;
+use std::io::{BufWriter, Write};
 
 use arrow::array::RecordBatchReader;
 use arrow::datatypes::SchemaRef;
@@ -24,6 +22,7 @@ use crate::footer::stored::Stored;
 use crate::policy::marks::{self, Marks, SOURCE, is_calendar_key};
 use crate::policy::{ReadOptions, TimestampType, WriteOptions};
 use crate::reader::decoding::{ReadRequest, TextHandling};
+use crate::store::Input;
 use crate::writer::leaf::LeafPlanner;
 use crate::writer::{ArrowWriter, ArrowWriterOptions};
 
@@ -35,7 +34,7 @@ const ROW_GROUP_BYTES: usize = 128 << 20;
 pub(super) struct Conversion<'a> {
     pub dataset: &'a Dataset,
     pub read_options: ReadOptions,
-    pub input: &'a Path,
+    pub input: Input,
     /// Of the output.
     pub format: Format,
     pub options: &'a ConvertOptions,
@@ -71,22 +70,25 @@ impl Conversion<'_> {
     pub fn prepare<W: Write + Send>(&self, sink: W) -> Result<Pipeline<W>> {
         let with_index =
             ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
-        let rows =
-            match InputFile::open(self.input, with_index, self.request(TextHandling::AsBytes))? {
-                InputFile::Parquet(file) => {
-                    let schema_with_text = file
-                        .metadata
-                        .with_request(&self.request(TextHandling::ByParquet))?
-                        .schema()
-                        .clone();
-                    if self.format == Format::Parquet {
-                        let copier = ChunkCopier::new(file, schema_with_text, self.options)?;
-                        return Ok(Pipeline::Chunks(Box::new(copier), sink));
-                    }
-                    self.rows_of_parquet(&file, schema_with_text)?
+        let rows = match InputFile::open(
+            self.input.clone(),
+            with_index,
+            self.request(TextHandling::AsBytes),
+        )? {
+            InputFile::Parquet(file) => {
+                let schema_with_text = file
+                    .metadata
+                    .with_request(&self.request(TextHandling::ByParquet))?
+                    .schema()
+                    .clone();
+                if self.format == Format::Parquet {
+                    let copier = ChunkCopier::new(file, schema_with_text, self.options)?;
+                    return Ok(Pipeline::Chunks(Box::new(copier), sink));
                 }
-                InputFile::Avro(input) => self.rows_of_avro(input)?,
-            };
+                self.rows_of_parquet(&file, schema_with_text)?
+            }
+            InputFile::Avro(input) => self.rows_of_avro(input)?,
+        };
         Ok(match self.format {
             Format::Parquet => {
                 let writer = self.parquet_writer(&rows, sink)?;
@@ -135,7 +137,7 @@ impl Conversion<'_> {
         })
     }
 
-    fn rows_of_avro(&self, input: BufReader<File>) -> Result<Rows> {
+    fn rows_of_avro(&self, input: Input) -> Result<Rows> {
         // A schema of the user's asks for text, and may have defaults for it.
         let keeps_bytes =
             self.dataset.avro_schema.is_none() && !self.read_options.replace_invalid_utf8;
@@ -144,7 +146,7 @@ impl Conversion<'_> {
             .avro_reader()
             .with_rebase_options(self.read_options.clone());
         builder.keeps_text_as_bytes = keeps_bytes;
-        let reader = builder.build(input)?;
+        let reader = builder.build(input.read_through())?;
 
         let header = reader.header.clone();
         let mut schema_with_text = None;

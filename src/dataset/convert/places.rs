@@ -1,70 +1,74 @@
 //! Where each output goes. No link, in the input or in the output, may make the two overlap.
 
 use std::collections::HashSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::dataset::DataFile;
 use crate::dataset::listing::Entries;
 use crate::error::{Error, ErrorKind, Result};
+use crate::store::{Entry, Kind, Place};
 
 const ANOTHER_PLACE: &str = "choose another place";
 
 pub(super) struct Places<'a> {
-    input: &'a Path,
-    output: &'a Path,
+    pub input: &'a Place,
+    pub output: &'a Place,
     pub is_folder: bool,
+    has_output_folder: bool,
 }
 
 impl<'a> Places<'a> {
-    pub fn new(input: &'a Path, output: &'a Path) -> Result<Self> {
-        let is_folder = input.is_dir();
-        let real_input = input.canonicalize()?;
-        let real_output = resolved(output)?;
+    pub fn new(input: &'a Entry, output: &'a Place) -> Result<Self> {
+        let refused = |message, advice| Err(refusal(message, advice, output.path()));
+        let is_folder = input.kind() == Kind::Folder;
+        let real_input = input.place.real_path()?;
+        let real_output = output.real_path()?;
         let holds_input = is_folder && real_input.starts_with(&real_output);
         if real_output.starts_with(&real_input) || holds_input {
-            return Err(refusal(
+            return refused(
                 "the output is the input, lies inside it or holds it",
                 ANOTHER_PLACE,
-                output,
-            ));
+            );
         }
-        if output.exists() && is_folder && !output.is_dir() {
-            return Err(refusal(
+
+        let has_output_folder = output.is_folder()?;
+        if is_folder && !has_output_folder && output.occupant()?.is_some() {
+            return refused(
                 "the input is a folder, but the output is a file",
                 "name a folder",
-                output,
-            ));
+            );
         }
-        if !is_folder && output.is_dir() {
-            return Err(refusal(
+        if !is_folder && has_output_folder {
+            return refused(
                 "the input is a file, but the output is a folder",
                 "name a file",
-                output,
-            ));
+            );
         }
         Ok(Self {
-            input,
+            input: &input.place,
             output,
             is_folder,
+            has_output_folder,
         })
     }
 
-    pub fn target(&self, file: &DataFile) -> PathBuf {
+    pub fn target(&self, file: &DataFile) -> Place {
         if self.is_folder {
             self.output.join(&file.relative)
         } else {
-            self.output.to_owned()
+            self.output.clone()
         }
     }
 
-    /// The folders of the input above `file`, each with its mirror, the outermost first.
-    pub fn mirrored_folders(&self, file: &DataFile) -> Vec<(PathBuf, PathBuf)> {
-        let mut folders = Vec::new();
-        for relative in file.relative.ancestors().skip(1) {
-            folders.push((self.input.join(relative), self.output.join(relative)));
+    /// Makes the folders above the target of `file`, each with the permissions of the one that it mirrors.
+    pub fn create_folders(&self, file: &DataFile) -> Result<()> {
+        let innermost_first: Vec<&Path> = file.relative.ancestors().skip(1).collect();
+        for relative in innermost_first.into_iter().rev() {
+            self.output
+                .join(relative)
+                .create_folder(&self.input.join(relative))?;
         }
-        folders.reverse();
-        folders
+        Ok(())
     }
 
     /// Everything that can be known about the targets of a folder before one is written.
@@ -73,24 +77,20 @@ impl<'a> Places<'a> {
             return Ok(());
         }
         self.refuse_links_between(files)?;
-        if self.output.exists() {
+        if self.has_output_folder {
             self.refuse_strays(files)?;
         }
         Ok(())
     }
 
     fn refuse_links_between(&self, files: &[DataFile]) -> Result<()> {
-        let real_output = resolved(self.output)?;
+        let real_output = self.output.real_path()?;
         let entries = Entries::under(self.input)?;
-        let mut real_inputs = HashSet::from([self.input.canonicalize()?]);
-        let data_files = entries.files.iter().map(|file| &file.path);
-        for path in data_files
-            .chain(&entries.empty_files)
-            .chain(&entries.folders)
-        {
-            let real = path
-                .canonicalize()
-                .map_err(|error| Error::from(error).in_file(path))?;
+        let mut real_inputs = HashSet::from([self.input.real_path()?]);
+        let data_files = entries.files.iter().map(DataFile::path);
+        let others = entries.empty_files.iter().chain(&entries.folders);
+        for path in data_files.chain(others.map(PathBuf::as_path)) {
+            let real = self.input.with_path(path).real_path()?;
             if real.starts_with(&real_output) {
                 return Err(refusal(
                     "a link makes this input a part of the output",
@@ -104,19 +104,19 @@ impl<'a> Places<'a> {
         let mut real_targets = HashSet::new();
         for file in files {
             let target = self.target(file);
-            let real = resolved(&target)?;
+            let real = target.real_path()?;
             if real.ancestors().any(|place| real_inputs.contains(place)) {
                 return Err(refusal(
                     "a link makes this output a part of the input",
                     ANOTHER_PLACE,
-                    &target,
+                    target.path(),
                 ));
             }
             if !real_targets.insert(real) {
                 return Err(refusal(
                     "a link makes this the place of two outputs",
                     "remove the link",
-                    &target,
+                    target.path(),
                 ));
             }
         }
@@ -132,7 +132,7 @@ impl<'a> Places<'a> {
                 return Err(refusal(
                     message,
                     "choose another place, or move it away",
-                    &found.path,
+                    found.path(),
                 ));
             }
         }
@@ -144,20 +144,4 @@ pub(super) fn refusal(message: &str, advice: &'static str, path: &Path) -> Error
     Error::new(ErrorKind::InvalidOption, message)
         .with_advice(advice)
         .in_file(path)
-}
-
-/// `path` without links and dots, though its last parts need not exist yet.
-fn resolved(path: &Path) -> Result<PathBuf> {
-    let mut resolved = PathBuf::new();
-    for part in std::path::absolute(path)?.components() {
-        if part == Component::ParentDir {
-            resolved.pop();
-        } else {
-            resolved.push(part);
-        }
-        if let Ok(real) = resolved.canonicalize() {
-            resolved = real;
-        }
-    }
-    Ok(resolved)
 }

@@ -1,19 +1,12 @@
 //! Ties a converted file to the input and the options that it was made from.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
-use std::time::UNIX_EPOCH;
-
 use super::ConvertOptions;
 use crate::avro::container::Header;
 use crate::dataset::Dataset;
 use crate::dataset::source::InputFile;
 use crate::error::Result;
 use crate::policy::marks::{Marks, SOURCE};
-
-/// The end of a Parquet file holds its footer, and that of an Avro file its random sync marker.
-const TAIL_BYTES: u64 = 64 << 10;
+use crate::store::Entry;
 
 pub(super) fn checksum(bytes: &[u8]) -> u32 {
     let mut checksum = flate2::Crc::new();
@@ -78,33 +71,27 @@ fn of_first_settings(dataset: &Dataset, options: &ConvertOptions) -> String {
     )
 }
 
-/// The stamp that a conversion of `input`, as it is now, gives its output.
-pub(super) fn expected(input: &Path, options: &str) -> Result<String> {
-    let mut file = File::open(input)?;
-    let mut tail = Vec::new();
-    let metadata = file.metadata()?;
-    file.seek(SeekFrom::Start(metadata.len().saturating_sub(TAIL_BYTES)))?;
-    file.take(TAIL_BYTES).read_to_end(&mut tail)?;
-    let modified = metadata
-        .modified()?
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default()
-        .as_nanos();
-    Ok(format!(
-        "size={} modified={modified} tail={:08x} {options}",
-        metadata.len(),
-        checksum(&tail)
-    ))
+/// The stamp that a conversion of `input` gives its output.
+pub(super) fn expected(input: &Entry, options: &str) -> Result<String> {
+    Ok(format!("{} {options}", input.fingerprint()?))
 }
 
 /// The stamp that `output` carries, if it is a readable file with one.
-pub(super) fn found(output: &Path) -> Option<String> {
-    match InputFile::open(output, Default::default(), Default::default()).ok()? {
-        InputFile::Parquet(file) => Marks::Parquet(file.metadata.stored_metadata().file_metadata())
-            .get(SOURCE)
-            .map(str::to_owned),
-        InputFile::Avro(mut input) => Marks::Avro(&Header::read(&mut input).ok()?.entries)
-            .get(SOURCE)
-            .map(str::to_owned),
-    }
+pub(super) fn found(output: &Entry) -> Result<Option<String>> {
+    Ok(read(output).unwrap_or_default())
+}
+
+fn read(output: &Entry) -> Result<Option<String>> {
+    Ok(
+        match InputFile::open(output.open()?, Default::default(), Default::default())? {
+            InputFile::Parquet(file) => {
+                Marks::Parquet(file.metadata.stored_metadata().file_metadata())
+                    .get(SOURCE)
+                    .map(str::to_owned)
+            }
+            InputFile::Avro(input) => Marks::Avro(&Header::read(&mut input.reader_at(0))?.entries)
+                .get(SOURCE)
+                .map(str::to_owned),
+        },
+    )
 }

@@ -1,7 +1,5 @@
 //! Checks an output against its input: always that it is whole, and on request row for row.
 
-use std::path::Path;
-
 use arrow::array::RecordBatch;
 
 use super::pipeline::{Conversion, Pipeline};
@@ -13,6 +11,7 @@ use crate::policy::marks::Marks;
 use crate::policy::{Decision, ReadOptions, RebaseMode};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 use crate::resolve::conform::{Conformer, Matching};
+use crate::store::{Entry, Input};
 
 /// What the footer of a file says, or its header and its framing.
 struct Outline {
@@ -22,14 +21,17 @@ struct Outline {
 }
 
 impl Outline {
-    fn of(path: &Path) -> Result<Self> {
-        let mut source = InputFile::open(path, Default::default(), Default::default())?;
+    fn of(input: Input) -> Result<Self> {
+        let source = InputFile::open(input, Default::default(), Default::default())?;
         let mut avro_header = None;
-        let rows = match &mut source {
+        let rows = match &source {
             InputFile::Parquet(file) => file.rows(),
-            InputFile::Avro(input) => avro_header
-                .insert(Header::read(input)?)
-                .count_records(input)?,
+            InputFile::Avro(input) => {
+                let mut reader = input.read_through();
+                avro_header
+                    .insert(Header::read(&mut reader)?)
+                    .count_records(&mut reader)?
+            }
         };
         Ok(Self {
             rows,
@@ -41,9 +43,12 @@ impl Outline {
 
 impl Conversion<'_> {
     /// Checks that `output` has all the input's rows, and is stored as these options ask. It decodes no value.
-    pub fn check_whole(&self, output: &Path) -> Result<()> {
-        let input = Outline::of(self.input)?;
-        let found = Outline::of(output).map_err(|error| unreadable(output, error))?;
+    pub fn check_whole(&self, output: &Entry) -> Result<()> {
+        let input = Outline::of(self.input.clone())?;
+        let found = output
+            .open()
+            .and_then(Outline::of)
+            .map_err(|error| unreadable(output, error))?;
         if found.rows != input.rows {
             return Err(differs(
                 output,
@@ -65,7 +70,7 @@ impl Conversion<'_> {
     }
 
     /// Checks that `output` stores what the input's rows become, and is marked so.
-    pub fn verify(&self, output: &Path) -> Result<()> {
+    pub fn verify(&self, output: &Entry) -> Result<()> {
         let (decision, found) =
             read_as_stored(output).map_err(|error| unreadable(output, error))?;
         let is_marked_legacy = decision.datetime_rebase_mode() == RebaseMode::Legacy;
@@ -150,26 +155,26 @@ impl Cursor {
     }
 }
 
-fn differs(output: &Path, detail: &str) -> Error {
+fn differs(output: &Entry, detail: &str) -> Error {
     let message = format!(
         "the output {} differs from what this input gives: {detail}",
-        output.display()
+        output.path().display()
     );
     Error::new(ErrorKind::InvalidFile, message).with_advice("set `overwrite` to convert it again")
 }
 
-fn unreadable(output: &Path, error: Error) -> Error {
+fn unreadable(output: &Entry, error: Error) -> Error {
     differs(output, &error.to_string()).with_source(error)
 }
 
 /// How a file would be read, and its values without rebasing, with text as bytes.
-fn read_as_stored(path: &Path) -> Result<(Decision, Batches)> {
+fn read_as_stored(output: &Entry) -> Result<(Decision, Batches)> {
     let request = ReadRequest {
         raw_int96: true,
         text: TextHandling::AsBytes,
         ..ReadOptions::as_stored().into()
     };
-    match InputFile::open(path, Default::default(), request)? {
+    match InputFile::open(output.open()?, Default::default(), request)? {
         InputFile::Parquet(file) => {
             let marks = Marks::Parquet(file.metadata.mended().file_metadata());
             Ok((Decision::new(&marks, &ReadOptions::new()), file.read_all()?))
@@ -178,7 +183,9 @@ fn read_as_stored(path: &Path) -> Result<(Decision, Batches)> {
             let mut builder =
                 AvroReaderBuilder::new().with_rebase_options(ReadOptions::as_stored());
             builder.keeps_text_as_bytes = true;
-            let reader = builder.with_batch_size(BATCH_ROWS).build(input)?;
+            let reader = builder
+                .with_batch_size(BATCH_ROWS)
+                .build(input.read_through())?;
             let decision = Decision::new(&Marks::Avro(&reader.header.entries), &ReadOptions::new());
             Ok((decision, boxed(reader)))
         }

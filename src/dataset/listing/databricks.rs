@@ -5,13 +5,14 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
-use std::io::BufReader;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use crate::dataset::source::about_file;
 use crate::error::{Error, ErrorKind, Result};
+use crate::store::Entry;
 
 const STARTED: &str = "_started_";
 const COMMITTED: &str = "_committed_";
@@ -33,10 +34,10 @@ struct FolderCommits {
 }
 
 impl Commits {
-    pub fn read(markers: &[PathBuf]) -> Result<Self> {
+    pub fn read(markers: &[Entry]) -> Result<Self> {
         let mut by_folder = HashMap::<PathBuf, FolderCommits>::new();
         for marker in markers {
-            let Some((folder, name)) = folder_and_name(marker) else {
+            let Some((folder, name)) = folder_and_name(marker.path()) else {
                 continue;
             };
             let commits = by_folder.entry(folder.to_owned()).or_default();
@@ -44,7 +45,7 @@ impl Commits {
                 commits.writes.insert(id.to_owned());
             } else if let Some(id) = name.strip_prefix(COMMITTED) {
                 commits.writes.insert(id.to_owned());
-                about_file(marker, || commits.add_commit(marker))?;
+                about_file(marker.path(), || commits.add_commit(marker))?;
             }
         }
         Ok(Self(by_folder))
@@ -64,7 +65,7 @@ impl Commits {
 }
 
 impl FolderCommits {
-    fn add_commit(&mut self, marker: &Path) -> Result<()> {
+    fn add_commit(&mut self, marker: &Entry) -> Result<()> {
         let unreadable = || {
             Error::new(
                 ErrorKind::InvalidFile,
@@ -72,9 +73,10 @@ impl FolderCommits {
             )
             .with_advice("restore it, or name the live files")
         };
-        let input = BufReader::new(std::fs::File::open(marker)?);
+        let mut text = Vec::new();
+        marker.open()?.read_through().read_to_end(&mut text)?;
         let commit: Value =
-            serde_json::from_reader(input).map_err(|error| unreadable().with_source(error))?;
+            serde_json::from_slice(&text).map_err(|error| unreadable().with_source(error))?;
         if commit.get("added").is_none() && commit.get("removed").is_none() {
             return Err(unreadable());
         }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::store::{Entry, Kind, Place};
 
 const LOG_FOLDERS: [(&str, &str); 3] = [
     ("_delta_log", "a Delta table"),
@@ -10,47 +11,63 @@ const LOG_FOLDERS: [(&str, &str); 3] = [
     ("_spark_metadata", "the sink of a Spark stream"),
 ];
 
-pub(super) fn refuse_table(folder: &Path) -> Result<()> {
-    let Some(kind) = kind_of_table(folder) else {
+const ICEBERG: &str = "an Iceberg table";
+const ICEBERG_LOG: &str = "metadata";
+
+/// Fails if `entry`, which lies below `root`, is the log of a table or a part of one.
+pub(super) fn refuse_log(entry: &Entry, root: &Path) -> Result<()> {
+    let Some(folder) = entry.path().parent() else {
         return Ok(());
     };
-    let error = Error::new(
-        ErrorKind::Unsupported,
-        format!("this is {kind}, whose log decides which files are live"),
-    );
-    Err(error
-        .with_advice("use an engine that reads the log, or name single files")
-        .in_file(folder))
+    for (log, kind) in LOG_FOLDERS {
+        if entry.kind() == Kind::Folder && entry.path().ends_with(log) {
+            return Err(refusal(kind, folder));
+        }
+    }
+    if is_iceberg_snapshot(entry)
+        && folder.ends_with(ICEBERG_LOG)
+        && let Some(table) = folder.parent().filter(|_| folder != root)
+    {
+        return Err(refusal(ICEBERG, table));
+    }
+    Ok(())
 }
 
 /// A partition of such a table has dead files too, and so has Iceberg's folder `data`.
-pub(super) fn refuse_enclosing_table(root: &Path) -> Result<()> {
-    let real_root = root
-        .canonicalize()
-        .map_err(|error| Error::from(error).in_file(root))?;
+pub(super) fn refuse_enclosing_table(root: &Place) -> Result<()> {
+    let real_root = root.real_path()?;
     let mut folder = real_root.as_path();
     while let (Some(name), Some(parent)) = (folder.file_name(), folder.parent()) {
         if name != "data" && !name.as_encoded_bytes().contains(&b'=') {
             break;
         }
-        refuse_table(parent)?;
+        if let Some(kind) = kind_of_table(&root.with_path(parent))? {
+            return Err(refusal(kind, parent));
+        }
         folder = parent;
     }
     Ok(())
 }
 
-fn kind_of_table(folder: &Path) -> Option<&'static str> {
+fn kind_of_table(folder: &Place) -> Result<Option<&'static str>> {
     for (log, kind) in LOG_FOLDERS {
-        if folder.join(log).is_dir() {
-            return Some(kind);
+        if folder.join(log).is_folder()? {
+            return Ok(Some(kind));
         }
     }
-    let mut entries = folder.join("metadata").read_dir().ok()?.flatten();
-    let is_iceberg = entries.any(|entry| {
-        entry
-            .file_name()
-            .to_string_lossy()
-            .contains(".metadata.json")
-    });
-    is_iceberg.then_some("an Iceberg table")
+    let log = folder.join(ICEBERG_LOG);
+    let is_iceberg = log.is_folder()? && log.walk(&|_| false)?.iter().any(is_iceberg_snapshot);
+    Ok(is_iceberg.then_some(ICEBERG))
+}
+
+fn is_iceberg_snapshot(entry: &Entry) -> bool {
+    let name = entry.path().file_name().unwrap_or_default();
+    name.to_string_lossy().contains(".metadata.json")
+}
+
+fn refusal(kind: &str, table: &Path) -> Error {
+    let message = format!("this is {kind}, whose log decides which files are live");
+    Error::new(ErrorKind::Unsupported, message)
+        .with_advice("use an engine that reads the log, or name single files")
+        .in_file(table)
 }

@@ -9,8 +9,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::{DataFile, Warning, WarningKind, partition};
-use crate::error::{Error, Result};
-use crate::location::refuse_url;
+use crate::error::Result;
+use crate::store::{Entry, Kind};
 pub(super) use walk::Entries;
 
 #[derive(Default)]
@@ -21,15 +21,10 @@ pub(super) struct Listing {
 }
 
 /// The live data files under `root`. A `root` that is a file is taken whatever its name.
-pub(super) fn list(root: &Path) -> Result<Listing> {
-    refuse_url(root)?;
-    let is_folder = root
-        .metadata()
-        .map_err(|error| Error::from(error).in_file(root))?
-        .is_dir();
-    if !is_folder {
+pub(super) fn list(root: &Entry) -> Result<Listing> {
+    if root.kind() != Kind::Folder {
         let file = DataFile {
-            path: root.to_owned(),
+            entry: root.clone(),
             relative: PathBuf::new(),
         };
         return Ok(Listing {
@@ -38,14 +33,14 @@ pub(super) fn list(root: &Path) -> Result<Listing> {
         });
     }
 
-    let entries = Entries::under(root)?;
+    let entries = Entries::under(&root.place)?;
     let commits = databricks::Commits::read(&entries.commit_markers)?;
     let transactions = hive_acid::Transactions::of(&entries.files, &entries.folders)?;
     let mut listing = Listing::default();
     let mut dead = Vec::new();
     for file in entries.files {
-        if commits.is_dead(&file.path) || transactions.is_dead(&file.path) {
-            dead.push(file.path);
+        if commits.is_dead(file.path()) || transactions.is_dead(file.path()) {
+            dead.push(file.path().to_owned());
         } else {
             listing.files.push(file);
         }
@@ -71,8 +66,10 @@ pub(super) fn list(root: &Path) -> Result<Listing> {
 
 /// The folders with data that are no partitions, and that have data files beside them.
 fn plain_subfolders(files: &[DataFile]) -> Vec<PathBuf> {
-    let folders_with_files: HashSet<&Path> =
-        files.iter().filter_map(|file| file.path.parent()).collect();
+    let folders_with_files: HashSet<&Path> = files
+        .iter()
+        .filter_map(|file| file.path().parent())
+        .collect();
     let mut found = BTreeSet::new();
     for file in files {
         for folder in file.folders_below_root() {

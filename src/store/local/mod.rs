@@ -1,0 +1,132 @@
+//! The local disk.
+
+mod file;
+mod output;
+mod permissions;
+
+use std::fs::Metadata;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use walkdir::WalkDir;
+
+use super::{Claim, Enters, Kind, Source, Staged, Status, Store};
+use crate::error::{Error, ErrorKind, Result};
+
+#[derive(Debug)]
+struct Disk;
+
+pub(super) fn disk() -> Arc<dyn Store> {
+    static DISK: LazyLock<Arc<Disk>> = LazyLock::new(|| Arc::new(Disk));
+    DISK.clone()
+}
+
+impl Store for Disk {
+    fn status(&self, path: &Path) -> Result<Status> {
+        Ok(status_of(&path.metadata()?))
+    }
+
+    fn occupant(&self, path: &Path) -> Result<Option<Status>> {
+        Ok(path.symlink_metadata().ok().as_ref().map(status_of))
+    }
+
+    fn is_folder(&self, path: &Path) -> Result<bool> {
+        Ok(path.is_dir())
+    }
+
+    fn walk(&self, root: &Path, enters: &Enters) -> Result<Vec<(PathBuf, Status)>> {
+        let mut found = Vec::new();
+        let walk = WalkDir::new(root).min_depth(1).follow_links(true);
+        let mut walk = walk.sort_by_file_name().into_iter();
+        while let Some(entry) = walk.next() {
+            match entry.and_then(|entry| Ok((status_of(&entry.metadata()?), entry.into_path()))) {
+                Ok((status, path)) => {
+                    if status.kind == Kind::Folder && !enters(&path) {
+                        walk.skip_current_dir();
+                    }
+                    found.push((path, status));
+                }
+                // A broken link, or a file that has just gone, under a name that is of no interest.
+                Err(error)
+                    if error
+                        .path()
+                        .is_some_and(|path| path != root && !enters(path)) => {}
+                Err(error) => {
+                    return Err(Error::new(ErrorKind::Io, error.to_string()).with_source(error));
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    fn real_path(&self, path: &Path) -> Result<PathBuf> {
+        if let Ok(real) = path.canonicalize() {
+            return Ok(real);
+        }
+        let mut resolved = PathBuf::new();
+        for part in std::path::absolute(path)?.components() {
+            if part == Component::ParentDir {
+                resolved.pop();
+            } else {
+                resolved.push(part);
+            }
+            if let Ok(real) = resolved.canonicalize() {
+                resolved = real;
+            }
+        }
+        Ok(resolved)
+    }
+
+    fn open(&self, path: &Path, _: &Status) -> Result<Arc<dyn Source>> {
+        Ok(Arc::new(file::OpenFile::new(path)?))
+    }
+
+    fn fingerprint(&self, path: &Path, _: &Status) -> Result<String> {
+        file::OpenFile::new(path)?.fingerprint()
+    }
+
+    fn stage(
+        &self,
+        target: &Path,
+        like: Option<&Path>,
+        overwrite: bool,
+    ) -> Result<Box<dyn Staged>> {
+        Ok(Box::new(output::StagedFile::new(target, like, overwrite)?))
+    }
+
+    fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()> {
+        output::create_folder(folder, like)
+    }
+
+    fn remove(&self, path: &Path) -> Result<()> {
+        output::remove_for_good(path)
+    }
+
+    fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>> {
+        // Of two runs into one file, only one can rename its output to a free name.
+        let lock = if is_folder {
+            output::Lock::on_folder(path)?
+        } else {
+            output::Lock::none()
+        };
+        Ok(Box::new(lock))
+    }
+
+    fn concurrent_requests(&self) -> Option<usize> {
+        None
+    }
+}
+
+fn status_of(metadata: &Metadata) -> Status {
+    let kind = if metadata.is_file() {
+        Kind::File
+    } else if metadata.is_dir() {
+        Kind::Folder
+    } else {
+        Kind::Special
+    };
+    Status {
+        kind,
+        size: metadata.len(),
+    }
+}

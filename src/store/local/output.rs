@@ -1,0 +1,158 @@
+//! Puts a local file in place whole, or not at all.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+use walkdir::WalkDir;
+
+use super::permissions::copy_permissions;
+use super::status_of;
+use crate::error::Result;
+use crate::store::{Claim, Staged, Status, TEMPORARY_PREFIX, TEMPORARY_SUFFIX, claimed_by_another};
+
+/// A temporary file beside its target, which a rename commits.
+pub(super) struct StagedFile {
+    file: NamedTempFile,
+    target: PathBuf,
+    overwrite: bool,
+}
+
+impl StagedFile {
+    pub fn new(target: &Path, like: Option<&Path>, overwrite: bool) -> Result<Self> {
+        std::fs::create_dir_all(folder_of(target))?;
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(TEMPORARY_PREFIX).suffix(TEMPORARY_SUFFIX);
+        // Without this, it starts out readable by its owner alone.
+        #[cfg(unix)]
+        if like.is_none() {
+            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        }
+        let file = builder.tempfile_in(folder_of(target))?;
+        if let Some(like) = like {
+            copy_permissions(like, file.path())?;
+        }
+        Ok(Self {
+            file,
+            target: target.to_owned(),
+            overwrite,
+        })
+    }
+}
+
+impl Write for StagedFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.as_file_mut().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.as_file_mut().flush()
+    }
+}
+
+impl Staged for StagedFile {
+    fn finish(&mut self) -> Result<(PathBuf, Status)> {
+        let status = status_of(&self.file.as_file().metadata()?);
+        Ok((self.file.path().to_owned(), status))
+    }
+
+    fn commit(self: Box<Self>) -> Result<()> {
+        let folder = folder_of(&self.target);
+        self.file.as_file().sync_all()?;
+        let renamed = if self.overwrite {
+            // Hadoop would check the new file against the old one's checksum.
+            let name = self
+                .target
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy();
+            remove_if_present(&folder.join(format!(".{name}.crc")))?;
+            self.file.persist(&self.target)
+        } else {
+            self.file.persist_noclobber(&self.target)
+        };
+        renamed.map_err(|failure| failure.error)?;
+        sync_folder(folder)
+    }
+}
+
+pub(super) fn create_folder(folder: &Path, like: Option<&Path>) -> Result<()> {
+    if folder.is_dir() {
+        return Ok(());
+    }
+    let Some(like) = like else {
+        return Ok(std::fs::create_dir_all(folder)?);
+    };
+    std::fs::create_dir_all(folder_of(folder))?;
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    match builder.create(folder) {
+        Ok(()) => copy_permissions(like, folder),
+        // Another worker was faster.
+        Err(_) if folder.is_dir() => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub(super) fn remove_for_good(path: &Path) -> Result<()> {
+    if remove_if_present(path)? {
+        sync_folder(folder_of(path))?;
+    }
+    Ok(())
+}
+
+/// The system's lock on a folder, which ends with the process.
+pub(super) struct Lock {
+    _folder: Option<File>,
+}
+
+impl Lock {
+    pub fn none() -> Self {
+        Self { _folder: None }
+    }
+
+    pub fn on_folder(folder: &Path) -> Result<Self> {
+        let lock = File::open(folder).ok();
+        if let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(File::try_lock) {
+            return Err(claimed_by_another());
+        }
+        for entry in WalkDir::new(folder).into_iter().flatten() {
+            let name = entry.file_name().to_string_lossy();
+            if name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX) {
+                remove_if_present(entry.path())?;
+            }
+        }
+        Ok(Self { _folder: lock })
+    }
+}
+
+impl Claim for Lock {
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+}
+
+fn sync_folder(folder: &Path) -> Result<()> {
+    // Other systems cannot open a folder as a file.
+    if cfg!(unix) {
+        File::open(folder)?.sync_all()?;
+    }
+    Ok(())
+}
+
+/// Returns whether it was there.
+fn remove_if_present(path: &Path) -> Result<bool> {
+    match std::fs::remove_file(path) {
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        Err(error) => Err(error.into()),
+    }
+}

@@ -1,0 +1,261 @@
+//! The one way by which datasets reach their files: list, read ranges, stage and commit.
+//!
+//! The code above sees a [`Place`] and an [`Entry`], and does not know what kind of store is behind them.
+
+mod input;
+mod local;
+
+use std::fmt::Debug;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub(crate) use input::{Input, Order};
+
+use crate::error::{Error, ErrorKind, Result};
+use input::Source;
+
+/// With its leading dot, such a name is not data to Spark, Hive or us.
+const TEMPORARY_PREFIX: &str = ".parquet-rebase-";
+const TEMPORARY_SUFFIX: &str = ".tmp";
+
+/// A disk, a bucket or a cluster. Each path is whole, as the user would write it.
+trait Store: Debug + Send + Sync {
+    /// What is at `path`, with links followed. It is an error if there is nothing.
+    fn status(&self, path: &Path) -> Result<Status>;
+
+    /// What a new file at `path` would replace. A link counts as [`Kind::Special`].
+    fn occupant(&self, path: &Path) -> Result<Option<Status>>;
+
+    fn is_folder(&self, path: &Path) -> Result<bool>;
+
+    /// Everything below `root`, in the order of the paths. A folder that `enters` refuses is listed without its contents.
+    fn walk(&self, root: &Path, enters: &Enters) -> Result<Vec<(PathBuf, Status)>>;
+
+    /// The one spelling of `path`, whose last parts need not exist yet.
+    fn real_path(&self, path: &Path) -> Result<PathBuf>;
+
+    fn open(&self, path: &Path, status: &Status) -> Result<Arc<dyn Source>>;
+
+    /// A text that changes whenever the file does. Converted files carry it, so it is a format.
+    fn fingerprint(&self, path: &Path, status: &Status) -> Result<String>;
+
+    /// Starts the file `target`, with the permissions of `like`.
+    fn stage(&self, target: &Path, like: Option<&Path>, overwrite: bool)
+    -> Result<Box<dyn Staged>>;
+
+    /// Makes `folder` with the permissions of `like`, if the store has folders. One that exists stays as it is.
+    fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()>;
+
+    /// Removes a file for good. It is no error if there is none.
+    fn remove(&self, path: &Path) -> Result<()>;
+
+    /// Keeps other runs from writing to a file or a folder, and clears away what a killed run left in the folder.
+    fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>>;
+
+    /// How many requests may wait for their answers at once. `None` if reading takes no requests.
+    fn concurrent_requests(&self) -> Option<usize>;
+}
+
+/// Tells whether a walk goes into the folder at this path.
+pub(crate) type Enters<'a> = dyn Fn(&Path) -> bool + Sync + 'a;
+
+/// A new file. It vanishes unless it is committed, and no reader ever sees a part of it under its final name.
+pub(crate) trait Staged: Write + Send {
+    /// Ends the writing, and tells where the store now holds the bytes, so that they can be checked.
+    fn finish(&mut self) -> Result<(PathBuf, Status)>;
+
+    /// Lets the finished file stay, under its final name.
+    fn commit(self: Box<Self>) -> Result<()>;
+}
+
+/// The sole right to write to a place, for as long as this lives.
+pub(crate) trait Claim: Send + Sync {
+    /// Fails if another run may have taken over.
+    fn check(&self) -> Result<()>;
+}
+
+fn claimed_by_another() -> Error {
+    Error::new(ErrorKind::Io, "another conversion is writing here")
+        .with_advice("wait for it to end")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    File,
+    Folder,
+    /// A pipe, a device or the like.
+    Special,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Status {
+    kind: Kind,
+    size: u64,
+}
+
+/// A path in a store. There need not be anything at it.
+#[derive(Clone, Debug)]
+pub(crate) struct Place {
+    store: Arc<dyn Store>,
+    path: PathBuf,
+}
+
+impl Place {
+    pub fn local(path: &Path) -> Result<Self> {
+        Ok(Self {
+            store: local::disk(),
+            path: crate::location::local_path(path).map_err(|error| error.in_file(path))?,
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Another path in the same store.
+    pub fn with_path(&self, path: impl Into<PathBuf>) -> Self {
+        Self {
+            store: self.store.clone(),
+            path: path.into(),
+        }
+    }
+
+    pub fn join(&self, relative: impl AsRef<Path>) -> Self {
+        self.with_path(self.path.join(relative))
+    }
+
+    pub fn entry(&self) -> Result<Entry> {
+        let status = self.named(self.store.status(&self.path))?;
+        Ok(self.entry_at(self.path.clone(), status))
+    }
+
+    pub fn occupant(&self) -> Result<Option<Entry>> {
+        let status = self.named(self.store.occupant(&self.path))?;
+        Ok(status.map(|status| self.entry_at(self.path.clone(), status)))
+    }
+
+    pub fn is_folder(&self) -> Result<bool> {
+        self.named(self.store.is_folder(&self.path))
+    }
+
+    pub fn walk(&self, enters: &Enters) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for (path, status) in self.named(self.store.walk(&self.path, enters))? {
+            entries.push(self.entry_at(path, status));
+        }
+        Ok(entries)
+    }
+
+    pub fn real_path(&self) -> Result<PathBuf> {
+        self.named(self.store.real_path(&self.path))
+    }
+
+    pub fn stage(&self, like: Option<&Place>, overwrite: bool) -> Result<Box<dyn Staged>> {
+        self.named(
+            self.store
+                .stage(&self.path, self.in_same_store(like), overwrite),
+        )
+    }
+
+    /// Ends the writing of what [`Self::stage`] began, and gives the file to check.
+    pub fn finish(&self, staged: &mut dyn Staged) -> Result<Entry> {
+        let (path, status) = self.named(staged.finish())?;
+        Ok(self.entry_at(path, status))
+    }
+
+    pub fn commit(&self, staged: Box<dyn Staged>) -> Result<()> {
+        self.named(staged.commit())
+    }
+
+    pub fn create_folder(&self, like: &Place) -> Result<()> {
+        self.named(
+            self.store
+                .create_folder(&self.path, self.in_same_store(Some(like))),
+        )
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        self.named(self.store.remove(&self.path))
+    }
+
+    pub fn claim(&self, is_folder: bool) -> Result<Box<dyn Claim>> {
+        self.named(self.store.claim(&self.path, is_folder))
+    }
+
+    pub fn concurrent_requests(&self) -> Option<usize> {
+        self.store.concurrent_requests()
+    }
+
+    /// Permissions mean nothing in another store, which has other users.
+    fn in_same_store<'a>(&self, other: Option<&'a Place>) -> Option<&'a Path> {
+        other
+            .filter(|other| Arc::ptr_eq(&self.store, &other.store))
+            .map(Place::path)
+    }
+
+    fn entry_at(&self, path: PathBuf, status: Status) -> Entry {
+        Entry {
+            place: self.with_path(path),
+            status,
+            opened: None,
+        }
+    }
+
+    fn named<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|error| error.in_file(&self.path))
+    }
+}
+
+/// A file or a folder, as it was found.
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub place: Place,
+    status: Status,
+    /// Set if the end of the file has been asked for already.
+    opened: Option<Arc<dyn Source>>,
+}
+
+impl Entry {
+    pub fn path(&self) -> &Path {
+        &self.place.path
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.status.kind
+    }
+
+    pub fn size(&self) -> u64 {
+        self.status.size
+    }
+
+    pub fn open(&self) -> Result<Input> {
+        let source = match &self.opened {
+            Some(source) => source.clone(),
+            None => self.place.store.open(self.path(), &self.status)?,
+        };
+        Ok(Input(source))
+    }
+
+    /// Sends the first request that reading the file takes, and does not wait for the answer.
+    pub fn start_opening(&mut self) {
+        if self.opened.is_none() && self.place.concurrent_requests().is_some() {
+            // Opening it again reports the error.
+            self.opened = self.place.store.open(self.path(), &self.status).ok();
+        }
+    }
+
+    /// This entry with the bytes that `input` has at hand from `start` on, and their number. It will not fetch them again.
+    pub fn remembering(&self, input: &Input, start: u64) -> (Self, usize) {
+        let (opened, bytes) = input.0.remembering(start).unzip();
+        let entry = Self {
+            opened,
+            ..self.clone()
+        };
+        (entry, bytes.unwrap_or(0))
+    }
+
+    pub fn fingerprint(&self) -> Result<String> {
+        self.place.store.fingerprint(self.path(), &self.status)
+    }
+}
