@@ -7,8 +7,10 @@ use arrow::array::{RecordBatch, RecordBatchOptions, RecordBatchReader, UInt32Arr
 use arrow::compute::{filter_record_batch, take};
 use arrow::datatypes::{Fields, Schema, SchemaRef};
 use parquet::arrow::ProjectionMask;
+use parquet::file::reader::Length;
 
-use super::source::{Batches, InputFile, ParquetFile, boxed};
+use super::parquet_file::ParquetFile;
+use super::source::{InputFile, Part, boxed};
 use super::table::Table;
 use crate::error::Result;
 use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics};
@@ -30,22 +32,24 @@ pub(super) struct FileScan<'a> {
 }
 
 impl FileScan<'_> {
-    pub fn open(&self, input: Input) -> Result<(Batches, PruneMetrics)> {
+    pub fn open(&self, input: Input) -> Result<(Vec<Part>, PruneMetrics)> {
         let request = ReadRequest {
             table: Some(self.table.stored_fields()),
             text: TextHandling::AsInTable,
             ..self.table.dataset.options.clone().into()
         };
-        let (batches, metrics) = match InputFile::open(input, Default::default(), request)? {
+        let (stored_parts, metrics) = match InputFile::open(input, Default::default(), request)? {
             InputFile::Parquet(file) => self.open_parquet(file)?,
-            InputFile::Avro(input) => (self.open_avro(input)?, PruneMetrics::default()),
+            InputFile::Avro(input) => (vec![self.open_avro(input)?], PruneMetrics::default()),
         };
-        let conformer = Conformer::new(self.output.clone(), Matching::AsInTable);
-        let partitions = self.partitions.clone();
-        Ok((
-            Box::new(batches.map(move |batch| as_in_table(batch?, &partitions, &conformer))),
-            metrics,
-        ))
+
+        let mut parts = Vec::new();
+        for part in stored_parts {
+            let conformer = Conformer::new(self.output.clone(), Matching::AsInTable);
+            let partitions = self.partitions.clone();
+            parts.push(part.map(move |batch| as_in_table(batch?, &partitions, &conformer)));
+        }
+        Ok((parts, metrics))
     }
 
     /// For a file with these `fields`: the columns that the output needs, and the predicate in the file's own terms.
@@ -63,9 +67,9 @@ impl FileScan<'_> {
         Ok((columns, predicate))
     }
 
-    fn open_parquet(&self, file: ParquetFile) -> Result<(Batches, PruneMetrics)> {
+    fn open_parquet(&self, file: ParquetFile) -> Result<(Vec<Part>, PruneMetrics)> {
         let (columns, predicate) = self.restate(file.metadata.schema().fields())?;
-        let mut builder = file.builder()?.with_projection(ProjectionMask::roots(
+        let mut builder = file.builder().with_projection(ProjectionMask::roots(
             file.metadata.parquet_schema(),
             columns,
         ));
@@ -73,32 +77,34 @@ impl FileScan<'_> {
             builder = builder.with_limit(limit);
         }
         if let Some(predicate) = predicate {
-            builder = builder.with_predicate(predicate)?;
+            builder = builder
+                .with_predicate_fetching(predicate, |input, ranges| Ok(input.read_each(ranges)?))?;
         }
-        let reader = file
-            .build(builder, self.batch_size)
-            .map_err(|error| file.with_text_column(error))?;
-        let metrics = reader.prune_metrics();
-        let batches =
-            boxed(reader).map(move |batch| batch.map_err(|error| file.with_text_column(error)));
-        Ok((Box::new(batches), metrics))
+        let (parts, metrics) = file.parts(builder, self.batch_size)?;
+        let naming_text_columns = parts.into_iter().map(|part| {
+            let file = file.clone();
+            part.map(move |batch| batch.map_err(|error| file.with_text_column(error)))
+        });
+        Ok((naming_text_columns.collect(), metrics))
     }
 
-    fn open_avro(&self, input: Input) -> Result<Batches> {
+    fn open_avro(&self, input: Input) -> Result<Part> {
         let builder = self
             .table
             .dataset
             .avro_reader()
             .with_batch_size(self.batch_size);
         let schema = builder.clone().build(input.reader_at(0))?.schema();
+        let reading = |columns: Vec<usize>| {
+            Part::new(input.len(), move || {
+                let reader = input.read_through();
+                move || Ok(boxed(builder.with_projection(columns).build(reader)?))
+            })
+        };
 
         let (columns, predicate) = self.restate(schema.fields())?;
         let Some(predicate) = predicate else {
-            return Ok(boxed(
-                builder
-                    .with_projection(columns.into_iter().collect())
-                    .build(input.read_through())?,
-            ));
+            return Ok(reading(columns.into_iter().collect()));
         };
         let predicate = Condition::new(&predicate, &schema)?;
         let is_read = |column: &usize| {
@@ -109,14 +115,13 @@ impl FileScan<'_> {
             .filter(|position| columns.contains(&read[*position]))
             .collect();
 
-        let batches = boxed(builder.with_projection(read).build(input.read_through())?);
-        Ok(Box::new(batches.map(move |batch| {
+        Ok(reading(read).map(move |batch| {
             let batch = batch?;
             Ok(filter_record_batch(
                 &batch.project(&kept)?,
                 &predicate.evaluate(&batch)?,
             )?)
-        })))
+        }))
     }
 }
 

@@ -4,13 +4,14 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::PoisonError;
 
 use arrow::array::RecordBatchReader;
-use arrow::datatypes::{DataType, Schema, TimeUnit};
+use arrow::datatypes::{DataType, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::file::metadata::ParquetMetaData;
 
 use super::hint::is_named_as_bucket;
-use super::source::{BATCH_ROWS, Batches, InputFile, ParquetFile, about_file, boxed};
+use super::parquet_file::ParquetFile;
+use super::source::{BATCH_ROWS, Batches, InputFile, about_file, boxed};
 use super::tally::Tally;
 use super::{ColumnReport, DataFile, Dataset, FileReport, Format, Hint, Storage};
 use crate::arrays::rule::scale_of;
@@ -77,15 +78,11 @@ fn inspect_parquet(file: &ParquetFile, options: &ReadOptions) -> Result<FileRepo
             continue;
         }
         let builder = file
-            .builder()?
+            .builder()
             .with_row_groups(vec![group])
             .with_projection(ProjectionMask::leaves(schema, read.clone()));
-        let reader = file.build(builder, BATCH_ROWS)?;
-        count(
-            &reader.schema(),
-            read.iter().map(|leaf| tallies[*leaf].as_ref()).collect(),
-            boxed(reader),
-        )?;
+        let tallies = read.iter().map(|leaf| tallies[*leaf].as_ref()).collect();
+        count(tallies, file.read(builder)?)?;
     }
     Ok(report(Format::Parquet, &marks, decision, tallies))
 }
@@ -133,20 +130,18 @@ fn inspect_avro(input: Input, options: &ReadOptions) -> Result<FileReport> {
         tallies.push(stored.map(|stored| Tally::new(leaf.path, stored, &decision)));
     }
     if tallies.iter().any(Option::is_some) {
-        count(
-            &schema,
-            tallies.iter().map(Option::as_ref).collect(),
-            boxed(reader),
-        )?;
+        count(tallies.iter().map(Option::as_ref).collect(), boxed(reader))?;
     }
     Ok(report(Format::Avro, &marks, decision, tallies))
 }
 
 /// Shows each leaf of the `batches` to its tally, if it has one.
-fn count(schema: &Schema, tallies: Vec<Option<&Tally>>, batches: Batches) -> Result<()> {
-    let plan = BatchPlan::new(schema, tallies);
+fn count(tallies: Vec<Option<&Tally>>, batches: Batches) -> Result<()> {
+    let mut plan = None;
     for batch in batches {
-        plan.apply(batch?)?;
+        let batch = batch?;
+        let plan = plan.get_or_insert_with(|| BatchPlan::new(batch.schema_ref(), tallies.clone()));
+        plan.apply(batch)?;
     }
     Ok(())
 }

@@ -21,6 +21,7 @@ mod file_scan;
 mod hint;
 mod inspect;
 mod listing;
+mod parquet_file;
 mod partition;
 mod report;
 mod report_json;
@@ -29,6 +30,7 @@ mod source;
 pub(crate) mod table;
 mod tally;
 mod warning;
+mod workers;
 
 use std::path::{Path, PathBuf};
 

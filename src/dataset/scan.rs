@@ -1,5 +1,6 @@
 //! Reads the files of a dataset as one table.
 
+use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,12 +8,16 @@ use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::{Fields, SchemaRef};
 use arrow::error::ArrowError;
 
-use super::Dataset;
 use super::file_scan::FileScan;
-use super::source::{BATCH_ROWS, Batches, about_file};
+use super::source::{BATCH_ROWS, Batches, Part, about_file, failed};
 use super::table::Table;
+use super::workers::FileQueue;
+use super::{DataFile, Dataset};
 use crate::error::Result;
 use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics, find_field, unknown_column};
+
+/// No further part is started while those that wait to be read have this many bytes.
+const BYTES_AHEAD: u64 = 64 << 20;
 
 /// Which columns and rows a [`Scan`] returns. The default is all.
 ///
@@ -110,10 +115,19 @@ pub struct Scan {
     batch_size: usize,
     /// `None` without a limit.
     rows_left: Option<usize>,
-    /// How many files have been opened. The last of them is being read.
-    opened: usize,
-    current: Option<Batches>,
+    files: FileQueue,
+    /// The parts of the file that was opened last, as far as they are not started.
+    waiting: VecDeque<(usize, Part)>,
+    /// The first is being read. The bytes of the others are on their way.
+    started: VecDeque<StartedPart>,
     prune_metrics: PruneMetrics,
+}
+
+struct StartedPart {
+    /// The position of its file.
+    file: usize,
+    bytes: u64,
+    batches: Batches,
 }
 
 impl Scan {
@@ -140,8 +154,9 @@ impl Scan {
             predicate: options.predicate,
             batch_size: options.batch_size.unwrap_or(BATCH_ROWS).max(1),
             rows_left: options.limit,
-            opened: 0,
-            current: None,
+            files: FileQueue::default(),
+            waiting: VecDeque::new(),
+            started: VecDeque::new(),
             prune_metrics: PruneMetrics::default(),
         })
     }
@@ -153,16 +168,13 @@ impl Scan {
 
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         while self.rows_left != Some(0) {
-            let Some(batches) = &mut self.current else {
-                if self.opened == self.table.dataset.files.len() {
-                    break;
-                }
-                self.open_next_file()?;
-                continue;
+            self.start_parts();
+            let Some(part) = self.started.front_mut() else {
+                break;
             };
-            let path = self.table.dataset.files[self.opened - 1].path();
-            match about_file(path, || batches.next().transpose())? {
-                None => self.current = None,
+            let path = self.table.dataset.files[part.file].path();
+            match about_file(path, || part.batches.next().transpose())? {
+                None => _ = self.started.pop_front(),
                 Some(batch) if batch.num_rows() == 0 => {}
                 Some(batch) => return Ok(Some(self.within_limit(batch))),
             }
@@ -170,22 +182,55 @@ impl Scan {
         Ok(None)
     }
 
-    fn open_next_file(&mut self) -> Result<()> {
-        let file = &self.table.dataset.files[self.opened];
+    fn start_parts(&mut self) {
+        // With a limit, the next part may never be needed.
+        let most_parts = match self.rows_left {
+            Some(_) => 1,
+            None => self.table.dataset.concurrent_requests().unwrap_or(1),
+        };
+        while self.started.len() < most_parts && self.bytes_ahead() < BYTES_AHEAD {
+            if let Some((file, part)) = self.waiting.pop_front() {
+                self.started.push_back(StartedPart {
+                    file,
+                    bytes: part.bytes,
+                    batches: (part.start)(),
+                });
+            } else if let Some((position, file)) = self.files.next(&self.table.dataset) {
+                self.open_file(position, &file);
+            } else {
+                break;
+            }
+        }
+    }
+
+    fn bytes_ahead(&self) -> u64 {
+        let ahead = self.started.iter().skip(1);
+        ahead.map(|part| part.bytes).fold(0, u64::saturating_add)
+    }
+
+    fn open_file(&mut self, position: usize, file: &DataFile) {
         let file_scan = FileScan {
             table: &self.table,
-            partitions: self.table.partitions.slice(self.opened, 1),
+            partitions: self.table.partitions.slice(position, 1),
             columns: &self.columns,
             output: &self.output,
             predicate: self.predicate.as_ref(),
             batch_size: self.batch_size,
             limit: self.rows_left,
         };
-        let (batches, metrics) = about_file(file.path(), || file_scan.open(file.entry.open()?))?;
-        self.current = Some(batches);
-        self.prune_metrics += metrics;
-        self.opened += 1;
-        Ok(())
+        match about_file(file.path(), || file_scan.open(file.entry.open()?)) {
+            Ok((parts, metrics)) => {
+                self.waiting
+                    .extend(parts.into_iter().map(|part| (position, part)));
+                self.prune_metrics += metrics;
+            }
+            // The rows before it come first.
+            Err(error) => self.started.push_back(StartedPart {
+                file: position,
+                bytes: 0,
+                batches: failed(error),
+            }),
+        }
     }
 
     fn within_limit(&mut self, batch: RecordBatch) -> RecordBatch {
@@ -222,7 +267,6 @@ impl fmt::Debug for Scan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scan")
             .field("schema", &self.output)
-            .field("opened", &self.opened)
             .finish_non_exhaustive()
     }
 }

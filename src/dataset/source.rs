@@ -1,31 +1,64 @@
 //! Opens one file, whose format its first bytes tell.
 
-use std::io::Read;
 use std::path::Path;
 
 use arrow::array::RecordBatch;
 use arrow::error::ArrowError;
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
-use parquet::file::FOOTER_SIZE;
-use parquet::file::metadata::FooterTail;
-use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::reader::Length;
 
 use super::DataFile;
+use super::parquet_file::ParquetFile;
 use crate::avro::container::MAGIC;
 use crate::error::{Error, ErrorKind, Result};
-use crate::footer::{damaged, limits};
 use crate::panics::catch_own_panic;
 use crate::reader::decoding::ReadRequest;
-use crate::reader::metadata::OpenedFile;
-use crate::reader::{
-    ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
-};
 use crate::store::Input;
 
 /// The most rows in a batch, unless the caller chooses.
 pub(crate) const BATCH_ROWS: usize = 8192;
 
 pub(super) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+
+/// Some rows of a file, of which no byte has been asked for yet.
+pub(super) struct Part {
+    /// How many bytes of the file it reads.
+    pub bytes: u64,
+    /// Sends the first requests. Nothing is decoded until the batches are taken.
+    pub start: Box<dyn FnOnce() -> Batches + Send>,
+}
+
+impl Part {
+    /// `start` sends the requests, and returns the function that makes the reader once a batch is asked for.
+    pub fn new<F>(bytes: u64, start: impl FnOnce() -> F + Send + 'static) -> Self
+    where
+        F: FnOnce() -> Result<Batches> + Send + 'static,
+    {
+        let start = move || -> Batches {
+            let opened = std::iter::once_with(start());
+            Box::new(opened.flat_map(|batches| batches.unwrap_or_else(failed)))
+        };
+        Self {
+            bytes,
+            start: Box::new(start),
+        }
+    }
+
+    pub fn map(
+        self,
+        change: impl FnMut(Result<RecordBatch>) -> Result<RecordBatch> + Send + 'static,
+    ) -> Self {
+        Self {
+            bytes: self.bytes,
+            start: Box::new(move || Box::new((self.start)().map(change))),
+        }
+    }
+}
+
+/// Batches that are no more than `error`.
+pub(super) fn failed(error: Error) -> Batches {
+    Box::new(std::iter::once(Err(error)))
+}
 
 /// The format of a data file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,13 +74,6 @@ pub enum Format {
 pub(crate) enum InputFile {
     Parquet(ParquetFile),
     Avro(Input),
-}
-
-/// An open Parquet file, and how it is to be read.
-#[derive(Clone)]
-pub(crate) struct ParquetFile {
-    pub input: Input,
-    pub metadata: ArrowReaderMetadata,
 }
 
 impl DataFile {
@@ -101,88 +127,11 @@ impl InputFile {
         if format_of(&input)? == Format::Avro {
             return Ok(Self::Avro(input));
         }
-        check_limits(&input)?;
-        let request = ReadRequest {
-            has_limits: true,
-            ..request
-        };
-        let metadata = OpenedFile::load(&input, arrow_options)?.plan(&request)?;
-        metadata.check_disclosed(|_| true)?;
-        Ok(Self::Parquet(ParquetFile { input, metadata }))
-    }
-}
-
-fn check_limits(input: &Input) -> Result<()> {
-    let too_short = || damaged("the file is shorter than its footer".to_owned());
-    let tail_start = input
-        .len()
-        .checked_sub(FOOTER_SIZE as u64)
-        .ok_or_else(too_short)?;
-    let tail = FooterTail::try_from(input.get_bytes(tail_start, FOOTER_SIZE)?.as_ref())?;
-    if tail.is_encrypted_footer() {
-        let error = Error::new(ErrorKind::Unsupported, "the file is encrypted");
-        return Err(error.with_advice("decrypt it with the program that wrote it"));
-    }
-    let footer_bytes = tail.metadata_length() as u64;
-    let footer_start = tail_start.checked_sub(footer_bytes).ok_or_else(too_short)?;
-    input.hold_from(footer_start)?;
-    limits::check(input.get_read(footer_start)?.take(footer_bytes))
-}
-
-impl ParquetFile {
-    pub fn builder(&self) -> Result<ParquetRecordBatchReaderBuilder<Input>> {
-        Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(
-            self.input.clone(),
-            self.metadata.clone(),
-        ))
-    }
-
-    /// Finishes a [`Self::builder`], with batches of at most `most_rows` that are bounded in bytes too.
-    pub fn build(
-        &self,
-        builder: ParquetRecordBatchReaderBuilder<Input>,
-        most_rows: usize,
-    ) -> Result<ParquetRecordBatchReader> {
-        Ok(builder
-            .with_bounded_batches(self.input.clone(), most_rows)?
-            .build()?)
-    }
-
-    pub fn rows(&self) -> u64 {
-        let groups = self.metadata.mended().row_groups();
-        groups
-            .iter()
-            .map(|group| group.num_rows().unsigned_abs())
-            .sum()
-    }
-
-    pub fn read_all(&self) -> Result<Batches> {
-        Ok(boxed(self.build(self.builder()?, BATCH_ROWS)?))
-    }
-
-    /// If `error` is about text but names no column, reads the file again to find one.
-    pub fn with_text_column(&self, error: Error) -> Error {
-        if error.kind() != ErrorKind::InvalidText || error.column().is_some() {
-            return error;
-        }
-        match self.check_all_text() {
-            Err(with_column) if with_column.kind() == ErrorKind::InvalidText => with_column,
-            _ => error,
-        }
-    }
-
-    fn check_all_text(&self) -> Result<()> {
-        let metadata = self
-            .metadata
-            .with_request(&ReadRequest::to_find_invalid_text())?;
-        let checking = Self {
-            input: self.input.clone(),
-            metadata,
-        };
-        for batch in checking.read_all()? {
-            batch?;
-        }
-        Ok(())
+        Ok(Self::Parquet(ParquetFile::open(
+            input,
+            arrow_options,
+            request,
+        )?))
     }
 }
 

@@ -50,9 +50,7 @@ impl Dataset {
         {
             let rows = about_file(file.path(), || {
                 match InputFile::open(file.entry.open()?, Default::default(), Default::default())? {
-                    InputFile::Parquet(parquet) => {
-                        Ok(parquet.builder()?.rows_per_batch(parquet.input)?)
-                    }
+                    InputFile::Parquet(parquet) => parquet.sample_rows_per_batch(),
                     InputFile::Avro(_) => Ok(usize::MAX),
                 }
             })?;

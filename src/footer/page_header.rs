@@ -67,6 +67,33 @@ impl PageHeader {
         Ok(header)
     }
 
+    /// Shows `visit` the header of each page in `range`. Returns false if it had to stop at one that is damaged.
+    #[cfg(feature = "dataset")]
+    pub fn read_each(
+        input: &impl parquet::file::reader::ChunkReader,
+        mut range: std::ops::Range<u64>,
+        mut visit: impl FnMut(&Self),
+    ) -> crate::Result<bool> {
+        while !range.is_empty() {
+            let header = match Self::read(input.get_read(range.start)?) {
+                Ok(header) => header,
+                Err(error) if Self::is_damage(&error) => return Ok(false),
+                Err(error) => return Err(error.into()),
+            };
+            visit(&header);
+            range.start += header.total_bytes();
+        }
+        Ok(true)
+    }
+
+    /// Whether [`Self::read`] failed because of the bytes, and not because they could not be had.
+    pub fn is_damage(error: &io::Error) -> bool {
+        matches!(
+            error.kind(),
+            io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof
+        )
+    }
+
     /// Every kind of details starts with the number of values, but the encoding has another id in each.
     fn read_details(&mut self, thrift: &mut Thrift<impl Read>, encoding_id: i64) -> io::Result<()> {
         thrift.fields(|thrift, id, kind| {

@@ -1,5 +1,6 @@
 //! Finds how many rows fit into a batch of bounded size. A small file can hold long values many times over.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use parquet::basic::{Encoding, Type as Physical};
@@ -8,9 +9,9 @@ use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::ChunkReader;
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::parts::ChunkRanges;
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::is_absurd;
-use crate::footer::page_check::PageWalk;
 use crate::footer::page_header::PageHeader;
 use crate::panics::catch_decoder_panic;
 
@@ -18,36 +19,31 @@ use crate::panics::catch_decoder_panic;
 pub(crate) const BATCH_BYTES: u64 = 32 << 20;
 
 /// Estimates the decoded size of the rows of one file.
-pub(crate) struct RowSizes<'a, R> {
+pub(super) struct RowSizes<'a, R> {
     pub input: Arc<R>,
     pub footer: &'a ParquetMetaData,
 }
 
 impl<R: ChunkReader> RowSizes<'_, R> {
-    /// The most rows of these `leaves` that fit [`BATCH_BYTES`] in each of `groups`. It is at least 1.
-    pub fn rows_per_batch(&self, groups: &[usize], leaves: &[usize]) -> Result<usize> {
+    /// The most rows that fit [`BATCH_BYTES`] in each row group of `chunks`. It is at least 1.
+    pub fn rows_per_batch(&self, chunks: &[ChunkRanges]) -> Result<usize> {
         let mut widest_row = 1;
-        for &group in groups {
+        for group in chunks.chunk_by(|left, right| left.group == right.group) {
             let mut row = 0_u64;
-            for &leaf in leaves {
-                let path = || {
-                    self.footer
-                        .row_group(group)
-                        .column(leaf)
-                        .column_path()
-                        .string()
-                };
-                row = row.saturating_add(
-                    self.bytes_per_row(group, leaf)
-                        .map_err(|error| error.in_column(&path()))?,
-                );
+            for read in group {
+                let chunk = self.footer.row_group(read.group).column(read.leaf);
+                let bytes = self
+                    .bytes_per_row(read)
+                    .map_err(|error| error.in_column(&chunk.column_path().string()))?;
+                row = row.saturating_add(bytes);
             }
             widest_row = widest_row.max(row);
         }
         Ok((BATCH_BYTES / widest_row).max(1) as usize)
     }
 
-    fn bytes_per_row(&self, group: usize, leaf: usize) -> Result<u64> {
+    fn bytes_per_row(&self, read: &ChunkRanges) -> Result<u64> {
+        let &ChunkRanges { group, leaf, .. } = read;
         let rows = self.footer.row_group(group).num_rows().unsigned_abs();
         if rows == 0 {
             return Ok(0);
@@ -74,12 +70,12 @@ impl<R: ChunkReader> RowSizes<'_, R> {
         if chunk.column_type() != Physical::BYTE_ARRAY {
             return Ok(fixed_bytes);
         }
-        Ok(fixed_bytes
-            .saturating_add(values_per_row.saturating_mul(self.string_length(group, leaf)?)))
+        Ok(fixed_bytes.saturating_add(values_per_row.saturating_mul(self.string_length(read)?)))
     }
 
     /// A length that the strings of a chunk do not exceed for long.
-    fn string_length(&self, group: usize, leaf: usize) -> Result<u64> {
+    fn string_length(&self, read: &ChunkRanges) -> Result<u64> {
+        let &ChunkRanges { group, leaf, .. } = read;
         let chunk = self.footer.row_group(group).column(leaf);
         let values = chunk.num_values().unsigned_abs().max(1);
         // If the whole chunk fits into a batch, it does not matter where its long strings are.
@@ -94,7 +90,7 @@ impl<R: ChunkReader> RowSizes<'_, R> {
         let stored = chunk.uncompressed_size().unsigned_abs();
         let shares_prefixes = chunk.encodings_mask().is_set(Encoding::DELTA_BYTE_ARRAY);
         let in_data_pages = if shares_prefixes || stored > BATCH_BYTES {
-            self.length_by_page_headers(group, leaf, shares_prefixes)?
+            self.length_by_page_headers(&read.ranges, shares_prefixes)?
         } else {
             stored / values
         };
@@ -102,28 +98,20 @@ impl<R: ChunkReader> RowSizes<'_, R> {
     }
 
     /// The greatest mean length in any page. Strings that share prefixes can each be as long as their whole page.
-    fn length_by_page_headers(
-        &self,
-        group: usize,
-        leaf: usize,
-        shares_prefixes: bool,
-    ) -> Result<u64> {
-        let mut walk = PageWalk::new(self.footer, group, leaf);
+    fn length_by_page_headers(&self, ranges: &[Range<u64>], shares_prefixes: bool) -> Result<u64> {
         let mut length = 0;
-        while !walk.is_done() {
+        for range in ranges {
             // Decoding will report a damaged header.
-            let Ok(header) = PageHeader::read(self.input.get_read(walk.position)?) else {
-                break;
-            };
-            if header.data_values() > 0 {
-                let sharers = if shares_prefixes {
-                    1
-                } else {
-                    header.data_values()
-                };
-                length = length.max(header.uncompressed_bytes / sharers);
-            }
-            walk.position += header.total_bytes();
+            PageHeader::read_each(self.input.as_ref(), range.clone(), |header| {
+                if header.data_values() > 0 {
+                    let sharers = if shares_prefixes {
+                        1
+                    } else {
+                        header.data_values()
+                    };
+                    length = length.max(header.uncompressed_bytes / sharers);
+                }
+            })?;
         }
         Ok(length)
     }

@@ -58,12 +58,7 @@ impl<T: ChunkReader> CheckedInput<T> {
         match PageHeader::read(&mut recorder) {
             Ok(header) => self.check.step(&mut walk, &header)?,
             // The header is encrypted, or `parquet` will report it.
-            Err(error)
-                if matches!(
-                    error.kind(),
-                    io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof
-                ) =>
-            {
+            Err(error) if PageHeader::is_damage(&error) => {
                 return Ok(recorder.bytes);
             }
             Err(error) => return Err(error.into()),
@@ -72,6 +67,12 @@ impl<T: ChunkReader> CheckedInput<T> {
             self.walks().insert(walk.position, walk);
         }
         Ok(recorder.bytes)
+    }
+
+    fn remember_if_ours(&self, error: &ParquetError) {
+        if let Some(ours) = Error::find(error) {
+            self.failure.get_or_init(|| ours.clone());
+        }
     }
 
     fn remember(&self, error: Error) -> ParquetError {
@@ -90,7 +91,10 @@ impl<T: ChunkReader> ChunkReader for CheckedInput<T> {
     type T = io::Chain<io::Cursor<Vec<u8>>, T::T>;
 
     fn get_read(&self, start: u64) -> Result<Self::T> {
-        let mut rest = self.input.get_read(start)?;
+        let mut rest = self
+            .input
+            .get_read(start)
+            .inspect_err(|error| self.remember_if_ours(error))?;
         let header = match self.take_walk(start) {
             Some(walk) => catch_own_panic(|| self.check_header(walk, &mut rest))
                 .map_err(|error| self.remember(error))?,
@@ -100,7 +104,10 @@ impl<T: ChunkReader> ChunkReader for CheckedInput<T> {
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
-        let bytes = self.input.get_bytes(start, length)?;
+        let bytes = self
+            .input
+            .get_bytes(start, length)
+            .inspect_err(|error| self.remember_if_ours(error))?;
         catch_own_panic(|| self.check.check_bytes(start, &bytes))
             .map_err(|error| self.remember(error))?;
         Ok(bytes)

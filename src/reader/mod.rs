@@ -9,6 +9,8 @@ mod checked_async;
 pub(crate) mod decoding;
 pub(crate) mod leaf;
 pub(crate) mod metadata;
+#[cfg(feature = "dataset")]
+pub(crate) mod parts;
 mod push;
 mod rebaser;
 mod rows;

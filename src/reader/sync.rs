@@ -14,7 +14,9 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::ChunkReader;
 
 use super::checked::CheckedInput;
-use super::settings::{Output, Prepared};
+#[cfg(feature = "dataset")]
+use super::parts::ReadPart;
+use super::settings::{Output, Prepared, ReadSettings};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata};
 use crate::error::Error;
 use crate::panics::catch_decoder_panic;
@@ -85,69 +87,45 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
     ///
     /// # Errors
     /// If the predicate does not fit the schema, or reading fails.
-    pub fn with_predicate(mut self, predicate: Predicate) -> Result<Self> {
+    pub fn with_predicate(self, predicate: Predicate) -> Result<Self> {
+        self.with_predicate_fetching(predicate, |input, ranges| {
+            ranges
+                .iter()
+                .map(|range| read_range(input, range))
+                .collect()
+        })
+    }
+
+    /// As [`Self::with_predicate`], for an input that has a faster way to `fetch` many ranges.
+    pub(crate) fn with_predicate_fetching(
+        mut self,
+        predicate: Predicate,
+        fetch: impl Fn(&T, &[Range<u64>]) -> Result<Vec<Bytes>>,
+    ) -> Result<Self> {
         self.add_predicate(predicate)?;
         loop {
             let ranges = self.settings.missing_ranges()?;
             if ranges.is_empty() {
                 return Ok(self);
             }
-            let data = ranges
-                .iter()
-                .map(|range| read_range(&self.input.0, range))
-                .collect::<Result<_>>()?;
+            let data = fetch(&self.input.0, &ranges)?;
             self.settings.push_ranges(ranges, data)?;
         }
     }
 
-    /// Lowers the batch size to `most_rows` or fewer, so that a batch of the chosen rows is bounded in bytes too.
-    ///
-    /// `same_file` is a second handle on the input. Call this after the projection and the predicate are set.
+    /// The read in parts that can be read apart, and what its predicate has ruled out.
     #[cfg(feature = "dataset")]
-    pub(crate) fn with_bounded_batches(self, same_file: T, most_rows: usize) -> Result<Self> {
-        let rows = self.rows_per_batch(same_file)?.min(most_rows);
-        Ok(self.with_batch_size(rows))
-    }
-
-    /// How many of the chosen rows fit into a batch of bounded size.
-    #[cfg(feature = "dataset")]
-    pub(crate) fn rows_per_batch(&self, same_file: T) -> Result<usize> {
-        let metadata = &self.settings.metadata;
-        let Prepared { rows, output, .. } = self.settings.prepare()?;
-        let groups = rows.row_groups(metadata.mended())?;
-        let leaves = self.settings.leaves_in(&output.read_leaves);
-        let input = Arc::new(CheckedInput::new(same_file, metadata.page_check().clone()));
-        let sizes = super::batch_size::RowSizes {
-            input,
-            footer: metadata.mended(),
-        };
-        Ok(sizes.rows_per_batch(&groups, &leaves)?)
+    pub(crate) fn into_parts(self) -> Result<(Vec<ReadPart>, PruneMetrics)> {
+        ReadPart::all(self.settings)
     }
 
     /// Builds the reader. Like `parquet`'s, it may evaluate a filter now.
     ///
     /// # Errors
     /// If the settings do not fit the file, or a filter fails.
-    pub fn build(mut self) -> Result<ParquetRecordBatchReader> {
-        let Prepared {
-            decoder,
-            rows,
-            output,
-        } = self.settings.prepare()?;
-        let mut rows = rows.across_groups(decoder.metadata())?;
-        let last_filter = self.settings.take_predicate_of_whole_rows();
-        let input = CheckedInput::new(self.input.0, self.settings.metadata.page_check().clone());
-        let input_failure = input.failure.clone();
-
-        let builder = upstream::ParquetRecordBatchReaderBuilder::new_with_metadata(input, decoder);
-        let builder = self.settings.configure(builder, &mut rows);
-        let inner = catch_decoder_panic(|| builder.build())
-            .map_err(|error| explain(error, &input_failure, &output))?;
-        Ok(ParquetRecordBatchReader {
-            last_filter,
-            input_failure,
-            ..ParquetRecordBatchReader::new(inner, output)
-        })
+    pub fn build(self) -> Result<ParquetRecordBatchReader> {
+        let prepared = self.settings.prepare()?;
+        ParquetRecordBatchReader::of_prepared(self.input.0, self.settings, prepared)
     }
 }
 
@@ -193,6 +171,32 @@ impl ParquetRecordBatchReader {
             last_filter: None,
             input_failure: Arc::default(),
         }
+    }
+
+    pub(super) fn of_prepared(
+        input: impl ChunkReader + 'static,
+        mut settings: ReadSettings,
+        prepared: Prepared,
+    ) -> Result<Self> {
+        let Prepared {
+            decoder,
+            rows,
+            output,
+        } = prepared;
+        let mut rows = rows.across_groups(decoder.metadata())?;
+        let last_filter = settings.take_predicate_of_whole_rows();
+        let input = CheckedInput::new(input, settings.metadata.page_check().clone());
+        let input_failure = input.failure.clone();
+
+        let builder = upstream::ParquetRecordBatchReaderBuilder::new_with_metadata(input, decoder);
+        let builder = settings.configure(builder, &mut rows);
+        let inner = catch_decoder_panic(|| builder.build())
+            .map_err(|error| explain(error, &input_failure, &output))?;
+        Ok(Self {
+            last_filter,
+            input_failure,
+            ..Self::new(inner, output)
+        })
     }
 
     /// Reads all of `reader` in batches of `batch_size` rows.

@@ -11,7 +11,7 @@ use parquet::file::writer::SerializedRowGroupWriter;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::stamp::checksum;
-use crate::dataset::source::ParquetFile;
+use crate::dataset::parquet_file::ParquetFile;
 use crate::error::Result;
 use crate::footer::bounds::{Kept, Trust};
 use crate::footer::damaged;

@@ -15,7 +15,8 @@ use super::chunk::Chunk;
 use super::pipeline::refuse_interval;
 use super::properties::{CodecChoice, is_int96, keep_meaning_of_int96, properties_like};
 use crate::arrays::{BatchPlan, leaves};
-use crate::dataset::source::{BATCH_ROWS, ParquetFile};
+use crate::dataset::parquet_file::ParquetFile;
+
 use crate::error::Result;
 use crate::footer::bounds::Trust;
 use crate::footer::damaged;
@@ -199,10 +200,10 @@ impl ChunkCopier {
             ProjectionMask::roots(self.file.metadata.parquet_schema(), columns.iter().copied());
         let builder = self
             .file
-            .builder()?
+            .builder()
             .with_projection(projection)
             .with_row_groups(vec![group]);
-        for batch in self.file.build(builder, BATCH_ROWS)? {
+        for batch in self.file.read(builder)? {
             let batch = plan.apply_if_needed(batch?)?;
             for (column, array) in columns.iter().zip(batch.columns()) {
                 encoder.write(*column, array)?;

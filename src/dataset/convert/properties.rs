@@ -7,7 +7,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::chunk::suits_spark_2_4;
-use crate::dataset::source::ParquetFile;
+use crate::dataset::parquet_file::ParquetFile;
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::marks::{self, Marks};
 use crate::policy::{CreatedBy, created_by};
