@@ -18,7 +18,7 @@ use crate::arrays::rule::scale_of;
 use crate::arrays::{BatchPlan, leaves};
 use crate::avro::AvroReaderBuilder;
 use crate::calendar::shift::Scale;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::footer::stored::Stored;
 use crate::policy::marks::{Marks, SOURCE, SPARK_VERSION, WRITER};
 use crate::policy::{Decision, ReadOptions, Reason, RebaseMode, TimeZoneSource};
@@ -47,6 +47,17 @@ impl Dataset {
             }
             Ok(report)
         })
+    }
+
+    /// Inspects all files, many at a time, and shows each result to `on_file` in the order of [`Self::files`].
+    ///
+    /// # Errors
+    /// The first error that `on_file` returns, which ends the work. A file that cannot be read does not end it.
+    pub fn inspect_all<E: From<Error>>(
+        &self,
+        on_file: impl FnMut(&DataFile, Result<FileReport>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.work_in_order(|file| self.inspect(file), on_file)
     }
 }
 

@@ -9,6 +9,7 @@ use parquet::file::reader::{ChunkReader, Length};
 
 use super::source::{BATCH_ROWS, Batches, Part, boxed};
 use crate::error::{Error, ErrorKind, Result};
+use crate::footer::extents::bytes_of;
 use crate::footer::{damaged, limits};
 use crate::prune::PruneMetrics;
 use crate::reader::decoding::ReadRequest;
@@ -84,6 +85,13 @@ impl ParquetFile {
             fewest = fewest.min(read.rows_per_batch(self.input.clone())?);
         }
         Ok(fewest)
+    }
+
+    /// Where the last chunk ends. Bloom filters, the page index and the footer follow.
+    pub fn data_end(&self) -> u64 {
+        let groups = self.metadata.mended().row_groups().iter();
+        let chunks = groups.flat_map(|group| group.columns());
+        chunks.map(|chunk| bytes_of(chunk).end).max().unwrap_or(0)
     }
 
     pub fn rows(&self) -> u64 {

@@ -6,12 +6,17 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchReader};
 use arrow::datatypes::{FieldRef, Fields, Schema, SchemaRef};
+use parquet::file::reader::Length;
 
 use super::source::{InputFile, about_file};
 use super::{DataFile, Dataset, partition};
 use crate::error::{Error, ErrorKind, Result};
 use crate::resolve::merge::SchemaMerger;
 use crate::resolve::names::LetterCase;
+use crate::store::Entry;
+
+/// The footers beyond these are fetched a second time when their files are read.
+const MOST_REMEMBERED_BYTES: usize = 256 << 20;
 
 /// A dataset whose footers have all been read.
 #[derive(Debug)]
@@ -59,31 +64,59 @@ impl Dataset {
         Ok(fewest)
     }
 
-    fn file_schema(&self, file: &DataFile) -> Result<SchemaRef> {
-        Ok(
-            match InputFile::open(
-                file.entry.open()?,
-                Default::default(),
-                self.options.clone().into(),
-            )? {
-                InputFile::Parquet(parquet) => parquet.metadata.schema().clone(),
-                InputFile::Avro(input) => self.avro_reader().build(input.reader_at(0))?.schema(),
-            },
-        )
+    fn outline(&self, file: &DataFile) -> Result<FileOutline> {
+        let input = file.entry.open()?;
+        let request = self.options.clone().into();
+        let (schema, data_end) = match InputFile::open(input.clone(), Default::default(), request)?
+        {
+            InputFile::Parquet(parquet) => (parquet.metadata.schema().clone(), parquet.data_end()),
+            InputFile::Avro(input) => (
+                self.avro_reader().build(input.reader_at(0))?.schema(),
+                input.len(),
+            ),
+        };
+        let (remembering, remembered_bytes) = file.entry.remembering(&input, data_end);
+        Ok(FileOutline {
+            schema,
+            remembering,
+            remembered_bytes,
+        })
     }
 }
 
+/// What a table takes from one file before any row is read.
+struct FileOutline {
+    schema: SchemaRef,
+    /// The file with its footer, which a scan then need not fetch again.
+    remembering: Entry,
+    remembered_bytes: usize,
+}
+
 impl Table {
-    pub fn new(dataset: Dataset) -> Result<Self> {
+    pub fn new(mut dataset: Dataset) -> Result<Self> {
         dataset.require_files()?;
         let partitions = dataset.partitions()?;
         let partition_names = PartitionNames::of(&dataset.files);
         let mut merger = SchemaMerger::new(LetterCase::IsIgnored);
-        for file in &dataset.files {
-            let stored = about_file(file.path(), || {
-                partition_names.remove_from(&*dataset.file_schema(file)?, file)
-            })?;
-            merger.add(&file.path().to_string_lossy(), &stored)?;
+        let mut entries = Vec::with_capacity(dataset.files.len());
+        let mut remembered_bytes = 0;
+        dataset.work_in_order(
+            |file| dataset.outline(file),
+            |file, outline| -> Result<()> {
+                let outline = outline?;
+                let stored = about_file(file.path(), || {
+                    partition_names.remove_from(&outline.schema, file)
+                })?;
+                merger.add(&file.path().to_string_lossy(), &stored)?;
+                remembered_bytes += outline.remembered_bytes;
+                if remembered_bytes <= MOST_REMEMBERED_BYTES {
+                    entries.push(outline.remembering);
+                }
+                Ok(())
+            },
+        )?;
+        for (file, entry) in dataset.files.iter_mut().zip(entries) {
+            file.entry = entry;
         }
 
         let stored = merger.schema();

@@ -34,6 +34,13 @@ fn chunks(footer: &ParquetMetaData) -> impl Iterator<Item = &ColumnChunkMetaData
     footer.row_groups().iter().flat_map(|group| group.columns())
 }
 
+/// Where a chunk of a mended footer lies in its file.
+#[cfg(feature = "dataset")]
+pub(crate) fn bytes_of(chunk: &ColumnChunkMetaData) -> Range<u64> {
+    let (start, length) = chunk.byte_range();
+    start..start.saturating_add(length)
+}
+
 /// The bytes that [`super::mend`] needs to see, if the footer may understate the length of the last chunk.
 pub(crate) fn last_chunk_range(footer: &ParquetMetaData) -> Option<Range<u64>> {
     if !understates_lengths(footer) {

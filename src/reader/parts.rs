@@ -12,6 +12,7 @@ use super::batch_size::RowSizes;
 use super::checked::CheckedInput;
 use super::rows::ChosenRows;
 use super::settings::{Output, Prepared, ReadSettings};
+use crate::footer::extents::bytes_of;
 use crate::prune::{GroupRows, PruneMetrics};
 
 /// Row groups are put together until a part has this many rows or bytes, so that tiny ones still give full batches.
@@ -129,8 +130,7 @@ impl ReadPart {
     /// The whole chunk, or if its pages are indexed, its dictionary and each run of pages with chosen rows.
     fn ranges_in_chunk(&self, (group, selection): &GroupRows, leaf: usize) -> Vec<Range<u64>> {
         let footer = self.shared.decoder.metadata();
-        let (start, length) = footer.row_group(*group).column(leaf).byte_range();
-        let mut before_pages = start..start.saturating_add(length);
+        let mut before_pages = bytes_of(footer.row_group(*group).column(leaf));
         let mut pages = Vec::new();
         if let Some(selection) = selection
             && let Some(locations) = footer.page_index_for_row_group(*group).page_locations(leaf)

@@ -71,7 +71,7 @@ pub(crate) trait Staged: Write + Send {
 
 /// The sole right to write to a place, for as long as this lives.
 pub(crate) trait Claim: Send + Sync {
-    /// Fails if another run may have taken over.
+    /// Fails if another run may have taken over, and then goes on failing.
     fn check(&self) -> Result<()>;
 }
 

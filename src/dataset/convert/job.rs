@@ -14,7 +14,7 @@ use crate::store::{Claim, Entry, Input, Kind, Place};
 pub(super) struct Job<'a> {
     pub dataset: &'a Dataset,
     pub options: &'a ConvertOptions,
-    places: &'a Places<'a>,
+    pub places: &'a Places<'a>,
     options_stamp: String,
 }
 

@@ -14,10 +14,8 @@ mod stamp;
 mod verify;
 
 use std::collections::HashSet;
-use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
 
 pub use options::{Codec, ConvertOptions};
 pub use outcome::{ConvertSummary, Outcome};
@@ -30,8 +28,6 @@ use job::Job;
 use places::Places;
 
 const SUCCESS_MARKER: &str = "_SUCCESS";
-/// `parquet` recurses once for each level of a nested column, with large frames in a debug build.
-const WORKER_STACK_BYTES: usize = 64 << 20;
 
 impl Dataset {
     /// Converts a dataset of one file into the file `output`, or mirrors one of a folder into the folder `output`.
@@ -118,41 +114,36 @@ fn run_all(
     claim: Option<&dyn Claim>,
     mut on_file: impl FnMut(&Path, &Outcome),
 ) -> Result<ConvertSummary> {
-    let files = &job.dataset.files;
-    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    let next_file = AtomicUsize::new(0);
-    let (sender, receiver) = mpsc::channel();
-
-    std::thread::scope(|scope| {
-        for _ in 0..cores.min(files.len()) {
-            let sender = sender.clone();
-            let next_file = &next_file;
-            let work = move || {
-                while let Some(file) = files.get(next_file.fetch_add(1, Ordering::Relaxed)) {
-                    let outcome = about_file(file.path(), || job.run(file, claim))
-                        .unwrap_or_else(Outcome::Failed);
-                    let is_cancelled = matches!(&outcome, Outcome::Failed(error) if error.kind() == ErrorKind::Cancelled);
-                    if is_cancelled || sender.send((file, outcome)).is_err() {
-                        break;
-                    }
-                }
-            };
-            std::thread::Builder::new()
-                .stack_size(WORKER_STACK_BYTES)
-                .spawn_scoped(scope, work)?;
-        }
-        drop(sender);
-
-        let mut summary = ConvertSummary::default();
-        let mut causes_told = HashSet::new();
-        for (file, mut outcome) in receiver {
-            if let Outcome::Converted { warnings, .. } = &mut outcome {
-                warnings.retain(|warning| causes_told.insert(warning.kind()));
+    let dataset = job.dataset;
+    let requests = dataset
+        .concurrent_requests()
+        .max(job.places.output.concurrent_requests());
+    let mut summary = ConvertSummary::default();
+    let mut causes_told = HashSet::new();
+    let take = |position: usize, outcome: Result<Outcome>| {
+        let mut outcome = outcome.unwrap_or_else(Outcome::Failed);
+        match &mut outcome {
+            Outcome::Failed(error) if error.kind() == ErrorKind::Cancelled => {
+                return ControlFlow::Break(());
             }
-            summary.add(&outcome);
-            on_file(file.path(), &outcome);
+            Outcome::Converted { warnings, .. } => {
+                warnings.retain(|warning| causes_told.insert(warning.kind()))
+            }
+            _ => {}
         }
-        job.options.check_not_cancelled()?;
-        Ok(summary)
-    })
+        summary.add(&outcome);
+        on_file(dataset.files[position].path(), &outcome);
+        // Every other file would fail in the same way.
+        match claim.map(Claim::check) {
+            Some(Err(_)) => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        }
+    };
+    dataset.work_on_files(dataset.workers(requests), |file| job.run(file, claim), take)?;
+
+    job.options.check_not_cancelled()?;
+    if let Some(claim) = claim {
+        claim.check()?;
+    }
+    Ok(summary)
 }

@@ -44,8 +44,7 @@ impl Inspect {
             Err(error) if self.check && error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
             outcome => outcome,
         };
-        for file in dataset.files() {
-            let report = dataset.inspect(file);
+        dataset.inspect_all(|file, report| -> Result<()> {
             summary.add(&report);
             match &report {
                 Ok(report) if self.json => print(format!("{}\n", report.to_json(file.path())))?,
@@ -57,7 +56,8 @@ impl Inspect {
                     }
                 }
             }
-        }
+            Ok(())
+        })?;
         if !self.json {
             print(summary.as_text(&self.paths, &self.reading))?;
         }
