@@ -1,10 +1,11 @@
-//! Copies one chunk byte for byte, once its pages have shown that it is whole.
+//! Copies one chunk byte for byte, and checks each page on its way.
 
-use std::io::Write;
+use std::io::{self, Read, Write};
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 use parquet::bloom_filter::Sbbf;
 use parquet::column::writer::ColumnCloseResult;
+use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, ColumnChunkMetaDataBuilder};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::writer::SerializedRowGroupWriter;
@@ -12,17 +13,21 @@ use parquet::schema::types::ColumnDescPtr;
 
 use super::stamp::checksum;
 use crate::dataset::parquet_file::ParquetFile;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::footer::bounds::{Kept, Trust};
 use crate::footer::damaged;
 use crate::footer::page_check::{PageCheck, PageWalk};
 use crate::footer::page_header::PageHeader;
-use crate::writer::spark_2_4;
+use crate::store::Input;
 
 /// One chunk of an input file.
 pub(super) struct Chunk<'a> {
     pub file: &'a ParquetFile,
+    /// The bytes of `file`, through a handle that expects this chunk to be read.
+    pub input: &'a Input,
     pub page_check: &'a PageCheck,
+    /// How many values its pages should hold.
+    pub values: u64,
     pub group: usize,
     pub leaf: usize,
 }
@@ -49,8 +54,8 @@ impl Chunk<'_> {
         if is_elsewhere || start.saturating_add(length) > self.file.input.len() {
             return Err(damaged("its data lies outside the file".to_owned()));
         }
-        let bytes = self.file.input.get_bytes(start, length as usize)?;
-        let values = self.check_pages(&bytes)?;
+        let values = i64::try_from(self.values)
+            .map_err(|_| damaged("a chunk claims too many values".to_owned()))?;
 
         let mut metadata = under_column(chunk, column).set_num_values(values);
         let trust = Trust::new(footer.file_metadata(), self.leaf);
@@ -76,69 +81,89 @@ impl Chunk<'_> {
                 .cloned(),
             offset_index: index.offset_index(self.leaf).cloned(),
         };
-        Ok(writer.append_column(&CheckedBytes { start, bytes }, closed)?)
+        Ok(writer.append_column(&self, closed)?)
     }
 
-    /// Walks the pages in `bytes`, which must add up to the chunk's counts and pass their checksums. Returns their values.
-    fn check_pages(&self, mut bytes: &[u8]) -> Result<i64> {
-        let mut walk = PageWalk::new(self.file.metadata.mended(), self.group, self.leaf);
-        while !walk.is_done() {
-            let header = PageHeader::read(bytes)
-                .map_err(|error| damaged(format!("a page header is unreadable ({error})")))?;
-            // This also shows that the page ends within `bytes`.
-            self.page_check.step(&mut walk, &header)?;
-            let (page, rest) = bytes.split_at(header.total_bytes() as usize);
-            let contents = &page[header.header_bytes as usize..];
-            if header
-                .checksum
-                .is_some_and(|stated| stated != checksum(contents))
-            {
-                return Err(damaged("a page fails its checksum".to_owned()));
+    /// The next page of `walk`, header and all. It must fit the chunk's counts and pass its checksum.
+    fn checked_page(&self, walk: &mut PageWalk) -> Result<Bytes> {
+        let start = walk.position;
+        let header = match PageHeader::read(self.input.get_read(start)?.take(walk.end - start)) {
+            Err(error) if PageHeader::is_damage(&error) => {
+                return Err(damaged(format!("a page header is unreadable ({error})")));
             }
-            bytes = rest;
-        }
-        i64::try_from(walk.values).map_err(|_| damaged("a chunk claims too many values".to_owned()))
-    }
-}
-
-/// Whether Spark 2.4 reads every page of `chunk` right. Some writers list other encodings in the footer than they use.
-pub(super) fn suits_spark_2_4(file: &ParquetFile, chunk: &ColumnChunkMetaData) -> Result<bool> {
-    let (mut position, length) = chunk.byte_range();
-    let end = position.saturating_add(length);
-    while position < end {
-        // Decoding will report a damaged header.
-        let Ok(header) = PageHeader::read(file.input.get_read(position)?) else {
-            return Ok(false);
+            header => header?,
         };
-        if !spark_2_4::reads_page(&header, chunk.column_descr()) {
-            return Ok(false);
+        self.page_check.step(walk, &header)?;
+        if walk.is_done() && walk.values != self.values {
+            let message = format!(
+                "a chunk has {} values in its pages, but {} by the footer",
+                walk.values, self.values
+            );
+            return Err(damaged(message));
         }
-        position += header.total_bytes();
+
+        let page = self.input.read(start..walk.position)?;
+        let contents = &page[header.header_bytes as usize..];
+        if header
+            .checksum
+            .is_some_and(|stated| stated != checksum(contents))
+        {
+            return Err(damaged("a page fails its checksum".to_owned()));
+        }
+        Ok(page)
     }
-    Ok(true)
 }
 
-/// The bytes of one chunk, at their place in the file. What is copied is thus what was checked.
-struct CheckedBytes {
-    start: u64,
-    bytes: Bytes,
-}
-
-impl Length for CheckedBytes {
+impl Length for &Chunk<'_> {
     fn len(&self) -> u64 {
-        self.start + self.bytes.len() as u64
+        self.input.len()
     }
 }
 
-impl ChunkReader for CheckedBytes {
-    type T = <Bytes as ChunkReader>::T;
+/// `parquet` copies a chunk through one reader, which starts where the chunk does.
+impl<'a> ChunkReader for &'a Chunk<'a> {
+    type T = CheckedPages<'a>;
 
-    fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
-        self.bytes.get_read(start.wrapping_sub(self.start))
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        let walk = PageWalk::new(self.file.metadata.mended(), self.group, self.leaf);
+        if start != walk.position {
+            return Err(read_out_of_turn());
+        }
+        Ok(CheckedPages {
+            chunk: self,
+            walk,
+            page: Bytes::new(),
+        })
     }
 
-    fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<Bytes> {
-        self.bytes.get_bytes(start.wrapping_sub(self.start), length)
+    fn get_bytes(&self, _: u64, _: usize) -> Result<Bytes, ParquetError> {
+        Err(read_out_of_turn())
+    }
+}
+
+fn read_out_of_turn() -> ParquetError {
+    let error = Error::new(ErrorKind::Internal, "a chunk was not copied from its start");
+    error.with_advice("please report it").into()
+}
+
+/// The bytes of a chunk, of which it holds one page at a time.
+pub(super) struct CheckedPages<'a> {
+    chunk: &'a Chunk<'a>,
+    walk: PageWalk,
+    page: Bytes,
+}
+
+impl Read for CheckedPages<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.page.is_empty() && !self.walk.is_done() {
+            self.page = self
+                .chunk
+                .checked_page(&mut self.walk)
+                .map_err(io::Error::other)?;
+        }
+        let count = self.page.as_ref().read(buffer)?;
+        self.page.advance(count);
+        Ok(count)
     }
 }
 

@@ -12,18 +12,17 @@ use parquet::schema::types::ColumnDescriptor;
 
 use super::ConvertOptions;
 use super::chunk::Chunk;
-use super::pipeline::refuse_interval;
 use super::properties::{CodecChoice, is_int96, keep_meaning_of_int96, properties_like};
+use super::treatment::{Treatment, Treatments};
 use crate::arrays::{BatchPlan, leaves};
 use crate::dataset::parquet_file::ParquetFile;
 
 use crate::error::Result;
-use crate::footer::bounds::Trust;
 use crate::footer::damaged;
 use crate::footer::page_check::PageCheck;
-use crate::footer::stored::{Stored, is_altered_by_options};
 use crate::policy::marks::{Marks, SOURCE};
 use crate::policy::{CreatedBy, RebaseMode, TimestampType};
+use crate::store::{Input, Order};
 use crate::writer::ArrowWriterOptions;
 use crate::writer::encoder::{Encoders, GroupEncoder};
 use crate::writer::layout::Layout;
@@ -33,9 +32,15 @@ pub(super) struct ChunkCopier {
     pub file: ParquetFile,
     pub layout: Layout,
     codecs: CodecChoice,
-    /// For each row group and leaf, whether the chunk is encoded anew.
-    is_encoded: Vec<Vec<bool>>,
+}
+
+/// What the row groups of one output share.
+struct Copying {
+    treatments: Treatments,
     encoders: Encoders,
+    page_check: PageCheck,
+    /// It expects the chunks that are copied.
+    input: Input,
 }
 
 impl ChunkCopier {
@@ -73,19 +78,24 @@ impl ChunkCopier {
         let mut layout = Layout::new(file.metadata.schema(), &writer_options)?;
         keep_meaning_of_int96(&file, &mut layout)?;
 
-        let is_encoded = chunks_to_encode(&file, &layout, codecs)?;
-        let encoders = Encoders::new(
-            &layout,
-            |leaf| is_encoded.iter().any(|group| group[leaf]),
-            None,
-        )?;
         Ok(Self {
             file,
             layout,
             codecs,
-            is_encoded,
-            encoders,
         })
+    }
+
+    /// Does everything that can fail before a value is read.
+    pub fn rehearse(&self) -> Result<(Treatments, Encoders)> {
+        let treatments = Treatments::new(&self.file, &self.layout, self.codecs)?;
+        let groups = 0..self.footer().num_row_groups();
+        let is_ever_encoded = |leaf| {
+            groups
+                .clone()
+                .any(|group| treatments.is_encoded(group, leaf))
+        };
+        let encoders = Encoders::new(&self.layout, is_ever_encoded, None)?;
+        Ok((treatments, encoders))
     }
 
     fn footer(&self) -> &Arc<ParquetMetaData> {
@@ -128,13 +138,21 @@ impl ChunkCopier {
 
     /// Writes the whole file, and returns how many labels moved.
     pub fn write(&self, sink: impl Write + Send, stamp: &str) -> Result<usize> {
+        let (treatments, encoders) = self.rehearse()?;
+        let copied = treatments.copied_ranges(self.footer(), |_| true);
+        let copying = Copying {
+            treatments,
+            encoders,
+            page_check: PageCheck::new(self.footer().clone(), false),
+            input: self.file.input.expecting(copied, Order::InTurn),
+        };
+
         let properties = Arc::new(self.layout.properties.clone());
         let mut output =
             SerializedFileWriter::new(sink, self.layout.parquet.root_schema_ptr(), properties)?;
-        let page_check = PageCheck::new(self.footer().clone(), false);
         for group in 0..self.footer().num_row_groups() {
             if self.footer().row_group(group).num_rows() != 0 {
-                self.write_group(group, &page_check, &mut output)?;
+                self.write_group(group, &copying, &mut output)?;
             }
         }
         output.append_key_value_metadata(KeyValue::new(SOURCE.to_owned(), stamp.to_owned()));
@@ -145,28 +163,33 @@ impl ChunkCopier {
     fn write_group<W: Write + Send>(
         &self,
         group: usize,
-        page_check: &PageCheck,
+        copying: &Copying,
         output: &mut SerializedFileWriter<W>,
     ) -> Result<()> {
-        let mut encoder = self.encoders.start(|leaf| self.is_encoded[group][leaf])?;
-        self.encode(group, &mut encoder)?;
+        let treatments = &copying.treatments.0[group];
+        let mut encoder = copying
+            .encoders
+            .start(|leaf| treatments[leaf] == Treatment::Encode)?;
+        self.encode(group, treatments, &mut encoder)?;
 
         let mut writer = output.next_row_group()?;
         for (leaf, encoded) in encoder.into_leaves().enumerate() {
             if let Some(encoded) = encoded {
                 encoded.append_to(&mut writer)?;
-                continue;
+            } else if let Treatment::Copy { values } = treatments[leaf] {
+                let column = self.layout.parquet.column(leaf);
+                let chunk = Chunk {
+                    file: &self.file,
+                    input: &copying.input,
+                    page_check: &copying.page_check,
+                    values,
+                    group,
+                    leaf,
+                };
+                chunk
+                    .copy_to(&mut writer, column.clone())
+                    .map_err(|error| error.in_column(&column.path().string()))?;
             }
-            let column = self.layout.parquet.column(leaf);
-            let chunk = Chunk {
-                file: &self.file,
-                page_check,
-                group,
-                leaf,
-            };
-            chunk
-                .copy_to(&mut writer, column.clone())
-                .map_err(|error| error.in_column(&column.path().string()))?;
         }
         if writer.close()?.num_rows() != self.footer().row_group(group).num_rows() {
             return Err(damaged(
@@ -177,12 +200,17 @@ impl ChunkCopier {
     }
 
     /// Reads the columns that have a leaf to change, and feeds them to `encoder`.
-    fn encode(&self, group: usize, encoder: &mut GroupEncoder) -> Result<()> {
+    fn encode(
+        &self,
+        group: usize,
+        treatments: &[Treatment],
+        encoder: &mut GroupEncoder,
+    ) -> Result<()> {
         let schema = self.file.metadata.schema();
         let mut columns = Vec::new();
         let mut ops = Vec::new();
         for (column, own_leaves) in leaves::ranges(schema.fields()).into_iter().enumerate() {
-            if self.is_encoded[group][own_leaves.clone()].contains(&true) {
+            if treatments[own_leaves.clone()].contains(&Treatment::Encode) {
                 columns.push(column);
                 ops.extend(
                     self.layout.leaves[own_leaves]
@@ -211,45 +239,4 @@ impl ChunkCopier {
         }
         Ok(())
     }
-}
-
-/// For each row group and leaf, whether the chunk's bytes cannot stand in the output.
-fn chunks_to_encode(
-    file: &ParquetFile,
-    layout: &Layout,
-    codecs: CodecChoice,
-) -> Result<Vec<Vec<bool>>> {
-    let footer = file.metadata.mended();
-    let decision = file.metadata.decision();
-
-    let mut is_encoded = vec![Vec::with_capacity(layout.leaves.len()); footer.num_row_groups()];
-
-    for (leaf, column) in footer
-        .file_metadata()
-        .schema_descr()
-        .columns()
-        .iter()
-        .enumerate()
-    {
-        let plan = &layout.leaves[leaf];
-        let changes_any_value = plan.parquet.is_some()
-            || layout.parquet.column(leaf).max_def_level() != column.max_def_level()
-            || is_altered_by_options(column, decision);
-        let has_read_rule =
-            Stored::of(column).is_some_and(|stored| stored.rule(column, decision).is_some());
-        let changes_ancient_values = has_read_rule || plan.has_rule();
-        let trust = Trust::new(footer.file_metadata(), leaf);
-
-        for (group, encoded) in footer.row_groups().iter().zip(&mut is_encoded) {
-            let chunk = group.column(leaf);
-            let must_change = changes_any_value
-                || (changes_ancient_values && !trust.proves_modern(chunk))
-                || !codecs.admits(file, chunk)?;
-            if must_change {
-                refuse_interval(column)?;
-            }
-            encoded.push(must_change);
-        }
-    }
-    Ok(is_encoded)
 }

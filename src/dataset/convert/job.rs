@@ -48,11 +48,12 @@ impl<'a> Job<'a> {
         let stamp = stamp::expected(&file.entry, &self.options_stamp)?;
         let input = file.entry.open()?;
         let sentinels = SentinelWatch::default();
+        let read_options = sentinels.attached_to(&self.dataset.options);
         let conversion = Conversion {
             dataset: self.dataset,
-            read_options: sentinels.attached_to(&self.dataset.options),
             format: self.format_of_output(&input, target.path())?,
-            input,
+            input: Conversion::open_input(input, &read_options)?,
+            read_options,
             options: self.options,
             stamp: &stamp,
         };

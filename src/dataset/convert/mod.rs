@@ -11,6 +11,7 @@ mod pipeline;
 mod places;
 mod properties;
 mod stamp;
+mod treatment;
 mod verify;
 
 use std::collections::HashSet;

@@ -35,7 +35,8 @@ const ROW_GROUP_BYTES: usize = 128 << 20;
 pub(super) struct Conversion<'a> {
     pub dataset: &'a Dataset,
     pub read_options: ReadOptions,
-    pub input: Input,
+    /// From [`Self::open_input`].
+    pub input: InputFile,
     /// Of the output.
     pub format: Format,
     pub options: &'a ConvertOptions,
@@ -68,18 +69,18 @@ struct Rows {
 }
 
 impl Conversion<'_> {
-    pub fn prepare<W: Write + Send>(&self, sink: W) -> Result<Pipeline<W>> {
+    pub fn open_input(input: Input, options: &ReadOptions) -> Result<InputFile> {
         let with_index =
             ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
-        let rows = match InputFile::open(
-            self.input.clone(),
-            with_index,
-            self.request(TextHandling::AsBytes),
-        )? {
+        InputFile::open(input, with_index, request(options, TextHandling::AsBytes))
+    }
+
+    pub fn prepare<W: Write + Send>(&self, sink: W) -> Result<Pipeline<W>> {
+        let rows = match self.input.clone() {
             InputFile::Parquet(file) => {
                 let schema_with_text = file
                     .metadata
-                    .with_request(&self.request(TextHandling::ByParquet))?
+                    .with_request(&request(&self.read_options, TextHandling::ByParquet))?
                     .schema()
                     .clone();
                 if self.format == Format::Parquet {
@@ -100,16 +101,6 @@ impl Conversion<'_> {
                 Pipeline::ToAvro(rows.batches, Box::new(writer))
             }
         })
-    }
-
-    /// The way through raw INT96 is the one that shows digits below a microsecond.
-    fn request(&self, text: TextHandling) -> ReadRequest {
-        ReadRequest {
-            raw_int96: true,
-            text,
-            has_limits: true,
-            ..self.read_options.clone().into()
-        }
     }
 
     /// The rows of `file`, with INT96 as microseconds.
@@ -235,6 +226,7 @@ impl Conversion<'_> {
         let Pipeline::Chunks(copier, _) = self.prepare(std::io::sink())? else {
             return Ok(Written::default());
         };
+        copier.rehearse()?;
         Ok(Written {
             rows: copier.file.rows(),
             moved_labels: 0,
@@ -272,6 +264,16 @@ impl Conversion<'_> {
         sink.flush()?;
         written.moved_labels = moved_labels as u64;
         Ok(written)
+    }
+}
+
+/// The way through raw INT96 is the one that shows digits below a microsecond.
+fn request(options: &ReadOptions, text: TextHandling) -> ReadRequest {
+    ReadRequest {
+        raw_int96: true,
+        text,
+        has_limits: true,
+        ..options.clone().into()
     }
 }
 

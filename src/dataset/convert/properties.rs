@@ -6,7 +6,6 @@ use parquet::file::metadata::{ColumnChunkMetaData, KeyValue, ParquetMetaData, So
 use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnDescriptor;
 
-use super::chunk::suits_spark_2_4;
 use crate::dataset::parquet_file::ParquetFile;
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::marks::{self, Marks};
@@ -30,14 +29,6 @@ impl CodecChoice {
             }
             None => chunk.compression(),
         }
-    }
-
-    /// Whether `chunk` of `file` may stand in the output as it is encoded and compressed.
-    pub fn admits(self, file: &ParquetFile, chunk: &ColumnChunkMetaData) -> Result<bool> {
-        if self.of(chunk) != chunk.compression() {
-            return Ok(false);
-        }
-        Ok(!self.for_spark_2_4 || suits_spark_2_4(file, chunk)?)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::policy::marks::Marks;
 use crate::policy::{Decision, ReadOptions, RebaseMode};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 use crate::resolve::conform::{Conformer, Matching};
-use crate::store::{Entry, Input};
+use crate::store::Entry;
 
 /// What the footer of a file says, or its header and its framing.
 struct Outline {
@@ -21,8 +21,15 @@ struct Outline {
 }
 
 impl Outline {
-    fn of(input: Input) -> Result<Self> {
-        let source = InputFile::open(input, Default::default(), Default::default())?;
+    fn of_output(output: &Entry) -> Result<Self> {
+        Self::of(InputFile::open(
+            output.open()?,
+            Default::default(),
+            Default::default(),
+        )?)
+    }
+
+    fn of(source: InputFile) -> Result<Self> {
         let mut avro_header = None;
         let rows = match &source {
             InputFile::Parquet(file) => file.rows(),
@@ -45,10 +52,7 @@ impl Conversion<'_> {
     /// Checks that `output` has all the input's rows, and is stored as these options ask. It decodes no value.
     pub fn check_whole(&self, output: &Entry) -> Result<()> {
         let input = Outline::of(self.input.clone())?;
-        let found = output
-            .open()
-            .and_then(Outline::of)
-            .map_err(|error| unreadable(output, error))?;
+        let found = Outline::of_output(output).map_err(|error| unreadable(output, error))?;
         if found.rows != input.rows {
             return Err(differs(
                 output,
