@@ -11,13 +11,10 @@ use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::ScalarValue;
 use datafusion::datasource::TableType;
 use datafusion::datasource::file_format::FileFormat;
-use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder};
 use datafusion::error::Result;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::object_store::ObjectStoreExt;
-use datafusion::object_store::path::Path;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
@@ -25,9 +22,11 @@ use datafusion::prelude::{Expr, SessionContext};
 use datafusion_datasource::{TableSchema, compute_all_files_statistics};
 
 use super::RebaseFormat;
+use super::dataset_files::{DatasetReaders, partitioned_files};
+use super::scan::plan_with_readers;
 use crate::arrays::leaves::{self, is_binary, is_text};
 use crate::dataset::table::Table;
-use crate::dataset::{Dataset, Format, Scan, ScanOptions};
+use crate::dataset::{Dataset, Scan, ScanOptions};
 use crate::resolve::names::leaf_types_in_table;
 
 /// Makes a table of `dataset`, to be registered in `context`. It reads every footer.
@@ -67,11 +66,10 @@ pub fn dataset_table(context: &SessionContext, dataset: Dataset) -> Result<Arc<d
         .as_ref()
         .map(|zone| zone.as_str());
     let schema = with_instants_in(&table.schema, zone);
-    let locations = parquet_locations(&table)?;
     Ok(Arc::new(DatasetTable {
+        suits_parquet_scan: suits_parquet_scan(&table),
         table: Arc::new(table),
         schema,
-        locations,
     }))
 }
 
@@ -87,20 +85,11 @@ fn with_instants_in(schema: &Schema, zone: Option<&str>) -> SchemaRef {
     Arc::new(Schema::new(leaves::retyped(schema.fields(), &mut types)))
 }
 
-/// Where DataFusion's Parquet scan finds the files, or `None` if it would not read them as [`Dataset::scan`] does.
-fn parquet_locations(table: &Table) -> Result<Option<Vec<Path>>> {
-    if table.dataset.options.replace_invalid_utf8 || !files_fit_by_exact_names(table) {
-        return Ok(None);
-    }
-    let mut locations = Vec::new();
-    for file in table.dataset.files() {
-        // An object store cannot name every file that a disk can hold.
-        match (file.format()?, Path::from_filesystem_path(file.path())) {
-            (Format::Parquet, Ok(location)) => locations.push(location),
-            _ => return Ok(None),
-        }
-    }
-    Ok(Some(locations))
+/// Whether DataFusion's Parquet scan would read the files as [`Dataset::scan`] does.
+fn suits_parquet_scan(table: &Table) -> bool {
+    !table.has_avro
+        && !table.dataset.options.replace_invalid_utf8
+        && files_fit_by_exact_names(table)
 }
 
 /// Whether each file spells its columns as the table does, and marks as text what is text there.
@@ -128,8 +117,8 @@ fn files_fit_by_exact_names(table: &Table) -> bool {
 struct DatasetTable {
     table: Arc<Table>,
     schema: SchemaRef,
-    /// One for each file. Without them, our own scan reads the table, on one core and without pruning.
-    locations: Option<Vec<Path>>,
+    /// If not, our own scan reads the table, on one core and without pruning.
+    suits_parquet_scan: bool,
 }
 
 #[async_trait]
@@ -151,8 +140,8 @@ impl TableProvider for DatasetTable {
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let columns =
             projection.map_or_else(|| (0..self.schema.fields().len()).collect(), <[_]>::to_vec);
-        if let Some(locations) = &self.locations {
-            return self.parquet_scan(state, locations, columns, limit).await;
+        if self.suits_parquet_scan {
+            return self.parquet_scan(state, columns, limit).await;
         }
         let schema = Arc::new(self.schema.project(&columns)?);
         let stream = OwnScan {
@@ -175,7 +164,6 @@ impl DatasetTable {
     async fn parquet_scan(
         &self,
         state: &dyn Session,
-        locations: &[Path],
         columns: Vec<usize>,
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
@@ -187,24 +175,21 @@ impl DatasetTable {
             .fields()
             .split_at(self.schema.fields().len() - partitions.num_columns());
         let stored = Arc::new(Schema::new(stored_fields));
-        let url = ObjectStoreUrl::local_filesystem();
-        let store = state.runtime_env().object_store(&url)?;
 
         let mut files = Vec::new();
-        for (row, location) in locations.iter().enumerate() {
-            let object = store.head(location).await?;
-            let statistics = format
-                .infer_stats(state, &store, stored.clone(), &object)
-                .await?;
+        let described = partitioned_files(self.table.dataset.clone(), stored.clone()).await?;
+        for (row, file) in described.into_iter().enumerate() {
             let mut values = Vec::new();
             for (column, field) in partitions.columns().iter().zip(partition_fields) {
                 values.push(ScalarValue::try_from_array(column, row)?.cast_to(field.data_type())?);
             }
-            files.push(
-                PartitionedFile::new_from_meta(object)
-                    .with_partition_values(values)
-                    .with_statistics(Arc::new(statistics)),
-            );
+            // Statistics that are set after the partition values get columns for those too.
+            let statistics = file.statistics.clone();
+            let mut file = file.with_partition_values(values);
+            if let Some(statistics) = statistics {
+                file = file.with_statistics(statistics);
+            }
+            files.push(file);
         }
         let groups = FileGroup::new(files).split_files(state.config().target_partitions());
         let (groups, statistics) =
@@ -213,13 +198,15 @@ impl DatasetTable {
         let table_schema = TableSchema::builder(stored)
             .with_table_partition_cols(partition_fields.to_vec())
             .build();
+        // Every session has this store. Our readers do not use it.
+        let url = ObjectStoreUrl::local_filesystem();
         let config = FileScanConfigBuilder::new(url, format.file_source(table_schema))
             .with_file_groups(groups)
             .with_statistics(statistics)
             .with_projection_indices(Some(columns))?
             .with_limit(limit)
             .build();
-        format.create_physical_plan(state, config).await
+        plan_with_readers(&format, config, Arc::new(DatasetReaders))
     }
 }
 

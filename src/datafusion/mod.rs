@@ -19,6 +19,8 @@
 mod adapter;
 mod analyzer;
 #[cfg(feature = "dataset")]
+mod dataset_files;
+#[cfg(feature = "dataset")]
 mod dataset_table;
 mod errors;
 mod expr;

@@ -120,8 +120,13 @@ impl FileScan {
         }
     }
 
-    pub fn location(&self) -> &str {
-        self.file.path().as_ref()
+    /// The file's name for messages.
+    pub fn location(&self) -> String {
+        #[cfg(feature = "dataset")]
+        if let Some(file) = self.file.extension::<crate::dataset::DataFile>() {
+            return file.path().display().to_string();
+        }
+        self.file.path().to_string()
     }
 
     /// Hands the work to the adapter.

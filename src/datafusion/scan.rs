@@ -9,7 +9,7 @@ use datafusion::common::{ColumnStatistics, ScalarValue, Statistics, internal_dat
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::parquet::CachedParquetFileReaderFactory;
 use datafusion::datasource::physical_plan::{
-    FileGroup, FileScanConfig, FileScanConfigBuilder, ParquetSource,
+    FileGroup, FileScanConfig, FileScanConfigBuilder, ParquetFileReaderFactory, ParquetSource,
 };
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result;
@@ -38,6 +38,17 @@ pub(super) async fn plan(
     let config = with_own_bounds(&footers, config).await?;
     let config = without_broken_orders(&footers, config).await?;
 
+    let cache = state.runtime_env().cache_manager.get_file_metadata_cache();
+    let readers = CachedParquetFileReaderFactory::new(store.clone(), cache);
+    plan_with_readers(format, config, Arc::new(readers))
+}
+
+/// For a `config` whose statistics and sort orders are those of the rebased values.
+pub(super) fn plan_with_readers(
+    format: &RebaseFormat,
+    config: FileScanConfig,
+    stock_readers: Arc<dyn ParquetFileReaderFactory>,
+) -> Result<Arc<dyn ExecutionPlan>> {
     let Some(stock) = config.file_source().downcast_ref::<ParquetSource>() else {
         return Err(internal_datafusion_err!(
             "the scan's source is not that of this format"
@@ -49,10 +60,9 @@ pub(super) async fn plan(
     if let Some(hint) = format.stock.metadata_size_hint() {
         stock = stock.with_metadata_size_hint(hint);
     }
-    let cache = state.runtime_env().cache_manager.get_file_metadata_cache();
     let source = RebaseSource {
         stock: Arc::new(stock),
-        stock_readers: Arc::new(CachedParquetFileReaderFactory::new(store.clone(), cache)),
+        stock_readers,
         request: ReadRequest {
             table: Some(config.file_schema().fields().clone()),
             ..format.read.clone()

@@ -21,7 +21,7 @@ mod file_scan;
 mod hint;
 mod inspect;
 mod listing;
-mod parquet_file;
+pub(crate) mod parquet_file;
 mod partition;
 mod report;
 mod report_json;
@@ -63,7 +63,7 @@ pub struct Dataset {
 /// One file of a [`Dataset`].
 #[derive(Clone, Debug)]
 pub struct DataFile {
-    entry: Entry,
+    pub(crate) entry: Entry,
     /// Below the folder that was opened. Empty for a file that was named itself.
     relative: PathBuf,
 }

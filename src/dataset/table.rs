@@ -29,6 +29,8 @@ pub(crate) struct Table {
     /// Each schema that a file has.
     #[cfg_attr(not(feature = "datafusion"), expect(dead_code))]
     pub file_schemas: Vec<Fields>,
+    #[cfg_attr(not(feature = "datafusion"), expect(dead_code))]
+    pub has_avro: bool,
 }
 
 impl Dataset {
@@ -67,8 +69,9 @@ impl Dataset {
     fn outline(&self, file: &DataFile) -> Result<FileOutline> {
         let input = file.entry.open()?;
         let request = self.options.clone().into();
-        let (schema, data_end) = match InputFile::open(input.clone(), Default::default(), request)?
-        {
+        let opened = InputFile::open(input.clone(), Default::default(), request)?;
+        let is_avro = matches!(opened, InputFile::Avro(_));
+        let (schema, data_end) = match opened {
             InputFile::Parquet(parquet) => (parquet.metadata.schema().clone(), parquet.data_end()),
             InputFile::Avro(input) => (
                 self.avro_reader().build(input.reader_at(0))?.schema(),
@@ -78,6 +81,7 @@ impl Dataset {
         let (remembering, remembered_bytes) = file.entry.remembering(&input, data_end);
         Ok(FileOutline {
             schema,
+            is_avro,
             remembering,
             remembered_bytes,
         })
@@ -87,6 +91,7 @@ impl Dataset {
 /// What a table takes from one file before any row is read.
 struct FileOutline {
     schema: SchemaRef,
+    is_avro: bool,
     /// The file with its footer, which a scan then need not fetch again.
     remembering: Entry,
     remembered_bytes: usize,
@@ -100,6 +105,7 @@ impl Table {
         let mut merger = SchemaMerger::new(LetterCase::IsIgnored);
         let mut entries = Vec::with_capacity(dataset.files.len());
         let mut remembered_bytes = 0;
+        let mut has_avro = false;
         dataset.work_in_order(
             |file| dataset.outline(file),
             |file, outline| -> Result<()> {
@@ -108,6 +114,7 @@ impl Table {
                     partition_names.remove_from(&outline.schema, file)
                 })?;
                 merger.add(&file.path().to_string_lossy(), &stored)?;
+                has_avro |= outline.is_avro;
                 remembered_bytes += outline.remembered_bytes;
                 if remembered_bytes <= MOST_REMEMBERED_BYTES {
                     entries.push(outline.remembering);
@@ -137,6 +144,7 @@ impl Table {
             schema,
             partitions,
             file_schemas,
+            has_avro,
         })
     }
 

@@ -102,7 +102,7 @@ impl Dataset {
     }
 
     /// As [`Self::work_on_files`], but `take` gets the results in the order of the files, and its error ends the work.
-    pub(super) fn work_in_order<T: Send, E: From<crate::Error>>(
+    pub(crate) fn work_in_order<T: Send, E: From<crate::Error>>(
         &self,
         work: impl Fn(&DataFile) -> Result<T> + Sync,
         mut take: impl FnMut(&DataFile, Result<T>) -> Result<(), E>,
