@@ -45,6 +45,16 @@ pub enum ErrorKind {
     Other,
     /// The caller cancelled the work.
     Cancelled,
+    /// A store refused the credentials, or there are none. For the local disk, the kind is [`Self::Io`].
+    Denied,
+    /// A store has no such object, folder or bucket. For the local disk, the kind is [`Self::Io`].
+    NotFound,
+    /// A store asked for fewer requests, and went on doing so through all retries.
+    Throttled,
+    /// A store did not answer, or its answers broke off, through all retries.
+    Unreachable,
+    /// An object was replaced or removed after it had been listed.
+    Changed,
 }
 
 /// An error of this crate, with the file and column that it is about.
@@ -129,6 +139,16 @@ impl Error {
     /// The kind of failure.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
+    }
+
+    /// Whether the bytes could not be had, so that nothing is known about them.
+    #[cfg(feature = "dataset")]
+    pub(crate) fn is_about_access(&self) -> bool {
+        use ErrorKind::{Changed, Denied, Io, NotFound, Throttled, Unreachable};
+        matches!(
+            self.0.kind,
+            Io | Denied | NotFound | Throttled | Unreachable | Changed
+        )
     }
 
     /// The dotted path of the column at fault, if one is.

@@ -30,6 +30,7 @@
 //! | read and write without blocking | `ParquetRecordBatchStreamBuilder` and `AsyncArrowWriter` | `async` |
 //! | read and write Avro | the module `avro` | `avro` |
 //! | inspect and convert folders | the module `dataset` | `dataset` |
+//! | do so on S3, GCS, Azure or HDFS | URLs in place of paths | `stores` |
 //! | run queries | the module `datafusion` | `datafusion` |
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 #![cfg_attr(test, allow(clippy::unwrap_used))]
@@ -55,6 +56,8 @@ mod resolve;
 mod store;
 mod writer;
 
+#[cfg(feature = "object-store")]
+pub use object_store;
 pub use {arrow, parquet};
 
 pub use arrays::{rebase_array, rebase_batch, rebase_batch_with_decision};

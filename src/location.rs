@@ -6,37 +6,38 @@ use percent_encoding::percent_decode_str;
 
 use crate::error::{Error, ErrorKind, Result};
 
-/// Refuses what looks like a URL, rather than looking for a folder called `s3:`.
-fn refuse_url(path: &Path) -> Result<()> {
-    if let Some((start, _)) = path.to_string_lossy().split_once(":/")
-        && is_scheme(start)
-    {
-        let error = Error::new(
-            ErrorKind::Unsupported,
-            "this is a URL, and only local paths work here",
-        );
-        return Err(error.with_advice("copy or mount it first").in_file(path));
-    }
-    Ok(())
-}
-
-/// A single letter is a drive on Windows.
-fn is_scheme(text: &str) -> bool {
+/// The scheme of a URL, and what follows its colon. `None` for a path.
+pub(crate) fn split_scheme(location: &Path) -> Option<(&str, &str)> {
+    let (scheme, rest) = location.to_str()?.split_once(':')?;
     let is_allowed = |symbol: char| symbol.is_ascii_alphanumeric() || "+-.".contains(symbol);
-    text.len() > 1 && text.chars().all(is_allowed)
+    // A single letter is a drive on Windows.
+    let is_scheme = scheme.len() > 1 && scheme.chars().all(is_allowed);
+    (is_scheme && rest.starts_with('/')).then_some((scheme, rest))
 }
 
 /// A path as it is, or the path of a `file:` URL on this machine.
 pub(crate) fn local_path(location: &Path) -> Result<PathBuf> {
-    let text = location.to_str().unwrap_or_default();
-    let after_prefix = ["file://localhost", "file://", "file:"]
-        .iter()
-        .find_map(|prefix| text.strip_prefix(prefix));
-    if let Some(path) = after_prefix
-        && path.starts_with('/')
-    {
-        return Ok(percent_decode_str(path).decode_utf8_lossy().as_ref().into());
+    let Some((scheme, rest)) = split_scheme(location) else {
+        return Ok(location.to_owned());
+    };
+    let path = rest
+        .strip_prefix("//localhost")
+        .or(rest.strip_prefix("//"))
+        .unwrap_or(rest);
+    if !scheme.eq_ignore_ascii_case("file") || !path.starts_with('/') {
+        let error = Error::new(
+            ErrorKind::Unsupported,
+            "this URL is not one of a local file",
+        );
+        return Err(error.with_advice("give a path, or a URL that starts with file:///"));
     }
-    refuse_url(location)?;
-    Ok(location.to_owned())
+
+    // To Hadoop, and in Spark's partitions, a % is part of the name. Other programs write a space as %20.
+    let literal = PathBuf::from(path);
+    let decoded = PathBuf::from(percent_decode_str(path).decode_utf8_lossy().as_ref());
+    let missing_parts = |path: &Path| path.ancestors().take_while(|part| !part.exists()).count();
+    if missing_parts(&decoded) < missing_parts(&literal) {
+        return Ok(decoded);
+    }
+    Ok(literal)
 }

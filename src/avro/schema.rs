@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::decoder::{Strings, decoder, invalid_schema};
 use super::schema_tree::{Expander, rules_of_type};
 use crate::error::{Error, Result};
+use crate::location::local_path;
 use crate::policy::StringOptions;
 use crate::resolve::conform::{AvroFieldRules, Conformer, Matching};
 
@@ -47,8 +48,12 @@ impl AvroSchema {
     /// For another scheme, a file that cannot be read or is over 16 MiB, or an invalid schema.
     pub fn from_file(location: impl AsRef<Path>) -> Result<Self> {
         let location = location.as_ref();
-        let schema = read_text(location).and_then(|text| text.parse());
-        schema.map_err(|error| error.in_file(location))
+        let read = || Self::from_reader(std::fs::File::open(local_path(location)?)?);
+        read().map_err(|error| error.in_file(location))
+    }
+
+    pub(crate) fn from_reader(file: impl Read) -> Result<Self> {
+        read_text(file)?.parse()
     }
 
     /// The Arrow schema of such records.
@@ -139,8 +144,7 @@ fn without_comments(text: &str) -> Result<(String, Value)> {
     }
 }
 
-fn read_text(location: &Path) -> Result<String> {
-    let file = std::fs::File::open(crate::location::local_path(location)?)?;
+fn read_text(file: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
     file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_BYTES {

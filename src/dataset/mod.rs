@@ -43,14 +43,17 @@ pub use scan::{Scan, ScanOptions};
 pub use source::Format;
 pub use warning::{Warning, WarningKind};
 
+pub use crate::store::StorageOptions;
+
 use crate::avro::{AvroReaderBuilder, AvroSchema};
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::ReadOptions;
-use crate::store::{Entry, Place};
+use crate::store::Entry;
 
 /// The data files under some paths, and how to read them. Each file is decided by its own footer.
 #[derive(Clone, Debug)]
 pub struct Dataset {
+    storage: StorageOptions,
     roots: Vec<Entry>,
     files: Vec<DataFile>,
     warnings: Vec<Warning>,
@@ -69,9 +72,14 @@ pub struct DataFile {
 }
 
 impl DataFile {
-    /// The file's path, which starts with the path that was opened.
+    /// The file's path or URL, which starts with the path that was opened.
     pub fn path(&self) -> &Path {
         self.entry.path()
+    }
+
+    /// Whether the file is in a store, where reading it takes requests.
+    pub fn is_remote(&self) -> bool {
+        self.entry.place.concurrent_requests().is_some()
     }
 
     /// The folders between the file and the folder that was opened, the innermost first.
@@ -82,16 +90,28 @@ impl DataFile {
 }
 
 impl Dataset {
-    /// Lists the files under `paths`, each folder in the order of its names.
+    /// Lists the files under `paths`, each folder in the order of its names. A path may be a URL such as `s3://lake/t`.
     ///
     /// Names that start with `_` or `.` are not data, except for a partition such as `_p=a`. Empty files are
     /// skipped, and so are those that Databricks or Hive have marked as dead. [`Self::warnings`] tells of both.
     ///
     /// # Errors
-    /// For a URL, a path that cannot be listed, and a table whose log decides which files are live: Delta,
-    /// Iceberg, Hudi, or a streaming sink.
+    /// For a path that cannot be listed, a URL whose store is not in this build, and a table whose log decides which
+    /// files are live: Delta, Iceberg, Hudi, or a streaming sink.
     pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
+        Self::open_with_storage_options(paths, &StorageOptions::new())
+    }
+
+    /// As [`Self::open`], with settings for the stores behind URLs. They serve the output of a conversion too.
+    ///
+    /// # Errors
+    /// As for [`Self::open`].
+    pub fn open_with_storage_options(
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        storage: &StorageOptions,
+    ) -> Result<Self> {
         let mut dataset = Self {
+            storage: storage.clone(),
             roots: Vec::new(),
             files: Vec::new(),
             warnings: Vec::new(),
@@ -101,7 +121,7 @@ impl Dataset {
             positional_field_matching: false,
         };
         for root in paths {
-            let root = Place::local(root.as_ref())?.entry()?;
+            let root = storage.place(root.as_ref())?.entry()?;
             let listing = listing::list(&root)?;
             dataset.roots.push(root);
             dataset.files.extend(listing.files);
@@ -121,6 +141,20 @@ impl Dataset {
             avro_schema: Some(schema),
             ..self
         }
+    }
+
+    /// As [`Self::with_avro_schema`], with the schema in the file at this path or URL.
+    ///
+    /// # Errors
+    /// As for [`AvroSchema::from_file`], except that the file may be in a store.
+    pub fn with_avro_schema_file(self, location: impl AsRef<Path>) -> Result<Self> {
+        let place = self.storage.place(location.as_ref())?;
+        // A local file may be a pipe, as from a shell's `<(...)`.
+        if place.concurrent_requests().is_none() {
+            return Ok(self.with_avro_schema(AvroSchema::from_file(location)?));
+        }
+        let read = || AvroSchema::from_reader(place.entry()?.open()?.read_through());
+        Ok(self.with_avro_schema(source::about_file(place.path(), read)?))
     }
 
     /// Matches that schema's fields by position.

@@ -2,8 +2,16 @@
 //!
 //! The code above sees a [`Place`] and an [`Entry`], and does not know what kind of store is behind them.
 
+#[cfg(feature = "object-store")]
+mod connect;
 mod input;
 mod local;
+#[cfg(feature = "object-store")]
+mod object;
+mod options;
+#[cfg(any(unix, feature = "hdfs"))]
+mod permissions;
+mod url;
 
 use std::fmt::Debug;
 use std::io::Write;
@@ -11,6 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use input::{Input, Order};
+pub use options::StorageOptions;
 
 use crate::error::{Error, ErrorKind, Result};
 use input::Source;
@@ -71,7 +80,7 @@ pub(crate) trait Staged: Write + Send {
 
 /// The sole right to write to a place, for as long as this lives.
 pub(crate) trait Claim: Send + Sync {
-    /// Fails if another run may have taken over, and then goes on failing.
+    /// Fails if another run may have taken over.
     fn check(&self) -> Result<()>;
 }
 
@@ -84,6 +93,9 @@ fn claimed_by_another() -> Error {
 pub(crate) enum Kind {
     File,
     Folder,
+    /// An object without bytes. It is an empty file, or stands for an empty folder.
+    #[cfg_attr(not(feature = "object-store"), expect(dead_code))]
+    EmptyObject,
     /// A pipe, a device or the like.
     Special,
 }
@@ -92,6 +104,25 @@ pub(crate) enum Kind {
 pub(crate) struct Status {
     kind: Kind,
     size: u64,
+    /// An object's ETag, if its store has those.
+    #[cfg(feature = "object-store")]
+    e_tag: Option<String>,
+    /// When an object was written, in seconds since 1970.
+    #[cfg(feature = "object-store")]
+    modified: i64,
+}
+
+impl Status {
+    fn new(kind: Kind, size: u64) -> Self {
+        Self {
+            kind,
+            size,
+            #[cfg(feature = "object-store")]
+            e_tag: None,
+            #[cfg(feature = "object-store")]
+            modified: 0,
+        }
+    }
 }
 
 /// A path in a store. There need not be anything at it.
@@ -102,13 +133,6 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    pub fn local(path: &Path) -> Result<Self> {
-        Ok(Self {
-            store: local::disk(),
-            path: crate::location::local_path(path).map_err(|error| error.in_file(path))?,
-        })
-    }
-
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -112,6 +112,7 @@ impl<'a> Job<'a> {
             if stamp::found(&existing)?.as_deref() == Some(conversion.stamp) {
                 match self.check(conversion, &existing) {
                     Ok(()) => return Ok(true),
+                    Err(error) if error.is_about_access() => return Err(error),
                     Err(error) => error,
                 }
             } else {

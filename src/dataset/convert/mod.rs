@@ -24,7 +24,7 @@ pub use outcome::{ConvertSummary, Outcome};
 use super::source::about_file;
 use super::{DataFile, Dataset, listing};
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Claim, Entry, Place};
+use crate::store::{Claim, Entry};
 use job::Job;
 use places::Places;
 
@@ -48,7 +48,7 @@ impl Dataset {
         on_file: impl FnMut(&Path, &Outcome),
     ) -> Result<ConvertSummary> {
         options.write.validate()?;
-        let output = Place::local(output.as_ref())?;
+        let output = self.storage.place(output.as_ref())?;
         let [input] = self.roots.as_slice() else {
             let error = Error::new(
                 ErrorKind::InvalidOption,
@@ -121,10 +121,12 @@ fn run_all(
         .max(job.places.output.concurrent_requests());
     let mut summary = ConvertSummary::default();
     let mut causes_told = HashSet::new();
+    let mut stopped_by = None;
     let take = |position: usize, outcome: Result<Outcome>| {
         let mut outcome = outcome.unwrap_or_else(Outcome::Failed);
         match &mut outcome {
             Outcome::Failed(error) if error.kind() == ErrorKind::Cancelled => {
+                stopped_by = Some(error.clone());
                 return ControlFlow::Break(());
             }
             Outcome::Converted { warnings, .. } => {
@@ -134,17 +136,17 @@ fn run_all(
         }
         summary.add(&outcome);
         on_file(dataset.files[position].path(), &outcome);
-        // Every other file would fail in the same way.
-        match claim.map(Claim::check) {
-            Some(Err(_)) => ControlFlow::Break(()),
-            _ => ControlFlow::Continue(()),
+        // Without the claim, every other file would fail too.
+        if stopped_by.is_none()
+            && let Some(Err(error)) = claim.map(Claim::check)
+        {
+            stopped_by = Some(error.in_file(job.places.output.path()));
+            return ControlFlow::Break(());
         }
+        ControlFlow::Continue(())
     };
     dataset.work_on_files(dataset.workers(requests), |file| job.run(file, claim), take)?;
 
     job.options.check_not_cancelled()?;
-    if let Some(claim) = claim {
-        claim.check()?;
-    }
-    Ok(summary)
+    stopped_by.map_or(Ok(summary), Err)
 }

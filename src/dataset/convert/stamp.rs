@@ -78,7 +78,10 @@ pub(super) fn expected(input: &Entry, options: &str) -> Result<String> {
 
 /// The stamp that `output` carries, if it is a readable file with one.
 pub(super) fn found(output: &Entry) -> Result<Option<String>> {
-    Ok(read(output).unwrap_or_default())
+    match read(output) {
+        Err(error) if !error.is_about_access() => Ok(None),
+        outcome => outcome.map_err(|error| error.in_file(output.path())),
+    }
 }
 
 fn read(output: &Entry) -> Result<Option<String>> {

@@ -168,6 +168,9 @@ fn differs(output: &Entry, detail: &str) -> Error {
 }
 
 fn unreadable(output: &Entry, error: Error) -> Error {
+    if error.is_about_access() {
+        return error.in_file(output.path());
+    }
     differs(output, &error.to_string()).with_source(error)
 }
 

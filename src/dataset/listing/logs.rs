@@ -41,8 +41,11 @@ pub(super) fn refuse_enclosing_table(root: &Place) -> Result<()> {
         if name != "data" && !name.as_encoded_bytes().contains(&b'=') {
             break;
         }
-        if let Some(kind) = kind_of_table(&root.with_path(parent))? {
-            return Err(refusal(kind, parent));
+        match kind_of_table(&root.with_path(parent)) {
+            Ok(Some(kind)) => return Err(refusal(kind, parent)),
+            // A user may well be let into one folder alone.
+            Err(error) if error.kind() != ErrorKind::Denied => return Err(error),
+            _ => {}
         }
         folder = parent;
     }

@@ -3,8 +3,8 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::{databricks, logs};
-use crate::dataset::DataFile;
+use super::{databricks, hive_acid, logs};
+use crate::dataset::{DataFile, partition};
 use crate::error::Result;
 use crate::store::{Entry, Kind, Place};
 
@@ -31,7 +31,7 @@ impl Entries {
 
     fn add(&mut self, root: &Path, entry: Entry) {
         let path = entry.path();
-        let is_folder = entry.kind() == Kind::Folder;
+        let is_folder = is_folder(&entry);
         if !is_folder && databricks::is_marker(name_of(path)) {
             self.commit_markers.push(entry);
             return;
@@ -49,6 +49,13 @@ impl Entries {
             self.files.push(DataFile { entry, relative });
         }
     }
+}
+
+/// An object store keeps an empty folder as an empty object, which only its name tells from an empty file.
+fn is_folder(entry: &Entry) -> bool {
+    let name = name_of(entry.path()).to_string_lossy();
+    let is_named_as_one = partition::is_partition(&name) || hive_acid::is_transaction_folder(&name);
+    entry.kind() == Kind::Folder || (entry.kind() == Kind::EmptyObject && is_named_as_one)
 }
 
 fn name_of(path: &Path) -> &OsStr {

@@ -125,8 +125,5 @@ fn status_of(metadata: &Metadata) -> Status {
     } else {
         Kind::Special
     };
-    Status {
-        kind,
-        size: metadata.len(),
-    }
+    Status::new(kind, metadata.len())
 }

@@ -1,4 +1,4 @@
-//! Opens a new file or folder to no one who could not read the original.
+//! Gives a new local file or folder the group and the mode of its original.
 
 use std::path::Path;
 
@@ -10,23 +10,15 @@ pub(super) fn copy_permissions(original: &Path, copy: &Path) -> Result<()> {
     use std::io;
     use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 
-    const OWNER: u32 = 0o700;
-    const GROUP: u32 = 0o070;
-    const OTHERS: u32 = 0o007;
-    const INHERIT_GROUP: u32 = 0o2000;
+    use crate::store::permissions::Mode;
 
     let original = original.metadata()?;
-    let mut mode = original.mode() & (OWNER | GROUP | OTHERS);
-    if original.is_dir() {
-        // We have to write into it, in this run and in the next.
-        mode |= OWNER | (original.mode() & INHERIT_GROUP);
-    }
+    let mut mode = Mode::for_copy(original.mode(), original.is_dir());
     if copy.metadata()?.gid() != original.gid() && chown(copy, None, Some(original.gid())).is_err()
     {
-        // Our own group may have other members, so it gets what everyone gets.
-        mode = (mode & !GROUP) | ((mode & OTHERS) << 3);
+        mode = mode.under_another_group();
     }
-    match std::fs::set_permissions(copy, PermissionsExt::from_mode(mode)) {
+    match std::fs::set_permissions(copy, PermissionsExt::from_mode(mode.0)) {
         // Some mounts, of Windows shares and of object stores, have one mode for all files.
         Err(error)
             if matches!(

@@ -1,0 +1,164 @@
+//! Makes the store for an address, from the options and the environment, and keeps it for the next URL.
+
+#[cfg(feature = "s3")]
+mod aws_profile;
+#[cfg(feature = "azure")]
+mod azure;
+#[cfg(any(feature = "s3", feature = "gcs", feature = "azure"))]
+mod cloud;
+#[cfg(feature = "gcs")]
+mod gcs;
+#[cfg(any(feature = "s3", feature = "gcs", feature = "azure"))]
+mod hadoop_conf;
+#[cfg(feature = "hdfs")]
+mod hdfs;
+#[cfg(feature = "s3")]
+mod s3;
+mod settings;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use object_store::ObjectStore;
+
+use super::Store;
+use super::object::Bucket;
+use super::object::errors::Explainer;
+use super::object::requests::Client;
+use super::options::unsupported;
+use super::url::{Address, Service};
+use crate::error::{Error, ErrorKind, Result};
+use settings::Settings;
+
+/// The services of this build.
+const CONNECTORS: &[Connector] = &[
+    #[cfg(feature = "s3")]
+    s3::CONNECTOR,
+    #[cfg(feature = "gcs")]
+    gcs::CONNECTOR,
+    #[cfg(feature = "azure")]
+    azure::CONNECTOR,
+    #[cfg(feature = "hdfs")]
+    hdfs::CONNECTOR,
+];
+
+struct Connector {
+    service: Service,
+    /// Whether an option is one of this service's.
+    knows: fn(&str) -> bool,
+    connect: fn(&Address, &Settings) -> Result<Bucket>,
+}
+
+pub(super) fn is_known(key: &str) -> bool {
+    let key = settings::normal_form(key);
+    Settings::is_own(&key) || CONNECTORS.iter().any(|connector| (connector.knows)(&key))
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Connections {
+    settings: Settings,
+    /// The stores of the caller.
+    given: HashMap<Address, Arc<dyn ObjectStore>>,
+    made: Arc<Mutex<HashMap<Address, Arc<Bucket>>>>,
+}
+
+impl Connections {
+    pub fn with_option(mut self, key: &str, value: String) -> Result<Self> {
+        self.settings.set(key, value)?;
+        Ok(Self {
+            made: Arc::default(),
+            ..self
+        })
+    }
+
+    pub fn with_store(mut self, address: Address, store: Arc<dyn ObjectStore>) -> Self {
+        self.given.insert(address, store);
+        Self {
+            made: Arc::default(),
+            ..self
+        }
+    }
+
+    pub fn store(&self, address: &Address) -> Result<Arc<dyn Store>> {
+        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(bucket) = made.get(address) {
+            return Ok(bucket.clone());
+        }
+        let mut bucket = match self.given.get(address) {
+            Some(store) => {
+                let explainer = Explainer {
+                    service: address.service,
+                    secrets: Vec::new(),
+                };
+                new_bucket(store.clone(), address, &self.settings, explainer)
+            }
+            None => {
+                let connector = connector_of(address).ok_or_else(|| unsupported(address))?;
+                for other in made
+                    .keys()
+                    .filter(|other| !self.given.contains_key(other))
+                    .filter_map(connector_of)
+                {
+                    self.refuse_shared_options(connector, other)?;
+                }
+                (connector.connect)(address, &self.settings)?
+            }
+        };
+        // An output must not overlap its input under another name of the same cluster either.
+        if let Some(twin) = made
+            .values()
+            .find(|other| other.may_be_same_cluster(&bucket))
+        {
+            bucket.name = twin.name.clone();
+        }
+        let bucket = Arc::new(bucket);
+        made.insert(address.clone(), bucket.clone());
+        Ok(bucket)
+    }
+
+    /// A `token` that is meant for one cloud must not be sent to another.
+    fn refuse_shared_options(&self, one: &Connector, other: &Connector) -> Result<()> {
+        for (key, _) in &self.settings.options {
+            let names_a_store = key.contains("token") || key.contains("endpoint");
+            if one.service != other.service
+                && names_a_store
+                && (one.knows)(key)
+                && (other.knows)(key)
+            {
+                let error = Error::new(
+                    ErrorKind::InvalidOption,
+                    format!("the option {key:?} could be meant for either of two stores"),
+                );
+                return Err(error.with_advice("start it with aws_, azure_storage_ or google_"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn connector_of(address: &Address) -> Option<&'static Connector> {
+    CONNECTORS
+        .iter()
+        .find(|connector| Some(connector.service) == address.service)
+}
+
+fn new_bucket(
+    store: Arc<dyn ObjectStore>,
+    address: &Address,
+    settings: &Settings,
+    explainer: Explainer,
+) -> Bucket {
+    let largest_rename = match address.service {
+        Some(Service::S3) => 5 << 30,
+        // A copy there may end after its request has, and leaves an empty blob if it fails.
+        Some(Service::Azure) => 0,
+        _ => u64::MAX,
+    };
+    Bucket {
+        client: Client::new(store, settings.concurrent_requests, explainer),
+        name: format!("{}://{}", address.scheme, address.authority),
+        largest_rename,
+        lease: settings.lease,
+        file_system: None,
+    }
+}

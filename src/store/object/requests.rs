@@ -1,0 +1,115 @@
+//! Sends a store's requests on threads of their own, so that blocking code can have many under way.
+
+use std::sync::{Arc, LazyLock, mpsc};
+
+use object_store::ObjectStore;
+use tokio::runtime::Runtime;
+use tokio::sync::Semaphore;
+use tokio::task::AbortHandle;
+
+use super::errors::Explainer;
+use crate::error::{Error, ErrorKind, Result};
+
+/// The threads only sign requests and move bytes, so a few keep up with many that decode.
+const MOST_THREADS: usize = 8;
+
+#[derive(Clone)]
+pub(in crate::store) struct Client {
+    pub(super) store: Arc<dyn ObjectStore>,
+    pub(super) concurrent_requests: usize,
+    explainer: Arc<Explainer>,
+    turns: Arc<Semaphore>,
+}
+
+impl Client {
+    pub fn new(
+        store: Arc<dyn ObjectStore>,
+        concurrent_requests: usize,
+        explainer: Explainer,
+    ) -> Self {
+        Self {
+            store,
+            concurrent_requests,
+            explainer: Arc::new(explainer),
+            turns: Arc::new(Semaphore::new(concurrent_requests)),
+        }
+    }
+
+    /// The same store for requests that must not queue behind the others.
+    pub(super) fn with_own_turns(&self) -> Self {
+        Self {
+            turns: Arc::new(Semaphore::new(self.concurrent_requests)),
+            ..self.clone()
+        }
+    }
+
+    /// Sends `request` as soon as it is its turn.
+    pub fn send<T, F>(&self, request: impl FnOnce(Arc<dyn ObjectStore>) -> F) -> Pending<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = object_store::Result<T>> + Send + 'static,
+    {
+        let request = request(self.store.clone());
+        let turns = self.turns.clone();
+        let explainer = self.explainer.clone();
+        spawn(async move {
+            let _turn = turns.acquire().await;
+            request.await.map_err(|error| explainer.explain(&error))
+        })
+    }
+}
+
+/// An answer that is on its way. Dropping it cancels the request.
+pub(in crate::store) struct Pending<T> {
+    answer: mpsc::Receiver<Result<T>>,
+    task: Option<AbortHandle>,
+}
+
+impl<T> Pending<T> {
+    /// It blocks without a runtime's help, and so may be called inside one too.
+    pub fn wait(self) -> Result<T> {
+        self.answer.recv().unwrap_or_else(|_| {
+            let error = Error::new(
+                ErrorKind::Internal,
+                "a store's client stopped without an answer",
+            );
+            Err(error.with_advice("please report it"))
+        })
+    }
+}
+
+impl<T> Drop for Pending<T> {
+    fn drop(&mut self) {
+        if let Some(task) = &self.task {
+            task.abort();
+        }
+    }
+}
+
+pub(in crate::store) fn spawn<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Pending<T> {
+    static RUNTIME: LazyLock<Result<Runtime>> = LazyLock::new(|| {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        builder
+            .worker_threads(cores.min(MOST_THREADS))
+            .thread_name("store");
+        Ok(builder.enable_all().build()?)
+    });
+
+    // Sending fails only if no one waits for the answer any more.
+    let (sender, answer) = mpsc::channel();
+    let task = match &*RUNTIME {
+        Ok(runtime) => Some(
+            runtime
+                .spawn(async move { _ = sender.send(work.await) })
+                .abort_handle(),
+        ),
+        Err(error) => {
+            _ = sender.send(Err(error.clone()));
+            None
+        }
+    };
+    Pending { answer, task }
+}

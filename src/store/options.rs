@@ -1,0 +1,156 @@
+//! The settings for reaching stores, and the way from a path or a URL to its store.
+
+use std::fmt;
+use std::path::Path;
+#[cfg(feature = "object-store")]
+use std::sync::Arc;
+
+#[cfg(feature = "object-store")]
+use super::connect::Connections;
+use super::url::{Address, Service};
+use super::{Place, local};
+use crate::error::{Error, ErrorKind, Result};
+use crate::location::local_path;
+
+/// How the stores behind URLs are reached. What is not set here comes from the environment.
+///
+/// Its `Debug` form shows no values, since they may be secret.
+///
+/// ```
+/// use parquet_rebase::dataset::StorageOptions;
+///
+/// let error = StorageOptions::new().with_option("aws_secret", "hunter2").unwrap_err().to_string();
+/// assert!(error.contains("aws_secret") && !error.contains("hunter2"));
+/// ```
+#[derive(Clone, Default)]
+pub struct StorageOptions {
+    #[cfg(feature = "object-store")]
+    connections: Connections,
+}
+
+impl StorageOptions {
+    /// No settings but those of the environment.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets one option, such as `aws_region`. The manual's page on stores lists them.
+    ///
+    /// # Errors
+    /// If no store of this build knows `key`, or a number is invalid.
+    pub fn with_option(self, key: &str, value: impl Into<String>) -> Result<Self> {
+        #[cfg(feature = "object-store")]
+        if super::connect::is_known(key) {
+            let connections = self.connections.with_option(key, value.into())?;
+            return Ok(Self { connections });
+        }
+        drop(value);
+        // What was meant as a value may have been given as the key.
+        let is_like_a_key = key
+            .chars()
+            .all(|symbol| symbol.is_ascii_alphanumeric() || "_.-".contains(symbol))
+            && (key.contains(['_', '.']) || key.len() < 16);
+        let shown = if is_like_a_key {
+            format!("{key:?}")
+        } else {
+            "one key".to_owned()
+        };
+        let error = Error::new(
+            ErrorKind::InvalidOption,
+            format!("{shown} is not an option of any store in this build"),
+        );
+        Err(error.with_advice("the manual's page on stores lists them"))
+    }
+
+    /// Uses `store` for every URL that starts as `url` does, such as `s3://lake` or `memory://`.
+    ///
+    /// The path of such a URL is the key in `store`.
+    ///
+    /// ```
+    /// use std::sync::Arc;
+    /// use parquet_rebase::dataset::{ConvertOptions, Dataset, StorageOptions};
+    /// use parquet_rebase::{WriteOptions, object_store::memory::InMemory};
+    ///
+    /// let storage = StorageOptions::new().with_object_store("s3://lake", Arc::new(InMemory::new()))?;
+    /// let legacy = Dataset::open_with_storage_options(["testdata/spark-4.3.0-legacy-int96.parquet"], &storage)?;
+    /// legacy.convert("s3://lake/a.parquet", &ConvertOptions::new(WriteOptions::new()), |_, _| {})?;
+    ///
+    /// let corrected = Dataset::open_with_storage_options(["s3a://lake/a.parquet"], &storage)?;
+    /// assert!(!corrected.inspect(&corrected.files()[0])?.is_affected());
+    /// # Ok::<(), parquet_rebase::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `url` is a local path, or has more than a scheme and a bucket or host.
+    #[cfg(feature = "object-store")]
+    pub fn with_object_store(
+        self,
+        url: &str,
+        store: Arc<dyn object_store::ObjectStore>,
+    ) -> Result<Self> {
+        let url = Path::new(url);
+        match Address::of(url)? {
+            Some(address) if super::url::key_of(url).is_empty() => Ok(Self {
+                connections: self.connections.with_store(address, store),
+            }),
+            _ => {
+                let error = Error::new(
+                    ErrorKind::InvalidOption,
+                    "this is not the URL of a whole store",
+                );
+                Err(error.with_advice("write it as in s3://bucket").in_file(url))
+            }
+        }
+    }
+
+    /// The place that a path or a URL names.
+    pub(crate) fn place(&self, location: &Path) -> Result<Place> {
+        let place = match Address::of(location)? {
+            Some(address) => self.in_store(&address, location),
+            None => local_path(location).map(|path| Place {
+                store: local::disk(),
+                path,
+            }),
+        };
+        place.map_err(|error| error.in_file(location))
+    }
+
+    #[cfg(feature = "object-store")]
+    fn in_store(&self, address: &Address, url: &Path) -> Result<Place> {
+        Ok(Place {
+            store: self.connections.store(address)?,
+            path: url.to_owned(),
+        })
+    }
+
+    #[cfg(not(feature = "object-store"))]
+    fn in_store(&self, address: &Address, _: &Path) -> Result<Place> {
+        Err(unsupported(address))
+    }
+}
+
+/// For an address that this build has no store for.
+pub(super) fn unsupported(address: &Address) -> Error {
+    let feature = match address.service {
+        Some(Service::S3) => "s3",
+        Some(Service::Gcs) => "gcs",
+        Some(Service::Azure) => "azure",
+        Some(Service::Hdfs) => "hdfs",
+        None => {
+            let error = Error::new(
+                ErrorKind::Unsupported,
+                "no store is known for this kind of URL",
+            );
+            return error
+                .with_advice("use s3, s3a, s3n, gs, abfs, abfss, wasb, wasbs, az, hdfs or file");
+        }
+    };
+    let message = format!("this URL needs the feature \"{feature}\", which this build lacks");
+    Error::new(ErrorKind::Unsupported, message).with_advice("build it with the feature \"stores\"")
+}
+
+impl fmt::Debug for StorageOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StorageOptions").finish_non_exhaustive()
+    }
+}
