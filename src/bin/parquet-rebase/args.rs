@@ -8,8 +8,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use parquet_rebase::arrow::datatypes::{DataType, TimeUnit};
-use parquet_rebase::avro::AvroSchema;
-use parquet_rebase::dataset::{DataFile, Dataset, Format};
+use parquet_rebase::dataset::{DataFile, Dataset, Format, StorageOptions};
 use parquet_rebase::{Error, ReadOptions, RebaseMode, TimeZone};
 
 use crate::message;
@@ -26,13 +25,54 @@ pub fn zone(id: &str) -> Result<TimeZone, String> {
     id.parse().map_err(|error: Error| message::describe(&error))
 }
 
-/// Lists the files under `paths`, and prints what was noticed on the way.
-pub fn open(paths: &[PathBuf], options: ReadOptions) -> Result<Dataset> {
-    let dataset = Dataset::open(paths)?.with_rebase_options(options);
-    for warning in dataset.warnings() {
-        message::warning(warning);
+#[derive(Args)]
+#[command(next_help_heading = "Finding files")]
+pub struct Finding {
+    /// A setting of the store behind a URL, such as aws_region=eu-west-1. It wins over the environment
+    #[arg(long = "storage-option", value_name = "KEY=VALUE")]
+    storage_options: Vec<String>,
+}
+
+impl Finding {
+    /// Lists the files under `paths`, and prints what was noticed on the way.
+    pub fn open(&self, paths: &[PathBuf], options: ReadOptions) -> Result<Dataset> {
+        let dataset = Dataset::open_with_storage_options(paths, &self.storage())?
+            .with_rebase_options(options);
+        for warning in dataset.warnings() {
+            message::warning(warning);
+        }
+        Ok(dataset)
     }
-    Ok(dataset)
+
+    /// The pairs are not left to clap, whose errors would repeat a secret.
+    fn storage(&self) -> StorageOptions {
+        let mut storage = StorageOptions::new();
+        for pair in &self.storage_options {
+            let Some((key, value)) = pair.split_once('=') else {
+                crate::wrong_usage("write each --storage-option as KEY=VALUE");
+            };
+            storage = match storage.with_option(key, value) {
+                Ok(storage) => storage,
+                Err(error) => {
+                    crate::wrong_usage(&format!("--storage-option: {}", message::describe(&error)))
+                }
+            };
+        }
+        storage
+    }
+
+    /// The flags that were given, to repeat in a suggested command. Values that may be secret are left out.
+    pub fn as_flags(&self) -> String {
+        let mut flags = String::new();
+        for (key, _) in self
+            .storage_options
+            .iter()
+            .filter_map(|pair| pair.split_once('='))
+        {
+            flags += &format!(" --storage-option {key}=VALUE");
+        }
+        flags
+    }
 }
 
 const MODES: &[&str] = &["auto", "exception", "corrected", "legacy"];
@@ -125,14 +165,14 @@ impl Avro {
         let Some(path) = &self.avro_schema else {
             return Ok(dataset);
         };
-        let schema = AvroSchema::from_file(path)?;
-        let is_parquet = |file: &DataFile| matches!(file.format(), Ok(Format::Parquet));
+        let dataset = dataset.with_avro_schema_file(path)?;
+        // Asking a store for each file's format would take long.
+        let is_parquet =
+            |file: &DataFile| !file.is_remote() && matches!(file.format(), Ok(Format::Parquet));
         if dataset.files().iter().all(is_parquet) {
             message::note("warning: --avro-schema has no effect, as no input is an Avro file");
         }
-        Ok(dataset
-            .with_avro_schema(schema)
-            .with_positional_field_matching(self.positional_field_matching))
+        Ok(dataset.with_positional_field_matching(self.positional_field_matching))
     }
 }
 

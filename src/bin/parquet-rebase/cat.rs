@@ -9,13 +9,13 @@ use parquet_rebase::arrow::array::RecordBatchReader;
 use parquet_rebase::dataset::ScanOptions;
 use parquet_rebase::{Predicate, PruneMetrics};
 
-use crate::args::{self, Avro, Partitions, Reading};
+use crate::args::{Avro, Finding, Partitions, Reading};
 use crate::message;
 use crate::print::{self, Format};
 
 #[derive(Args)]
 pub struct Cat {
-    /// Files and folders, read as one table
+    /// Files, folders and URLs, read as one table
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// How rows are printed
@@ -38,13 +38,17 @@ pub struct Cat {
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
+    finding: Finding,
+    #[command(flatten)]
     avro: Avro,
 }
 
 impl Cat {
     pub fn run(self) -> Result<ExitCode> {
         let options = self.scan_options()?;
-        let dataset = args::open(&self.paths, self.reading.options_with_fallback())?;
+        let dataset = self
+            .finding
+            .open(&self.paths, self.reading.options_with_fallback())?;
         self.partitions.check_names([&dataset])?;
         let dataset = self.avro.apply_to(self.partitions.apply_to(dataset)?)?;
 

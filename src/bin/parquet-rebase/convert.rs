@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use parquet_rebase::dataset::{Codec, ConvertOptions, ConvertSummary, Dataset, Outcome};
 use parquet_rebase::{TimeZone, TimestampType, WriteOptions};
 
-use crate::args::{self, Avro, Reading};
+use crate::args::{self, Avro, Finding, Reading};
 use crate::message::{self, counted};
 
 const CODECS: &[&str] = &[
@@ -35,7 +35,7 @@ enum Target {
 
 #[derive(Args)]
 pub struct Convert {
-    /// A file or a folder. It is never changed
+    /// A file or a folder, as a path or a URL. It is never changed
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The file to write, or the folder to mirror IN into
@@ -71,6 +71,8 @@ pub struct Convert {
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
+    finding: Finding,
+    #[command(flatten)]
     avro: Avro,
 }
 
@@ -83,7 +85,9 @@ impl Convert {
         if let Some(codec) = self.compression {
             options = options.with_compression(codec);
         }
-        let dataset = args::open(std::slice::from_ref(&self.input), self.reading.options())?;
+        let dataset = self
+            .finding
+            .open(std::slice::from_ref(&self.input), self.reading.options())?;
         let dataset = self.avro.apply_to(dataset)?;
 
         let progress = progress_bar(&dataset)?;
@@ -101,7 +105,7 @@ impl Convert {
             message::warning(warning);
         }
         let summary = summary?;
-        self.report(summary);
+        self.report(&dataset, summary);
         Ok(if summary.failed == 0 {
             ExitCode::SUCCESS
         } else {
@@ -130,14 +134,14 @@ impl Convert {
             .with_zoneless_as_wall_clock(self.zoneless_as_wall_clock)
     }
 
-    fn report(&self, summary: ConvertSummary) {
+    fn report(&self, dataset: &Dataset, summary: ConvertSummary) {
         if summary.moved_labels > 0 {
             let moved = counted(summary.moved_labels, "value");
             message::note(format_args!(
                 "warning: {moved} from 1582-10-05 to 1582-10-14 became 1582-10-15, as the hybrid calendar lacks those days"
             ));
         }
-        if self.input.is_dir() || summary.failed == 0 {
+        if dataset.files().len() > 1 || self.input.is_dir() || summary.failed == 0 {
             let verb = if self.dry_run {
                 "would convert"
             } else {

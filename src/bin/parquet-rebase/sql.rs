@@ -18,7 +18,7 @@ use parquet_rebase::arrow::array::timezone::Tz;
 use parquet_rebase::datafusion::{dataset_table, register};
 use parquet_rebase::dataset::Dataset;
 
-use crate::args::{self, Partitions, Reading};
+use crate::args::{Finding, Partitions, Reading};
 use crate::message;
 use crate::print::{self, Format};
 
@@ -30,7 +30,7 @@ const MAX_QUERY_BYTES: usize = 128 << 10;
 pub struct Sql {
     /// One query in DataFusion's SQL. It cannot write
     query: String,
-    /// A file or a folder as a table. Repeat a name to add paths to it
+    /// A file, a folder or a URL as a table. Repeat a name to add paths to it
     #[arg(long = "table", value_name = "NAME=PATH", value_parser = name_and_path)]
     tables: Vec<(String, PathBuf)>,
     /// How rows are printed
@@ -40,6 +40,8 @@ pub struct Sql {
     partitions: Partitions,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    finding: Finding,
 }
 
 fn name_and_path(text: &str) -> Result<(String, PathBuf), &'static str> {
@@ -103,7 +105,8 @@ impl Sql {
         for (name, paths) in paths_by_name {
             datasets.insert(
                 name.clone(),
-                args::open(&paths, self.reading.options_with_fallback())?,
+                self.finding
+                    .open(&paths, self.reading.options_with_fallback())?,
             );
         }
         Ok(datasets)

@@ -118,8 +118,8 @@ fn errors_name_the_file_the_column_and_the_flag() {
         &["0001-01-01"],
     );
     sandbox
-        .run("cat s3://bucket/key")
-        .exits(1, &["only local paths"]);
+        .run("cat ftp://host/key")
+        .exits(1, &["no store is known", "s3a"]);
     sandbox
         .run("cat hive --columns nope")
         .exits(1, &["\"nope\"", "choose from \"day\""]);

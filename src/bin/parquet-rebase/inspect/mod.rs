@@ -10,13 +10,13 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use crate::args::{self, Reading};
+use crate::args::{Finding, Reading};
 use crate::message;
 use summary::Summary;
 
 #[derive(Args)]
 pub struct Inspect {
-    /// Files and folders
+    /// Files, folders and URLs
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Prints one JSON object a file, and no summary
@@ -27,11 +27,13 @@ pub struct Inspect {
     check: bool,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    finding: Finding,
 }
 
 impl Inspect {
     pub fn run(self) -> Result<ExitCode> {
-        let dataset = args::open(&self.paths, self.reading.options())?;
+        let dataset = self.finding.open(&self.paths, self.reading.options())?;
         ensure!(
             !dataset.files().is_empty(),
             "{}: there is no data file here",
@@ -59,7 +61,7 @@ impl Inspect {
             Ok(())
         })?;
         if !self.json {
-            print(summary.as_text(&self.paths, &self.reading))?;
+            print(summary.as_text(&self.paths, &self.reading, &self.finding))?;
         }
         if summary.unreadable > 0 {
             return Ok(crate::FAILED.into());

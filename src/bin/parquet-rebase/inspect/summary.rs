@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use parquet_rebase::dataset::{ColumnReport, FileReport, Hint, Storage};
 use parquet_rebase::{RebaseMode, Result};
 
-use crate::args::Reading;
+use crate::args::{Finding, Reading};
 use crate::message::counted;
 
 const MOST_LISTED: usize = 3;
@@ -94,7 +94,7 @@ impl Summary {
         }
     }
 
-    pub fn as_text(&self, paths: &[PathBuf], reading: &Reading) -> String {
+    pub fn as_text(&self, paths: &[PathBuf], reading: &Reading, finding: &Finding) -> String {
         let files = counted(self.files, "file");
         let mut lines = vec![format!(
             "{files}: {} affected, {} unreadable",
@@ -105,7 +105,7 @@ impl Summary {
         lines.extend(self.hints.most_common("hints"));
         lines.extend(self.advice());
         if self.affected > 0 {
-            lines.push(self.next_command(paths, reading));
+            lines.push(self.next_command(paths, reading, finding));
         } else if self.unreadable + self.look_legacy == 0 {
             lines.push("No value needs rebasing.".to_owned());
         }
@@ -152,7 +152,7 @@ impl Summary {
         lines
     }
 
-    fn next_command(&self, paths: &[PathBuf], reading: &Reading) -> String {
+    fn next_command(&self, paths: &[PathBuf], reading: &Reading, finding: &Finding) -> String {
         let input = if let [only] = paths {
             quoted(only)
         } else {
@@ -163,7 +163,8 @@ impl Summary {
             reading.time_zone = None;
         }
         let mut line = format!(
-            "Next: parquet-rebase convert {input} OUT --to corrected --verify{}",
+            "Next: parquet-rebase convert {input} OUT --to corrected --verify{}{}",
+            finding.as_flags(),
             reading.as_flags()
         );
         if self.lack_calendar > 0 {
@@ -186,7 +187,7 @@ fn quoted(path: &Path) -> String {
     };
     let is_plain = text
         .chars()
-        .all(|symbol| symbol.is_ascii_alphanumeric() || "/._-=".contains(symbol));
+        .all(|symbol| symbol.is_ascii_alphanumeric() || "/._-=:@".contains(symbol));
     if is_plain {
         text
     } else {
