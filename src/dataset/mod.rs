@@ -56,6 +56,8 @@ pub struct Dataset {
     storage: StorageOptions,
     roots: Vec<Entry>,
     files: Vec<DataFile>,
+    /// The files that `retain_files` has dropped.
+    left_out: Vec<DataFile>,
     warnings: Vec<Warning>,
     partition_types: Vec<(String, DataType)>,
     pub(crate) options: ReadOptions,
@@ -114,6 +116,7 @@ impl Dataset {
             storage: storage.clone(),
             roots: Vec::new(),
             files: Vec::new(),
+            left_out: Vec::new(),
             warnings: Vec::new(),
             partition_types: Vec::new(),
             options: ReadOptions::default(),
@@ -170,6 +173,20 @@ impl Dataset {
     /// A timestamp without a zone gets the wall clock in the folder's name. With a zone, that is a wall clock there.
     pub fn with_partition_type(mut self, column: impl Into<String>, data_type: DataType) -> Self {
         self.partition_types.push((column.into(), data_type));
+        self
+    }
+
+    /// Keeps only the files that `is_kept` accepts. It is given each file with its row in [`Self::partitions`].
+    ///
+    /// The partition columns and their types stay those of all files. Such a dataset can be read, but not converted.
+    pub fn retain_files(mut self, mut is_kept: impl FnMut(usize, &DataFile) -> bool) -> Self {
+        for (row, file) in std::mem::take(&mut self.files).into_iter().enumerate() {
+            if is_kept(row, &file) {
+                self.files.push(file);
+            } else {
+                self.left_out.push(file);
+            }
+        }
         self
     }
 

@@ -11,7 +11,7 @@ use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Schema};
 use percent_encoding::percent_decode_str;
 
-use super::Dataset;
+use super::{DataFile, Dataset};
 use crate::arrays::ticks::{from_ticks, nanos_per_tick};
 use crate::calendar::Label;
 use crate::error::{Error, ErrorKind, Result};
@@ -59,7 +59,7 @@ impl Dataset {
                 None => in_inferred_type(&column.values),
             };
             fields.push(Field::new(&column.name, array.data_type().clone(), true));
-            arrays.push(array);
+            arrays.push(array.slice(0, self.files.len()));
         }
         let rows = RecordBatchOptions::new().with_row_count(Some(self.files.len()));
         Ok(RecordBatch::try_new_with_options(
@@ -69,11 +69,17 @@ impl Dataset {
         )?)
     }
 
+    /// The files whose folders decide the columns and their types.
+    fn all_files(&self) -> impl Iterator<Item = &DataFile> {
+        self.files.iter().chain(&self.left_out)
+    }
+
     /// Names that differ only in letter case are one column, which is spelled as it first appears.
     fn partitions_as_text(&self) -> Vec<TextColumn> {
         let mut columns = Vec::new();
         let mut positions = HashMap::new();
-        for (row, file) in self.files.iter().enumerate() {
+        let rows = self.all_files().count();
+        for (row, file) in self.all_files().enumerate() {
             for (name, value) in parse(&file.relative) {
                 let position = *positions
                     .entry(name.to_lowercase())
@@ -81,7 +87,7 @@ impl Dataset {
                 if position == columns.len() {
                     columns.push(TextColumn {
                         name,
-                        values: vec![None; self.files.len()],
+                        values: vec![None; rows],
                     });
                 }
                 columns[position].values[row] = value;
@@ -105,7 +111,11 @@ impl Dataset {
         Err(error
             .with_advice("choose another `partition_type`")
             .in_column(&column.name)
-            .in_file(self.files[row].path()))
+            .in_file(
+                self.all_files()
+                    .nth(row)
+                    .map_or(Path::new(""), DataFile::path),
+            ))
     }
 }
 

@@ -13,8 +13,10 @@ use super::source::{BATCH_ROWS, Batches, Part, about_file, failed};
 use super::table::Table;
 use super::workers::FileQueue;
 use super::{DataFile, Dataset};
-use crate::error::Result;
-use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics, find_field, unknown_column};
+use crate::error::{ErrorKind, Result};
+use crate::prune::{
+    Condition, FileInTable, Predicate, PruneMetrics, find_field, may_pass, unknown_column,
+};
 
 /// No further part is started while those that wait to be read have this many bytes.
 const BYTES_AHEAD: u64 = 64 << 20;
@@ -80,10 +82,47 @@ impl ScanOptions {
 impl Dataset {
     /// Reads the files, one after another, as one table.
     ///
+    /// In a store, the files of partitions that the predicate rules out are not opened, and so add no columns.
+    ///
     /// # Errors
     /// As for [`Self::schema`], and if a column or the predicate does not fit that schema.
     pub fn scan(&self, options: ScanOptions) -> Result<Scan> {
-        let table = Arc::new(Table::new(self.clone())?);
+        if let Some(narrowed) = self.without_ruled_out_partitions(&options)? {
+            match narrowed.scan_all(options.clone()) {
+                // A column that the scan names may be in other partitions alone.
+                Err(error) if error.kind() == ErrorKind::InvalidPredicate => {}
+                outcome => return outcome,
+            }
+        }
+        self.clone().scan_all(options)
+    }
+
+    /// `None` if no file is ruled out. Local files never are, since their footers cost little and may add columns.
+    fn without_ruled_out_partitions(&self, options: &ScanOptions) -> Result<Option<Self>> {
+        let Some(predicate) = options
+            .predicate
+            .as_ref()
+            .filter(|_| self.concurrent_requests().is_some())
+        else {
+            return Ok(None);
+        };
+        let partitions = self.partitions()?;
+        let mut is_kept = Vec::with_capacity(self.files.len());
+        for (row, file) in self.files.iter().enumerate() {
+            is_kept.push(!file.is_remote() || may_pass(predicate, &partitions.slice(row, 1)));
+        }
+        if !is_kept.contains(&false) {
+            return Ok(None);
+        }
+        // Even a result without rows needs a schema.
+        if !is_kept.contains(&true) {
+            is_kept[0] = true;
+        }
+        Ok(Some(self.clone().retain_files(|row, _| is_kept[row])))
+    }
+
+    fn scan_all(self, options: ScanOptions) -> Result<Scan> {
+        let table = Arc::new(Table::new(self)?);
         let fields = table.schema.fields();
         let columns = match &options.columns {
             Some(names) => names

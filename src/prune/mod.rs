@@ -23,6 +23,6 @@ pub(crate) use condition::Condition;
 pub use literal::Literal;
 pub use metrics::PruneMetrics;
 #[cfg(feature = "dataset")]
-pub(crate) use per_file::FileInTable;
+pub(crate) use per_file::{FileInTable, may_pass};
 pub use predicate::{Column, Predicate};
 pub(crate) use pruner::{GroupRows, Pruned, Pruner};

@@ -138,6 +138,44 @@ fn with_doubles(test: &Test) -> Test {
     }
 }
 
+/// Whether any row can pass `predicate` in a file with these `partitions`, which are one row. Its columns are unknown.
+pub(crate) fn may_pass(predicate: &Predicate, partitions: &RecordBatch) -> bool {
+    can_be(true, &predicate.0, partitions, None, 1)
+}
+
+/// Whether `node` can come out as `wanted`. A test that cannot be answered here can come out either way.
+fn can_be(
+    wanted: bool,
+    node: &Node,
+    partitions: &RecordBatch,
+    zone: Option<&TimeZone>,
+    depth: usize,
+) -> bool {
+    if check_depth(depth).is_err() {
+        return true;
+    }
+    let term_can_be = |term| can_be(wanted, term, partitions, zone, depth + 1);
+    match (node, wanted) {
+        (Node::And(terms), true) | (Node::Or(terms), false) => terms.iter().all(term_can_be),
+        (Node::And(terms), false) | (Node::Or(terms), true) => terms.iter().any(term_can_be),
+        (Node::Not(term), _) => can_be(!wanted, term, partitions, zone, depth + 1),
+        (Node::InZone(inner), _) => can_be(wanted, &inner.1, partitions, Some(&inner.0), depth + 1),
+        (Node::Constant(answer), _) => *answer == Some(wanted),
+        (Node::Test(column, test), _) => {
+            let answer = || {
+                let name = &resolve_column(column, partitions.schema_ref().fields())
+                    .ok()?
+                    .names[0];
+                answer_for_partition(name, partitions.column_by_name(name)?, test, zone).ok()
+            };
+            match answer() {
+                Some(Node::Constant(answer)) => answer == Some(wanted),
+                _ => true,
+            }
+        }
+    }
+}
+
 fn answer_for_partition(
     name: &str,
     value: &ArrayRef,

@@ -56,6 +56,13 @@ impl Dataset {
             );
             return Err(error.in_file(output.path()));
         };
+        if !self.left_out.is_empty() {
+            let error = Error::new(
+                ErrorKind::InvalidOption,
+                "a conversion takes all files of its input",
+            );
+            return Err(error.in_file(input.path()));
+        }
         let places = about_file(output.path(), || Places::new(input, &output))?;
         self.require_files()?;
         let job = Job::new(self, options, &places);

@@ -1,26 +1,32 @@
 //! The `sql` command.
 
+mod partitions;
+
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use datafusion::catalog::TableProvider;
 use datafusion::common::TableReference;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::context::SQLOptions;
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{self, ExactNumberInfo, visit_expressions_mut};
 use futures::StreamExt;
 use parquet_rebase::arrow::array::timezone::Tz;
 use parquet_rebase::datafusion::{dataset_table, register};
-use parquet_rebase::dataset::Dataset;
+use parquet_rebase::dataset::{DataFile, Dataset};
 
 use crate::args::{Finding, Partitions, Reading};
 use crate::message;
 use crate::print::{self, Format};
+use partitions::SimpleSelect;
 
 /// The planner recurses over the query, and a command line holds up to 128 KiB of it.
 const STACK_BYTES: usize = 256 << 20;
@@ -63,9 +69,11 @@ impl Sql {
             .thread_stack_size(STACK_BYTES)
             .build()?;
         let context = self.session()?;
+        let datasets = self.datasets()?;
 
         // A task runs on one of the runtime's threads, which have the large stack.
-        let mut stream = runtime.block_on(runtime.spawn(start(context, self.query)))??;
+        let mut stream =
+            runtime.block_on(runtime.spawn(start(context, datasets, self.query)))??;
         let schema = stream.schema();
         let batches =
             std::iter::from_fn(|| runtime.block_on(stream.next())).map(|batch| Ok(batch?));
@@ -79,20 +87,6 @@ impl Sql {
         let context = SessionContext::new_with_config(config);
         register(&context, self.reading.options_with_fallback())?;
 
-        let datasets = self.datasets()?;
-        let names: Vec<String> = datasets.keys().cloned().collect();
-        self.partitions.check_names(datasets.values())?;
-        for (name, dataset) in datasets {
-            let table = dataset_table(&context, self.partitions.apply_to(dataset)?)?;
-            // SQL folds a name to lower case unless it is quoted.
-            let folded = name.to_lowercase();
-            if !names.contains(&folded)
-                && !context.table_exist(TableReference::bare(folded.as_str()))?
-            {
-                context.register_table(TableReference::bare(folded), table.clone())?;
-            }
-            context.register_table(TableReference::bare(name), table)?;
-        }
         Ok(context)
     }
 
@@ -108,6 +102,10 @@ impl Sql {
                 self.finding
                     .open(&paths, self.reading.options_with_fallback())?,
             );
+        }
+        self.partitions.check_names(datasets.values())?;
+        for dataset in datasets.values_mut() {
+            *dataset = self.partitions.apply_to(dataset.clone())?;
         }
         Ok(datasets)
     }
@@ -132,12 +130,60 @@ impl Sql {
     }
 }
 
-async fn start(context: SessionContext, query: String) -> Result<SendableRecordBatchStream> {
+async fn start(
+    context: SessionContext,
+    datasets: BTreeMap<String, Dataset>,
+    query: String,
+) -> Result<SendableRecordBatchStream> {
     let state = context.state();
     let mut statement =
         state.sql_to_statement(&query, &state.config_options().sql_parser.dialect)?;
     keep_all_digits(&mut statement);
-    let plan = state.statement_to_plan(statement).await?;
+
+    if let Some(select) = SimpleSelect::of(&statement)
+        && let Some(dataset) = datasets.get(&select.table)
+        && dataset.files().iter().any(DataFile::is_remote)
+    {
+        register_table(
+            &context,
+            &select.table,
+            select.narrow(&context, dataset.clone()).await?,
+        )?;
+        // A column that the query names may be in other partitions alone.
+        if let Ok(plan) = context.state().statement_to_plan(statement.clone()).await {
+            return execute(&context, plan).await;
+        }
+        context.deregister_table(TableReference::bare(select.table))?;
+    }
+
+    for (name, dataset) in &datasets {
+        let table = register_table(&context, name, dataset.clone())?;
+        // SQL folds a name to lower case unless it is quoted.
+        let folded = name.to_lowercase();
+        if !datasets.contains_key(&folded)
+            && !context.table_exist(TableReference::bare(folded.as_str()))?
+        {
+            context.register_table(TableReference::bare(folded), table)?;
+        }
+    }
+    execute(
+        &context,
+        context.state().statement_to_plan(statement).await?,
+    )
+    .await
+}
+
+fn register_table(
+    context: &SessionContext,
+    name: &str,
+    dataset: Dataset,
+) -> Result<Arc<dyn TableProvider>> {
+    let table = dataset_table(context, dataset)?;
+    context.register_table(TableReference::bare(name), table.clone())?;
+    Ok(table)
+}
+
+async fn execute(context: &SessionContext, plan: LogicalPlan) -> Result<SendableRecordBatchStream> {
     let read_only = SQLOptions::new()
         .with_allow_ddl(false)
         .with_allow_dml(false)
