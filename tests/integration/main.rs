@@ -21,6 +21,8 @@ mod push_decoder;
 mod reader;
 mod spark_2_4;
 mod stored_files;
+#[cfg(feature = "object-store")]
+mod stores;
 mod support;
 mod text_forms;
 mod writer;
