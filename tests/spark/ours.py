@@ -18,10 +18,13 @@ def programs(*build):
     return {message["target"]["name"]: message["executable"] for message in built if message.get("executable")}
 
 
-def run(name, *arguments, stdin=None, status=0):
+def program(name="parquet-rebase"):
     # The flags of the README's test command, so that its build is reused.
-    program = programs("build", "--all-features", "--bins", "--examples")[name]
-    done = subprocess.run([program, *arguments], input=stdin, capture_output=True, check=False)
+    return programs("build", "--all-features", "--bins", "--examples")[name]
+
+
+def run(name, *arguments, stdin=None, status=0):
+    done = subprocess.run([program(name), *arguments], input=stdin, capture_output=True, check=False)
     assert done.returncode == status, done.stderr.decode()
     return done
 

@@ -63,8 +63,8 @@ class Spark:
         return {f"spark.sql.{key}RebaseModeIn{access}": mode.upper() for key in keys if mode}
 
     @staticmethod
-    def _source(path: Path, options: dict[str, str] | None = None) -> dict[str, Any]:
-        source_format = AVRO if path.suffix == ".avro" else "parquet"
+    def _source(path: Path | str, options: dict[str, str] | None = None) -> dict[str, Any]:
+        source_format = AVRO if str(path).endswith(".avro") else "parquet"
         return {"source": path, "source_format": source_format, "source_options": options or {}}
 
     def sql(self, statement: str) -> Any:
@@ -73,7 +73,7 @@ class Spark:
 
     def read(
         self,
-        path: Path,
+        path: Path | str,
         query: str,
         mode: str = "exception",
         vectorized: bool = True,
@@ -87,7 +87,7 @@ class Spark:
     def write(
         self,
         query: str,
-        target: Path | None,
+        target: Path | str | None,
         mode: str = "",
         storage: str = "int96",
         source: Path | None = None,

@@ -1,5 +1,5 @@
-use object_store::aws::AmazonS3Builder;
-use object_store::{ObjectStore, ObjectStoreExt};
+use parquet_rebase::object_store::aws::AmazonS3Builder;
+use parquet_rebase::object_store::{ObjectStore, ObjectStoreExt};
 
 use super::*;
 
@@ -12,13 +12,13 @@ fn store() -> Arc<dyn ObjectStore> {
         .with_endpoint(endpoint())
         .with_allow_http(true)
         .with_bucket_name("lake")
-        .with_access_key_id("test")
-        .with_secret_access_key("test");
+        .with_access_key_id(std::env::var("TEST_S3_KEY").unwrap())
+        .with_secret_access_key(std::env::var("TEST_S3_SECRET").unwrap());
     Arc::new(builder.build().unwrap())
 }
 
 #[tokio::test]
-#[ignore = "needs the server that tests/s3.sh starts"]
+#[ignore = "needs the server that tests/stores/run.sh starts"]
 async fn queries_over_s3_equal_those_on_local_twins() {
     let store = store();
     let ours = rebasing_session(true);
@@ -47,8 +47,8 @@ async fn queries_over_s3_equal_those_on_local_twins() {
 }
 
 #[tokio::test]
-#[ignore = "needs the server that tests/s3.sh starts"]
-async fn a_query_that_fails_leaves_no_parts_on_s3() {
+#[ignore = "needs the server that tests/stores/run.sh starts"]
+async fn a_query_fails_in_the_middle_of_an_upload_to_s3() {
     let context = rebasing_session(false);
     context.register_object_store(&"s3://lake".parse().unwrap(), store());
     run(
@@ -67,12 +67,5 @@ async fn a_query_that_fails_leaves_no_parts_on_s3() {
                 OPTIONS (datetime_rebase_mode 'exception', max_row_group_size 1000)";
     assert_mentions(run(&context, copy).await.unwrap_err(), &["is ancient"]);
 
-    let listing = format!("{}/lake?uploads", endpoint());
-    let answer = std::process::Command::new("curl")
-        .args(["--silent", "--noproxy", "*", &listing])
-        .output()
-        .unwrap();
-    let answer = String::from_utf8(answer.stdout).unwrap();
-    assert_mentions(&answer, &["ListMultipartUploadsResult"]);
-    assert!(!answer.contains("failed.parquet"), "{answer}");
+    // The script that runs this test then asks the server for uploads that are still open.
 }
