@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parquet_rebase::arrow::array::{ArrayRef, Int64Array};
-use parquet_rebase::dataset::{ConvertOptions, Dataset, ScanOptions, StorageOptions};
+use parquet_rebase::dataset::{ConvertOptions, Dataset, OpenOptions, ScanOptions, StorageOptions};
 use parquet_rebase::object_store::local::LocalFileSystem;
 use parquet_rebase::{Column, WriteOptions};
 use peak_alloc::PeakAlloc;
@@ -35,7 +35,8 @@ impl Lake<'_> {
             .with_object_store("s3://lake", Arc::new(self.store.clone()))
             .unwrap();
         self.store.take_requests();
-        Dataset::open_with_storage_options([format!("s3://lake/{table}")], &storage).unwrap()
+        let options = OpenOptions::new().with_storage_options(storage);
+        Dataset::open_with_options([format!("s3://lake/{table}")], &options).unwrap()
     }
 
     /// Makes `table` a folder with this many `copies` of the file `file`.

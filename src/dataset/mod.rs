@@ -21,6 +21,7 @@ mod file_scan;
 mod hint;
 mod inspect;
 mod listing;
+mod open_options;
 pub(crate) mod parquet_file;
 mod partition;
 mod report;
@@ -32,12 +33,14 @@ mod tally;
 mod warning;
 mod workers;
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use arrow::datatypes::DataType;
 
 pub use convert::{Codec, ConvertOptions, ConvertSummary, Outcome};
 pub use hint::Hint;
+pub use open_options::OpenOptions;
 pub use report::{ColumnReport, FileReport, Storage};
 pub use scan::{Scan, ScanOptions};
 pub use source::Format;
@@ -53,11 +56,13 @@ use crate::store::Entry;
 /// The data files under some paths, and how to read them. Each file is decided by its own footer.
 #[derive(Clone, Debug)]
 pub struct Dataset {
-    storage: StorageOptions,
+    opening: OpenOptions,
     roots: Vec<Entry>,
     files: Vec<DataFile>,
     /// The files that `retain_files` has dropped.
     left_out: Vec<DataFile>,
+    refusals: Vec<listing::Refusal>,
+    threads: Option<NonZeroUsize>,
     warnings: Vec<Warning>,
     partition_types: Vec<(String, DataType)>,
     pub(crate) options: ReadOptions,
@@ -77,6 +82,29 @@ impl DataFile {
     /// The file's path or URL, which starts with the path that was opened.
     pub fn path(&self) -> &Path {
         self.entry.path()
+    }
+
+    /// Its length in bytes, when it was listed.
+    pub fn size(&self) -> u64 {
+        self.entry.size()
+    }
+
+    /// The folder of its table: the nearest above it that is no partition. A file that was named itself is its own table.
+    pub fn table(&self) -> &Path {
+        let mut table = self.path();
+        for folder in self
+            .path()
+            .ancestors()
+            .skip(1)
+            .take(self.relative.components().count())
+        {
+            table = folder;
+            if !listing::is_part_of_table(&folder.file_name().unwrap_or_default().to_string_lossy())
+            {
+                break;
+            }
+        }
+        table
     }
 
     /// Whether the file is in a store, where reading it takes requests.
@@ -101,19 +129,21 @@ impl Dataset {
     /// For a path that cannot be listed, a URL whose store is not in this build, and a table whose log decides which
     /// files are live: Delta, Iceberg, Hudi, or a streaming sink.
     pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
-        Self::open_with_storage_options(paths, &StorageOptions::new())
+        Self::open_with_options(paths, &OpenOptions::new())
     }
 
-    /// As [`Self::open`], with settings for the stores behind URLs. They serve the output of a conversion too.
+    /// As [`Self::open`], with patterns to choose files, and settings for stores.
     ///
     /// # Errors
     /// As for [`Self::open`].
-    pub fn open_with_storage_options(
+    pub fn open_with_options(
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
-        storage: &StorageOptions,
+        options: &OpenOptions,
     ) -> Result<Self> {
         let mut dataset = Self {
-            storage: storage.clone(),
+            opening: options.clone(),
+            refusals: Vec::new(),
+            threads: None,
             roots: Vec::new(),
             files: Vec::new(),
             left_out: Vec::new(),
@@ -124,11 +154,12 @@ impl Dataset {
             positional_field_matching: false,
         };
         for root in paths {
-            let root = storage.place(root.as_ref())?.entry()?;
-            let listing = listing::list(&root)?;
+            let root = options.storage.place(root.as_ref())?.entry()?;
+            let listing = listing::list(&root, options)?;
             dataset.roots.push(root);
             dataset.files.extend(listing.files);
             dataset.warnings.extend(listing.warnings);
+            dataset.refusals.extend(listing.refusals);
         }
         Ok(dataset)
     }
@@ -151,7 +182,7 @@ impl Dataset {
     /// # Errors
     /// As for [`AvroSchema::from_file`], except that the file may be in a store.
     pub fn with_avro_schema_file(self, location: impl AsRef<Path>) -> Result<Self> {
-        let place = self.storage.place(location.as_ref())?;
+        let place = self.opening.storage.place(location.as_ref())?;
         // A local file may be a pipe, as from a shell's `<(...)`.
         if place.concurrent_requests().is_none() {
             return Ok(self.with_avro_schema(AvroSchema::from_file(location)?));
@@ -174,6 +205,14 @@ impl Dataset {
     pub fn with_partition_type(mut self, column: impl Into<String>, data_type: DataType) -> Self {
         self.partition_types.push((column.into(), data_type));
         self
+    }
+
+    /// Works on at most this many threads, in place of one for each core.
+    pub fn with_threads(self, threads: NonZeroUsize) -> Self {
+        Self {
+            threads: Some(threads),
+            ..self
+        }
     }
 
     /// Keeps only the files that `is_kept` accepts. It is given each file with its row in [`Self::partitions`].
@@ -200,7 +239,15 @@ impl Dataset {
         &self.warnings
     }
 
+    /// Why each table was left out under [`OpenOptions::with_skip_refused_tables`]. Each error names a path in its table.
+    pub fn refused_tables(&self) -> impl Iterator<Item = &Error> {
+        self.refusals.iter().map(|refusal| &refusal.error)
+    }
+
     fn require_files(&self) -> Result<()> {
+        if let Some(refusal) = self.refusals.first().filter(|_| self.files.is_empty()) {
+            return Err(refusal.error.clone());
+        }
         match self.roots.first() {
             Some(root) if self.files.is_empty() => Err(Error::new(
                 ErrorKind::InvalidFile,

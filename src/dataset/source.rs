@@ -112,7 +112,7 @@ pub(super) fn format_of(input: &Input) -> Result<Format> {
         ),
         _ => invalid(
             "this is neither a Parquet nor an Avro file",
-            "move it away, or start its name with _",
+            "leave it out with `exclude`",
         ),
     }
 }

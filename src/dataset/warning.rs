@@ -23,6 +23,12 @@ pub enum WarningKind {
     Int96Dropped,
     /// A file for Spark 2.4 got a codec that only some of its clusters read.
     RareCodec,
+    /// A pattern to include or exclude matches nothing.
+    UnusedPattern,
+    /// A table's mirror gets no `_SUCCESS`, since it lacks some of the table's files.
+    IncompleteTable,
+    /// A hidden file beside a table's data was not copied into the mirror.
+    SideFileNotCopied,
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.

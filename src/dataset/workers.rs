@@ -49,6 +49,9 @@ impl Dataset {
 
     /// How many threads should work on files that take so many requests at once.
     pub(super) fn workers(&self, concurrent_requests: Option<usize>) -> usize {
+        if let Some(threads) = self.threads {
+            return threads.get();
+        }
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         match concurrent_requests {
             Some(requests) => requests.min(WAITING_THREADS_PER_CORE * cores),

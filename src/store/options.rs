@@ -68,14 +68,15 @@ impl StorageOptions {
     ///
     /// ```
     /// use std::sync::Arc;
-    /// use parquet_rebase::dataset::{ConvertOptions, Dataset, StorageOptions};
+    /// use parquet_rebase::dataset::{ConvertOptions, Dataset, OpenOptions, StorageOptions};
     /// use parquet_rebase::{WriteOptions, object_store::memory::InMemory};
     ///
     /// let storage = StorageOptions::new().with_object_store("s3://lake", Arc::new(InMemory::new()))?;
-    /// let legacy = Dataset::open_with_storage_options(["testdata/spark-4.3.0-legacy-int96.parquet"], &storage)?;
+    /// let options = OpenOptions::new().with_storage_options(storage);
+    /// let legacy = Dataset::open_with_options(["testdata/spark-4.3.0-legacy-int96.parquet"], &options)?;
     /// legacy.convert("s3://lake/a.parquet", &ConvertOptions::new(WriteOptions::new()), |_, _| {})?;
     ///
-    /// let corrected = Dataset::open_with_storage_options(["s3a://lake/a.parquet"], &storage)?;
+    /// let corrected = Dataset::open_with_options(["s3a://lake/a.parquet"], &options)?;
     /// assert!(!corrected.inspect(&corrected.files()[0])?.is_affected());
     /// # Ok::<(), parquet_rebase::Error>(())
     /// ```

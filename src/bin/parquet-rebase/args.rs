@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use parquet_rebase::arrow::datatypes::{DataType, TimeUnit};
-use parquet_rebase::dataset::{DataFile, Dataset, Format, StorageOptions};
+use parquet_rebase::dataset::{DataFile, Dataset, Format};
 use parquet_rebase::{Error, ReadOptions, RebaseMode, TimeZone};
 
 use crate::message;
@@ -23,56 +23,6 @@ where
 
 pub fn zone(id: &str) -> Result<TimeZone, String> {
     id.parse().map_err(|error: Error| message::describe(&error))
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Finding files")]
-pub struct Finding {
-    /// A setting of the store behind a URL, such as aws_region=eu-west-1. It wins over the environment
-    #[arg(long = "storage-option", value_name = "KEY=VALUE")]
-    storage_options: Vec<String>,
-}
-
-impl Finding {
-    /// Lists the files under `paths`, and prints what was noticed on the way.
-    pub fn open(&self, paths: &[PathBuf], options: ReadOptions) -> Result<Dataset> {
-        let dataset = Dataset::open_with_storage_options(paths, &self.storage())?
-            .with_rebase_options(options);
-        for warning in dataset.warnings() {
-            message::warning(warning);
-        }
-        Ok(dataset)
-    }
-
-    /// The pairs are not left to clap, whose errors would repeat a secret.
-    fn storage(&self) -> StorageOptions {
-        let mut storage = StorageOptions::new();
-        for pair in &self.storage_options {
-            let Some((key, value)) = pair.split_once('=') else {
-                crate::wrong_usage("write each --storage-option as KEY=VALUE");
-            };
-            storage = match storage.with_option(key, value) {
-                Ok(storage) => storage,
-                Err(error) => {
-                    crate::wrong_usage(&format!("--storage-option: {}", message::describe(&error)))
-                }
-            };
-        }
-        storage
-    }
-
-    /// The flags that were given, to repeat in a suggested command. Values that may be secret are left out.
-    pub fn as_flags(&self) -> String {
-        let mut flags = String::new();
-        for (key, _) in self
-            .storage_options
-            .iter()
-            .filter_map(|pair| pair.split_once('='))
-        {
-            flags += &format!(" --storage-option {key}=VALUE");
-        }
-        flags
-    }
 }
 
 const MODES: &[&str] = &["auto", "exception", "corrected", "legacy"];

@@ -9,7 +9,8 @@ use parquet_rebase::arrow::array::RecordBatchReader;
 use parquet_rebase::dataset::ScanOptions;
 use parquet_rebase::{Predicate, PruneMetrics};
 
-use crate::args::{Avro, Finding, Partitions, Reading};
+use crate::args::{Avro, Partitions, Reading};
+use crate::finding::Finding;
 use crate::message;
 use crate::print::{self, Format};
 

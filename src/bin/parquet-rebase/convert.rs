@@ -9,7 +9,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use parquet_rebase::dataset::{Codec, ConvertOptions, ConvertSummary, Dataset, Outcome};
 use parquet_rebase::{TimeZone, TimestampType, WriteOptions};
 
-use crate::args::{self, Avro, Finding, Reading};
+use crate::args::{self, Avro, Reading};
+use crate::finding::Finding;
 use crate::message::{self, counted};
 
 const CODECS: &[&str] = &[

@@ -3,6 +3,7 @@
 mod args;
 mod cat;
 mod convert;
+mod finding;
 mod inspect;
 mod message;
 mod print;

@@ -48,7 +48,7 @@ impl Dataset {
         on_file: impl FnMut(&Path, &Outcome),
     ) -> Result<ConvertSummary> {
         options.write.validate()?;
-        let output = self.storage.place(output.as_ref())?;
+        let output = self.opening.storage.place(output.as_ref())?;
         let [input] = self.roots.as_slice() else {
             let error = Error::new(
                 ErrorKind::InvalidOption,
@@ -98,7 +98,7 @@ impl Dataset {
 
     /// `_SUCCESS` says that the output is the whole table, so the input must still be what was listed.
     fn check_same_files(&self, input: &Entry) -> Result<()> {
-        let now = listing::list(input)?.files;
+        let now = listing::list(input, &self.opening)?.files;
         if now
             .iter()
             .map(DataFile::path)

@@ -85,7 +85,7 @@ impl<'a> Places<'a> {
 
     fn refuse_links_between(&self, files: &[DataFile]) -> Result<()> {
         let real_output = self.output.real_path()?;
-        let entries = Entries::under(self.input)?;
+        let entries = Entries::under(self.input.path(), self.input, &Default::default())?;
         let mut real_inputs = HashSet::from([self.input.real_path()?]);
         let data_files = entries.files.iter().map(DataFile::path);
         let others = entries.empty_files.iter().chain(&entries.folders);
@@ -126,7 +126,7 @@ impl<'a> Places<'a> {
     /// A data file that no input accounts for may be another table's.
     fn refuse_strays(&self, files: &[DataFile]) -> Result<()> {
         let expected: HashSet<&Path> = files.iter().map(|file| file.relative.as_path()).collect();
-        for found in Entries::under(self.output)?.files {
+        for found in Entries::under(self.output.path(), self.output, &Default::default())?.files {
             if !expected.contains(found.relative.as_path()) {
                 let message = "the input has no such file, so the output would hold extra rows";
                 return Err(refusal(

@@ -23,6 +23,7 @@ pub(super) fn is_marker(name: &OsStr) -> bool {
 }
 
 /// What the markers say, by folder.
+#[derive(Default)]
 pub(super) struct Commits(HashMap<PathBuf, FolderCommits>);
 
 #[derive(Default)]
@@ -34,21 +35,19 @@ struct FolderCommits {
 }
 
 impl Commits {
-    pub fn read(markers: &[Entry]) -> Result<Self> {
-        let mut by_folder = HashMap::<PathBuf, FolderCommits>::new();
-        for marker in markers {
-            let Some((folder, name)) = folder_and_name(marker.path()) else {
-                continue;
-            };
-            let commits = by_folder.entry(folder.to_owned()).or_default();
-            if let Some(id) = name.strip_prefix(STARTED) {
-                commits.writes.insert(id.to_owned());
-            } else if let Some(id) = name.strip_prefix(COMMITTED) {
-                commits.writes.insert(id.to_owned());
-                about_file(marker.path(), || commits.add_commit(marker))?;
-            }
+    /// Takes in what one `_started_` or `_committed_` file says.
+    pub fn add(&mut self, marker: &Entry) -> Result<()> {
+        let Some((folder, name)) = folder_and_name(marker.path()) else {
+            return Ok(());
+        };
+        let commits = self.0.entry(folder.to_owned()).or_default();
+        if let Some(id) = name.strip_prefix(STARTED) {
+            commits.writes.insert(id.to_owned());
+        } else if let Some(id) = name.strip_prefix(COMMITTED) {
+            commits.writes.insert(id.to_owned());
+            about_file(marker.path(), || commits.add_commit(marker))?;
         }
-        Ok(Self(by_folder))
+        Ok(())
     }
 
     /// Whether a later write removed `file`, or its own write never added it. A file without markers is live.

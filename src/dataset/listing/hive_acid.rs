@@ -82,7 +82,7 @@ pub(super) struct Transactions {
 
 impl Transactions {
     /// `folders` includes the empty ones: an empty base is what `TRUNCATE` leaves.
-    pub fn of(files: &[DataFile], folders: &[PathBuf]) -> Result<Self> {
+    pub fn of(folders: &[PathBuf]) -> Self {
         let mut by_parent = HashMap::<&Path, Vec<(&PathBuf, Writes)>>::new();
         for folder in folders {
             if let (Some(parent), Some(writes)) = (folder.parent(), writes_of(&name_of(folder))) {
@@ -104,18 +104,19 @@ impl Transactions {
                 }
             }
         }
-        files.iter().try_for_each(refuse_deleted_rows)?;
-        Ok(transactions)
+        transactions
     }
 
     pub fn is_dead(&self, file: &Path) -> bool {
         let is_from_before_the_base = file
             .parent()
             .is_some_and(|folder| self.with_a_base.contains(folder));
-        is_from_before_the_base
-            || file
-                .ancestors()
-                .any(|folder| self.dead_folders.contains(folder))
+        is_from_before_the_base || self.is_in_dead_folder(file)
+    }
+
+    pub fn is_in_dead_folder(&self, path: &Path) -> bool {
+        path.ancestors()
+            .any(|folder| self.dead_folders.contains(folder))
     }
 }
 
@@ -127,7 +128,7 @@ fn name_of(folder: &Path) -> String {
         .into_owned()
 }
 
-fn refuse_deleted_rows(file: &DataFile) -> Result<()> {
+pub(super) fn refuse_deleted_rows(file: &DataFile) -> Result<()> {
     for folder in file.folders_below_root() {
         if name_of(folder)
             .strip_prefix("delete_")

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::Refusal;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Entry, Kind, Place};
 
@@ -12,29 +13,25 @@ const LOG_FOLDERS: [(&str, &str); 3] = [
 ];
 
 const ICEBERG: &str = "an Iceberg table";
-const ICEBERG_LOG: &str = "metadata";
+pub(super) const ICEBERG_LOG: &str = "metadata";
 
-/// Fails if `entry`, which lies below `root`, is the log of a table or a part of one.
-pub(super) fn refuse_log(entry: &Entry, root: &Path) -> Result<()> {
-    let Some(folder) = entry.path().parent() else {
-        return Ok(());
-    };
+/// Set if `entry`, which lies below `root`, is the log of a table or a part of one.
+pub(super) fn refusal_for(entry: &Entry, root: &Path) -> Option<Refusal> {
+    let folder = entry.path().parent()?;
     for (log, kind) in LOG_FOLDERS {
         if entry.kind() == Kind::Folder && entry.path().ends_with(log) {
-            return Err(refusal(kind, folder));
+            return Some(refusal(kind, folder));
         }
     }
-    if is_iceberg_snapshot(entry)
-        && folder.ends_with(ICEBERG_LOG)
-        && let Some(table) = folder.parent().filter(|_| folder != root)
-    {
-        return Err(refusal(ICEBERG, table));
-    }
-    Ok(())
+    let is_iceberg = is_iceberg_snapshot(entry) && folder.ends_with(ICEBERG_LOG) && folder != root;
+    folder
+        .parent()
+        .filter(|_| is_iceberg)
+        .map(|table| refusal(ICEBERG, table))
 }
 
 /// A partition of such a table has dead files too, and so has Iceberg's folder `data`.
-pub(super) fn refuse_enclosing_table(root: &Place) -> Result<()> {
+pub(in crate::dataset) fn refuse_enclosing_table(root: &Place) -> Result<()> {
     let real_root = root.real_path()?;
     let mut folder = real_root.as_path();
     while let (Some(name), Some(parent)) = (folder.file_name(), folder.parent()) {
@@ -42,7 +39,7 @@ pub(super) fn refuse_enclosing_table(root: &Place) -> Result<()> {
             break;
         }
         match kind_of_table(&root.with_path(parent)) {
-            Ok(Some(kind)) => return Err(refusal(kind, parent)),
+            Ok(Some(kind)) => return Err(refusal(kind, parent).error),
             // A user may well be let into one folder alone.
             Err(error) if error.kind() != ErrorKind::Denied => return Err(error),
             _ => {}
@@ -68,9 +65,12 @@ fn is_iceberg_snapshot(entry: &Entry) -> bool {
     name.to_string_lossy().contains(".metadata.json")
 }
 
-fn refusal(kind: &str, table: &Path) -> Error {
+fn refusal(kind: &str, table: &Path) -> Refusal {
     let message = format!("this is {kind}, whose log decides which files are live");
-    Error::new(ErrorKind::Unsupported, message)
-        .with_advice("use an engine that reads the log, or name single files")
-        .in_file(table)
+    let error = Error::new(ErrorKind::Unsupported, message)
+        .with_advice("use an engine that reads the log, name single files, or leave the table out with `exclude`");
+    Refusal {
+        table: table.to_owned(),
+        error: error.in_file(table),
+    }
 }

@@ -3,25 +3,41 @@
 mod databricks;
 mod hive_acid;
 mod logs;
+pub(super) mod selection;
 mod walk;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{DataFile, Warning, WarningKind, partition};
-use crate::error::Result;
-use crate::store::{Entry, Kind};
-pub(super) use walk::Entries;
+use super::{DataFile, OpenOptions, Warning, WarningKind, partition};
+use crate::error::{Error, Result};
+use crate::store::{Entry, Kind, Place};
+pub(super) use logs::refuse_enclosing_table;
+use selection::Selection;
+pub(super) use walk::{Entries, below, is_part_of_table, table_of};
 
+/// What lies under one path. Nothing in it is dead, or in a table that is refused.
 #[derive(Default)]
 pub(super) struct Listing {
-    /// In the order of their paths.
+    /// The data files that the patterns select, in the order of their paths.
     pub files: Vec<DataFile>,
+    /// The other data files of the folders that were entered.
+    pub unselected: Vec<DataFile>,
+    pub hidden_files: Vec<DataFile>,
+    pub folders: Vec<PathBuf>,
+    pub refusals: Vec<Refusal>,
     pub warnings: Vec<Warning>,
 }
 
-/// The live data files under `root`. A `root` that is a file is taken whatever its name.
-pub(super) fn list(root: &Entry) -> Result<Listing> {
+/// A table of which we cannot tell the live files.
+#[derive(Clone, Debug)]
+pub(super) struct Refusal {
+    pub table: PathBuf,
+    pub error: Error,
+}
+
+/// A `root` that is a file is taken whatever its name.
+pub(super) fn list(root: &Entry, options: &OpenOptions) -> Result<Listing> {
     if root.kind() != Kind::Folder {
         let file = DataFile {
             entry: root.clone(),
@@ -29,39 +45,156 @@ pub(super) fn list(root: &Entry) -> Result<Listing> {
         };
         return Ok(Listing {
             files: vec![file],
-            warnings: Vec::new(),
+            ..Listing::default()
         });
     }
+    refuse_enclosing_table(&root.place)?;
+    let listing = list_folder(root.path(), &root.place, &options.selection)?;
+    let ends_it =
+        |refusal: &&Refusal| !options.skips_refused_tables || refusal.table == root.path();
+    match listing.refusals.iter().find(ends_it) {
+        Some(refusal) => Err(refusal.error.clone()),
+        None => Ok(listing),
+    }
+}
 
-    let entries = Entries::under(&root.place)?;
-    let commits = databricks::Commits::read(&entries.commit_markers)?;
-    let transactions = hive_acid::Transactions::of(&entries.files, &entries.folders)?;
+/// What lies in `start`, which is `root` or a folder below it.
+pub(super) fn list_folder(root: &Path, start: &Place, selection: &Selection) -> Result<Listing> {
+    let mut entries = Entries::under(root, start, selection)?;
+    let commits = read_commits(root, &mut entries)?;
+    refuse_tables_with_deleted_rows(root, &mut entries);
+    let transactions = hive_acid::Transactions::of(&entries.folders);
+    let unused_patterns = warn_of_unused_patterns(root, &entries, selection);
+
+    let refused_tables: HashSet<&Path> = entries
+        .refusals
+        .iter()
+        .map(|refusal| refusal.table.as_path())
+        .collect();
+    let refused_table_of = |path: &Path| {
+        path.ancestors()
+            .find_map(|folder| refused_tables.get(folder).copied())
+    };
+    let is_selected = |path: &Path| selection.selects(below(root, path));
+    let mut wanted_tables: HashSet<&Path> = refused_tables
+        .iter()
+        .copied()
+        .filter(|table| is_selected(table))
+        .collect();
     let mut listing = Listing::default();
     let mut dead = Vec::new();
     for file in entries.files {
-        if commits.is_dead(file.path()) || transactions.is_dead(file.path()) {
-            dead.push(file.path().to_owned());
-        } else {
-            listing.files.push(file);
+        let is_dead = commits.is_dead(file.path()) || transactions.is_dead(file.path());
+        match (
+            refused_table_of(file.path()),
+            is_selected(file.path()),
+            is_dead,
+        ) {
+            (Some(table), true, _) => _ = wanted_tables.insert(table),
+            (None, true, false) => listing.files.push(file),
+            (None, true, true) => dead.push(file.path().to_owned()),
+            (None, false, false) => listing.unselected.push(file),
+            _ => {}
         }
     }
 
-    listing.warnings.extend(Warning::for_files(
-        WarningKind::EmptyFiles,
-        &entries.empty_files,
-        "this file is empty, and is skipped",
-    ));
-    listing.warnings.extend(Warning::for_files(
-        WarningKind::DeadFiles,
-        &dead,
-        "this file was superseded or never committed, and is skipped",
-    ));
-    listing.warnings.extend(Warning::for_files(
-        WarningKind::PlainSubfolder,
-        &plain_subfolders(&listing.files),
-        "this subfolder is no partition, so Spark ignores it, but its files are read here with those beside it",
-    ));
+    let counts =
+        |path: &Path| refused_table_of(path).is_none() && !transactions.is_in_dead_folder(path);
+    listing.hidden_files = entries
+        .hidden_files
+        .into_iter()
+        .filter(|file| counts(file.path()))
+        .collect();
+    listing.folders = entries
+        .folders
+        .into_iter()
+        .filter(|folder| counts(folder))
+        .collect();
+    entries
+        .empty_files
+        .retain(|file| counts(file) && is_selected(file));
+    for refusal in &entries.refusals {
+        if wanted_tables.remove(refusal.table.as_path()) {
+            listing.refusals.push(refusal.clone());
+        }
+    }
+
+    listing.warnings = warnings(&entries.empty_files, &dead, &listing.files);
+    listing.warnings.extend(unused_patterns);
     Ok(listing)
+}
+
+fn read_commits(root: &Path, entries: &mut Entries) -> Result<databricks::Commits> {
+    let mut commits = databricks::Commits::default();
+    for marker in &entries.commit_markers {
+        match commits.add(marker) {
+            Err(error) if !error.is_about_access() => {
+                let table = table_of(root, marker.path().parent().unwrap_or(root));
+                entries.refusals.push(Refusal {
+                    table: table.to_owned(),
+                    error,
+                });
+            }
+            outcome => outcome?,
+        }
+    }
+    Ok(commits)
+}
+
+fn refuse_tables_with_deleted_rows(root: &Path, entries: &mut Entries) {
+    for file in &entries.files {
+        if let Err(error) = hive_acid::refuse_deleted_rows(file) {
+            let table = table_of(root, error.file().unwrap_or(root)).to_owned();
+            entries.refusals.push(Refusal { table, error });
+        }
+    }
+}
+
+/// A pattern with a slip in it would let a run take files that it was to leave alone.
+fn warn_of_unused_patterns(root: &Path, entries: &Entries, selection: &Selection) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for pattern in selection.included.iter().chain(&selection.excluded) {
+        let files = entries
+            .files
+            .iter()
+            .chain(&entries.hidden_files)
+            .map(DataFile::path);
+        let mut paths = entries
+            .folders
+            .iter()
+            .chain(&entries.empty_files)
+            .map(PathBuf::as_path)
+            .chain(files);
+        if !paths.any(|path| pattern.covers(below(root, path))) {
+            let message = format!(
+                "nothing below it matches the pattern {:?}",
+                pattern.text.replace('`', "'")
+            );
+            warnings.push(Warning::new(WarningKind::UnusedPattern, root, message));
+        }
+    }
+    warnings
+}
+
+fn warnings(empty: &[PathBuf], dead: &[PathBuf], live: &[DataFile]) -> Vec<Warning> {
+    let warnings = [
+        Warning::for_files(
+            WarningKind::EmptyFiles,
+            empty,
+            "this file is empty, and is skipped",
+        ),
+        Warning::for_files(
+            WarningKind::DeadFiles,
+            dead,
+            "this file was superseded or never committed, and is skipped",
+        ),
+        Warning::for_files(
+            WarningKind::PlainSubfolder,
+            &plain_subfolders(live),
+            "this subfolder is no partition, so Spark ignores it, but its files are read here with those beside it",
+        ),
+    ];
+    warnings.into_iter().flatten().collect()
 }
 
 /// The folders with data that are no partitions, and that have data files beside them.

@@ -15,7 +15,7 @@ use futures::TryStreamExt;
 use futures::executor::block_on;
 use parquet_rebase::arrow::array::{Int64Array, RecordBatch};
 use parquet_rebase::dataset::{
-    ConvertOptions, ConvertSummary, Dataset, Outcome, ScanOptions, StorageOptions,
+    ConvertOptions, ConvertSummary, Dataset, OpenOptions, Outcome, ScanOptions, StorageOptions,
 };
 use parquet_rebase::object_store::memory::InMemory;
 use parquet_rebase::object_store::path::Path;
@@ -87,7 +87,7 @@ impl Lake {
         let storage = StorageOptions::new()
             .with_option("lock_seconds", "2")?
             .with_object_store("s3://lake", Arc::new(self.store.clone()))?;
-        Dataset::open_with_storage_options([url], &storage)
+        Dataset::open_with_options([url], &OpenOptions::new().with_storage_options(storage))
     }
 
     fn scan(&self, url: &str, options: ScanOptions) -> Result<RecordBatch, Error> {

@@ -10,7 +10,8 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use crate::args::{Finding, Reading};
+use crate::args::Reading;
+use crate::finding::Finding;
 use crate::message;
 use summary::Summary;
 

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use parquet_rebase::dataset::{ColumnReport, FileReport, Hint, Storage};
 use parquet_rebase::{RebaseMode, Result};
 
-use crate::args::{Finding, Reading};
-use crate::message::counted;
+use crate::args::Reading;
+use crate::finding::Finding;
+use crate::message::{counted, shell_word};
 
 const MOST_LISTED: usize = 3;
 
@@ -122,7 +123,7 @@ impl Summary {
         advise(
             self.unreadable,
             "Unreadable",
-            "restore them, or move them away",
+            "restore them, or leave them out with --exclude",
         );
         advise(
             self.lack_calendar,
@@ -180,17 +181,8 @@ impl Summary {
 /// `path` as one word of a POSIX shell.
 fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
-    let text = if text.starts_with('-') {
-        format!("./{text}")
-    } else {
-        text.into_owned()
-    };
-    let is_plain = text
-        .chars()
-        .all(|symbol| symbol.is_ascii_alphanumeric() || "/._-=:@".contains(symbol));
-    if is_plain {
-        text
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
+    if text.starts_with('-') {
+        return shell_word(&format!("./{text}"));
     }
+    shell_word(&text)
 }

@@ -23,7 +23,8 @@ use parquet_rebase::arrow::array::timezone::Tz;
 use parquet_rebase::datafusion::{dataset_table, register};
 use parquet_rebase::dataset::{DataFile, Dataset};
 
-use crate::args::{Finding, Partitions, Reading};
+use crate::args::{Partitions, Reading};
+use crate::finding::Finding;
 use crate::message;
 use crate::print::{self, Format};
 use partitions::SimpleSelect;
@@ -65,9 +66,11 @@ impl Sql {
             self.query.len() <= MAX_QUERY_BYTES,
             "the query is longer than 128 KiB"
         );
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .thread_stack_size(STACK_BYTES)
-            .build()?;
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        if let Some(threads) = self.finding.threads {
+            builder.worker_threads(threads.get());
+        }
+        let runtime = builder.thread_stack_size(STACK_BYTES).build()?;
         let context = self.session()?;
         let datasets = self.datasets()?;
 
@@ -82,8 +85,11 @@ impl Sql {
     }
 
     fn session(&self) -> Result<SessionContext> {
-        let config =
+        let mut config =
             SessionConfig::new().set_str("datafusion.execution.time_zone", &self.arrow_zone());
+        if let Some(threads) = self.finding.threads {
+            config = config.with_target_partitions(threads.get());
+        }
         let context = SessionContext::new_with_config(config);
         register(&context, self.reading.options_with_fallback())?;
 

@@ -1,0 +1,112 @@
+//! The flags that say which files a command takes, and how it reaches them.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use parquet_rebase::ReadOptions;
+use parquet_rebase::dataset::{Dataset, OpenOptions, StorageOptions};
+
+use crate::message;
+
+#[derive(Args)]
+#[command(next_help_heading = "Finding files")]
+pub struct Finding {
+    /// Takes only the files whose path below the folder matches, such as 'sales/**'
+    #[arg(long, value_name = "GLOB")]
+    include: Vec<String>,
+    /// Leaves out the files whose path below the folder matches, such as '*.csv'
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// A setting of the store behind a URL, such as aws_region=eu-west-1. It wins over the environment
+    #[arg(long = "storage-option", value_name = "KEY=VALUE")]
+    storage_options: Vec<String>,
+    /// Works on at most this many cores [default: all]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+}
+
+impl Finding {
+    /// Lists the files of one table under `paths`, and prints what was noticed on the way.
+    pub fn open(&self, paths: &[PathBuf], options: ReadOptions) -> Result<Dataset> {
+        self.open_with(paths, options, self.options())
+    }
+
+    /// As [`Self::open`] for any number of tables, of which some may be refused.
+    pub fn open_tables(&self, paths: &[PathBuf], options: ReadOptions) -> Result<Dataset> {
+        self.open_with(
+            paths,
+            options,
+            self.options().with_skip_refused_tables(true),
+        )
+    }
+
+    fn open_with(
+        &self,
+        paths: &[PathBuf],
+        reading: ReadOptions,
+        opening: OpenOptions,
+    ) -> Result<Dataset> {
+        let mut dataset = Dataset::open_with_options(paths, &opening)?.with_rebase_options(reading);
+        if let Some(threads) = self.threads {
+            dataset = dataset.with_threads(threads);
+        }
+        for warning in dataset.warnings() {
+            message::warning(warning);
+        }
+        Ok(dataset)
+    }
+
+    fn options(&self) -> OpenOptions {
+        let mut options = OpenOptions::new().with_storage_options(self.storage());
+        for pattern in &self.include {
+            options = or_wrong_usage("--include", options.with_include(pattern));
+        }
+        for pattern in &self.exclude {
+            options = or_wrong_usage("--exclude", options.with_exclude(pattern));
+        }
+        options
+    }
+
+    /// The pairs are not left to clap, whose errors would repeat a secret.
+    fn storage(&self) -> StorageOptions {
+        let mut storage = StorageOptions::new();
+        for pair in &self.storage_options {
+            let Some((key, value)) = pair.split_once('=') else {
+                crate::wrong_usage("write each --storage-option as KEY=VALUE");
+            };
+            storage = or_wrong_usage("--storage-option", storage.with_option(key, value));
+        }
+        storage
+    }
+
+    pub fn has_patterns(&self) -> bool {
+        !self.include.is_empty() || !self.exclude.is_empty()
+    }
+
+    /// The flags that were given, to repeat in a suggested command. Values that may be secret are left out.
+    pub fn as_flags(&self) -> String {
+        let mut flags = String::new();
+        for pattern in &self.include {
+            flags += &format!(" --include={}", message::shell_word(pattern));
+        }
+        for pattern in &self.exclude {
+            flags += &format!(" --exclude={}", message::shell_word(pattern));
+        }
+        for (key, _) in self
+            .storage_options
+            .iter()
+            .filter_map(|pair| pair.split_once('='))
+        {
+            flags += &format!(" --storage-option {}=VALUE", message::shell_word(key));
+        }
+        flags
+    }
+}
+
+fn or_wrong_usage<T>(flag: &str, outcome: parquet_rebase::Result<T>) -> T {
+    outcome.unwrap_or_else(|error| {
+        crate::wrong_usage(&format!("{flag}: {}", message::describe(&error)))
+    })
+}
