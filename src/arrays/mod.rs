@@ -6,6 +6,7 @@ pub(crate) mod rule;
 pub(crate) mod text;
 pub(crate) mod ticks;
 pub(crate) mod walk;
+pub(crate) mod wall_clock;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Field, Schema};

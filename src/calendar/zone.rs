@@ -213,6 +213,26 @@ impl TimeZone {
         };
         Ok(Some(offset))
     }
+
+    /// The reverse of [`Self::legacy_offset_of_wall_clock`]: the offset by which a rebased instant shows its old label.
+    pub(crate) fn legacy_offset_at(&self, second: i64) -> Result<i64> {
+        let AncientOffsets {
+            legacy,
+            earliest,
+            on_read,
+            ..
+        } = self.offsets;
+        if second < FIRST_MODERN_SECOND {
+            let later_offsets = on_read.map(|jump| legacy - jump.amount);
+            for offset in [earliest].into_iter().chain(later_offsets) {
+                if self.legacy_offset_of_wall_clock(second.saturating_add(offset))? == Some(offset)
+                {
+                    return Ok(offset);
+                }
+            }
+        }
+        self.offset_at(second)
+    }
 }
 
 /// The `TZ` variable, else the system's setting.

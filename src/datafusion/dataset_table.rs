@@ -87,9 +87,8 @@ fn with_instants_in(schema: &Schema, zone: Option<&str>) -> SchemaRef {
 
 /// Whether DataFusion's Parquet scan would read the files as [`Dataset::scan`] does.
 fn suits_parquet_scan(table: &Table) -> bool {
-    !table.has_avro
-        && !table.dataset.options.replace_invalid_utf8
-        && files_fit_by_exact_names(table)
+    let changes_values = table.dataset.options.replace_invalid_utf8 || table.dataset.wall_clock;
+    !table.has_avro && !changes_values && files_fit_by_exact_names(table)
 }
 
 /// Whether each file spells its columns as the table does, and marks as text what is text there.

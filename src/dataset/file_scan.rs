@@ -12,6 +12,8 @@ use parquet::file::reader::Length;
 use super::parquet_file::ParquetFile;
 use super::source::{InputFile, Part, boxed};
 use super::table::Table;
+use super::wall_clock::has_instants;
+use crate::avro::AvroReaderBuilder;
 use crate::error::Result;
 use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics};
 use crate::reader::decoding::{ReadRequest, TextHandling};
@@ -38,10 +40,8 @@ impl FileScan<'_> {
             text: TextHandling::AsInTable,
             ..self.table.dataset.options.clone().into()
         };
-        let (stored_parts, metrics) = match InputFile::open(input, Default::default(), request)? {
-            InputFile::Parquet(file) => self.open_parquet(file)?,
-            InputFile::Avro(input) => (vec![self.open_avro(input)?], PruneMetrics::default()),
-        };
+        let file = InputFile::open(input, Default::default(), request)?;
+        let (stored_parts, metrics) = self.stored_parts(file)?;
 
         let mut parts = Vec::new();
         for part in stored_parts {
@@ -67,13 +67,75 @@ impl FileScan<'_> {
         Ok((columns, predicate))
     }
 
-    fn open_parquet(&self, file: ParquetFile) -> Result<(Vec<Part>, PruneMetrics)> {
-        let (columns, predicate) = self.restate(file.metadata.schema().fields())?;
-        let mut builder = file.builder().with_projection(ProjectionMask::roots(
-            file.metadata.parquet_schema(),
-            columns,
-        ));
-        if let Some(limit) = self.limit {
+    /// The rows that pass, with the file's own names and types.
+    fn stored_parts(&self, file: InputFile) -> Result<(Vec<Part>, PruneMetrics)> {
+        let decoded = match &file {
+            InputFile::Parquet(file) => file.metadata.schema().clone(),
+            InputFile::Avro(input) => self.avro_reader().build(input.reader_at(0))?.schema(),
+        };
+        let wall_clocks = self.table.dataset.wall_clock_step(&file, &decoded)?;
+        let schema = match &wall_clocks {
+            Some(step) => step.output_schema(&decoded)?,
+            None => decoded.clone(),
+        };
+        let (columns, mut predicate) = self.restate(schema.fields())?;
+
+        // Only the reader of Parquet filters rows itself, and it sees no wall clocks.
+        let mut late_filter = None;
+        let mut read = columns.clone();
+        if let Some(restated) = &predicate {
+            let condition = Condition::new(restated, &schema)?;
+            let tested: Vec<usize> = (0..schema.fields().len())
+                .filter(|column| condition.reads_column(schema.field(*column).name()))
+                .collect();
+            let tests_wall_clocks =
+                wall_clocks.is_some() && has_instants(&decoded.project(&tested)?);
+            if tests_wall_clocks || matches!(file, InputFile::Avro(_)) {
+                predicate = None;
+                late_filter = Some(Arc::new(condition));
+                read.extend(tested);
+            }
+        }
+        let read = Vec::from_iter(read);
+
+        let limit = self.limit.filter(|_| late_filter.is_none());
+        let (mut parts, metrics) = match file {
+            InputFile::Parquet(file) => self.parquet_parts(file, &read, predicate, limit)?,
+            InputFile::Avro(input) => (
+                vec![self.avro_part(input, read.clone())],
+                PruneMetrics::default(),
+            ),
+        };
+        if let Some(step) = wall_clocks {
+            let plan = Arc::new(step.plan(&decoded.project(&read)?)?);
+            parts = map_batches(parts, move |batch| plan.apply(batch?));
+        }
+        if let Some(condition) = late_filter {
+            let kept: Vec<usize> = (0..read.len())
+                .filter(|position| columns.contains(&read[*position]))
+                .collect();
+            parts = map_batches(parts, move |batch| {
+                let batch = batch?;
+                Ok(filter_record_batch(
+                    &batch.project(&kept)?,
+                    &condition.evaluate(&batch)?,
+                )?)
+            });
+        }
+        Ok((parts, metrics))
+    }
+
+    fn parquet_parts(
+        &self,
+        file: ParquetFile,
+        columns: &[usize],
+        predicate: Option<Predicate>,
+        limit: Option<usize>,
+    ) -> Result<(Vec<Part>, PruneMetrics)> {
+        let projection =
+            ProjectionMask::roots(file.metadata.parquet_schema(), columns.iter().copied());
+        let mut builder = file.builder().with_projection(projection);
+        if let Some(limit) = limit {
             builder = builder.with_limit(limit);
         }
         if let Some(predicate) = predicate {
@@ -81,48 +143,36 @@ impl FileScan<'_> {
                 .with_predicate_fetching(predicate, |input, ranges| Ok(input.read_each(ranges)?))?;
         }
         let (parts, metrics) = file.parts(builder, self.batch_size)?;
-        let naming_text_columns = parts.into_iter().map(|part| {
-            let file = file.clone();
-            part.map(move |batch| batch.map_err(|error| file.with_text_column(error)))
+        let parts = map_batches(parts, move |batch| {
+            batch.map_err(|error| file.with_text_column(error))
         });
-        Ok((naming_text_columns.collect(), metrics))
+        Ok((parts, metrics))
     }
 
-    fn open_avro(&self, input: Input) -> Result<Part> {
-        let builder = self
-            .table
+    fn avro_reader(&self) -> AvroReaderBuilder {
+        self.table
             .dataset
             .avro_reader()
-            .with_batch_size(self.batch_size);
-        let schema = builder.clone().build(input.reader_at(0))?.schema();
-        let reading = |columns: Vec<usize>| {
-            Part::new(input.len(), move || {
-                let reader = input.read_through();
-                move || Ok(boxed(builder.with_projection(columns).build(reader)?))
-            })
-        };
-
-        let (columns, predicate) = self.restate(schema.fields())?;
-        let Some(predicate) = predicate else {
-            return Ok(reading(columns.into_iter().collect()));
-        };
-        let predicate = Condition::new(&predicate, &schema)?;
-        let is_read = |column: &usize| {
-            columns.contains(column) || predicate.reads_column(schema.field(*column).name())
-        };
-        let read: Vec<usize> = (0..schema.fields().len()).filter(is_read).collect();
-        let kept: Vec<usize> = (0..read.len())
-            .filter(|position| columns.contains(&read[*position]))
-            .collect();
-
-        Ok(reading(read).map(move |batch| {
-            let batch = batch?;
-            Ok(filter_record_batch(
-                &batch.project(&kept)?,
-                &predicate.evaluate(&batch)?,
-            )?)
-        }))
+            .with_batch_size(self.batch_size)
     }
+
+    fn avro_part(&self, input: Input, columns: Vec<usize>) -> Part {
+        let builder = self.avro_reader().with_projection(columns);
+        Part::new(input.len(), move || {
+            let reader = input.read_through();
+            move || Ok(boxed(builder.build(reader)?))
+        })
+    }
+}
+
+fn map_batches(
+    parts: Vec<Part>,
+    change: impl Fn(Result<RecordBatch>) -> Result<RecordBatch> + Clone + Send + 'static,
+) -> Vec<Part> {
+    parts
+        .into_iter()
+        .map(|part| part.map(change.clone()))
+        .collect()
 }
 
 /// A file's batch with its partition values, in the types and the order that `conformer` wants.

@@ -30,6 +30,7 @@ mod scan;
 mod source;
 pub(crate) mod table;
 mod tally;
+mod wall_clock;
 mod warning;
 mod workers;
 
@@ -68,6 +69,7 @@ pub struct Dataset {
     pub(crate) options: ReadOptions,
     avro_schema: Option<AvroSchema>,
     positional_field_matching: bool,
+    pub(crate) wall_clock: bool,
 }
 
 /// One file of a [`Dataset`].
@@ -152,6 +154,7 @@ impl Dataset {
             options: ReadOptions::default(),
             avro_schema: None,
             positional_field_matching: false,
+            wall_clock: false,
         };
         for root in paths {
             let root = options.storage.place(root.as_ref())?.entry()?;

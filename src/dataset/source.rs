@@ -9,9 +9,10 @@ use parquet::file::reader::Length;
 
 use super::DataFile;
 use super::parquet_file::ParquetFile;
-use crate::avro::container::MAGIC;
+use crate::avro::container::{Header, MAGIC};
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::catch_own_panic;
+use crate::policy::marks::Marks;
 use crate::reader::decoding::ReadRequest;
 use crate::store::Input;
 
@@ -132,6 +133,18 @@ impl InputFile {
             arrow_options,
             request,
         )?))
+    }
+
+    /// What `look` makes of the keys in the file's footer or header.
+    pub fn with_marks<T>(&self, look: impl FnOnce(&Marks) -> T) -> Result<T> {
+        Ok(match self {
+            Self::Parquet(file) => look(&Marks::Parquet(
+                file.metadata.stored_metadata().file_metadata(),
+            )),
+            Self::Avro(input) => look(&Marks::Avro(
+                &Header::read(&mut input.reader_at(0))?.entries,
+            )),
+        })
     }
 }
 

@@ -71,13 +71,16 @@ impl Dataset {
         let request = self.options.clone().into();
         let opened = InputFile::open(input.clone(), Default::default(), request)?;
         let is_avro = matches!(opened, InputFile::Avro(_));
-        let (schema, data_end) = match opened {
+        let (mut schema, data_end) = match &opened {
             InputFile::Parquet(parquet) => (parquet.metadata.schema().clone(), parquet.data_end()),
             InputFile::Avro(input) => (
                 self.avro_reader().build(input.reader_at(0))?.schema(),
                 input.len(),
             ),
         };
+        if let Some(step) = self.wall_clock_step(&opened, &schema)? {
+            schema = step.output_schema(&schema)?;
+        }
         let (remembering, remembered_bytes) = file.entry.remembering(&input, data_end);
         Ok(FileOutline {
             schema,

@@ -2,6 +2,7 @@
 
 pub(crate) mod created_by;
 mod decision;
+mod label_clock;
 pub(crate) mod marks;
 mod mode;
 mod read_options;
@@ -11,6 +12,7 @@ mod write_options;
 pub(crate) use created_by::CreatedBy;
 pub(crate) use decision::WallClockZone;
 pub use decision::{Decision, Reason, TimeZoneSource};
+pub(crate) use label_clock::LabelClock;
 pub use mode::RebaseMode;
 pub use read_options::ReadOptions;
 pub(crate) use read_options::{Fallback, Watcher};

@@ -83,6 +83,8 @@ pub struct WriteOptions {
     pub(crate) allow_truncation: bool,
     pub(crate) zoneless_as_wall_clock: bool,
     pub(crate) refuse_moved_labels: bool,
+    /// Set by a conversion that stores instants as timestamps without a zone.
+    pub(crate) as_wall_clocks: Option<super::LabelClock>,
 }
 
 const SETTINGS: &[Setting<WriteOptions>] = &[

@@ -12,6 +12,7 @@ use super::spark_2_4;
 use crate::arrays::leaves::Leaf;
 use crate::arrays::rule::Rule;
 use crate::arrays::ticks::{self, RAW_INT96};
+use crate::arrays::wall_clock::ToWallClock;
 use crate::calendar::shift::Scale;
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::retype::LeafType;
@@ -24,6 +25,7 @@ pub(crate) struct WriteLeaf {
     pub(super) path: String,
     pub(super) conversion: Option<Conversion>,
     pub(super) rule: Option<Rule>,
+    pub(super) to_wall_clock: Option<ToWallClock>,
     /// The Arrow type that the encoder gets, if not the caller's.
     pub(super) encoded: Option<DataType>,
     /// Set if the caller's type allows nulls, and the file's does not.
@@ -121,6 +123,12 @@ impl LeafPlanner {
             (other, None) if self.options.for_spark_2_4 => plan.substitute_for_spark(other),
             (_, None) => {}
         }
+        if let Some(clock) = &self.options.as_wall_clocks {
+            let instants = plan.encoded.as_ref().unwrap_or(leaf.value_type());
+            if let Some(step) = ToWallClock::new(&leaf.path, instants, clock)? {
+                plan.store_as_wall_clock(step);
+            }
+        }
         Ok(plan)
     }
 
@@ -142,6 +150,7 @@ impl LeafPlanner {
             path: leaf.path.clone(),
             conversion: None,
             rule: None,
+            to_wall_clock: None,
             encoded: None,
             refuses_nulls: false,
             declared: None,
@@ -274,9 +283,27 @@ impl WriteLeaf {
         self.changes_spark_type = was.is_none();
     }
 
+    fn store_as_wall_clock(&mut self, step: ToWallClock) {
+        let logical = match step.unit() {
+            // Parquet has no seconds, and stores them as bare numbers.
+            TimeUnit::Second => None,
+            TimeUnit::Millisecond => Some(LogicalType::timestamp(false, basic::TimeUnit::MILLIS)),
+            TimeUnit::Microsecond => Some(LogicalType::timestamp(false, basic::TimeUnit::MICROS)),
+            TimeUnit::Nanosecond => Some(LogicalType::timestamp(false, basic::TimeUnit::NANOS)),
+        };
+        self.parquet = Some(LeafType::new(Physical::INT64, logical));
+        self.encoded = Some(step.output.clone());
+        self.declared = Some(step.output.clone());
+        self.changes_spark_type = true;
+        self.to_wall_clock = Some(step);
+    }
+
     /// `None` if values go to the encoder as they are.
     pub fn into_op(self) -> Option<Self> {
-        let has_work = self.conversion.is_some() || self.rule.is_some() || self.refuses_nulls;
+        let has_work = self.conversion.is_some()
+            || self.rule.is_some()
+            || self.to_wall_clock.is_some()
+            || self.refuses_nulls;
         has_work.then_some(self)
     }
 
@@ -288,6 +315,7 @@ impl WriteLeaf {
     /// Whether the stored values may be in another order than the caller's, or may merge.
     pub fn may_reorder(&self) -> bool {
         self.is_rebased()
+            || self.to_wall_clock.is_some()
             || matches!(
                 self.conversion,
                 Some(Conversion::Instant(_) | Conversion::MillisToDays)

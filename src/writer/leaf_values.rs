@@ -25,6 +25,7 @@ impl LeafOp for WriteLeaf {
 
     fn leaves_alone(&self, array: &dyn Array) -> bool {
         self.conversion.is_none()
+            && self.to_wall_clock.is_none()
             && !self.refuses_nulls
             && self
                 .rule
@@ -59,6 +60,9 @@ impl WriteLeaf {
             let (rebased, moved) = rule.run(array, visibility)?;
             self.moved_labels.fetch_add(moved, Ordering::Relaxed);
             array = rebased;
+        }
+        if let Some(step) = &self.to_wall_clock {
+            return step.apply(array, visibility);
         }
         if self.encoded == Some(RAW_INT96) {
             return ticks::join_int96(&array, &extra_nanos);

@@ -1,11 +1,10 @@
 //! Ties a converted file to the input and the options that it was made from.
 
 use super::ConvertOptions;
-use crate::avro::container::Header;
 use crate::dataset::Dataset;
 use crate::dataset::source::InputFile;
 use crate::error::Result;
-use crate::policy::marks::{Marks, SOURCE};
+use crate::policy::marks::SOURCE;
 use crate::store::Entry;
 
 pub(super) fn checksum(bytes: &[u8]) -> u32 {
@@ -27,6 +26,9 @@ pub(super) fn of_options(dataset: &Dataset, options: &ConvertOptions) -> String 
     }
     if let Some(codec) = options.compression {
         stamp.push_str(&format!(" codec={codec}"));
+    }
+    if dataset.wall_clock {
+        stamp.push_str(" wall-clock");
     }
     stamp
 }
@@ -85,16 +87,13 @@ pub(super) fn found(output: &Entry) -> Result<Option<String>> {
 }
 
 fn read(output: &Entry) -> Result<Option<String>> {
-    Ok(
-        match InputFile::open(output.open()?, Default::default(), Default::default())? {
-            InputFile::Parquet(file) => {
-                Marks::Parquet(file.metadata.stored_metadata().file_metadata())
-                    .get(SOURCE)
-                    .map(str::to_owned)
-            }
-            InputFile::Avro(input) => Marks::Avro(&Header::read(&mut input.reader_at(0))?.entries)
-                .get(SOURCE)
-                .map(str::to_owned),
-        },
-    )
+    of_file(&InputFile::open(
+        output.open()?,
+        Default::default(),
+        Default::default(),
+    )?)
+}
+
+pub(super) fn of_file(file: &InputFile) -> Result<Option<String>> {
+    file.with_marks(|marks| marks.get(SOURCE).map(str::to_owned))
 }

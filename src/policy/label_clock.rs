@@ -1,0 +1,60 @@
+//! The zone in which a file's instants show the labels that people entered.
+
+use super::marks::{HIVE_TIME_ZONE, Marks, SOURCE};
+use super::{Decision, ReadOptions, RebaseMode};
+use crate::calendar::zone::TimeZone;
+use crate::error::{Error, ErrorKind, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct LabelClock {
+    zone: Option<TimeZone>,
+    /// Before 1900, Spark's offsets differ from today's tzdb in some zones. Values that were rebased follow Spark's.
+    follows_sparks_table: bool,
+    /// Whether the zone is the fallback of the options.
+    pub is_guess: bool,
+}
+
+impl LabelClock {
+    /// The zone that the file records wins over that of the options, as it does for rebasing.
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
+    pub fn of(marks: &Marks, options: &ReadOptions) -> Self {
+        let decision = Decision::new(marks, options);
+        let mut zone = decision.time_zone().cloned();
+        let mut is_guess = decision.fallback.is_some();
+        // Hive may rebase in UTC, but its labels are in the zone that it records.
+        if let Some(hives) = marks.get(HIVE_TIME_ZONE).and_then(TimeZone::from_footer)
+            && !(options.ignore_footer && options.time_zone.is_some())
+        {
+            zone = Some(hives);
+            is_guess = false;
+        }
+        let modes = [
+            decision.datetime_rebase_mode(),
+            decision.int96_rebase_mode(),
+        ];
+        let is_rebased = modes.contains(&RebaseMode::Legacy) || marks.get(SOURCE).is_some();
+        Self {
+            follows_sparks_table: is_rebased && zone.as_ref() == decision.time_zone(),
+            zone,
+            is_guess,
+        }
+    }
+
+    pub fn zone(&self) -> Result<&TimeZone> {
+        self.zone.as_ref().ok_or_else(|| {
+            Error::new(
+                ErrorKind::MissingTimeZone,
+                "the file records no zone for its wall clocks",
+            )
+            .with_advice("set `time_zone` to the one that they were entered in")
+        })
+    }
+
+    /// The UTC offset in seconds at a proleptic instant.
+    pub fn offset_at(&self, second: i64) -> Result<i64> {
+        if self.follows_sparks_table {
+            return self.zone()?.legacy_offset_at(second);
+        }
+        self.zone()?.offset_at(second)
+    }
+}
