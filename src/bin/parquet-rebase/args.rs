@@ -71,7 +71,7 @@ impl Reading {
             return self.options();
         };
         let warning = format!(
-            "warning: a legacy file names no known time zone, so {zone} is assumed; set --time-zone to the writer's"
+            "warning: a file names no known time zone, so {zone} is assumed; set --time-zone to the writer's"
         );
         self.options()
             .with_fallback_time_zone(zone, move || WARNED.call_once(|| message::note(&warning)))

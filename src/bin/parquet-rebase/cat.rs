@@ -12,16 +12,15 @@ use parquet_rebase::{Predicate, PruneMetrics};
 use crate::args::{Avro, Partitions, Reading};
 use crate::finding::Finding;
 use crate::message;
-use crate::print::{self, Format};
+use crate::print::Printing;
 
 #[derive(Args)]
 pub struct Cat {
     /// Files, folders and URLs, read as one table
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// How rows are printed
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    #[command(flatten)]
+    printing: Printing,
     /// Only these columns, in this order
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     columns: Option<Vec<String>>,
@@ -53,9 +52,10 @@ impl Cat {
         self.partitions.check_names([&dataset])?;
         let dataset = self.avro.apply_to(self.partitions.apply_to(dataset)?)?;
 
-        let mut scan = dataset.scan(options)?;
-        print::rows(
-            self.format,
+        let mut scan = dataset
+            .with_wall_clock(self.printing.wall_clock)
+            .scan(options)?;
+        self.printing.print(
             &scan.schema(),
             scan.by_ref().map(|batch| Ok(batch?)),
             &self.reading,

@@ -1,12 +1,14 @@
-//! Prints rows in one of three formats.
+//! Prints rows in the format that the user chooses.
 
+mod cells;
+mod csv;
 mod jsonl;
 mod table;
 
 use std::io::{BufWriter, Write};
 
 use anyhow::Result;
-use clap::ValueEnum;
+use clap::{Args, ValueEnum};
 use parquet_rebase::arrow::array::{Array, AsArray, RecordBatch};
 use parquet_rebase::arrow::compute::cast;
 use parquet_rebase::arrow::datatypes::{DataType, Int64Type, Schema, TimeUnit};
@@ -15,6 +17,7 @@ use parquet_rebase::arrow::ipc::writer::StreamWriter;
 use parquet_rebase::calendar::Label;
 
 use crate::args::Reading;
+use cells::Cells;
 
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
 const MILLIS_PER_DAY: i64 = 86_400_000;
@@ -24,35 +27,54 @@ pub enum Format {
     /// For people, with wall clocks in --time-zone
     #[default]
     Table,
+    /// For spreadsheets, with wall clocks in --time-zone
+    Csv,
     /// One JSON object a row, with instants in UTC
     Jsonl,
     /// An Arrow IPC stream
     Arrow,
 }
 
-pub fn rows(
+#[derive(Args)]
+pub struct Printing {
+    /// How rows are printed
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
-    schema: &Schema,
-    batches: impl Iterator<Item = Result<RecordBatch>>,
-    reading: &Reading,
-) -> Result<()> {
-    let mut out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, std::io::stdout().lock());
-    match format {
-        Format::Table => table::print(schema, batches, reading.display_zone(), &mut out)?,
-        Format::Jsonl => {
-            for batch in batches {
-                jsonl::print(batch?, &mut out)?;
+    /// Gives timestamps without a zone, as they were entered: in the zone that a file records, or else in --time-zone
+    #[arg(long)]
+    pub wall_clock: bool,
+    /// In CSV, puts no ' before text that a spreadsheet would run as a formula
+    #[arg(long)]
+    raw_cells: bool,
+}
+
+impl Printing {
+    pub fn print(
+        &self,
+        schema: &Schema,
+        batches: impl Iterator<Item = Result<RecordBatch>>,
+        reading: &Reading,
+    ) -> Result<()> {
+        let mut out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, std::io::stdout().lock());
+        let cells = Cells::new(reading.display_zone());
+        match self.format {
+            Format::Table => table::print(schema, batches, &cells, &mut out)?,
+            Format::Csv => csv::print(schema, batches, &cells, self.raw_cells, &mut out)?,
+            Format::Jsonl => {
+                for batch in batches {
+                    jsonl::print(batch?, &mut out)?;
+                }
+            }
+            Format::Arrow => {
+                let mut writer = StreamWriter::try_new(&mut out, schema)?;
+                for batch in batches {
+                    writer.write(&batch?)?;
+                }
+                writer.finish()?;
             }
         }
-        Format::Arrow => {
-            let mut writer = StreamWriter::try_new(&mut out, schema)?;
-            for batch in batches {
-                writer.write(&batch?)?;
-            }
-            writer.finish()?;
-        }
+        Ok(out.flush()?)
     }
-    Ok(out.flush()?)
 }
 
 /// The values of a date or timestamp array, or `None` for another type.

@@ -26,7 +26,7 @@ use parquet_rebase::dataset::{DataFile, Dataset};
 use crate::args::{Partitions, Reading};
 use crate::finding::Finding;
 use crate::message;
-use crate::print::{self, Format};
+use crate::print::Printing;
 use partitions::SimpleSelect;
 
 /// The planner recurses over the query, and a command line holds up to 128 KiB of it.
@@ -40,9 +40,8 @@ pub struct Sql {
     /// A file, a folder or a URL as a table. Repeat a name to add paths to it
     #[arg(long = "table", value_name = "NAME=PATH", value_parser = name_and_path)]
     tables: Vec<(String, PathBuf)>,
-    /// How rows are printed
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    #[command(flatten)]
+    printing: Printing,
     #[command(flatten)]
     partitions: Partitions,
     #[command(flatten)]
@@ -80,7 +79,7 @@ impl Sql {
         let schema = stream.schema();
         let batches =
             std::iter::from_fn(|| runtime.block_on(stream.next())).map(|batch| Ok(batch?));
-        print::rows(self.format, &schema, batches, &self.reading)?;
+        self.printing.print(&schema, batches, &self.reading)?;
         Ok(ExitCode::SUCCESS)
     }
 
@@ -111,7 +110,10 @@ impl Sql {
         }
         self.partitions.check_names(datasets.values())?;
         for dataset in datasets.values_mut() {
-            *dataset = self.partitions.apply_to(dataset.clone())?;
+            *dataset = self
+                .partitions
+                .apply_to(dataset.clone())?
+                .with_wall_clock(self.printing.wall_clock);
         }
         Ok(datasets)
     }
