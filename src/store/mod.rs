@@ -25,7 +25,7 @@ use crate::error::{Error, ErrorKind, Result};
 use input::Source;
 
 /// With its leading dot, such a name is not data to Spark, Hive or us.
-const TEMPORARY_PREFIX: &str = ".parquet-rebase-";
+pub(crate) const TEMPORARY_PREFIX: &str = ".parquet-rebase-";
 const TEMPORARY_SUFFIX: &str = ".tmp";
 
 /// A disk, a bucket or a cluster. Each path is whole, as the user would write it.
@@ -49,7 +49,7 @@ trait Store: Debug + Send + Sync {
     /// A text that changes whenever the file does. Converted files carry it, so it is a format.
     fn fingerprint(&self, path: &Path, status: &Status) -> Result<String>;
 
-    /// Starts the file `target`, with the permissions of `like`.
+    /// Starts the file `target`, with the permissions of `like`. If `like` is `target` itself, the owner stays too.
     fn stage(&self, target: &Path, like: Option<&Path>, overwrite: bool)
     -> Result<Box<dyn Staged>>;
 
@@ -58,6 +58,9 @@ trait Store: Debug + Send + Sync {
 
     /// Removes a file for good. It is no error if there is none.
     fn remove(&self, path: &Path) -> Result<()>;
+
+    /// Removes a folder if the store has folders and this one is empty. It may as well stay, so nothing is an error.
+    fn remove_empty_folder(&self, folder: &Path);
 
     /// Keeps other runs from writing to a file or a folder, and clears away what a killed run left in the folder.
     fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>>;
@@ -146,6 +149,10 @@ impl Place {
     }
 
     pub fn join(&self, relative: impl AsRef<Path>) -> Self {
+        // Joining nothing would add a slash.
+        if relative.as_ref().as_os_str().is_empty() {
+            return self.clone();
+        }
         self.with_path(self.path.join(relative))
     }
 
@@ -201,6 +208,10 @@ impl Place {
 
     pub fn remove(&self) -> Result<()> {
         self.named(self.store.remove(&self.path))
+    }
+
+    pub fn remove_empty_folder(&self) {
+        self.store.remove_empty_folder(&self.path);
     }
 
     pub fn claim(&self, is_folder: bool) -> Result<Box<dyn Claim>> {

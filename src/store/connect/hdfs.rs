@@ -138,6 +138,16 @@ impl FileSystem for Cluster {
         })
     }
 
+    fn try_to_copy_owner(&self, original: &Key, copy: &Key) -> Result<()> {
+        let owner = self.status(original)?.owner;
+        match self.call(copy, |hdfs, path| async move {
+            hdfs.set_owner(&path, Some(&owner), None).await
+        }) {
+            Err(error) if error.kind() == ErrorKind::Denied => Ok(()),
+            outcome => outcome,
+        }
+    }
+
     fn copy_permissions(&self, original: &Key, copy: &Key) -> Result<()> {
         let original = self.status(original)?;
         let mut mode = Mode::for_copy(original.permission.into(), original.isdir);

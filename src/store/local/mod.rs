@@ -102,6 +102,10 @@ impl Store for Disk {
         output::remove_for_good(path)
     }
 
+    fn remove_empty_folder(&self, folder: &Path) {
+        _ = std::fs::remove_dir(folder);
+    }
+
     fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>> {
         // Of two runs into one file, only one can rename its output to a free name.
         let lock = if is_folder {

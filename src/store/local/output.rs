@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
-use super::permissions::copy_permissions;
+use super::permissions::{copy_permissions, try_to_copy_owner};
 use super::status_of;
 use crate::error::Result;
 use crate::store::{Claim, Staged, Status, TEMPORARY_PREFIX, TEMPORARY_SUFFIX, claimed_by_another};
@@ -32,6 +32,9 @@ impl StagedFile {
         let file = builder.tempfile_in(folder_of(target))?;
         if let Some(like) = like {
             copy_permissions(like, file.path())?;
+            if like == target {
+                try_to_copy_owner(like, file.path());
+            }
         }
         Ok(Self {
             file,

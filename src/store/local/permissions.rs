@@ -37,3 +37,16 @@ pub(super) fn copy_permissions(original: &Path, copy: &Path) -> Result<()> {
 pub(super) fn copy_permissions(_original: &Path, _copy: &Path) -> Result<()> {
     Ok(())
 }
+
+/// Only the superuser may give a file away, so anyone else becomes the owner.
+#[cfg(unix)]
+pub(super) fn try_to_copy_owner(original: &Path, copy: &Path) {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    if let Ok(original) = original.metadata() {
+        _ = chown(copy, Some(original.uid()), None);
+    }
+}
+
+#[cfg(not(unix))]
+pub(super) fn try_to_copy_owner(_original: &Path, _copy: &Path) {}

@@ -46,6 +46,9 @@ pub(super) trait FileSystem: Send + Sync {
     fn create_folder(&self, key: &Key) -> Result<()>;
 
     fn copy_permissions(&self, original: &Key, copy: &Key) -> Result<()>;
+
+    /// It is no error if this user may not give a file away.
+    fn try_to_copy_owner(&self, original: &Key, copy: &Key) -> Result<()>;
 }
 
 fn key(url: &Path) -> Result<Key> {
@@ -233,6 +236,12 @@ impl Store for Bucket {
 
     fn remove(&self, path: &Path) -> Result<()> {
         self.delete(&key(path)?)
+    }
+
+    fn remove_empty_folder(&self, folder: &Path) {
+        if self.file_system.is_some() {
+            _ = self.remove(folder);
+        }
     }
 
     fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>> {

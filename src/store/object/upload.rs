@@ -112,6 +112,9 @@ impl Staged for StagedObject {
         let bucket = &self.upload.bucket;
         if let (Some(file_system), Some(like)) = (&bucket.file_system, &self.like) {
             file_system.copy_permissions(like, &self.upload.key)?;
+            if *like == self.target {
+                file_system.try_to_copy_owner(like, &self.upload.key)?;
+            }
         }
         if self.upload.key != self.target {
             match &self.uploaded {
