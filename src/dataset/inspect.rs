@@ -31,22 +31,7 @@ impl Dataset {
     /// # Errors
     /// If the file cannot be read.
     pub fn inspect(&self, file: &DataFile) -> Result<FileReport> {
-        about_file(file.path(), || {
-            let arrow_options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-            // Strings in a list are read with the dates beside them, and need not be UTF-8 for that.
-            let as_stored = ReadRequest {
-                text: TextHandling::AsBytes,
-                ..ReadOptions::as_stored().into()
-            };
-            let mut report = match InputFile::open(file.entry.open()?, arrow_options, as_stored)? {
-                InputFile::Parquet(parquet) => inspect_parquet(&parquet, &self.options)?,
-                InputFile::Avro(input) => inspect_avro(input, &self.options)?,
-            };
-            if report.is_affected() && is_named_as_bucket(file.path()) {
-                report.hints.push(Hint::Bucket);
-            }
-            Ok(report)
-        })
+        file.inspect(&self.options)
     }
 
     /// Inspects all files, many at a time, and shows each result to `on_file` in the order of [`Self::files`].
@@ -58,6 +43,29 @@ impl Dataset {
         on_file: impl FnMut(&DataFile, Result<FileReport>) -> Result<(), E>,
     ) -> Result<(), E> {
         self.work_in_order(|file| self.inspect(file), on_file)
+    }
+}
+
+impl DataFile {
+    pub(super) fn inspect(&self, options: &ReadOptions) -> Result<FileReport> {
+        about_file(self.path(), || {
+            let arrow_options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+            // Strings in a list are read with the dates beside them, and need not be UTF-8 for that.
+            let as_stored = ReadRequest {
+                text: TextHandling::AsBytes,
+                ..ReadOptions::as_stored().into()
+            };
+            let mut report = match InputFile::open(self.entry.open()?, arrow_options, as_stored)? {
+                InputFile::Parquet(parquet) => inspect_parquet(&parquet, options)?,
+                InputFile::Avro(input) => inspect_avro(input, options)?,
+            };
+            if report.is_affected() && is_named_as_bucket(self.path()) {
+                report.hints.push(Hint::Bucket);
+            }
+            report.table = self.table().to_owned();
+            report.bytes = self.size();
+            Ok(report)
+        })
     }
 }
 
@@ -84,6 +92,15 @@ fn inspect_parquet(file: &ParquetFile, options: &ReadOptions) -> Result<FileRepo
     }
 
     for group in 0..footer.num_row_groups() {
+        for (leaf, tally) in tallies.iter().enumerate() {
+            if let Some(tally) = tally {
+                tally.note_latest(
+                    footer.row_group(group).column(leaf),
+                    footer.file_metadata(),
+                    leaf,
+                );
+            }
+        }
         let read = leaves_to_read(footer, group, &tallies);
         if read.is_empty() {
             continue;
@@ -165,6 +182,7 @@ fn report(
 ) -> FileReport {
     let mut hints = BTreeSet::new();
     let mut columns = Vec::new();
+    let mut needs_wall_clock = false;
     for tally in tallies.into_iter().flatten() {
         let found = tally
             .found
@@ -177,6 +195,7 @@ fn report(
             hints.extend(found.hints);
             continue;
         }
+        needs_wall_clock |= found.leaves_years_1_to_9999;
         let is_int96 = tally.stored == Stored::Int96;
         hints.extend(
             found
@@ -201,6 +220,9 @@ fn report(
         hints.extend(Hint::against(zone, &hints));
     }
     FileReport {
+        table: Default::default(),
+        bytes: 0,
+        needs_wall_clock,
         format,
         writer: writer_of(marks),
         decision,

@@ -1,6 +1,7 @@
 //! What an inspection finds in a file.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use super::{Format, Hint};
 use crate::calendar::Label;
@@ -21,6 +22,12 @@ pub struct FileReport {
     pub columns: Vec<ColumnReport>,
     /// Guesses, from its sentinels and its name.
     pub hints: Vec<Hint>,
+    /// As [`DataFile::table`](super::DataFile::table) gives it.
+    pub table: PathBuf,
+    /// The length of the file.
+    pub bytes: u64,
+    /// Whether an instant lies outside the years 1 to 9999 in UTC, where Python's `datetime` cannot hold it.
+    pub needs_wall_clock: bool,
 }
 
 /// The ancient values of one date or timestamp column.

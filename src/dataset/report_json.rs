@@ -26,6 +26,9 @@ impl FileReport {
             "time_zone": decision.time_zone().map(ToString::to_string),
             "time_zone_source": decision.time_zone_source().map(source_name),
             "affected": self.is_affected(),
+            "table": self.table.to_string_lossy(),
+            "bytes": self.bytes,
+            "needs_wall_clock": self.needs_wall_clock,
             "columns": self.columns.iter().map(column_as_json).collect::<Value>(),
             "hints": self.hints.iter().map(hint_as_json).collect::<Value>(),
         });

@@ -17,6 +17,11 @@ use crate::footer::bounds::Trust;
 use crate::footer::stored::Stored;
 use crate::policy::Decision;
 
+/// 0001-01-01 and 10000-01-01 in the proleptic calendar, and how much earlier the first is in the hybrid one.
+const FIRST_DAY: i64 = -719_162;
+const END_DAY: i64 = 2_932_897;
+const HYBRID_LAG_DAYS: i64 = 2;
+
 pub(super) struct Tally {
     pub path: String,
     pub stored: Stored,
@@ -32,6 +37,8 @@ pub(super) struct Found {
     pub misread: u64,
     pub range: Option<(i64, i64)>,
     pub hints: BTreeSet<Hint>,
+    /// Whether an instant does, in UTC.
+    pub leaves_years_1_to_9999: bool,
 }
 
 impl Tally {
@@ -71,9 +78,33 @@ impl Tally {
             found.misread += times;
         }
         let read = stored + shift.unwrap_or(0);
+        let day = self.stored.scale().ticks_per_day();
+        let first_day = if shift.is_some() {
+            FIRST_DAY
+        } else {
+            FIRST_DAY - HYBRID_LAG_DAYS
+        };
+        found.leaves_years_1_to_9999 |= self.stored != Stored::Date && read < first_day * day;
         let (earliest, latest) = found.range.unwrap_or((read, read));
         found.range = Some((earliest.min(read), latest.max(read)));
         found.hints.extend(Hint::of(stored, self.stored.scale()));
+    }
+
+    fn is_past_9999(&self, value: i64) -> bool {
+        self.stored != Stored::Date && value >= END_DAY * self.stored.scale().ticks_per_day()
+    }
+
+    /// Takes the latest value from the statistics, since the chunk may never be decoded.
+    pub fn note_latest(&self, chunk: &ColumnChunkMetaData, file: &FileMetaData, leaf: usize) {
+        let bounds = chunk
+            .statistics()
+            .and_then(|statistics| Trust::new(file, leaf).integer_bounds(statistics));
+        if bounds.is_some_and(|(_, latest)| self.is_past_9999(latest)) {
+            self.found
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .leaves_years_1_to_9999 = true;
+        }
     }
 
     /// Whether statistics show that the chunk need not be decoded.
@@ -105,6 +136,8 @@ impl LeafOp for &Tally {
         for (index, &value) in values.iter().enumerate() {
             if value < scale.first_modern() {
                 self.count_ancient(value, visibility.of_value(&array, index) as u64, &mut found);
+            } else if self.is_past_9999(value) && visibility.of_value(&array, index) > 0 {
+                found.leaves_years_1_to_9999 = true;
             }
         }
         Ok(array)
