@@ -141,6 +141,14 @@ impl Error {
         self.0.kind
     }
 
+    /// Whether one option would settle both errors, as `time_zone` does for all the files of a table that lack a zone.
+    ///
+    /// A program can then report the first of many. Errors for which no option is the way out never have the same cause.
+    pub fn has_same_cause(&self, other: &Self) -> bool {
+        let names_an_option = self.0.advice.is_some_and(|advice| advice.contains('`'));
+        names_an_option && self.0.kind == other.0.kind && self.0.advice == other.0.advice
+    }
+
     /// Whether the bytes could not be had, so that nothing is known about them.
     #[cfg(feature = "dataset")]
     pub(crate) fn is_about_access(&self) -> bool {

@@ -8,7 +8,9 @@ use super::pipeline::Written;
 use super::{Codec, ConvertOptions};
 use crate::calendar::shift::Scale;
 use crate::dataset::hint::{BUCKET_REMEDY, is_named_as_bucket};
-use crate::dataset::{ColumnReport, DataFile, Dataset, Hint, Storage, Warning, WarningKind};
+use crate::dataset::{
+    ColumnReport, DataFile, Dataset, FileReport, Hint, Storage, Warning, WarningKind,
+};
 use crate::policy::{ReadOptions, RebaseMode, Watcher, WriteOptions};
 
 /// Collects what the stored timestamps of one file suggest about its writer's zone, while they are converted.
@@ -51,7 +53,7 @@ pub(super) fn about_types(
     options: &ConvertOptions,
 ) -> Vec<Warning> {
     let mut warnings = Vec::new();
-    if written.drops_int96 {
+    if written.drops_int96 && options.write.as_wall_clocks.is_none() {
         let message = "INT96 becomes a 64-bit timestamp, which Hive 2 cannot read and Impala shifts by its zone; \
                        set `timestamp_type` to int96 to keep it";
         warnings.push(Warning::new(WarningKind::Int96Dropped, input, message));
@@ -73,23 +75,31 @@ pub(super) fn about_buckets(
     file: &DataFile,
     write: &WriteOptions,
 ) -> Option<Warning> {
-    if !is_named_as_bucket(file.path()) {
+    if !is_named_as_bucket(file.path()) || !changes_values(&dataset.inspect(file).ok()?, write) {
         return None;
     }
-    let report = dataset.inspect(file).ok()?;
+    let message = format!("values changed in a file that is named as a bucket; {BUCKET_REMEDY}");
+    Some(Warning::new(
+        WarningKind::ChangedBuckets,
+        file.path(),
+        message,
+    ))
+}
+
+/// Whether the file of this `report` would store other numbers if it were written with `write`.
+pub(super) fn changes_values(report: &FileReport, write: &WriteOptions) -> bool {
     let has_same_zone = report.decision.time_zone() == write.output_time_zone.as_ref();
-    let has_changed = |column: &ColumnReport| {
-        if write.datetime_rebase_mode != RebaseMode::Legacy {
+    let changes = |column: &ColumnReport| {
+        let output_mode = match column.storage {
+            Storage::Int96 => write.int96_rebase_mode,
+            _ => write.datetime_rebase_mode,
+        };
+        if output_mode != RebaseMode::Legacy {
             return column.misread > 0;
         }
         let is_stored_alike =
             column.mode == RebaseMode::Legacy && (column.storage == Storage::Date || has_same_zone);
         column.ancient > 0 && !is_stored_alike
     };
-    let message = format!("values changed in a file that is named as a bucket; {BUCKET_REMEDY}");
-    report
-        .columns
-        .iter()
-        .any(has_changed)
-        .then(|| Warning::new(WarningKind::ChangedBuckets, file.path(), message))
+    report.columns.iter().any(changes)
 }

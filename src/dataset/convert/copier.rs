@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 
 use arrow::datatypes::SchemaRef;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ProjectionMask};
+use parquet::basic::{ConvertedType, LogicalType};
 use parquet::file::metadata::{KeyValue, ParquetMetaData};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnDescriptor;
@@ -13,13 +14,14 @@ use parquet::schema::types::ColumnDescriptor;
 use super::ConvertOptions;
 use super::chunk::Chunk;
 use super::properties::{CodecChoice, is_int96, keep_meaning_of_int96, properties_like};
-use super::treatment::{Treatment, Treatments};
+use super::treatment::{self, Treatment, Treatments};
 use crate::arrays::{BatchPlan, leaves};
 use crate::dataset::parquet_file::ParquetFile;
 
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::footer::damaged;
 use crate::footer::page_check::PageCheck;
+use crate::footer::stored::Stored;
 use crate::policy::marks::{Marks, SOURCE};
 use crate::policy::{CreatedBy, RebaseMode, TimestampType};
 use crate::store::{Input, Order};
@@ -66,7 +68,8 @@ impl ChunkCopier {
             .with_parquet_schema(footer.file_metadata().schema_descr().clone())
             .with_skip_arrow_metadata(!has_arrow_schema)
             .with_rebase_options(options.write.clone());
-        let keeps_int96 = options.write.int96_rebase_mode == RebaseMode::Legacy;
+        let keeps_types = options.is_in_place && options.write.as_wall_clocks.is_none();
+        let keeps_int96 = keeps_types || options.write.int96_rebase_mode == RebaseMode::Legacy;
         writer_options.origin.int96_becomes = Some(if keeps_int96 {
             TimestampType::Int96
         } else {
@@ -77,6 +80,9 @@ impl ChunkCopier {
 
         let mut layout = Layout::new(file.metadata.schema(), &writer_options)?;
         keep_meaning_of_int96(&file, &mut layout)?;
+        if options.is_in_place && !options.write.for_spark_2_4 {
+            refuse_narrowed_decimals(&file, &layout)?;
+        }
 
         Ok(Self {
             file,
@@ -112,6 +118,24 @@ impl ChunkCopier {
             .iter()
             .zip(self.layout.parquet.columns())
             .any(is_dropped)
+    }
+
+    /// Whether the output would differ from the input in the type of a timestamp, or in anything that Spark 2.4 needs.
+    pub fn changes_storage(&self) -> Result<bool> {
+        let columns = self.footer().file_metadata().schema_descr().columns();
+        for (column, output) in columns.iter().zip(self.layout.parquet.columns()) {
+            let is_retyped = column.physical_type() != output.physical_type()
+                || is_instant(column) != is_instant(output);
+            let is_timestamp = is_instant(column) || is_instant(output);
+            if is_timestamp && (is_retyped || Stored::of(column) != Stored::of(output)) {
+                return Ok(true);
+            }
+        }
+        if !self.codecs.for_spark_2_4 {
+            return Ok(false);
+        }
+        let is_retyped = self.layout.leaves.iter().any(|leaf| leaf.parquet.is_some());
+        Ok(is_retyped || !treatment::suits_spark_2_4(&self.file)?)
     }
 
     /// Why a file with the footer `output` is not what [`Self::write`] would give, as far as a footer shows.
@@ -239,4 +263,35 @@ impl ChunkCopier {
         }
         Ok(())
     }
+}
+
+fn is_instant(column: &ColumnDescriptor) -> bool {
+    match column.logical_type_ref() {
+        Some(LogicalType::Timestamp(kind)) => kind.is_adjusted_to_u_t_c,
+        _ => Stored::of(column).is_some_and(|stored| stored != Stored::Date),
+    }
+}
+
+/// The files that stay as they are would then store the column otherwise.
+fn refuse_narrowed_decimals(file: &ParquetFile, layout: &Layout) -> Result<()> {
+    for (column, output) in file
+        .metadata
+        .parquet_schema()
+        .columns()
+        .iter()
+        .zip(layout.parquet.columns())
+    {
+        let storage =
+            |column: &ColumnDescriptor| (column.physical_type(), column.type_length().max(0));
+        if column.converted_type() == ConvertedType::DECIMAL && storage(column) != storage(output) {
+            let error = Error::new(
+                ErrorKind::Unsupported,
+                "encoding this decimal anew would change its stored type",
+            );
+            return Err(error
+                .with_advice("leave `compression` out, or convert into a new folder")
+                .in_column(&column.path().string()));
+        }
+    }
+    Ok(())
 }

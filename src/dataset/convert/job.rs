@@ -1,168 +1,125 @@
-//! Converts one file of a dataset: skips it if it is done, and else writes, checks and renames its output.
+//! Converts one file into another place, unless that holds its finished output.
 
-use std::path::Path;
-
-use super::cautions::{self, SentinelWatch};
-use super::pipeline::{Conversion, Written};
+use super::conversion::Conversion;
+use super::markers::Markers;
 use super::places::{Places, refusal};
-use super::{ConvertOptions, Outcome, output, stamp};
-use crate::dataset::source::format_of;
+use super::progress::FileProgress;
+use super::run::Run;
+use super::{ConvertOptions, Outcome, cautions, stamp};
 use crate::dataset::{DataFile, Dataset, Format};
-use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Claim, Entry, Input, Kind, Place};
+use crate::error::Result;
+use crate::store::{Claim, Kind, Place};
 
 pub(super) struct Job<'a> {
     pub dataset: &'a Dataset,
     pub options: &'a ConvertOptions,
     pub places: &'a Places<'a>,
-    options_stamp: String,
+    pub markers: &'a Markers<'a>,
+    /// `None` in a dry run.
+    pub claim: Option<&'a dyn Claim>,
 }
 
-impl<'a> Job<'a> {
-    pub fn new(dataset: &'a Dataset, options: &'a ConvertOptions, places: &'a Places<'a>) -> Self {
-        Self {
-            dataset,
-            options,
-            places,
-            options_stamp: stamp::of_options(dataset, options),
-        }
-    }
+/// What is in the place of an output.
+#[derive(PartialEq)]
+enum Found {
+    Nothing,
+    FinishedWork,
+    FileThatMayGo,
+}
 
-    /// Whether an earlier run has converted one of these inputs into this place, with whatever options.
-    pub fn has_earlier_output(&self) -> bool {
-        let is_converted = |file: &DataFile| -> Result<bool> {
-            let found = stamp::found(&self.places.target(file).entry()?)?;
-            let of_input = stamp::expected(&file.entry, "")?;
-            Ok(found.is_some_and(|found| found.starts_with(&of_input)))
-        };
-        self.dataset
-            .files
-            .iter()
-            .any(|file| is_converted(file).unwrap_or(false))
-    }
-
-    /// `claim` is `None` in a dry run.
-    pub fn run(&self, file: &DataFile, claim: Option<&dyn Claim>) -> Result<Outcome> {
-        self.options.check_not_cancelled()?;
-        let target = self.places.target(file);
-        let stamp = stamp::expected(&file.entry, &self.options_stamp)?;
-        let input = file.entry.open()?;
-        let sentinels = SentinelWatch::default();
-        let read_options = sentinels.attached_to(&self.dataset.options);
-        let conversion = Conversion {
-            dataset: self.dataset,
-            format: self.format_of_output(&input, target.path())?,
-            input: Conversion::open_input(input, &read_options)?,
-            read_options,
-            options: self.options,
-            stamp: &stamp,
-        };
-        if self.is_done(&conversion, &target)? {
-            return Ok(Outcome::AlreadyDone);
-        }
-
-        let written = match claim {
-            Some(claim) => self.write(file, &conversion, claim)?,
-            None => conversion.rehearse()?,
-        };
-        let mut warnings = cautions::about_types(file.path(), &written, self.options);
-        warnings.extend(sentinels.warning(file.path(), &self.dataset.options));
-        if !self.options.dry_run {
-            warnings.extend(cautions::about_buckets(
-                self.dataset,
-                file,
-                &self.options.write,
-            ));
-        }
-        Ok(Outcome::Converted {
-            rows: written.rows,
-            moved_labels: written.moved_labels,
-            warnings,
-        })
-    }
-
-    fn format_of_output(&self, input: &Input, target: &Path) -> Result<Format> {
-        let own = format_of(input)?;
-        if self.places.is_folder {
-            return Ok(own);
-        }
-        Ok(
-            match target.extension().and_then(|extension| extension.to_str()) {
-                Some("parquet") => Format::Parquet,
-                Some("avro") => Format::Avro,
-                _ => own,
+impl Job<'_> {
+    /// Converts every file. After it is reported, `on_done` hears of each, and of whether it failed.
+    pub fn run_all(
+        &self,
+        run: &mut Run,
+        mut on_done: impl FnMut(&mut Run, &DataFile, bool) -> Result<()>,
+    ) -> Result<()> {
+        let work = |file: &DataFile, progress: &mut FileProgress| self.run(file, progress);
+        run.work_through(
+            self.dataset,
+            self.places.output,
+            self.claim,
+            work,
+            |run, file, outcome| {
+                let has_failed = outcome.is_err();
+                run.tell(file.path(), outcome.unwrap_or_else(Outcome::Failed));
+                on_done(run, file, has_failed)
             },
         )
     }
 
-    /// Whether `target` is this conversion's finished work. Anything else in its place is an error, unless it may go.
-    fn is_done(&self, conversion: &Conversion, target: &Place) -> Result<bool> {
+    fn run(&self, file: &DataFile, progress: &mut FileProgress) -> Result<Outcome> {
+        let target = self.places.target(file);
+        let mut conversion = Conversion::new(self.dataset, file, self.options)?;
+        match target.path().extension().filter(|_| !self.places.is_folder) {
+            Some(extension) if extension == "parquet" => conversion.format = Format::Parquet,
+            Some(extension) if extension == "avro" => conversion.format = Format::Avro,
+            _ => {}
+        }
+        let found = self.look_at(&target, &conversion)?;
+        if found == Found::FinishedWork {
+            return Ok(Outcome::AlreadyDone);
+        }
+        let Some(claim) = self.claim else {
+            return Ok(conversion.outcome(&conversion.rehearse()?, None));
+        };
+
+        self.markers.take_back_above(&file.relative)?;
+        if let Some(folder) = file.relative.parent() {
+            self.places.create_folders(folder)?;
+        }
+        let overwrite = self.options.overwrite || found == Found::FileThatMayGo;
+        let (staged, written) = conversion.stage(&target, overwrite, claim, progress)?;
+        conversion.commit(staged, &target, claim)?;
+        Ok(conversion.outcome(
+            &written,
+            cautions::about_buckets(self.dataset, file, &self.options.write),
+        ))
+    }
+
+    /// Anything at `target` that is neither this conversion's finished work nor may be replaced is an error.
+    fn look_at(&self, target: &Place, conversion: &Conversion) -> Result<Found> {
         let refused = |message, advice| refusal(message, advice, target.path());
         let Some(mut existing) = target.occupant()? else {
-            return Ok(false);
+            return Ok(Found::Nothing);
         };
         if matches!(existing.kind(), Kind::Folder | Kind::Special) {
             return Err(refused(
                 "this is not a regular file, so it is never replaced",
-                "move it away",
+                "choose another place",
             ));
         }
-        let objection = if self.places.is_folder {
+
+        let mut stamp = None;
+        if self.places.is_folder || self.options.sync {
             existing.start_opening();
-            if stamp::found(&existing)?.as_deref() == Some(conversion.stamp) {
-                match self.check(conversion, &existing) {
-                    Ok(()) => return Ok(true),
-                    Err(error) if error.is_about_access() => return Err(error),
-                    Err(error) => error,
-                }
-            } else {
-                let message =
-                    "the file exists, and was not made from this input with these options";
-                refused(message, "set `overwrite` to replace it")
+            stamp = stamp::found(&existing)?;
+        }
+        let is_mirrored = stamp
+            .as_deref()
+            .is_some_and(|stamp| !stamp::is_from_in_place(stamp));
+        let objection = if stamp.as_ref() == Some(&conversion.stamp) {
+            match conversion.check(&existing) {
+                Ok(()) => return Ok(Found::FinishedWork),
+                Err(error) if error.is_about_access() => return Err(error),
+                Err(error) => error,
             }
+        } else if self.places.is_folder {
+            let advice = if is_mirrored {
+                "set `sync` or `overwrite` to replace it"
+            } else {
+                "set `overwrite` to replace it"
+            };
+            refused(
+                "the file exists, and was not made from this input with these options",
+                advice,
+            )
         } else {
             refused("the file exists", "set `overwrite` to replace it")
         };
-        if self.options.overwrite {
-            Ok(false)
-        } else {
-            Err(objection)
+        if self.options.overwrite || (self.options.sync && is_mirrored) {
+            return Ok(Found::FileThatMayGo);
         }
-    }
-
-    fn check(&self, conversion: &Conversion, output: &Entry) -> Result<()> {
-        conversion.check_whole(output)?;
-        if self.options.verify {
-            conversion.verify(output)?;
-        }
-        Ok(())
-    }
-
-    fn write(
-        &self,
-        file: &DataFile,
-        conversion: &Conversion,
-        claim: &dyn Claim,
-    ) -> Result<Written> {
-        let target = self.places.target(file);
-        self.places.create_folders(file)?;
-        let mut staged = target.stage(Some(&file.entry.place), self.options.overwrite)?;
-        let written = conversion.write(output::Sink {
-            file: staged.as_mut(),
-            target: &target,
-            options: self.options,
-        })?;
-
-        claim.check()?;
-        let mut output = target.finish(staged.as_mut())?;
-        output.start_opening();
-        self.check(conversion, &output)?;
-        if stamp::expected(&file.entry.place.entry()?, &self.options_stamp)? != conversion.stamp {
-            let error = Error::new(ErrorKind::Io, "the file changed while it was converted");
-            return Err(error.with_advice("convert again when it is at rest"));
-        }
-        claim.check()?;
-        target.commit(staged)?;
-        Ok(written)
+        Err(objection)
     }
 }

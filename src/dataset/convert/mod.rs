@@ -1,41 +1,51 @@
-//! Converts a file, or mirrors a folder on all cores, so that a second run finishes what the first left.
+//! Converts a file or a folder into another, or in place.
 
+mod backup;
 mod cautions;
 mod chunk;
+mod conversion;
 mod copier;
+mod copy;
+mod in_place;
 mod job;
+mod markers;
+mod mirror;
 mod options;
 mod outcome;
-mod output;
 mod pipeline;
 mod places;
+mod progress;
 mod properties;
+mod run;
 mod stamp;
+mod strays;
+mod survey;
+mod tables;
 mod treatment;
 mod verify;
 
-use std::collections::HashSet;
-use std::ops::ControlFlow;
 use std::path::Path;
 
 pub use options::{Codec, ConvertOptions};
 pub use outcome::{ConvertSummary, Outcome};
 
+use super::Dataset;
 use super::source::about_file;
-use super::{DataFile, Dataset, listing};
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Claim, Entry};
+use crate::policy::TimestampType;
+use crate::store::Entry;
+use backup::Backup;
 use job::Job;
-use places::Places;
-
-const SUCCESS_MARKER: &str = "_SUCCESS";
+use markers::Markers;
+use places::{Places, refusal};
+use run::Run;
 
 impl Dataset {
     /// Converts a dataset of one file into the file `output`, or mirrors one of a folder into the folder `output`.
     ///
-    /// Each file is synced and renamed into place, and `on_file` hears of it. One that fails does not stop the
-    /// others. A folder gets `_SUCCESS` last, and only if none failed. Files keep their format, unless a single
-    /// `output` ends in the other's extension.
+    /// Each file is checked and then put in place whole, and `on_file` hears of it. One that fails does not stop the
+    /// others. A folder gets `_SUCCESS` last, and only if none failed; so does each table in it that has one. Files keep
+    /// their format, unless a single `output` ends in the other's extension.
     ///
     /// # Errors
     /// If the options are invalid, the dataset has several paths, or `output` overlaps the input, holds other data files
@@ -45,115 +55,123 @@ impl Dataset {
         &self,
         output: impl AsRef<Path>,
         options: &ConvertOptions,
-        on_file: impl FnMut(&Path, &Outcome),
+        mut on_file: impl FnMut(&Path, &Outcome),
     ) -> Result<ConvertSummary> {
-        options.write.validate()?;
+        self.check_options(options)?;
         let output = self.opening.storage.place(output.as_ref())?;
-        let [input] = self.roots.as_slice() else {
-            let error = Error::new(
-                ErrorKind::InvalidOption,
-                "a conversion takes one input path",
-            );
-            return Err(error.in_file(output.path()));
-        };
-        if !self.left_out.is_empty() {
-            let error = Error::new(
-                ErrorKind::InvalidOption,
-                "a conversion takes all files of its input",
-            );
-            return Err(error.in_file(input.path()));
+        if output
+            .path()
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
+        {
+            let advice = "for CSV, use the command cat with `format` csv";
+            return Err(refusal(
+                "a conversion writes Parquet or Avro",
+                advice,
+                output.path(),
+            ));
         }
+        let input = self
+            .only_root()
+            .map_err(|error| error.in_file(output.path()))?;
         let places = about_file(output.path(), || Places::new(input, &output))?;
         self.require_files()?;
-        let job = Job::new(self, options, &places);
 
-        let checked = about_file(output.path(), || places.check_targets(&self.files));
-        if options.dry_run {
-            checked?;
-            return run_all(&job, None, on_file);
+        let mut run = Run::new(options, &mut on_file);
+        if places.is_folder {
+            mirror::mirror(self, &places, options, &mut run)?;
+            return Ok(run.summary);
         }
-        if !places.is_folder {
-            return run_all(&job, Some(output.claim(false)?.as_ref()), on_file);
-        }
-        let marker = output.join(SUCCESS_MARKER);
-        // A refused run must not leave its folder looking finished. Another table's folder is not ours to touch.
-        if let Err(refusal) = checked {
-            if job.has_earlier_output() {
-                marker.remove()?;
-            }
-            return Err(refusal);
-        }
-
-        output.create_folder(places.input)?;
-        let claim = output.claim(true)?;
-        marker.remove()?;
-        let summary = run_all(&job, Some(claim.as_ref()), on_file)?;
-        if summary.failed == 0 {
-            self.check_same_files(input)?;
-            claim.check()?;
-            output::write_marker(&marker)?;
-        }
-        Ok(summary)
+        let claim = if options.dry_run {
+            None
+        } else {
+            Some(output.claim(false)?)
+        };
+        let markers = Markers::new(&output, &[]);
+        let job = Job {
+            dataset: self,
+            options,
+            places: &places,
+            markers: &markers,
+            claim: claim.as_deref(),
+        };
+        job.run_all(&mut run, |_, _, _| Ok(()))?;
+        Ok(run.summary)
     }
 
-    /// `_SUCCESS` says that the output is the whole table, so the input must still be what was listed.
-    fn check_same_files(&self, input: &Entry) -> Result<()> {
-        let now = listing::list(input, &self.opening)?.files;
-        if now
-            .iter()
-            .map(DataFile::path)
-            .eq(self.files.iter().map(DataFile::path))
-        {
-            return Ok(());
-        }
-        let error = Error::new(
-            ErrorKind::Io,
-            "the folder gained or lost a file while it was converted",
-        );
-        Err(error
-            .with_advice("convert again when it is at rest")
-            .in_file(input.path()))
+    /// Rewrites the files whose values or timestamp types have to change, each under its own name, and leaves the rest.
+    ///
+    /// Each new file is verified, and its original is copied into the folder `backup`, before it takes the original's
+    /// place. With `None`, the original is lost. A second run changes nothing. A table is refused if a stored 0001-01-01
+    /// contradicts the zone in the rebase options.
+    ///
+    /// ```
+    /// use parquet_rebase::WriteOptions;
+    /// use parquet_rebase::dataset::{ConvertOptions, Dataset};
+    ///
+    /// let (table, backup) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    /// std::fs::copy("testdata/spark-4.3.0-legacy-int96.parquet", table.path().join("legacy"))?;
+    /// std::fs::copy("testdata/spark-4.3.0-corrected-micros.parquet", table.path().join("corrected"))?;
+    ///
+    /// let options = ConvertOptions::new(WriteOptions::new());
+    /// let summary = Dataset::open([&table])?.convert_in_place(Some(backup.path()), &options, |_, _| {})?;
+    /// assert_eq!((summary.converted, summary.unaffected), (1, 1));
+    /// assert!(backup.path().join("legacy").exists());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the options are invalid, the dataset has several paths, `backup` overlaps it, or the conversion is cancelled.
+    pub fn convert_in_place(
+        &self,
+        backup: Option<&Path>,
+        options: &ConvertOptions,
+        mut on_file: impl FnMut(&Path, &Outcome),
+    ) -> Result<ConvertSummary> {
+        self.check_options(options)?;
+        let root = self.only_root()?;
+        self.require_files()?;
+        let mut options = options.clone().with_verify(true);
+        options.is_in_place = true;
+
+        let place = match backup {
+            Some(folder) => Some(Backup::place_in(self.opening.storage.place(folder)?, root)),
+            None => None,
+        };
+        let backup = place
+            .as_ref()
+            .map(|place| Backup::new(root, place))
+            .transpose()?;
+        let mut run = Run::new(&options, &mut on_file);
+        in_place::repair(self, root, backup.as_ref(), &options, &mut run)?;
+        Ok(run.summary)
     }
-}
 
-/// Converts the files on all cores, and reports each on this thread.
-fn run_all(
-    job: &Job,
-    claim: Option<&dyn Claim>,
-    mut on_file: impl FnMut(&Path, &Outcome),
-) -> Result<ConvertSummary> {
-    let dataset = job.dataset;
-    let requests = dataset
-        .concurrent_requests()
-        .max(job.places.output.concurrent_requests());
-    let mut summary = ConvertSummary::default();
-    let mut causes_told = HashSet::new();
-    let mut stopped_by = None;
-    let take = |position: usize, outcome: Result<Outcome>| {
-        let mut outcome = outcome.unwrap_or_else(Outcome::Failed);
-        match &mut outcome {
-            Outcome::Failed(error) if error.kind() == ErrorKind::Cancelled => {
-                stopped_by = Some(error.clone());
-                return ControlFlow::Break(());
-            }
-            Outcome::Converted { warnings, .. } => {
-                warnings.retain(|warning| causes_told.insert(warning.kind()))
-            }
-            _ => {}
+    fn check_options(&self, options: &ConvertOptions) -> Result<()> {
+        options.write.validate()?;
+        let needs_instants =
+            options.write.is_legacy() || options.write.timestamp_type == Some(TimestampType::Int96);
+        if self.wall_clock && (needs_instants || options.write.for_spark_2_4) {
+            let error = Error::new(
+                ErrorKind::InvalidOption,
+                "neither INT96 nor a legacy file can hold wall clocks",
+            );
+            return Err(error.with_advice("leave `wall_clock` out"));
         }
-        summary.add(&outcome);
-        on_file(dataset.files[position].path(), &outcome);
-        // Without the claim, every other file would fail too.
-        if stopped_by.is_none()
-            && let Some(Err(error)) = claim.map(Claim::check)
-        {
-            stopped_by = Some(error.in_file(job.places.output.path()));
-            return ControlFlow::Break(());
-        }
-        ControlFlow::Continue(())
-    };
-    dataset.work_on_files(dataset.workers(requests), |file| job.run(file, claim), take)?;
+        Ok(())
+    }
 
-    job.options.check_not_cancelled()?;
-    stopped_by.map_or(Ok(summary), Err)
+    fn only_root(&self) -> Result<&Entry> {
+        match self.roots.as_slice() {
+            [root] if self.left_out.is_empty() => Ok(root),
+            [_] => Err(Error::new(
+                ErrorKind::InvalidOption,
+                "a conversion takes all files of its input",
+            )),
+            _ => Err(Error::new(
+                ErrorKind::InvalidOption,
+                "a conversion takes one input path",
+            )),
+        }
+    }
 }

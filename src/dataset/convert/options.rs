@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parquet::basic::Compression;
 
+use super::progress::OnProgress;
 use crate::avro::CompressionCodec;
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::WriteOptions;
@@ -19,6 +20,11 @@ pub struct ConvertOptions {
     pub(super) overwrite: bool,
     pub(super) verify: bool,
     pub(super) dry_run: bool,
+    pub(super) sync: bool,
+    pub(super) trusts_time_zone: bool,
+    /// Set by the conversion itself.
+    pub(super) is_in_place: bool,
+    pub(super) on_progress: Option<OnProgress>,
     cancel_flag: Arc<AtomicBool>,
 }
 
@@ -32,6 +38,10 @@ impl ConvertOptions {
             overwrite: false,
             verify: false,
             dry_run: false,
+            sync: false,
+            trusts_time_zone: false,
+            is_in_place: false,
+            on_progress: None,
             cancel_flag: Arc::default(),
         }
     }
@@ -59,6 +69,31 @@ impl ConvertOptions {
     /// Checks footers, schemas and existing files, and writes nothing.
     pub fn with_dry_run(self, dry_run: bool) -> Self {
         Self { dry_run, ..self }
+    }
+
+    /// Makes a mirror follow its input: outputs of ours are redone if their input has changed, and removed if it is gone.
+    ///
+    /// A file that no conversion wrote is never removed.
+    pub fn with_sync(self, sync: bool) -> Self {
+        Self { sync, ..self }
+    }
+
+    /// Converts in place even if a stored 0001-01-01 contradicts the zone in the rebase options.
+    pub fn with_trust_time_zone(self, trusts_time_zone: bool) -> Self {
+        Self {
+            trusts_time_zone,
+            ..self
+        }
+    }
+
+    /// Calls `on_progress` often, from any thread, with the bytes of input that are done and with their total.
+    ///
+    /// A conversion in place counts twice: first through all files as it inspects them, then through those that it rewrites.
+    pub fn with_progress(self, on_progress: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        Self {
+            on_progress: Some(OnProgress::new(on_progress)),
+            ..self
+        }
     }
 
     /// Stops the conversion soon after `cancel_flag` is set, from any thread, with [`ErrorKind::Cancelled`].

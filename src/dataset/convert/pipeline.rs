@@ -4,20 +4,18 @@ use std::io::{BufWriter, Write};
 
 use arrow::array::RecordBatchReader;
 use arrow::datatypes::SchemaRef;
-use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::basic::{Compression, ConvertedType};
-use parquet::file::metadata::PageIndexPolicy;
 use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnDescriptor;
 
-use super::ConvertOptions;
+use super::conversion::Conversion;
 use super::copier::ChunkCopier;
 use crate::arrays::{BatchPlan, leaves};
 use crate::avro::container::Header;
 use crate::avro::{AvroSchema, AvroWriter, AvroWriterBuilder, CompressionCodec};
+use crate::dataset::Format;
 use crate::dataset::parquet_file::ParquetFile;
 use crate::dataset::source::{Batches, InputFile, boxed};
-use crate::dataset::{Dataset, Format};
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::stored::Stored;
 use crate::policy::marks::{self, Marks, SOURCE, is_calendar_key};
@@ -30,18 +28,6 @@ use crate::writer::{ArrowWriter, ArrowWriterOptions};
 const WRITE_BUFFER_BYTES: usize = 1 << 20;
 /// Avro has no row groups to follow. This is parquet-mr's default size, and bounds the writer's memory.
 const ROW_GROUP_BYTES: usize = 128 << 20;
-
-/// One input, and what is to become of it.
-pub(super) struct Conversion<'a> {
-    pub dataset: &'a Dataset,
-    pub read_options: ReadOptions,
-    /// From [`Self::open_input`].
-    pub input: InputFile,
-    /// Of the output.
-    pub format: Format,
-    pub options: &'a ConvertOptions,
-    pub stamp: &'a str,
-}
 
 /// What a conversion has written, or in a rehearsal would write.
 #[derive(Default)]
@@ -69,12 +55,6 @@ struct Rows {
 }
 
 impl Conversion<'_> {
-    pub fn open_input(input: Input, options: &ReadOptions) -> Result<InputFile> {
-        let with_index =
-            ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
-        InputFile::open(input, with_index, request(options, TextHandling::AsBytes))
-    }
-
     pub fn prepare<W: Write + Send>(&self, sink: W) -> Result<Pipeline<W>> {
         let rows = match self.input.clone() {
             InputFile::Parquet(file) => {
@@ -84,7 +64,7 @@ impl Conversion<'_> {
                     .schema()
                     .clone();
                 if self.format == Format::Parquet {
-                    let copier = ChunkCopier::new(file, schema_with_text, self.options)?;
+                    let copier = ChunkCopier::new(file, schema_with_text, &self.options)?;
                     return Ok(Pipeline::Chunks(Box::new(copier), sink));
                 }
                 self.rows_of_parquet(&file, schema_with_text)?
@@ -182,7 +162,9 @@ impl Conversion<'_> {
             .with_rebase_options(self.options.write.clone())
             .with_compression(self.avro_codec(rows.avro_header.as_ref())?);
         builder.schema_with_text = rows.schema_with_text.clone();
-        builder.entries.push((SOURCE.to_owned(), self.stamp.into()));
+        builder
+            .entries
+            .push((SOURCE.to_owned(), self.stamp.clone().into()));
         let Some(header) = &rows.avro_header else {
             return Ok(builder);
         };
@@ -241,7 +223,7 @@ impl Conversion<'_> {
             Pipeline::Chunks(copier, sink) => {
                 written.rows = copier.file.rows();
                 written.drops_int96 = copier.drops_int96();
-                copier.write(sink, self.stamp)?
+                copier.write(sink, &self.stamp)?
             }
             Pipeline::ToParquet(batches, mut writer) => {
                 for batch in batches {
@@ -268,7 +250,7 @@ impl Conversion<'_> {
 }
 
 /// The way through raw INT96 is the one that shows digits below a microsecond.
-fn request(options: &ReadOptions, text: TextHandling) -> ReadRequest {
+pub(super) fn request(options: &ReadOptions, text: TextHandling) -> ReadRequest {
     ReadRequest {
         raw_int96: true,
         text,

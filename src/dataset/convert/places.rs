@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::dataset::DataFile;
-use crate::dataset::listing::Entries;
+use crate::dataset::listing::Listing;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Entry, Kind, Place};
 
@@ -14,7 +14,7 @@ pub(super) struct Places<'a> {
     pub input: &'a Place,
     pub output: &'a Place,
     pub is_folder: bool,
-    has_output_folder: bool,
+    pub has_output_folder: bool,
 }
 
 impl<'a> Places<'a> {
@@ -60,9 +60,9 @@ impl<'a> Places<'a> {
         }
     }
 
-    /// Makes the folders above the target of `file`, each with the permissions of the one that it mirrors.
-    pub fn create_folders(&self, file: &DataFile) -> Result<()> {
-        let innermost_first: Vec<&Path> = file.relative.ancestors().skip(1).collect();
+    /// Makes this folder below the output and those above it, each with the permissions of the one that it mirrors.
+    pub fn create_folders(&self, relative: &Path) -> Result<()> {
+        let innermost_first: Vec<&Path> = relative.ancestors().collect();
         for relative in innermost_first.into_iter().rev() {
             self.output
                 .join(relative)
@@ -71,24 +71,16 @@ impl<'a> Places<'a> {
         Ok(())
     }
 
-    /// Everything that can be known about the targets of a folder before one is written.
-    pub fn check_targets(&self, files: &[DataFile]) -> Result<()> {
-        if !self.is_folder {
-            return Ok(());
-        }
-        self.refuse_links_between(files)?;
-        if self.has_output_folder {
-            self.refuse_strays(files)?;
-        }
-        Ok(())
-    }
-
-    fn refuse_links_between(&self, files: &[DataFile]) -> Result<()> {
+    /// `files` are those that will be written, and `source` is all that the input folder holds.
+    pub fn refuse_links_between(&self, files: &[DataFile], source: &Listing) -> Result<()> {
         let real_output = self.output.real_path()?;
-        let entries = Entries::under(self.input.path(), self.input, &Default::default())?;
         let mut real_inputs = HashSet::from([self.input.real_path()?]);
-        let data_files = entries.files.iter().map(DataFile::path);
-        let others = entries.empty_files.iter().chain(&entries.folders);
+        let data_files = source
+            .files
+            .iter()
+            .chain(&source.unselected)
+            .map(DataFile::path);
+        let others = source.skipped.iter().chain(&source.folders);
         for path in data_files.chain(others.map(PathBuf::as_path)) {
             let real = self.input.with_path(path).real_path()?;
             if real.starts_with(&real_output) {
@@ -117,22 +109,6 @@ impl<'a> Places<'a> {
                     "a link makes this the place of two outputs",
                     "remove the link",
                     target.path(),
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    /// A data file that no input accounts for may be another table's.
-    fn refuse_strays(&self, files: &[DataFile]) -> Result<()> {
-        let expected: HashSet<&Path> = files.iter().map(|file| file.relative.as_path()).collect();
-        for found in Entries::under(self.output.path(), self.output, &Default::default())?.files {
-            if !expected.contains(found.relative.as_path()) {
-                let message = "the input has no such file, so the output would hold extra rows";
-                return Err(refusal(
-                    message,
-                    "choose another place, or move it away",
-                    found.path(),
                 ));
             }
         }

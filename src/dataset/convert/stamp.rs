@@ -7,6 +7,8 @@ use crate::error::Result;
 use crate::policy::marks::SOURCE;
 use crate::store::Entry;
 
+const IN_PLACE: &str = " in-place";
+
 pub(super) fn checksum(bytes: &[u8]) -> u32 {
     let mut checksum = flate2::Crc::new();
     checksum.update(bytes);
@@ -30,7 +32,21 @@ pub(super) fn of_options(dataset: &Dataset, options: &ConvertOptions) -> String 
     if dataset.wall_clock {
         stamp.push_str(" wall-clock");
     }
+    if options.is_in_place {
+        stamp.push_str(IN_PLACE);
+    }
     stamp
+}
+
+/// Whether the file with this stamp took the place of its input, and so may be the only copy of its rows.
+pub(super) fn is_from_in_place(stamp: &str) -> bool {
+    stamp.contains(IN_PLACE)
+}
+
+/// Whether `output` was converted from `input` as that is now, with whatever options.
+pub(super) fn is_made_from(output: &Entry, input: &Entry) -> Result<bool> {
+    let of_input = expected(input, "")?;
+    Ok(found(output)?.is_some_and(|found| found.starts_with(&of_input)))
 }
 
 fn of_first_settings(dataset: &Dataset, options: &ConvertOptions) -> String {

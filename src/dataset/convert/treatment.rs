@@ -46,7 +46,7 @@ impl Treatments {
         for (group, of_group) in footer.row_groups().iter().zip(&mut treatments.0) {
             for (chunk, treatment) in group.columns().iter().zip(of_group) {
                 if *treatment != Treatment::Encode && needs_its_headers(chunk) {
-                    *treatment = by_page_headers(&input, chunk, codecs)?;
+                    *treatment = by_page_headers(&input, chunk, codecs.for_spark_2_4)?;
                 }
                 if *treatment == Treatment::Encode {
                     refuse_interval(chunk.column_descr())?;
@@ -110,10 +110,33 @@ impl Treatments {
     }
 }
 
+/// Whether Spark 2.4 reads the codec and the encoding of every page.
+pub(super) fn suits_spark_2_4(file: &ParquetFile) -> Result<bool> {
+    let chunks = || {
+        file.metadata
+            .mended()
+            .row_groups()
+            .iter()
+            .flat_map(|group| group.columns())
+    };
+    if !chunks().all(|chunk| spark_2_4::always_reads_codec(chunk.compression())) {
+        return Ok(false);
+    }
+    let input = file
+        .input
+        .expecting(chunks().map(bytes_of).collect(), Order::InTurn);
+    for chunk in chunks() {
+        if by_page_headers(&input, chunk, true)? == Treatment::Encode {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 fn by_page_headers(
     input: &Input,
     chunk: &ColumnChunkMetaData,
-    codecs: CodecChoice,
+    for_spark_2_4: bool,
 ) -> Result<Treatment> {
     let mut values = 0;
     let mut suits_spark_2_4 = true;
@@ -122,7 +145,7 @@ fn by_page_headers(
         values += header.data_values();
         suits_spark_2_4 &= spark_2_4::reads_page(header, chunk.column_descr());
     })?;
-    if codecs.for_spark_2_4 && !(is_whole && suits_spark_2_4) {
+    if for_spark_2_4 && !(is_whole && suits_spark_2_4) {
         return Ok(Treatment::Encode);
     }
     Ok(Treatment::Copy { values })

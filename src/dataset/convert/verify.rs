@@ -2,7 +2,8 @@
 
 use arrow::array::RecordBatch;
 
-use super::pipeline::{Conversion, Pipeline};
+use super::conversion::Conversion;
+use super::pipeline::Pipeline;
 use crate::avro::AvroReaderBuilder;
 use crate::avro::container::Header;
 use crate::dataset::source::{BATCH_ROWS, Batches, InputFile, boxed};

@@ -16,7 +16,7 @@ pub(super) use logs::refuse_enclosing_table;
 use selection::Selection;
 pub(super) use walk::{Entries, below, is_part_of_table, table_of};
 
-/// What lies under one path. Nothing in it is dead, or in a table that is refused.
+/// What lies under one path. Nothing in it is in a table that is refused.
 #[derive(Default)]
 pub(super) struct Listing {
     /// The data files that the patterns select, in the order of their paths.
@@ -24,6 +24,8 @@ pub(super) struct Listing {
     /// The other data files of the folders that were entered.
     pub unselected: Vec<DataFile>,
     pub hidden_files: Vec<DataFile>,
+    /// The selected files that are dead or empty.
+    pub skipped: Vec<PathBuf>,
     pub folders: Vec<PathBuf>,
     pub refusals: Vec<Refusal>,
     pub warnings: Vec<Warning>,
@@ -121,6 +123,7 @@ pub(super) fn list_folder(root: &Path, start: &Place, selection: &Selection) -> 
 
     listing.warnings = warnings(&entries.empty_files, &dead, &listing.files);
     listing.warnings.extend(unused_patterns);
+    listing.skipped = [dead, entries.empty_files].concat();
     Ok(listing)
 }
 

@@ -1,0 +1,85 @@
+//! Keeps the originals of a conversion in place, under the paths that they have below its root.
+
+use std::path::Path;
+
+use super::copy::{copy, has_same_bytes};
+use super::places::{Places, refusal};
+use crate::dataset::DataFile;
+use crate::dataset::listing::Listing;
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::{Entry, Kind, Place};
+
+pub(super) struct Backup<'a>(Places<'a>);
+
+impl<'a> Backup<'a> {
+    /// `place` is a folder if `input` is one, and otherwise the file in the backup folder.
+    pub fn new(input: &'a Entry, place: &'a Place) -> Result<Self> {
+        Ok(Self(
+            Places::new(input, place).map_err(|error| in_other_words(error, place))?,
+        ))
+    }
+
+    /// The place to give [`Self::new`] for the backup folder `folder`.
+    pub fn place_in(folder: Place, input: &Entry) -> Place {
+        match input.path().file_name() {
+            Some(name) if input.kind() != Kind::Folder => folder.join(name),
+            _ => folder,
+        }
+    }
+
+    pub fn places(&self) -> &Places<'a> {
+        &self.0
+    }
+
+    pub fn refuse_links_to(&self, files: &[DataFile]) -> Result<()> {
+        let source = Listing {
+            files: files.to_vec(),
+            ..Listing::default()
+        };
+        self.0
+            .refuse_links_between(files, &source)
+            .map_err(|error| in_other_words(error, self.0.output))
+    }
+
+    /// Whether the backup holds `file` already. Another file in its place is an error, since none is ever replaced.
+    pub fn holds(&self, file: &DataFile) -> Result<bool> {
+        let target = self.0.target(file);
+        let Some(existing) = target.occupant()? else {
+            return Ok(false);
+        };
+        if matches!(existing.kind(), Kind::File | Kind::EmptyObject)
+            && has_same_bytes(&file.entry, &existing)?
+        {
+            return Ok(true);
+        }
+        Err(refusal(
+            "the backup has another file of this name, which is never replaced",
+            "choose another `backup`",
+            target.path(),
+        ))
+    }
+
+    pub fn save(&self, file: &DataFile) -> Result<()> {
+        if self.holds(file)? {
+            return Ok(());
+        }
+        if self.0.is_folder {
+            self.0
+                .create_folders(file.relative.parent().unwrap_or(Path::new("")))?;
+        }
+        copy(&file.entry, &self.0.target(file), false)
+    }
+}
+
+/// The checks are those of a mirror, whose messages speak of an output.
+fn in_other_words(error: Error, place: &Place) -> Error {
+    if error.kind() != ErrorKind::InvalidOption {
+        return error;
+    }
+    refusal(
+        "the backup has to be a folder apart from the data",
+        "choose another `backup`",
+        place.path(),
+    )
+    .with_source(error)
+}

@@ -1,0 +1,167 @@
+//! The conversion of one file into one place: it is written, checked, and only then given its name.
+
+use std::io::{self, Write};
+
+use parquet::arrow::arrow_reader::ArrowReaderOptions;
+use parquet::file::metadata::PageIndexPolicy;
+
+use super::cautions::{self, SentinelWatch};
+use super::pipeline::{Written, request};
+use super::progress::FileProgress;
+use super::{ConvertOptions, Outcome, stamp};
+use crate::dataset::source::InputFile;
+use crate::dataset::{DataFile, Dataset, Format, Warning};
+use crate::error::{Error, ErrorKind, Result};
+use crate::policy::ReadOptions;
+use crate::reader::decoding::TextHandling;
+use crate::store::{Claim, Entry, Place, Staged};
+
+/// One input, and what is to become of it.
+pub(super) struct Conversion<'a> {
+    pub dataset: &'a Dataset,
+    pub file: &'a DataFile,
+    pub read_options: ReadOptions,
+    pub input: InputFile,
+    /// Of the output.
+    pub format: Format,
+    pub options: ConvertOptions,
+    pub stamp: String,
+    sentinels: SentinelWatch,
+}
+
+impl<'a> Conversion<'a> {
+    /// A conversion that keeps the file's format.
+    pub fn new(dataset: &'a Dataset, file: &'a DataFile, options: &ConvertOptions) -> Result<Self> {
+        options.check_not_cancelled()?;
+        let stamp = stamp::expected(&file.entry, &stamp::of_options(dataset, options))?;
+        let bytes = file.entry.open()?;
+        let mut read_options = dataset.options.clone();
+        if options.is_in_place {
+            let outline = InputFile::open(bytes.clone(), Default::default(), Default::default())?;
+            read_options = dataset.options_in_place(stamp::of_file(&outline)?.as_deref());
+        }
+        let sentinels = SentinelWatch::default();
+        let read_options = sentinels.attached_to(&read_options);
+
+        let with_index =
+            ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
+        let input = InputFile::open(
+            bytes,
+            with_index,
+            request(&read_options, TextHandling::AsBytes),
+        )?;
+        let mut options = options.clone();
+        if dataset.wall_clock {
+            options.write.as_wall_clocks = Some(input.label_clock(&read_options)?);
+        }
+        let format = match input {
+            InputFile::Parquet(_) => Format::Parquet,
+            InputFile::Avro(_) => Format::Avro,
+        };
+        Ok(Self {
+            dataset,
+            file,
+            read_options,
+            input,
+            format,
+            options,
+            stamp,
+            sentinels,
+        })
+    }
+
+    /// Writes the output and checks it. It vanishes unless it is passed to [`Self::commit`].
+    pub fn stage(
+        &self,
+        target: &Place,
+        overwrite: bool,
+        claim: &dyn Claim,
+        progress: &mut FileProgress,
+    ) -> Result<(Box<dyn Staged>, Written)> {
+        let mut staged = target.stage(Some(&self.file.entry.place), overwrite)?;
+        let written = self.write(Sink {
+            file: staged.as_mut(),
+            target,
+            options: &self.options,
+            progress,
+        })?;
+
+        claim.check()?;
+        let mut output = target.finish(staged.as_mut())?;
+        output.start_opening();
+        self.check(&output)?;
+        Ok((staged, written))
+    }
+
+    pub fn check(&self, output: &Entry) -> Result<()> {
+        self.check_whole(output)?;
+        if self.options.verify {
+            self.verify(output)?;
+        }
+        Ok(())
+    }
+
+    pub fn check_input_is_unchanged(&self) -> Result<()> {
+        let now = stamp::expected(&self.file.entry.place.entry()?, "")?;
+        if self.stamp.starts_with(&now) {
+            return Ok(());
+        }
+        let kind = if self.file.is_remote() {
+            ErrorKind::Changed
+        } else {
+            ErrorKind::Io
+        };
+        let error = Error::new(kind, "the file changed while it was converted");
+        Err(error.with_advice("convert again when it is at rest"))
+    }
+
+    pub fn commit(&self, staged: Box<dyn Staged>, target: &Place, claim: &dyn Claim) -> Result<()> {
+        self.check_input_is_unchanged()?;
+        claim.check()?;
+        target.commit(staged)
+    }
+
+    /// Set if a value that has been converted contradicts the zone in the options.
+    pub fn doubt_about_zone(&self) -> Option<Warning> {
+        self.sentinels.warning(self.file.path(), &self.read_options)
+    }
+
+    pub fn outcome(&self, written: &Written, about_buckets: Option<Warning>) -> Outcome {
+        let mut warnings = cautions::about_types(self.file.path(), written, &self.options);
+        warnings.extend(self.doubt_about_zone());
+        warnings.extend(about_buckets);
+        Outcome::Converted {
+            rows: written.rows,
+            bytes: self.file.size(),
+            moved_labels: written.moved_labels,
+            warnings,
+        }
+    }
+}
+
+/// A staged file whose errors name the `target`, and so cannot be taken for the input's.
+///
+/// Every kind of conversion writes through it, so this is where a cancelled one stops.
+struct Sink<'a, 'b> {
+    file: &'a mut dyn Staged,
+    target: &'a Place,
+    options: &'a ConvertOptions,
+    progress: &'a mut FileProgress<'b>,
+}
+
+impl Write for Sink<'_, '_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.options
+            .check_not_cancelled()
+            .map_err(io::Error::other)?;
+        let count = self.file.write(bytes).map_err(|error| {
+            io::Error::new(error.kind(), Error::from(error).in_file(self.target.path()))
+        })?;
+        self.progress.advance(count as u64);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}

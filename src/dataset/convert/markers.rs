@@ -1,0 +1,76 @@
+//! The `_SUCCESS` files of a mirror. Each goes before anything below it changes, and comes back when all of that is done.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::dataset::DataFile;
+use crate::error::Result;
+use crate::store::Place;
+
+const SUCCESS: &str = "_SUCCESS";
+
+/// The folder of `file` below its root, if `file` is a marker.
+pub(super) fn marked_folder(file: &DataFile) -> Option<&Path> {
+    file.relative
+        .parent()
+        .filter(|_| file.relative.ends_with(SUCCESS))
+}
+
+/// All paths are below the root of the mirror.
+pub(super) struct Markers<'a> {
+    root: &'a Place,
+    marked_folders: Mutex<HashSet<PathBuf>>,
+}
+
+impl<'a> Markers<'a> {
+    /// `hidden_files` are those that the mirror holds now.
+    pub fn new(root: &'a Place, hidden_files: &[DataFile]) -> Self {
+        let marked = hidden_files
+            .iter()
+            .filter_map(marked_folder)
+            .map(Path::to_owned);
+        Self {
+            root,
+            marked_folders: Mutex::new(marked.collect()),
+        }
+    }
+
+    /// Removes the marker of each folder that is `path` or holds it, the outermost first.
+    pub fn take_back_above(&self, path: &Path) -> Result<()> {
+        // The lock is held throughout, so that no other thread changes a file under a marker that is still there.
+        let mut marked = self.marked();
+        let innermost_first: Vec<&Path> = path.ancestors().collect();
+        for folder in innermost_first.into_iter().rev() {
+            if marked.contains(folder) {
+                self.root.join(folder.join(SUCCESS)).remove()?;
+                marked.remove(folder);
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the marker of the root, even if it was not there when the mirror was listed.
+    pub fn take_back_root(&self) -> Result<()> {
+        self.marked().insert(PathBuf::new());
+        self.take_back_above(Path::new(""))
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        if self.marked().contains(folder) {
+            return Ok(());
+        }
+        let marker = self.root.join(folder.join(SUCCESS));
+        let mut staged = marker.stage(None, true)?;
+        marker.finish(staged.as_mut())?;
+        marker.commit(staged)?;
+        self.marked().insert(folder.to_owned());
+        Ok(())
+    }
+
+    fn marked(&self) -> MutexGuard<'_, HashSet<PathBuf>> {
+        self.marked_folders
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+}

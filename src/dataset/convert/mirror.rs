@@ -1,0 +1,128 @@
+//! Converts a folder into another, so that a second run finishes what the first left.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::job::Job;
+use super::markers::Markers;
+use super::places::Places;
+use super::run::Run;
+use super::strays::Strays;
+use super::tables::Tables;
+use super::{ConvertOptions, Outcome, stamp};
+use crate::dataset::listing::{self, Entries, Listing, below};
+use crate::dataset::source::about_file;
+use crate::dataset::{DataFile, Dataset};
+use crate::error::Result;
+
+pub(super) fn mirror(
+    dataset: &Dataset,
+    places: &Places,
+    options: &ConvertOptions,
+    run: &mut Run,
+) -> Result<()> {
+    let source = listing::list_folder(
+        places.input.path(),
+        places.input,
+        &dataset.opening.selection,
+    )?;
+    let existing = list_output(dataset, places)?;
+    let markers = Markers::new(places.output, &existing.hidden_files);
+    let checked = about_file(places.output.path(), || {
+        places.refuse_links_between(&dataset.files, &source)?;
+        Strays::among(&existing.files, dataset, places, options)
+    });
+    // A refused run must not leave its folder looking finished. Another table's folder is not ours to touch.
+    if checked.is_err() && !options.dry_run && has_earlier_output(dataset, places) {
+        markers.take_back_above(Path::new(""))?;
+    }
+    let strays = checked?;
+
+    let mut dataset = dataset.clone();
+    dataset.files.retain(|file| {
+        !strays
+            .refusals
+            .iter()
+            .any(|refusal| file.path().starts_with(&refusal.table))
+    });
+    dataset.refusals.extend(strays.refusals.iter().cloned());
+    run.tell_refused_tables(&dataset);
+    let mut job = Job {
+        dataset: &dataset,
+        options,
+        places,
+        markers: &markers,
+        claim: None,
+    };
+    if options.dry_run {
+        for output in &strays.outdated {
+            run.tell(output.path(), Outcome::Removed);
+        }
+        return job.run_all(run, |_, _, _| Ok(()));
+    }
+
+    places.create_folders(Path::new(""))?;
+    let claim = places.output.claim(true)?;
+    job.claim = Some(claim.as_ref());
+    // Another run may have ended between the listing and the claim.
+    markers.take_back_root()?;
+    for refusal in &strays.refusals {
+        markers.take_back_above(below(places.input.path(), &refusal.table))?;
+    }
+    remove_outdated(&strays.outdated, &source, &job, run)?;
+
+    let mut tables = Tables::new(&job, source);
+    tables.finish_idle(run)?;
+    job.run_all(run, |run, file, has_failed| {
+        tables.file_is_done(file, has_failed, run)
+    })
+}
+
+fn list_output(dataset: &Dataset, places: &Places) -> Result<Entries> {
+    if !places.has_output_folder {
+        return Ok(Entries::default());
+    }
+    listing::refuse_enclosing_table(places.output)?;
+    let entries = Entries::under(
+        places.output.path(),
+        places.output,
+        &dataset.opening.selection,
+    )?;
+    match entries.refusals.first() {
+        Some(refusal) => Err(refusal.error.clone()),
+        None => Ok(entries),
+    }
+}
+
+/// Whether an earlier run has converted one of these inputs into this place, with whatever options.
+fn has_earlier_output(dataset: &Dataset, places: &Places) -> bool {
+    let is_converted =
+        |file: &DataFile| stamp::is_made_from(&places.target(file).entry()?, &file.entry);
+    dataset
+        .files
+        .iter()
+        .any(|file| is_converted(file).unwrap_or(false))
+}
+
+/// Removes `outputs`, and with them the folders that the input no longer has.
+fn remove_outdated(outputs: &[DataFile], source: &Listing, job: &Job, run: &mut Run) -> Result<()> {
+    let root = job.places.input.path();
+    let in_input: HashSet<&Path> = source
+        .folders
+        .iter()
+        .map(|folder| below(root, folder))
+        .collect();
+    for output in outputs {
+        if let Some(claim) = job.claim {
+            claim.check()?;
+        }
+        job.markers.take_back_above(&output.relative)?;
+        output.entry.place.remove()?;
+        let is_gone = |folder: &&Path| !folder.as_os_str().is_empty() && !in_input.contains(folder);
+        for folder in output.relative.ancestors().skip(1).take_while(is_gone) {
+            job.places.output.join(folder).remove_empty_folder();
+        }
+        run.tell(output.path(), Outcome::Removed);
+    }
+    Ok(())
+}
