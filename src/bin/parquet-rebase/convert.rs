@@ -1,17 +1,19 @@
 //! The `convert` command.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use indicatif::{ProgressBar, ProgressStyle};
 use parquet_rebase::dataset::{Codec, ConvertOptions, ConvertSummary, Dataset, Outcome};
 use parquet_rebase::{TimeZone, TimestampType, WriteOptions};
 
 use crate::args::{self, Avro, Reading};
+use crate::failures::Failures;
 use crate::finding::Finding;
 use crate::message::{self, counted};
+use crate::progress;
 
 const CODECS: &[&str] = &[
     "none",
@@ -36,16 +38,39 @@ enum Target {
 
 #[derive(Args)]
 pub struct Convert {
-    /// A file or a folder, as a path or a URL. It is never changed
+    /// A file or a folder, as a path or a URL. It is not changed, except by --in-place
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The file to write, or the folder to mirror IN into
-    #[arg(value_name = "OUT")]
-    output: PathBuf,
+    #[arg(value_name = "OUT", required_unless_present = "in_place")]
+    output: Option<PathBuf>,
+    /// Rewrites only the affected files of IN, each under its own name
+    #[arg(long, conflicts_with_all = ["output", "overwrite", "sync"], requires = "originals")]
+    in_place: bool,
+    /// With --in-place: the folder that keeps the originals
+    #[arg(
+        long,
+        value_name = "DIR",
+        group = "originals",
+        requires = "in_place",
+        conflicts_with = "output"
+    )]
+    backup: Option<PathBuf>,
+    /// With --in-place: keeps no originals
+    #[arg(
+        long,
+        group = "originals",
+        requires = "in_place",
+        conflicts_with = "output"
+    )]
+    no_backup: bool,
+    /// With --in-place: goes on even if a stored 0001-01-01 contradicts --time-zone
+    #[arg(long, requires = "in_place", conflicts_with = "output")]
+    trust_time_zone: bool,
     /// The calendar of the output
     #[arg(long, value_enum, ignore_case = true)]
     to: Target,
-    /// Stores every instant in this type [default: each column's own; INT96 becomes micros if corrected]
+    /// Stores every instant in this type [default: each column's own; INT96 becomes micros if corrected, but not in place]
     #[arg(long, value_name = "TYPE", ignore_case = true, value_parser = args::one_of::<TimestampType>(&["int96", "micros", "millis"]))]
     timestamp_type: Option<TimestampType>,
     /// The zone in which the legacy reader runs [default: --time-zone]
@@ -57,6 +82,12 @@ pub struct Convert {
     /// Replaces existing regular files
     #[arg(long)]
     overwrite: bool,
+    /// Redoes the outputs whose input has changed, and removes those whose input is gone
+    #[arg(long)]
+    sync: bool,
+    /// Stores timestamps without a zone, as they were entered: in the zone that a file records, or else in --time-zone
+    #[arg(long, conflicts_with = "zoneless_as_wall_clock")]
+    wall_clock: bool,
     /// Drops digits that the stored type cannot hold
     #[arg(long)]
     allow_truncation: bool,
@@ -66,7 +97,7 @@ pub struct Convert {
     /// Reads each output back and compares it with its input
     #[arg(long)]
     verify: bool,
-    /// Checks footers, schemas and existing files, and writes nothing
+    /// Tells how many files and bytes would be converted, and writes nothing
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -79,32 +110,44 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(self) -> Result<ExitCode> {
-        let mut options = ConvertOptions::new(self.write_options())
-            .with_overwrite(self.overwrite)
-            .with_verify(self.verify)
-            .with_dry_run(self.dry_run);
-        if let Some(codec) = self.compression {
-            options = options.with_compression(codec);
-        }
+        let bar = progress::bar(0)?;
+        let shown = bar.clone();
+        let options = self
+            .options()
+            .with_progress(move |done, total| progress::show(&shown, done, total));
         let dataset = self
             .finding
-            .open(std::slice::from_ref(&self.input), self.reading.options())?;
-        let dataset = self.avro.apply_to(dataset)?;
+            .open_tables(std::slice::from_ref(&self.input), self.reading.options())?;
+        let dataset = self
+            .avro
+            .apply_to(dataset)?
+            .with_wall_clock(self.wall_clock);
 
-        let progress = progress_bar(&dataset)?;
+        let tables: HashMap<&Path, &Path> = dataset
+            .files()
+            .iter()
+            .map(|file| (file.path(), file.table()))
+            .collect();
+        let mut failures = Failures::default();
         let mut all_warnings = Vec::new();
-        let summary = dataset.convert(&self.output, &options, |_: &Path, outcome: &Outcome| {
-            match outcome {
-                Outcome::Failed(error) => progress.suspend(|| message::error(error)),
-                Outcome::Converted { warnings, .. } => all_warnings.extend_from_slice(warnings),
-                _ => {}
+        let on_file = |path: &Path, outcome: &Outcome| match outcome {
+            Outcome::Failed(error) => {
+                bar.suspend(|| failures.report(tables.get(path).unwrap_or(&path), error))
             }
-            progress.inc(1);
-        });
-        progress.finish_and_clear();
+            Outcome::Converted { warnings, .. } => all_warnings.extend_from_slice(warnings),
+            Outcome::Noticed(warning) => all_warnings.push(warning.clone()),
+            _ => {}
+        };
+        let summary = match &self.output {
+            Some(output) => dataset.convert(output, &options, on_file),
+            None => dataset.convert_in_place(self.backup.as_deref(), &options, on_file),
+        };
+        bar.finish_and_clear();
+        failures.finish();
         for warning in &all_warnings {
             message::warning(warning);
         }
+
         let summary = summary?;
         self.report(&dataset, summary);
         Ok(if summary.failed == 0 {
@@ -112,6 +155,19 @@ impl Convert {
         } else {
             crate::FAILED.into()
         })
+    }
+
+    fn options(&self) -> ConvertOptions {
+        let options = ConvertOptions::new(self.write_options())
+            .with_overwrite(self.overwrite)
+            .with_sync(self.sync)
+            .with_trust_time_zone(self.trust_time_zone)
+            .with_verify(self.verify)
+            .with_dry_run(self.dry_run);
+        match self.compression {
+            Some(codec) => options.with_compression(codec),
+            None => options,
+        }
     }
 
     fn write_options(&self) -> WriteOptions {
@@ -142,25 +198,37 @@ impl Convert {
                 "warning: {moved} from 1582-10-05 to 1582-10-14 became 1582-10-15, as the hybrid calendar lacks those days"
             ));
         }
-        if dataset.files().len() > 1 || self.input.is_dir() || summary.failed == 0 {
-            let verb = if self.dry_run {
+        let is_one_file = dataset
+            .files()
+            .iter()
+            .all(|file| file.table() == file.path());
+        if is_one_file && summary.failed > 0 {
+            return;
+        }
+        let mut line = format!(
+            "{} {} with {} ({}); ",
+            if self.dry_run {
                 "would convert"
             } else {
                 "converted"
-            };
-            message::note(format_args!(
-                "{verb} {} with {}; {} already done, {} failed",
-                counted(summary.converted, "file"),
-                counted(summary.rows, "row"),
-                summary.already_done,
-                summary.failed
-            ));
+            },
+            counted(summary.converted, "file"),
+            counted(summary.rows, "row"),
+            message::size(summary.bytes)
+        );
+        if self.in_place {
+            line += &format!("{} unaffected, ", summary.unaffected);
         }
+        if self.sync {
+            line += &format!(
+                "{} {}, ",
+                summary.removed,
+                if self.dry_run { "to remove" } else { "removed" }
+            );
+        }
+        message::note(format_args!(
+            "{line}{} already done, {} failed",
+            summary.already_done, summary.failed
+        ));
     }
-}
-
-/// It draws only if stderr is a terminal.
-pub fn progress_bar(dataset: &Dataset) -> Result<ProgressBar> {
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {eta} left")?;
-    Ok(ProgressBar::new(dataset.files().len() as u64).with_style(style))
 }

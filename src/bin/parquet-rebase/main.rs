@@ -3,10 +3,12 @@
 mod args;
 mod cat;
 mod convert;
+mod failures;
 mod finding;
 mod inspect;
 mod message;
 mod print;
+mod progress;
 #[cfg(feature = "datafusion")]
 mod sql;
 
@@ -36,7 +38,7 @@ enum Command {
     Cat(cat::Cat),
     /// Rewrites a file or a folder in the other calendar
     #[command(
-        after_help = "Example:\n  parquet-rebase convert events/ fixed/ --to corrected --time-zone Europe/Paris"
+        after_help = "Example:\n  parquet-rebase convert events/ fixed/ --to corrected --time-zone Europe/Paris\n  parquet-rebase convert warehouse/ --in-place --backup originals/ --to corrected --time-zone Europe/Paris"
     )]
     Convert(convert::Convert),
     /// Reports which files hold ancient values, and what to do about them
