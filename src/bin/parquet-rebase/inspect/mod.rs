@@ -1,19 +1,26 @@
 //! The `inspect` command.
 
 mod file;
+mod next_command;
 mod summary;
+mod tables;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use parquet_rebase::dataset::DataFile;
 
 use crate::args::Reading;
+use crate::failures::Failures;
 use crate::finding::Finding;
 use crate::message;
+use crate::progress;
+use next_command::Flags;
 use summary::Summary;
+use tables::Tables;
 
 #[derive(Args)]
 pub struct Inspect {
@@ -26,6 +33,9 @@ pub struct Inspect {
     /// Exits with 3 if a reader that does not rebase would get a value wrong
     #[arg(long)]
     check: bool,
+    /// Leaves out the reports on files that are not affected
+    #[arg(long)]
+    affected_only: bool,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -34,43 +44,81 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<ExitCode> {
-        let dataset = self.finding.open(&self.paths, self.reading.options())?;
+        let dataset = self
+            .finding
+            .open_tables(&self.paths, self.reading.options())?;
+        let has_anything = !dataset.files().is_empty() || dataset.refused_tables().next().is_some();
         ensure!(
-            !dataset.files().is_empty(),
+            has_anything,
             "{}: there is no data file here",
             self.paths[0].display()
         );
-        let mut out = std::io::stdout().lock();
+
         let mut summary = Summary::default();
-        let mut print = |text: String| match out.write_all(text.as_bytes()) {
-            // The exit status has to cover every file, whoever still listens.
-            Err(error) if self.check && error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-            outcome => outcome,
-        };
+        let mut tables = Tables::default();
+        for error in dataset.refused_tables() {
+            message::error(error);
+            let path = error.file().unwrap_or(Path::new(""));
+            summary.refused_tables += 1;
+            tables.add_refused(path);
+            if self.json {
+                self.print(format!("{}\n", file::failure_as_json(path, error)))?;
+            }
+        }
+
+        // The lines on the tables come first, so the text on their files has to wait.
+        let mut text_on_files = String::new();
+        let mut failures = Failures::default();
+        let bar = progress::bar(dataset.files().iter().map(DataFile::size).sum())?;
         dataset.inspect_all(|file, report| -> Result<()> {
+            bar.inc(file.size());
             summary.add(&report);
+            tables.add(file, &report);
             match &report {
-                Ok(report) if self.json => print(format!("{}\n", report.to_json(file.path())))?,
-                Ok(report) => print(file::as_text(file.path(), report))?,
-                Err(error) => {
-                    message::error(error);
-                    if self.json {
-                        print(format!("{}\n", file::failure_as_json(file.path(), error)))?;
-                    }
+                Ok(report) if self.affected_only && !report.is_affected() => {}
+                Ok(report) if self.json => {
+                    bar.suspend(|| self.print(format!("{}\n", report.to_json(file.path()))))?
                 }
+                Ok(report) => text_on_files += &file::as_text(file.path(), report),
+                Err(error) => bar.suspend(|| failures.report(file.table(), error)),
+            }
+            if let Err(error) = &report
+                && self.json
+            {
+                bar.suspend(|| {
+                    self.print(format!("{}\n", file::failure_as_json(file.path(), error)))
+                })?;
             }
             Ok(())
         })?;
+        bar.finish_and_clear();
+        failures.finish();
+
         if !self.json {
-            print(summary.as_text(&self.paths, &self.reading, &self.finding))?;
+            let flags = Flags {
+                paths: &self.paths,
+                reading: &self.reading,
+                finding: &self.finding,
+            };
+            self.print(tables.as_text(&flags))?;
+            self.print(text_on_files)?;
+            self.print(summary.as_text(&flags))?;
         }
-        if summary.unreadable > 0 {
+        if summary.has_failures() {
             return Ok(crate::FAILED.into());
         }
         if self.check && summary.affected > 0 {
             return Ok(crate::FOUND_SOMETHING.into());
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn print(&self, text: String) -> std::io::Result<()> {
+        match std::io::stdout().write_all(text.as_bytes()) {
+            // The exit status has to cover every file, whoever still listens.
+            Err(error) if self.check && error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+            outcome => outcome,
+        }
     }
 }
 

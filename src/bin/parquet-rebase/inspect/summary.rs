@@ -1,32 +1,34 @@
 //! The totals over all files, in one screen however many there are.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use parquet_rebase::dataset::{ColumnReport, FileReport, Hint, Storage};
-use parquet_rebase::{RebaseMode, Result};
+use parquet_rebase::{ErrorKind, RebaseMode, Result};
 
-use crate::args::Reading;
-use crate::finding::Finding;
-use crate::message::{counted, shell_word};
+use super::next_command::Flags;
+use crate::message::counted;
 
 const MOST_LISTED: usize = 3;
 
-/// Each number counts files.
+/// Each number but the last counts files.
 #[derive(Default)]
 pub struct Summary {
-    files: u64,
+    pub files: u64,
     pub unreadable: u64,
+    /// Files that their store did not hand over, and which may well be sound.
+    pub out_of_reach: u64,
     pub affected: u64,
-    lack_calendar: u64,
-    lack_zone: u64,
+    pub lack_calendar: u64,
+    pub lack_zone: u64,
+    pub need_wall_clock: u64,
     /// Files that read as corrected, but look like a copy of a legacy file.
     look_legacy: u64,
-    doubt_zone: u64,
+    pub doubt_zone: u64,
     buckets: u64,
     writers: Counts,
     columns: Counts,
     hints: Counts,
+    pub refused_tables: u64,
 }
 
 /// How many files have each name.
@@ -62,10 +64,11 @@ impl Counts {
 impl Summary {
     pub fn add(&mut self, report: &Result<FileReport>) {
         self.files += 1;
-        let Ok(report) = report else {
-            self.unreadable += 1;
-            return;
+        let report = match report {
+            Ok(report) => report,
+            Err(error) => return self.add_failure(error.kind()),
         };
+        self.need_wall_clock += u64::from(report.needs_wall_clock);
         let misread: Vec<&ColumnReport> = report
             .columns
             .iter()
@@ -95,19 +98,33 @@ impl Summary {
         }
     }
 
-    pub fn as_text(&self, paths: &[PathBuf], reading: &Reading, finding: &Finding) -> String {
+    fn add_failure(&mut self, kind: ErrorKind) {
+        use ErrorKind::{Changed, Denied, Throttled, Unreachable};
+
+        match kind {
+            Changed | Denied | Throttled | Unreachable => self.out_of_reach += 1,
+            _ => self.unreadable += 1,
+        }
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.unreadable + self.out_of_reach + self.refused_tables > 0
+    }
+
+    pub fn as_text(&self, flags: &Flags) -> String {
         let files = counted(self.files, "file");
         let mut lines = vec![format!(
             "{files}: {} affected, {} unreadable",
-            self.affected, self.unreadable
+            self.affected,
+            self.unreadable + self.out_of_reach
         )];
         lines.extend(self.writers.most_common("writers"));
         lines.extend(self.columns.most_common("affected"));
         lines.extend(self.hints.most_common("hints"));
         lines.extend(self.advice());
         if self.affected > 0 {
-            lines.push(self.next_command(paths, reading, finding));
-        } else if self.unreadable + self.look_legacy == 0 {
+            lines.push(format!("Next: {}", flags.mirror(self)));
+        } else if !self.has_failures() && self.look_legacy == 0 {
             lines.push("No value needs rebasing.".to_owned());
         }
         super::lines(lines)
@@ -124,6 +141,16 @@ impl Summary {
             self.unreadable,
             "Unreadable",
             "restore them, or leave them out with --exclude",
+        );
+        advise(
+            self.out_of_reach,
+            "Not handed over by the store",
+            "the errors say what to set, and the files may well be sound",
+        );
+        advise(
+            self.need_wall_clock,
+            "Outside the years 1 to 9999 in UTC",
+            "for Python's datetime, read or convert them with --wall-clock",
         );
         advise(
             self.lack_calendar,
@@ -150,39 +177,12 @@ impl Summary {
             "Named as buckets",
             "if a key is affected, bucket the converted table anew, or turn spark.sql.sources.bucketing.enabled off",
         );
+        if self.refused_tables > 0 {
+            lines.push(format!(
+                "Refused: {}; leave them out with --exclude.",
+                counted(self.refused_tables, "table")
+            ));
+        }
         lines
     }
-
-    fn next_command(&self, paths: &[PathBuf], reading: &Reading, finding: &Finding) -> String {
-        let input = if let [only] = paths {
-            quoted(only)
-        } else {
-            "IN".to_owned()
-        };
-        let mut reading = reading.clone();
-        if self.doubt_zone > 0 {
-            reading.time_zone = None;
-        }
-        let mut line = format!(
-            "Next: parquet-rebase convert {input} OUT --to corrected --verify{}{}",
-            finding.as_flags(),
-            reading.as_flags()
-        );
-        if self.lack_calendar > 0 {
-            line.push_str(" --datetime-rebase-mode MODE --int96-rebase-mode MODE");
-        }
-        if self.lack_zone + self.doubt_zone > 0 {
-            line.push_str(" --time-zone ZONE");
-        }
-        line
-    }
-}
-
-/// `path` as one word of a POSIX shell.
-fn quoted(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    if text.starts_with('-') {
-        return shell_word(&format!("./{text}"));
-    }
-    shell_word(&text)
 }

@@ -1,0 +1,72 @@
+//! The command that a report suggests.
+
+use std::path::{Path, PathBuf};
+
+use super::summary::Summary;
+use crate::args::Reading;
+use crate::finding::Finding;
+use crate::message::shell_word;
+
+/// What `inspect` was given.
+pub struct Flags<'a> {
+    pub paths: &'a [PathBuf],
+    pub reading: &'a Reading,
+    pub finding: &'a Finding,
+}
+
+impl Flags<'_> {
+    /// Converts everything into a new place.
+    pub fn mirror(&self, summary: &Summary) -> String {
+        format!(
+            "parquet-rebase convert {} OUT --to corrected --verify{}",
+            self.root(),
+            self.rest(summary)
+        )
+    }
+
+    /// Repairs one table where it is.
+    pub fn in_place(&self, table: &Path, summary: &Summary) -> String {
+        // The patterns mean something else below another folder.
+        let input = if self.finding.has_patterns() {
+            self.root()
+        } else {
+            quoted(table)
+        };
+        format!(
+            "parquet-rebase convert {input} --in-place --backup DIR --to corrected{}",
+            self.rest(summary)
+        )
+    }
+
+    fn root(&self) -> String {
+        match self.paths {
+            [only] => quoted(only),
+            _ => "IN".to_owned(),
+        }
+    }
+
+    /// The flags that were given, and those that the files of `summary` still need.
+    fn rest(&self, summary: &Summary) -> String {
+        let mut reading = self.reading.clone();
+        if summary.doubt_zone > 0 {
+            reading.time_zone = None;
+        }
+        let mut flags = self.finding.as_flags() + &reading.as_flags();
+        if summary.lack_calendar > 0 {
+            flags.push_str(" --datetime-rebase-mode MODE --int96-rebase-mode MODE");
+        }
+        if summary.lack_zone + summary.doubt_zone > 0 {
+            flags.push_str(" --time-zone ZONE");
+        }
+        flags
+    }
+}
+
+/// `path` as one word of a POSIX shell, which no command takes for a flag.
+fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if text.starts_with('-') {
+        return shell_word(&format!("./{text}"));
+    }
+    shell_word(&text)
+}
