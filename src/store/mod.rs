@@ -78,7 +78,10 @@ pub(crate) trait Staged: Write + Send {
     fn finish(&mut self) -> Result<(PathBuf, Status)>;
 
     /// Lets the finished file stay, under its final name.
-    fn commit(self: Box<Self>) -> Result<()>;
+    fn commit(&mut self) -> Result<()>;
+
+    /// Gives up on the file, but no longer removes what is under its final name. Another run may have accepted that.
+    fn disown(&mut self) {}
 }
 
 /// The sole right to write to a place, for as long as this lives.
@@ -195,7 +198,7 @@ impl Place {
         Ok(self.entry_at(path, status))
     }
 
-    pub fn commit(&self, staged: Box<dyn Staged>) -> Result<()> {
+    pub fn commit(&self, staged: &mut dyn Staged) -> Result<()> {
         self.named(staged.commit())
     }
 

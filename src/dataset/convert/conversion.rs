@@ -71,13 +71,13 @@ impl<'a> Conversion<'a> {
     }
 
     /// Writes the output and checks it. It vanishes unless it is passed to [`Self::commit`].
-    pub fn stage(
+    pub fn stage<'b>(
         &self,
         target: &Place,
         overwrite: bool,
-        claim: &dyn Claim,
+        claim: &'b dyn Claim,
         progress: &mut FileProgress,
-    ) -> Result<(Box<dyn Staged>, Written)> {
+    ) -> Result<(Output<'b>, Written)> {
         let mut staged = target.stage(Some(&self.file.entry.place), overwrite)?;
         let written = self.write(Sink {
             file: staged.as_mut(),
@@ -87,10 +87,11 @@ impl<'a> Conversion<'a> {
         })?;
 
         claim.check()?;
-        let mut output = target.finish(staged.as_mut())?;
-        output.start_opening();
-        self.check(&output)?;
-        Ok((staged, written))
+        let mut output = Output { staged, claim };
+        let mut stored = target.finish(output.staged.as_mut())?;
+        stored.start_opening();
+        self.check(&stored)?;
+        Ok((output, written))
     }
 
     pub fn check(&self, output: &Entry) -> Result<()> {
@@ -115,10 +116,10 @@ impl<'a> Conversion<'a> {
         Err(error.with_advice("convert again when it is at rest"))
     }
 
-    pub fn commit(&self, staged: Box<dyn Staged>, target: &Place, claim: &dyn Claim) -> Result<()> {
+    pub fn commit(&self, mut output: Output, target: &Place) -> Result<()> {
         self.check_input_is_unchanged()?;
-        claim.check()?;
-        target.commit(staged)
+        output.claim.check()?;
+        target.commit(output.staged.as_mut())
     }
 
     /// Set if a value that has been converted contradicts the zone in the options.
@@ -135,6 +136,20 @@ impl<'a> Conversion<'a> {
             bytes: self.file.size(),
             moved_labels: written.moved_labels,
             warnings,
+        }
+    }
+}
+
+/// A file that is written, but not yet committed.
+pub(super) struct Output<'a> {
+    staged: Box<dyn Staged>,
+    claim: &'a dyn Claim,
+}
+
+impl Drop for Output<'_> {
+    fn drop(&mut self) {
+        if self.claim.check().is_err() {
+            self.staged.disown();
         }
     }
 }

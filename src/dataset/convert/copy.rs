@@ -32,7 +32,7 @@ pub(super) fn copy(original: &Entry, target: &Place, overwrite: bool) -> Result<
             .with_advice("run the conversion again")
             .in_file(target.path()));
     }
-    target.commit(staged)
+    target.commit(staged.as_mut())
 }
 
 pub(super) fn has_same_bytes(left: &Entry, right: &Entry) -> Result<bool> {

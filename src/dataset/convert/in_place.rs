@@ -109,7 +109,7 @@ impl Repair<'_> {
         }
         self.remove_summaries_above(file)?;
         checksum_of(place).remove()?;
-        conversion.commit(staged, place, claim)?;
+        conversion.commit(staged, place)?;
         Ok(conversion.outcome(&written, about_buckets))
     }
 

@@ -70,7 +70,7 @@ impl Job<'_> {
         }
         let overwrite = self.options.overwrite || found == Found::FileThatMayGo;
         let (staged, written) = conversion.stage(&target, overwrite, claim, progress)?;
-        conversion.commit(staged, &target, claim)?;
+        conversion.commit(staged, &target)?;
         Ok(conversion.outcome(
             &written,
             cautions::about_buckets(self.dataset, file, &self.options.write),

@@ -63,7 +63,7 @@ impl<'a> Markers<'a> {
         let marker = self.root.join(folder.join(SUCCESS));
         let mut staged = marker.stage(None, true)?;
         marker.finish(staged.as_mut())?;
-        marker.commit(staged)?;
+        marker.commit(staged.as_mut())?;
         self.marked().insert(folder.to_owned());
         Ok(())
     }

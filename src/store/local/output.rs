@@ -4,7 +4,7 @@ use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 use walkdir::WalkDir;
 
 use super::permissions::{copy_permissions, try_to_copy_owner};
@@ -14,7 +14,9 @@ use crate::store::{Claim, Staged, Status, TEMPORARY_PREFIX, TEMPORARY_SUFFIX, cl
 
 /// A temporary file beside its target, which a rename commits.
 pub(super) struct StagedFile {
-    file: NamedTempFile,
+    file: File,
+    /// It removes the file when it is dropped. `None` once the file is committed.
+    temporary: Option<TempPath>,
     target: PathBuf,
     overwrite: bool,
 }
@@ -36,8 +38,10 @@ impl StagedFile {
                 try_to_copy_owner(like, file.path());
             }
         }
+        let (file, temporary) = file.into_parts();
         Ok(Self {
             file,
+            temporary: Some(temporary),
             target: target.to_owned(),
             overwrite,
         })
@@ -46,23 +50,29 @@ impl StagedFile {
 
 impl Write for StagedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.as_file_mut().write(bytes)
+        self.file.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.as_file_mut().flush()
+        self.file.flush()
     }
 }
 
 impl Staged for StagedFile {
     fn finish(&mut self) -> Result<(PathBuf, Status)> {
-        let status = status_of(&self.file.as_file().metadata()?);
-        Ok((self.file.path().to_owned(), status))
+        let status = status_of(&self.file.metadata()?);
+        Ok((
+            self.temporary.as_deref().unwrap_or(&self.target).to_owned(),
+            status,
+        ))
     }
 
-    fn commit(self: Box<Self>) -> Result<()> {
+    fn commit(&mut self) -> Result<()> {
         let folder = folder_of(&self.target);
-        self.file.as_file().sync_all()?;
+        self.file.sync_all()?;
+        let Some(temporary) = self.temporary.take() else {
+            return Ok(());
+        };
         let renamed = if self.overwrite {
             // Hadoop would check the new file against the old one's checksum.
             let name = self
@@ -71,9 +81,9 @@ impl Staged for StagedFile {
                 .unwrap_or_default()
                 .to_string_lossy();
             remove_if_present(&folder.join(format!(".{name}.crc")))?;
-            self.file.persist(&self.target)
+            temporary.persist(&self.target)
         } else {
-            self.file.persist_noclobber(&self.target)
+            temporary.persist_noclobber(&self.target)
         };
         renamed.map_err(|failure| failure.error)?;
         sync_folder(folder)

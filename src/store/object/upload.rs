@@ -108,7 +108,7 @@ impl Staged for StagedObject {
         Ok((self.path.clone(), status))
     }
 
-    fn commit(mut self: Box<Self>) -> Result<()> {
+    fn commit(&mut self) -> Result<()> {
         let bucket = &self.upload.bucket;
         if let (Some(file_system), Some(like)) = (&bucket.file_system, &self.like) {
             file_system.copy_permissions(like, &self.upload.key)?;
@@ -127,6 +127,12 @@ impl Staged for StagedObject {
         }
         self.uploaded = None;
         Ok(())
+    }
+
+    fn disown(&mut self) {
+        if self.upload.key == self.target {
+            self.uploaded = None;
+        }
     }
 }
 
