@@ -50,12 +50,6 @@ impl<'a> Markers<'a> {
         Ok(())
     }
 
-    /// Removes the marker of the root, even if it was not there when the mirror was listed.
-    pub fn take_back_root(&self) -> Result<()> {
-        self.marked().insert(PathBuf::new());
-        self.take_back_above(Path::new(""))
-    }
-
     pub fn write(&self, folder: &Path) -> Result<()> {
         if self.marked().contains(folder) {
             return Ok(());

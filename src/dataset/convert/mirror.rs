@@ -7,10 +7,10 @@ use super::job::Job;
 use super::markers::Markers;
 use super::places::Places;
 use super::run::Run;
-use super::strays::Strays;
+use super::strays::{self, Strays};
 use super::tables::Tables;
 use super::{ConvertOptions, Outcome, stamp};
-use crate::dataset::listing::{self, Entries, Listing, below};
+use crate::dataset::listing::{self, Listing, below};
 use crate::dataset::source::about_file;
 use crate::dataset::{DataFile, Dataset};
 use crate::error::Result;
@@ -26,12 +26,18 @@ pub(super) fn mirror(
         places.input,
         &dataset.opening.selection,
     )?;
-    let existing = list_output(dataset, places)?;
-    let markers = Markers::new(places.output, &existing.hidden_files);
-    let checked = about_file(places.output.path(), || {
-        places.refuse_links_between(&dataset.files, &source)?;
-        Strays::among(&existing.files, dataset, places, options)
+    let links = about_file(places.output.path(), || {
+        places.refuse_links_between(&dataset.files, &source)
     });
+    // What the output holds is known only once no other run can change it.
+    let mut claim = None;
+    if links.is_ok() && !options.dry_run {
+        places.create_folders(Path::new(""))?;
+        claim = Some(places.output.claim(true)?);
+    }
+    let existing = strays::list_output(dataset, places)?;
+    let markers = Markers::new(places.output, &existing.hidden_files);
+    let checked = links.and_then(|()| Strays::among(&existing.files, dataset, places, options));
     // A refused run must not leave its folder looking finished. Another table's folder is not ours to touch.
     if checked.is_err() && !options.dry_run && has_earlier_output(dataset, places) {
         markers.take_back_above(Path::new(""))?;
@@ -47,12 +53,12 @@ pub(super) fn mirror(
     });
     dataset.refusals.extend(strays.refusals.iter().cloned());
     run.tell_refused_tables(&dataset);
-    let mut job = Job {
+    let job = Job {
         dataset: &dataset,
         options,
         places,
         markers: &markers,
-        claim: None,
+        claim: claim.as_deref(),
     };
     if options.dry_run {
         for output in &strays.outdated {
@@ -61,11 +67,7 @@ pub(super) fn mirror(
         return job.run_all(run, |_, _, _| Ok(()));
     }
 
-    places.create_folders(Path::new(""))?;
-    let claim = places.output.claim(true)?;
-    job.claim = Some(claim.as_ref());
-    // Another run may have ended between the listing and the claim.
-    markers.take_back_root()?;
+    markers.take_back_above(Path::new(""))?;
     for refusal in &strays.refusals {
         markers.take_back_above(below(places.input.path(), &refusal.table))?;
     }
@@ -76,22 +78,6 @@ pub(super) fn mirror(
     job.run_all(run, |run, file, has_failed| {
         tables.file_is_done(file, has_failed, run)
     })
-}
-
-fn list_output(dataset: &Dataset, places: &Places) -> Result<Entries> {
-    if !places.has_output_folder {
-        return Ok(Entries::default());
-    }
-    listing::refuse_enclosing_table(places.output)?;
-    let entries = Entries::under(
-        places.output.path(),
-        places.output,
-        &dataset.opening.selection,
-    )?;
-    match entries.refusals.first() {
-        Some(refusal) => Err(refusal.error.clone()),
-        None => Ok(entries),
-    }
 }
 
 /// Whether an earlier run has converted one of these inputs into this place, with whatever options.

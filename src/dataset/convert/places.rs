@@ -14,7 +14,6 @@ pub(super) struct Places<'a> {
     pub input: &'a Place,
     pub output: &'a Place,
     pub is_folder: bool,
-    pub has_output_folder: bool,
 }
 
 impl<'a> Places<'a> {
@@ -48,7 +47,6 @@ impl<'a> Places<'a> {
             input: &input.place,
             output,
             is_folder,
-            has_output_folder,
         })
     }
 

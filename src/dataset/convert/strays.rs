@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::places::{Places, refusal};
 use super::{ConvertOptions, stamp};
-use crate::dataset::listing::{Refusal, below};
+use crate::dataset::listing::{self, Entries, Refusal, below};
 use crate::dataset::{DataFile, Dataset};
 use crate::error::Result;
 
@@ -18,6 +18,17 @@ pub(super) struct Strays {
 }
 
 impl Strays {
+    /// Fails if the mirror has a stray now. Locks do not keep out a run into one of its subfolders.
+    pub fn refuse_any(dataset: &Dataset, places: &Places, options: &ConvertOptions) -> Result<()> {
+        let outputs = list_output(dataset, places)?.files;
+        let strays = Self::among(&outputs, dataset, places, &options.clone().with_sync(false))?;
+        strays
+            .refusals
+            .into_iter()
+            .next()
+            .map_or(Ok(()), |refusal| Err(refusal.error))
+    }
+
     /// `outputs` are the data files that the mirror holds. A stray that belongs to none of many tables is an error, since
     /// the folder may be someone else's.
     pub fn among(
@@ -82,4 +93,20 @@ fn refusal_of(output: &DataFile, options: &ConvertOptions) -> crate::Error {
         "choose another place, set `sync` to remove outputs whose input is gone, or leave it be with `exclude`"
     };
     refusal(message, advice, output.path())
+}
+
+pub(super) fn list_output(dataset: &Dataset, places: &Places) -> Result<Entries> {
+    if !places.output.is_folder()? {
+        return Ok(Entries::default());
+    }
+    listing::refuse_enclosing_table(places.output)?;
+    let entries = Entries::under(
+        places.output.path(),
+        places.output,
+        &dataset.opening.selection,
+    )?;
+    match entries.refusals.first() {
+        Some(refusal) => Err(refusal.error.clone()),
+        None => Ok(entries),
+    }
 }

@@ -7,6 +7,7 @@ use super::copy::{copy, has_same_bytes};
 use super::job::Job;
 use super::markers::marked_folder;
 use super::run::Run;
+use super::strays::Strays;
 use super::{Outcome, in_place, stamp};
 use crate::dataset::listing::{self, Listing, below, table_of};
 use crate::dataset::{DataFile, Warning, WarningKind};
@@ -207,6 +208,9 @@ impl<'a> Tables<'a> {
             return Err(error
                 .with_advice("convert again when it is at rest")
                 .in_file(places.input.join(path).path()));
+        }
+        if is_root {
+            Strays::refuse_any(self.job.dataset, places, self.job.options)?;
         }
         let mut marked: Vec<&Path> = table.marked_folders.iter().map(PathBuf::as_path).collect();
         marked.extend(is_root.then_some(path));
