@@ -37,7 +37,11 @@ impl<'a> Places<'a> {
                 "name a folder",
             );
         }
-        if !is_folder && has_output_folder {
+        let is_named_as_folder = output
+            .path()
+            .to_string_lossy()
+            .ends_with(std::path::is_separator);
+        if !is_folder && (has_output_folder || is_named_as_folder) {
             return refused(
                 "the input is a file, but the output is a folder",
                 "name a file",
