@@ -70,6 +70,7 @@ pub struct Dataset {
     avro_schema: Option<AvroSchema>,
     positional_field_matching: bool,
     pub(crate) wall_clock: bool,
+    merges_schema: bool,
 }
 
 /// One file of a [`Dataset`].
@@ -155,6 +156,7 @@ impl Dataset {
             avro_schema: None,
             positional_field_matching: false,
             wall_clock: false,
+            merges_schema: false,
         };
         for root in paths {
             let root = options.storage.place(root.as_ref())?.entry()?;
@@ -208,6 +210,14 @@ impl Dataset {
     pub fn with_partition_type(mut self, column: impl Into<String>, data_type: DataType) -> Self {
         self.partition_types.push((column.into(), data_type));
         self
+    }
+
+    /// Makes a scan read every footer in a store too, so that its columns and their types do not depend on its predicate.
+    pub fn with_merge_schema(self, merges_schema: bool) -> Self {
+        Self {
+            merges_schema,
+            ..self
+        }
     }
 
     /// Works on at most this many threads, in place of one for each core.

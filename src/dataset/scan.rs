@@ -82,7 +82,8 @@ impl ScanOptions {
 impl Dataset {
     /// Reads the files, one after another, as one table.
     ///
-    /// In a store, the files of partitions that the predicate rules out are not opened, and so add no columns.
+    /// In a store, the files of partitions that the predicate rules out are not opened. So they add no columns and
+    /// widen no types, unless [`Self::with_merge_schema`] is set.
     ///
     /// # Errors
     /// As for [`Self::schema`], and if a column or the predicate does not fit that schema.
@@ -102,7 +103,7 @@ impl Dataset {
         let Some(predicate) = options
             .predicate
             .as_ref()
-            .filter(|_| self.concurrent_requests().is_some())
+            .filter(|_| self.concurrent_requests().is_some() && !self.merges_schema)
         else {
             return Ok(None);
         };

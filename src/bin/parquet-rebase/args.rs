@@ -131,6 +131,9 @@ pub struct Partitions {
     /// The type of a partition column: string, int, bigint, double, boolean, date, timestamp or decimal(P,S)
     #[arg(long = "partition-type", value_name = "NAME=TYPE", value_parser = name_and_type)]
     types: Vec<(String, DataType)>,
+    /// In a store, takes columns and types from the partitions that a filter rules out too
+    #[arg(long)]
+    pub merge_schema: bool,
 }
 
 impl Partitions {
@@ -153,7 +156,8 @@ impl Partitions {
     }
 
     /// Sets the types of the columns that `dataset` is partitioned by. Other tables may have the others.
-    pub fn apply_to(&self, mut dataset: Dataset) -> Result<Dataset> {
+    pub fn apply_to(&self, dataset: Dataset) -> Result<Dataset> {
+        let mut dataset = dataset.with_merge_schema(self.merge_schema);
         if self.types.is_empty() {
             return Ok(dataset);
         }

@@ -74,8 +74,12 @@ impl Sql {
         let datasets = self.datasets()?;
 
         // A task runs on one of the runtime's threads, which have the large stack.
-        let mut stream =
-            runtime.block_on(runtime.spawn(start(context, datasets, self.query)))??;
+        let mut stream = runtime.block_on(runtime.spawn(start(
+            context,
+            datasets,
+            self.query,
+            self.partitions.merge_schema,
+        )))??;
         let schema = stream.schema();
         let batches =
             std::iter::from_fn(|| runtime.block_on(stream.next())).map(|batch| Ok(batch?));
@@ -142,13 +146,15 @@ async fn start(
     context: SessionContext,
     datasets: BTreeMap<String, Dataset>,
     query: String,
+    merge_schema: bool,
 ) -> Result<SendableRecordBatchStream> {
     let state = context.state();
     let mut statement =
         state.sql_to_statement(&query, &state.config_options().sql_parser.dialect)?;
     keep_all_digits(&mut statement);
 
-    if let Some(select) = SimpleSelect::of(&statement)
+    if !merge_schema
+        && let Some(select) = SimpleSelect::of(&statement)
         && let Some(dataset) = datasets.get(&select.table)
         && dataset.files().iter().any(DataFile::is_remote)
     {
