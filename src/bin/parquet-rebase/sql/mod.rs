@@ -38,8 +38,8 @@ pub struct Sql {
     /// One query in DataFusion's SQL. It cannot write
     query: String,
     /// A file, a folder or a URL as a table. Repeat a name to add paths to it
-    #[arg(long = "table", value_name = "NAME=PATH", value_parser = name_and_path)]
-    tables: Vec<(String, PathBuf)>,
+    #[arg(long = "table", value_name = "NAME=PATH")]
+    tables: Vec<String>,
     #[command(flatten)]
     printing: Printing,
     #[command(flatten)]
@@ -50,12 +50,13 @@ pub struct Sql {
     finding: Finding,
 }
 
-fn name_and_path(text: &str) -> Result<(String, PathBuf), &'static str> {
+/// This is not left to clap, whose error would repeat a URL with a secret in it.
+fn name_and_path(text: &str) -> (&str, PathBuf) {
     match text.split_once('=') {
-        Some((name, path)) if !name.is_empty() && !path.is_empty() => {
-            Ok((name.to_owned(), path.into()))
+        Some((name, path)) if !name.is_empty() && !name.contains("://") && !path.is_empty() => {
+            (name, path.into())
         }
-        _ => Err("write it as NAME=PATH"),
+        _ => crate::wrong_usage("write each --table as NAME=PATH"),
     }
 }
 
@@ -100,14 +101,15 @@ impl Sql {
     }
 
     fn datasets(&self) -> Result<BTreeMap<String, Dataset>> {
-        let mut paths_by_name = BTreeMap::<&String, Vec<PathBuf>>::new();
-        for (name, path) in &self.tables {
-            paths_by_name.entry(name).or_default().push(path.clone());
+        let mut paths_by_name = BTreeMap::<&str, Vec<PathBuf>>::new();
+        for table in &self.tables {
+            let (name, path) = name_and_path(table);
+            paths_by_name.entry(name).or_default().push(path);
         }
         let mut datasets = BTreeMap::new();
         for (name, paths) in paths_by_name {
             datasets.insert(
-                name.clone(),
+                name.to_owned(),
                 self.finding
                     .open(&paths, self.reading.options_with_fallback())?,
             );
