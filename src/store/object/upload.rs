@@ -6,11 +6,13 @@
 use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use object_store::path::Path as Key;
 use object_store::{MultipartUpload, ObjectStoreExt, PutMode, PutPayload};
 
 use super::requests::Pending;
+use super::source::OpenObject;
 use super::{Bucket, errors, key};
 use crate::error::Result;
 use crate::store::{Input, Staged, Status, Store, TEMPORARY_PREFIX, TEMPORARY_SUFFIX};
@@ -19,6 +21,8 @@ const PART_BYTES: usize = 8 << 20;
 /// S3 takes 10,000 parts at most, so they grow after this many.
 const PARTS_OF_ONE_SIZE: usize = 2000;
 const PARTS_UNDER_WAY: usize = 2;
+/// The end of a converted file holds its stamp, or a random sync marker.
+const COMPARED_BYTES: usize = 64 << 10;
 
 pub(super) struct StagedObject {
     upload: Upload,
@@ -153,6 +157,7 @@ struct Upload {
     buffer: Vec<u8>,
     multipart: Option<Box<dyn MultipartUpload>>,
     parts_begun: usize,
+    length: u64,
     under_way: VecDeque<Pending<()>>,
 }
 
@@ -165,6 +170,7 @@ impl Upload {
             buffer: Vec::new(),
             multipart: None,
             parts_begun: 0,
+            length: 0,
             under_way: VecDeque::new(),
         }
     }
@@ -202,6 +208,28 @@ impl Upload {
     }
 
     fn complete(&mut self) -> Result<()> {
+        let ending = self.buffer[self.buffer.len().saturating_sub(COMPARED_BYTES)..].to_vec();
+        match self.send_rest() {
+            // The answer to a request that succeeded may be lost. Sending it again then fails.
+            Err(_) if self.has_arrived(&ending).unwrap_or(false) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// Whether the store has an object of this length that ends in `ending`.
+    fn has_arrived(&self, ending: &[u8]) -> Result<bool> {
+        let Some(status) = self
+            .bucket
+            .head(&self.key)?
+            .filter(|status| status.size == self.length)
+        else {
+            return Ok(false);
+        };
+        let object = OpenObject::new(self.bucket.client.clone(), self.key.clone(), status);
+        Ok(Input(Arc::new(object)).read(self.length - ending.len() as u64..self.length)? == ending)
+    }
+
+    fn send_rest(&mut self) -> Result<()> {
         if self.multipart.is_some() && !self.buffer.is_empty() {
             self.send_part()?;
         }
@@ -250,6 +278,7 @@ impl Write for Upload {
         }
         let count = bytes.len().min(self.part_bytes() - self.buffer.len());
         self.buffer.extend_from_slice(&bytes[..count]);
+        self.length += count as u64;
         Ok(count)
     }
 
