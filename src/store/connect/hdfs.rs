@@ -39,8 +39,6 @@ const KEYS: [&str; 9] = [
     "fs.defaultFS",
     "hadoop.security.authentication",
 ];
-/// What Hadoop gives a new folder under its usual umask.
-const FOLDER_MODE: u32 = 0o755;
 
 fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
     let explainer = Explainer {
@@ -132,9 +130,9 @@ impl FileSystem for Cluster {
         }
     }
 
-    fn create_folder(&self, key: &Key) -> Result<()> {
+    fn create_folder(&self, key: &Key, mode: u32) -> Result<()> {
         self.call(key, |hdfs, path| async move {
-            hdfs.mkdirs(&path, FOLDER_MODE, true).await
+            hdfs.mkdirs(&path, mode, true).await
         })
     }
 

@@ -24,6 +24,9 @@ use super::{
 use crate::error::{Error, ErrorKind, Result};
 use requests::Client;
 
+/// What Hadoop gives a new folder under its usual umask.
+const FOLDER_MODE: u32 = 0o755;
+
 #[derive(Clone)]
 pub(super) struct Bucket {
     pub client: Client,
@@ -43,7 +46,7 @@ pub(super) trait FileSystem: Send + Sync {
 
     fn is_folder(&self, key: &Key) -> Result<bool>;
 
-    fn create_folder(&self, key: &Key) -> Result<()>;
+    fn create_folder(&self, key: &Key, mode: u32) -> Result<()>;
 
     fn copy_permissions(&self, original: &Key, copy: &Key) -> Result<()>;
 
@@ -132,20 +135,24 @@ impl Bucket {
         Ok(())
     }
 
-    fn remove_temporary_files(&self, folder: &Path) -> Result<()> {
+    fn remove_temporary_files(&self, root: &Path) -> Result<()> {
         let name_of = |path: &Path| {
             path.file_name()
                 .unwrap_or_default()
                 .to_string_lossy()
                 .into_owned()
         };
-        for (path, status) in self.walk(folder, &|folder| !name_of(folder).starts_with('.'))? {
-            // HDFS's client puts more around the name while it writes.
-            let name = name_of(&path);
-            let is_ours = name.starts_with('.')
-                && name.contains(TEMPORARY_PREFIX)
-                && name.contains(TEMPORARY_SUFFIX);
-            if is_ours && status.kind != Kind::Folder {
+        let is_temporary = |path: &Path| {
+            name_of(path).starts_with(TEMPORARY_PREFIX) && name_of(path).ends_with(TEMPORARY_SUFFIX)
+        };
+        let enters = |folder: &Path| {
+            is_temporary(folder)
+                || !name_of(folder).starts_with(['.', '_'])
+                || name_of(folder).contains('=')
+        };
+        // In this order, a folder comes after what it holds.
+        for (path, _) in self.walk(root, &enters)?.into_iter().rev() {
+            if is_temporary(&path) || path.parent().is_some_and(is_temporary) {
                 self.remove(&path)?;
             }
         }
@@ -226,7 +233,7 @@ impl Store for Bucket {
         if let Some(file_system) = &self.file_system
             && !file_system.is_folder(&folder)?
         {
-            file_system.create_folder(&folder)?;
+            file_system.create_folder(&folder, FOLDER_MODE)?;
             if let Some(like) = like {
                 file_system.copy_permissions(&key(like)?, &folder)?;
             }

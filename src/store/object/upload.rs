@@ -13,10 +13,11 @@ use object_store::{MultipartUpload, ObjectStoreExt, PutMode, PutPayload};
 
 use super::requests::Pending;
 use super::source::OpenObject;
-use super::{Bucket, errors, key};
+use super::{Bucket, FOLDER_MODE, errors, key};
 use crate::error::Result;
 use crate::store::{Input, Staged, Status, Store, TEMPORARY_PREFIX, TEMPORARY_SUFFIX};
 
+const PRIVATE_FOLDER_MODE: u32 = 0o700;
 const PART_BYTES: usize = 8 << 20;
 /// S3 takes 10,000 parts at most, so they grow after this many.
 const PARTS_OF_ONE_SIZE: usize = 2000;
@@ -33,6 +34,7 @@ pub(super) struct StagedObject {
     overwrite: bool,
     /// Set while there is an object at `path` that has to go unless it is committed.
     uploaded: Option<Status>,
+    private_folder: Option<Key>,
 }
 
 impl StagedObject {
@@ -42,17 +44,22 @@ impl StagedObject {
         like: Option<&Path>,
         overwrite: bool,
     ) -> Result<Self> {
-        // On a file system, a rename costs nothing.
-        let hides =
-            bucket.file_system.is_some() || (overwrite && bucket.occupant(target)?.is_some());
-        let path = if hides {
-            target.with_file_name(format!(
-                "{TEMPORARY_PREFIX}{:032x}{TEMPORARY_SUFFIX}",
-                fastrand::u128(..)
-            ))
+        let hidden = target.with_file_name(format!(
+            "{TEMPORARY_PREFIX}{:032x}{TEMPORARY_SUFFIX}",
+            fastrand::u128(..)
+        ));
+        let mut private_folder = None;
+        let path = if let Some(file_system) = &bucket.file_system {
+            // A rename costs nothing there. A new file is open to all, so it starts in a folder that is not.
+            file_system.create_folder(&key(target.parent().unwrap_or(target))?, FOLDER_MODE)?;
+            file_system.create_folder(private_folder.insert(key(&hidden)?), PRIVATE_FOLDER_MODE)?;
+            hidden.join("staged")
+        } else if overwrite && bucket.occupant(target)?.is_some() {
+            hidden
         } else {
             target.to_owned()
         };
+        let hides = path != target;
         Ok(Self {
             upload: Upload::new(bucket, key(&path)?, hides || overwrite),
             path,
@@ -60,6 +67,7 @@ impl StagedObject {
             like: like.map(key).transpose()?,
             overwrite,
             uploaded: None,
+            private_folder,
         })
     }
 
@@ -145,6 +153,10 @@ impl Drop for StagedObject {
         if self.uploaded.is_some() {
             // The error that led here is the one to report. The next run checks or removes what is left.
             _ = self.upload.bucket.delete(&self.upload.key);
+        }
+        if let Some(folder) = &self.private_folder {
+            self.upload.abort();
+            _ = self.upload.bucket.delete(folder);
         }
     }
 }
@@ -251,6 +263,21 @@ impl Upload {
         completed.wait()
     }
 
+    /// Stores keep the parts of an upload that is merely dropped, and charge for them.
+    fn abort(&mut self) {
+        // A part that arrived after the abort would stay. The error that led here is the one to report.
+        for part in self.under_way.drain(..) {
+            _ = part.wait();
+        }
+        if let Some(mut multipart) = self.multipart.take() {
+            _ = self
+                .bucket
+                .client
+                .send(|_| async move { multipart.abort().await })
+                .wait();
+        }
+    }
+
     fn send_whole(&mut self) -> Result<()> {
         let key = self.key.clone();
         let payload = PutPayload::from(std::mem::take(&mut self.buffer));
@@ -287,19 +314,8 @@ impl Write for Upload {
     }
 }
 
-/// Stores keep the parts of an upload that is merely dropped, and charge for them.
 impl Drop for Upload {
     fn drop(&mut self) {
-        // A part that arrived after the abort would stay. The error that led here is the one to report.
-        for part in self.under_way.drain(..) {
-            _ = part.wait();
-        }
-        if let Some(mut multipart) = self.multipart.take() {
-            _ = self
-                .bucket
-                .client
-                .send(|_| async move { multipart.abort().await })
-                .wait();
-        }
+        self.abort();
     }
 }
