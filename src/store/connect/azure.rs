@@ -6,7 +6,7 @@ use object_store::ClientConfigKey;
 use object_store::azure::{AzureConfigKey as Key, MicrosoftAzureBuilder};
 
 use super::cloud::{self, Layer};
-use super::settings::Settings;
+use super::settings::{REQUEST_TIMEOUT, Settings};
 use super::{Connector, hadoop_conf, new_bucket};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::object::Bucket;
@@ -140,7 +140,7 @@ fn of_connection_string(text: &str) -> Layer<Key> {
 fn defaults(account: &str, domain: &str) -> Layer<Key> {
     let mut layer = Layer::from([(
         Key::Client(ClientConfigKey::Timeout),
-        cloud::REQUEST_TIMEOUT.to_owned(),
+        REQUEST_TIMEOUT.to_owned(),
     )]);
     if let Some(cloud) = domain.strip_prefix("dfs.").or(domain.strip_prefix("blob.")) {
         layer.insert(Key::Endpoint, format!("https://{account}.blob.{cloud}"));

@@ -11,9 +11,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::store::object::errors::Explainer;
 use crate::store::url::Address;
 
-/// The clients' own 30 seconds are too few for many large parts on a slow line.
-pub(super) const REQUEST_TIMEOUT: &str = "2min";
-
 /// The settings from one source, such as the environment, by a client's own keys.
 pub(super) type Layer<K> = HashMap<K, String>;
 

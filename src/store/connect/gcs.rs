@@ -6,7 +6,7 @@ use object_store::ClientConfigKey;
 use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey as Key};
 
 use super::cloud::{self, Layer};
-use super::settings::Settings;
+use super::settings::{REQUEST_TIMEOUT, Settings};
 use super::{Connector, hadoop_conf, new_bucket};
 use crate::error::Result;
 use crate::store::object::Bucket;
@@ -44,7 +44,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
         cloud::layer(&hadoop_conf::properties()?, parse_key),
         Layer::from([(
             Key::Client(ClientConfigKey::Timeout),
-            cloud::REQUEST_TIMEOUT.to_owned(),
+            REQUEST_TIMEOUT.to_owned(),
         )]),
     ];
     let merged = cloud::merge(layers, is_credential);

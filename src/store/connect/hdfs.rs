@@ -7,7 +7,7 @@ use hdfs_native::{ClientBuilder, HdfsError};
 use hdfs_native_object_store::HdfsObjectStore;
 use object_store::path::Path as Key;
 
-use super::settings::Settings;
+use super::settings::{REQUEST_TIMEOUT, Settings};
 use super::{Connector, new_bucket};
 use crate::error::{ErrorKind, Result};
 use crate::store::object::errors::Explainer;
@@ -27,8 +27,10 @@ pub(super) const CONNECTOR: Connector = Connector {
     connect,
 };
 
-/// The settings of Hadoop that the client heeds. The name of a cluster may follow one.
-const KEYS: [&str; 9] = [
+const TIMEOUT: &str = "timeout";
+/// The settings that the client heeds, and ours. The name of a cluster may follow one.
+const KEYS: [&str; 10] = [
+    TIMEOUT,
     "dfs.client.block.write.replace-datanode-on-failure",
     "dfs.client.failover",
     "dfs.client.socket-timeout",
@@ -48,6 +50,19 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
     let url = format!("hdfs://{}/", address.authority);
     let mut options = settings.options.clone();
     options.retain(|(key, _)| (CONNECTOR.knows)(key));
+    // The client would try for minutes to fail over from a name node that has no second one.
+    if address.authority.contains(':') {
+        options.insert(
+            0,
+            (
+                "dfs.client.failover.max.attempts".to_owned(),
+                "3".to_owned(),
+            ),
+        );
+    }
+    let timeout = options.iter().rfind(|(key, _)| key == TIMEOUT);
+    let timeout = humantime::parse_duration(timeout.map_or(REQUEST_TIMEOUT, |(_, value)| value));
+    let timeout = timeout.map_err(|error| explainer.invalid_setting(error))?;
     // The client takes on the runtime in which it is made.
     let built = spawn(async move {
         Ok(ClientBuilder::new()
@@ -59,12 +74,14 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
         .wait()?
         .map_err(|error| explainer.invalid_setting(error))?;
 
-    let bucket = new_bucket(
+    let mut bucket = new_bucket(
         Arc::new(HdfsObjectStore::new(hdfs.clone())),
         address,
         settings,
         explainer,
     );
+    // The client itself would wait for ever.
+    bucket.client.timeout = Some(timeout);
     let mut cluster = Cluster {
         hdfs,
         client: bucket.client.clone(),

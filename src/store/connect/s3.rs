@@ -7,7 +7,7 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 
 use super::aws_profile::Profile;
 use super::cloud::{self, Layer};
-use super::settings::Settings;
+use super::settings::{REQUEST_TIMEOUT, Settings};
 use super::{Connector, hadoop_conf, new_bucket};
 use crate::error::Result;
 use crate::store::object::Bucket;
@@ -61,7 +61,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
 
     let defaults = Layer::from([(
         Key::Client(ClientConfigKey::Timeout),
-        cloud::REQUEST_TIMEOUT.to_owned(),
+        REQUEST_TIMEOUT.to_owned(),
     )]);
     let merged = cloud::merge(
         vec![

@@ -5,6 +5,9 @@ use std::time::Duration;
 
 use crate::error::{Error, ErrorKind, Result};
 
+/// The clients' own 30 seconds are too few for many large parts on a slow line.
+#[cfg(any(feature = "s3", feature = "gcs", feature = "azure", feature = "hdfs"))]
+pub(super) const REQUEST_TIMEOUT: &str = "2min";
 const CONCURRENT_REQUESTS: &str = "max_concurrent_requests";
 const RETRIES: &str = "max_retries";
 const LOCK_SECONDS: &str = "lock_seconds";

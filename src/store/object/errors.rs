@@ -149,7 +149,7 @@ impl Explainer {
         Error::new(ErrorKind::Denied, self.without_secrets(message)).with_advice(advice)
     }
 
-    fn unreachable(&self, reason: &str) -> Error {
+    pub fn unreachable(&self, reason: &str) -> Error {
         let advice = match self.service {
             Some(Service::S3) => "check the network and AWS_ENDPOINT_URL, and try again",
             Some(Service::Hdfs) => {

@@ -1,6 +1,7 @@
 //! Sends a store's requests on threads of their own, so that blocking code can have many under way.
 
 use std::sync::{Arc, LazyLock, mpsc};
+use std::time::Duration;
 
 use object_store::ObjectStore;
 use tokio::runtime::Runtime;
@@ -17,6 +18,8 @@ const MOST_THREADS: usize = 8;
 pub(in crate::store) struct Client {
     pub(super) store: Arc<dyn ObjectStore>,
     pub(super) concurrent_requests: usize,
+    /// For a store that does not limit its requests itself.
+    pub timeout: Option<Duration>,
     explainer: Arc<Explainer>,
     turns: Arc<Semaphore>,
 }
@@ -30,6 +33,7 @@ impl Client {
         Self {
             store,
             concurrent_requests,
+            timeout: None,
             explainer: Arc::new(explainer),
             turns: Arc::new(Semaphore::new(concurrent_requests)),
         }
@@ -52,9 +56,13 @@ impl Client {
         let request = request(self.store.clone());
         let turns = self.turns.clone();
         let explainer = self.explainer.clone();
+        let timeout = self.timeout.unwrap_or(Duration::MAX);
         spawn(async move {
             let _turn = turns.acquire().await;
-            request.await.map_err(|error| explainer.explain(&error))
+            match tokio::time::timeout(timeout, request).await {
+                Ok(answer) => answer.map_err(|error| explainer.explain(&error)),
+                Err(_) => Err(explainer.unreachable(&format!("no answer within {timeout:?}"))),
+            }
         })
     }
 }
