@@ -80,7 +80,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
     }
     layers.push(defaults(account, domain));
     let merged = cloud::merge(layers, is_credential);
-    cloud::check_endpoint(merged.get(&Key::Endpoint))?;
+    cloud::check(&merged, &Key::Endpoint)?;
     let explainer = cloud::explainer(address, &merged, |key, _| {
         is_credential(key) || *key == Key::EncryptionKey
     });

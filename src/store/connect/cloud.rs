@@ -49,7 +49,8 @@ pub(super) fn merge<K: Eq + Hash>(
         let has_credentials = merged.keys().any(&is_credential);
         for (key, value) in layer {
             if !(has_credentials && is_credential(&key)) {
-                merged.entry(key).or_insert(value);
+                // A value from a file often keeps its line break.
+                merged.entry(key).or_insert(value.trim().to_owned());
             }
         }
     }
@@ -89,21 +90,34 @@ pub(super) fn checked_name(name: &str) -> Result<&str> {
     Ok(name)
 }
 
-/// A client would panic on an endpoint that is no URL.
-pub(super) fn check_endpoint(endpoint: Option<&String>) -> Result<()> {
-    let Some(endpoint) = endpoint else {
-        return Ok(());
-    };
-    let host = endpoint
-        .strip_prefix("https://")
-        .or(endpoint.strip_prefix("http://"));
-    let is_allowed = |symbol: char| symbol.is_ascii_alphanumeric() || "-._~:/[]%".contains(symbol);
-    if host.is_some_and(|host| !host.is_empty() && host.chars().all(is_allowed)) {
-        return Ok(());
+/// A client would panic on an `endpoint` that is no URL, and on a control character in a header.
+pub(super) fn check<K: Eq + Hash + AsRef<str>>(settings: &Layer<K>, endpoint: &K) -> Result<()> {
+    for (key, value) in settings {
+        let may_have_lines = value.starts_with('{') || value.contains("-----BEGIN");
+        if value.contains(char::is_control) && !may_have_lines {
+            return Err(Error::new(
+                ErrorKind::InvalidOption,
+                "its value has a control character",
+            )
+            .in_option(key.as_ref()));
+        }
     }
-    let error = Error::new(
-        ErrorKind::InvalidOption,
-        "the store's endpoint is not a plain URL",
-    );
-    Err(error.with_advice("write it as in https://host:9000"))
+    if settings
+        .get(endpoint)
+        .is_some_and(|endpoint| !is_plain_url(endpoint))
+    {
+        let error = Error::new(
+            ErrorKind::InvalidOption,
+            "the store's endpoint is not a plain URL",
+        );
+        return Err(error.with_advice("write it as in https://host:9000"));
+    }
+    Ok(())
+}
+
+fn is_plain_url(text: &str) -> bool {
+    let is_allowed = |symbol: char| symbol.is_ascii_alphanumeric() || "-._~:/[]%".contains(symbol);
+    text.chars().all(is_allowed)
+        && url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+        && text.contains("://")
 }

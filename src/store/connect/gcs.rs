@@ -48,7 +48,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
         )]),
     ];
     let merged = cloud::merge(layers, is_credential);
-    cloud::check_endpoint(merged.get(&Key::BaseUrl))?;
+    cloud::check(&merged, &Key::BaseUrl)?;
     // The path of a key file is no secret, but its contents may have been given in its place.
     let is_secret = |key: &Key, value: &str| {
         matches!(key, Key::ServiceAccountKey | Key::BearerToken) || value.contains('{')

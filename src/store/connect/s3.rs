@@ -73,7 +73,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
         ],
         is_credential,
     );
-    cloud::check_endpoint(merged.get(&Key::Endpoint))?;
+    cloud::check(&merged, &Key::Endpoint)?;
     let explainer = cloud::explainer(address, &merged, |key, _| {
         is_credential(key) || matches!(key, Key::Encryption(_))
     });
