@@ -91,7 +91,9 @@ pub(in crate::dataset) fn table_of<'a>(root: &Path, mut folder: &'a Path) -> &'a
 
 /// An object store keeps an empty folder as an empty object, which only its name tells from an empty file.
 fn is_folder(entry: &Entry) -> bool {
-    let is_named_as_one = || is_part_of_table(&name_of(entry.path()).to_string_lossy());
+    let name = name_of(entry.path()).to_string_lossy();
+    let is_named_as_one =
+        || is_part_of_table(&name) || !(name.contains('.') || name.starts_with('_'));
     entry.kind() == Kind::Folder || (entry.kind() == Kind::EmptyObject && is_named_as_one())
 }
 

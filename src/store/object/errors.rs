@@ -50,6 +50,11 @@ impl Explainer {
         {
             return self.denied("no credentials were found");
         }
+        if let object_store::Error::InvalidPath { source } = error {
+            let message = format!("the store holds a key that its client cannot handle ({source})");
+            return Error::new(ErrorKind::Unsupported, message)
+                .with_advice("rename that object, or name the folders beside it");
+        }
         if let Some(error) = self.of_status(error, &text) {
             return error;
         }
