@@ -4,8 +4,10 @@ mod cat;
 mod convert;
 mod convert_for_others;
 mod convert_safety;
+mod csv;
 mod damage;
 mod folders;
+mod in_place;
 mod inspect;
 #[cfg(unix)]
 mod interruptions;
@@ -14,6 +16,8 @@ mod live_files;
 #[cfg(feature = "datafusion")]
 mod sql;
 mod tables;
+mod wall_clocks;
+mod warehouse;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -166,6 +170,14 @@ fn legacy_row(id: i32) -> Bytes {
     store(&row, legacy_in("UTC"))
 }
 
+/// A legacy file of one row, whose day is modern.
+fn modern_row(id: i32) -> Bytes {
+    store(
+        &batch([("id", ints([id])), ("day", days([0]))]),
+        legacy_in("UTC"),
+    )
+}
+
 #[test]
 fn wrong_usage_exits_with_2() {
     for line in [
@@ -173,6 +185,13 @@ fn wrong_usage_exits_with_2() {
         "cat a --time-zone Mars",
         "cat a --int96-rebase-mode julian",
         "convert a b",
+        "convert a --to corrected",
+        "convert a --to corrected --in-place",
+        "convert a b --to corrected --in-place --no-backup",
+        "convert a b --to corrected --backup c",
+        "convert a --to corrected --in-place --no-backup --backup c",
+        "cat a --exclude [",
+        "cat a --threads 0",
         "convert a b --to legacy",
     ] {
         Sandbox::new().run(line).exits(2, &["error"]);

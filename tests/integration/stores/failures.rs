@@ -19,7 +19,7 @@ fn assert_blames_the_store(error: &Error, fault: Fault) {
 }
 
 /// Runs `job` with a fault at its first request, then at its second, and so on, each time on a copy of `lake`.
-fn with_a_fault_at_each_request(lake: &Lake, job: impl Fn(&Lake, Fault) + Sync) {
+pub fn with_a_fault_at_each_request(lake: &Lake, job: impl Fn(&Lake, Fault) + Sync) {
     let sweep = |fault| {
         for failing in 0.. {
             let lake = Lake::of(lake.memory.fork())
@@ -172,4 +172,18 @@ fn a_missing_url_and_a_damaged_file_are_told_apart() {
             .kind(),
         ErrorKind::InvalidFile
     );
+}
+
+#[test]
+fn an_upload_whose_answer_is_lost_is_checked_and_kept() {
+    let lake = Lake::new();
+    lake.put("in/small", legacy_file(1))
+        .put("in/large", legacy_file(800_000));
+    let lossy = lake.with_faults(|_, request| {
+        let ends_an_upload = matches!(request.verb, Verb::Put | Verb::CompleteUpload)
+            && !request.key.contains("lock");
+        ends_an_upload.then_some(Fault::CutConnection)
+    });
+    assert_eq!(lossy.convert(&to_corrected()).unwrap().converted, 2);
+    assert_is_corrected(&lake.tree("out")["large"], 800_000);
 }

@@ -1,6 +1,7 @@
 //! Datasets in a store in memory, whose requests are watched. `tests/stores` has the tests against real servers.
 
 mod failures;
+mod in_place;
 mod listing;
 mod locks;
 mod requests;

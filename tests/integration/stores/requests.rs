@@ -128,3 +128,19 @@ fn a_large_file_is_copied_in_pieces_and_a_second_run_reads_footers_alone() {
     assert_eq!(lake.convert(&to_corrected()).unwrap().already_done, 1);
     assert_eq!(lake.take_gets().len(), 2);
 }
+
+#[test]
+fn the_other_partitions_give_their_columns_only_on_request() {
+    let lake = Lake::new();
+    lake.put("t/p=1/a", legacy_file(1))
+        .put("t/p=2/a", store(&batch([("added", ints([5]))]), unmarked()));
+    for merges in [false, true] {
+        let dataset = lake.open("s3://lake/t").unwrap().with_merge_schema(merges);
+        let rows = collect(
+            dataset
+                .scan(ScanOptions::new().with_predicate(Column::new("p").eq(1)))
+                .unwrap(),
+        );
+        assert_eq!(rows.unwrap().column_by_name("added").is_some(), merges);
+    }
+}
