@@ -1,7 +1,7 @@
 //! Converting a folder, beside copying it.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use parquet_rebase::WriteOptions;
@@ -32,10 +32,10 @@ fn convert(input: &Path, output: &Path) {
 }
 
 /// Converting syncs each file, so the copy does too.
-fn copy_and_sync(input: &Path, output: &Path) {
-    for name in file_names() {
-        fs::copy(input.join(&name), output.join(&name)).unwrap();
-        File::open(output.join(name)).unwrap().sync_all().unwrap();
+fn copy_and_sync(originals_and_copies: impl Iterator<Item = (PathBuf, PathBuf)>) {
+    for (original, copy) in originals_and_copies {
+        fs::copy(original, &copy).unwrap();
+        File::open(copy).unwrap().sync_all().unwrap();
     }
 }
 
@@ -56,9 +56,62 @@ pub fn run(folder: &Path) {
         &format!("{FILES} files of {ROWS_PER_FILE} rows"),
         Goal::AtMost(3.0),
         || timed_into_empty(&converted, || convert(&input, &converted)),
-        || timed_into_empty(&copied, || copy_and_sync(&input, &copied)),
+        || {
+            timed_into_empty(&copied, || {
+                copy_and_sync(file_names().map(|name| (input.join(&name), copied.join(name))))
+            })
+        },
     );
     for name in file_names() {
         assert_holds(read_plain(&converted.join(name), None), &rows);
     }
+}
+
+/// A warehouse in which statistics clear all files but one in a hundred.
+pub fn in_place(folder: &Path) {
+    const WAREHOUSE_FILES: usize = 300;
+    const ROWS_IN_10_MB: usize = 150_000;
+
+    heading("Repair in place, 1% of the files affected", "Copy and sync");
+    let [warehouse, saved, copied] = ["warehouse", "saved", "copied"].map(|name| folder.join(name));
+    let [modern, ancient] = ["modern", "ancient"].map(|name| folder.join(name));
+    let rows = |values| mixed_table(&[Storage::Date, Storage::Micros], values, ROWS_IN_10_MB, 12);
+    write_legacy(&modern, &rows(Values::Modern), Storage::Micros);
+    write_legacy(&ancient, &rows(Values::Sentinels), Storage::Micros);
+
+    let names = || (0..WAREHOUSE_FILES).map(|number| number.to_string());
+    fs::create_dir(&warehouse).unwrap();
+    copy_and_sync(names().map(|name| (modern.clone(), warehouse.join(name))));
+    let repair = || {
+        copy_and_sync(
+            names()
+                .step_by(100)
+                .map(|name| (ancient.clone(), warehouse.join(name))),
+        );
+        timed_into_empty(&saved, || {
+            let options = ConvertOptions::new(WriteOptions::new());
+            let summary = Dataset::open([&warehouse]).unwrap().convert_in_place(
+                Some(&saved),
+                &options,
+                |_, _| {},
+            );
+            assert_eq!(summary.unwrap().converted, WAREHOUSE_FILES as u64 / 100);
+        })
+    };
+    let copy = || {
+        timed_into_empty(&copied, || {
+            copy_and_sync(names().map(|name| (warehouse.join(&name), copied.join(name))))
+        })
+    };
+    let megabytes = modern.metadata().unwrap().len() as f64 / 1e6;
+    compare(
+        &format!("{WAREHOUSE_FILES} files of {megabytes:.1} MB"),
+        Goal::FasterBy(10.0),
+        repair,
+        copy,
+    );
+    assert_holds(
+        read_plain(&warehouse.join("0"), None),
+        &rows(Values::Sentinels),
+    );
 }

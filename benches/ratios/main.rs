@@ -30,6 +30,8 @@ fn main() {
         ("filter", filter::run),
         #[cfg(feature = "dataset")]
         ("convert", convert::run),
+        #[cfg(feature = "dataset")]
+        ("in-place", convert::in_place),
     ];
     for (name, run) in groups {
         if is_chosen(name) {

@@ -48,6 +48,11 @@ def test_a_wrong_option_is_refused_without_its_value():
         assert "--storage-option" in error and "hunter2" not in error
 
 
+def test_a_table_without_its_name_is_not_repeated():
+    for table in ["s3n://key:hunter2@lake/t", "az://lake/t?sv=1&sig=hunter2"]:
+        assert b"hunter2" not in ours.command("sql", "SELECT 1", "--table", table, status=2).stderr
+
+
 def test_profiles_give_keys_and_an_endpoint(s3, use, tmp_path):
     printed = json.dumps({"Version": 1, "AccessKeyId": s3.KEY, "SecretAccessKey": s3.SECRET})
     (tmp_path / "printed").write_text(printed)
@@ -88,6 +93,9 @@ def test_each_kind_of_failure_says_what_to_set(s3, azure, use):
     assert "AWS_ALLOW_HTTP" in refusal(URL, *options(allow_http="false"))
     assert "no such bucket" in refusal("s3://no-such-bucket/t")
     assert "not a plain URL" in refusal(URL, *options(aws_endpoint="no scheme"))
+    assert "not a plain URL" in refusal(URL, *options(aws_endpoint="http://127.0.0.1:99999"))
+    assert "aws_region: its value has a control character" in refusal(URL, *options(aws_region="a\nb"))
+    assert reads(URL, *options(aws_access_key_id=f"{s3.KEY}\r", aws_secret_access_key=f"{s3.SECRET}\n"))
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         error = refusal(URL, *options(aws_endpoint=f"http://127.0.0.1:{deaf.getsockname()[1]}"))

@@ -45,6 +45,32 @@ def test_a_large_file_replaces_another_only_if_asked(store):
     assert store.keys("large") == ["in.parquet", "out.parquet"]
 
 
+def test_a_table_is_repaired_in_place_and_a_mirror_follows_it(store):
+    original = legacy_file(3)
+    for key in ["t/p=1/a", "t/p=2/a"]:
+        store.put(f"repair/{key}", original)
+    table, saved, mirror = (f"{store.root}/repair/{name}" for name in ["t", "saved", "mirror"])
+    ours.command("convert", table, mirror, "--to", "corrected")
+    ours.command("convert", table, "--in-place", "--backup", saved, "--to", "corrected", "--include", "p=1")
+    assert store.keys("repair") == [
+        "mirror/_SUCCESS",
+        "mirror/p=1/a",
+        "mirror/p=2/a",
+        "saved/p=1/a",
+        "t/p=1/a",
+        "t/p=2/a",
+    ]
+    assert_is_corrected(store.get("repair/t/p=1/a"), original)
+    assert store.get("repair/saved/p=1/a") == original
+
+    assert b"1 removed" in ours.command("convert", saved, mirror, "--to", "corrected", "--sync").stderr
+    assert store.keys("repair/mirror") == ["_SUCCESS", "p=1/a"]
+    assert (
+        b"name a file"
+        in ours.command("convert", f"{table}/p=2/a", f"{mirror}-2/", "--to", "corrected", status=1).stderr
+    )
+
+
 def test_avro_and_its_schema_may_be_in_a_store(store):
     store.put("avro/t/a.avro", (ours.ROOT / "testdata" / "spark-4.3.0-legacy.avro").read_bytes())
     day = {"name": "day", "type": ["null", {"type": "int", "logicalType": "date"}]}

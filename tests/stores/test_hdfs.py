@@ -1,5 +1,7 @@
 """A table of Spark 2.4.8 on HDFS is migrated there, and Spark 4 reads it."""
 
+import socket
+
 import labels
 import ours
 from files import legacy_file
@@ -56,3 +58,13 @@ def test_an_empty_base_folder_supersedes_hives_deltas(hdfs):
     hdfs.put("truncated/delta_0000003_0000003/a", legacy_file(2))
     hdfs.shell("-mkdir", "/truncated/base_0000002")
     assert ours.cat(f"{hdfs.root}/truncated").num_rows == 2
+
+
+def test_a_name_node_that_is_down_or_silent_cannot_be_reached():
+    with socket.socket() as node:
+        node.bind(("127.0.0.1", 0))
+        url = f"hdfs://127.0.0.1:{node.getsockname()[1]}/t"
+        assert b"cannot be reached (Connection refused" in ours.command("cat", url, status=1).stderr
+        node.listen()
+        error = ours.command("cat", url, "--storage-option", "timeout=1s", status=1).stderr
+        assert b"cannot be reached (no answer within 1s)" in error
