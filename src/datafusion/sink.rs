@@ -75,8 +75,11 @@ async fn fill(
 /// Stores keep the parts of an upload that is merely dropped, and charge for them.
 async fn abort(uploads: impl IntoIterator<Item = Upload>) {
     for upload in uploads {
+        // A part that arrived after the abort would stay. With room for one part, a write waits for all that are under way.
+        let mut target = upload.into_inner().with_max_concurrency(1);
         // The error that led here is the one to report.
-        _ = upload.into_inner().abort().await;
+        _ = target.put(Default::default()).await;
+        _ = target.abort().await;
     }
 }
 
