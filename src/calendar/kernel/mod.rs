@@ -15,6 +15,8 @@
 //! From 1582-10-15 on the steps may yield nonsense, which is discarded. A block that holds an
 //! irregular value goes to [`rebase_one_by_one`] instead.
 
+mod julian;
+
 use multiversion::multiversion;
 
 use super::days::{
@@ -58,6 +60,10 @@ pub(crate) trait Lane: Copy + Ord + Into<i64> + TryFrom<i64> + 'static {
     fn narrow(value: i64) -> Self;
     /// Rebases a regular value, by the three steps in the module's documentation.
     fn rebase_regular<const TO_HYBRID: bool>(self, constants: &Constants) -> Self;
+    /// Not negative only if `low <= self <= high`. Holds for any `self` and negative limits.
+    fn outside(self, low: Self, high: Self) -> Self;
+    /// Rebases to the proleptic calendar a block whose values are all Julian and regular.
+    fn read_julian(block: &mut [Self], constants: &Constants);
 }
 
 macro_rules! sign_tests {
@@ -71,6 +77,12 @@ macro_rules! sign_tests {
         #[inline(always)]
         fn between(self, low: Self, high: Self) -> Self {
             self.below(high) & !self.wrapping_sub(low)
+        }
+
+        #[inline(always)]
+        fn outside(self, low: Self, high: Self) -> Self {
+            // Only the first difference can wrap, and then the second is negative.
+            self.wrapping_sub(low) | high.wrapping_sub(self)
         }
 
         #[inline(always)]
@@ -142,6 +154,11 @@ impl Constants {
 impl Lane for i32 {
     sign_tests!();
 
+    #[inline(always)]
+    fn read_julian(block: &mut [Self], constants: &Constants) {
+        julian::read_days(block, constants);
+    }
+
     /// Only days come in 32 bits, so no zone applies.
     #[inline(always)]
     fn rebase_regular<const TO_HYBRID: bool>(self, constants: &Constants) -> Self {
@@ -179,6 +196,11 @@ impl Lane for i32 {
 
 impl Lane for i64 {
     sign_tests!();
+
+    #[inline(always)]
+    fn read_julian(block: &mut [Self], constants: &Constants) {
+        julian::read_ticks(block, constants);
+    }
 
     #[inline(always)]
     fn rebase_regular<const TO_HYBRID: bool>(self, constants: &Constants) -> Self {
@@ -242,8 +264,18 @@ fn rebase_blocks<T: Lane, const TO_HYBRID: bool>(
     let origin = T::narrow(constants.origin);
     let missing = T::narrow(constants.first_missing);
     let gregorian = T::narrow(constants.first_gregorian);
+    let last_julian = T::narrow(constants.first_gregorian - 1);
 
     for (number, block) in values.chunks_mut(BLOCK).enumerate() {
+        // Where the first value is Julian, the others often are.
+        if !TO_HYBRID
+            && block[0] < gregorian
+            && !any(block, |value| value.outside(origin, last_julian))
+        {
+            T::read_julian(block, &constants);
+            continue;
+        }
+
         let mut ancient_count = T::narrow(0);
         let mut irregular_signs = T::narrow(0);
         for value in &*block {

@@ -54,6 +54,17 @@ fn samples(shift: &Shift, [least, greatest]: [i64; 2]) -> Vec<i64> {
         values.extend(vec![0; 60 + number % 70]);
     }
 
+    // Whole blocks of Julian values take a path of their own.
+    let last_julian = around_midnight(shift, FIRST_GREGORIAN_DAY)[0];
+    values.resize(values.len().next_multiple_of(BLOCK), 0);
+    values.extend(
+        regular
+            .iter()
+            .filter(|value| **value <= last_julian)
+            .cycle()
+            .take(4 * BLOCK),
+    );
+
     let around_gap = FIRST_MISSING_DAY - 1..=FIRST_GREGORIAN_DAY + 1;
     let around_origins = HYBRID_ORIGIN - 1..=PROLEPTIC_ORIGIN;
     for day in around_gap.chain(around_origins) {
