@@ -55,7 +55,10 @@ impl RebaseFormat {
     pub fn new(options: ReadOptions) -> Self {
         Self {
             stock: ParquetFormat::new(),
-            read: options.into(),
+            read: ReadRequest {
+                is_for_query_engine: true,
+                ..options.into()
+            },
             write: WriteOptions::new(),
         }
     }

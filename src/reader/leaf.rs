@@ -56,10 +56,12 @@ impl TemporalLeaf {
 
     fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
         let is_raw = array.data_type() == &RAW_INT96;
-        let (mut array, extra_nanos) = if is_raw {
-            ticks::split_int96(&array)
-        } else {
-            (array, Vec::new())
+        let (mut array, extra_nanos) = match &self.output {
+            Some(output @ DataType::Timestamp(TimeUnit::Microsecond, _)) if is_raw => {
+                (ticks::int96_as_micros(&array, output), Vec::new())
+            }
+            _ if is_raw => ticks::split_int96(&array),
+            _ => (array, Vec::new()),
         };
         if let Some(rule) = &self.rule {
             array = rule.apply(array, visibility)?;
@@ -68,6 +70,9 @@ impl TemporalLeaf {
             array = wall_clocks_to_instants(&array, zone)?;
         }
 
+        if self.output.as_ref() == Some(array.data_type()) {
+            return Ok(array);
+        }
         if let Some(output) = &self.output
             && let plain @ DataType::Timestamp(unit, _) = value_type(output)
         {

@@ -12,6 +12,7 @@ pub(crate) mod metadata;
 #[cfg(feature = "dataset")]
 pub(crate) mod parts;
 mod push;
+mod raw_int96;
 mod rebaser;
 mod rows;
 mod settings;
