@@ -28,7 +28,7 @@ fn convert(input: &Path, output: &Path) {
     let options = ConvertOptions::new(WriteOptions::new());
     let dataset = Dataset::open([input]).unwrap();
     let summary = dataset.convert(output, &options, |_, _| {}).unwrap();
-    assert_eq!(summary.converted, FILES as u64);
+    assert_eq!(summary.converted, dataset.files().len() as u64);
 }
 
 /// Converting syncs each file, so the copy does too.
@@ -65,6 +65,38 @@ pub fn run(folder: &Path) {
     for name in file_names() {
         assert_holds(read_plain(&converted.join(name), None), &rows);
     }
+}
+
+/// One file cannot be spread over the cores as a folder can.
+pub fn one_large_file(folder: &Path) {
+    heading("Convert one large file", "In 8 files");
+    let [one, eight, converted] = ["one", "eight", "converted"].map(|name| folder.join(name));
+    let rows = mixed_table(
+        &[Storage::Date, Storage::Int96, Storage::Int96],
+        Values::Sentinels,
+        FILES * 1_000_000,
+        12,
+    );
+    fs::create_dir(&one).unwrap();
+    fs::create_dir(&eight).unwrap();
+    write_legacy(&one.join("0.parquet"), &rows, Storage::Int96);
+    for (number, name) in file_names().enumerate() {
+        write_legacy(
+            &eight.join(name),
+            &rows.slice(number * 1_000_000, 1_000_000),
+            Storage::Int96,
+        );
+    }
+
+    let time_of = |input: &Path| timed_into_empty(&converted, || convert(input, &converted));
+    time_of(&one);
+    assert_holds(read_plain(&converted.join("0.parquet"), None), &rows);
+    compare(
+        "8 million rows of 12 columns",
+        Goal::AtMost(1.1),
+        || time_of(&one),
+        || time_of(&eight),
+    );
 }
 
 /// A warehouse in which statistics clear all files but one in a hundred.

@@ -31,6 +31,8 @@ fn main() {
         #[cfg(feature = "dataset")]
         ("convert", convert::run),
         #[cfg(feature = "dataset")]
+        ("one-file", convert::one_large_file),
+        #[cfg(feature = "dataset")]
         ("in-place", convert::in_place),
     ];
     for (name, run) in groups {

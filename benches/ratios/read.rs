@@ -4,31 +4,21 @@ use std::fs::File;
 use std::path::Path;
 
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder as PlainBuilder;
-use parquet_rebase::arrow::array::RecordBatch;
-use parquet_rebase::arrow::datatypes::SchemaRef;
+use parquet_rebase::arrow::array::{BooleanArray, RecordBatch, UInt32Array};
+use parquet_rebase::arrow::compute::{nullif, take};
 use parquet_rebase::{ParquetRecordBatchReaderBuilder, WriteOptions};
 
 use crate::support::report::{Goal, compare, heading, timed};
 use crate::support::workload::{Storage::*, Values::*, *};
 
-/// Times both readers on `file`, which holds `rows`. Plain `parquet` is asked for our types.
+/// Times both readers on `file`, which holds `rows`. Plain `parquet` gives INT96 as nanoseconds.
 fn case(name: &str, limit: f64, file: &Path, rows: &RecordBatch) {
-    beside_plain(name, Goal::AtMost(limit), file, rows, Some(rows.schema()));
-}
-
-fn beside_plain(
-    name: &str,
-    goal: Goal,
-    file: &Path,
-    rows: &RecordBatch,
-    plain_schema: Option<SchemaRef>,
-) {
     assert_holds(read_ours(file), rows);
     compare(
         name,
-        goal,
+        Goal::AtMost(limit),
         || timed(|| count_rows(read_ours(file))),
-        || timed(|| count_rows(read_plain(file, plain_schema.clone()))),
+        || timed(|| count_rows(read_plain(file, None))),
     );
 }
 
@@ -36,17 +26,16 @@ fn read_corrected(file: &Path, storage: Storage) {
     let rows = one_column(storage, ShuffledAncient, ROWS);
     let corrected = in_storage(WriteOptions::new(), storage);
     write_file(file, &rows, corrected, like_spark(&rows, storage));
-
     case(&format!("{storage:?}, corrected"), 1.02, file, &rows);
-    if storage == Int96 {
-        let name = "Int96, corrected, beside nanoseconds";
-        beside_plain(name, Goal::None, file, &rows, None);
-    }
 }
 
 fn read_legacy(file: &Path, storage: Storage) {
-    let modern_limit = if storage == Int96 { 1.1 } else { 1.02 };
-    let shuffled_limit = if storage == Micros { 2.0 } else { 1.5 };
+    let modern_limit = if storage == Int96 { 0.9 } else { 1.02 };
+    let shuffled_limit = match storage {
+        Date => 1.2,
+        Micros => 1.4,
+        Int96 => 1.0,
+    };
     for (name, values, limit) in [
         ("modern", Modern, modern_limit),
         ("1% sentinels", Sentinels, 1.3),
@@ -59,6 +48,23 @@ fn read_legacy(file: &Path, storage: Storage) {
     }
 }
 
+fn read_int96_that_is_not_plain(file: &Path) {
+    let distinct = temporal(Int96, ShuffledAncient, 1000);
+    let mut random = fastrand::Rng::with_seed(3);
+    let picks = UInt32Array::from_iter_values((0..ROWS).map(|_| random.u32(..1000)));
+    let rows = table(vec![take(&distinct, &picks, None).unwrap()], 1);
+    write_legacy(file, &rows, Int96);
+    case("Int96, legacy, ancient, in a dictionary", 1.3, file, &rows);
+
+    let is_null = BooleanArray::from_iter((0..ROWS).map(|_| Some(random.u8(..10) == 0)));
+    let rows = table(
+        vec![nullif(&temporal(Int96, Modern, ROWS), &is_null).unwrap()],
+        1,
+    );
+    write_legacy(file, &rows, Int96);
+    case("Int96, legacy, modern, 10% null", 1.1, file, &rows);
+}
+
 pub fn run(folder: &Path) {
     heading("Read", "Plain `parquet`");
     let file = folder.join("read");
@@ -66,6 +72,7 @@ pub fn run(folder: &Path) {
         read_corrected(&file, storage);
         read_legacy(&file, storage);
     }
+    read_int96_that_is_not_plain(&file);
 
     let rows = mixed_table(&[Date, Micros, Int96], ShuffledAncient, ROWS / 10, 20);
     write_legacy(&file, &rows, Int96);

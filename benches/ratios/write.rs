@@ -12,7 +12,7 @@ use crate::support::workload::{Storage::*, *};
 pub fn run(folder: &Path) {
     heading("Write, legacy, ancient, shuffled", "Plain `ArrowWriter`");
     let file = folder.join("written");
-    for (storage, limit) in [(Date, 1.1), (Micros, 1.1), (Int96, 2.0)] {
+    for (storage, limit) in [(Date, 1.1), (Micros, 1.1), (Int96, 1.3)] {
         let rows = one_column(storage, Values::ShuffledAncient, ROWS);
         let snappy = WriterProperties::builder().set_compression(Compression::SNAPPY);
         write_file(&file, &rows, legacy(storage), snappy.clone());
