@@ -116,7 +116,7 @@ fn files_fit_by_exact_names(table: &Table) -> bool {
 struct DatasetTable {
     table: Arc<Table>,
     schema: SchemaRef,
-    /// If not, our own scan reads the table, on one core and without pruning.
+    /// If not, our own scan reads the table, without pruning.
     suits_parquet_scan: bool,
 }
 

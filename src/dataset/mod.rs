@@ -24,6 +24,7 @@ mod listing;
 mod open_options;
 pub(crate) mod parquet_file;
 mod partition;
+mod read_ahead;
 mod report;
 mod report_json;
 mod scan;

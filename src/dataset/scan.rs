@@ -9,6 +9,7 @@ use arrow::datatypes::{Fields, SchemaRef};
 use arrow::error::ArrowError;
 
 use super::file_scan::FileScan;
+use super::read_ahead::ReadAhead;
 use super::source::{BATCH_ROWS, Batches, Part, about_file, failed};
 use super::table::Table;
 use super::workers::FileQueue;
@@ -80,7 +81,7 @@ impl ScanOptions {
 }
 
 impl Dataset {
-    /// Reads the files, one after another, as one table.
+    /// Reads the files as one table, in their order. Without a limit, it decodes ahead on all cores.
     ///
     /// In a store, the files of partitions that the predicate rules out are not opened. So they add no columns and
     /// widen no types, unless [`Self::with_merge_schema`] is set.
@@ -158,8 +159,11 @@ pub struct Scan {
     files: FileQueue,
     /// The parts of the file that was opened last, as far as they are not started.
     waiting: VecDeque<(usize, Part)>,
-    /// The first is being read. The bytes of the others are on their way.
+    /// The parts that `read_ahead` has. The first is being taken from.
     started: VecDeque<StartedPart>,
+    read_ahead: ReadAhead,
+    /// How many parts are decoded at once.
+    threads: usize,
     prune_metrics: PruneMetrics,
 }
 
@@ -167,7 +171,6 @@ struct StartedPart {
     /// The position of its file.
     file: usize,
     bytes: u64,
-    batches: Batches,
 }
 
 impl Scan {
@@ -187,7 +190,15 @@ impl Scan {
                 FileInTable::new(table.schema.fields(), &stored, &partitions).restate(predicate)?;
             Condition::new(&restated, &table.schema)?;
         }
+        // With a limit, the next part may never be needed.
+        let threads = if options.limit.is_some() {
+            1
+        } else {
+            table.dataset.workers(None)
+        };
         Ok(Self {
+            read_ahead: ReadAhead::new(if threads > 1 { threads } else { 0 }),
+            threads,
             output: Arc::new(table.schema.project(&columns)?),
             table,
             columns,
@@ -209,11 +220,16 @@ impl Scan {
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
         while self.rows_left != Some(0) {
             self.start_parts();
-            let Some(part) = self.started.front_mut() else {
+            let Some(part) = self.started.front() else {
                 break;
             };
             let path = self.table.dataset.files[part.file].path();
-            match about_file(path, || part.batches.next().transpose())? {
+            match self
+                .read_ahead
+                .next_of_first_part()
+                .transpose()
+                .map_err(|error| error.in_file(path))?
+            {
                 None => _ = self.started.pop_front(),
                 Some(batch) if batch.num_rows() == 0 => {}
                 Some(batch) => return Ok(Some(self.within_limit(batch))),
@@ -223,18 +239,9 @@ impl Scan {
     }
 
     fn start_parts(&mut self) {
-        // With a limit, the next part may never be needed.
-        let most_parts = match self.rows_left {
-            Some(_) => 1,
-            None => self.table.dataset.concurrent_requests().unwrap_or(1),
-        };
-        while self.started.len() < most_parts && self.bytes_ahead() < BYTES_AHEAD {
+        while self.has_room_for_a_part() {
             if let Some((file, part)) = self.waiting.pop_front() {
-                self.started.push_back(StartedPart {
-                    file,
-                    bytes: part.bytes,
-                    batches: (part.start)(),
-                });
+                self.start(file, part.bytes, (part.start)());
             } else if let Some((position, file)) = self.files.next(&self.table.dataset) {
                 self.open_file(position, &file);
             } else {
@@ -243,9 +250,27 @@ impl Scan {
         }
     }
 
-    fn bytes_ahead(&self) -> u64 {
-        let ahead = self.started.iter().skip(1);
-        ahead.map(|part| part.bytes).fold(0, u64::saturating_add)
+    /// Each thread gets a part, and finds another when it is done. Beyond those, parts are started only to fetch their bytes.
+    fn has_room_for_a_part(&self) -> bool {
+        if self.rows_left.is_some() {
+            return self.started.is_empty();
+        }
+        let fetched_ahead = self.started.iter().skip(self.threads);
+        let bytes_ahead = fetched_ahead
+            .map(|part| part.bytes)
+            .fold(0, u64::saturating_add);
+        let most_parts = self
+            .table
+            .dataset
+            .concurrent_requests()
+            .unwrap_or(0)
+            .max(2 * self.threads);
+        self.started.len() < most_parts && bytes_ahead < BYTES_AHEAD
+    }
+
+    fn start(&mut self, file: usize, bytes: u64, batches: Batches) {
+        self.started.push_back(StartedPart { file, bytes });
+        self.read_ahead.push(batches);
     }
 
     fn open_file(&mut self, position: usize, file: &DataFile) {
@@ -265,11 +290,7 @@ impl Scan {
                 self.prune_metrics += metrics;
             }
             // The rows before it come first.
-            Err(error) => self.started.push_back(StartedPart {
-                file: position,
-                bytes: 0,
-                batches: failed(error),
-            }),
+            Err(error) => self.start(position, 0, failed(error)),
         }
     }
 

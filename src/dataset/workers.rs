@@ -11,7 +11,7 @@ use super::{DataFile, Dataset};
 use crate::error::Result;
 
 /// `parquet` recurses once for each level of a nested column, with large frames in a debug build.
-const WORKER_STACK_BYTES: usize = 64 << 20;
+pub(super) const WORKER_STACK_BYTES: usize = 64 << 20;
 /// A thread that works on a store's file waits for most of its time.
 const WAITING_THREADS_PER_CORE: usize = 4;
 
