@@ -7,10 +7,10 @@ use arrow::array::{RecordBatch, RecordBatchOptions, RecordBatchReader, UInt32Arr
 use arrow::compute::{filter_record_batch, take};
 use arrow::datatypes::{Fields, Schema, SchemaRef};
 use parquet::arrow::ProjectionMask;
-use parquet::file::reader::Length;
 
+use super::avro_parts;
 use super::parquet_file::ParquetFile;
-use super::source::{InputFile, Part, boxed};
+use super::source::{InputFile, Part};
 use super::table::Table;
 use super::wall_clock::has_instants;
 use crate::avro::AvroReaderBuilder;
@@ -101,10 +101,10 @@ impl FileScan<'_> {
         let limit = self.limit.filter(|_| late_filter.is_none());
         let (mut parts, metrics) = match file {
             InputFile::Parquet(file) => self.parquet_parts(file, &read, predicate, limit)?,
-            InputFile::Avro(input) => (
-                vec![self.avro_part(input, read.clone())],
-                PruneMetrics::default(),
-            ),
+            InputFile::Avro(input) => {
+                let builder = self.avro_reader().with_projection(read.clone());
+                (avro_parts::of(&input, &builder)?, PruneMetrics::default())
+            }
         };
         if let Some(step) = wall_clocks {
             let plan = Arc::new(step.plan(&decoded.project(&read)?)?);
@@ -154,14 +154,6 @@ impl FileScan<'_> {
             .dataset
             .avro_reader()
             .with_batch_size(self.batch_size)
-    }
-
-    fn avro_part(&self, input: Input, columns: Vec<usize>) -> Part {
-        let builder = self.avro_reader().with_projection(columns);
-        Part::new(input.len(), move || {
-            let reader = input.read_through();
-            move || Ok(boxed(builder.build(reader)?))
-        })
     }
 }
 

@@ -16,6 +16,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod avro_parts;
 mod convert;
 mod file_scan;
 mod hint;

@@ -146,6 +146,11 @@ pub(crate) struct InputReader {
 }
 
 impl InputReader {
+    /// Where in the file the next byte is.
+    pub fn position(&self) -> u64 {
+        self.block_end - self.block.len() as u64
+    }
+
     fn refill(&mut self) -> Result<()> {
         let length = self.source.len();
         if self.block.is_empty() && self.block_end < length {
