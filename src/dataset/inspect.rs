@@ -9,10 +9,12 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::file::metadata::ParquetMetaData;
 
+use super::avro_parts;
 use super::hint::is_named_as_bucket;
 use super::parquet_file::ParquetFile;
-use super::source::{BATCH_ROWS, Batches, InputFile, about_file, boxed};
+use super::source::{BATCH_ROWS, Batches, InputFile, Part, about_file};
 use super::tally::Tally;
+use super::workers::run_tasks;
 use super::{ColumnReport, DataFile, Dataset, FileReport, Format, Hint, Storage};
 use crate::arrays::rule::scale_of;
 use crate::arrays::{BatchPlan, leaves};
@@ -31,7 +33,7 @@ impl Dataset {
     /// # Errors
     /// If the file cannot be read.
     pub fn inspect(&self, file: &DataFile) -> Result<FileReport> {
-        file.inspect(&self.options)
+        file.inspect(&self.options, self.workers(None))
     }
 
     /// Inspects all files, many at a time, and shows each result to `on_file` in the order of [`Self::files`].
@@ -42,12 +44,15 @@ impl Dataset {
         &self,
         on_file: impl FnMut(&DataFile, Result<FileReport>) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.work_in_order(|file| self.inspect(file), on_file)
+        self.work_in_order(
+            |file| file.inspect(&self.options, self.threads_per_file()),
+            on_file,
+        )
     }
 }
 
 impl DataFile {
-    pub(super) fn inspect(&self, options: &ReadOptions) -> Result<FileReport> {
+    pub(super) fn inspect(&self, options: &ReadOptions, threads: usize) -> Result<FileReport> {
         about_file(self.path(), || {
             let arrow_options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
             // Strings in a list are read with the dates beside them, and need not be UTF-8 for that.
@@ -56,8 +61,8 @@ impl DataFile {
                 ..ReadOptions::as_stored().into()
             };
             let mut report = match InputFile::open(self.entry.open()?, arrow_options, as_stored)? {
-                InputFile::Parquet(parquet) => inspect_parquet(&parquet, options)?,
-                InputFile::Avro(input) => inspect_avro(input, options)?,
+                InputFile::Parquet(parquet) => inspect_parquet(&parquet, options, threads)?,
+                InputFile::Avro(input) => inspect_avro(input, options, threads)?,
             };
             if report.is_affected() && is_named_as_bucket(self.path()) {
                 report.hints.push(Hint::Bucket);
@@ -69,7 +74,12 @@ impl DataFile {
     }
 }
 
-fn inspect_parquet(file: &ParquetFile, options: &ReadOptions) -> Result<FileReport> {
+fn inspect_parquet(
+    file: &ParquetFile,
+    options: &ReadOptions,
+    threads: usize,
+) -> Result<FileReport> {
+    let threads = file.useful_threads(threads);
     let footer = file.metadata.mended();
     let schema = file.metadata.parquet_schema();
     let marks = Marks::Parquet(footer.file_metadata());
@@ -91,6 +101,7 @@ fn inspect_parquet(file: &ParquetFile, options: &ReadOptions) -> Result<FileRepo
         });
     }
 
+    let mut tasks = Vec::new();
     for group in 0..footer.num_row_groups() {
         for (leaf, tally) in tallies.iter().enumerate() {
             if let Some(tally) = tally {
@@ -102,16 +113,24 @@ fn inspect_parquet(file: &ParquetFile, options: &ReadOptions) -> Result<FileRepo
             }
         }
         let read = leaves_to_read(footer, group, &tallies);
-        if read.is_empty() {
-            continue;
-        }
+        // A file may be one large row group, so its columns are counted apart.
+        let same_column = |left: &usize, right: &usize| {
+            threads == 1 || schema.get_column_root_idx(*left) == schema.get_column_root_idx(*right)
+        };
+        tasks.extend(
+            read.chunk_by(same_column)
+                .map(|leaves| (group, leaves.to_vec())),
+        );
+    }
+    let count_leaves = |(group, leaves): (usize, Vec<usize>)| {
+        let own_tallies = leaves.iter().map(|leaf| tallies[*leaf].as_ref()).collect();
         let builder = file
             .builder()
             .with_row_groups(vec![group])
-            .with_projection(ProjectionMask::leaves(schema, read.clone()));
-        let tallies = read.iter().map(|leaf| tallies[*leaf].as_ref()).collect();
-        count(tallies, file.read(builder)?)?;
-    }
+            .with_projection(ProjectionMask::leaves(schema, leaves));
+        count(own_tallies, file.read(builder)?)
+    };
+    run_tasks(tasks, threads, count_leaves, Ok)?;
     Ok(report(Format::Parquet, &marks, decision, tallies))
 }
 
@@ -137,11 +156,11 @@ fn leaves_to_read(footer: &ParquetMetaData, group: usize, tallies: &[Option<Tall
         .collect()
 }
 
-fn inspect_avro(input: Input, options: &ReadOptions) -> Result<FileReport> {
-    let reader = AvroReaderBuilder::new()
+fn inspect_avro(input: Input, options: &ReadOptions, threads: usize) -> Result<FileReport> {
+    let builder = AvroReaderBuilder::new()
         .with_rebase_options(ReadOptions::as_stored().with_replace_invalid_utf8(true))
-        .with_batch_size(BATCH_ROWS)
-        .build(input.read_through())?;
+        .with_batch_size(BATCH_ROWS);
+    let reader = builder.clone().build(input.reader_at(0))?;
     let entries = reader.header.entries.clone();
     let marks = Marks::Avro(&entries);
     let decision = Decision::new(&marks, options);
@@ -158,7 +177,9 @@ fn inspect_avro(input: Input, options: &ReadOptions) -> Result<FileReport> {
         tallies.push(stored.map(|stored| Tally::new(leaf.path, stored, &decision)));
     }
     if tallies.iter().any(Option::is_some) {
-        count(tallies.iter().map(Option::as_ref).collect(), boxed(reader))?;
+        let count_part =
+            |part: Part| count(tallies.iter().map(Option::as_ref).collect(), (part.start)());
+        run_tasks(avro_parts::of(&input, &builder)?, threads, count_part, Ok)?;
     }
     Ok(report(Format::Avro, &marks, decision, tallies))
 }

@@ -94,6 +94,17 @@ impl ParquetFile {
         chunks.map(|chunk| bytes_of(chunk).end).max().unwrap_or(0)
     }
 
+    /// `threads`, or one if the row groups are too short to be worth a thread each.
+    pub fn useful_threads(&self, threads: usize) -> usize {
+        const FEWEST_ROWS: u64 = 20_000;
+        let groups = self.metadata.mended().num_row_groups() as u64;
+        if self.rows() >= FEWEST_ROWS * groups {
+            threads
+        } else {
+            1
+        }
+    }
+
     pub fn rows(&self) -> u64 {
         let groups = self.metadata.mended().row_groups();
         groups

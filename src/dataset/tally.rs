@@ -41,6 +41,23 @@ pub(super) struct Found {
     pub leaves_years_1_to_9999: bool,
 }
 
+impl Found {
+    fn add(&mut self, other: Self) {
+        self.ancient += other.ancient;
+        self.misread += other.misread;
+        self.hints.extend(other.hints);
+        self.leaves_years_1_to_9999 |= other.leaves_years_1_to_9999;
+        if let Some((earliest, latest)) = other.range {
+            self.widen(earliest, latest);
+        }
+    }
+
+    fn widen(&mut self, earliest: i64, latest: i64) {
+        let (own_earliest, own_latest) = self.range.unwrap_or((earliest, latest));
+        self.range = Some((own_earliest.min(earliest), own_latest.max(latest)));
+    }
+}
+
 impl Tally {
     pub fn new(path: String, stored: Stored, decision: &Decision) -> Self {
         let rule = Rule::for_read(&path, stored.scale(), stored == Stored::Int96, decision);
@@ -85,8 +102,7 @@ impl Tally {
             FIRST_DAY - HYBRID_LAG_DAYS
         };
         found.leaves_years_1_to_9999 |= self.stored != Stored::Date && read < first_day * day;
-        let (earliest, latest) = found.range.unwrap_or((read, read));
-        found.range = Some((earliest.min(read), latest.max(read)));
+        found.widen(read, read);
         found.hints.extend(Hint::of(stored, self.stored.scale()));
     }
 
@@ -132,7 +148,8 @@ impl LeafOp for &Tally {
             Some(days) => days.values().iter().map(|day| i64::from(*day)).collect(),
             None => ticks(&array),
         };
-        let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        // Other threads count other rows of this leaf meanwhile.
+        let mut found = Found::default();
         for (index, &value) in values.iter().enumerate() {
             if value < scale.first_modern() {
                 self.count_ancient(value, visibility.of_value(&array, index) as u64, &mut found);
@@ -140,6 +157,10 @@ impl LeafOp for &Tally {
                 found.leaves_years_1_to_9999 = true;
             }
         }
+        self.found
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .add(found);
         Ok(array)
     }
 }

@@ -9,6 +9,7 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use super::source::about_file;
 use super::{DataFile, Dataset};
 use crate::error::Result;
+use crate::panics::catch_own_panic;
 
 /// `parquet` recurses once for each level of a nested column, with large frames in a debug build.
 pub(super) const WORKER_STACK_BYTES: usize = 64 << 20;
@@ -57,6 +58,12 @@ impl Dataset {
             Some(requests) => requests.min(WAITING_THREADS_PER_CORE * cores),
             None => cores,
         }
+    }
+
+    /// How many threads each file may use while all are worked on. It is more than one only if files are few.
+    pub(super) fn threads_per_file(&self) -> usize {
+        self.workers(self.concurrent_requests())
+            .div_ceil(self.files.len().max(1))
     }
 
     /// Runs `work` on each file, on several threads. `take` gets the file's position and the result on this thread, as
@@ -132,4 +139,40 @@ impl Dataset {
         )?;
         outcome
     }
+}
+
+/// Runs `work` on each task on up to `threads` threads, and gives the results to `take` on this thread, in order.
+///
+/// No more results wait to be taken than there are threads. The first error ends it.
+pub(super) fn run_tasks<T: Send, R: Send>(
+    tasks: Vec<T>,
+    threads: usize,
+    work: impl Fn(T) -> Result<R> + Sync,
+    mut take: impl FnMut(R) -> Result<()>,
+) -> Result<()> {
+    if threads <= 1 || tasks.len() <= 1 {
+        return tasks.into_iter().try_for_each(|task| take(work(task)?));
+    }
+    std::thread::scope(|scope| {
+        let mut tasks = tasks.into_iter();
+        let mut running = VecDeque::new();
+        let mut start_next = |running: &mut VecDeque<_>| -> Result<()> {
+            if let Some(task) = tasks.next() {
+                let thread = std::thread::Builder::new().stack_size(WORKER_STACK_BYTES);
+                running.push_back(thread.spawn_scoped(scope, || catch_own_panic(|| work(task)))?);
+            }
+            Ok(())
+        };
+        for _ in 0..threads {
+            start_next(&mut running)?;
+        }
+        while let Some(first) = running.pop_front() {
+            let result = first
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            start_next(&mut running)?;
+            take(result)?;
+        }
+        Ok(())
+    })
 }

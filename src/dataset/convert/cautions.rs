@@ -75,7 +75,9 @@ pub(super) fn about_buckets(
     file: &DataFile,
     write: &WriteOptions,
 ) -> Option<Warning> {
-    if !is_named_as_bucket(file.path()) || !changes_values(&dataset.inspect(file).ok()?, write) {
+    if !is_named_as_bucket(file.path())
+        || !changes_values(&file.inspect(&dataset.options, 1).ok()?, write)
+    {
         return None;
     }
     let message = format!("values changed in a file that is named as a bucket; {BUCKET_REMEDY}");

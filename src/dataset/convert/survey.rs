@@ -123,14 +123,14 @@ fn judge(dataset: &Dataset, file: &DataFile, options: &ConvertOptions) -> Result
     }
 
     let read_options = dataset.options_in_place(stamp.as_deref());
-    let report = file.inspect(&read_options)?;
+    let report = file.inspect(&read_options, dataset.threads_per_file())?;
     // A file whose values are right still has to lose a mark that makes readers change them.
     let is_marked_wrongly = || -> Result<bool> {
         let has_ancient = report.columns.iter().any(|column| column.ancient > 0);
         Ok(read_options.ignore_footer
             && has_ancient
             && cautions::changes_values(
-                &file.inspect(&dataset.options_by_footer())?,
+                &file.inspect(&dataset.options_by_footer(), 1)?,
                 &options.write,
             ))
     };
