@@ -6,10 +6,11 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use arrow::datatypes::{FieldRef, Fields, Schema};
 use parquet::arrow::arrow_writer::{
-    ArrowColumnWriter, ArrowRowGroupWriterFactory, PageStoreFactory, compute_leaves,
+    ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, PageStoreFactory,
+    compute_leaves,
 };
 use parquet::basic::Type as Physical;
-use parquet::column::writer::ColumnWriterImpl;
+use parquet::column::writer::{ColumnCloseResult, ColumnWriterImpl};
 use parquet::data_type::Int96Type;
 use parquet::errors::Result;
 use parquet::file::properties::WriterPropertiesPtr;
@@ -18,7 +19,7 @@ use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
 
 use super::layout::Layout;
 use super::levels;
-use super::pages::Pages;
+use super::pages::{Pages, Pieces};
 use crate::arrays::leaves;
 use crate::footer::retype::int96_as_bytes;
 
@@ -68,9 +69,16 @@ impl Encoders {
     }
 
     /// Encoders for those of the checked leaves that are `wanted` in this row group.
-    pub fn start(&self, wanted: impl Fn(usize) -> bool) -> Result<GroupEncoder> {
+    ///
+    /// Only encryption depends on the number of the `group`.
+    pub fn start(&self, group: usize, wanted: impl Fn(usize) -> bool) -> Result<GroupEncoder> {
         let mut encoders = Vec::with_capacity(self.is_checked.len());
-        for (leaf, stock) in self.stock.create_column_writers(0)?.into_iter().enumerate() {
+        for (leaf, stock) in self
+            .stock
+            .create_column_writers(group)?
+            .into_iter()
+            .enumerate()
+        {
             let column = self.parquet.column(leaf);
             if !self.is_checked[leaf] || !wanted(leaf) {
                 encoders.push(None);
@@ -157,13 +165,29 @@ pub(crate) enum LeafEncoder {
 }
 
 impl LeafEncoder {
-    pub fn append_to<W: Write + Send>(self, group: &mut SerializedRowGroupWriter<W>) -> Result<()> {
-        match self {
-            Self::Stock(encoder) => encoder.close()?.append_to_row_group(group),
+    /// Encodes and compresses what is left.
+    pub fn close(self) -> Result<EncodedLeaf> {
+        Ok(match self {
+            Self::Stock(encoder) => EncodedLeaf::Stock(Box::new(encoder.close()?)),
             Self::Int96(encoder) => {
                 let closed = encoder.writer.close()?;
-                group.append_column(&encoder.pages.take()?, closed)
+                EncodedLeaf::Int96(encoder.pages.take()?, Box::new(closed))
             }
+        })
+    }
+}
+
+/// A finished chunk, which is not yet in a file.
+pub(crate) enum EncodedLeaf {
+    Stock(Box<ArrowColumnChunk>),
+    Int96(Pieces, Box<ColumnCloseResult>),
+}
+
+impl EncodedLeaf {
+    pub fn append_to<W: Write + Send>(self, group: &mut SerializedRowGroupWriter<W>) -> Result<()> {
+        match self {
+            Self::Stock(chunk) => chunk.append_to_row_group(group),
+            Self::Int96(pages, closed) => group.append_column(&pages, *closed),
         }
     }
 }

@@ -60,7 +60,7 @@ impl<W: Write + Send> Int96File<W> {
                 .min(max_slice);
             let group = match &mut self.group {
                 Some(group) => group,
-                none => none.insert(self.encoders.start(|_| true)?),
+                none => none.insert(self.encoders.start(0, |_| true)?),
             };
             for (column, array) in batch.columns().iter().enumerate() {
                 group.write(column, &array.slice(done, rows))?;
@@ -83,7 +83,7 @@ impl<W: Write + Send> Int96File<W> {
         self.rows = 0;
         let mut group = self.file.next_row_group()?;
         for leaf in encoded.into_leaves().flatten() {
-            leaf.append_to(&mut group)?;
+            leaf.close()?.append_to(&mut group)?;
         }
         group.close()?;
         Ok(())

@@ -39,7 +39,7 @@ impl PageWriter for Pages {
 
 /// Bytes in the pieces in which they were written. One growing vector would take up to twice the memory.
 #[derive(Clone, Default)]
-pub(super) struct Pieces(VecDeque<Bytes>);
+pub(crate) struct Pieces(VecDeque<Bytes>);
 
 impl Write for Pieces {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

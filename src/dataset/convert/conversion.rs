@@ -26,6 +26,8 @@ pub(super) struct Conversion<'a> {
     pub format: Format,
     pub options: ConvertOptions,
     pub stamp: String,
+    /// How many may encode its chunks.
+    pub threads: usize,
     sentinels: SentinelWatch,
 }
 
@@ -66,6 +68,7 @@ impl<'a> Conversion<'a> {
             format,
             options,
             stamp,
+            threads: dataset.threads_per_file(),
             sentinels,
         })
     }

@@ -1,5 +1,6 @@
 //! Converts a Parquet file by encoding the chunks that must change anew, and copying the rest byte for byte.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -18,6 +19,7 @@ use super::treatment::{self, Treatment, Treatments};
 use crate::arrays::{BatchPlan, leaves};
 use crate::dataset::parquet_file::ParquetFile;
 
+use crate::dataset::workers::run_tasks;
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::damaged;
 use crate::footer::page_check::PageCheck;
@@ -26,7 +28,7 @@ use crate::policy::marks::{Marks, SOURCE};
 use crate::policy::{CreatedBy, RebaseMode, TimestampType};
 use crate::store::{Input, Order};
 use crate::writer::ArrowWriterOptions;
-use crate::writer::encoder::{Encoders, GroupEncoder};
+use crate::writer::encoder::{EncodedLeaf, Encoders};
 use crate::writer::layout::Layout;
 
 pub(super) struct ChunkCopier {
@@ -43,6 +45,13 @@ struct Copying {
     page_check: PageCheck,
     /// It expects the chunks that are copied.
     input: Input,
+}
+
+/// Some columns of one row group, which one thread encodes.
+struct Task {
+    group: usize,
+    columns: Vec<usize>,
+    ends_its_group: bool,
 }
 
 impl ChunkCopier {
@@ -161,7 +170,7 @@ impl ChunkCopier {
     }
 
     /// Writes the whole file, and returns how many labels moved.
-    pub fn write(&self, sink: impl Write + Send, stamp: &str) -> Result<usize> {
+    pub fn write(&self, sink: impl Write + Send, stamp: &str, threads: usize) -> Result<usize> {
         let (treatments, encoders) = self.rehearse()?;
         let copied = treatments.copied_ranges(self.footer(), |_| true);
         let copying = Copying {
@@ -174,33 +183,74 @@ impl ChunkCopier {
         let properties = Arc::new(self.layout.properties.clone());
         let mut output =
             SerializedFileWriter::new(sink, self.layout.parquet.root_schema_ptr(), properties)?;
-        for group in 0..self.footer().num_row_groups() {
-            if self.footer().row_group(group).num_rows() != 0 {
-                self.write_group(group, &copying, &mut output)?;
-            }
-        }
+        let threads = self.file.useful_threads(threads);
+        let mut encoded = Vec::new();
+        let encode = |task: Task| Ok((self.encode(&task, &copying)?, task));
+        run_tasks(
+            self.tasks(&copying.treatments, threads),
+            threads,
+            encode,
+            |(leaves, task)| {
+                encoded.extend(leaves);
+                if task.ends_its_group {
+                    self.write_group(
+                        task.group,
+                        encoded.drain(..).collect(),
+                        &copying,
+                        &mut output,
+                    )?;
+                }
+                Ok(())
+            },
+        )?;
         output.append_key_value_metadata(KeyValue::new(SOURCE.to_owned(), stamp.to_owned()));
         output.close()?;
         Ok(self.layout.moved_labels.load(Ordering::Relaxed))
     }
 
+    /// The row groups in order, each in up to `threads` shares of the columns that have a leaf to change.
+    fn tasks(&self, treatments: &Treatments, threads: usize) -> Vec<Task> {
+        let leaves_by_column = leaves::ranges(self.file.metadata.schema().fields());
+        let mut tasks = Vec::new();
+        for (group, treatments) in treatments.0.iter().enumerate() {
+            if self.footer().row_group(group).num_rows() == 0 {
+                continue;
+            }
+            let is_encoded = |column: &usize| {
+                treatments[leaves_by_column[*column].clone()].contains(&Treatment::Encode)
+            };
+            let columns: Vec<usize> = (0..leaves_by_column.len()).filter(is_encoded).collect();
+            let shares = threads.min(columns.len()).max(1);
+            for share in 0..shares {
+                let columns = columns
+                    .iter()
+                    .copied()
+                    .skip(share)
+                    .step_by(shares)
+                    .collect();
+                tasks.push(Task {
+                    group,
+                    columns,
+                    ends_its_group: share == shares - 1,
+                });
+            }
+        }
+        tasks
+    }
+
+    /// `encoded` has the chunks that are not copied, by their leaf.
     fn write_group<W: Write + Send>(
         &self,
         group: usize,
+        mut encoded: HashMap<usize, EncodedLeaf>,
         copying: &Copying,
         output: &mut SerializedFileWriter<W>,
     ) -> Result<()> {
-        let treatments = &copying.treatments.0[group];
-        let mut encoder = copying
-            .encoders
-            .start(|leaf| treatments[leaf] == Treatment::Encode)?;
-        self.encode(group, treatments, &mut encoder)?;
-
         let mut writer = output.next_row_group()?;
-        for (leaf, encoded) in encoder.into_leaves().enumerate() {
-            if let Some(encoded) = encoded {
+        for (leaf, treatment) in copying.treatments.0[group].iter().enumerate() {
+            if let Some(encoded) = encoded.remove(&leaf) {
                 encoded.append_to(&mut writer)?;
-            } else if let Treatment::Copy { values } = treatments[leaf] {
+            } else if let Treatment::Copy { values } = *treatment {
                 let column = self.layout.parquet.column(leaf);
                 let chunk = Chunk {
                     file: &self.file,
@@ -223,45 +273,48 @@ impl ChunkCopier {
         Ok(())
     }
 
-    /// Reads the columns that have a leaf to change, and feeds them to `encoder`.
-    fn encode(
-        &self,
-        group: usize,
-        treatments: &[Treatment],
-        encoder: &mut GroupEncoder,
-    ) -> Result<()> {
-        let schema = self.file.metadata.schema();
-        let mut columns = Vec::new();
-        let mut ops = Vec::new();
-        for (column, own_leaves) in leaves::ranges(schema.fields()).into_iter().enumerate() {
-            if treatments[own_leaves.clone()].contains(&Treatment::Encode) {
-                columns.push(column);
-                ops.extend(
-                    self.layout.leaves[own_leaves]
-                        .iter()
-                        .map(|leaf| leaf.clone().into_op()),
-                );
-            }
-        }
+    /// Reads the columns of `task`, and encodes those of their leaves that change.
+    fn encode(&self, task: &Task, copying: &Copying) -> Result<Vec<(usize, EncodedLeaf)>> {
+        let Task { group, columns, .. } = task;
         if columns.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
+        let schema = self.file.metadata.schema();
+        let leaves_by_column = leaves::ranges(schema.fields());
+        let own_leaves: Vec<usize> = columns
+            .iter()
+            .flat_map(|column| leaves_by_column[*column].clone())
+            .collect();
+        let is_encoded = |leaf| {
+            copying.treatments.is_encoded(*group, leaf) && own_leaves.binary_search(&leaf).is_ok()
+        };
+        let mut encoder = copying.encoders.start(0, is_encoded)?;
 
-        let plan = BatchPlan::new(&schema.project(&columns)?, ops);
+        let ops = own_leaves
+            .iter()
+            .map(|leaf| self.layout.leaves[*leaf].clone().into_op());
+        let plan = BatchPlan::new(&schema.project(columns)?, ops.collect());
         let projection =
             ProjectionMask::roots(self.file.metadata.parquet_schema(), columns.iter().copied());
         let builder = self
             .file
             .builder()
             .with_projection(projection)
-            .with_row_groups(vec![group]);
+            .with_row_groups(vec![*group]);
         for batch in self.file.read(builder)? {
             let batch = plan.apply_if_needed(batch?)?;
             for (column, array) in columns.iter().zip(batch.columns()) {
                 encoder.write(*column, array)?;
             }
         }
-        Ok(())
+
+        let mut encoded = Vec::new();
+        for (leaf, encoder) in encoder.into_leaves().enumerate() {
+            if let Some(encoder) = encoder {
+                encoded.push((leaf, encoder.close()?));
+            }
+        }
+        Ok(encoded)
     }
 }
 

@@ -46,7 +46,7 @@ pub(super) fn repair(
     }
 
     let repair = Repair {
-        dataset,
+        dataset: &affected,
         root,
         backup,
         options,

@@ -223,7 +223,7 @@ impl Conversion<'_> {
             Pipeline::Chunks(copier, sink) => {
                 written.rows = copier.file.rows();
                 written.drops_int96 = copier.drops_int96();
-                copier.write(sink, &self.stamp)?
+                copier.write(sink, &self.stamp, self.threads)?
             }
             Pipeline::ToParquet(batches, mut writer) => {
                 for batch in batches {
