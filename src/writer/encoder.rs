@@ -68,6 +68,14 @@ impl Encoders {
         })
     }
 
+    /// Encodes with the factory of `parquet`'s own writer for `layout`, which alone has the keys of an encrypted file.
+    pub fn with_stock(layout: &Layout, stock: ArrowRowGroupWriterFactory) -> Result<Self> {
+        Ok(Self {
+            stock,
+            ..Self::new(layout, |_| true, None)?
+        })
+    }
+
     /// Encoders for those of the checked leaves that are `wanted` in this row group.
     ///
     /// Only encryption depends on the number of the `group`.
@@ -107,18 +115,18 @@ impl Encoders {
 }
 
 pub(crate) struct GroupEncoder {
-    columns: Vec<ColumnEncoder>,
+    pub(super) columns: Vec<ColumnEncoder>,
 }
 
-struct ColumnEncoder {
+pub(super) struct ColumnEncoder {
     field: FieldRef,
     /// `None` for a leaf that is not encoded.
-    leaves: Vec<Option<LeafEncoder>>,
+    pub leaves: Vec<Option<LeafEncoder>>,
 }
 
-impl GroupEncoder {
-    pub fn write(&mut self, column: usize, array: &ArrayRef) -> Result<()> {
-        let ColumnEncoder { field, leaves } = &mut self.columns[column];
+impl ColumnEncoder {
+    pub fn write(&mut self, array: &ArrayRef) -> Result<()> {
+        let Self { field, leaves } = self;
         let has_stock = leaves
             .iter()
             .any(|encoder| matches!(encoder, Some(LeafEncoder::Stock(_))));
@@ -142,15 +150,27 @@ impl GroupEncoder {
     /// The sum of `stock_size` over the other leaves, and of an estimate for the INT96 ones.
     pub fn size(&self, stock_size: impl Fn(&ArrowColumnWriter) -> usize) -> usize {
         let mut size = 0;
-        for column in &self.columns {
-            for encoder in column.leaves.iter().flatten() {
-                size += match encoder {
-                    LeafEncoder::Stock(encoder) => stock_size(encoder),
-                    LeafEncoder::Int96(encoder) => encoder.estimated_size(),
-                };
-            }
+        for encoder in self.leaves.iter().flatten() {
+            size += match encoder {
+                LeafEncoder::Stock(encoder) => stock_size(encoder),
+                LeafEncoder::Int96(encoder) => encoder.estimated_size(),
+            };
         }
         size
+    }
+}
+
+impl GroupEncoder {
+    pub fn write(&mut self, column: usize, array: &ArrayRef) -> Result<()> {
+        self.columns[column].write(array)
+    }
+
+    /// As [`ColumnEncoder::size`], for all columns.
+    pub fn size(&self, stock_size: impl Fn(&ArrowColumnWriter) -> usize) -> usize {
+        self.columns
+            .iter()
+            .map(|column| column.size(&stock_size))
+            .sum()
     }
 
     /// One entry for each leaf of the file.

@@ -16,7 +16,7 @@ const ROWS_BETWEEN_CHECKS: usize = 256;
 
 pub(super) struct Int96File<W: Write> {
     pub file: SerializedFileWriter<W>,
-    encoders: Encoders,
+    pub encoders: Encoders,
     group: Option<GroupEncoder>,
     rows: usize,
 }

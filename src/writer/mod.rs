@@ -13,10 +13,12 @@ mod levels;
 mod maps;
 pub(crate) mod options;
 mod pages;
+mod parallel;
 pub(crate) mod spark_2_4;
 mod sync;
 
 #[cfg(feature = "async")]
 pub use async_writer::AsyncArrowWriter;
 pub use options::ArrowWriterOptions;
+pub use parallel::{ColumnWriter, ColumnWriterFactory, EncodedColumn, ParallelFileWriter};
 pub use sync::ArrowWriter;

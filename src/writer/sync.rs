@@ -14,8 +14,10 @@ use parquet::file::metadata::{KeyValue, ParquetMetaData, RowGroupMetaData};
 use parquet::file::properties::WriterProperties;
 
 use super::ArrowWriterOptions;
+use super::encoder::Encoders;
 use super::int96_file::Int96File;
 use super::layout::Layout;
+use super::parallel::{self, ColumnWriterFactory, ParallelFileWriter};
 use crate::arrays::leaves;
 use crate::error::{Error, ErrorKind};
 
@@ -250,6 +252,32 @@ impl<W: Write + Send> ArrowWriter<W> {
         either!(self.file, .file.into_inner())
     }
 
+    /// Ends the open row group, and gives the parts with which columns are encoded on threads of your own.
+    ///
+    /// Unlike its namesake's, they rebase, and the file takes no other chunks. See [`ColumnWriter`](super::ColumnWriter).
+    ///
+    /// # Errors
+    /// If writing fails.
+    pub fn into_serialized_writer(
+        mut self,
+    ) -> Result<(ParallelFileWriter<W>, ColumnWriterFactory)> {
+        self.flush()?;
+        let (file, encoders) = match self.file {
+            File::Stock(writer) => {
+                let (file, stock) = writer.into_serialized_writer()?;
+                (file, Encoders::with_stock(&self.layout, stock)?)
+            }
+            File::Int96(writer) => (writer.file, writer.encoders),
+        };
+        Ok(parallel::split(
+            file,
+            encoders,
+            self.schema,
+            self.layout,
+            self.moved_labels,
+        ))
+    }
+
     /// Finishes the file, and returns its footer as it is stored.
     ///
     /// # Errors
@@ -268,7 +296,7 @@ impl<W: Write + Send> ArrowWriter<W> {
     }
 }
 
-fn mismatch(details: String) -> Error {
+pub(super) fn mismatch(details: String) -> Error {
     Error::new(
         ErrorKind::SchemaMismatch,
         format!("the batch does not fit the writer's schema: {details}"),
@@ -276,7 +304,7 @@ fn mismatch(details: String) -> Error {
 }
 
 /// `array` in the type of `field`, if `parquet` would take it for that field.
-fn in_type_of(field: &Field, array: &ArrayRef) -> Option<ArrayRef> {
+pub(super) fn in_type_of(field: &Field, array: &ArrayRef) -> Option<ArrayRef> {
     let found_leaves = compute_leaves(field, &array.slice(0, 0)).ok()?;
     if found_leaves.len() != leaves::count(field.data_type()) {
         return None;
