@@ -52,6 +52,14 @@ fn quotient(dividend: u64, divisor: u64) -> u64 {
         .wrapping_sub(ROUNDER.to_bits())
 }
 
+/// Eight bytes in one load. Taking the value apart by a pattern would load them one by one.
+#[inline(always)]
+fn word_at(value: &[u8; 12], start: usize) -> u64 {
+    value[start..]
+        .first_chunk()
+        .map_or(0, |word| u64::from_le_bytes(*word))
+}
+
 /// The microseconds that [`decode`] gives for each value.
 #[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn decode_micros(values: &[[u8; 12]]) -> Vec<i64> {
@@ -61,9 +69,8 @@ pub(crate) fn decode_micros(values: &[[u8; 12]]) -> Vec<i64> {
     let mut unusual = 0;
     let mut micros = vec![0; values.len()];
     for (slot, value) in micros.iter_mut().zip(values) {
-        let [nanos @ .., a, b, c, d] = *value;
-        let nanos = u64::from_le_bytes(nanos);
-        let day = u64::from(u32::from_le_bytes([a, b, c, d]));
+        let nanos = word_at(value, 0);
+        let day = word_at(value, 4) >> 32;
         unusual |= (nanos >> NANOS_BITS) | (day >> DAY_BITS);
         let since_day_0 =
             ((day * DAY_ODD) << DAY_TWOS).wrapping_add(quotient(nanos, NANOS_PER_MICRO as u64));

@@ -100,7 +100,6 @@ pub(crate) enum Kind {
     File,
     Folder,
     /// An object without bytes. It is an empty file, or stands for an empty folder.
-    #[cfg_attr(not(feature = "object-store"), expect(dead_code))]
     EmptyObject,
     /// A pipe, a device or the like.
     Special,

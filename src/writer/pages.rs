@@ -28,8 +28,9 @@ impl Pages {
 
 impl PageWriter for Pages {
     fn write_page(&mut self, page: CompressedPage) -> Result<PageWriteSpec> {
-        SerializedPageWriter::new(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-            .write_page(page)
+        let mut sink = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        sink.inner_mut().page = page.compressed_page().buffer().clone();
+        SerializedPageWriter::new(&mut sink).write_page(page)
     }
 
     fn close(&mut self) -> Result<()> {
@@ -39,11 +40,20 @@ impl PageWriter for Pages {
 
 /// Bytes in the pieces in which they were written. One growing vector would take up to twice the memory.
 #[derive(Clone, Default)]
-pub(crate) struct Pieces(VecDeque<Bytes>);
+pub(crate) struct Pieces {
+    all: VecDeque<Bytes>,
+    /// The contents of the page that is being written, which need not be copied.
+    page: Bytes,
+}
 
 impl Write for Pieces {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.push_back(Bytes::copy_from_slice(bytes));
+        let is_page = std::ptr::eq(bytes, self.page.as_ref());
+        self.all.push_back(if is_page {
+            self.page.clone()
+        } else {
+            Bytes::copy_from_slice(bytes)
+        });
         Ok(bytes.len())
     }
 
@@ -54,8 +64,8 @@ impl Write for Pieces {
 
 impl Read for Pieces {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.0.pop_front_if(|piece| piece.is_empty()).is_some() {}
-        self.0
+        while self.all.pop_front_if(|piece| piece.is_empty()).is_some() {}
+        self.all
             .front_mut()
             .map_or(Ok(0), |piece| piece.reader().read(buffer))
     }
@@ -63,7 +73,7 @@ impl Read for Pieces {
 
 impl Length for Pieces {
     fn len(&self) -> u64 {
-        self.0.iter().map(|piece| piece.len() as u64).sum()
+        self.all.iter().map(|piece| piece.len() as u64).sum()
     }
 }
 
