@@ -21,6 +21,11 @@ fn main() {
     if let Some(file) = std::env::var_os("TIME_READ_OF") {
         return read::print_best_time(file.as_ref());
     }
+    // So does the comparison with Polars, pyarrow and DuckDB.
+    #[cfg(feature = "dataset")]
+    if let Some(table) = std::env::var_os("TIME_SCAN_OF") {
+        return read::print_time_of_table(table.as_ref());
+    }
     let folder = tempfile::tempdir().unwrap();
     let groups: &[Group] = &[
         ("read", read::run),
