@@ -12,7 +12,7 @@ use super::{Constants, DRIFT_AT_ORIGIN};
 use crate::calendar::days::JULIAN_CENTURY;
 
 const TWO_TO_52: f64 = (1_u64 << 52) as f64;
-/// Its low 32 bits are 0, and stay the integer even if a fraction below 0 is added.
+/// Adding it to a float leaves the nearest integer in the low bits.
 const ROUNDER: f64 = 1.5 * TWO_TO_52;
 
 #[inline(always)]

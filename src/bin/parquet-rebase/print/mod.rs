@@ -55,7 +55,7 @@ impl Printing {
         batches: impl Iterator<Item = Result<RecordBatch>>,
         reading: &Reading,
     ) -> Result<()> {
-        let mut out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, std::io::stdout().lock());
+        let mut out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, plain_stdout());
         let cells = Cells::new(reading.display_zone());
         match self.format {
             Format::Table => table::print(schema, batches, &cells, &mut out)?,
@@ -75,6 +75,15 @@ impl Printing {
         }
         Ok(out.flush()?)
     }
+}
+
+/// Rust's own stdout searches all that it is given for line breaks, which costs time in a binary stream.
+fn plain_stdout() -> Box<dyn Write> {
+    #[cfg(unix)]
+    if let Ok(copy) = std::os::fd::AsFd::as_fd(&std::io::stdout()).try_clone_to_owned() {
+        return Box::new(std::fs::File::from(copy));
+    }
+    Box::new(std::io::stdout().lock())
 }
 
 /// The values of a date or timestamp array, or `None` for another type.
