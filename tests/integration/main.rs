@@ -8,11 +8,15 @@ mod command;
 #[cfg(feature = "datafusion")]
 mod datafusion;
 mod drop_in;
+mod large_int96;
 mod nested;
 #[cfg(feature = "dataset")]
 mod odd_files;
 mod old_writers;
 mod other_decoders;
+#[cfg(feature = "dataset")]
+mod parallel_reads;
+mod parallel_writer;
 mod policy;
 mod predicates;
 mod prune_amounts;
