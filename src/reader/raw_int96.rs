@@ -2,12 +2,18 @@
 
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataBuilder};
 
+use crate::policy::CreatedBy;
+
 /// `parquet` needs a copy of the footer in which the leaf has another type. Each chunk in it costs what this many values save.
 const VALUES_PER_CHUNK: u64 = 1024;
 /// Below this, building the second footer and its schema is the larger cost.
 const FEWEST_VALUES: u64 = 1 << 16;
 
 pub(super) fn pays_off(footer: &ParquetMetaData, leaf: usize) -> bool {
+    // `parquet` refuses raw bytes from a page with padding at its end, such as fastparquet writes.
+    if !CreatedBy::new(footer.file_metadata().created_by()).is_like_parquet_mr() {
+        return false;
+    }
     let mut values = 0_u64;
     let mut bytes = 0_u64;
     for group in footer.row_groups() {

@@ -8,7 +8,11 @@ use parquet_rebase::arrow::datatypes::{DataType, TimeUnit};
 use parquet_rebase::parquet::arrow::arrow_reader::{
     ArrowReaderOptions, ParquetRecordBatchReaderBuilder as Plain,
 };
-use parquet_rebase::parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet_rebase::parquet::file::properties::{
+    EnabledStatistics, WriterProperties, WriterPropertiesBuilder,
+};
+use parquet_rebase::parquet::file::writer::SerializedFileWriter;
+use parquet_rebase::parquet::schema::parser::parse_message_type;
 use parquet_rebase::{Column, Direction, ReadOptions, TimestampType, rebase_batch};
 
 use crate::support::*;
@@ -101,6 +105,65 @@ fn raw_bytes_come_in_any_unit_and_zone() {
     );
 }
 
+#[test]
+fn a_page_may_end_in_padding_as_fastparquets_do() {
+    use parquet_rebase::parquet::basic::Encoding;
+    use parquet_rebase::parquet::column::page::{CompressedPage, Page, PageWriter};
+    use parquet_rebase::parquet::column::writer::ColumnCloseResult;
+    use parquet_rebase::parquet::file::metadata::ColumnChunkMetaData;
+    use parquet_rebase::parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+
+    // One microsecond into the Julian day of 1970-01-02.
+    let mut contents = [1000_u32, 0, 2_440_589]
+        .map(u32::to_le_bytes)
+        .concat()
+        .repeat(ROWS as usize);
+    contents.extend([0; 8]);
+    let length = contents.len();
+    let page = Page::DataPage {
+        buf: contents.into(),
+        num_values: ROWS as u32,
+        encoding: Encoding::PLAIN,
+        def_level_encoding: Encoding::RLE,
+        rep_level_encoding: Encoding::RLE,
+        statistics: None,
+    };
+    let mut chunk = TrackedWrite::new(Vec::new());
+    SerializedPageWriter::new(&mut chunk)
+        .write_page(CompressedPage::new(page, length))
+        .unwrap();
+    let chunk = Bytes::from(chunk.into_inner().unwrap());
+
+    let mut writer = int96_writer(
+        WriterProperties::builder()
+            .set_created_by("fastparquet-python version 2024.11.0".to_owned()),
+    );
+    let metadata = ColumnChunkMetaData::builder(writer.schema_descr().column(0))
+        .set_num_values(ROWS.into())
+        .set_total_compressed_size(chunk.len() as i64)
+        .set_total_uncompressed_size(chunk.len() as i64);
+    let closed = ColumnCloseResult {
+        bytes_written: chunk.len() as u64,
+        rows_written: ROWS as u64,
+        metadata: metadata.build().unwrap(),
+        bloom_filter: None,
+        column_index: None,
+        offset_index: None,
+    };
+    let mut group = writer.next_row_group().unwrap();
+    group.append_column(&chunk, closed).unwrap();
+    group.close().unwrap();
+    assert_eq!(
+        values(&read(&writer.into_inner().unwrap().into())["at"]),
+        vec![DAY + 1; ROWS as usize]
+    );
+}
+
+fn int96_writer(properties: WriterPropertiesBuilder) -> SerializedFileWriter<Vec<u8>> {
+    let schema = parse_message_type("message m { required int96 at; }").unwrap();
+    SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties.build())).unwrap()
+}
+
 #[cfg(feature = "__test-extras")]
 #[test]
 fn an_encrypted_file_keeps_its_keys() {
@@ -108,20 +171,16 @@ fn an_encrypted_file_keeps_its_keys() {
     use parquet_rebase::parquet::encryption::{
         decrypt::FileDecryptionProperties, encrypt::FileEncryptionProperties,
     };
-    use parquet_rebase::parquet::file::writer::SerializedFileWriter;
-    use parquet_rebase::parquet::schema::parser::parse_message_type;
 
     let key = b"0123456789012345".to_vec();
     let encryption = FileEncryptionProperties::builder(key.clone())
         .build()
         .unwrap();
     let properties = WriterProperties::builder()
+        .set_created_by("parquet-mr version 1.13.1".to_owned())
         .set_dictionary_enabled(false)
         .with_file_encryption_properties(encryption);
-    let schema = parse_message_type("message m { required int96 at; }").unwrap();
-    let mut writer =
-        SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties.build()))
-            .unwrap();
+    let mut writer = int96_writer(properties);
     let mut group = writer.next_row_group().unwrap();
     let mut column = group.next_column().unwrap().unwrap();
     // One microsecond into the Julian day of 1970-01-02.
