@@ -1,6 +1,6 @@
 //! The zone in which a file's instants show the labels that people entered.
 
-use super::marks::{HIVE_TIME_ZONE, Marks, SOURCE};
+use super::marks::{HIVE_TIME_ZONE, LABELS_NOTE, Marks, SOURCE, note};
 use super::{Decision, ReadOptions, RebaseMode};
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
@@ -21,23 +21,37 @@ impl LabelClock {
         let decision = Decision::new(marks, options);
         let mut zone = decision.time_zone().cloned();
         let mut is_guess = decision.fallback.is_some();
-        // Hive may rebase in UTC, but its labels are in the zone that it records.
-        if let Some(hives) = marks.get(HIVE_TIME_ZONE).and_then(TimeZone::from_footer)
+        // Hive may rebase in UTC, but its labels are in the zone that it records. A conversion notes its input's.
+        let noted = marks.get(SOURCE).and_then(|stamp| note(stamp, LABELS_NOTE));
+        let recorded = marks
+            .get(HIVE_TIME_ZONE)
+            .or(noted)
+            .and_then(TimeZone::from_footer);
+        if let Some(recorded) = recorded
             && !(options.ignore_footer && options.time_zone.is_some())
         {
-            zone = Some(hives);
+            zone = Some(recorded);
             is_guess = false;
         }
         let modes = [
             decision.datetime_rebase_mode(),
             decision.int96_rebase_mode(),
         ];
-        let is_rebased = modes.contains(&RebaseMode::Legacy) || marks.get(SOURCE).is_some();
+        let is_rebased =
+            modes.contains(&RebaseMode::Legacy) && zone.as_ref() == decision.time_zone();
         Self {
-            follows_sparks_table: is_rebased && zone.as_ref() == decision.time_zone(),
+            follows_sparks_table: is_rebased || noted.is_some(),
             zone,
             is_guess,
         }
+    }
+
+    /// The zone, if the file's instants were rebased in it.
+    #[cfg(feature = "dataset")]
+    pub fn rebased_in(&self) -> Option<&TimeZone> {
+        self.zone
+            .as_ref()
+            .filter(|_| self.follows_sparks_table && !self.is_guess)
     }
 
     pub fn zone(&self) -> Result<&TimeZone> {

@@ -21,6 +21,10 @@ pub(crate) const HIVE_LEGACY_ZONES: &str = "writer.zone.conversion.legacy";
 pub(crate) const WRITER: &str = "parquet-rebase.version";
 /// Identifies the input and the options from which a file was converted.
 pub(crate) const SOURCE: &str = "parquet-rebase.source";
+/// In the value of [`SOURCE`], this comes before each note, such as `labels=UTC`. Notes do not make it another stamp.
+pub(crate) const NOTE_SEPARATOR: &str = " ;";
+/// The note with the zone in which a converted file was rebased.
+pub(crate) const LABELS_NOTE: &str = "labels=";
 /// Marks metadata in memory whose bounds are rebased already.
 pub(crate) const REBASED_BOUNDS: &str = "parquet-rebase.rebased-bounds";
 
@@ -40,6 +44,14 @@ const CALENDAR_KEYS: [&str; 11] = [
     SOURCE,
     REBASED_BOUNDS,
 ];
+
+/// The value of the note in `stamp` that starts with `name`.
+pub(crate) fn note<'a>(stamp: &'a str, name: &str) -> Option<&'a str> {
+    stamp
+        .split(NOTE_SEPARATOR)
+        .skip(1)
+        .find_map(|note| note.strip_prefix(name))
+}
 
 /// Whether `key` describes one file's stored values, and so must not travel with the data.
 pub(crate) fn is_calendar_key(key: &str) -> bool {

@@ -135,6 +135,14 @@ impl Convert {
                 bar.suspend(|| failures.report(tables.get(path).unwrap_or(&path), error))
             }
             Outcome::Converted { warnings, .. } => all_warnings.extend_from_slice(warnings),
+            Outcome::Removed => {
+                let verb = if self.dry_run {
+                    "would remove"
+                } else {
+                    "removed"
+                };
+                bar.suspend(|| message::note(format_args!("{verb} {}", path.display())));
+            }
             Outcome::Noticed(warning) => all_warnings.push(warning.clone()),
             _ => {}
         };

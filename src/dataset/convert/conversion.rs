@@ -35,7 +35,7 @@ impl<'a> Conversion<'a> {
     /// A conversion that keeps the file's format.
     pub fn new(dataset: &'a Dataset, file: &'a DataFile, options: &ConvertOptions) -> Result<Self> {
         options.check_not_cancelled()?;
-        let stamp = stamp::expected(&file.entry, &stamp::of_options(dataset, options))?;
+        let mut stamp = stamp::expected(&file.entry, &stamp::of_options(dataset, options))?;
         let bytes = file.entry.open()?;
         let mut read_options = dataset.options.clone();
         if options.is_in_place {
@@ -53,8 +53,10 @@ impl<'a> Conversion<'a> {
             request(&read_options, TextHandling::AsBytes),
         )?;
         let mut options = options.clone();
+        let clock = input.label_clock(&read_options)?;
+        stamp += &stamp::notes(dataset, &clock)?;
         if dataset.wall_clock {
-            options.write.as_wall_clocks = Some(input.label_clock(&read_options)?);
+            options.write.as_wall_clocks = Some(clock);
         }
         let format = match input {
             InputFile::Parquet(_) => Format::Parquet,

@@ -95,10 +95,13 @@ impl Job<'_> {
             existing.start_opening();
             stamp = stamp::found(&existing)?;
         }
-        let is_mirrored = stamp
-            .as_deref()
-            .is_some_and(|stamp| !stamp::is_from_in_place(stamp));
-        let objection = if stamp.as_ref() == Some(&conversion.stamp) {
+        let is_mirrored = match &stamp {
+            Some(stamp) => stamp::is_from_mirror_of(self.dataset, stamp)?,
+            None => false,
+        };
+        let objection = if stamp.as_deref().map(stamp::without_notes)
+            == Some(stamp::without_notes(&conversion.stamp))
+        {
             match conversion.check(&existing) {
                 Ok(()) => return Ok(Found::FinishedWork),
                 Err(error) if error.is_about_access() => return Err(error),

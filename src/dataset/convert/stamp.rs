@@ -4,10 +4,13 @@ use super::ConvertOptions;
 use crate::dataset::Dataset;
 use crate::dataset::source::InputFile;
 use crate::error::Result;
-use crate::policy::marks::SOURCE;
+use crate::policy::LabelClock;
+use crate::policy::marks::{LABELS_NOTE, NOTE_SEPARATOR, SOURCE, note};
 use crate::store::Entry;
 
 const IN_PLACE: &str = " in-place";
+/// The note with a checksum of the path that a mirror was made from.
+const ROOT_NOTE: &str = "root=";
 
 pub(super) fn checksum(bytes: &[u8]) -> u32 {
     let mut checksum = flate2::Crc::new();
@@ -36,6 +39,33 @@ pub(super) fn of_options(dataset: &Dataset, options: &ConvertOptions) -> String 
         stamp.push_str(IN_PLACE);
     }
     stamp
+}
+
+/// What a stamp says beyond its input and its options.
+pub(super) fn notes(dataset: &Dataset, clock: &LabelClock) -> Result<String> {
+    let mut notes = format!("{NOTE_SEPARATOR}{ROOT_NOTE}{}", root_checksum(dataset)?);
+    if let Some(zone) = clock.rebased_in() {
+        notes += &format!("{NOTE_SEPARATOR}{LABELS_NOTE}{zone}");
+    }
+    Ok(notes)
+}
+
+pub(super) fn without_notes(stamp: &str) -> &str {
+    stamp.split(NOTE_SEPARATOR).next().unwrap_or(stamp)
+}
+
+fn root_checksum(dataset: &Dataset) -> Result<String> {
+    let root = dataset.only_root()?.place.real_path()?;
+    Ok(format!(
+        "{:08x}",
+        checksum(root.as_os_str().as_encoded_bytes())
+    ))
+}
+
+/// Whether the file with this stamp belongs to a mirror of `dataset`. The stamps of the first release name no root.
+pub(super) fn is_from_mirror_of(dataset: &Dataset, stamp: &str) -> Result<bool> {
+    let own_root = root_checksum(dataset)?;
+    Ok(!is_from_in_place(stamp) && note(stamp, ROOT_NOTE).is_none_or(|root| root == own_root))
 }
 
 /// Whether the file with this stamp took the place of its input, and so may be the only copy of its rows.

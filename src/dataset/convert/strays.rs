@@ -59,8 +59,8 @@ impl Strays {
         let mut strays = Self::default();
         for output in outputs.iter().filter(is_stray) {
             if options.sync
-                && stamp::found(&output.entry)?
-                    .is_some_and(|stamp| !stamp::is_from_in_place(&stamp))
+                && let Some(stamp) = stamp::found(&output.entry)?
+                && stamp::is_from_mirror_of(dataset, &stamp)?
             {
                 strays.outdated.push(output.clone());
                 continue;
@@ -88,7 +88,7 @@ impl Strays {
 fn refusal_of(output: &DataFile, options: &ConvertOptions) -> crate::Error {
     let message = "the input has no such file, so the output would hold extra rows";
     let advice = if options.sync {
-        "no mirror wrote it, so it is never removed; choose another place, or leave it be with `exclude`"
+        "no mirror of this input wrote it, so it is never removed; choose another place, or leave it be with `exclude`"
     } else {
         "choose another place, set `sync` to remove outputs whose input is gone, or leave it be with `exclude`"
     };

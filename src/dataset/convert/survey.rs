@@ -115,10 +115,9 @@ fn judge(dataset: &Dataset, file: &DataFile, options: &ConvertOptions) -> Result
     options.check_not_cancelled()?;
     let input = InputFile::open(file.entry.open()?, Default::default(), Default::default())?;
     let stamp = stamp::of_file(&input)?;
-    if stamp
-        .as_ref()
-        .is_some_and(|stamp| stamp.ends_with(&stamp::of_options(dataset, options)))
-    {
+    if stamp.as_ref().is_some_and(|stamp| {
+        stamp::without_notes(stamp).ends_with(&stamp::of_options(dataset, options))
+    }) {
         return Ok(Verdict::Leave(Outcome::AlreadyDone));
     }
 

@@ -59,10 +59,16 @@ fn a_conversion_stores_them_without_a_zone_in_both_formats_and_in_place() {
     sandbox
         .run("convert t/f corrected.avro --to corrected")
         .succeeds();
+    sandbox.put("no-zone", store(&batch([("at", micros([0]))]), unmarked()));
     sandbox
-        .run("convert corrected.avro a.parquet --to corrected --wall-clock")
+        .run("convert no-zone a.parquet --to corrected --wall-clock")
         .exits(1, &["column \"at\"", "--time-zone"]);
-    sandbox.run("convert corrected.avro a.parquet --to corrected --wall-clock --time-zone Europe/Berlin --verify").succeeds();
+    // A converted file remembers the zone that it was rebased in.
+    sandbox
+        .run(
+            "convert corrected.avro a.parquet --to corrected --wall-clock --time-zone PST --verify",
+        )
+        .succeeds();
     sandbox
         .run("convert out.avro b.parquet --to corrected")
         .succeeds();

@@ -304,3 +304,17 @@ fn progress_counts_the_bytes_of_the_input() {
         ]
     );
 }
+
+#[test]
+fn sync_leaves_what_was_converted_from_another_input() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .put("in/a", legacy_row(1))
+        .put("other/b", legacy_row(2))
+        .run("convert other out --to corrected")
+        .succeeds();
+    sandbox
+        .run(&format!("{MIRROR} --sync"))
+        .exits(1, &["out/b", "never removed"]);
+    assert_eq!(names(&sandbox, "out"), ["_SUCCESS", "b"]);
+}
