@@ -82,9 +82,9 @@ impl Survey {
 }
 
 impl Dataset {
-    /// How a file with this `stamp` is read. One that we have repaired has true marks, whatever the options say of others.
+    /// How a file with this `stamp` is read. One that we have converted has true marks, whatever the options say of others.
     pub(super) fn options_in_place(&self, stamp: Option<&str>) -> ReadOptions {
-        if stamp.is_some_and(stamp::is_from_in_place) {
+        if stamp.is_some() {
             return self.options_by_footer();
         }
         self.options.clone()

@@ -128,6 +128,20 @@ fn no_later_run_rebases_a_repaired_file_whatever_it_is_told() {
 }
 
 #[test]
+fn the_output_of_a_mirror_is_not_rebased_again_either() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .put("in/f", legacy_row(1))
+        .run("convert in t --to corrected")
+        .succeeds();
+    sandbox
+        .run(&format!(
+            "{REPAIR} --ignore-footer --datetime-rebase-mode legacy"
+        ))
+        .exits(0, &["converted 0 files"]);
+}
+
+#[test]
 fn a_wrong_legacy_mark_goes_though_no_value_changes() {
     let sandbox = Sandbox::new();
     sandbox.put(
