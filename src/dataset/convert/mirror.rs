@@ -68,7 +68,7 @@ pub(super) fn mirror(
     }
 
     markers.take_back_above(Path::new(""))?;
-    for refusal in &strays.refusals {
+    for refusal in &dataset.refusals {
         markers.take_back_above(below(places.input.path(), &refusal.table))?;
     }
     remove_outdated(&strays.outdated, &source, &job, run)?;

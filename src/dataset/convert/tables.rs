@@ -85,15 +85,14 @@ impl<'a> Tables<'a> {
         }
         let with_selected_files: HashSet<&Path> =
             job.dataset.files.iter().map(DataFile::table).collect();
-        for file in source
-            .unselected
-            .into_iter()
-            .filter(|file| with_selected_files.contains(file.table()))
-        {
-            all.entry(below(root, file.table()).to_owned())
-                .or_default()
-                .unselected
-                .push(file);
+        for file in source.unselected {
+            let table = below(root, file.table()).to_owned();
+            if with_selected_files.contains(file.table()) {
+                all.entry(table).or_default().unselected.push(file);
+            } else if !table.as_os_str().is_empty() {
+                // Without any of its data, it must not look like a finished table that is empty.
+                all.remove(&table);
+            }
         }
 
         let mut tables = Self { job, all };

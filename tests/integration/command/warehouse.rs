@@ -318,3 +318,23 @@ fn sync_leaves_what_was_converted_from_another_input() {
         .exits(1, &["out/b", "never removed"]);
     assert_eq!(names(&sandbox, "out"), ["_SUCCESS", "b"]);
 }
+
+#[test]
+fn a_table_without_its_data_has_no_marker() {
+    let sandbox = Sandbox::new();
+    for table in ["a/p=1", "b/p=2"] {
+        sandbox
+            .put(&format!("in/{table}/f"), legacy_row(1))
+            .put(&format!("in/{}/_SUCCESS", &table[..1]), "");
+    }
+    sandbox.run(&format!("{MIRROR} --exclude p=2")).succeeds();
+    assert_eq!(
+        names(&sandbox, "out"),
+        ["_SUCCESS", "a/_SUCCESS", "a/p=1/f"]
+    );
+    sandbox
+        .put("in/a/_delta_log/0.json", "{}")
+        .run(MIRROR)
+        .exits(1, &["Delta"]);
+    assert_eq!(names(&sandbox, "out"), ["a/p=1/f", "b/_SUCCESS", "b/p=2/f"]);
+}
