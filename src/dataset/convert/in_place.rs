@@ -82,13 +82,10 @@ struct Repair<'a> {
 impl Repair<'_> {
     fn rewrite(&self, file: &DataFile, progress: &mut FileProgress) -> Result<Outcome> {
         let place = &file.entry.place;
-        if place
-            .occupant()?
-            .is_some_and(|entry| entry.kind() == Kind::Special)
-        {
+        if self.is_behind_a_link(file)? {
             return Err(refusal(
-                "this is a link, and a new file would only take the link's place",
-                "convert the file that it leads to",
+                "this is a link or lies behind one, so the backup could not restore it",
+                "convert what the link leads to",
                 file.path(),
             ));
         }
@@ -111,6 +108,16 @@ impl Repair<'_> {
         checksum_of(place).remove()?;
         conversion.commit(staged, place)?;
         Ok(conversion.outcome(&written, about_buckets))
+    }
+
+    fn is_behind_a_link(&self, file: &DataFile) -> Result<bool> {
+        let place = &file.entry.place;
+        if self.root.kind() != Kind::Folder {
+            return Ok(place
+                .occupant()?
+                .is_some_and(|entry| entry.kind() == Kind::Special));
+        }
+        Ok(place.real_path()? != self.root.place.real_path()?.join(&file.relative))
     }
 
     fn rehearse(&self, conversion: &Conversion) -> Result<Outcome> {

@@ -248,9 +248,16 @@ fn a_file_keeps_its_mode_and_a_link_is_refused() {
         .put("elsewhere", legacy_row(2));
     std::fs::set_permissions(sandbox.path("t/f"), PermissionsExt::from_mode(0o640)).unwrap();
     std::os::unix::fs::symlink("../elsewhere", sandbox.path("t/link")).unwrap();
-    sandbox
-        .run(REPAIR)
-        .exits(1, &["t/link: this is a link", "converted 1 file "]);
+    sandbox.put("outside/f", legacy_row(3));
+    std::os::unix::fs::symlink("../outside", sandbox.path("t/p=1")).unwrap();
+    sandbox.run(REPAIR).exits(
+        1,
+        &[
+            "t/link: this is a link",
+            "t/p=1/f: this is a link",
+            "converted 1 file ",
+        ],
+    );
     assert!(sandbox.path("t/link").is_symlink());
     for file in ["t/f", "saved/f"] {
         assert_eq!(
