@@ -241,7 +241,7 @@ fn inspect_leads_with_a_line_for_each_table() {
 
     let report = sandbox.run("inspect w --affected-only").succeeds();
     let lines: Vec<&str> = report.lines().collect();
-    let next = "next: parquet-rebase convert w/customers --in-place --backup DIR --to corrected --time-zone ZONE";
+    let next = "next: parquet-rebase convert w/customers --in-place --backup DIR/customers --to corrected --time-zone ZONE";
     assert_mentions(
         lines[0],
         &[

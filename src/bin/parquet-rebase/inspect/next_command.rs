@@ -27,13 +27,21 @@ impl Flags<'_> {
     /// Repairs one table where it is.
     pub fn in_place(&self, table: &Path, summary: &Summary) -> String {
         // The patterns mean something else below another folder.
-        let input = if self.finding.has_patterns() {
-            self.root()
-        } else {
-            quoted(table)
-        };
+        let mut input = self.root();
+        let mut backup = PathBuf::from("DIR");
+        if !self.finding.has_patterns() {
+            input = quoted(table);
+            // One backup folder then holds all tables as the root does.
+            backup.extend(
+                self.paths
+                    .iter()
+                    .find_map(|root| table.strip_prefix(root).ok())
+                    .unwrap_or(Path::new("")),
+            );
+        }
         format!(
-            "parquet-rebase convert {input} --in-place --backup DIR --to corrected{}",
+            "parquet-rebase convert {input} --in-place --backup {} --to corrected{}",
+            quoted(&backup),
             self.rest(summary)
         )
     }
