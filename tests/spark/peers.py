@@ -1,4 +1,4 @@
-"""Prints our speed on a whole table beside Polars, pyarrow and DuckDB, which do not rebase. Run it with tests/python.sh."""
+"""Prints our speed on a whole table beside Polars, pyarrow and DuckDB. Run it with tests/python.sh."""
 
 import datetime
 import os
