@@ -83,6 +83,10 @@ pub struct DataFile {
     relative: PathBuf,
 }
 
+// Programs may rely on these. A store only hands out bytes, so a panic cannot leave a file half changed.
+impl std::panic::UnwindSafe for DataFile {}
+impl std::panic::RefUnwindSafe for DataFile {}
+
 impl DataFile {
     /// The file's path or URL, which starts with the path that was opened.
     pub fn path(&self) -> &Path {
