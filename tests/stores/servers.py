@@ -86,6 +86,9 @@ class S3(Server):
     def get(self, key):
         return self.client.get_object(Bucket="lake", Key=key)["Body"].read()
 
+    def remove(self, key):
+        self.client.delete_object(Bucket="lake", Key=key)
+
     def keys(self, folder):
         pages = self.client.get_paginator("list_objects_v2").paginate(Bucket="lake", Prefix=f"{folder}/")
         return sorted(item["Key"].removeprefix(f"{folder}/") for page in pages for item in page.get("Contents", []))
@@ -118,6 +121,9 @@ class Azure(Server):
 
     def get(self, key):
         return self.client.download_blob(key).readall()
+
+    def remove(self, key):
+        self.client.delete_blob(key)
 
     def keys(self, folder):
         return sorted(
@@ -166,6 +172,9 @@ class Hdfs(Server):
 
     def get(self, key):
         return self.shell("-cat", f"/{key}")
+
+    def remove(self, key):
+        self.shell("-rm", f"/{key}")
 
     def modes(self, folder):
         """The mode and the group of everything below `folder`, by its path from there."""

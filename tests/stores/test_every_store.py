@@ -63,11 +63,12 @@ def test_a_table_is_repaired_in_place_and_a_mirror_follows_it(store):
     assert_is_corrected(store.get("repair/t/p=1/a"), original)
     assert store.get("repair/saved/p=1/a") == original
 
-    assert b"1 removed" in ours.command("convert", saved, mirror, "--to", "corrected", "--sync").stderr
+    store.remove("repair/t/p=2/a")
+    assert b"1 removed" in ours.command("convert", table, mirror, "--to", "corrected", "--sync").stderr
     assert store.keys("repair/mirror") == ["_SUCCESS", "p=1/a"]
     assert (
         b"name a file"
-        in ours.command("convert", f"{table}/p=2/a", f"{mirror}-2/", "--to", "corrected", status=1).stderr
+        in ours.command("convert", f"{table}/p=1/a", f"{mirror}-2/", "--to", "corrected", status=1).stderr
     )
 
 
