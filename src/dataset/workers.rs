@@ -66,6 +66,11 @@ impl Dataset {
             .div_ceil(self.files.len().max(1))
     }
 
+    /// The same for encoding. Each thread holds encoded chunks, so more threads than cores would only cost memory.
+    pub(super) fn encoding_threads_per_file(&self) -> usize {
+        self.threads_per_file().min(self.workers(None))
+    }
+
     /// Runs `work` on each file, on several threads. `take` gets the file's position and the result on this thread, as
     /// soon as there is one. If it breaks, no more files are begun.
     pub(super) fn work_on_files<T: Send>(

@@ -70,7 +70,7 @@ impl<'a> Conversion<'a> {
             format,
             options,
             stamp,
-            threads: dataset.threads_per_file(),
+            threads: dataset.encoding_threads_per_file(),
             sentinels,
         })
     }
