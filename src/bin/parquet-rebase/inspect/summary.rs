@@ -14,9 +14,9 @@ const MOST_LISTED: usize = 3;
 #[derive(Default)]
 pub struct Summary {
     pub files: u64,
-    pub unreadable: u64,
+    unreadable: u64,
     /// Files that their store did not hand over, and which may well be sound.
-    pub out_of_reach: u64,
+    out_of_reach: u64,
     pub affected: u64,
     pub lack_calendar: u64,
     pub lack_zone: u64,
@@ -107,8 +107,13 @@ impl Summary {
         }
     }
 
+    /// The files that gave no report, whether the fault is theirs or their store's.
+    pub fn not_read(&self) -> u64 {
+        self.unreadable + self.out_of_reach
+    }
+
     pub fn has_failures(&self) -> bool {
-        self.unreadable + self.out_of_reach + self.refused_tables > 0
+        self.not_read() + self.refused_tables > 0
     }
 
     pub fn as_text(&self, flags: &Flags) -> String {
@@ -116,7 +121,7 @@ impl Summary {
         let mut lines = vec![format!(
             "{files}: {} affected, {} unreadable",
             self.affected,
-            self.unreadable + self.out_of_reach
+            self.not_read()
         )];
         lines.extend(self.writers.most_common("writers"));
         lines.extend(self.columns.most_common("affected"));

@@ -97,7 +97,7 @@ impl Table {
             counts += &format!(" ({})", size(self.affected_bytes));
         }
         if summary.has_failures() {
-            counts += &format!(", {} not read", summary.unreadable + summary.out_of_reach);
+            counts += &format!(", {} not read", summary.not_read());
         }
 
         let mut findings = vec![counts];
