@@ -44,10 +44,8 @@ impl Dataset {
         &self,
         on_file: impl FnMut(&DataFile, Result<FileReport>) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.work_in_order(
-            |file| file.inspect(&self.options, self.threads_per_file()),
-            on_file,
-        )
+        let threads = self.threads_per_file();
+        self.work_in_order(|file| file.inspect(&self.options, threads), on_file)
     }
 }
 
