@@ -39,6 +39,8 @@ mod arrays;
 #[cfg(feature = "avro")]
 pub mod avro;
 pub mod calendar;
+#[cfg(feature = "cli")]
+mod command;
 #[cfg(feature = "datafusion")]
 pub mod datafusion;
 #[cfg(feature = "dataset")]
@@ -63,6 +65,8 @@ pub use {arrow, parquet};
 pub use arrays::{rebase_array, rebase_batch, rebase_batch_with_decision};
 pub use calendar::shift::Direction;
 pub use calendar::zone::TimeZone;
+#[cfg(feature = "cli")]
+pub use command::run_command;
 pub use error::{Error, ErrorKind, Result};
 pub use policy::{
     Decision, ReadOptions, Reason, RebaseMode, TimeZoneSource, TimestampType, WriteOptions,

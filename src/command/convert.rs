@@ -2,18 +2,18 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use parquet_rebase::dataset::{Codec, ConvertOptions, ConvertSummary, Dataset, Outcome};
-use parquet_rebase::{TimeZone, TimestampType, WriteOptions};
 
-use crate::args::{self, Avro, Reading};
-use crate::failures::Failures;
-use crate::finding::Finding;
-use crate::message::{self, counted};
-use crate::progress;
+use crate::command::args::{self, Avro, Reading};
+use crate::command::failures::Failures;
+use crate::command::finding::Finding;
+use crate::command::message::{self, counted};
+use crate::command::progress;
+use crate::command::{DONE, FAILED, Status, wrong_usage};
+use crate::dataset::{Codec, ConvertOptions, ConvertSummary, Dataset, Outcome};
+use crate::{TimeZone, TimestampType, WriteOptions};
 
 const CODECS: &[&str] = &[
     "none",
@@ -109,7 +109,7 @@ pub struct Convert {
 }
 
 impl Convert {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self) -> Result<Status> {
         let bar = progress::bar(0)?;
         let shown = bar.clone();
         let options = self
@@ -158,11 +158,7 @@ impl Convert {
 
         let summary = summary?;
         self.report(&dataset, summary);
-        Ok(if summary.failed == 0 {
-            ExitCode::SUCCESS
-        } else {
-            crate::FAILED.into()
-        })
+        Ok(if summary.failed == 0 { DONE } else { FAILED })
     }
 
     fn options(&self) -> ConvertOptions {
@@ -185,7 +181,7 @@ impl Convert {
             .or_else(|| self.reading.time_zone.clone());
         let mut options = match (self.to, zone) {
             (Target::Legacy, Some(zone)) => WriteOptions::for_spark_2_4(zone),
-            (Target::Legacy, None) => crate::wrong_usage(
+            (Target::Legacy, None) => wrong_usage(
                 "--to legacy needs the zone that Spark runs in; set --output-time-zone or --time-zone",
             ),
             (Target::Corrected, Some(zone)) => WriteOptions::new().with_output_time_zone(zone),

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use parquet_rebase::dataset::{DataFile, FileReport, Hint, Storage};
-use parquet_rebase::{Result, TimeZoneSource};
-
 use super::next_command::Flags;
 use super::summary::Summary;
-use crate::message::{counted, size};
+use crate::command::message::{counted, size};
+use crate::dataset::{DataFile, FileReport, Hint, Storage};
+use crate::{Result, TimeZoneSource};
 
 const MOST_LISTED: usize = 6;
 

@@ -7,17 +7,17 @@ mod tables;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use parquet_rebase::dataset::DataFile;
 
-use crate::args::Reading;
-use crate::failures::Failures;
-use crate::finding::Finding;
-use crate::message;
-use crate::progress;
+use crate::command::args::Reading;
+use crate::command::failures::Failures;
+use crate::command::finding::Finding;
+use crate::command::message;
+use crate::command::progress;
+use crate::command::{DONE, FAILED, FOUND_SOMETHING, Status};
+use crate::dataset::DataFile;
 use next_command::Flags;
 use summary::Summary;
 use tables::Tables;
@@ -43,7 +43,7 @@ pub struct Inspect {
 }
 
 impl Inspect {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self) -> Result<Status> {
         let dataset = self
             .finding
             .open_tables(&self.paths, self.reading.options())?;
@@ -105,12 +105,12 @@ impl Inspect {
             self.print(summary.as_text(&flags))?;
         }
         if summary.has_failures() {
-            return Ok(crate::FAILED.into());
+            return Ok(FAILED);
         }
         if self.check && summary.affected > 0 {
-            return Ok(crate::FOUND_SOMETHING.into());
+            return Ok(FOUND_SOMETHING);
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(DONE)
     }
 
     fn print(&self, text: String) -> std::io::Result<()> {

@@ -3,15 +3,15 @@
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::TimeZone;
+use crate::calendar::Label;
 use anyhow::Result;
-use parquet_rebase::TimeZone;
-use parquet_rebase::arrow::array::{Array, RecordBatch};
-use parquet_rebase::arrow::datatypes::Field;
-use parquet_rebase::arrow::error::ArrowError;
-use parquet_rebase::arrow::util::display::{
+use arrow::array::{Array, RecordBatch};
+use arrow::datatypes::Field;
+use arrow::error::ArrowError;
+use arrow::util::display::{
     ArrayFormatter, ArrayFormatterFactory, DisplayIndex, FormatOptions, FormatResult,
 };
-use parquet_rebase::calendar::Label;
 
 const NULL: &str = "NULL";
 
@@ -19,13 +19,13 @@ const NULL: &str = "NULL";
 #[derive(Debug)]
 pub struct Cells {
     /// An unknown zone is an error only if there is an instant to show.
-    zone: parquet_rebase::Result<TimeZone>,
+    zone: crate::Result<TimeZone>,
     /// Whether an instant was shown, so that the zone is worth naming.
     is_used: AtomicBool,
 }
 
 impl Cells {
-    pub fn new(zone: parquet_rebase::Result<TimeZone>) -> Self {
+    pub fn new(zone: crate::Result<TimeZone>) -> Self {
         Self {
             zone,
             is_used: AtomicBool::new(false),
@@ -58,7 +58,7 @@ impl Cells {
         Some(format!("Instants are shown in {zone}."))
     }
 
-    fn show(&self, label: Label) -> parquet_rebase::Result<Label> {
+    fn show(&self, label: Label) -> crate::Result<Label> {
         // `in_zone` changes only instants.
         let is_instant = label.in_zone(&TimeZone::UTC)? != label;
         if !is_instant {

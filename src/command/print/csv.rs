@@ -3,11 +3,11 @@
 use std::io::Write;
 
 use anyhow::Result;
-use parquet_rebase::arrow::array::{Array, RecordBatch};
-use parquet_rebase::arrow::datatypes::{DataType, Schema};
+use arrow::array::{Array, RecordBatch};
+use arrow::datatypes::{DataType, Schema};
 
 use super::cells::Cells;
-use crate::message;
+use crate::command::message;
 
 pub fn print(
     schema: &Schema,

@@ -8,15 +8,15 @@ mod table;
 use std::io::{BufWriter, Write};
 
 use anyhow::Result;
+use arrow::array::{Array, AsArray, RecordBatch};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Int64Type, Schema, TimeUnit};
+use arrow::error::ArrowError;
+use arrow::ipc::writer::StreamWriter;
 use clap::{Args, ValueEnum};
-use parquet_rebase::arrow::array::{Array, AsArray, RecordBatch};
-use parquet_rebase::arrow::compute::cast;
-use parquet_rebase::arrow::datatypes::{DataType, Int64Type, Schema, TimeUnit};
-use parquet_rebase::arrow::error::ArrowError;
-use parquet_rebase::arrow::ipc::writer::StreamWriter;
-use parquet_rebase::calendar::Label;
 
-use crate::args::Reading;
+use crate::calendar::Label;
+use crate::command::args::Reading;
 use cells::Cells;
 
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;

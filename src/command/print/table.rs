@@ -3,12 +3,12 @@
 use std::io::Write;
 
 use anyhow::Result;
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
 use comfy_table::{Table, presets};
-use parquet_rebase::arrow::array::RecordBatch;
-use parquet_rebase::arrow::datatypes::Schema;
 
 use super::cells::Cells;
-use crate::message::escaped;
+use crate::command::message::escaped;
 
 /// A table is laid out in memory, so a long one is printed in parts.
 const ROWS_PER_PART: usize = 1000;

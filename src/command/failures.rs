@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use parquet_rebase::Error;
-
-use crate::message::{self, counted};
+use crate::Error;
+use crate::command::message::{self, counted};
 
 /// For each table, the errors that were printed, each with the number of later ones that have its cause.
 #[derive(Default)]

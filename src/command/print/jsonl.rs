@@ -3,17 +3,13 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use crate::calendar::Label;
 use anyhow::Result;
-use parquet_rebase::arrow::array::{
-    Array, AsArray, MapArray, RecordBatch, StructArray, UnionArray,
-};
-use parquet_rebase::arrow::datatypes::{DataType, Field, FieldRef, UnionFields};
-use parquet_rebase::arrow::error::ArrowError;
-use parquet_rebase::arrow::json::writer::{
-    Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder,
-};
-use parquet_rebase::arrow::util::display::{ArrayFormatter, FormatOptions};
-use parquet_rebase::calendar::Label;
+use arrow::array::{Array, AsArray, MapArray, RecordBatch, StructArray, UnionArray};
+use arrow::datatypes::{DataType, Field, FieldRef, UnionFields};
+use arrow::error::ArrowError;
+use arrow::json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder};
+use arrow::util::display::{ArrayFormatter, FormatOptions};
 
 pub fn print(batch: RecordBatch, out: &mut impl Write) -> Result<()> {
     let options = EncoderOptions::default()

@@ -12,8 +12,8 @@ mod progress;
 #[cfg(feature = "datafusion")]
 mod sql;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser, Subcommand};
@@ -58,10 +58,14 @@ enum Command {
     },
 }
 
-const FAILED: u8 = 1;
-const FOUND_SOMETHING: u8 = 3;
+/// The exit status of the command.
+type Status = u8;
 
-fn run(command: Command) -> Result<ExitCode> {
+const DONE: Status = 0;
+const FAILED: Status = 1;
+const FOUND_SOMETHING: Status = 3;
+
+fn run(command: Command) -> Result<Status> {
     match command {
         Command::Cat(cat) => cat.run(),
         Command::Convert(convert) => convert.run(),
@@ -73,11 +77,11 @@ fn run(command: Command) -> Result<ExitCode> {
             clap_complete::generate(
                 shell,
                 &mut Cli::command(),
-                env!("CARGO_BIN_NAME"),
+                env!("CARGO_PKG_NAME"),
                 &mut script,
             );
             io::stdout().write_all(&script)?;
-            Ok(ExitCode::SUCCESS)
+            Ok(DONE)
         }
     }
 }
@@ -89,8 +93,16 @@ fn wrong_usage(message: &str) -> ! {
         .exit()
 }
 
-fn main() -> ExitCode {
-    let command = Cli::parse().command;
+/// Runs the `parquet-rebase` command with these `arguments`, of which the first is the program's name.
+///
+/// It is meant to be all that a `main` does: it sets the panic hook, and wrong usage or `--help` ends the process.
+///
+/// ```
+/// let arguments = ["parquet-rebase", "inspect", "--check", "testdata/spark-2.4.8-int96.parquet"];
+/// assert_eq!(parquet_rebase::run_command(arguments), 3); // the file is affected
+/// ```
+pub fn run_command(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    let command = Cli::parse_from(arguments.into_iter().map(Into::into)).command;
     // Decoders of other crates panic on some damaged files. The library turns that into an error with the file's name.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
@@ -102,16 +114,16 @@ fn main() -> ExitCode {
         Err(_) => anyhow!("an internal fault; run again with RUST_BACKTRACE=1 and report it"),
     };
     if is_closed_pipe(&error) {
-        return ExitCode::SUCCESS;
+        return DONE;
     }
     message::error(error.as_ref());
-    FAILED.into()
+    FAILED
 }
 
 /// Whether the reader of our output has stopped, as `head` does.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     // The library reports on files. Only the command itself writes to a pipe.
-    if parquet_rebase::Error::find(error.as_ref()).is_some() {
+    if crate::Error::find(error.as_ref()).is_some() {
         return false;
     }
     let mut io_errors = error

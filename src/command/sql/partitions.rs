@@ -4,7 +4,10 @@ use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use crate::dataset::Dataset;
 use anyhow::Result;
+use arrow::array::{AsArray, RecordBatch, UInt64Array};
+use arrow::datatypes::{DataType, Field, Schema, UInt64Type};
 use datafusion::common::TableReference;
 use datafusion::datasource::MemTable;
 use datafusion::prelude::SessionContext;
@@ -12,9 +15,6 @@ use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{
     self, BinaryOperator, Expr, visit_expressions, visit_relations,
 };
-use parquet_rebase::arrow::array::{AsArray, RecordBatch, UInt64Array};
-use parquet_rebase::arrow::datatypes::{DataType, Field, Schema, UInt64Type};
-use parquet_rebase::dataset::Dataset;
 
 /// A name that no partition has, since a folder's name cannot hold a slash.
 const ROW: &str = "/row";

@@ -5,13 +5,13 @@ use std::str::FromStr;
 use std::sync::Once;
 
 use anyhow::{Result, ensure};
+use arrow::datatypes::{DataType, TimeUnit};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use parquet_rebase::arrow::datatypes::{DataType, TimeUnit};
-use parquet_rebase::dataset::{DataFile, Dataset, Format};
-use parquet_rebase::{Error, ReadOptions, RebaseMode, TimeZone};
 
-use crate::message;
+use crate::command::message;
+use crate::dataset::{DataFile, Dataset, Format};
+use crate::{Error, ReadOptions, RebaseMode, TimeZone};
 
 /// Lists `names` in the help and in completions, and leaves the parsing to the library.
 pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
@@ -78,7 +78,7 @@ impl Reading {
     }
 
     /// The zone in which wall clocks are printed and understood.
-    pub fn display_zone(&self) -> parquet_rebase::Result<TimeZone> {
+    pub fn display_zone(&self) -> crate::Result<TimeZone> {
         match &self.time_zone {
             Some(zone) => Ok(zone.clone()),
             None => TimeZone::system(),

@@ -5,10 +5,10 @@ mod partitions;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use arrow::array::timezone::Tz;
 use clap::Args;
 use datafusion::catalog::TableProvider;
 use datafusion::common::TableReference;
@@ -19,14 +19,14 @@ use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{self, ExactNumberInfo, visit_expressions_mut};
 use futures::StreamExt;
-use parquet_rebase::arrow::array::timezone::Tz;
-use parquet_rebase::datafusion::{dataset_table, register};
-use parquet_rebase::dataset::{DataFile, Dataset};
 
-use crate::args::{Partitions, Reading};
-use crate::finding::Finding;
-use crate::message;
-use crate::print::Printing;
+use crate::command::args::{Partitions, Reading};
+use crate::command::finding::Finding;
+use crate::command::message;
+use crate::command::print::Printing;
+use crate::command::{DONE, Status, wrong_usage};
+use crate::datafusion::{dataset_table, register};
+use crate::dataset::{DataFile, Dataset};
 use partitions::SimpleSelect;
 
 /// The planner recurses over the query, and a command line holds up to 128 KiB of it.
@@ -56,12 +56,12 @@ fn name_and_path(text: &str) -> (&str, PathBuf) {
         Some((name, path)) if !name.is_empty() && !name.contains("://") && !path.is_empty() => {
             (name, path.into())
         }
-        _ => crate::wrong_usage("write each --table as NAME=PATH"),
+        _ => wrong_usage("write each --table as NAME=PATH"),
     }
 }
 
 impl Sql {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self) -> Result<Status> {
         ensure!(
             self.query.len() <= MAX_QUERY_BYTES,
             "the query is longer than 128 KiB"
@@ -85,7 +85,7 @@ impl Sql {
         let batches =
             std::iter::from_fn(|| runtime.block_on(stream.next())).map(|batch| Ok(batch?));
         self.printing.print(&schema, batches, &self.reading)?;
-        Ok(ExitCode::SUCCESS)
+        Ok(DONE)
     }
 
     fn session(&self) -> Result<SessionContext> {

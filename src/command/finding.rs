@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use parquet_rebase::ReadOptions;
-use parquet_rebase::dataset::{Dataset, OpenOptions, StorageOptions};
 
-use crate::message;
+use crate::ReadOptions;
+use crate::command::message;
+use crate::command::wrong_usage;
+use crate::dataset::{Dataset, OpenOptions, StorageOptions};
 
 #[derive(Args)]
 #[command(next_help_heading = "Finding files")]
@@ -74,7 +75,7 @@ impl Finding {
         let mut storage = StorageOptions::new();
         for pair in &self.storage_options {
             let Some((key, value)) = pair.split_once('=') else {
-                crate::wrong_usage("write each --storage-option as KEY=VALUE");
+                wrong_usage("write each --storage-option as KEY=VALUE");
             };
             storage = or_wrong_usage("--storage-option", storage.with_option(key, value));
         }
@@ -105,8 +106,6 @@ impl Finding {
     }
 }
 
-fn or_wrong_usage<T>(flag: &str, outcome: parquet_rebase::Result<T>) -> T {
-    outcome.unwrap_or_else(|error| {
-        crate::wrong_usage(&format!("{flag}: {}", message::describe(&error)))
-    })
+fn or_wrong_usage<T>(flag: &str, outcome: crate::Result<T>) -> T {
+    outcome.unwrap_or_else(|error| wrong_usage(&format!("{flag}: {}", message::describe(&error))))
 }

@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use parquet_rebase::Error;
-use parquet_rebase::dataset::Warning;
+use crate::Error;
+use crate::dataset::Warning;
 
 /// `text` without anything that would move the cursor or reverse the line.
 pub fn escaped(text: impl Display) -> String {

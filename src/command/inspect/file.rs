@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use parquet_rebase::dataset::{ColumnReport, FileReport, Format};
-use parquet_rebase::{Error, TimeZoneSource};
+use crate::dataset::{ColumnReport, FileReport, Format};
+use crate::{Error, TimeZoneSource};
 use serde_json::{Value, json};
 
-use crate::message;
+use crate::command::message;
 
 pub fn as_text(path: &Path, report: &FileReport) -> String {
     let decision = &report.decision;

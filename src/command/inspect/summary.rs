@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use parquet_rebase::dataset::{ColumnReport, FileReport, Hint, Storage};
-use parquet_rebase::{ErrorKind, RebaseMode, Result};
-
 use super::next_command::Flags;
-use crate::message::counted;
+use crate::command::message::counted;
+use crate::dataset::{ColumnReport, FileReport, Hint, Storage};
+use crate::{ErrorKind, RebaseMode, Result};
 
 const MOST_LISTED: usize = 3;
 

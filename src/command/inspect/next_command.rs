@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::summary::Summary;
-use crate::args::Reading;
-use crate::finding::Finding;
-use crate::message::shell_word;
+use crate::command::args::Reading;
+use crate::command::finding::Finding;
+use crate::command::message::shell_word;
 
 /// What `inspect` was given.
 pub struct Flags<'a> {

@@ -1,18 +1,18 @@
 //! The `cat` command.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
+use arrow::array::RecordBatchReader;
 use clap::Args;
-use parquet_rebase::arrow::array::RecordBatchReader;
-use parquet_rebase::dataset::ScanOptions;
-use parquet_rebase::{Predicate, PruneMetrics};
 
-use crate::args::{Avro, Partitions, Reading};
-use crate::finding::Finding;
-use crate::message;
-use crate::print::Printing;
+use crate::command::args::{Avro, Partitions, Reading};
+use crate::command::finding::Finding;
+use crate::command::message;
+use crate::command::print::Printing;
+use crate::command::{DONE, Status};
+use crate::dataset::ScanOptions;
+use crate::{Predicate, PruneMetrics};
 
 #[derive(Args)]
 pub struct Cat {
@@ -44,7 +44,7 @@ pub struct Cat {
 }
 
 impl Cat {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self) -> Result<Status> {
         let options = self.scan_options()?;
         let dataset = self
             .finding
@@ -63,7 +63,7 @@ impl Cat {
         if self.explain {
             explain(scan.prune_metrics());
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(DONE)
     }
 
     fn scan_options(&self) -> Result<ScanOptions> {
