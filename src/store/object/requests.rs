@@ -1,6 +1,6 @@
 //! Sends a store's requests on threads of their own, so that blocking code can have many under way.
 
-use std::sync::{Arc, LazyLock, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 use object_store::ObjectStore;
@@ -97,27 +97,39 @@ impl<T> Drop for Pending<T> {
 pub(in crate::store) fn spawn<T: Send + 'static>(
     work: impl Future<Output = Result<T>> + Send + 'static,
 ) -> Pending<T> {
-    static RUNTIME: LazyLock<Result<Runtime>> = LazyLock::new(|| {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let mut builder = tokio::runtime::Builder::new_multi_thread();
-        builder
-            .worker_threads(cores.min(MOST_THREADS))
-            .thread_name("store");
-        Ok(builder.enable_all().build()?)
-    });
-
     // Sending fails only if no one waits for the answer any more.
     let (sender, answer) = mpsc::channel();
-    let task = match &*RUNTIME {
+    let task = match runtime() {
         Ok(runtime) => Some(
             runtime
                 .spawn(async move { _ = sender.send(work.await) })
                 .abort_handle(),
         ),
         Err(error) => {
-            _ = sender.send(Err(error.clone()));
+            _ = sender.send(Err(error));
             None
         }
     };
     Pending { answer, task }
+}
+
+/// The runtime of this process. A forked child, as Python makes them, has none of its parent's threads.
+fn runtime() -> Result<&'static Runtime> {
+    static BY_PROCESS: Mutex<Option<(u32, &'static Runtime)>> = Mutex::new(None);
+
+    let mut made = BY_PROCESS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((process, runtime)) = *made
+        && process == std::process::id()
+    {
+        return Ok(runtime);
+    }
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(cores.min(MOST_THREADS))
+        .thread_name("store")
+        .enable_all()
+        .build()?;
+    let runtime = Box::leak(Box::new(runtime));
+    *made = Some((std::process::id(), runtime));
+    Ok(runtime)
 }
