@@ -49,7 +49,7 @@ pub use scan::{Scan, ScanOptions};
 pub use source::Format;
 pub use warning::{Warning, WarningKind};
 
-pub use crate::store::StorageOptions;
+pub use crate::store::{OutputFile, StorageOptions};
 
 use crate::avro::{AvroReaderBuilder, AvroSchema};
 use crate::error::{Error, ErrorKind, Result};

@@ -9,17 +9,19 @@ mod local;
 #[cfg(feature = "object-store")]
 mod object;
 mod options;
+mod output;
 #[cfg(any(unix, feature = "hdfs"))]
 mod permissions;
 mod url;
 
 use std::fmt::Debug;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use input::{Input, Order};
 pub use options::StorageOptions;
+pub use output::OutputFile;
 
 use crate::error::{Error, ErrorKind, Result};
 use input::Source;
@@ -189,6 +191,13 @@ impl Place {
             self.store
                 .stage(&self.path, self.in_same_store(like), overwrite),
         )
+    }
+
+    /// Writes to what [`Self::stage`] began. An error names this place, and so cannot be taken for an input's.
+    pub fn write(&self, staged: &mut dyn Staged, bytes: &[u8]) -> io::Result<usize> {
+        staged
+            .write(bytes)
+            .map_err(|error| io::Error::new(error.kind(), Error::from(error).in_file(&self.path)))
     }
 
     /// Ends the writing of what [`Self::stage`] began, and gives the file to check.

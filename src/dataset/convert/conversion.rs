@@ -159,9 +159,7 @@ impl Drop for Output<'_> {
     }
 }
 
-/// A staged file whose errors name the `target`, and so cannot be taken for the input's.
-///
-/// Every kind of conversion writes through it, so this is where a cancelled one stops.
+/// Every kind of conversion writes to its staged file through this, so here a cancelled one stops.
 struct Sink<'a, 'b> {
     file: &'a mut dyn Staged,
     target: &'a Place,
@@ -174,9 +172,7 @@ impl Write for Sink<'_, '_> {
         self.options
             .check_not_cancelled()
             .map_err(io::Error::other)?;
-        let count = self.file.write(bytes).map_err(|error| {
-            io::Error::new(error.kind(), Error::from(error).in_file(self.target.path()))
-        })?;
+        let count = self.target.write(self.file, bytes)?;
         self.progress.advance(count as u64);
         Ok(count)
     }

@@ -171,6 +171,15 @@ impl Codec {
     }
 }
 
+/// It fails for a codec that Parquet lacks.
+impl TryFrom<Codec> for Compression {
+    type Error = Error;
+
+    fn try_from(codec: Codec) -> Result<Self> {
+        codec.for_parquet()
+    }
+}
+
 impl fmt::Display for Codec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

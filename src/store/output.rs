@@ -1,0 +1,88 @@
+//! A new file in any store, for programs that write their own.
+
+use std::fmt;
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::{Kind, Place, Staged, StorageOptions};
+use crate::error::{Error, ErrorKind, Result};
+
+/// A file at a path or a URL that appears whole when it is committed. If it is dropped before, nothing changes there.
+///
+/// ```
+/// use std::io::Write;
+/// use parquet_rebase::dataset::{OutputFile, StorageOptions};
+///
+/// let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("note");
+/// let mut file = OutputFile::create(&path, &StorageOptions::new(), false)?;
+/// file.write_all(b"whole")?;
+/// assert!(!path.exists());
+/// file.commit()?;
+/// assert_eq!(std::fs::read(&path)?, b"whole");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct OutputFile {
+    place: Place,
+    staged: Box<dyn Staged>,
+}
+
+impl OutputFile {
+    /// Starts the file. With `overwrite`, it will replace a regular file of its name, and keep that one's permissions.
+    ///
+    /// # Errors
+    /// If something is there that may not be replaced, or the store refuses.
+    pub fn create(
+        location: impl AsRef<Path>,
+        storage: &StorageOptions,
+        overwrite: bool,
+    ) -> Result<Self> {
+        let place = storage.place(location.as_ref())?;
+        let existing = place.occupant()?;
+        let refused = |message, advice| {
+            let error = Error::new(ErrorKind::InvalidOption, message);
+            Err(error.with_advice(advice).in_file(place.path()))
+        };
+        match existing.as_ref().map(super::Entry::kind) {
+            Some(Kind::Folder | Kind::Special) => {
+                return refused(
+                    "this is not a regular file, so it is never replaced",
+                    "choose another place",
+                );
+            }
+            Some(_) if !overwrite => {
+                return refused("the file exists", "set `overwrite` to replace it");
+            }
+            _ => {}
+        }
+        let staged = place.stage(existing.as_ref().map(|entry| &entry.place), overwrite)?;
+        Ok(Self { place, staged })
+    }
+
+    /// Gives the file its name.
+    ///
+    /// # Errors
+    /// If the store refuses.
+    pub fn commit(mut self) -> Result<()> {
+        self.place.finish(self.staged.as_mut())?;
+        self.place.commit(self.staged.as_mut())
+    }
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.place.write(self.staged.as_mut(), bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.staged.flush()
+    }
+}
+
+impl fmt::Debug for OutputFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("OutputFile")
+            .field(&self.place.path())
+            .finish()
+    }
+}
