@@ -88,17 +88,20 @@ fn with_instants_in(schema: &Schema, zone: Option<&str>) -> SchemaRef {
 /// Whether DataFusion's Parquet scan would read the files as [`Dataset::scan`] does.
 fn suits_parquet_scan(table: &Table) -> bool {
     let changes_values = table.dataset.options.replace_invalid_utf8 || table.dataset.wall_clock;
-    !table.has_avro && !changes_values && files_fit_by_exact_names(table)
+    !changes_values && files_fit_by_exact_names(table)
 }
 
-/// Whether each file spells its columns as the table does, and marks as text what is text there.
+/// Whether each file is Parquet, spells its columns as the table does, and marks as text what is text there.
 fn files_fit_by_exact_names(table: &Table) -> bool {
+    let Some(file_schemas) = &table.parquet_schemas else {
+        return false;
+    };
     let stored = table.stored_fields();
     let paths: HashSet<String> = leaves::of(&stored)
         .into_iter()
         .map(|leaf| leaf.path)
         .collect();
-    for fields in &table.file_schemas {
+    for fields in file_schemas {
         for (leaf, in_table) in leaves::of(fields)
             .iter()
             .zip(leaf_types_in_table(fields, &stored))

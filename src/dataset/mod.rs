@@ -73,6 +73,8 @@ pub struct Dataset {
     positional_field_matching: bool,
     pub(crate) wall_clock: bool,
     merges_schema: bool,
+    /// Set by `with_fixed_schema`.
+    fixed_schema: Option<table::FixedSchema>,
 }
 
 /// One file of a [`Dataset`].
@@ -163,6 +165,7 @@ impl Dataset {
             positional_field_matching: false,
             wall_clock: false,
             merges_schema: false,
+            fixed_schema: None,
         };
         for root in paths {
             let root = options.storage.place(root.as_ref())?.entry()?;
@@ -177,13 +180,18 @@ impl Dataset {
 
     /// How ancient values are treated.
     pub fn with_rebase_options(self, options: ReadOptions) -> Self {
-        Self { options, ..self }
+        Self {
+            options,
+            fixed_schema: None,
+            ..self
+        }
     }
 
     /// The schema that Avro files are read into.
     pub fn with_avro_schema(self, schema: AvroSchema) -> Self {
         Self {
             avro_schema: Some(schema),
+            fixed_schema: None,
             ..self
         }
     }
@@ -206,6 +214,7 @@ impl Dataset {
     pub fn with_positional_field_matching(self, positional_field_matching: bool) -> Self {
         Self {
             positional_field_matching,
+            fixed_schema: None,
             ..self
         }
     }
@@ -215,6 +224,7 @@ impl Dataset {
     /// A timestamp without a zone gets the wall clock in the folder's name. With a zone, that is a wall clock there.
     pub fn with_partition_type(mut self, column: impl Into<String>, data_type: DataType) -> Self {
         self.partition_types.push((column.into(), data_type));
+        self.fixed_schema = None;
         self
     }
 

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use arrow::array::{
     ArrayRef, Date32Array, Int32Array, Int64Array, RecordBatch, RecordBatchOptions, StringArray,
+    new_null_array,
 };
 use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType, Field, Schema};
+use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use percent_encoding::percent_decode_str;
 
 use super::{DataFile, Dataset};
@@ -34,6 +35,26 @@ impl Dataset {
     /// # Errors
     /// If a type is set for a column that does not exist, or a value does not fit that type.
     pub fn partitions(&self) -> Result<RecordBatch> {
+        let columns = match &self.fixed_schema {
+            Some(fixed) => self.partitions_of_fields(fixed.partition_fields())?,
+            None => self.partitions_of_folders()?,
+        };
+        let mut fields = Vec::new();
+        let mut arrays = Vec::new();
+        for (name, array) in columns {
+            fields.push(Field::new(name, array.data_type().clone(), true));
+            arrays.push(array.slice(0, self.files.len()));
+        }
+        let rows = RecordBatchOptions::new().with_row_count(Some(self.files.len()));
+        Ok(RecordBatch::try_new_with_options(
+            Arc::new(Schema::new(fields)),
+            arrays,
+            &rows,
+        )?)
+    }
+
+    /// The columns that the folders name.
+    fn partitions_of_folders(&self) -> Result<Vec<(String, ArrayRef)>> {
         let columns = self.partitions_as_text();
         for (name, _) in &self.partition_types {
             if !columns
@@ -47,26 +68,33 @@ impl Dataset {
             }
         }
 
-        let mut fields = Vec::new();
-        let mut arrays = Vec::new();
-        for column in &columns {
-            let array = match self
-                .partition_types
-                .iter()
-                .rfind(|(name, _)| is_same_name(&column.name, name))
-            {
-                Some((_, data_type)) => self.in_given_type(column, data_type)?,
+        let mut typed = Vec::new();
+        for column in columns {
+            let mut given_types = self.partition_types.iter();
+            let array = match given_types.rfind(|(name, _)| is_same_name(&column.name, name)) {
+                Some((_, data_type)) => self.in_given_type(&column, data_type)?,
                 None => in_inferred_type(&column.values),
             };
-            fields.push(Field::new(&column.name, array.data_type().clone(), true));
-            arrays.push(array.slice(0, self.files.len()));
+            typed.push((column.name, array));
         }
-        let rows = RecordBatchOptions::new().with_row_count(Some(self.files.len()));
-        Ok(RecordBatch::try_new_with_options(
-            Arc::new(Schema::new(fields)),
-            arrays,
-            &rows,
-        )?)
+        Ok(typed)
+    }
+
+    /// The values of `fields`. A file that lies in no folder for one of them has null there.
+    fn partitions_of_fields(&self, fields: &[FieldRef]) -> Result<Vec<(String, ArrayRef)>> {
+        let columns = self.partitions_as_text();
+        let mut typed = Vec::new();
+        for field in fields {
+            let array = match columns
+                .iter()
+                .find(|column| is_same_name(&column.name, field.name()))
+            {
+                Some(column) => self.in_given_type(column, field.data_type())?,
+                None => new_null_array(field.data_type(), self.files.len()),
+            };
+            typed.push((field.name().clone(), array));
+        }
+        Ok(typed)
     }
 
     /// The files whose folders decide the columns and their types.

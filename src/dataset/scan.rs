@@ -101,10 +101,11 @@ impl Dataset {
 
     /// `None` if no file is ruled out. Local files never are, since their footers cost little and may add columns.
     fn without_ruled_out_partitions(&self, options: &ScanOptions) -> Result<Option<Self>> {
+        let needs_all_footers = self.merges_schema && self.fixed_schema.is_none();
         let Some(predicate) = options
             .predicate
             .as_ref()
-            .filter(|_| self.concurrent_requests().is_some() && !self.merges_schema)
+            .filter(|_| self.concurrent_requests().is_some() && !needs_all_footers)
         else {
             return Ok(None);
         };

@@ -18,7 +18,7 @@ use crate::store::Entry;
 /// The footers beyond these are fetched a second time when their files are read.
 const MOST_REMEMBERED_BYTES: usize = 256 << 20;
 
-/// A dataset whose footers have all been read.
+/// A dataset whose columns are known.
 #[derive(Debug)]
 pub(crate) struct Table {
     pub dataset: Dataset,
@@ -26,11 +26,24 @@ pub(crate) struct Table {
     pub schema: SchemaRef,
     /// One row for each file.
     pub partitions: RecordBatch,
-    /// Each schema that a file has.
+    /// Each schema that a file has, if all files are known to be Parquet.
     #[cfg_attr(not(feature = "datafusion"), expect(dead_code))]
-    pub file_schemas: Vec<Fields>,
-    #[cfg_attr(not(feature = "datafusion"), expect(dead_code))]
-    pub has_avro: bool,
+    pub parquet_schemas: Option<Vec<Fields>>,
+}
+
+/// The columns of a table, once they need not be taken from its files.
+#[derive(Clone, Debug)]
+pub(super) struct FixedSchema {
+    /// As [`Table::schema`].
+    pub schema: SchemaRef,
+    pub partition_columns: usize,
+}
+
+impl FixedSchema {
+    pub fn partition_fields(&self) -> &[FieldRef] {
+        let fields = self.schema.fields();
+        &fields[fields.len() - self.partition_columns..]
+    }
 }
 
 impl Dataset {
@@ -43,6 +56,35 @@ impl Dataset {
     /// If there is no file, one cannot be opened, or two give a column types that no third can hold.
     pub fn schema(&self) -> Result<SchemaRef> {
         Ok(Table::new(self.clone())?.schema)
+    }
+
+    /// Works out [`Self::schema`] now, and keeps it. Every later scan has it, and so has each [`Shard`](super::Shard).
+    ///
+    /// Call it last, since a setting that can change the schema undoes it.
+    ///
+    /// ```
+    /// use parquet_rebase::dataset::Dataset;
+    ///
+    /// let both = Dataset::open(["testdata/field/customers.parquet", "testdata/spark-2.4.8-int96.parquet"])?;
+    /// let only_first = both.clone().with_fixed_schema()?.retain_files(|row, _| row == 0);
+    /// assert_eq!(only_first.schema()?, both.schema()?);
+    /// # Ok::<(), parquet_rebase::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Self::schema`].
+    pub fn with_fixed_schema(self) -> Result<Self> {
+        let Table {
+            mut dataset,
+            schema,
+            partitions,
+            ..
+        } = Table::new(self)?;
+        dataset.fixed_schema = Some(FixedSchema {
+            schema,
+            partition_columns: partitions.num_columns(),
+        });
+        Ok(dataset)
     }
 
     /// How many rows fit into a batch of bounded size, judging by a few files that are spread over the dataset.
@@ -102,6 +144,14 @@ struct FileOutline {
 
 impl Table {
     pub fn new(mut dataset: Dataset) -> Result<Self> {
+        if let Some(fixed) = &dataset.fixed_schema {
+            return Ok(Self {
+                schema: fixed.schema.clone(),
+                partitions: dataset.partitions()?,
+                dataset,
+                parquet_schemas: None,
+            });
+        }
         dataset.require_files()?;
         let partitions = dataset.partitions()?;
         let partition_names = PartitionNames::of(&dataset.files);
@@ -146,8 +196,7 @@ impl Table {
             dataset,
             schema,
             partitions,
-            file_schemas,
-            has_avro,
+            parquet_schemas: (!has_avro).then_some(file_schemas),
         })
     }
 

@@ -15,7 +15,11 @@ impl Dataset {
     /// Each is the wall clock in the zone that its file records, or else in that of the rebase options. So 9999-12-31
     /// 23:59:59 in Los Angeles stays that, though it is in the year 10000 in UTC. A predicate compares these wall clocks.
     pub fn with_wall_clock(self, wall_clock: bool) -> Self {
-        Self { wall_clock, ..self }
+        Self {
+            wall_clock,
+            fixed_schema: None,
+            ..self
+        }
     }
 
     /// The step that the batches of `file` take, which have this `schema`. `None` if they need none.
