@@ -18,6 +18,7 @@
 
 mod avro_parts;
 mod convert;
+mod envelope;
 mod file_scan;
 mod hint;
 mod inspect;
@@ -29,6 +30,7 @@ mod read_ahead;
 mod report;
 mod report_json;
 mod scan;
+mod shard;
 mod source;
 pub(crate) mod table;
 mod tally;
@@ -46,6 +48,7 @@ pub use hint::Hint;
 pub use open_options::OpenOptions;
 pub use report::{ColumnReport, FileReport, Storage};
 pub use scan::{Scan, ScanOptions};
+pub use shard::Shard;
 pub use source::Format;
 pub use warning::{Warning, WarningKind};
 
@@ -54,7 +57,7 @@ pub use crate::store::{OutputFile, StorageOptions};
 use crate::avro::{AvroReaderBuilder, AvroSchema};
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::ReadOptions;
-use crate::store::Entry;
+use crate::store::{Entry, Place};
 
 /// The data files under some paths, and how to read them. Each file is decided by its own footer.
 #[derive(Clone, Debug)]
@@ -64,6 +67,8 @@ pub struct Dataset {
     files: Vec<DataFile>,
     /// The files that `retain_files` has dropped.
     left_out: Vec<DataFile>,
+    /// Whether it is a piece of another dataset, whose other files are unknown.
+    is_shard: bool,
     refusals: Vec<listing::Refusal>,
     threads: Option<NonZeroUsize>,
     warnings: Vec<Warning>,
@@ -123,6 +128,13 @@ impl DataFile {
         self.entry.place.concurrent_requests().is_some()
     }
 
+    /// The path that was opened to find this file.
+    fn root(&self) -> Place {
+        let depth = self.relative.components().count();
+        let root = self.path().ancestors().nth(depth);
+        self.entry.place.with_path(root.unwrap_or(self.path()))
+    }
+
     /// The folders between the file and the folder that was opened, the innermost first.
     fn folders_below_root(&self) -> impl Iterator<Item = &Path> {
         let count = self.relative.components().count().saturating_sub(1);
@@ -151,8 +163,21 @@ impl Dataset {
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
         options: &OpenOptions,
     ) -> Result<Self> {
-        let mut dataset = Self {
-            opening: options.clone(),
+        let mut dataset = Self::empty(options.clone());
+        for root in paths {
+            let root = options.storage.place(root.as_ref())?.entry()?;
+            let listing = listing::list(&root, options)?;
+            dataset.roots.push(root);
+            dataset.files.extend(listing.files);
+            dataset.warnings.extend(listing.warnings);
+            dataset.refusals.extend(listing.refusals);
+        }
+        Ok(dataset)
+    }
+
+    fn empty(opening: OpenOptions) -> Self {
+        Self {
+            opening,
             refusals: Vec::new(),
             threads: None,
             roots: Vec::new(),
@@ -166,16 +191,8 @@ impl Dataset {
             wall_clock: false,
             merges_schema: false,
             fixed_schema: None,
-        };
-        for root in paths {
-            let root = options.storage.place(root.as_ref())?.entry()?;
-            let listing = listing::list(&root, options)?;
-            dataset.roots.push(root);
-            dataset.files.extend(listing.files);
-            dataset.warnings.extend(listing.warnings);
-            dataset.refusals.extend(listing.refusals);
+            is_shard: false,
         }
-        Ok(dataset)
     }
 
     /// How ancient values are treated.

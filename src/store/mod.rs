@@ -19,6 +19,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) use input::{Input, Order};
 pub use options::StorageOptions;
 pub use output::OutputFile;
@@ -97,7 +99,7 @@ fn claimed_by_another() -> Error {
         .with_advice("wait for it to end")
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     File,
     Folder,
@@ -107,7 +109,7 @@ pub(crate) enum Kind {
     Special,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Status {
     kind: Kind,
     size: u64,
@@ -116,11 +118,12 @@ pub(crate) struct Status {
     e_tag: Option<String>,
     /// When an object was written, in seconds since 1970.
     #[cfg(feature = "object-store")]
+    #[serde(default)]
     modified: i64,
 }
 
 impl Status {
-    fn new(kind: Kind, size: u64) -> Self {
+    pub fn new(kind: Kind, size: u64) -> Self {
         Self {
             kind,
             size,
@@ -233,6 +236,14 @@ impl Place {
         self.store.concurrent_requests()
     }
 
+    /// The path as another process can use it, whatever its working folder.
+    pub fn portable_path(&self) -> Result<PathBuf> {
+        if self.concurrent_requests().is_some() {
+            return Ok(self.path.clone());
+        }
+        self.named(std::path::absolute(&self.path).map_err(Error::from))
+    }
+
     /// Permissions mean nothing in another store, which has other users.
     fn in_same_store<'a>(&self, other: Option<&'a Place>) -> Option<&'a Path> {
         other
@@ -240,7 +251,8 @@ impl Place {
             .map(Place::path)
     }
 
-    fn entry_at(&self, path: PathBuf, status: Status) -> Entry {
+    /// The file at `path` in this store, as someone has found it.
+    pub fn entry_at(&self, path: PathBuf, status: Status) -> Entry {
         Entry {
             place: self.with_path(path),
             status,
@@ -265,6 +277,10 @@ pub(crate) struct Entry {
 impl Entry {
     pub fn path(&self) -> &Path {
         &self.place.path
+    }
+
+    pub fn status(&self) -> &Status {
+        &self.status
     }
 
     pub fn kind(&self) -> Kind {

@@ -163,7 +163,7 @@ impl Dataset {
 
     fn only_root(&self) -> Result<&Entry> {
         match self.roots.as_slice() {
-            [root] if self.left_out.is_empty() => Ok(root),
+            [root] if self.left_out.is_empty() && !self.is_shard => Ok(root),
             [_] => Err(Error::new(
                 ErrorKind::InvalidOption,
                 "a conversion takes all files of its input",
