@@ -1,5 +1,6 @@
 //! The crate's one error type.
 
+use std::borrow::Cow;
 use std::error::Error as StdError;
 use std::fmt;
 use std::io;
@@ -77,7 +78,7 @@ struct Details {
     /// What went wrong. It may quote names and values from the user's files.
     message: String,
     /// The way out. It is our own text alone, with the names of options between backticks.
-    advice: Option<&'static str>,
+    advice: Option<Cow<'static, str>>,
     column: Option<String>,
     file: Option<PathBuf>,
     /// An error is never changed once it is made, so a panic cannot leave it half done.
@@ -98,8 +99,8 @@ impl Error {
     }
 
     /// Adds the way out. An option that it names stands between backticks.
-    pub(crate) fn with_advice(mut self, advice: &'static str) -> Self {
-        self.0.advice = Some(advice);
+    pub(crate) fn with_advice(mut self, advice: impl Into<Cow<'static, str>>) -> Self {
+        self.0.advice = Some(advice.into());
         self
     }
 
@@ -145,7 +146,11 @@ impl Error {
     ///
     /// A program can then report the first of many. Errors for which no option is the way out never have the same cause.
     pub fn has_same_cause(&self, other: &Self) -> bool {
-        let names_an_option = self.0.advice.is_some_and(|advice| advice.contains('`'));
+        let names_an_option = self
+            .0
+            .advice
+            .as_ref()
+            .is_some_and(|advice| advice.contains('`'));
         names_an_option && self.0.kind == other.0.kind && self.0.advice == other.0.advice
     }
 
@@ -157,6 +162,11 @@ impl Error {
             self.0.kind,
             Io | Denied | NotFound | Throttled | Unreachable | Changed
         )
+    }
+
+    #[cfg(feature = "dataset")]
+    pub(crate) fn message_and_advice(&self) -> (&str, Option<&str>) {
+        (&self.0.message, self.0.advice.as_deref())
     }
 
     /// The dotted path of the column at fault, if one is.
@@ -190,7 +200,7 @@ impl Error {
         }
         text += &self.0.message;
 
-        if let Some(advice) = self.0.advice {
+        if let Some(advice) = &self.0.advice {
             text += "; ";
             text += &spell_options(advice, spell);
         }

@@ -43,7 +43,9 @@ use std::path::{Path, PathBuf};
 
 use arrow::datatypes::DataType;
 
-pub use convert::{Codec, ConvertOptions, ConvertSummary, Outcome};
+pub use convert::{
+    Codec, ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Outcome, TaskReport,
+};
 pub use hint::Hint;
 pub use open_options::OpenOptions;
 pub use report::{ColumnReport, FileReport, Storage};

@@ -34,10 +34,10 @@ pub enum WarningKind {
 /// Something that only the user can judge. It displays as a sentence that starts with a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
-    kind: WarningKind,
-    path: PathBuf,
+    pub(super) kind: WarningKind,
+    pub(super) path: PathBuf,
     /// Our own text alone, with the names of options between backticks.
-    message: String,
+    pub(super) message: String,
 }
 
 impl Warning {

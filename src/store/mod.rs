@@ -66,7 +66,10 @@ trait Store: Debug + Send + Sync {
     /// Removes a folder if the store has folders and this one is empty. It may as well stay, so nothing is an error.
     fn remove_empty_folder(&self, folder: &Path);
 
-    /// Keeps other runs from writing to a file or a folder, and clears away what a killed run left in the folder.
+    /// Clears away what killed runs have left below `folder`.
+    fn remove_temporary_files(&self, folder: &Path) -> Result<()>;
+
+    /// Keeps other runs from writing to a file or a folder.
     fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>>;
 
     /// How many requests may wait for their answers at once. `None` if reading takes no requests.
@@ -228,8 +231,18 @@ impl Place {
         self.store.remove_empty_folder(&self.path);
     }
 
-    pub fn claim(&self, is_folder: bool) -> Result<Box<dyn Claim>> {
-        self.named(self.store.claim(&self.path, is_folder))
+    /// Keeps other runs from writing here. In a folder, it also clears away what a killed run has left.
+    pub fn claim(&self, is_folder: bool) -> Result<Arc<dyn Claim>> {
+        let claim = self.named(self.store.claim(&self.path, is_folder))?;
+        if is_folder {
+            self.remove_temporary_files()?;
+        }
+        Ok(claim.into())
+    }
+
+    /// Only the holder of the claim on this folder may call it.
+    pub fn remove_temporary_files(&self) -> Result<()> {
+        self.named(self.store.remove_temporary_files(&self.path))
     }
 
     pub fn concurrent_requests(&self) -> Option<usize> {

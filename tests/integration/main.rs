@@ -28,6 +28,8 @@ mod stored_files;
 #[cfg(feature = "object-store")]
 mod stores;
 mod support;
+#[cfg(feature = "dataset")]
+mod tasks;
 mod text_forms;
 mod writer;
 mod writer_options;

@@ -9,26 +9,19 @@ use crate::dataset::listing::Listing;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Entry, Kind, Place};
 
-pub(super) struct Backup<'a>(Places<'a>);
+#[derive(Clone)]
+pub(super) struct Backup(pub Places);
 
-impl<'a> Backup<'a> {
-    /// `place` is a folder if `input` is one, and otherwise the file in the backup folder.
-    pub fn new(input: &'a Entry, place: &'a Place) -> Result<Self> {
-        Ok(Self(
-            Places::new(input, place).map_err(|error| in_other_words(error, place))?,
-        ))
-    }
-
-    /// The place to give [`Self::new`] for the backup folder `folder`.
-    pub fn place_in(folder: Place, input: &Entry) -> Place {
-        match input.path().file_name() {
+impl Backup {
+    /// A backup of `input` in `folder`.
+    pub fn new(input: &Entry, folder: Place) -> Result<Self> {
+        let place = match input.path().file_name() {
             Some(name) if input.kind() != Kind::Folder => folder.join(name),
             _ => folder,
-        }
-    }
-
-    pub fn places(&self) -> &Places<'a> {
-        &self.0
+        };
+        Ok(Self(
+            Places::new(input, &place).map_err(|error| in_other_words(error, &place))?,
+        ))
     }
 
     pub fn refuse_links_to(&self, files: &[DataFile]) -> Result<()> {
@@ -38,7 +31,7 @@ impl<'a> Backup<'a> {
         };
         self.0
             .refuse_links_between(files, &source)
-            .map_err(|error| in_other_words(error, self.0.output))
+            .map_err(|error| in_other_words(error, &self.0.output))
     }
 
     /// Whether the backup holds `file` already. Another file in its place is an error, since none is ever replaced.

@@ -4,19 +4,26 @@ use super::conversion::Conversion;
 use super::markers::Markers;
 use super::places::{Places, refusal};
 use super::progress::FileProgress;
-use super::run::Run;
+use super::round::Round;
 use super::{ConvertOptions, Outcome, cautions, stamp};
 use crate::dataset::{DataFile, Dataset, Format};
 use crate::error::Result;
 use crate::store::{Claim, Kind, Place};
 
+/// Where the outputs go.
+pub(super) struct Destination {
+    pub places: Places,
+    pub markers: Markers,
+}
+
 pub(super) struct Job<'a> {
     pub dataset: &'a Dataset,
     pub options: &'a ConvertOptions,
-    pub places: &'a Places<'a>,
-    pub markers: &'a Markers<'a>,
+    pub places: &'a Places,
+    pub markers: &'a Markers,
     /// `None` in a dry run.
     pub claim: Option<&'a dyn Claim>,
+    may_have_run: bool,
 }
 
 /// What is in the place of an output.
@@ -27,28 +34,19 @@ enum Found {
     FileThatMayGo,
 }
 
-impl Job<'_> {
-    /// Converts every file. After it is reported, `on_done` hears of each, and of whether it failed.
-    pub fn run_all(
-        &self,
-        run: &mut Run,
-        mut on_done: impl FnMut(&mut Run, &DataFile, bool) -> Result<()>,
-    ) -> Result<()> {
-        let work = |file: &DataFile, progress: &mut FileProgress| self.run(file, progress);
-        run.work_through(
-            self.dataset,
-            self.places.output,
-            self.claim,
-            work,
-            |run, file, outcome| {
-                let has_failed = outcome.is_err();
-                run.tell(file.path(), outcome.unwrap_or_else(Outcome::Failed));
-                on_done(run, file, has_failed)
-            },
-        )
+impl<'a> Job<'a> {
+    pub fn new(round: &'a Round, destination: &'a Destination) -> Self {
+        Self {
+            dataset: &round.dataset,
+            options: &round.options,
+            places: &destination.places,
+            markers: &destination.markers,
+            claim: round.claim.as_deref(),
+            may_have_run: round.may_have_run,
+        }
     }
 
-    fn run(&self, file: &DataFile, progress: &mut FileProgress) -> Result<Outcome> {
+    pub fn run(&self, file: &DataFile, progress: &mut FileProgress) -> Result<Outcome> {
         let target = self.places.target(file);
         let mut conversion = Conversion::new(self.dataset, file, self.options)?;
         match target.path().extension().filter(|_| !self.places.is_folder) {
@@ -91,7 +89,7 @@ impl Job<'_> {
         }
 
         let mut stamp = None;
-        if self.places.is_folder || self.options.sync {
+        if self.places.is_folder || self.options.sync || self.may_have_run {
             existing.start_opening();
             stamp = stamp::found(&existing)?;
         }

@@ -18,22 +18,27 @@ pub(super) fn marked_folder(file: &DataFile) -> Option<&Path> {
 }
 
 /// All paths are below the root of the mirror.
-pub(super) struct Markers<'a> {
-    root: &'a Place,
+pub(super) struct Markers {
+    root: Place,
     marked_folders: Mutex<HashSet<PathBuf>>,
 }
 
-impl<'a> Markers<'a> {
-    /// `hidden_files` are those that the mirror holds now.
-    pub fn new(root: &'a Place, hidden_files: &[DataFile]) -> Self {
-        let marked = hidden_files
-            .iter()
-            .filter_map(marked_folder)
-            .map(Path::to_owned);
+impl Markers {
+    /// `marked_folders` are those that have a marker now.
+    pub fn new(root: &Place, marked_folders: impl IntoIterator<Item = PathBuf>) -> Self {
         Self {
-            root,
-            marked_folders: Mutex::new(marked.collect()),
+            root: root.clone(),
+            marked_folders: Mutex::new(marked_folders.into_iter().collect()),
         }
+    }
+
+    /// The folders whose marker has to go before one of `files` is written.
+    pub fn marked_above(&self, files: &[DataFile]) -> HashSet<PathBuf> {
+        let marked = self.marked();
+        let folders = files.iter().flat_map(|file| file.relative.ancestors());
+        folders
+            .filter_map(|folder| marked.get(folder).cloned())
+            .collect()
     }
 
     /// Removes the marker of each folder that is `path` or holds it, the outermost first.
@@ -51,10 +56,11 @@ impl<'a> Markers<'a> {
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
-        if self.marked().contains(folder) {
+        let marker = self.root.join(folder.join(SUCCESS));
+        // A worker in another process may have taken it back.
+        if self.marked().contains(folder) && marker.occupant()?.is_some() {
             return Ok(());
         }
-        let marker = self.root.join(folder.join(SUCCESS));
         let mut staged = marker.stage(None, true)?;
         marker.finish(staged.as_mut())?;
         marker.commit(staged.as_mut())?;

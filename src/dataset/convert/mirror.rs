@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
-use super::job::Job;
-use super::markers::Markers;
+use super::job::{Destination, Job};
+use super::markers::{Markers, marked_folder};
 use super::places::Places;
+use super::round::{Course, FileResult, Round, Work};
 use super::run::Run;
 use super::strays::{self, Strays};
 use super::tables::Tables;
@@ -14,16 +16,85 @@ use crate::dataset::listing::{self, Listing, below};
 use crate::dataset::source::about_file;
 use crate::dataset::{DataFile, Dataset};
 use crate::error::Result;
+use crate::store::Claim;
 
-pub(super) fn mirror(
+pub(super) struct Mirror {
+    destination: Arc<Destination>,
+    /// `None` for a single file, and in a dry run.
+    tables: Option<Tables>,
+}
+
+impl Course for Mirror {
+    fn file_is_done(
+        &mut self,
+        round: &Round,
+        file: &DataFile,
+        result: FileResult,
+        run: &mut Run,
+    ) -> Result<()> {
+        let outcome = result.into_outcome()?;
+        let has_failed = matches!(outcome, Outcome::Failed(_));
+        run.tell(file.path(), outcome);
+        match &mut self.tables {
+            Some(tables) => {
+                tables.file_is_done(&Job::new(round, &self.destination), file, has_failed, run)
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn round_into(
+    destination: Destination,
+    dataset: Dataset,
+    options: &ConvertOptions,
+    claim: Option<Arc<dyn Claim>>,
+) -> (Round, Mirror) {
+    let destination = Arc::new(destination);
+    let round = Round {
+        dataset,
+        options: options.clone(),
+        claim,
+        work: Work::Mirror(destination.clone()),
+        may_have_run: false,
+    };
+    (
+        round,
+        Mirror {
+            destination,
+            tables: None,
+        },
+    )
+}
+
+pub(super) fn plan_file(
     dataset: &Dataset,
-    places: &Places,
+    places: Places,
+    options: &ConvertOptions,
+) -> Result<(Round, Mirror)> {
+    let claim = if options.dry_run {
+        None
+    } else {
+        Some(places.output.claim(false)?)
+    };
+    let markers = Markers::new(&places.output, []);
+    Ok(round_into(
+        Destination { places, markers },
+        dataset.clone(),
+        options,
+        claim,
+    ))
+}
+
+pub(super) fn plan_folder(
+    dataset: &Dataset,
+    places: Places,
     options: &ConvertOptions,
     run: &mut Run,
-) -> Result<()> {
+) -> Result<(Round, Mirror)> {
     let source = listing::list_folder(
         places.input.path(),
-        places.input,
+        &places.input,
         &dataset.opening.selection,
     )?;
     let links = about_file(places.output.path(), || {
@@ -35,11 +106,12 @@ pub(super) fn mirror(
         places.create_folders(Path::new(""))?;
         claim = Some(places.output.claim(true)?);
     }
-    let existing = strays::list_output(dataset, places)?;
-    let markers = Markers::new(places.output, &existing.hidden_files);
-    let checked = links.and_then(|()| Strays::among(&existing.files, dataset, places, options));
+    let existing = strays::list_output(dataset, &places)?;
+    let marked_folders = existing.hidden_files.iter().filter_map(marked_folder);
+    let markers = Markers::new(&places.output, marked_folders.map(Path::to_owned));
+    let checked = links.and_then(|()| Strays::among(&existing.files, dataset, &places, options));
     // A refused run must not leave its folder looking finished. Another table's folder is not ours to touch.
-    if checked.is_err() && !options.dry_run && has_earlier_output(dataset, places) {
+    if checked.is_err() && !options.dry_run && has_earlier_output(dataset, &places) {
         markers.take_back_above(Path::new(""))?;
     }
     let strays = checked?;
@@ -53,31 +125,26 @@ pub(super) fn mirror(
     });
     dataset.refusals.extend(strays.refusals.iter().cloned());
     run.tell_refused_tables(&dataset);
-    let job = Job {
-        dataset: &dataset,
-        options,
-        places,
-        markers: &markers,
-        claim: claim.as_deref(),
-    };
+    let (round, mut mirror) = round_into(Destination { places, markers }, dataset, options, claim);
     if options.dry_run {
         for output in &strays.outdated {
             run.tell(output.path(), Outcome::Removed);
         }
-        return job.run_all(run, |_, _, _| Ok(()));
+        return Ok((round, mirror));
     }
 
-    markers.take_back_above(Path::new(""))?;
-    for refusal in &dataset.refusals {
-        markers.take_back_above(below(places.input.path(), &refusal.table))?;
+    let job = Job::new(&round, &mirror.destination);
+    job.markers.take_back_above(Path::new(""))?;
+    for refusal in &job.dataset.refusals {
+        job.markers
+            .take_back_above(below(job.places.input.path(), &refusal.table))?;
     }
     remove_outdated(&strays.outdated, &source, &job, run)?;
 
     let mut tables = Tables::new(&job, source);
-    tables.finish_idle(run)?;
-    job.run_all(run, |run, file, has_failed| {
-        tables.file_is_done(file, has_failed, run)
-    })
+    tables.finish_idle(&job, run)?;
+    mirror.tables = Some(tables);
+    Ok((round, mirror))
 }
 
 /// Whether an earlier run has converted one of these inputs into this place, with whatever options.

@@ -14,13 +14,17 @@ mod options;
 mod outcome;
 mod pipeline;
 mod places;
+mod plan;
 mod progress;
 mod properties;
+mod round;
 mod run;
+mod sent;
 mod stamp;
 mod strays;
 mod survey;
 mod tables;
+mod task;
 mod treatment;
 mod verify;
 
@@ -28,17 +32,16 @@ use std::path::Path;
 
 pub use options::{Codec, ConvertOptions};
 pub use outcome::{ConvertSummary, Outcome};
+pub use plan::ConvertPlan;
+pub use task::{ConvertTask, TaskReport};
 
 use super::Dataset;
 use super::source::about_file;
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::TimestampType;
-use crate::store::Entry;
+use crate::store::{Entry, Kind};
 use backup::Backup;
-use job::Job;
-use markers::Markers;
 use places::{Places, refusal};
-use run::Run;
 
 impl Dataset {
     /// Converts a dataset of one file into the file `output`, or mirrors one of a folder into the folder `output`.
@@ -55,8 +58,21 @@ impl Dataset {
         &self,
         output: impl AsRef<Path>,
         options: &ConvertOptions,
-        mut on_file: impl FnMut(&Path, &Outcome),
+        on_file: impl FnMut(&Path, &Outcome),
     ) -> Result<ConvertSummary> {
+        self.plan_convert(output, options, on_file)?.finish()
+    }
+
+    /// Begins [`Self::convert`] so that other processes can convert the files. It makes the checks and takes the lock.
+    ///
+    /// # Errors
+    /// As for [`Self::convert`].
+    pub fn plan_convert<F: FnMut(&Path, &Outcome)>(
+        &self,
+        output: impl AsRef<Path>,
+        options: &ConvertOptions,
+        on_file: F,
+    ) -> Result<ConvertPlan<F>> {
         self.check_options(options)?;
         let output = self.opening.storage.place(output.as_ref())?;
         if output
@@ -77,26 +93,14 @@ impl Dataset {
         let places = about_file(output.path(), || Places::new(input, &output))?;
         self.require_files()?;
 
-        let mut run = Run::new(options, &mut on_file);
-        if places.is_folder {
-            mirror::mirror(self, &places, options, &mut run)?;
-            return Ok(run.summary);
-        }
-        let claim = if options.dry_run {
-            None
-        } else {
-            Some(output.claim(false)?)
-        };
-        let markers = Markers::new(&output, &[]);
-        let job = Job {
-            dataset: self,
-            options,
-            places: &places,
-            markers: &markers,
-            claim: claim.as_deref(),
-        };
-        job.run_all(&mut run, |_, _, _| Ok(()))?;
-        Ok(run.summary)
+        ConvertPlan::new(on_file, |run| {
+            let (round, mirror) = if places.is_folder {
+                mirror::plan_folder(self, places, options, run)?
+            } else {
+                mirror::plan_file(self, places, options)?
+            };
+            Ok((round, Box::new(mirror)))
+        })
     }
 
     /// Rewrites the files whose values or timestamp types have to change, each under its own name, and leaves the rest.
@@ -126,25 +130,36 @@ impl Dataset {
         &self,
         backup: Option<&Path>,
         options: &ConvertOptions,
-        mut on_file: impl FnMut(&Path, &Outcome),
+        on_file: impl FnMut(&Path, &Outcome),
     ) -> Result<ConvertSummary> {
+        self.plan_convert_in_place(backup, options, on_file)?
+            .finish()
+    }
+
+    /// Begins [`Self::convert_in_place`] so that other processes can inspect and rewrite the files.
+    ///
+    /// # Errors
+    /// As for [`Self::convert_in_place`].
+    pub fn plan_convert_in_place<F: FnMut(&Path, &Outcome)>(
+        &self,
+        backup: Option<&Path>,
+        options: &ConvertOptions,
+        on_file: F,
+    ) -> Result<ConvertPlan<F>> {
         self.check_options(options)?;
         let root = self.only_root()?;
         self.require_files()?;
         let mut options = options.clone().with_verify(true);
         options.is_in_place = true;
 
-        let place = match backup {
-            Some(folder) => Some(Backup::place_in(self.opening.storage.place(folder)?, root)),
+        let backup = match backup {
+            Some(folder) => Some(Backup::new(root, self.opening.storage.place(folder)?)?),
             None => None,
         };
-        let backup = place
-            .as_ref()
-            .map(|place| Backup::new(root, place))
-            .transpose()?;
-        let mut run = Run::new(&options, &mut on_file);
-        in_place::repair(self, root, backup.as_ref(), &options, &mut run)?;
-        Ok(run.summary)
+        ConvertPlan::new(on_file, |run| {
+            let (round, in_place) = in_place::plan(self, backup, options, run)?;
+            Ok((round, Box::new(in_place)))
+        })
     }
 
     fn check_options(&self, options: &ConvertOptions) -> Result<()> {
@@ -161,17 +176,30 @@ impl Dataset {
         Ok(())
     }
 
+    /// [`Self::root`], if the dataset has all of its files.
     fn only_root(&self) -> Result<&Entry> {
-        match self.roots.as_slice() {
-            [root] if self.left_out.is_empty() && !self.is_shard => Ok(root),
-            [_] => Err(Error::new(
+        let root = self.root()?;
+        if self.is_shard || !self.left_out.is_empty() {
+            return Err(Error::new(
                 ErrorKind::InvalidOption,
                 "a conversion takes all files of its input",
-            )),
+            ));
+        }
+        Ok(root)
+    }
+
+    /// The one path that is converted.
+    fn root(&self) -> Result<&Entry> {
+        match self.roots.as_slice() {
+            [root] => Ok(root),
             _ => Err(Error::new(
                 ErrorKind::InvalidOption,
                 "a conversion takes one input path",
             )),
         }
+    }
+
+    fn is_of_a_folder(&self) -> bool {
+        self.root().is_ok_and(|root| root.kind() == Kind::Folder)
     }
 }

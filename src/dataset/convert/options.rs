@@ -25,7 +25,7 @@ pub struct ConvertOptions {
     /// Set by the conversion itself.
     pub(super) is_in_place: bool,
     pub(super) on_progress: Option<OnProgress>,
-    cancel_flag: Arc<AtomicBool>,
+    pub(super) cancel_flag: Arc<AtomicBool>,
 }
 
 impl ConvertOptions {

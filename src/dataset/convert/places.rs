@@ -10,14 +10,15 @@ use crate::store::{Entry, Kind, Place};
 
 const ANOTHER_PLACE: &str = "choose another place";
 
-pub(super) struct Places<'a> {
-    pub input: &'a Place,
-    pub output: &'a Place,
+#[derive(Clone)]
+pub(super) struct Places {
+    pub input: Place,
+    pub output: Place,
     pub is_folder: bool,
 }
 
-impl<'a> Places<'a> {
-    pub fn new(input: &'a Entry, output: &'a Place) -> Result<Self> {
+impl Places {
+    pub fn new(input: &Entry, output: &Place) -> Result<Self> {
         let refused = |message, advice| Err(refusal(message, advice, output.path()));
         let is_folder = input.kind() == Kind::Folder;
         let real_input = input.place.real_path()?;
@@ -47,11 +48,16 @@ impl<'a> Places<'a> {
                 "name a file",
             );
         }
-        Ok(Self {
-            input: &input.place,
+        Ok(Self::unchecked(input, output.clone()))
+    }
+
+    /// For a worker, which relies on the checks of the plan.
+    pub fn unchecked(input: &Entry, output: Place) -> Self {
+        Self {
+            input: input.place.clone(),
             output,
-            is_folder,
-        })
+            is_folder: input.kind() == Kind::Folder,
+        }
     }
 
     pub fn target(&self, file: &DataFile) -> Place {

@@ -50,7 +50,7 @@ impl Progress {
         }
     }
 
-    fn advance(&self, bytes: u64) {
+    pub fn advance(&self, bytes: u64) {
         let done = self.done.fetch_add(bytes, Ordering::Relaxed) + bytes;
         if let Some(OnProgress(callback)) = &self.on_progress {
             (callback.0)(done, self.total);

@@ -55,7 +55,7 @@ pub(super) fn without_notes(stamp: &str) -> &str {
 }
 
 fn root_checksum(dataset: &Dataset) -> Result<String> {
-    let root = dataset.only_root()?.place.real_path()?;
+    let root = dataset.root()?.place.real_path()?;
     Ok(format!(
         "{:08x}",
         checksum(root.as_os_str().as_encoded_bytes())
@@ -66,6 +66,15 @@ fn root_checksum(dataset: &Dataset) -> Result<String> {
 pub(super) fn is_from_mirror_of(dataset: &Dataset, stamp: &str) -> Result<bool> {
     let own_root = root_checksum(dataset)?;
     Ok(!is_from_in_place(stamp) && note(stamp, ROOT_NOTE).is_none_or(|root| root == own_root))
+}
+
+/// Whether the file with this stamp was converted with these very options.
+pub(super) fn has_options(
+    stamp: Option<&str>,
+    dataset: &Dataset,
+    options: &ConvertOptions,
+) -> bool {
+    stamp.is_some_and(|stamp| without_notes(stamp).ends_with(&of_options(dataset, options)))
 }
 
 /// Whether the file with this stamp took the place of its input, and so may be the only copy of its rows.
@@ -132,7 +141,7 @@ pub(super) fn found(output: &Entry) -> Result<Option<String>> {
     }
 }
 
-fn read(output: &Entry) -> Result<Option<String>> {
+pub(super) fn read(output: &Entry) -> Result<Option<String>> {
     of_file(&InputFile::open(
         output.open()?,
         Default::default(),

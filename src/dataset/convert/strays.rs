@@ -7,7 +7,7 @@ use super::places::{Places, refusal};
 use super::{ConvertOptions, stamp};
 use crate::dataset::listing::{self, Entries, Refusal, below};
 use crate::dataset::{DataFile, Dataset};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Default)]
 pub(super) struct Strays {
@@ -18,9 +18,28 @@ pub(super) struct Strays {
 }
 
 impl Strays {
-    /// Fails if the mirror has a stray now. Locks do not keep out a run into one of its subfolders.
+    /// Fails if the mirror has a stray now, or lacks an output.
+    ///
+    /// Locks do not keep out a run into one of its subfolders, nor a worker that was given up for dead.
     pub fn refuse_any(dataset: &Dataset, places: &Places, options: &ConvertOptions) -> Result<()> {
         let outputs = list_output(dataset, places)?.files;
+        let present: HashSet<&Path> = outputs
+            .iter()
+            .map(|output| output.relative.as_path())
+            .collect();
+        if let Some(file) = dataset
+            .files
+            .iter()
+            .find(|file| !present.contains(file.relative.as_path()))
+        {
+            let error = Error::new(
+                ErrorKind::Io,
+                "this output was removed after it was written",
+            );
+            return Err(error
+                .with_advice("run the conversion again")
+                .in_file(places.target(file).path()));
+        }
         let strays = Self::among(&outputs, dataset, places, &options.clone().with_sync(false))?;
         strays
             .refusals
@@ -85,7 +104,7 @@ impl Strays {
     }
 }
 
-fn refusal_of(output: &DataFile, options: &ConvertOptions) -> crate::Error {
+fn refusal_of(output: &DataFile, options: &ConvertOptions) -> Error {
     let message = "the input has no such file, so the output would hold extra rows";
     let advice = if options.sync {
         "no mirror of this input wrote it, so it is never removed; choose another place, or leave it be with `exclude`"
@@ -99,10 +118,10 @@ pub(super) fn list_output(dataset: &Dataset, places: &Places) -> Result<Entries>
     if !places.output.is_folder()? {
         return Ok(Entries::default());
     }
-    listing::refuse_enclosing_table(places.output)?;
+    listing::refuse_enclosing_table(&places.output)?;
     let entries = Entries::under(
         places.output.path(),
-        places.output,
+        &places.output,
         &dataset.opening.selection,
     )?;
     match entries.refusals.first() {

@@ -7,6 +7,7 @@ use arrow::array::RecordBatchReader;
 
 use super::conversion::Conversion;
 use super::pipeline::Pipeline;
+use super::round::FileResult;
 use super::run::Run;
 use super::{ConvertOptions, Outcome, cautions, stamp};
 use crate::avro::container::Header;
@@ -15,69 +16,49 @@ use crate::dataset::wall_clock::has_instants;
 use crate::dataset::{DataFile, Dataset, FileReport, Hint, Storage};
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::{ReadOptions, RebaseMode, TimestampType};
-use crate::store::{Claim, Place};
 
-enum Verdict {
-    Leave(Outcome),
-    Rewrite(Box<FileReport>),
+/// What a survey knows about a file that has to be rewritten.
+pub(super) struct Finding {
+    /// Set if a stored value contradicts the zone in the options.
+    pub contradiction: Option<Error>,
+    /// Whether it has a value whose calendar or zone is unknown.
+    pub is_doomed: bool,
 }
 
-/// The files to rewrite.
+/// The files to rewrite, as far as they are known.
+#[derive(Default)]
 pub(super) struct Survey {
-    pub affected: Dataset,
-    /// Those with a value whose calendar or zone is unknown.
+    affected: Vec<DataFile>,
     pub doomed: HashSet<PathBuf>,
+    /// By table.
+    contradictions: BTreeMap<PathBuf, Error>,
 }
 
 impl Survey {
-    /// Reports every file that is not to be rewritten.
-    pub fn of(
-        dataset: &Dataset,
-        root: &Place,
-        options: &ConvertOptions,
-        claim: Option<&dyn Claim>,
-        run: &mut Run,
-    ) -> Result<Self> {
-        let mut affected = Vec::new();
-        let mut doomed = HashSet::new();
-        let mut contradictions = BTreeMap::new();
-        run.work_through(
-            dataset,
-            root,
-            claim,
-            |file, _| judge(dataset, file, options),
-            |run, file, verdict| {
-                match verdict {
-                    Ok(Verdict::Leave(outcome)) => run.tell(file.path(), outcome),
-                    Err(error) => run.tell(file.path(), Outcome::Failed(error)),
-                    Ok(Verdict::Rewrite(report)) => {
-                        if report.hints.contains(&Hint::OtherZone) && !options.trusts_time_zone {
-                            contradictions
-                                .entry(file.table().to_owned())
-                                .or_insert_with(|| contradiction(file.path(), &report.hints));
-                        }
-                        if lacks_calendar_or_zone(&report) {
-                            doomed.insert(file.path().to_owned());
-                        }
-                        affected.push(file.clone());
-                    }
-                }
-                Ok(())
-            },
-        )?;
+    pub fn add(&mut self, file: &DataFile, finding: Finding) {
+        if let Some(error) = finding.contradiction {
+            self.contradictions
+                .entry(file.table().to_owned())
+                .or_insert(error);
+        }
+        if finding.is_doomed {
+            self.doomed.insert(file.path().to_owned());
+        }
+        self.affected.push(file.clone());
+    }
 
+    /// `dataset` with only the files to rewrite. It reports the tables that are refused.
+    pub fn conclude(&mut self, dataset: &Dataset, run: &mut Run) -> Dataset {
+        let mut affected = std::mem::take(&mut self.affected);
         // The other files of such a table were most likely written in the same zone, though no sentinel shows it.
-        affected.retain(|file| !contradictions.contains_key(file.table()));
-        for (table, error) in contradictions {
+        affected.retain(|file| !self.contradictions.contains_key(file.table()));
+        for (table, error) in std::mem::take(&mut self.contradictions) {
             run.tell(&table, Outcome::Failed(error));
         }
         affected.sort_by(|left, right| left.path().cmp(right.path()));
         let mut dataset = dataset.clone();
         dataset.files = affected;
-        Ok(Self {
-            affected: dataset,
-            doomed,
-        })
+        dataset
     }
 }
 
@@ -111,14 +92,15 @@ pub(super) fn contradiction(file: &Path, hints: &[Hint]) -> Error {
         .in_file(file)
 }
 
-fn judge(dataset: &Dataset, file: &DataFile, options: &ConvertOptions) -> Result<Verdict> {
+pub(super) fn judge(
+    dataset: &Dataset,
+    file: &DataFile,
+    options: &ConvertOptions,
+) -> Result<FileResult> {
     options.check_not_cancelled()?;
-    let input = InputFile::open(file.entry.open()?, Default::default(), Default::default())?;
-    let stamp = stamp::of_file(&input)?;
-    if stamp.as_ref().is_some_and(|stamp| {
-        stamp::without_notes(stamp).ends_with(&stamp::of_options(dataset, options))
-    }) {
-        return Ok(Verdict::Leave(Outcome::AlreadyDone));
+    let stamp = stamp::read(&file.entry)?;
+    if stamp::has_options(stamp.as_deref(), dataset, options) {
+        return Ok(FileResult::Done(Outcome::AlreadyDone));
     }
 
     let read_options = dataset.options_in_place(stamp.as_deref());
@@ -142,9 +124,16 @@ fn judge(dataset: &Dataset, file: &DataFile, options: &ConvertOptions) -> Result
         || is_marked_wrongly()?
         || changes_storage(dataset, file, &report, options)?;
     Ok(match stamp {
-        _ if must_change => Verdict::Rewrite(Box::new(report)),
-        Some(stamp) if stamp::is_from_in_place(&stamp) => Verdict::Leave(Outcome::AlreadyDone),
-        _ => Verdict::Leave(Outcome::Unaffected),
+        _ if must_change => {
+            let is_contradicted =
+                report.hints.contains(&Hint::OtherZone) && !options.trusts_time_zone;
+            FileResult::Affected(Finding {
+                contradiction: is_contradicted.then(|| contradiction(file.path(), &report.hints)),
+                is_doomed: lacks_calendar_or_zone(&report),
+            })
+        }
+        Some(stamp) if stamp::is_from_in_place(&stamp) => FileResult::Done(Outcome::AlreadyDone),
+        _ => FileResult::Done(Outcome::Unaffected),
     })
 }
 

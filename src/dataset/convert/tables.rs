@@ -15,8 +15,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Kind, TEMPORARY_PREFIX};
 
 /// The tables by their path below the root. The root is one too, and each waits for those below it.
-pub(super) struct Tables<'a> {
-    job: &'a Job<'a>,
+pub(super) struct Tables {
     all: BTreeMap<PathBuf, Table>,
 }
 
@@ -32,9 +31,9 @@ struct Table {
     unselected: Vec<DataFile>,
 }
 
-impl<'a> Tables<'a> {
+impl Tables {
     /// `source` is all that the input folder holds.
-    pub fn new(job: &'a Job<'a>, source: Listing) -> Self {
+    pub fn new(job: &Job, source: Listing) -> Self {
         let root = job.places.input.path();
         let selection = &job.dataset.opening.selection;
         let table_of = |folder: &Path| table_of(Path::new(""), folder).to_owned();
@@ -95,7 +94,7 @@ impl<'a> Tables<'a> {
             }
         }
 
-        let mut tables = Self { job, all };
+        let mut tables = Self { all };
         for file in &job.dataset.files {
             tables.for_each_above(&file.relative, |table| table.files_left += 1);
         }
@@ -106,19 +105,25 @@ impl<'a> Tables<'a> {
     }
 
     /// Finishes the tables that have no data file to wait for.
-    pub fn finish_idle(&mut self, run: &mut Run) -> Result<()> {
+    pub fn finish_idle(&mut self, job: &Job, run: &mut Run) -> Result<()> {
         let idle = self.all.iter().filter(|(_, table)| table.files_left == 0);
         let innermost_first: Vec<PathBuf> = idle.map(|(path, _)| path.clone()).rev().collect();
         for path in innermost_first {
-            self.finish(&path, run)?;
+            self.finish(job, &path, run)?;
         }
         Ok(())
     }
 
-    pub fn file_is_done(&mut self, file: &DataFile, has_failed: bool, run: &mut Run) -> Result<()> {
+    pub fn file_is_done(
+        &mut self,
+        job: &Job,
+        file: &DataFile,
+        has_failed: bool,
+        run: &mut Run,
+    ) -> Result<()> {
         self.for_each_above(&file.relative, |table| table.files_left -= 1);
         if has_failed {
-            self.spoil(&file.relative)?;
+            self.spoil(job, &file.relative)?;
         }
         for path in file.relative.ancestors() {
             if self
@@ -126,7 +131,7 @@ impl<'a> Tables<'a> {
                 .get(path)
                 .is_some_and(|table| table.files_left == 0)
             {
-                self.finish(path, run)?;
+                self.finish(job, path, run)?;
             }
         }
         Ok(())
@@ -140,18 +145,18 @@ impl<'a> Tables<'a> {
         }
     }
 
-    fn spoil(&mut self, path: &Path) -> Result<()> {
+    fn spoil(&mut self, job: &Job, path: &Path) -> Result<()> {
         self.for_each_above(path, |table| table.is_spoiled = true);
-        self.job.markers.take_back_above(path)
+        job.markers.take_back_above(path)
     }
 
     /// Only the failure of the root is an error. That of another table is reported, and the rest go on.
-    fn finish(&mut self, path: &Path, run: &mut Run) -> Result<()> {
+    fn finish(&mut self, job: &Job, path: &Path, run: &mut Run) -> Result<()> {
         let Some(table) = self.all.remove(path).filter(|table| !table.is_spoiled) else {
             return Ok(());
         };
-        let source = self.job.places.input.join(path);
-        match self.complete(path, &table, run) {
+        let source = job.places.input.join(path);
+        match job.complete(path, &table, run) {
             Ok(None) => return Ok(()),
             Ok(Some(reason)) => {
                 let message = format!("its mirror gets no _SUCCESS yet, as {reason}");
@@ -167,9 +172,11 @@ impl<'a> Tables<'a> {
             Err(error) if path.as_os_str().is_empty() => return Err(error),
             Err(error) => run.tell(source.path(), Outcome::Failed(error)),
         }
-        self.spoil(path)
+        self.spoil(job, path)
     }
+}
 
+impl Job<'_> {
     /// Gives a table what it has beside its data, and last its markers. Returns the reason if those have to wait.
     fn complete(&self, path: &Path, table: &Table, run: &mut Run) -> Result<Option<&'static str>> {
         let Job {
@@ -177,7 +184,7 @@ impl<'a> Tables<'a> {
             markers,
             claim,
             ..
-        } = self.job;
+        } = self;
         for folder in &table.empty_folders {
             places.create_folders(folder)?;
         }
@@ -197,7 +204,7 @@ impl<'a> Tables<'a> {
 
         let is_root = path.as_os_str().is_empty();
         if (is_root || !table.marked_folders.is_empty()) && !self.has_same_files(path)? {
-            if self.job.options.sync {
+            if self.options.sync {
                 return Ok(Some("it gained or lost a file during this run"));
             }
             let error = Error::new(
@@ -209,7 +216,7 @@ impl<'a> Tables<'a> {
                 .in_file(places.input.join(path).path()));
         }
         if is_root {
-            Strays::refuse_any(self.job.dataset, places, self.job.options)?;
+            Strays::refuse_any(self.dataset, places, self.options)?;
         }
         let mut marked: Vec<&Path> = table.marked_folders.iter().map(PathBuf::as_path).collect();
         marked.extend(is_root.then_some(path));
@@ -229,7 +236,7 @@ impl<'a> Tables<'a> {
     fn copy_side_file(&self, file: &DataFile) -> Result<Option<&'static str>> {
         let Job {
             places, options, ..
-        } = self.job;
+        } = self;
         if !file.is_remote() && file.entry.open().is_err() {
             return Ok(Some("it cannot be read"));
         }
@@ -254,7 +261,7 @@ impl<'a> Tables<'a> {
     /// Whether another run has converted each of `files` that is Parquet or Avro.
     fn has_outputs_for(&self, files: &[DataFile]) -> Result<bool> {
         for file in files {
-            let has_output = match self.job.places.target(file).occupant()? {
+            let has_output = match self.places.target(file).occupant()? {
                 Some(output) => stamp::is_made_from(&output, &file.entry)?,
                 None => false,
             };
@@ -273,7 +280,7 @@ impl<'a> Tables<'a> {
     fn has_same_files(&self, table: &Path) -> Result<bool> {
         let Job {
             dataset, places, ..
-        } = self.job;
+        } = self;
         let now = listing::list_folder(
             places.input.path(),
             &places.input.join(table),

@@ -106,6 +106,10 @@ impl Store for Disk {
         _ = std::fs::remove_dir(folder);
     }
 
+    fn remove_temporary_files(&self, folder: &Path) -> Result<()> {
+        output::remove_temporary_files(folder)
+    }
+
     fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>> {
         // Of two runs into one file, only one can rename its output to a free name.
         let lock = if is_folder {

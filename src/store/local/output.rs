@@ -116,6 +116,16 @@ pub(super) fn remove_for_good(path: &Path) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn remove_temporary_files(folder: &Path) -> Result<()> {
+    for entry in WalkDir::new(folder).into_iter().flatten() {
+        let name = entry.file_name().to_string_lossy();
+        if name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX) {
+            remove_if_present(entry.path())?;
+        }
+    }
+    Ok(())
+}
+
 /// The system's lock on a folder, which ends with the process.
 pub(super) struct Lock {
     _folder: Option<File>,
@@ -130,12 +140,6 @@ impl Lock {
         let lock = File::open(folder).ok();
         if let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(File::try_lock) {
             return Err(claimed_by_another());
-        }
-        for entry in WalkDir::new(folder).into_iter().flatten() {
-            let name = entry.file_name().to_string_lossy();
-            if name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX) {
-                remove_if_present(entry.path())?;
-            }
         }
         Ok(Self { _folder: lock })
     }

@@ -134,30 +134,6 @@ impl Bucket {
         )?;
         Ok(())
     }
-
-    fn remove_temporary_files(&self, root: &Path) -> Result<()> {
-        let name_of = |path: &Path| {
-            path.file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        };
-        let is_temporary = |path: &Path| {
-            name_of(path).starts_with(TEMPORARY_PREFIX) && name_of(path).ends_with(TEMPORARY_SUFFIX)
-        };
-        let enters = |folder: &Path| {
-            is_temporary(folder)
-                || !name_of(folder).starts_with(['.', '_'])
-                || name_of(folder).contains('=')
-        };
-        // In this order, a folder comes after what it holds.
-        for (path, _) in self.walk(root, &enters)?.into_iter().rev() {
-            if is_temporary(&path) || path.parent().is_some_and(is_temporary) {
-                self.remove(&path)?;
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Store for Bucket {
@@ -251,6 +227,30 @@ impl Store for Bucket {
         }
     }
 
+    fn remove_temporary_files(&self, root: &Path) -> Result<()> {
+        let name_of = |path: &Path| {
+            path.file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        };
+        let is_temporary = |path: &Path| {
+            name_of(path).starts_with(TEMPORARY_PREFIX) && name_of(path).ends_with(TEMPORARY_SUFFIX)
+        };
+        let enters = |folder: &Path| {
+            is_temporary(folder)
+                || !name_of(folder).starts_with(['.', '_'])
+                || name_of(folder).contains('=')
+        };
+        // In this order, a folder comes after what it holds.
+        for (path, _) in self.walk(root, &enters)?.into_iter().rev() {
+            if is_temporary(&path) || path.parent().is_some_and(is_temporary) {
+                self.remove(&path)?;
+            }
+        }
+        Ok(())
+    }
+
     fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>> {
         let locks = if is_folder {
             path.join(format!("{TEMPORARY_PREFIX}lock"))
@@ -258,11 +258,7 @@ impl Store for Bucket {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             path.with_file_name(format!("{TEMPORARY_PREFIX}lock-{name}"))
         };
-        let lease = lease::Lease::take(self, key(&locks)?)?;
-        if is_folder {
-            self.remove_temporary_files(path)?;
-        }
-        Ok(Box::new(lease))
+        Ok(Box::new(lease::Lease::take(self, key(&locks)?)?))
     }
 
     fn concurrent_requests(&self) -> Option<usize> {
