@@ -1,0 +1,215 @@
+//! Plans a conversion, runs its tasks and finishes it.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use parquet_rebase::dataset::{ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Outcome};
+use parquet_rebase::{Error, WriteOptions};
+use pyo3::prelude::*;
+
+use crate::background::{self, Watch, lock};
+use crate::dataset::{Dataset, Pairs, storage_options};
+use crate::errors::{Result, describe_warning, exception};
+
+/// The attributes of `_convert.Converting`.
+#[derive(FromPyObject)]
+pub struct Converting {
+    /// `None` for a conversion in place.
+    target: Option<PathBuf>,
+    backup: Option<PathBuf>,
+    rebase_options: Pairs,
+    compression: Option<String>,
+    overwrite: bool,
+    sync: bool,
+    verify: bool,
+    dry_run: bool,
+    trust_time_zone: bool,
+}
+
+impl Converting {
+    fn options(&self, watch: &Arc<Watch>) -> parquet_rebase::Result<ConvertOptions> {
+        let watched = watch.clone();
+        let mut options = ConvertOptions::new(WriteOptions::from_spark_options(
+            self.rebase_options.clone(),
+        )?)
+        .with_overwrite(self.overwrite)
+        .with_sync(self.sync)
+        .with_verify(self.verify)
+        .with_dry_run(self.dry_run)
+        .with_trust_time_zone(self.trust_time_zone)
+        .with_cancel_flag(watch.cancel_flag.clone())
+        .with_progress(move |done, total| watched.set_progress(done, total));
+        if let Some(codec) = &self.compression {
+            options = options.with_compression(codec.parse()?);
+        }
+        Ok(options)
+    }
+}
+
+/// What a conversion has told beside its totals.
+#[derive(Default)]
+struct Told {
+    errors: Vec<Error>,
+    warnings: Vec<String>,
+}
+
+impl Told {
+    fn add(&mut self, outcome: &Outcome) {
+        match outcome {
+            Outcome::Failed(error) => self.errors.push(error.clone()),
+            Outcome::Converted { warnings, .. } => {
+                self.warnings.extend(warnings.iter().map(describe_warning))
+            }
+            Outcome::Noticed(warning) => self.warnings.push(describe_warning(warning)),
+            _ => {}
+        }
+    }
+}
+
+type OnFile = Box<dyn FnMut(&Path, &Outcome) + Send>;
+
+#[pyclass(frozen, module = "parquet_rebase._native")]
+pub struct Plan {
+    /// `None` once it is finished or closed.
+    plan: Arc<Mutex<Option<ConvertPlan<OnFile>>>>,
+    watch: Arc<Watch>,
+    told: Arc<Mutex<Told>>,
+    on_tick: Py<PyAny>,
+}
+
+#[derive(IntoPyObject)]
+pub struct Totals {
+    converted: u64,
+    already_done: u64,
+    unaffected: u64,
+    removed: u64,
+    failed: u64,
+    rows: u64,
+    bytes: u64,
+    moved_labels: u64,
+}
+
+impl From<ConvertSummary> for Totals {
+    fn from(summary: ConvertSummary) -> Self {
+        Self {
+            converted: summary.converted,
+            already_done: summary.already_done,
+            unaffected: summary.unaffected,
+            removed: summary.removed,
+            failed: summary.failed,
+            rows: summary.rows,
+            bytes: summary.bytes,
+            moved_labels: summary.moved_labels,
+        }
+    }
+}
+
+impl Plan {
+    fn run<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        step: impl FnOnce(&mut Option<ConvertPlan<OnFile>>) -> parquet_rebase::Result<T>
+        + Send
+        + 'static,
+    ) -> Result<T> {
+        let plan = self.plan.clone();
+        self.watch.run(py, Some(self.on_tick.bind(py)), move || {
+            step(&mut lock(&plan))
+        })
+    }
+}
+
+fn closed() -> Error {
+    std::io::Error::other("the conversion has ended").into()
+}
+
+#[pymethods]
+impl Plan {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        dataset: &Dataset,
+        converting: Converting,
+        on_tick: Py<PyAny>,
+    ) -> Result<Self> {
+        let this = Self {
+            plan: Arc::default(),
+            watch: Arc::new(Watch::for_writing()),
+            told: Arc::default(),
+            on_tick,
+        };
+        let options = converting.options(&this.watch)?;
+        let dataset = dataset.0.clone();
+        let told = this.told.clone();
+        let on_file: OnFile = Box::new(move |_, outcome| lock(&told).add(outcome));
+        this.run(py, move |plan| {
+            *plan = Some(match converting.target {
+                Some(target) => dataset.plan_convert(target, &options, on_file)?,
+                None => dataset.plan_convert_in_place(
+                    converting.backup.as_deref(),
+                    &options,
+                    on_file,
+                )?,
+            });
+            Ok(())
+        })?;
+        Ok(this)
+    }
+
+    fn next_tasks(&self, py: Python<'_>, count: NonZeroUsize) -> Result<Option<Vec<String>>> {
+        let tasks = self.run(py, move |plan| {
+            plan.as_mut().ok_or_else(closed)?.next_tasks(count)
+        })?;
+        Ok(tasks.map(|tasks| tasks.iter().map(ConvertTask::to_string).collect()))
+    }
+
+    fn record(&self, py: Python<'_>, report: String) -> Result<()> {
+        self.run(py, move |plan| {
+            plan.as_mut().ok_or_else(closed)?.record(&report.parse()?)
+        })
+    }
+
+    fn finish(&self, py: Python<'_>) -> Result<Totals> {
+        Ok(self
+            .run(py, |plan| plan.take().ok_or_else(closed)?.finish())?
+            .into())
+    }
+
+    /// Gives up the lock. An exception may keep this object alive for long.
+    fn close(&self, py: Python<'_>) -> Result<()> {
+        let plan = self.plan.clone();
+        background::run(py, move || {
+            lock(&plan).take();
+            Ok(())
+        })
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        lock(&self.told).warnings.clone()
+    }
+
+    fn errors<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let errors = lock(&self.told).errors.clone();
+        errors
+            .iter()
+            .map(|error| exception(py, error, None))
+            .collect()
+    }
+}
+
+/// Returns the task's report.
+#[pyfunction]
+pub fn run_task(
+    py: Python<'_>,
+    task: String,
+    storage: Pairs,
+    on_tick: &Bound<'_, PyAny>,
+) -> Result<String> {
+    let watch = Watch::for_writing();
+    let cancel_flag = watch.cancel_flag.clone();
+    watch.run(py, Some(on_tick), move || {
+        let task = task.parse::<ConvertTask>()?.with_cancel_flag(cancel_flag);
+        Ok(task.run(&storage_options(&storage)?)?.to_string())
+    })
+}

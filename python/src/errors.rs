@@ -1,0 +1,105 @@
+//! Gives the library's errors and warnings to Python, with keywords in place of the names of options.
+
+use std::path::PathBuf;
+
+use parquet_rebase::Error;
+use parquet_rebase::arrow::error::ArrowError;
+use parquet_rebase::dataset::Warning;
+use parquet_rebase::parquet::errors::ParquetError;
+use pyo3::prelude::*;
+
+const MODULE: &str = "parquet_rebase._errors";
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+/// An error of the library, or one that Python has raised.
+pub enum Failure {
+    Library(Error),
+    Python(PyErr),
+}
+
+fn keyword(option: &str) -> String {
+    match option {
+        // A flag is repeated, where Python takes one dictionary.
+        "storage_option" | "partition_type" => format!("{option}s="),
+        _ => format!("{option}="),
+    }
+}
+
+pub fn describe(error: &Error) -> String {
+    error.to_string_with(keyword)
+}
+
+pub fn describe_warning(warning: &Warning) -> String {
+    warning.to_string_with(keyword)
+}
+
+/// The exception for `error`. `file` is named if the error names none.
+pub fn exception<'py>(
+    py: Python<'py>,
+    error: &Error,
+    file: Option<PathBuf>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let message = match (error.file(), &file) {
+        (None, Some(file)) => format!("{}: {}", file.display(), describe(error)),
+        _ => describe(error),
+    };
+    let file = error
+        .file()
+        .map(PathBuf::from)
+        .or(file)
+        .map(PathBuf::into_os_string);
+    let arguments = (kind_of(error), message, file, error.column());
+    py.import(MODULE)?.call_method1("from_native", arguments)
+}
+
+/// The name of the kind. Python tells a missing local file from other failures of the disk.
+fn kind_of(error: &Error) -> String {
+    let source = std::error::Error::source(error);
+    match source.and_then(|source| source.downcast_ref::<std::io::Error>()) {
+        Some(cause) if cause.kind() == std::io::ErrorKind::NotFound => "NotFound".to_owned(),
+        _ => format!("{:?}", error.kind()),
+    }
+}
+
+impl Failure {
+    pub fn into_exception(self, file: Option<PathBuf>) -> PyErr {
+        match self {
+            Self::Python(error) => error,
+            Self::Library(error) => Python::attach(|py| match exception(py, &error, file) {
+                Ok(exception) => PyErr::from_value(exception),
+                Err(failure) => failure,
+            }),
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Library(error)
+    }
+}
+
+impl From<ArrowError> for Failure {
+    fn from(error: ArrowError) -> Self {
+        Self::Library(error.into())
+    }
+}
+
+impl From<ParquetError> for Failure {
+    fn from(error: ParquetError) -> Self {
+        Self::Library(error.into())
+    }
+}
+
+impl From<PyErr> for Failure {
+    fn from(error: PyErr) -> Self {
+        Self::Python(error)
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        failure.into_exception(None)
+    }
+}

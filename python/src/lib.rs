@@ -1,0 +1,52 @@
+//! The native part of the Python package. It uses only the public API of `parquet-rebase`.
+//!
+//! The Python code beside it checks the arguments and talks to the engines. No thread that starts here touches Python.
+#![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod background;
+mod convert;
+mod dataset;
+mod errors;
+mod filter;
+mod scan;
+mod write;
+
+/// glibc hands freed memory back at once, so that every table would be read into fresh pages.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pyo3::pymodule(name = "_native")]
+mod native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::convert::{Plan, run_task};
+    #[pymodule_export]
+    use crate::dataset::Dataset;
+    #[pymodule_export]
+    use crate::filter::ipc_schema_metadata;
+    #[pymodule_export]
+    use crate::scan::Batches;
+    #[pymodule_export]
+    use crate::write::write;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // A decoder's panic on a damaged file becomes an exception, and need not be printed too.
+        if std::env::var_os("RUST_BACKTRACE").is_none() {
+            std::panic::set_hook(Box::new(|_| {}));
+        }
+        Ok(())
+    }
+
+    #[pyfunction]
+    fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| parquet_rebase::run_command(arguments))
+    }
+}
