@@ -1,0 +1,53 @@
+"""Right dates and timestamps from the Parquet and Avro files of Spark 2.4 and old Hive.
+
+Those count days in the hybrid Julian/Gregorian calendar, so pyarrow, Polars and DuckDB read their 0001-01-01 as
+0000-12-30. The functions here rebase each file as its footer says.
+
+pyarrow, pandas, Polars, DuckDB and Dask are optional. Each is imported by the function that needs it.
+"""
+
+from ._convert import convert
+from ._dask import read_dask
+from ._duckdb import register_duckdb
+from ._errors import (
+    CalendarError,
+    ConvertError,
+    DataError,
+    Error,
+    NotFoundError,
+    OptionError,
+    RebaseWarning,
+    StorageError,
+)
+from ._inspect import inspect
+from ._native import VERSION
+from ._options import ReadOptions
+from ._polars import scan_polars
+from ._read import Scan, read_pandas, read_table, scan
+from ._summary import ConvertSummary
+from ._write import write_table
+
+__version__: str = VERSION
+
+__all__ = [
+    "CalendarError",
+    "ConvertError",
+    "ConvertSummary",
+    "DataError",
+    "Error",
+    "NotFoundError",
+    "OptionError",
+    "ReadOptions",
+    "RebaseWarning",
+    "Scan",
+    "StorageError",
+    "convert",
+    "inspect",
+    "read_dask",
+    "read_pandas",
+    "read_table",
+    "register_duckdb",
+    "scan",
+    "scan_polars",
+    "write_table",
+]

@@ -1,0 +1,17 @@
+"""The `parquet-rebase` command."""
+
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> int:
+    # The command never returns to Python while it works, so Python's own handler would leave Ctrl-C waiting.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.run_command(["parquet-rebase", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

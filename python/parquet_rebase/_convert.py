@@ -1,0 +1,158 @@
+"""Converts a file or a folder into the other calendar, here or on a Dask cluster."""
+
+import contextlib
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Unpack
+
+from . import _cluster, _native
+from ._errors import ConvertError, Error, OptionError, warn, warn_of_moved_labels
+from ._options import Location, Opening, Pairs, ReadOptions, Zone, as_pairs, location_of
+from ._progress import Meter, Progress
+from ._summary import ConvertSummary
+from ._write import TimestampType
+
+if TYPE_CHECKING:
+    import distributed
+
+
+@dataclass(frozen=True)
+class Converting:
+    """The keywords of `convert` as the native module takes them."""
+
+    target: str | None
+    backup: str | None
+    rebase_options: Pairs
+    compression: str | None
+    overwrite: bool
+    sync: bool
+    verify: bool
+    dry_run: bool
+    trust_time_zone: bool
+
+
+def convert(
+    source: Location,
+    target: Location | None = None,
+    *,
+    to: Literal["corrected", "legacy"],
+    in_place: bool = False,
+    backup: Location | None = None,
+    no_backup: bool = False,
+    trust_time_zone: bool = False,
+    timestamp_type: TimestampType | None = None,
+    output_time_zone: Zone | None = None,
+    compression: str | None = None,
+    overwrite: bool = False,
+    sync: bool = False,
+    allow_truncation: bool = False,
+    zoneless_as_wall_clock: bool = False,
+    verify: bool = False,
+    dry_run: bool = False,
+    client: "distributed.Client | None" = None,
+    progress: Progress = False,
+    **options: Unpack[ReadOptions],
+) -> ConvertSummary:
+    """Rewrites a file or a folder in the other calendar, as `parquet-rebase convert` does.
+
+    Each output appears whole or not at all. A run that was stopped is finished by the same call.
+
+    Args:
+        source: A file or a folder, as a path or a URL. It is not changed, except with `in_place`.
+        target: The file to write, or the folder to mirror `source` into.
+        to: "corrected" is the calendar that every current reader gets right. "legacy" is for Spark 2.4.
+        in_place: Rewrites only the affected files of `source`, each under its own name.
+        backup: With `in_place`, the folder that keeps the originals.
+        no_backup: With `in_place`, keeps no originals.
+        trust_time_zone: With `in_place`, goes on even if a stored 0001-01-01 contradicts `time_zone`.
+        timestamp_type: Stores every instant in this type.
+        output_time_zone: The zone in which the legacy reader runs. The default is `time_zone`.
+        compression: Compresses every output with this codec, in place of its input's.
+        overwrite: Replaces existing regular files.
+        sync: Redoes the outputs whose input has changed, and removes those whose input is gone.
+        allow_truncation: Drops digits that the stored type cannot hold.
+        zoneless_as_wall_clock: Stores timestamps without a zone as wall clocks in the output zone.
+        verify: Reads each output back and compares it with its input.
+        dry_run: Tells how many files and bytes would be converted, and writes nothing.
+        client: A Dask client, whose workers then convert the files. They must reach the same paths.
+        progress: True shows a line on stderr. A function is called with the bytes that are done, and their total.
+        **options: See `ReadOptions`.
+
+    Raises:
+        ConvertError: Some files failed. It is raised once the others are done.
+    """
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"a conversion takes one path or URL, not {type(source).__name__}")
+    if to not in ("corrected", "legacy"):
+        raise OptionError(f'to= must be "corrected" or "legacy", not {to!r}')
+    if in_place == (target is not None):
+        raise OptionError("give either a target or in_place=True")
+    if in_place:
+        _refuse("does not go with in_place=True", overwrite=overwrite, sync=sync)
+        if no_backup == (backup is not None):
+            raise OptionError("in_place=True needs either backup= with a folder for the originals, or no_backup=True")
+    else:
+        _refuse("needs in_place=True", backup=backup, no_backup=no_backup, trust_time_zone=trust_time_zone)
+
+    opening = Opening.of(options)
+    if opening.wall_clock:
+        _refuse("does not go with wall_clock=True", zoneless_as_wall_clock=zoneless_as_wall_clock)
+    rebase_options = {
+        "for_spark_2_4": to == "legacy",
+        "output_time_zone": output_time_zone or opening.time_zone,
+        "timestamp_type": timestamp_type,
+        "allow_truncation": allow_truncation,
+        "zoneless_as_wall_clock": zoneless_as_wall_clock,
+    }
+    converting = Converting(
+        target=None if target is None else location_of(target),
+        backup=None if backup is None else location_of(backup),
+        rebase_options=as_pairs(rebase_options),
+        compression=compression,
+        overwrite=overwrite,
+        sync=sync,
+        verify=verify,
+        dry_run=dry_run,
+        trust_time_zone=trust_time_zone,
+    )
+    dataset = opening.open(source, has_many_tables=True)
+    with Meter(progress) as meter, contextlib.closing(_native.Plan(dataset, converting, meter)) as plan:
+        if client is not None:
+            _run_on_workers(client, plan, dataset.file_count, opening.storage_options)
+        summary = ConvertSummary(**plan.finish())
+
+    warn(plan.warnings())
+    warn_of_moved_labels(summary.moved_labels)
+    if summary.failed:
+        raise _failure(plan.errors(), summary)
+    return summary
+
+
+def _refuse(reason: str, **keywords: object) -> None:
+    for name, value in keywords.items():
+        if value:
+            raise OptionError(f"{name}= {reason}")
+
+
+def _run_on_workers(client: Any, plan: _native.Plan, files: int, storage_options: Pairs) -> None:
+    def record(_position: int, report: str) -> None:
+        plan.record(report)
+
+    while (tasks := plan.next_tasks(_cluster.task_count(client, files))) is not None:
+        _cluster.run_all(client, _run_task, tasks, storage_options, record)
+
+
+def _run_task(task: str, storage_options: Pairs, on_tick: _cluster.OnTick) -> str:
+    """Unlike the native function, this one can be pickled."""
+    return _native.run_task(task, storage_options, on_tick)
+
+
+def _failure(errors: list[Error], summary: ConvertSummary) -> ConvertError:
+    first = errors[0]
+    others = f" (and {len(errors) - 1} more failed)" if len(errors) > 1 else ""
+    failure = ConvertError(f"{first}{others}")
+    failure.file = first.file
+    failure.column = first.column
+    failure.errors = errors
+    failure.summary = summary
+    return failure

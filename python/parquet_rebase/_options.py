@@ -1,0 +1,178 @@
+"""The sources and the keywords that all reading functions share."""
+
+import contextlib
+import difflib
+import io
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from typing import IO, Any, Literal, TypedDict
+
+from . import _native
+from ._errors import OptionError, warn
+
+Location = str | os.PathLike[str]
+Source = Location | IO[bytes] | Iterable[Location | IO[bytes]]
+Zone = str | tzinfo
+RebaseMode = Literal["auto", "exception", "corrected", "legacy"]
+Pairs = list[tuple[str, str]]
+
+
+class ReadOptions(TypedDict, total=False):
+    """The keywords of every function that reads files. Each does what the command's flag of that name does."""
+
+    time_zone: Zone | None
+    """The writer's zone, for a legacy file that records none. It is also the zone of a filter's naive datetimes."""
+    datetime_rebase_mode: RebaseMode | None
+    """The calendar of dates, millis and micros in a file that records no Spark version."""
+    int96_rebase_mode: RebaseMode | None
+    """The calendar of INT96 timestamps in a file that records no Spark version."""
+    ignore_footer: bool
+    """Lets these keywords win over the footer, for a file that is marked wrongly."""
+    int96_unit: Literal["seconds", "millis", "micros", "nanos"] | None
+    """The unit in which INT96 comes back. The default is micros."""
+    int96_timestamp_conversion: bool
+    """Takes INT96 for wall clocks in `time_zone`, as Impala stores it."""
+    replace_invalid_utf8: bool
+    """Reads bytes in strings that are not UTF-8 as U+FFFD."""
+    wall_clock: bool
+    """Gives timestamps without a zone, as they were entered."""
+    include: str | Iterable[str] | None
+    """Takes only the files whose path below the folder matches, such as "sales/**"."""
+    exclude: str | Iterable[str] | None
+    """Leaves out the files whose path below the folder matches, such as "*.csv"."""
+    partition_types: Mapping[str, Any] | None
+    """The Arrow types of partition columns, such as `{"month": pyarrow.string()}`."""
+    merge_schema: bool
+    """In a store, takes columns and types from the partitions that a filter rules out too."""
+    avro_schema: Location | None
+    """The file with the schema that Avro files are read into."""
+    positional_field_matching: bool
+    """Matches that schema's fields by position, not by name."""
+    storage_options: Mapping[str, object] | None
+    """The settings of the store behind a URL, such as `{"aws_region": "eu-west-1"}`."""
+    threads: int | None
+    """Works on at most this many cores."""
+
+
+_REBASE_OPTIONS = [
+    "time_zone",
+    "datetime_rebase_mode",
+    "int96_rebase_mode",
+    "ignore_footer",
+    "int96_unit",
+    "int96_timestamp_conversion",
+    "replace_invalid_utf8",
+]
+
+
+@dataclass(frozen=True)
+class Opening:
+    """`ReadOptions` as the native module takes them."""
+
+    rebase_options: Pairs
+    storage_options: Pairs = field(repr=False)
+    include: list[str]
+    exclude: list[str]
+    partition_types: list[tuple[str, Any]]
+    avro_schema: Location | None
+    positional_field_matching: bool
+    wall_clock: bool
+    merge_schema: bool
+    threads: int | None
+
+    @classmethod
+    def of(cls, options: ReadOptions) -> "Opening":
+        _refuse_unknown_keywords(options)
+        return cls(
+            rebase_options=as_pairs({name: options.get(name) for name in _REBASE_OPTIONS}),
+            storage_options=as_pairs(options.get("storage_options")),
+            include=as_list(options.get("include")) or [],
+            exclude=as_list(options.get("exclude")) or [],
+            partition_types=list((options.get("partition_types") or {}).items()),
+            avro_schema=options.get("avro_schema"),
+            positional_field_matching=options.get("positional_field_matching", False),
+            wall_clock=options.get("wall_clock", False),
+            merge_schema=options.get("merge_schema", False),
+            threads=at_least(1, "threads", options.get("threads")),
+        )
+
+    @property
+    def time_zone(self) -> str | None:
+        return dict(self.rebase_options).get("time_zone")
+
+    def open(self, source: Source, *, has_many_tables: bool = False, is_for_workers: bool = False) -> _native.Dataset:
+        """Lists the files of `source`, and warns of what it notices on the way."""
+        sources = [_location_or_contents(part) for part in _parts_of(source)]
+        if not sources:
+            raise OptionError("the list of sources is empty; give a file, a folder or a URL")
+        if is_for_workers and any(isinstance(part, bytes) for part in sources):
+            raise OptionError("workers cannot read an open file; give a path or a URL that they all reach")
+        dataset = _native.Dataset(sources, self, has_many_tables)
+        warn(dataset.warnings())
+        return dataset
+
+
+def as_pairs(options: Mapping[str, object] | None) -> Pairs:
+    """The options that are set, as text."""
+    pairs = []
+    for name, value in (options or {}).items():
+        if isinstance(value, bool):
+            pairs.append((name, str(value).lower()))
+        elif value is not None:
+            pairs.append((name, str(value)))
+    return pairs
+
+
+def as_list(names: str | Iterable[str] | None) -> list[str] | None:
+    if names is None:
+        return None
+    return [names] if isinstance(names, str) else list(names)
+
+
+def at_least(least: int, keyword: str, number: int | None) -> int | None:
+    if number is not None and number < least:
+        raise OptionError(f"{keyword}= must be at least {least}, not {number}")
+    return number
+
+
+def location_of(location: Location) -> str:
+    return os.path.expanduser(os.fsdecode(location))
+
+
+def _refuse_unknown_keywords(options: ReadOptions) -> None:
+    known = list(ReadOptions.__annotations__)
+    for name in options:
+        if name not in known:
+            hints = [f"; did you mean {close}=?" for close in difflib.get_close_matches(name, known, n=1)]
+            raise TypeError(f"there is no keyword {name}={''.join(hints)}")
+
+
+def _parts_of(source: Source) -> list[Any]:
+    is_single = isinstance(source, str | bytes | os.PathLike) or hasattr(source, "read")
+    if isinstance(source, Iterable) and not is_single:
+        return list(source)
+    return [source]
+
+
+def _location_or_contents(source: Any) -> str | bytes:
+    if isinstance(source, str | os.PathLike):
+        return location_of(source)
+    if isinstance(source, io.TextIOBase):
+        raise TypeError('this file is open as text; open it with the mode "rb"')
+    if not hasattr(source, "read"):
+        raise TypeError(
+            f"a source is a path, a URL, an open binary file or a list of them, not {type(source).__name__}"
+        )
+
+    # By its path, only the bytes that are needed are read.
+    if isinstance(source, io.BufferedReader | io.FileIO):
+        with contextlib.suppress(AttributeError, OSError, TypeError):
+            path = os.path.abspath(os.fsdecode(source.name))
+            if os.path.isfile(path) and os.path.samestat(os.stat(path), os.fstat(source.fileno())):
+                return path
+    # As in pyarrow, the position of the file does not count.
+    if getattr(source, "seekable", lambda: False)():
+        source.seek(0)
+    return bytes(source.read())

@@ -1,0 +1,25 @@
+"""The totals of a conversion."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvertSummary:
+    """What `convert` did, or in a dry run would do."""
+
+    converted: int
+    """Files converted."""
+    already_done: int
+    """Files that an earlier run had finished."""
+    unaffected: int
+    """Files that a conversion in place left as they are."""
+    removed: int
+    """Outputs that `sync` removed, because their input is gone."""
+    failed: int
+    """Files that failed, and tables that were refused."""
+    rows: int
+    """Rows in the files converted."""
+    bytes: int
+    """The size of the inputs that were converted."""
+    moved_labels: int
+    """Values from 1582-10-05 to 1582-10-14 that became 1582-10-15."""
