@@ -4,6 +4,7 @@ import datetime
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from benchmark import BUILD, ZONE
-from ours import programs
+from ours import ROOT, programs
 from session import NEWEST, Spark
 
 FILES, ROWS_PER_FILE = 8, 1_000_000
@@ -60,7 +61,12 @@ def readers(table):
         assert int(rows) == ROWS
         return float(seconds)
 
+    sys.path.append(subprocess.check_output([ROOT / "tests" / "wheel" / "install.sh", "release"], text=True).strip())
+    import parquet_rebase as pr
+
+    assert pc.min(pr.read_table(files, columns=["c0"])["c0"]).as_py() == datetime.date(1, 1, 1)
     return {
+        "Python's `read_table`": lambda: timed(lambda: pr.read_table(files)),
         "`cat --format arrow` to nowhere": stream,
         "`Dataset::scan` into memory": scan,
         "Polars": lambda: timed(lambda: pl.read_parquet(files)),
@@ -79,11 +85,10 @@ def main():
         rounds = [{name: read() for name, read in all_readers.items()} for _ in range(ROUNDS)]
 
     times = {name: statistics.median(seconds[name] for seconds in rounds) for name in all_readers}
-    fastest = min(["Polars", "pyarrow", "DuckDB"], key=times.get)
-    print(f"| Read a table on all cores | Time | Beside {fastest} |\n|---|--:|--:|")
+    print("| Read a table on all cores | Time | Beside Polars | Beside pyarrow |\n|---|--:|--:|--:|")
     for name, seconds in times.items():
-        ratio = statistics.median(seconds[name] / seconds[fastest] for seconds in rounds)
-        print(f"| {name} | {seconds * 1000:.0f} ms | {ratio:.2f}× |")
+        ratios = [statistics.median(taken[name] / taken[peer] for taken in rounds) for peer in ["Polars", "pyarrow"]]
+        print(f"| {name} | {seconds * 1000:.0f} ms | {ratios[0]:.2f}× | {ratios[1]:.2f}× |")
 
 
 if __name__ == "__main__":
