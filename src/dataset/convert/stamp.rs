@@ -13,9 +13,7 @@ const IN_PLACE: &str = " in-place";
 const ROOT_NOTE: &str = "root=";
 
 pub(super) fn checksum(bytes: &[u8]) -> u32 {
-    let mut checksum = flate2::Crc::new();
-    checksum.update(bytes);
-    checksum.sum()
+    crc32fast::hash(bytes)
 }
 
 /// Every setting that can change the output.

@@ -33,15 +33,14 @@ impl OpenFile {
         /// The end of a Parquet file holds its footer, and that of an Avro file its random sync marker.
         const TAIL_BYTES: u64 = 64 << 10;
 
-        let mut checksum = flate2::Crc::new();
-        checksum.update(&self.read(self.length.saturating_sub(TAIL_BYTES)..self.length)?);
+        let tail = self.read(self.length.saturating_sub(TAIL_BYTES)..self.length)?;
         let modified = self.file.metadata()?.modified()?;
         let modified = modified.duration_since(UNIX_EPOCH).unwrap_or_default();
         Ok(format!(
             "size={} modified={} tail={:08x}",
             self.length,
             modified.as_nanos(),
-            checksum.sum()
+            crc32fast::hash(&tail)
         ))
     }
 }
