@@ -103,7 +103,7 @@ fn push_field<'a>(
 }
 
 /// The item of a list, or the key and the value of a map.
-fn parts(data_type: &DataType) -> Vec<&Field> {
+pub(crate) fn parts(data_type: &DataType) -> Vec<&Field> {
     let holder = match data_type {
         DataType::Map(entries, _) => entries.data_type(),
         other => other,

@@ -12,7 +12,7 @@ use arrow::array::{
     Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array,
 };
 use arrow::compute::{CastOptions, cast_with_options, take};
-use arrow::datatypes::{DataType, Field, Fields, SchemaRef};
+use arrow::datatypes::{DataType, Field, Fields, SchemaRef, TimeUnit};
 use arrow::error::ArrowError;
 
 use crate::arrays::leaves::{self, value_type};
@@ -34,6 +34,8 @@ pub(crate) struct Conformer {
     pub keeps_everything: bool,
     /// Whether a timestamp may lose digits to a coarser unit.
     pub allows_truncation: bool,
+    /// Whether a date may become its midnight, and a timestamp without a zone may be taken for UTC.
+    pub widens_to_timestamps: bool,
 }
 
 /// The columns of a batch, or the children of a struct.
@@ -51,6 +53,7 @@ impl Conformer {
             matching,
             keeps_everything: false,
             allows_truncation: false,
+            widens_to_timestamps: false,
         }
     }
 
@@ -182,9 +185,14 @@ impl Conformer {
                 checked_cast(&list, to, path)
             }
             (Timestamp(_, zone), Timestamp(_, wanted_zone))
-                if zone.is_some() == wanted_zone.is_some() =>
+                if zone.is_some() == wanted_zone.is_some()
+                    || (zone.is_none() && self.widens_to_timestamps) =>
             {
                 values::rescale(array, wanted, self.allows_truncation, path)
+            }
+            (Date32, Timestamp(_, None)) if self.widens_to_timestamps => {
+                let seconds = checked_cast(array, &Timestamp(TimeUnit::Second, None), path)?;
+                values::rescale(&seconds, wanted, false, path)
             }
             (Utf8 | LargeUtf8 | Utf8View, _) if let Some(symbols) = &rules.symbols => {
                 values::to_enum(array, symbols, rules.default_symbol.as_deref(), path)
