@@ -2,9 +2,10 @@
 
 use std::io::Read;
 
-use parquet::arrow::arrow_reader::ArrowReaderOptions;
+use arrow::buffer::BooleanBuffer;
+use parquet::arrow::arrow_reader::{ArrowReaderOptions, RowSelection};
 use parquet::file::FOOTER_SIZE;
-use parquet::file::metadata::FooterTail;
+use parquet::file::metadata::{FooterTail, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::source::{BATCH_ROWS, Batches, Part, boxed};
@@ -23,6 +24,8 @@ type Builder = ParquetRecordBatchReaderBuilder<Input>;
 pub(crate) struct ParquetFile {
     pub input: Input,
     pub metadata: ArrowReaderMetadata,
+    /// Set if a Delta table has deleted some rows. No read gives those, and no count includes them.
+    pub live_rows: Option<BooleanBuffer>,
 }
 
 impl ParquetFile {
@@ -38,11 +41,50 @@ impl ParquetFile {
         };
         let metadata = OpenedFile::load(&input, arrow_options)?.plan(&request)?;
         metadata.check_disclosed(|_| true)?;
-        Ok(Self { input, metadata })
+        Ok(Self {
+            input,
+            metadata,
+            live_rows: None,
+        })
     }
 
     pub(super) fn builder(&self) -> Builder {
-        Builder::new_with_metadata(self.input.clone(), self.metadata.clone())
+        self.builder_with(self.live_rows.clone())
+    }
+
+    pub(super) fn builder_of_group(&self, group: usize) -> Builder {
+        self.builder_with(self.live_rows_of(group))
+            .with_row_groups(vec![group])
+    }
+
+    fn builder_with(&self, live_rows: Option<BooleanBuffer>) -> Builder {
+        let builder = Builder::new_with_metadata(self.input.clone(), self.metadata.clone());
+        match live_rows {
+            Some(is_live) => {
+                builder.with_row_selection(RowSelection::from_filters(&[is_live.into()]))
+            }
+            None => builder,
+        }
+    }
+
+    fn live_rows_of(&self, group: usize) -> Option<BooleanBuffer> {
+        let is_live = self.live_rows.as_ref()?;
+        let groups = self.metadata.mended().row_groups();
+        let rows = |group: &RowGroupMetaData| group.num_rows().unsigned_abs() as usize;
+        Some(is_live.slice(groups[..group].iter().map(rows).sum(), rows(&groups[group])))
+    }
+
+    /// The live rows of one row group.
+    pub fn rows_of(&self, group: usize) -> u64 {
+        match self.live_rows_of(group) {
+            Some(is_live) => is_live.count_set_bits() as u64,
+            None => self
+                .metadata
+                .mended()
+                .row_group(group)
+                .num_rows()
+                .unsigned_abs(),
+        }
     }
 
     /// Finishes a [`Self::builder`], with batches of at most `most_rows` that are bounded in bytes too.
@@ -106,10 +148,8 @@ impl ParquetFile {
     }
 
     pub fn rows(&self) -> u64 {
-        let groups = self.metadata.mended().row_groups();
-        groups
-            .iter()
-            .map(|group| group.num_rows().unsigned_abs())
+        (0..self.metadata.mended().num_row_groups())
+            .map(|group| self.rows_of(group))
             .sum()
     }
 
@@ -130,6 +170,7 @@ impl ParquetFile {
             metadata: self
                 .metadata
                 .with_request(&ReadRequest::to_find_invalid_text())?,
+            live_rows: self.live_rows.clone(),
         };
         for batch in checking.read_all()? {
             batch?;
