@@ -117,6 +117,13 @@ impl Error {
         self
     }
 
+    /// Names the column anew.
+    #[cfg(feature = "dataset")]
+    pub(crate) fn in_other_column(mut self, column: String) -> Self {
+        self.0.column = Some(column);
+        self
+    }
+
     /// Names the option whose value is at fault.
     pub(crate) fn in_option(mut self, option: &str) -> Self {
         self.0.message = format!("option {option}: {}", self.0.message);

@@ -42,6 +42,8 @@ class ReadOptions(TypedDict, total=False):
     """Takes only the files whose path below the folder matches, such as "sales/**"."""
     exclude: str | Iterable[str] | None
     """Leaves out the files whose path below the folder matches, such as "*.csv"."""
+    table_version: int | None
+    """Takes a Delta table as it was at this version, in place of the latest."""
     partition_types: Mapping[str, Any] | None
     """The Arrow types of partition columns, such as `{"month": pyarrow.string()}`."""
     merge_schema: bool
@@ -81,6 +83,7 @@ class Opening:
     wall_clock: bool
     merge_schema: bool
     threads: int | None
+    table_version: int | None
 
     @classmethod
     def of(cls, options: ReadOptions) -> "Opening":
@@ -96,6 +99,7 @@ class Opening:
             wall_clock=options.get("wall_clock", False),
             merge_schema=options.get("merge_schema", False),
             threads=at_least(1, "threads", options.get("threads")),
+            table_version=at_least(0, "table_version", options.get("table_version")),
         )
 
     @property

@@ -42,6 +42,7 @@ pub struct Opening {
     wall_clock: bool,
     merge_schema: bool,
     threads: Option<NonZeroUsize>,
+    table_version: Option<u64>,
 }
 
 pub fn storage_options(pairs: &Pairs) -> parquet_rebase::Result<StorageOptions> {
@@ -70,6 +71,9 @@ impl Opening {
         }
         for pattern in &self.exclude {
             options = options.with_exclude(pattern)?;
+        }
+        if let Some(version) = self.table_version {
+            options = options.with_table_version(version);
         }
 
         let rebase_options = ReadOptions::from_spark_options(self.rebase_options)?;

@@ -20,6 +20,9 @@ pub struct Finding {
     /// Leaves out the files whose path below the folder matches, such as '*.csv'
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
+    /// Takes a Delta table as it was at this version [default: the latest]
+    #[arg(long, value_name = "N")]
+    table_version: Option<u64>,
     /// A setting of the store behind a URL, such as aws_region=eu-west-1. It wins over the environment
     #[arg(long = "storage-option", value_name = "KEY=VALUE")]
     storage_options: Vec<String>,
@@ -66,6 +69,9 @@ impl Finding {
         }
         for pattern in &self.exclude {
             options = or_wrong_usage("--exclude", options.with_exclude(pattern));
+        }
+        if let Some(version) = self.table_version {
+            options = options.with_table_version(version);
         }
         options
     }

@@ -65,7 +65,7 @@ pub fn dataset_table(context: &SessionContext, dataset: Dataset) -> Result<Arc<d
         .time_zone
         .as_ref()
         .map(|zone| zone.as_str());
-    let schema = with_instants_in(&table.schema, zone);
+    let schema = with_instants_in(&table.schema.project(&table.order)?, zone);
     Ok(Arc::new(DatasetTable {
         suits_parquet_scan: suits_parquet_scan(&table),
         table: Arc::new(table),
@@ -148,7 +148,10 @@ impl TableProvider for DatasetTable {
         let schema = Arc::new(self.schema.project(&columns)?);
         let stream = OwnScan {
             table: self.table.clone(),
-            columns,
+            columns: columns
+                .iter()
+                .map(|column| self.table.order[*column])
+                .collect(),
             schema: schema.clone(),
         };
         Ok(Arc::new(StreamingTableExec::try_new(

@@ -5,20 +5,20 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchOptions, RecordBatchReader, UInt32Array};
 use arrow::compute::{filter_record_batch, take};
-use arrow::datatypes::{Fields, Schema, SchemaRef};
+use arrow::datatypes::{Schema, SchemaRef};
 use parquet::arrow::ProjectionMask;
 
-use super::avro_parts;
+use super::delta::Columns;
 use super::parquet_file::ParquetFile;
 use super::source::{InputFile, Part};
 use super::table::Table;
 use super::wall_clock::has_instants;
+use super::{DataFile, avro_parts};
 use crate::avro::AvroReaderBuilder;
 use crate::error::Result;
 use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 use crate::resolve::conform::{Conformer, Matching};
-use crate::store::Input;
 
 /// What a scan wants from one file.
 pub(super) struct FileScan<'a> {
@@ -34,14 +34,18 @@ pub(super) struct FileScan<'a> {
 }
 
 impl FileScan<'_> {
-    pub fn open(&self, input: Input) -> Result<(Vec<Part>, PruneMetrics)> {
+    pub fn open(&self, file: &DataFile) -> Result<(Vec<Part>, PruneMetrics)> {
+        let delta_columns = file.delta.as_ref().map(|delta| &delta.table.columns);
         let request = ReadRequest {
-            table: Some(self.table.stored_fields()),
+            table: Some(delta_columns.map_or_else(
+                || self.table.stored_fields(),
+                |columns| columns.physical.clone(),
+            )),
             text: TextHandling::AsInTable,
             ..self.table.dataset.options.clone().into()
         };
-        let file = InputFile::open(input, Default::default(), request)?;
-        let (stored_parts, metrics) = self.stored_parts(file)?;
+        let input = file.open(file.entry.open()?, Default::default(), request)?;
+        let (stored_parts, metrics) = self.stored_parts(input, delta_columns)?;
 
         let mut parts = Vec::new();
         for part in stored_parts {
@@ -52,48 +56,47 @@ impl FileScan<'_> {
         Ok((parts, metrics))
     }
 
-    /// For a file with these `fields`: the columns that the output needs, and the predicate in the file's own terms.
-    fn restate(&self, fields: &Fields) -> Result<(BTreeSet<usize>, Option<Predicate>)> {
-        let file = FileInTable::new(self.table.schema.fields(), fields, &self.partitions);
-        let columns = self
-            .columns
-            .iter()
-            .filter_map(|column| *file.positions.get(*column)?)
-            .collect();
-        let predicate = self
-            .predicate
-            .map(|predicate| file.restate(predicate))
-            .transpose()?;
-        Ok((columns, predicate))
-    }
-
-    /// The rows that pass, with the file's own names and types.
-    fn stored_parts(&self, file: InputFile) -> Result<(Vec<Part>, PruneMetrics)> {
+    /// The rows that pass, with the file's own types. Their names are the file's too, unless a Delta table maps them.
+    fn stored_parts(
+        &self,
+        file: InputFile,
+        delta_columns: Option<&Columns>,
+    ) -> Result<(Vec<Part>, PruneMetrics)> {
         let decoded = match &file {
             InputFile::Parquet(file) => file.metadata.schema().clone(),
             InputFile::Avro(input) => self.avro_reader().build(input.reader_at(0))?.schema(),
         };
-        let wall_clocks = self.table.dataset.wall_clock_step(&file, &decoded)?;
+        let view = delta_columns.map(|columns| columns.view_of(decoded.fields()));
+        let shown = view.as_ref().map_or(&decoded, |view| &view.shown).clone();
+        let wall_clocks = self.table.dataset.wall_clock_step(&file, &shown)?;
         let schema = match &wall_clocks {
-            Some(step) => step.output_schema(&decoded)?,
-            None => decoded.clone(),
+            Some(step) => step.output_schema(&shown)?,
+            None => shown.clone(),
         };
-        let (columns, mut predicate) = self.restate(schema.fields())?;
+        let in_table = FileInTable::new(
+            self.table.schema.fields(),
+            schema.fields(),
+            &self.partitions,
+        );
+        let position_in_file = |column: &usize| *in_table.positions.get(*column)?;
+        let columns: BTreeSet<usize> = self.columns.iter().filter_map(position_in_file).collect();
 
-        // Only the reader of Parquet filters rows itself, and it sees no wall clocks.
+        // Only the reader of Parquet filters rows itself, and it sees them as they are stored.
+        let mut predicate = None;
         let mut late_filter = None;
         let mut read = columns.clone();
-        if let Some(restated) = &predicate {
-            let condition = Condition::new(restated, &schema)?;
+        if let Some(on_table) = self.predicate {
+            let condition = Condition::new(&in_table.restate(on_table)?, &schema)?;
             let tested: Vec<usize> = (0..schema.fields().len())
                 .filter(|column| condition.reads_column(schema.field(*column).name()))
                 .collect();
-            let tests_wall_clocks =
-                wall_clocks.is_some() && has_instants(&decoded.project(&tested)?);
-            if tests_wall_clocks || matches!(file, InputFile::Avro(_)) {
-                predicate = None;
+            let tests_wall_clocks = wall_clocks.is_some() && has_instants(&shown.project(&tested)?);
+            let tests_other_types = view.as_ref().is_some_and(|view| view.retypes(&tested));
+            if tests_wall_clocks || tests_other_types || matches!(file, InputFile::Avro(_)) {
                 late_filter = Some(Arc::new(condition));
                 read.extend(tested);
+            } else {
+                predicate = Some(in_table.spelled_as(decoded.fields()).restate(on_table)?);
             }
         }
         let read = Vec::from_iter(read);
@@ -106,8 +109,11 @@ impl FileScan<'_> {
                 (avro_parts::of(&input, &builder)?, PruneMetrics::default())
             }
         };
+        if let Some(view) = view {
+            parts = map_batches(parts, view.step(&read)?);
+        }
         if let Some(step) = wall_clocks {
-            let plan = Arc::new(step.plan(&decoded.project(&read)?)?);
+            let plan = Arc::new(step.plan(&shown.project(&read)?)?);
             parts = map_batches(parts, move |batch| plan.apply(batch?));
         }
         if let Some(condition) = late_filter {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::PoisonError;
 
 use arrow::array::RecordBatchReader;
-use arrow::datatypes::{DataType, TimeUnit};
+use arrow::datatypes::{DataType, Fields, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::file::metadata::ParquetMetaData;
@@ -58,8 +58,14 @@ impl DataFile {
                 text: TextHandling::AsBytes,
                 ..ReadOptions::as_stored().into()
             };
-            let mut report = match InputFile::open(self.entry.open()?, arrow_options, as_stored)? {
-                InputFile::Parquet(parquet) => inspect_parquet(&parquet, options, threads)?,
+            let mut report = match self.open(self.entry.open()?, arrow_options, as_stored)? {
+                InputFile::Parquet(parquet) => {
+                    let mut fields = parquet.metadata.schema().fields().clone();
+                    if let Some(delta) = &self.delta {
+                        fields = delta.table.columns.view_of(&fields).shown.fields().clone();
+                    }
+                    inspect_parquet(&parquet, &fields, options, threads)?
+                }
                 InputFile::Avro(input) => inspect_avro(input, options, threads)?,
             };
             if report.is_affected() && is_named_as_bucket(self.path()) {
@@ -72,8 +78,10 @@ impl DataFile {
     }
 }
 
+/// `fields` are those of `file`, as its table shows them.
 fn inspect_parquet(
     file: &ParquetFile,
+    fields: &Fields,
     options: &ReadOptions,
     threads: usize,
 ) -> Result<FileReport> {
@@ -85,11 +93,7 @@ fn inspect_parquet(
 
     let may_be_a_copy = marks.get(SPARK_VERSION).is_none() || marks.get(SOURCE).is_some();
     let mut tallies = Vec::with_capacity(schema.num_columns());
-    for (column, leaf) in schema
-        .columns()
-        .iter()
-        .zip(leaves::of(file.metadata.schema().fields()))
-    {
+    for (column, leaf) in schema.columns().iter().zip(leaves::of(fields)) {
         tallies.push(match (Stored::of(column), leaf.value_type()) {
             (Some(stored), _) => Some(Tally::new(leaf.path, stored, &decision)),
             (None, DataType::Timestamp(TimeUnit::Microsecond, None)) if may_be_a_copy => {
@@ -123,8 +127,7 @@ fn inspect_parquet(
     let count_leaves = |(group, leaves): (usize, Vec<usize>)| {
         let own_tallies = leaves.iter().map(|leaf| tallies[*leaf].as_ref()).collect();
         let builder = file
-            .builder()
-            .with_row_groups(vec![group])
+            .builder_of_group(group)
             .with_projection(ProjectionMask::leaves(schema, leaves));
         count(own_tallies, file.read(builder)?)
     };

@@ -18,6 +18,11 @@
 
 mod avro_parts;
 mod convert;
+#[cfg_attr(
+    not(feature = "delta"),
+    allow(dead_code, reason = "no table can be opened")
+)]
+mod delta;
 mod envelope;
 mod file_scan;
 mod hint;
@@ -40,6 +45,7 @@ mod workers;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 
@@ -72,6 +78,9 @@ pub struct Dataset {
     /// Whether it is a piece of another dataset, whose other files are unknown.
     is_shard: bool,
     refusals: Vec<listing::Refusal>,
+    delta_tables: Vec<Arc<delta::DeltaTable>>,
+    /// Their live files that the patterns leave out.
+    unselected_delta_files: Vec<DataFile>,
     threads: Option<NonZeroUsize>,
     warnings: Vec<Warning>,
     partition_types: Vec<(String, DataType)>,
@@ -89,7 +98,10 @@ pub struct Dataset {
 pub struct DataFile {
     pub(crate) entry: Entry,
     /// Below the folder that was opened. Empty for a file that was named itself.
+    ///
+    /// For a file of a Delta table, this is the path that it would have in a plain folder.
     relative: PathBuf,
+    delta: Option<Arc<delta::DeltaFile>>,
 }
 
 // Programs may rely on these. A store only hands out bytes, so a panic cannot leave a file half changed.
@@ -97,6 +109,14 @@ impl std::panic::UnwindSafe for DataFile {}
 impl std::panic::RefUnwindSafe for DataFile {}
 
 impl DataFile {
+    fn new(entry: Entry, relative: PathBuf) -> Self {
+        Self {
+            entry,
+            relative,
+            delta: None,
+        }
+    }
+
     /// The file's path or URL, which starts with the path that was opened.
     pub fn path(&self) -> &Path {
         self.entry.path()
@@ -109,6 +129,9 @@ impl DataFile {
 
     /// The folder of its table: the nearest above it that is no partition. A file that was named itself is its own table.
     pub fn table(&self) -> &Path {
+        if let Some(delta) = &self.delta {
+            return delta.table.place.path();
+        }
         let mut table = self.path();
         for folder in self
             .path()
@@ -132,9 +155,13 @@ impl DataFile {
 
     /// The path that was opened to find this file.
     fn root(&self) -> Place {
-        let depth = self.relative.components().count();
-        let root = self.path().ancestors().nth(depth);
-        self.entry.place.with_path(root.unwrap_or(self.path()))
+        let mut start = &self.entry.place;
+        let mut depth = self.relative.components().count();
+        if let Some(delta) = &self.delta {
+            start = &delta.table.place;
+            depth = depth.saturating_sub(delta.table.columns.partition_names().count() + 1);
+        }
+        start.with_path(start.path().ancestors().nth(depth).unwrap_or(start.path()))
     }
 
     /// The folders between the file and the folder that was opened, the innermost first.
@@ -151,8 +178,8 @@ impl Dataset {
     /// skipped, and so are those that Databricks or Hive have marked as dead. [`Self::warnings`] tells of both.
     ///
     /// # Errors
-    /// For a path that cannot be listed, a URL whose store is not in this build, and a table whose log decides which
-    /// files are live: Delta, Iceberg, Hudi, or a streaming sink.
+    /// For a path that cannot be listed, a URL whose store is not in this build, and a table whose log we cannot
+    /// read: Iceberg, Hudi, a streaming sink, or Delta without the feature `delta`.
     pub fn open(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
         Self::open_with_options(paths, &OpenOptions::new())
     }
@@ -173,6 +200,11 @@ impl Dataset {
             dataset.files.extend(listing.files);
             dataset.warnings.extend(listing.warnings);
             dataset.refusals.extend(listing.refusals);
+            dataset.delta_tables.extend(listing.delta_tables);
+            let unselected = listing.unselected.into_iter();
+            dataset
+                .unselected_delta_files
+                .extend(unselected.filter(|file| file.delta.is_some()));
         }
         Ok(dataset)
     }
@@ -181,6 +213,8 @@ impl Dataset {
         Self {
             opening,
             refusals: Vec::new(),
+            delta_tables: Vec::new(),
+            unselected_delta_files: Vec::new(),
             threads: None,
             roots: Vec::new(),
             files: Vec::new(),

@@ -19,6 +19,7 @@ pub struct OpenOptions {
     pub(super) storage: StorageOptions,
     pub(super) selection: Selection,
     pub(super) skips_refused_tables: bool,
+    pub(super) table_version: Option<u64>,
 }
 
 impl OpenOptions {
@@ -53,7 +54,15 @@ impl OpenOptions {
         Ok(self)
     }
 
-    /// For a folder of many tables: one whose live files cannot be told, such as a Delta table, does not fail the whole.
+    /// Opens a Delta table as it was at this version, in place of the latest. A path that is no Delta table is an error.
+    pub fn with_table_version(self, table_version: u64) -> Self {
+        Self {
+            table_version: Some(table_version),
+            ..self
+        }
+    }
+
+    /// For a folder of many tables: one whose live files cannot be told, such as an Iceberg table, does not fail the whole.
     ///
     /// Its files are left out, and [`Dataset::refused_tables`](super::Dataset::refused_tables) tells why.
     pub fn with_skip_refused_tables(self, skips_refused_tables: bool) -> Self {

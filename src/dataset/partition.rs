@@ -15,6 +15,7 @@ use percent_encoding::percent_decode_str;
 use super::{DataFile, Dataset};
 use crate::arrays::ticks::{from_ticks, nanos_per_tick};
 use crate::calendar::Label;
+use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
 use crate::prune::Literal;
 
@@ -35,7 +36,7 @@ impl Dataset {
     /// # Errors
     /// If a type is set for a column that does not exist, or a value does not fit that type.
     pub fn partitions(&self) -> Result<RecordBatch> {
-        let columns = match &self.fixed_schema {
+        let columns = match self.known_schema()? {
             Some(fixed) => self.partitions_of_fields(fixed.partition_fields())?,
             None => self.partitions_of_folders()?,
         };
@@ -89,6 +90,9 @@ impl Dataset {
                 .iter()
                 .find(|column| is_same_name(&column.name, field.name()))
             {
+                Some(column) if !self.delta_tables.is_empty() => {
+                    self.in_logged_type(column, field.data_type())?
+                }
                 Some(column) => self.in_given_type(column, field.data_type())?,
                 None => new_null_array(field.data_type(), self.files.len()),
             };
@@ -124,6 +128,49 @@ impl Dataset {
         columns
     }
 
+    /// A Delta table's values. Its log has an instant either with an offset, or as a wall clock of its writer.
+    fn in_logged_type(&self, column: &TextColumn, data_type: &DataType) -> Result<ArrayRef> {
+        let DataType::Timestamp(_, zone) = data_type else {
+            return self.in_given_type(column, data_type);
+        };
+        let mut labels = TextColumn {
+            name: column.name.clone(),
+            values: column.values.clone(),
+        };
+        for (value, file) in labels.values.iter_mut().zip(self.all_files()) {
+            if let Some(text) = value
+                && let Ok(label) = text.parse::<Label>()
+                && label.is_instant() != zone.is_some()
+            {
+                let writers_zone = self
+                    .writers_zone()
+                    .map_err(|error| error.in_column(&column.name).in_file(file.path()))?;
+                let shown = if label.is_instant() {
+                    label.in_zone(writers_zone)?
+                } else {
+                    label.to_instant(writers_zone)?
+                };
+                *text = shown.to_string();
+            }
+        }
+        self.in_given_type(&labels, data_type)
+    }
+
+    fn writers_zone(&self) -> Result<&TimeZone> {
+        if let Some(zone) = &self.options.time_zone {
+            return Ok(zone);
+        }
+        let Some(fallback) = &self.options.fallback else {
+            let error = Error::new(
+                ErrorKind::MissingTimeZone,
+                "the log records no zone for this partition value",
+            );
+            return Err(error.with_advice("set `time_zone` to the writer's"));
+        };
+        (fallback.on_use)();
+        Ok(&fallback.zone)
+    }
+
     fn in_given_type(&self, column: &TextColumn, data_type: &DataType) -> Result<ArrayRef> {
         if let Some(array) = parse_exactly(&column.values, data_type) {
             return Ok(array);
@@ -136,14 +183,16 @@ impl Dataset {
             ErrorKind::InvalidOption,
             format!("the partition value {value:?} does not fit the type {data_type}"),
         );
-        Err(error
-            .with_advice("choose another `partition_type`")
-            .in_column(&column.name)
-            .in_file(
-                self.all_files()
-                    .nth(row)
-                    .map_or(Path::new(""), DataFile::path),
-            ))
+        let advice = if self.delta_tables.is_empty() {
+            "choose another `partition_type`"
+        } else {
+            "leave this partition out with `exclude`"
+        };
+        Err(error.with_advice(advice).in_column(&column.name).in_file(
+            self.all_files()
+                .nth(row)
+                .map_or(Path::new(""), DataFile::path),
+        ))
     }
 }
 
@@ -174,6 +223,32 @@ pub(super) fn parse(relative: &Path) -> Vec<(String, Option<String>)> {
         }
     }
     partitions
+}
+
+/// The folder for a partition value, as Spark would name it. [`parse`] gives the value back.
+pub(super) fn folder_name(name: &str, value: Option<&str>) -> String {
+    let value = match value {
+        None => NULL_PARTITION.to_owned(),
+        Some(NULL_PARTITION) => NULL_PARTITION.replacen('_', "%5F", 1),
+        Some(text) => escape(text),
+    };
+    // A folder whose name starts with a dot is hidden.
+    match escape(name).strip_prefix('.') {
+        Some(rest) => format!("%2E{rest}={value}"),
+        None => format!("{}={value}", escape(name)),
+    }
+}
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for symbol in text.chars() {
+        if symbol.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(symbol) {
+            escaped += &format!("%{:02X}", u32::from(symbol));
+        } else {
+            escaped.push(symbol);
+        }
+    }
+    escaped
 }
 
 fn unescape(text: &str) -> String {

@@ -89,7 +89,7 @@ impl Dataset {
     /// # Errors
     /// As for [`Self::schema`], and if a column or the predicate does not fit that schema.
     pub fn scan(&self, options: ScanOptions) -> Result<Scan> {
-        if let Some(narrowed) = self.without_ruled_out_partitions(&options)? {
+        if let Some(narrowed) = self.without_ruled_out_files(&options)? {
             match narrowed.scan_all(options.clone()) {
                 // A column that the scan names may be in other partitions alone.
                 Err(error) if error.kind() == ErrorKind::InvalidPredicate => {}
@@ -99,26 +99,39 @@ impl Dataset {
         self.clone().scan_all(options)
     }
 
-    /// `None` if no file is ruled out. Local files never are, since their footers cost little and may add columns.
-    fn without_ruled_out_partitions(&self, options: &ScanOptions) -> Result<Option<Self>> {
-        let needs_all_footers = self.merges_schema && self.fixed_schema.is_none();
-        let Some(predicate) = options
-            .predicate
-            .as_ref()
-            .filter(|_| self.concurrent_requests().is_some() && !needs_all_footers)
-        else {
+    /// `None` if no file is ruled out. Local footers cost little and may add columns, so they count unless a log gives those.
+    fn without_ruled_out_files(&self, options: &ScanOptions) -> Result<Option<Self>> {
+        let Some(predicate) = &options.predicate else {
             return Ok(None);
         };
+        let known_schema = self.known_schema()?;
+        let skips_remote_footers = self.concurrent_requests().is_some() && !self.merges_schema;
+        if known_schema.is_none() && !skips_remote_footers {
+            return Ok(None);
+        }
+        // If the predicate does not fit the columns, the scan says so.
+        let condition = known_schema
+            .as_ref()
+            .and_then(|known| Condition::new(predicate, &known.schema).ok());
+        let trusts_instants = !self.wall_clock && !self.options.int96_timestamp_conversion;
         let partitions = self.partitions()?;
         let mut is_kept = Vec::with_capacity(self.files.len());
         for (row, file) in self.files.iter().enumerate() {
-            is_kept.push(!file.is_remote() || may_pass(predicate, &partitions.slice(row, 1)));
+            let needs_its_footer = known_schema.is_none() && !file.is_remote();
+            let is_ruled_out_by_log = match (&file.delta, &condition) {
+                (Some(delta), Some(condition)) => !delta.may_pass(condition, trusts_instants),
+                _ => false,
+            };
+            is_kept.push(
+                needs_its_footer
+                    || (!is_ruled_out_by_log && may_pass(predicate, &partitions.slice(row, 1))),
+            );
         }
         if !is_kept.contains(&false) {
             return Ok(None);
         }
         // Even a result without rows needs a schema.
-        if !is_kept.contains(&true) {
+        if known_schema.is_none() && !is_kept.contains(&true) {
             is_kept[0] = true;
         }
         Ok(Some(self.clone().retain_files(|row, _| is_kept[row])))
@@ -132,7 +145,7 @@ impl Dataset {
                 .iter()
                 .map(|name| find_column(fields, name))
                 .collect::<Result<_>>()?,
-            None => (0..fields.len()).collect(),
+            None => table.order.clone(),
         };
         Scan::new(table, columns, options)
     }
@@ -284,7 +297,7 @@ impl Scan {
             batch_size: self.batch_size,
             limit: self.rows_left,
         };
-        match about_file(file.path(), || file_scan.open(file.entry.open()?)) {
+        match about_file(file.path(), || file_scan.open(file)) {
             Ok((parts, metrics)) => {
                 self.waiting
                     .extend(parts.into_iter().map(|part| (position, part)));

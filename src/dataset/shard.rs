@@ -5,15 +5,18 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use serde::{Deserialize, Serialize};
 
+use super::delta::{DeltaFile, DeltaTable, LogEntry};
 use super::table::FixedSchema;
 use super::{DataFile, Dataset, OpenOptions, StorageOptions, envelope};
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Kind, Status};
+use crate::panics::catch_decoder_panic;
+use crate::store::{Kind, Place, Status};
 
 /// Opening a file takes about as long as reading this many bytes of it.
 const WEIGHT_OF_A_FILE: u64 = 1 << 20;
@@ -45,16 +48,31 @@ pub(super) struct SentDataset {
     positional_field_matching: bool,
     wall_clock: bool,
     threads: Option<NonZeroUsize>,
-    /// The schema as an Arrow IPC stream, and the number of its partition columns.
-    fixed_schema: Option<(Vec<u8>, usize)>,
+    fixed_schema: Option<SentSchema>,
+    /// The folder and the version of each Delta table that has a file here.
+    delta_tables: Vec<(PathBuf, u64)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SentSchema {
+    ipc_stream: Vec<u8>,
+    partition_columns: usize,
+    order: Vec<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct SentRoot {
     path: PathBuf,
     status: Status,
-    /// Each with its path below the root.
-    files: Vec<(PathBuf, Status)>,
+    files: Vec<SentFile>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SentFile {
+    relative: PathBuf,
+    status: Status,
+    /// The position of its Delta table, and what that says about it.
+    delta: Option<(usize, LogEntry)>,
 }
 
 impl Dataset {
@@ -115,13 +133,10 @@ impl SentDataset {
             );
             return Err(error.with_advice("set `time_zone` in its place"));
         }
-        let mut fixed_schema = None;
-        if let Some(fixed) = &dataset.fixed_schema {
-            let stream = StreamWriter::try_new(Vec::new(), &fixed.schema)?.into_inner()?;
-            fixed_schema = Some((stream, fixed.partition_columns));
-        }
+        let mut delta_tables = Vec::new();
         Ok(Self {
-            roots: SentRoot::all(&dataset.files[files])?,
+            roots: SentRoot::all(&dataset.files[files], &mut delta_tables)?,
+            delta_tables,
             read_options: dataset.options.to_string(),
             avro_schema: dataset
                 .avro_schema
@@ -130,7 +145,11 @@ impl SentDataset {
             positional_field_matching: dataset.positional_field_matching,
             wall_clock: dataset.wall_clock,
             threads: dataset.threads,
-            fixed_schema,
+            fixed_schema: dataset
+                .fixed_schema
+                .as_ref()
+                .map(SentSchema::new)
+                .transpose()?,
         })
     }
 
@@ -142,22 +161,18 @@ impl SentDataset {
         dataset.positional_field_matching = self.positional_field_matching;
         dataset.wall_clock = self.wall_clock;
         dataset.threads = self.threads;
-        if let Some((stream, partition_columns)) = self.fixed_schema {
-            let schema = StreamReader::try_new(stream.as_slice(), None)?.schema();
-            if partition_columns > schema.fields().len() {
-                return Err(envelope::malformed("it has too many partition columns"));
-            }
-            dataset.fixed_schema = Some(FixedSchema {
-                schema,
-                partition_columns,
-            });
+        dataset.fixed_schema = self.fixed_schema.map(SentSchema::open).transpose()?;
+        for (folder, version) in self.delta_tables {
+            let table = DeltaTable::open(storage.place(&folder)?, Some(version), storage)?;
+            dataset.delta_tables.push(Arc::new(table));
         }
 
         for root in self.roots {
             let place = storage.place(&root.path)?;
-            for (relative, status) in root.files {
-                let entry = place.entry_at(place.join(&relative).path().to_owned(), status);
-                dataset.files.push(DataFile { entry, relative });
+            for file in root.files {
+                dataset
+                    .files
+                    .push(file.open(&place, &dataset.delta_tables)?);
             }
             dataset.roots.push(place.entry_at(root.path, root.status));
         }
@@ -165,8 +180,72 @@ impl SentDataset {
     }
 }
 
+impl SentSchema {
+    fn new(fixed: &FixedSchema) -> Result<Self> {
+        Ok(Self {
+            ipc_stream: StreamWriter::try_new(Vec::new(), &fixed.schema)?.into_inner()?,
+            partition_columns: fixed.partition_columns,
+            order: fixed.order.clone(),
+        })
+    }
+
+    fn open(self) -> Result<FixedSchema> {
+        let read =
+            || Ok::<_, Error>(StreamReader::try_new(self.ipc_stream.as_slice(), None)?.schema());
+        let schema = catch_decoder_panic(read)?;
+        if self.partition_columns > schema.fields().len() {
+            return Err(envelope::malformed("it has too many partition columns"));
+        }
+        Ok(FixedSchema {
+            schema,
+            partition_columns: self.partition_columns,
+            order: self.order,
+        })
+    }
+}
+
+impl SentFile {
+    /// It adds the file's Delta table to `delta_tables`, unless that is the last of them.
+    fn new(file: &DataFile, delta_tables: &mut Vec<(PathBuf, u64)>) -> Result<Self> {
+        let mut delta = None;
+        if let Some(DeltaFile { table, logged }) = file.delta.as_deref() {
+            let table = (table.place.portable_path()?, table.version);
+            if delta_tables.last() != Some(&table) {
+                delta_tables.push(table);
+            }
+            delta = Some((delta_tables.len() - 1, logged.clone()));
+        }
+        Ok(Self {
+            relative: file.relative.clone(),
+            status: file.entry.status().clone(),
+            delta,
+        })
+    }
+
+    fn open(self, root: &Place, delta_tables: &[Arc<DeltaTable>]) -> Result<DataFile> {
+        let mut place = root.join(&self.relative);
+        let mut delta = None;
+        if let Some((table, logged)) = self.delta {
+            let table = delta_tables
+                .get(table)
+                .ok_or_else(|| envelope::malformed("it lacks a table"))?;
+            place = table.place_of(&logged.path)?;
+            delta = Some(Arc::new(DeltaFile {
+                table: table.clone(),
+                logged,
+            }));
+        }
+        let entry = place.entry_at(place.path().to_owned(), self.status);
+        Ok(DataFile {
+            entry,
+            relative: self.relative,
+            delta,
+        })
+    }
+}
+
 impl SentRoot {
-    fn all(files: &[DataFile]) -> Result<Vec<Self>> {
+    fn all(files: &[DataFile], delta_tables: &mut Vec<(PathBuf, u64)>) -> Result<Vec<Self>> {
         let mut roots: Vec<Self> = Vec::new();
         for file in files {
             let root = file.root();
@@ -184,8 +263,7 @@ impl SentRoot {
                 });
             }
             if let Some(root) = roots.last_mut() {
-                root.files
-                    .push((file.relative.clone(), file.entry.status().clone()));
+                root.files.push(SentFile::new(file, delta_tables)?);
             }
         }
         Ok(roots)

@@ -85,6 +85,23 @@ impl DataFile {
     pub fn format(&self) -> Result<Format> {
         about_file(self.path(), || format_of(&self.entry.open()?))
     }
+
+    /// As [`InputFile::open`] for this file's `bytes`, without the rows that its table has deleted.
+    pub(super) fn open(
+        &self,
+        bytes: Input,
+        arrow_options: ArrowReaderOptions,
+        request: ReadRequest,
+    ) -> Result<InputFile> {
+        let Some(delta) = &self.delta else {
+            return InputFile::open(bytes, arrow_options, request);
+        };
+        // The log gives the types, and an Arrow schema in the footer may lack the field ids.
+        let mut file =
+            ParquetFile::open(bytes, arrow_options.with_skip_arrow_metadata(true), request)?;
+        file.live_rows = delta.live_rows(file.rows())?;
+        Ok(InputFile::Parquet(file))
+    }
 }
 
 /// Runs `work` so that whatever goes wrong, a panic included, is an error that names the file.

@@ -24,6 +24,8 @@ pub(crate) struct Table {
     pub dataset: Dataset,
     /// The columns that files store, and then the partition columns.
     pub schema: SchemaRef,
+    /// The positions in `schema` in the order that users see. A Delta table may have partition columns anywhere.
+    pub order: Vec<usize>,
     /// One row for each file.
     pub partitions: RecordBatch,
     /// Each schema that a file has, if all files are known to be Parquet.
@@ -34,9 +36,11 @@ pub(crate) struct Table {
 /// The columns of a table, once they need not be taken from its files.
 #[derive(Clone, Debug)]
 pub(super) struct FixedSchema {
-    /// As [`Table::schema`].
+    /// As in a [`Table`].
     pub schema: SchemaRef,
     pub partition_columns: usize,
+    /// The positions in `schema` in the order that users see.
+    pub order: Vec<usize>,
 }
 
 impl FixedSchema {
@@ -47,7 +51,7 @@ impl FixedSchema {
 }
 
 impl Dataset {
-    /// The schema of the files together, and then the partition columns. It reads every footer.
+    /// The schema of the files together, and then the partition columns. It reads every footer, or a Delta table's log.
     ///
     /// Files may differ by added columns, by the letter case of names, by a widened number, and in the unit of a
     /// timestamp, of which the finest wins.
@@ -55,7 +59,29 @@ impl Dataset {
     /// # Errors
     /// If there is no file, one cannot be opened, or two give a column types that no third can hold.
     pub fn schema(&self) -> Result<SchemaRef> {
-        Ok(Table::new(self.clone())?.schema)
+        let table = Table::new(self.clone())?;
+        Ok(Arc::new(table.schema.project(&table.order)?))
+    }
+
+    /// The schema, if no file is needed to tell it.
+    pub(super) fn known_schema(&self) -> Result<Option<FixedSchema>> {
+        if self.fixed_schema.is_some() {
+            return Ok(self.fixed_schema.clone());
+        }
+        let Some(table) = self.only_delta_table()? else {
+            return Ok(None);
+        };
+        if let Some((column, _)) = self.partition_types.first() {
+            let error = Error::new(
+                ErrorKind::InvalidOption,
+                "the log of a Delta table gives the types of its partitions",
+            );
+            return Err(error
+                .with_advice("leave `partition_type` out")
+                .in_column(column)
+                .in_file(table.place.path()));
+        }
+        Ok(Some(table.columns.schema(self.wall_clock)))
     }
 
     /// Works out [`Self::schema`] now, and keeps it. Every later scan has it, and so has each [`Shard`](super::Shard).
@@ -77,12 +103,14 @@ impl Dataset {
         let Table {
             mut dataset,
             schema,
+            order,
             partitions,
             ..
         } = Table::new(self)?;
         dataset.fixed_schema = Some(FixedSchema {
             schema,
             partition_columns: partitions.num_columns(),
+            order,
         });
         Ok(dataset)
     }
@@ -144,9 +172,10 @@ struct FileOutline {
 
 impl Table {
     pub fn new(mut dataset: Dataset) -> Result<Self> {
-        if let Some(fixed) = &dataset.fixed_schema {
+        if let Some(FixedSchema { schema, order, .. }) = dataset.known_schema()? {
             return Ok(Self {
-                schema: fixed.schema.clone(),
+                order,
+                schema,
                 partitions: dataset.partitions()?,
                 dataset,
                 parquet_schemas: None,
@@ -194,6 +223,7 @@ impl Table {
             .collect();
         Ok(Self {
             dataset,
+            order: (0..schema.fields().len()).collect(),
             schema,
             partitions,
             parquet_schemas: (!has_avro).then_some(file_schemas),

@@ -16,6 +16,8 @@ mod per_file;
 mod predicate;
 mod pruner;
 mod summary;
+#[cfg(feature = "dataset")]
+mod within;
 
 #[cfg(feature = "dataset")]
 pub(crate) use bind::{find_field, unknown_column};

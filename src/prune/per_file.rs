@@ -22,6 +22,8 @@ pub(crate) struct FileInTable<'a> {
     /// The table's columns, with the partition columns last.
     table: &'a Fields,
     file: &'a Fields,
+    /// The same fields under the names that a restated predicate uses.
+    spelling: &'a Fields,
     /// For each column of the table that files store, its position in this file.
     pub positions: Vec<Option<usize>>,
     /// One row, with this file's partition values.
@@ -34,8 +36,17 @@ impl<'a> FileInTable<'a> {
         Self {
             table,
             file,
+            spelling: file,
             positions: twins(&stored, file, LetterCase::IsIgnored),
             partitions,
+        }
+    }
+
+    /// For a file that stores its columns under other names than it shows. `stored` has the same shape.
+    pub fn spelled_as(self, stored: &'a Fields) -> Self {
+        Self {
+            spelling: stored,
+            ..self
         }
     }
 
@@ -100,19 +111,29 @@ impl<'a> FileInTable<'a> {
     /// The file's own spelling and type of the column that the table calls `names`.
     fn in_file(&self, names: &[String]) -> Option<(Column, &'a DataType)> {
         let (position, mut in_table) = self.table.find(names.first()?)?;
-        let mut in_file = &self.file[self.positions[position]?];
-        let mut column = Column::new(in_file.name());
+        let position = self.positions[position]?;
+        let mut in_file = &self.file[position];
+        let mut spelled = &self.spelling[position];
+        let mut column = Column::new(spelled.name());
         for name in &names[1..] {
-            let (DataType::Struct(table_fields), DataType::Struct(file_fields)) =
-                (in_table.data_type(), in_file.data_type())
+            let (
+                DataType::Struct(table_fields),
+                DataType::Struct(file_fields),
+                DataType::Struct(spelling),
+            ) = (
+                in_table.data_type(),
+                in_file.data_type(),
+                spelled.data_type(),
+            )
             else {
                 return None;
             };
             let (position, field) = table_fields.find(name)?;
+            let position = twins(table_fields, file_fields, LetterCase::IsIgnored)[position]?;
             in_table = field;
-            in_file =
-                &file_fields[twins(table_fields, file_fields, LetterCase::IsIgnored)[position]?];
-            column = column.field(in_file.name());
+            in_file = &file_fields[position];
+            spelled = &spelling[position];
+            column = column.field(spelled.name());
         }
         Some((column, in_file.data_type()))
     }

@@ -22,6 +22,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use input::{Input, Order};
+#[cfg(feature = "delta")]
+pub(crate) use object::requests::runtime;
 pub use options::StorageOptions;
 pub use output::OutputFile;
 

@@ -11,7 +11,6 @@ use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::writer::SerializedRowGroupWriter;
 use parquet::schema::types::ColumnDescPtr;
 
-use super::stamp::checksum;
 use crate::dataset::parquet_file::ParquetFile;
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::bounds::{Kept, Trust};
@@ -106,7 +105,7 @@ impl Chunk<'_> {
         let contents = &page[header.header_bytes as usize..];
         if header
             .checksum
-            .is_some_and(|stated| stated != checksum(contents))
+            .is_some_and(|stated| stated != crc32fast::hash(contents))
         {
             return Err(damaged("a page fails its checksum".to_owned()));
         }

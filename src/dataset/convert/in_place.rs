@@ -196,7 +196,7 @@ impl Repair {
                 continue;
             };
             let relative = below(root.path(), entry.path()).to_owned();
-            let summary = DataFile { entry, relative };
+            let summary = DataFile::new(entry, relative);
             if let Some(backup) = self
                 .backup
                 .as_ref()

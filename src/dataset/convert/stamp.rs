@@ -12,10 +12,6 @@ const IN_PLACE: &str = " in-place";
 /// The note with a checksum of the path that a mirror was made from.
 const ROOT_NOTE: &str = "root=";
 
-pub(super) fn checksum(bytes: &[u8]) -> u32 {
-    crc32fast::hash(bytes)
-}
-
 /// Every setting that can change the output.
 ///
 /// Files of earlier releases carry this text, so it is a format: a newer setting is appended, and only if it is set.
@@ -56,7 +52,7 @@ fn root_checksum(dataset: &Dataset) -> Result<String> {
     let root = dataset.root()?.place.real_path()?;
     Ok(format!(
         "{:08x}",
-        checksum(root.as_os_str().as_encoded_bytes())
+        crc32fast::hash(root.as_os_str().as_encoded_bytes())
     ))
 }
 
@@ -122,7 +118,7 @@ fn of_first_settings(dataset: &Dataset, options: &ConvertOptions) -> String {
         dataset
             .avro_schema
             .as_ref()
-            .map_or(0, |schema| checksum(schema.json.as_bytes())),
+            .map_or(0, |schema| crc32fast::hash(schema.json.as_bytes())),
     )
 }
 

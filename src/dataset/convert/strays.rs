@@ -91,7 +91,7 @@ impl Strays {
             }
             let table = root.join(table);
             if strays.refusals.iter().all(|earlier| earlier.table != table) {
-                strays.refusals.push(Refusal { table, error });
+                strays.refusals.push(Refusal::new(table, error));
             }
         }
         let refusals = &strays.refusals;

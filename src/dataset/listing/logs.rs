@@ -1,17 +1,19 @@
-//! Refuses the tables whose log decides which files are live.
+//! Finds the tables whose log decides which files are live.
 
 use std::path::Path;
 
 use super::Refusal;
+use crate::dataset::delta;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Entry, Kind, Place};
 
 const LOG_FOLDERS: [(&str, &str); 3] = [
-    ("_delta_log", "a Delta table"),
+    (delta::LOG_FOLDER, DELTA),
     (".hoodie", "a Hudi table"),
     ("_spark_metadata", "the sink of a Spark stream"),
 ];
 
+const DELTA: &str = "a Delta table";
 const ICEBERG: &str = "an Iceberg table";
 pub(super) const ICEBERG_LOG: &str = "metadata";
 
@@ -66,11 +68,17 @@ fn is_iceberg_snapshot(entry: &Entry) -> bool {
 }
 
 fn refusal(kind: &str, table: &Path) -> Refusal {
+    let is_delta = kind == DELTA;
+    let advice = if is_delta {
+        "read the table's own folder, and convert into a folder outside it"
+    } else {
+        "use an engine that reads the log, name single files, or leave the table out with `exclude`"
+    };
     let message = format!("this is {kind}, whose log decides which files are live");
-    let error = Error::new(ErrorKind::Unsupported, message)
-        .with_advice("use an engine that reads the log, name single files, or leave the table out with `exclude`");
+    let error = Error::new(ErrorKind::Unsupported, message).with_advice(advice);
     Refusal {
         table: table.to_owned(),
         error: error.in_file(table),
+        is_delta,
     }
 }

@@ -1,20 +1,23 @@
 //! Finds the files that hold the rows of a table.
 
 mod databricks;
+mod delta;
 mod hive_acid;
 mod logs;
 pub(super) mod selection;
 mod walk;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::delta::DeltaTable;
 use super::{DataFile, OpenOptions, Warning, WarningKind, partition};
 use crate::error::{Error, Result};
 use crate::store::{Entry, Kind, Place};
 pub(super) use logs::refuse_enclosing_table;
 use selection::Selection;
-pub(super) use walk::{Entries, below, is_part_of_table, table_of};
+pub(super) use walk::{Entries, below, is_data, is_part_of_table, table_of};
 
 /// What lies under one path. Nothing in it is in a table that is refused.
 #[derive(Default)]
@@ -29,6 +32,10 @@ pub(super) struct Listing {
     pub folders: Vec<PathBuf>,
     pub refusals: Vec<Refusal>,
     pub warnings: Vec<Warning>,
+    /// The Delta tables whose live files are among those above.
+    pub delta_tables: Vec<Arc<DeltaTable>>,
+    /// The files that lie in a table with a log, by their path.
+    pub under_logs: HashMap<PathBuf, Entry>,
 }
 
 /// A table of which we cannot tell the live files.
@@ -36,22 +43,32 @@ pub(super) struct Listing {
 pub(super) struct Refusal {
     pub table: PathBuf,
     pub error: Error,
+    /// Whether its log is Delta's, which [`list`] goes on to read.
+    is_delta: bool,
+}
+
+impl Refusal {
+    pub fn new(table: PathBuf, error: Error) -> Self {
+        Self {
+            table,
+            error,
+            is_delta: false,
+        }
+    }
 }
 
 /// A `root` that is a file is taken whatever its name.
 pub(super) fn list(root: &Entry, options: &OpenOptions) -> Result<Listing> {
-    if root.kind() != Kind::Folder {
-        let file = DataFile {
-            entry: root.clone(),
-            relative: PathBuf::new(),
-        };
-        return Ok(Listing {
-            files: vec![file],
-            ..Listing::default()
-        });
+    let mut listing = Listing::default();
+    if root.kind() == Kind::Folder {
+        refuse_enclosing_table(&root.place)?;
+        listing = list_folder(root.path(), &root.place, &options.selection)?;
+    } else {
+        listing
+            .files
+            .push(DataFile::new(root.clone(), PathBuf::new()));
     }
-    refuse_enclosing_table(&root.place)?;
-    let listing = list_folder(root.path(), &root.place, &options.selection)?;
+    delta::add_live_files(&root.place, options, &mut listing)?;
     let ends_it =
         |refusal: &&Refusal| !options.skips_refused_tables || refusal.table == root.path();
     match listing.refusals.iter().find(ends_it) {
@@ -60,7 +77,7 @@ pub(super) fn list(root: &Entry, options: &OpenOptions) -> Result<Listing> {
     }
 }
 
-/// What lies in `start`, which is `root` or a folder below it.
+/// What lies in `start`, which is `root` or a folder below it. No log is read, so Delta tables count as refused.
 pub(super) fn list_folder(root: &Path, start: &Place, selection: &Selection) -> Result<Listing> {
     let mut entries = Entries::under(root, start, selection)?;
     let commits = read_commits(root, &mut entries)?;
@@ -92,7 +109,14 @@ pub(super) fn list_folder(root: &Path, start: &Place, selection: &Selection) -> 
             is_selected(file.path()),
             is_dead,
         ) {
-            (Some(table), true, _) => _ = wanted_tables.insert(table),
+            (Some(table), is_selected, _) => {
+                if is_selected {
+                    wanted_tables.insert(table);
+                }
+                listing
+                    .under_logs
+                    .insert(file.path().to_owned(), file.entry);
+            }
             (None, true, false) => listing.files.push(file),
             (None, true, true) => dead.push(file.path().to_owned()),
             (None, false, false) => listing.unselected.push(file),
@@ -133,10 +157,7 @@ fn read_commits(root: &Path, entries: &mut Entries) -> Result<databricks::Commit
         match commits.add(marker) {
             Err(error) if !error.is_about_access() => {
                 let table = table_of(root, marker.path().parent().unwrap_or(root));
-                entries.refusals.push(Refusal {
-                    table: table.to_owned(),
-                    error,
-                });
+                entries.refusals.push(Refusal::new(table.to_owned(), error));
             }
             outcome => outcome?,
         }
@@ -148,7 +169,7 @@ fn refuse_tables_with_deleted_rows(root: &Path, entries: &mut Entries) {
     for file in &entries.files {
         if let Err(error) = hive_acid::refuse_deleted_rows(file) {
             let table = table_of(root, error.file().unwrap_or(root)).to_owned();
-            entries.refusals.push(Refusal { table, error });
+            entries.refusals.push(Refusal::new(table, error));
         }
     }
 }

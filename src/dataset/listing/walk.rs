@@ -58,11 +58,11 @@ impl Entries {
         } else if databricks::is_marker(name_of(path)) {
             self.commit_markers.push(entry);
         } else if !is_data(name_of(path), false) {
-            self.hidden_files.push(DataFile { entry, relative });
+            self.hidden_files.push(DataFile::new(entry, relative));
         } else if entry.kind() != Kind::Special && entry.size() == 0 {
             self.empty_files.push(path.to_owned());
         } else {
-            self.files.push(DataFile { entry, relative });
+            self.files.push(DataFile::new(entry, relative));
         }
     }
 }
@@ -102,7 +102,7 @@ fn name_of(path: &Path) -> &OsStr {
 }
 
 /// Whether Spark would look at a file or a folder of this name.
-fn is_data(name: &OsStr, is_folder: bool) -> bool {
+pub(in crate::dataset) fn is_data(name: &OsStr, is_folder: bool) -> bool {
     let name = name.as_encoded_bytes();
     let is_partition = is_folder && name.contains(&b'=');
     let is_hidden = name.starts_with(b".") || (name.starts_with(b"_") && !is_partition);

@@ -114,7 +114,7 @@ pub(in crate::store) fn spawn<T: Send + 'static>(
 }
 
 /// The runtime of this process. A forked child, as Python makes them, has none of its parent's threads.
-fn runtime() -> Result<&'static Runtime> {
+pub(crate) fn runtime() -> Result<&'static Runtime> {
     static BY_PROCESS: Mutex<Option<(u32, &'static Runtime)>> = Mutex::new(None);
 
     let mut made = BY_PROCESS.lock().unwrap_or_else(PoisonError::into_inner);

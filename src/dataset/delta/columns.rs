@@ -1,0 +1,192 @@
+//! The columns of a Delta table, and how the columns of a file appear in it.
+//!
+//! With column mapping, files store each column under a *physical* name or an id that a rename does not change.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
+use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
+
+use crate::arrays::leaves::{self, map_fields};
+use crate::dataset::table::FixedSchema;
+use crate::error::{Error, Result};
+use crate::resolve::conform::{Conformer, Matching};
+use crate::resolve::names::{LetterCase, parts, twins};
+
+#[derive(Debug)]
+pub(in crate::dataset) struct Columns {
+    /// The columns that files store, in the table's order.
+    pub stored: Fields,
+    /// The same with their physical names. Those that are found by id have it in their metadata.
+    pub physical: Fields,
+    /// Each partition column, with its physical name.
+    pub(super) partitions: Vec<(FieldRef, String)>,
+    /// For each column in the table's order, its position among the stored and then the partition columns.
+    pub(super) order: Vec<usize>,
+}
+
+impl Columns {
+    /// The name and the physical name of each partition column.
+    pub fn partition_names(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.partitions
+            .iter()
+            .map(|(field, physical)| (field.name().as_str(), physical.as_str()))
+    }
+
+    pub fn schema(&self, wall_clock: bool) -> FixedSchema {
+        let partitions = self.partitions.iter().map(|(field, _)| field);
+        let mut fields: Fields = self.stored.iter().chain(partitions).cloned().collect();
+        if wall_clock {
+            let mut types = leaves::of(&fields)
+                .into_iter()
+                .map(|leaf| match leaf.value_type() {
+                    DataType::Timestamp(unit, Some(_)) => Some(DataType::Timestamp(*unit, None)),
+                    _ => None,
+                });
+            fields = leaves::retyped(&fields, &mut types);
+        }
+        FixedSchema {
+            schema: Arc::new(Schema::new(fields)),
+            partition_columns: self.partitions.len(),
+            order: self.order.clone(),
+        }
+    }
+
+    /// How a file with these `fields` appears in the table.
+    pub fn view_of(&self, fields: &Fields) -> FileView {
+        FileView {
+            stored: fields.clone(),
+            shown: Arc::new(Schema::new(shown_fields(
+                fields,
+                &self.stored,
+                &self.physical,
+            ))),
+        }
+    }
+}
+
+/// The columns of one file under the table's names. Both sides have the same shape.
+#[derive(Clone)]
+pub(in crate::dataset) struct FileView {
+    stored: Fields,
+    pub shown: SchemaRef,
+}
+
+impl FileView {
+    /// Whether a leaf of these `columns` is shown in another type than it is stored in.
+    pub fn retypes(&self, columns: &[usize]) -> bool {
+        let types = |fields: &Fields| {
+            let fields = columns
+                .iter()
+                .map(|column| fields[*column].clone())
+                .collect();
+            Vec::from_iter(
+                leaves::of(&fields)
+                    .iter()
+                    .map(|leaf| leaf.value_type().clone()),
+            )
+        };
+        types(&self.stored) != types(self.shown.fields())
+    }
+
+    /// The step for batches of just these `columns` of the file.
+    pub fn step(
+        &self,
+        columns: &[usize],
+    ) -> Result<impl Fn(Result<RecordBatch>) -> Result<RecordBatch> + Clone + use<>> {
+        let mut conformer =
+            Conformer::new(Arc::new(self.shown.project(columns)?), Matching::Position);
+        conformer.widens_to_timestamps = true;
+        let view = self.clone();
+        Ok(move |batch: Result<RecordBatch>| match batch {
+            Ok(batch) if batch.schema_ref().fields() == conformer.wanted.fields() => Ok(batch),
+            Ok(batch) => conformer.apply(&batch),
+            Err(error) => Err(view.with_shown_column(error)),
+        })
+    }
+
+    /// The table's path for the leaf that the file calls `stored_path`.
+    fn shown_path(&self, stored_path: &str) -> Option<String> {
+        let position = leaves::of(&self.stored)
+            .iter()
+            .position(|leaf| leaf.path == stored_path)?;
+        Some(leaves::of(self.shown.fields()).swap_remove(position).path)
+    }
+
+    fn with_shown_column(&self, error: Error) -> Error {
+        match error.column().and_then(|path| self.shown_path(path)) {
+            Some(path) => error.in_other_column(path),
+            None => error,
+        }
+    }
+}
+
+fn shown_fields(in_file: &Fields, logical: &Fields, physical: &Fields) -> Fields {
+    let id_of = |field: &Field| field.metadata().get(PARQUET_FIELD_ID_META_KEY).cloned();
+    let by_name = twins(in_file, physical, LetterCase::IsIgnored);
+    let ids: Vec<Option<String>> = physical.iter().map(|field| id_of(field)).collect();
+    let is_by_id = ids.iter().any(Option::is_some);
+
+    let mut shown = Vec::with_capacity(in_file.len());
+    for (field, by_name) in in_file.iter().zip(by_name) {
+        let twin = match id_of(field) {
+            own_id @ Some(_) if is_by_id => ids.iter().position(|id| *id == own_id),
+            _ => by_name,
+        };
+        let field = field.as_ref().clone();
+        shown.push(match twin {
+            Some(twin) => {
+                let data_type = shown_type(
+                    field.data_type(),
+                    logical[twin].data_type(),
+                    physical[twin].data_type(),
+                );
+                field
+                    .with_name(logical[twin].name())
+                    .with_data_type(data_type)
+            }
+            // Another column may have its name by now.
+            None => {
+                let name = format!("{} (not in the table)", field.name());
+                field.with_name(name)
+            }
+        });
+    }
+    shown.into()
+}
+
+fn shown_type(in_file: &DataType, logical: &DataType, physical: &DataType) -> DataType {
+    use DataType::{Date32, Map, Struct, Timestamp};
+    match (in_file, logical, physical) {
+        (Struct(fields), Struct(logical), Struct(physical)) => {
+            Struct(shown_fields(fields, logical, physical))
+        }
+        // Old releases of delta-rs did not mark instants as such.
+        (Timestamp(unit, None), Timestamp(_, zone @ Some(_)), _) => Timestamp(*unit, zone.clone()),
+        // The column was widened after the file was written.
+        (Date32, Timestamp(_, None), _) => Timestamp(TimeUnit::Microsecond, None),
+        // The item of a list, and the key and the value of a map, go by position.
+        _ => {
+            let mut twins = parts(logical).into_iter().zip(parts(physical));
+            let mut shown_part = |part: &FieldRef| match twins.next() {
+                Some((logical, physical)) => {
+                    let data_type =
+                        shown_type(part.data_type(), logical.data_type(), physical.data_type());
+                    Arc::new(part.as_ref().clone().with_data_type(data_type))
+                }
+                None => part.clone(),
+            };
+            match in_file {
+                Map(entries, is_sorted) => {
+                    let data_type = map_fields(entries.data_type(), &mut shown_part);
+                    Map(
+                        Arc::new(entries.as_ref().clone().with_data_type(data_type)),
+                        *is_sorted,
+                    )
+                }
+                _ => map_fields(in_file, &mut shown_part),
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Reads and writes the log of a Delta table, through `delta_kernel`.
+
+mod engine;
+mod live_files;
+mod schema;
+mod store;
+
+use std::path::Path;
+
+use delta_kernel::actions::deletion_vector::{DeletionVectorDescriptor, DeletionVectorStorageType};
+use delta_kernel::table_features::TableFeature;
+use delta_kernel::{Snapshot, SnapshotRef};
+use url::Url;
+
+use super::files::place_of;
+use super::{DeletionVector, DeltaTable, Log, LogEntry};
+use crate::dataset::StorageOptions;
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::Place;
+use engine::{ROOT, with_engine};
+
+/// The features that a reader has to know, and that we do. The kernel knows more, whose files we would misread.
+const READ_FEATURES: &[TableFeature] = &[
+    TableFeature::ColumnMapping,
+    TableFeature::DeletionVectors,
+    TableFeature::TimestampWithoutTimezone,
+    TableFeature::TypeWidening,
+    TableFeature::TypeWideningPreview,
+    TableFeature::V2Checkpoint,
+    TableFeature::VacuumProtocolCheck,
+    TableFeature::VariantType,
+    TableFeature::VariantTypePreview,
+];
+
+#[derive(Debug)]
+struct KernelLog {
+    place: Place,
+    storage: StorageOptions,
+    snapshot: SnapshotRef,
+}
+
+pub(super) fn open(
+    place: Place,
+    version: Option<u64>,
+    storage: &StorageOptions,
+) -> Result<DeltaTable> {
+    let snapshot = snapshot_of(&place, version)?;
+    let features = snapshot.table_configuration().protocol().reader_features();
+    if let Some(feature) = features
+        .into_iter()
+        .flatten()
+        .find(|feature| !READ_FEATURES.contains(feature))
+    {
+        let message = format!(
+            "this is a Delta table with the feature {:?}, which is not supported",
+            feature.to_string()
+        );
+        return Err(Error::new(ErrorKind::Unsupported, message)
+            .with_advice("use an engine that supports it, or leave the table out with `exclude`"));
+    }
+    Ok(DeltaTable {
+        place: place.clone(),
+        storage: storage.clone(),
+        version: snapshot.version(),
+        columns: with_engine(&place, |_| schema::columns_of(&snapshot))?,
+        log: Box::new(KernelLog {
+            place,
+            storage: storage.clone(),
+            snapshot,
+        }),
+    })
+}
+
+fn snapshot_of(table: &Place, version: Option<u64>) -> Result<SnapshotRef> {
+    let Some(version) = version else {
+        return with_engine(table, |engine| Snapshot::builder_for(ROOT).build(engine));
+    };
+    match with_engine(table, |engine| {
+        Snapshot::builder_for(ROOT)
+            .at_version(version)
+            .build(engine)
+    }) {
+        Err(error) if error.kind() == ErrorKind::InvalidFile => {
+            let latest = snapshot_of(table, None)?.version();
+            let message = format!(
+                "the log of this Delta table cannot give version {version}; its latest is {latest}"
+            );
+            Err(Error::new(ErrorKind::InvalidOption, message)
+                .with_advice("choose another `table_version`")
+                .with_source(error))
+        }
+        outcome => outcome,
+    }
+}
+
+impl Log for KernelLog {
+    fn live_files(&self) -> Result<Vec<LogEntry>> {
+        with_engine(&self.place, |engine| {
+            let mut entries = Vec::new();
+            live_files::visit(&self.snapshot, engine, |_, of_batch| {
+                entries.extend(of_batch.into_iter().flatten());
+                Ok(())
+            })?;
+            Ok(entries)
+        })
+    }
+
+    fn deleted_rows(&self, vector: &DeletionVector) -> Result<Vec<u64>> {
+        let mut folder = self.place.clone();
+        let mut path = vector.path_or_inline_dv.clone();
+        // An engine sees one folder, and a vector with a URL may lie in any.
+        if vector.storage_type == DeletionVectorStorageType::PersistedAbsolute.to_string() {
+            let file = place_of(&path, &self.place, &self.storage)?;
+            folder = file.with_path(file.path().parent().unwrap_or(Path::new("")));
+            path = format!("{ROOT}{}", path.rsplit('/').next().unwrap_or_default());
+        }
+        with_engine(&folder, |engine| {
+            let storage_type = vector.storage_type.parse()?;
+            DeletionVectorDescriptor::try_new(
+                storage_type,
+                path,
+                vector.offset,
+                vector.size_in_bytes,
+                vector.cardinality,
+            )?
+            .row_indexes(engine.storage_handler(), &Url::parse(ROOT)?)
+        })
+    }
+}

@@ -1,0 +1,148 @@
+//! Delta tables, whose log says which files and rows are live, and what their columns are called.
+//!
+//! Only `kernel` knows the log's format, and only it needs the feature. The rest sees the log through [`Log`].
+
+mod bounds;
+mod columns;
+mod files;
+#[cfg(feature = "delta")]
+mod kernel;
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use arrow::array::BooleanBufferBuilder;
+use arrow::buffer::BooleanBuffer;
+use serde::{Deserialize, Serialize};
+
+use super::{DataFile, Dataset, StorageOptions};
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::Place;
+pub(super) use columns::Columns;
+
+pub(super) const LOG_FOLDER: &str = "_delta_log";
+
+/// One version of a table.
+#[derive(Debug)]
+pub(crate) struct DeltaTable {
+    pub place: Place,
+    /// A log may name files in other stores.
+    storage: StorageOptions,
+    pub version: u64,
+    pub(super) columns: Columns,
+    pub(super) log: Box<dyn Log>,
+}
+
+/// The log of a table, as of one version.
+pub(super) trait Log: Debug + Send + Sync {
+    fn live_files(&self) -> Result<Vec<LogEntry>>;
+
+    /// The positions of the rows that are deleted.
+    fn deleted_rows(&self, vector: &DeletionVector) -> Result<Vec<u64>>;
+}
+
+/// What the log says about one live file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct LogEntry {
+    /// A URL, or a path below the table. It is percent-encoded.
+    pub path: String,
+    /// By the physical name of each column.
+    pub partition_values: BTreeMap<String, Option<String>>,
+    pub deletion_vector: Option<DeletionVector>,
+    /// As JSON.
+    #[serde(skip)]
+    pub statistics: Option<String>,
+}
+
+/// Where the positions of a file's deleted rows are kept. The fields are those of the protocol.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct DeletionVector {
+    pub storage_type: String,
+    pub path_or_inline_dv: String,
+    pub offset: Option<i32>,
+    pub size_in_bytes: i32,
+    pub cardinality: i64,
+}
+
+/// What a data file is to its Delta table.
+#[derive(Debug)]
+pub(crate) struct DeltaFile {
+    pub table: Arc<DeltaTable>,
+    pub(super) logged: LogEntry,
+}
+
+impl DeltaTable {
+    /// Reads the table's columns at `version`, or else at the latest one.
+    #[cfg(feature = "delta")]
+    pub(super) fn open(
+        place: Place,
+        version: Option<u64>,
+        storage: &StorageOptions,
+    ) -> Result<Self> {
+        let path = place.path().to_owned();
+        kernel::open(place, version, storage).map_err(|error| error.in_file(path))
+    }
+
+    #[cfg(not(feature = "delta"))]
+    pub(super) fn open(place: Place, _: Option<u64>, _: &StorageOptions) -> Result<Self> {
+        let message = "this is a Delta table, which needs the feature \"delta\"";
+        let error = Error::new(ErrorKind::Unsupported, message);
+        Err(error
+            .with_advice("build with that feature, or leave the table out with `exclude`")
+            .in_file(place.path()))
+    }
+}
+
+impl DeltaFile {
+    /// Which of the file's `rows` are not deleted. `None` if all are live.
+    pub(super) fn live_rows(&self, rows: u64) -> Result<Option<BooleanBuffer>> {
+        let Some(vector) = &self.logged.deletion_vector else {
+            return Ok(None);
+        };
+        let deleted = self.table.log.deleted_rows(vector)?;
+        let fits = i64::try_from(deleted.len()) == Ok(vector.cardinality)
+            && deleted.iter().all(|row| *row < rows);
+        let (true, Ok(rows)) = (fits, usize::try_from(rows)) else {
+            let error = Error::new(
+                ErrorKind::InvalidFile,
+                "its deletion vector does not fit the file or the log",
+            );
+            return Err(error.with_advice("read an earlier `table_version`, or restore the table"));
+        };
+        let mut is_live = BooleanBufferBuilder::new(rows);
+        is_live.append_n(rows, true);
+        for row in deleted {
+            is_live.set_bit(row as usize, false);
+        }
+        Ok(Some(is_live.finish()))
+    }
+}
+
+impl DataFile {
+    /// The version at which its table was opened, if that is a Delta table.
+    pub fn table_version(&self) -> Option<u64> {
+        Some(self.delta.as_ref()?.table.version)
+    }
+}
+
+impl Dataset {
+    /// The Delta table that this dataset is, if it has one.
+    ///
+    /// # Errors
+    /// If it has other files too. The log gives the columns, so nothing can be merged into them.
+    pub(super) fn only_delta_table(&self) -> Result<Option<&DeltaTable>> {
+        match self.delta_tables.as_slice() {
+            [] => Ok(None),
+            [table] if self.files.iter().all(|file| file.delta.is_some()) => Ok(Some(table)),
+            [table, ..] => {
+                let message =
+                    "this is a Delta table, which cannot be read as one table with other files";
+                let error = Error::new(ErrorKind::Unsupported, message);
+                Err(error
+                    .with_advice("read it alone, or leave it out with `exclude`")
+                    .in_file(table.place.path()))
+            }
+        }
+    }
+}
