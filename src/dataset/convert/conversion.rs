@@ -10,9 +10,9 @@ use super::pipeline::{Written, request};
 use super::progress::FileProgress;
 use super::{ConvertOptions, Outcome, stamp};
 use crate::dataset::source::InputFile;
-use crate::dataset::{DataFile, Dataset, Format, Warning};
+use crate::dataset::{DataFile, Dataset, Format, Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
-use crate::policy::ReadOptions;
+use crate::policy::{ReadOptions, TimestampType};
 use crate::reader::decoding::TextHandling;
 use crate::store::{Claim, Entry, Place, Staged};
 
@@ -36,6 +36,9 @@ impl<'a> Conversion<'a> {
     pub fn new(dataset: &'a Dataset, file: &'a DataFile, options: &ConvertOptions) -> Result<Self> {
         options.check_not_cancelled()?;
         let mut stamp = stamp::expected(&file.entry, &stamp::of_options(dataset, options))?;
+        if let Some(delta) = file.delta.as_ref().filter(|_| !options.is_in_place) {
+            stamp += &format!(" delta={:08x}", delta.checksum_of_view());
+        }
         let bytes = file.entry.open()?;
         let mut read_options = dataset.options.clone();
         if options.is_in_place {
@@ -47,7 +50,7 @@ impl<'a> Conversion<'a> {
 
         let with_index =
             ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
-        let input = InputFile::open(
+        let input = file.open(
             bytes,
             with_index,
             request(&read_options, TextHandling::AsBytes),
@@ -57,6 +60,13 @@ impl<'a> Conversion<'a> {
         stamp += &stamp::notes(dataset, &clock)?;
         if dataset.wall_clock {
             options.write.as_wall_clocks = Some(clock);
+        }
+        // The log gives a Delta table's types, so its files need not agree. Many of its readers wrap ancient INT96.
+        if file.delta.is_some() && options.is_in_place {
+            options
+                .write
+                .timestamp_type
+                .get_or_insert(TimestampType::Micros);
         }
         let format = match input {
             InputFile::Parquet(_) => Format::Parquet,
@@ -134,6 +144,10 @@ impl<'a> Conversion<'a> {
 
     pub fn outcome(&self, written: &Written, about_buckets: Option<Warning>) -> Outcome {
         let mut warnings = cautions::about_types(self.file.path(), written, &self.options);
+        // Hive cannot read a Delta table by its files.
+        warnings.retain(|warning| {
+            self.file.delta.is_none() || warning.kind() != WarningKind::Int96Dropped
+        });
         warnings.extend(self.doubt_about_zone());
         warnings.extend(about_buckets);
         Outcome::Converted {

@@ -63,9 +63,7 @@ impl<'a> Job<'a> {
         };
 
         self.markers.take_back_above(&file.relative)?;
-        if let Some(folder) = file.relative.parent() {
-            self.places.create_folders(folder)?;
-        }
+        self.places.create_folders_for(file)?;
         let overwrite = self.options.overwrite || found == Found::FileThatMayGo;
         let (staged, written) = conversion.stage(&target, overwrite, claim, progress)?;
         conversion.commit(staged, &target)?;

@@ -92,11 +92,14 @@ pub(super) fn plan_folder(
     options: &ConvertOptions,
     run: &mut Run,
 ) -> Result<(Round, Mirror)> {
-    let source = listing::list_folder(
+    let mut source = listing::list_folder(
         places.input.path(),
         &places.input,
         &dataset.opening.selection,
     )?;
+    source
+        .unselected
+        .extend_from_slice(&dataset.unselected_delta_files);
     let links = about_file(places.output.path(), || {
         places.refuse_links_between(&dataset.files, &source)
     });

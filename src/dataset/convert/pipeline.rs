@@ -13,9 +13,9 @@ use super::copier::ChunkCopier;
 use crate::arrays::{BatchPlan, leaves};
 use crate::avro::container::Header;
 use crate::avro::{AvroSchema, AvroWriter, AvroWriterBuilder, CompressionCodec};
-use crate::dataset::Format;
 use crate::dataset::parquet_file::ParquetFile;
 use crate::dataset::source::{Batches, InputFile, boxed};
+use crate::dataset::{Dataset, Format};
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::stored::Stored;
 use crate::policy::marks::{self, Marks, SOURCE, is_calendar_key};
@@ -57,6 +57,14 @@ struct Rows {
 impl Conversion<'_> {
     pub fn prepare<W: Write + Send>(&self, sink: W) -> Result<Pipeline<W>> {
         let rows = match self.input.clone() {
+            _ if let Some(delta) = self
+                .file
+                .delta
+                .as_ref()
+                .filter(|_| !self.options.is_in_place) =>
+            {
+                self.rows_in_delta_table(delta.table.columns.stored.len())?
+            }
             InputFile::Parquet(file) => {
                 let schema_with_text = file
                     .metadata
@@ -105,6 +113,18 @@ impl Conversion<'_> {
             schema: plan.output_schema().clone(),
             schema_with_text: (!self.read_options.replace_invalid_utf8).then_some(schema_with_text),
             batches: Box::new(file.read_all()?.map(move |batch| plan.apply(batch?))),
+            avro_header: None,
+        })
+    }
+
+    /// Without its log, a copy has to hold the columns as the table shows them.
+    fn rows_in_delta_table(&self, stored_columns: usize) -> Result<Rows> {
+        let columns = Vec::from_iter(0..stored_columns);
+        let scan = Dataset::scan_of_delta_file(self.file, self.read_options.clone(), &columns)?;
+        Ok(Rows {
+            schema: scan.schema(),
+            schema_with_text: None,
+            batches: boxed(scan),
             avro_header: None,
         })
     }
@@ -206,7 +226,11 @@ impl Conversion<'_> {
     /// Does everything that can fail before a value is read.
     pub fn rehearse(&self) -> Result<Written> {
         let Pipeline::Chunks(copier, _) = self.prepare(std::io::sink())? else {
-            return Ok(Written::default());
+            let mut written = Written::default();
+            if let InputFile::Parquet(file) = &self.input {
+                written.rows = file.rows();
+            }
+            return Ok(written);
         };
         copier.rehearse()?;
         Ok(Written {

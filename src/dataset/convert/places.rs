@@ -70,11 +70,28 @@ impl Places {
 
     /// Makes this folder below the output and those above it, each with the permissions of the one that it mirrors.
     pub fn create_folders(&self, relative: &Path) -> Result<()> {
+        self.create_folders_like(relative, |folder| self.input.join(folder))
+    }
+
+    /// Makes the folders that the output of `file` lies in.
+    pub fn create_folders_for(&self, file: &DataFile) -> Result<()> {
+        let Some(folder) = file.relative.parent() else {
+            return Ok(());
+        };
+        let Some(delta) = &file.delta else {
+            return self.create_folders(folder);
+        };
+        // A Delta table need not have folders for its partitions.
+        self.create_folders_like(folder, |folder| match self.input.join(folder) {
+            inside if inside.path().starts_with(file.table()) => delta.table.place.clone(),
+            outside => outside,
+        })
+    }
+
+    fn create_folders_like(&self, relative: &Path, model: impl Fn(&Path) -> Place) -> Result<()> {
         let innermost_first: Vec<&Path> = relative.ancestors().collect();
         for relative in innermost_first.into_iter().rev() {
-            self.output
-                .join(relative)
-                .create_folder(&self.input.join(relative))?;
+            self.output.join(relative).create_folder(&model(relative))?;
         }
         Ok(())
     }

@@ -291,7 +291,9 @@ impl Job<'_> {
             .partition_point(|file| file.relative.as_path() < table);
         let before = dataset.files[first..]
             .iter()
-            .take_while(|file| file.relative.starts_with(table));
+            .take_while(|file| file.relative.starts_with(table))
+            // A Delta table is exported as of one version, whatever has been committed since.
+            .filter(|file| file.delta.is_none());
         Ok(now
             .files
             .iter()

@@ -53,6 +53,15 @@ impl Columns {
         }
     }
 
+    /// The table without its partition columns.
+    pub fn stored_schema(&self) -> FixedSchema {
+        FixedSchema {
+            schema: Arc::new(Schema::new(self.stored.clone())),
+            partition_columns: 0,
+            order: (0..self.stored.len()).collect(),
+        }
+    }
+
     /// How a file with these `fields` appears in the table.
     pub fn view_of(&self, fields: &Fields) -> FileView {
         FileView {

@@ -10,14 +10,18 @@ mod kernel;
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use arrow::array::BooleanBufferBuilder;
 use arrow::buffer::BooleanBuffer;
 use serde::{Deserialize, Serialize};
 
-use super::{DataFile, Dataset, StorageOptions};
+use super::table::Table;
+use super::{DataFile, Dataset, OpenOptions, Scan, ScanOptions, StorageOptions};
+use crate::arrays::leaves;
 use crate::error::{Error, ErrorKind, Result};
+use crate::policy::ReadOptions;
 use crate::store::Place;
 pub(super) use columns::Columns;
 
@@ -95,6 +99,37 @@ impl DeltaTable {
 }
 
 impl DeltaFile {
+    /// A number that changes whenever the file's rows in the table do, though its bytes stay the same.
+    pub(super) fn checksum_of_view(&self) -> u32 {
+        let mut checksum = crc32fast::Hasher::new();
+        if let Some(vector) = &self.logged.deletion_vector {
+            checksum.update(
+                format!(
+                    "{}@{}",
+                    vector.path_or_inline_dv,
+                    vector.offset.unwrap_or(0)
+                )
+                .as_bytes(),
+            );
+        }
+        let columns = &self.table.columns;
+        for (logical, physical) in leaves::of(&columns.stored)
+            .iter()
+            .zip(leaves::of(&columns.physical))
+        {
+            checksum.update(
+                format!(
+                    "\n{} {} {}",
+                    logical.path,
+                    physical.path,
+                    logical.value_type()
+                )
+                .as_bytes(),
+            );
+        }
+        checksum.finalize()
+    }
+
     /// Which of the file's `rows` are not deleted. `None` if all are live.
     pub(super) fn live_rows(&self, rows: u64) -> Result<Option<BooleanBuffer>> {
         let Some(vector) = &self.logged.deletion_vector else {
@@ -127,6 +162,27 @@ impl DataFile {
 }
 
 impl Dataset {
+    /// The live rows of one file of a Delta table, in these `columns` of those that the table stores.
+    pub(super) fn scan_of_delta_file(
+        file: &DataFile,
+        options: ReadOptions,
+        columns: &[usize],
+    ) -> Result<Scan> {
+        let mut dataset = Self::empty(OpenOptions::new())
+            .with_rebase_options(options)
+            .with_threads(NonZeroUsize::MIN);
+        dataset.files.push(file.clone());
+        dataset.fixed_schema = file
+            .delta
+            .as_ref()
+            .map(|delta| delta.table.columns.stored_schema());
+        Scan::new(
+            Arc::new(Table::new(dataset)?),
+            columns.to_vec(),
+            ScanOptions::new(),
+        )
+    }
+
     /// The Delta table that this dataset is, if it has one.
     ///
     /// # Errors
