@@ -213,7 +213,7 @@ impl ChunkCopier {
         let leaves_by_column = leaves::ranges(self.file.metadata.schema().fields());
         let mut tasks = Vec::new();
         for (group, treatments) in treatments.0.iter().enumerate() {
-            if self.footer().row_group(group).num_rows() == 0 {
+            if self.file.rows_of(group) == 0 {
                 continue;
             }
             let is_encoded = |column: &usize| {
@@ -265,7 +265,7 @@ impl ChunkCopier {
                     .map_err(|error| error.in_column(&column.path().string()))?;
             }
         }
-        if writer.close()?.num_rows() != self.footer().row_group(group).num_rows() {
+        if writer.close()?.num_rows().unsigned_abs() != self.file.rows_of(group) {
             return Err(damaged(
                 "a row group holds another number of rows than the footer says".to_owned(),
             ));
@@ -298,9 +298,8 @@ impl ChunkCopier {
             ProjectionMask::roots(self.file.metadata.parquet_schema(), columns.iter().copied());
         let builder = self
             .file
-            .builder()
-            .with_projection(projection)
-            .with_row_groups(vec![*group]);
+            .builder_of_group(*group)
+            .with_projection(projection);
         for batch in self.file.read(builder)? {
             let batch = plan.apply_if_needed(batch?)?;
             for (column, array) in columns.iter().zip(batch.columns()) {

@@ -62,6 +62,10 @@ impl Treatments {
         let columns = footer.file_metadata().schema_descr().columns();
         let mut by_group = vec![Vec::with_capacity(columns.len()); footer.num_row_groups()];
 
+        let has_deleted_rows =
+            |group| file.rows_of(group) != footer.row_group(group).num_rows().unsigned_abs();
+        let loses_rows: Vec<bool> = (0..footer.num_row_groups()).map(has_deleted_rows).collect();
+
         for (leaf, column) in columns.iter().enumerate() {
             let plan = &layout.leaves[leaf];
             let changes_any_value = plan.parquet.is_some()
@@ -72,9 +76,12 @@ impl Treatments {
             let changes_ancient_values = has_read_rule || plan.has_rule();
             let trust = Trust::new(footer.file_metadata(), leaf);
 
-            for (group, treatments) in footer.row_groups().iter().zip(&mut by_group) {
+            for (number, (group, treatments)) in
+                footer.row_groups().iter().zip(&mut by_group).enumerate()
+            {
                 let chunk = group.column(leaf);
                 let must_change = changes_any_value
+                    || loses_rows[number]
                     || (changes_ancient_values && !trust.proves_modern(chunk))
                     || codecs.of(chunk) != chunk.compression();
                 let values = chunk.num_values().unsigned_abs();
