@@ -34,6 +34,13 @@ use input::Source;
 pub(crate) const TEMPORARY_PREFIX: &str = ".parquet-rebase-";
 const TEMPORARY_SUFFIX: &str = ".tmp";
 
+fn temporary_name_in(folder: &Path) -> PathBuf {
+    folder.join(format!(
+        "{TEMPORARY_PREFIX}{:032x}{TEMPORARY_SUFFIX}",
+        fastrand::u128(..)
+    ))
+}
+
 /// A disk, a bucket or a cluster. Each path is whole, as the user would write it.
 trait Store: Debug + Send + Sync {
     /// What is at `path`, with links followed. It is an error if there is nothing.
@@ -59,6 +66,9 @@ trait Store: Debug + Send + Sync {
     fn stage(&self, target: &Path, like: Option<&Path>, overwrite: bool)
     -> Result<Box<dyn Staged>>;
 
+    /// Writes a small file in one step that fails if the name is taken. It returns whether the name was free.
+    fn create_new(&self, path: &Path, contents: &[u8]) -> Result<bool>;
+
     /// Makes `folder` with the permissions of `like`, if the store has folders. One that exists stays as it is.
     fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()>;
 
@@ -76,6 +86,17 @@ trait Store: Debug + Send + Sync {
 
     /// How many requests may wait for their answers at once. `None` if reading takes no requests.
     fn concurrent_requests(&self) -> Option<usize>;
+}
+
+/// [`Store::create_new`] for a store whose renames can refuse to replace a file.
+fn create_by_rename(store: &dyn Store, path: &Path, contents: &[u8]) -> Result<bool> {
+    let mut staged = store.stage(path, None, false)?;
+    staged.write_all(contents)?;
+    staged.finish()?;
+    match staged.commit() {
+        Err(_) if store.occupant(path)?.is_some() => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
 }
 
 /// Tells whether a walk goes into the folder at this path.
@@ -216,6 +237,30 @@ impl Place {
 
     pub fn commit(&self, staged: &mut dyn Staged) -> Result<()> {
         self.named(staged.commit())
+    }
+
+    /// Of several callers, only one gets `true`. It is no error if the file has just these `contents` already.
+    pub fn create_new(&self, contents: &[u8]) -> Result<bool> {
+        if self.named(self.store.create_new(&self.path, contents))? {
+            return Ok(true);
+        }
+        // The answer to a request that succeeded may be lost. Sending it again then finds the name taken.
+        let existing = self.entry()?;
+        Ok(existing.size() == contents.len() as u64
+            && self.named(existing.open()?.read(0..existing.size()))? == contents)
+    }
+
+    /// Whether [`Self::create_new`] can be relied on in this folder. Some stores ignore the condition.
+    pub fn keeps_names_exclusive(&self) -> Result<bool> {
+        let probe = self.with_path(temporary_name_in(&self.path));
+        let outcome = probe
+            .create_new(b"first")
+            .and_then(|_| probe.create_new(b"second"));
+        let removal = probe.remove();
+        match outcome {
+            Err(error) if error.kind() == ErrorKind::Unsupported => Ok(false),
+            outcome => Ok(!outcome.and_then(|has_replaced| removal.map(|()| has_replaced))?),
+        }
     }
 
     pub fn create_folder(&self, like: &Place) -> Result<()> {

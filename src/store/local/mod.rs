@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 
 use walkdir::WalkDir;
 
-use super::{Claim, Enters, Kind, Source, Staged, Status, Store};
+use super::{Claim, Enters, Kind, Source, Staged, Status, Store, create_by_rename};
 use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Debug)]
@@ -92,6 +92,10 @@ impl Store for Disk {
         overwrite: bool,
     ) -> Result<Box<dyn Staged>> {
         Ok(Box::new(output::StagedFile::new(target, like, overwrite)?))
+    }
+
+    fn create_new(&self, path: &Path, contents: &[u8]) -> Result<bool> {
+        create_by_rename(self, path, contents)
     }
 
     fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()> {

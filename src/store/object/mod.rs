@@ -15,11 +15,12 @@ use std::time::Duration;
 
 use futures::TryStreamExt;
 use object_store::path::Path as Key;
-use object_store::{ObjectMeta, ObjectStoreExt};
+use object_store::{ObjectMeta, ObjectStoreExt, PutMode, PutPayload};
 
 use super::url::key_of;
 use super::{
     Claim, Enters, Kind, Source, Staged, Status, Store, TEMPORARY_PREFIX, TEMPORARY_SUFFIX,
+    create_by_rename,
 };
 use crate::error::{Error, ErrorKind, Result};
 use requests::Client;
@@ -202,6 +203,28 @@ impl Store for Bucket {
             like,
             overwrite,
         )?))
+    }
+
+    fn create_new(&self, path: &Path, contents: &[u8]) -> Result<bool> {
+        if self.file_system.is_some() {
+            return create_by_rename(self, path, contents);
+        }
+        let key = key(path)?;
+        let contents = PutPayload::from(contents.to_vec());
+        let put = self.client.send(|store| async move {
+            match store.put_opts(&key, contents, PutMode::Create.into()).await {
+                Ok(_) => Ok(Some(true)),
+                Err(object_store::Error::AlreadyExists { .. }) => Ok(Some(false)),
+                Err(object_store::Error::NotImplemented { .. }) => Ok(None),
+                Err(error) => Err(error),
+            }
+        });
+        put.wait()?.ok_or_else(|| {
+            Error::new(
+                ErrorKind::Unsupported,
+                "the store has no conditional writes",
+            )
+        })
     }
 
     fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()> {

@@ -15,7 +15,7 @@ use super::requests::Pending;
 use super::source::OpenObject;
 use super::{Bucket, FOLDER_MODE, errors, key};
 use crate::error::Result;
-use crate::store::{Input, Staged, Status, Store, TEMPORARY_PREFIX, TEMPORARY_SUFFIX};
+use crate::store::{Input, Staged, Status, Store, temporary_name_in};
 
 const PRIVATE_FOLDER_MODE: u32 = 0o700;
 const PART_BYTES: usize = 8 << 20;
@@ -44,10 +44,7 @@ impl StagedObject {
         like: Option<&Path>,
         overwrite: bool,
     ) -> Result<Self> {
-        let hidden = target.with_file_name(format!(
-            "{TEMPORARY_PREFIX}{:032x}{TEMPORARY_SUFFIX}",
-            fastrand::u128(..)
-        ));
+        let hidden = temporary_name_in(target.parent().unwrap_or(target));
         let mut private_folder = None;
         let path = if let Some(file_system) = &bucket.file_system {
             // A rename costs nothing there. A new file is open to all, so it starts in a folder that is not.
