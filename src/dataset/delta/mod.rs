@@ -11,6 +11,7 @@ mod kernel;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::BooleanBufferBuilder;
@@ -21,6 +22,7 @@ use super::table::Table;
 use super::{DataFile, Dataset, OpenOptions, Scan, ScanOptions, StorageOptions};
 use crate::arrays::leaves;
 use crate::error::{Error, ErrorKind, Result};
+use crate::location::split_scheme;
 use crate::policy::ReadOptions;
 use crate::store::Place;
 pub(super) use columns::Columns;
@@ -44,6 +46,36 @@ pub(super) trait Log: Debug + Send + Sync {
 
     /// The positions of the rows that are deleted.
     fn deleted_rows(&self, vector: &DeletionVector) -> Result<Vec<u64>>;
+
+    /// Fails if the protocol does not let us replace files. With `changes_data`, readers get other rows afterwards.
+    fn check_rewritable(&self, changes_data: bool) -> Result<()>;
+
+    /// The statistics of a new file, as an Arrow IPC stream. `scan` gives its rows in some of the stored `columns`.
+    fn statistics(
+        &self,
+        columns: &Columns,
+        scan: &dyn Fn(&[usize]) -> Result<Scan>,
+    ) -> Result<Vec<u8>>;
+
+    /// Swaps all these files in one commit, on top of whatever has been committed since this version.
+    fn replace(&self, replacements: &[(LogEntry, NewFile)], changes_data: bool) -> Result<Commit>;
+}
+
+/// A file that is written, but not yet in the log.
+#[derive(Serialize, Deserialize)]
+pub(super) struct NewFile {
+    /// As in a [`LogEntry`].
+    pub path: String,
+    pub size: u64,
+    /// As [`Log::statistics`] gives them.
+    pub statistics: Vec<u8>,
+}
+
+/// How a commit has ended, if that is certain.
+pub(super) enum Commit {
+    Done,
+    /// The table is unchanged, for this reason.
+    Refused(Error),
 }
 
 /// What the log says about one live file.
@@ -99,6 +131,19 @@ impl DeltaTable {
 }
 
 impl DeltaFile {
+    /// A new name in the log's form, for a file that takes this one's place.
+    pub(super) fn new_path(&self) -> String {
+        let name = format!("part-{:032x}-rebased.parquet", fastrand::u128(..));
+        let path = &self.logged.path;
+        match path.rsplit_once('/') {
+            // A file with a URL may be another table's.
+            Some((folder, _)) if split_scheme(Path::new(path)).is_none() => {
+                format!("{folder}/{name}")
+            }
+            _ => name,
+        }
+    }
+
     /// A number that changes whenever the file's rows in the table do, though its bytes stay the same.
     pub(super) fn checksum_of_view(&self) -> u32 {
         let mut checksum = crc32fast::Hasher::new();

@@ -30,7 +30,7 @@ pub(super) fn with_engine<T>(
     })
 }
 
-fn explain(error: KernelError) -> Error {
+pub(super) fn explain(error: KernelError) -> Error {
     let (kind, trouble) = match error {
         KernelError::Backtraced { source, .. } => return explain(*source),
         KernelError::Unsupported(_) | KernelError::MaxCatalogVersion(_) => {

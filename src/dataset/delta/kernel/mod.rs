@@ -1,20 +1,24 @@
 //! Reads and writes the log of a Delta table, through `delta_kernel`.
 
+mod commit;
 mod engine;
 mod live_files;
 mod schema;
+mod statistics;
 mod store;
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use delta_kernel::actions::deletion_vector::{DeletionVectorDescriptor, DeletionVectorStorageType};
+use delta_kernel::expressions::ColumnName;
 use delta_kernel::table_features::TableFeature;
 use delta_kernel::{Snapshot, SnapshotRef};
 use url::Url;
 
 use super::files::place_of;
-use super::{DeletionVector, DeltaTable, Log, LogEntry};
-use crate::dataset::StorageOptions;
+use super::{Columns, Commit, DeletionVector, DeltaTable, Log, LogEntry, NewFile};
+use crate::dataset::{Scan, StorageOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::Place;
 use engine::{ROOT, with_engine};
@@ -37,6 +41,8 @@ struct KernelLog {
     place: Place,
     storage: StorageOptions,
     snapshot: SnapshotRef,
+    /// The leaves for which the table keeps statistics, by their physical names.
+    indexed_columns: OnceLock<Result<Vec<ColumnName>>>,
 }
 
 pub(super) fn open(
@@ -67,6 +73,7 @@ pub(super) fn open(
             place,
             storage: storage.clone(),
             snapshot,
+            indexed_columns: OnceLock::new(),
         }),
     })
 }
@@ -125,5 +132,31 @@ impl Log for KernelLog {
             )?
             .row_indexes(engine.storage_handler(), &Url::parse(ROOT)?)
         })
+    }
+
+    fn check_rewritable(&self, changes_data: bool) -> Result<()> {
+        commit::check_rewritable(&self.place, &self.snapshot, changes_data)
+    }
+
+    fn statistics(
+        &self,
+        columns: &Columns,
+        scan: &dyn Fn(&[usize]) -> Result<Scan>,
+    ) -> Result<Vec<u8>> {
+        let find_indexed = || {
+            with_engine(&self.place, |engine| {
+                Ok(commit::begin(&self.snapshot, engine, false)?.stats_columns())
+            })
+        };
+        let indexed = self
+            .indexed_columns
+            .get_or_init(find_indexed)
+            .as_ref()
+            .map_err(Error::clone)?;
+        statistics::collect(&self.snapshot, indexed, columns, scan)
+    }
+
+    fn replace(&self, replacements: &[(LogEntry, NewFile)], changes_data: bool) -> Result<Commit> {
+        commit::replace(&self.place, &self.snapshot, replacements, changes_data)
     }
 }

@@ -5,12 +5,13 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path as Key;
 use object_store::{
     CopyOptions, GetOptions, GetResult, GetResultPayload, ListResult, MultipartUpload, ObjectMeta,
-    ObjectStore, PutMultipartOptions, PutOptions, PutPayload, PutResult,
+    ObjectStore, PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult,
 };
 
 use crate::error::{Error, Result};
@@ -162,11 +163,29 @@ impl ObjectStore for TableStore {
 
     async fn put_opts(
         &self,
-        _: &Key,
-        _: PutPayload,
-        _: PutOptions,
+        key: &Key,
+        contents: PutPayload,
+        options: PutOptions,
     ) -> object_store::Result<PutResult> {
-        Err(not_needed("put_opts"))
+        if options.mode != PutMode::Create {
+            return Err(not_needed("put_opts over an existing file"));
+        }
+        let place = self.folder.join(key.as_ref());
+        if !self
+            .clone()
+            .run(move |_| place.create_new(&Bytes::from(contents)))
+            .await?
+        {
+            return Err(object_store::Error::AlreadyExists {
+                path: key.to_string(),
+                source: "another writer was faster".into(),
+            });
+        }
+        Ok(PutResult {
+            e_tag: None,
+            version: None,
+            extensions: Default::default(),
+        })
     }
 
     async fn put_multipart_opts(
