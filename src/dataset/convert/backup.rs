@@ -24,13 +24,13 @@ impl Backup {
         ))
     }
 
-    pub fn refuse_links_to(&self, files: &[DataFile]) -> Result<()> {
+    pub fn refuse_links_to(&self, files: Vec<DataFile>) -> Result<()> {
         let source = Listing {
-            files: files.to_vec(),
+            files,
             ..Listing::default()
         };
         self.0
-            .refuse_links_between(files, &source)
+            .refuse_links_between(&source.files, &source)
             .map_err(|error| in_other_words(error, &self.0.output))
     }
 

@@ -8,6 +8,7 @@ use parquet::file::metadata::PageIndexPolicy;
 use super::cautions::{self, SentinelWatch};
 use super::pipeline::{Written, request};
 use super::progress::FileProgress;
+use super::survey::contradiction;
 use super::{ConvertOptions, Outcome, stamp};
 use crate::dataset::source::InputFile;
 use crate::dataset::{DataFile, Dataset, Format, Warning, WarningKind};
@@ -92,7 +93,7 @@ impl<'a> Conversion<'a> {
         overwrite: bool,
         claim: &'b dyn Claim,
         progress: &mut FileProgress,
-    ) -> Result<(Output<'b>, Written)> {
+    ) -> Result<Checked<'b>> {
         let mut staged = target.stage(Some(&self.file.entry.place), overwrite)?;
         let written = self.write(Sink {
             file: staged.as_mut(),
@@ -106,7 +107,11 @@ impl<'a> Conversion<'a> {
         let mut stored = target.finish(output.staged.as_mut())?;
         stored.start_opening();
         self.check(&stored)?;
-        Ok((output, written))
+        Ok(Checked {
+            output,
+            stored,
+            written,
+        })
     }
 
     pub fn check(&self, output: &Entry) -> Result<()> {
@@ -138,8 +143,16 @@ impl<'a> Conversion<'a> {
     }
 
     /// Set if a value that has been converted contradicts the zone in the options.
-    pub fn doubt_about_zone(&self) -> Option<Warning> {
+    fn doubt_about_zone(&self) -> Option<Warning> {
         self.sentinels.warning(self.file.path(), &self.read_options)
+    }
+
+    /// For a conversion in place. Its survey has looked for a contradiction, but the file may have been replaced since.
+    pub fn check_zone_is_trusted(&self) -> Result<()> {
+        if self.doubt_about_zone().is_some() && !self.options.trusts_time_zone {
+            return Err(contradiction(self.file.path(), &[]));
+        }
+        Ok(())
     }
 
     pub fn outcome(&self, written: &Written, about_buckets: Option<Warning>) -> Outcome {
@@ -157,6 +170,14 @@ impl<'a> Conversion<'a> {
             warnings,
         }
     }
+}
+
+/// An output that has passed its checks.
+pub(super) struct Checked<'a> {
+    pub output: Output<'a>,
+    /// Where it can be read until it is committed.
+    pub stored: Entry,
+    pub written: Written,
 }
 
 /// A file that is written, but not yet committed.

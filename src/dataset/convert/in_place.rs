@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::backup::Backup;
-use super::conversion::Conversion;
+use super::conversion::{Checked, Conversion};
+use super::delta::{self, DeltaRepairs};
 use super::places::refusal;
 use super::progress::FileProgress;
 use super::round::{Course, FileResult, Round, Work};
 use super::run::Run;
-use super::survey::{Survey, contradiction};
+use super::survey::Survey;
 use super::{ConvertOptions, Outcome, cautions, stamp};
 use crate::dataset::listing::{below, is_part_of_table};
 use crate::dataset::{DataFile, Dataset};
@@ -24,6 +25,7 @@ pub(super) const SUMMARY_FILES: [&str; 2] = ["_metadata", "_common_metadata"];
 pub(super) struct InPlace {
     backup: Option<Backup>,
     survey: Survey,
+    delta_repairs: DeltaRepairs,
     _claim_on_backup: Option<Arc<dyn Claim>>,
 }
 
@@ -50,6 +52,7 @@ pub(super) fn plan(
         InPlace {
             backup,
             survey: Survey::default(),
+            delta_repairs: DeltaRepairs::default(),
             _claim_on_backup: None,
         },
     ))
@@ -58,25 +61,41 @@ pub(super) fn plan(
 impl Course for InPlace {
     fn file_is_done(
         &mut self,
-        _: &Round,
+        round: &Round,
         file: &DataFile,
         result: FileResult,
         run: &mut Run,
     ) -> Result<()> {
         match result {
-            FileResult::Done(outcome) => run.tell(file.path(), outcome),
-            FileResult::Affected(finding) => self.survey.add(file, finding),
+            FileResult::Affected(finding) => {
+                self.survey.add(file, finding);
+                Ok(())
+            }
+            FileResult::Done(outcome) => self
+                .delta_repairs
+                .file_is_done(round, file, outcome, None, run),
+            FileResult::Rewritten(outcome, new_file) => {
+                self.delta_repairs
+                    .file_is_done(round, file, outcome, Some(new_file), run)
+            }
         }
-        Ok(())
     }
 
     fn next_round(&mut self, round: &Round, run: &mut Run) -> Result<Option<Round>> {
         if !matches!(round.work, Work::Survey) {
             return Ok(None);
         }
-        let affected = self.survey.conclude(&round.dataset, run);
-        if let Some(backup) = self.backup.as_ref().filter(|_| !affected.files.is_empty()) {
-            backup.refuse_links_to(&affected.files)?;
+        let mut affected = self.survey.conclude(&round.dataset, run);
+        self.delta_repairs = DeltaRepairs::plan(&mut affected, &round.options, run);
+        // A Delta table keeps its originals itself.
+        let backed_up: Vec<DataFile> = affected
+            .files
+            .iter()
+            .filter(|file| file.delta.is_none())
+            .cloned()
+            .collect();
+        if let Some(backup) = self.backup.as_ref().filter(|_| !backed_up.is_empty()) {
+            backup.refuse_links_to(backed_up)?;
             if backup.0.is_folder && !round.options.dry_run {
                 backup.0.create_folders(Path::new(""))?;
                 self._claim_on_backup = Some(backup.0.output.claim(true)?);
@@ -115,47 +134,63 @@ impl Repair {
         round: &Round,
         file: &DataFile,
         progress: &mut FileProgress,
-    ) -> Result<Outcome> {
+    ) -> Result<FileResult> {
         let Round {
             dataset, options, ..
         } = round;
-        let root = dataset.root()?;
-        let place = &file.entry.place;
-        if round.may_have_run
-            && stamp::has_options(stamp::read(&place.entry()?)?.as_deref(), dataset, options)
-        {
-            return Ok(Outcome::AlreadyDone);
-        }
-        if is_behind_a_link(root, file)? {
-            return Err(refusal(
-                "this is a link or lies behind one, so the backup could not restore it",
-                "convert what the link leads to",
-                file.path(),
-            ));
+        if file.delta.is_none() {
+            if round.may_have_run
+                && stamp::has_options(
+                    stamp::read(&file.entry.place.entry()?)?.as_deref(),
+                    dataset,
+                    options,
+                )
+            {
+                return Ok(FileResult::Done(Outcome::AlreadyDone));
+            }
+            refuse_link(dataset.root()?, file)?;
         }
         let conversion = Conversion::new(dataset, file, options)?;
-        let Some(claim) = round.claim.as_deref() else {
-            return self.rehearse(&conversion);
-        };
-
-        let about_buckets = cautions::about_buckets(dataset, file, &options.write);
-        let (staged, written) = conversion.stage(place, true, claim, progress)?;
-        // The survey has looked for this, but the file may have been replaced since.
-        if conversion.doubt_about_zone().is_some() && !options.trusts_time_zone {
-            return Err(contradiction(file.path(), &[]));
+        match (round.claim.as_deref(), &file.delta) {
+            (None, _) => self.rehearse(&conversion).map(FileResult::Done),
+            (Some(claim), None) => self
+                .replace(&conversion, claim, progress)
+                .map(FileResult::Done),
+            (Some(claim), Some(in_table)) => {
+                delta::write_replacement(&conversion, in_table, claim, progress)
+            }
         }
+    }
+
+    fn replace(
+        &self,
+        conversion: &Conversion,
+        claim: &dyn Claim,
+        progress: &mut FileProgress,
+    ) -> Result<Outcome> {
+        let Conversion { dataset, file, .. } = *conversion;
+        let place = &file.entry.place;
+        let about_buckets = cautions::about_buckets(dataset, file, &conversion.options.write);
+        let Checked {
+            output, written, ..
+        } = conversion.stage(place, true, claim, progress)?;
+        conversion.check_zone_is_trusted()?;
         if let Some(backup) = &self.backup {
             conversion.check_input_is_unchanged()?;
             backup.save(file)?;
         }
-        self.remove_summaries_above(root, file)?;
+        self.remove_summaries_above(dataset.root()?, file)?;
         checksum_of(place).remove()?;
-        conversion.commit(staged, place)?;
+        conversion.commit(output, place)?;
         Ok(conversion.outcome(&written, about_buckets))
     }
 
     fn rehearse(&self, conversion: &Conversion) -> Result<Outcome> {
-        if let Some(backup) = &self.backup {
+        if let Some(backup) = self
+            .backup
+            .as_ref()
+            .filter(|_| conversion.file.delta.is_none())
+        {
             backup.holds(conversion.file)?;
         }
         let written = if self.doomed.contains(conversion.file.path()) {
@@ -209,6 +244,17 @@ impl Repair {
         }
         Ok(())
     }
+}
+
+fn refuse_link(root: &Entry, file: &DataFile) -> Result<()> {
+    if is_behind_a_link(root, file)? {
+        return Err(refusal(
+            "this is a link or lies behind one, so the backup could not restore it",
+            "convert what the link leads to",
+            file.path(),
+        ));
+    }
+    Ok(())
 }
 
 fn is_behind_a_link(root: &Entry, file: &DataFile) -> Result<bool> {

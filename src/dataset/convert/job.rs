@@ -1,6 +1,6 @@
 //! Converts one file into another place, unless that holds its finished output.
 
-use super::conversion::Conversion;
+use super::conversion::{Checked, Conversion};
 use super::markers::Markers;
 use super::places::{Places, refusal};
 use super::progress::FileProgress;
@@ -65,8 +65,10 @@ impl<'a> Job<'a> {
         self.markers.take_back_above(&file.relative)?;
         self.places.create_folders_for(file)?;
         let overwrite = self.options.overwrite || found == Found::FileThatMayGo;
-        let (staged, written) = conversion.stage(&target, overwrite, claim, progress)?;
-        conversion.commit(staged, &target)?;
+        let Checked {
+            output, written, ..
+        } = conversion.stage(&target, overwrite, claim, progress)?;
+        conversion.commit(output, &target)?;
         Ok(conversion.outcome(
             &written,
             cautions::about_buckets(self.dataset, file, &self.options.write),

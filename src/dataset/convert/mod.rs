@@ -6,6 +6,7 @@ mod chunk;
 mod conversion;
 mod copier;
 mod copy;
+mod delta;
 mod in_place;
 mod job;
 mod markers;
@@ -35,8 +36,8 @@ pub use outcome::{ConvertSummary, Outcome};
 pub use plan::ConvertPlan;
 pub use task::{ConvertTask, TaskReport};
 
-use super::Dataset;
 use super::source::about_file;
+use super::{Dataset, listing};
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::TimestampType;
 use crate::store::{Entry, Kind};
@@ -109,6 +110,8 @@ impl Dataset {
     /// place. With `None`, the original is lost. A second run changes nothing. A table is refused if a stored 0001-01-01
     /// contradicts the zone in the rebase options.
     ///
+    /// The files of a Delta table get new names, and one commit swaps them in. Its old version is their backup.
+    ///
     /// ```
     /// use parquet_rebase::WriteOptions;
     /// use parquet_rebase::dataset::{ConvertOptions, Dataset};
@@ -149,6 +152,16 @@ impl Dataset {
         self.check_options(options)?;
         let root = self.only_root()?;
         self.require_files()?;
+        if self.opening.table_version.is_some() {
+            return Err(refusal(
+                "only the latest version of a table can be repaired",
+                "leave `table_version` out",
+                root.path(),
+            ));
+        }
+        if root.kind() != Kind::Folder {
+            listing::refuse_file_of_a_log(&root.place)?;
+        }
         let mut options = options.clone().with_verify(true);
         options.is_in_place = true;
 

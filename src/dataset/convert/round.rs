@@ -9,6 +9,7 @@ use super::progress::{FileProgress, Progress};
 use super::run::Run;
 use super::survey::{self, Finding};
 use super::{ConvertOptions, Outcome};
+use crate::dataset::delta::NewFile;
 use crate::dataset::{DataFile, Dataset, envelope};
 use crate::error::{ErrorKind, Result};
 use crate::store::{Claim, Place};
@@ -39,10 +40,12 @@ pub(super) enum FileResult {
     Done(Outcome),
     /// A survey has found that the file has to be rewritten.
     Affected(Finding),
+    /// The file of a Delta table has been written anew. The outcome holds once that is committed.
+    Rewritten(Outcome, NewFile),
 }
 
 impl FileResult {
-    /// For a round that is no survey.
+    /// For the round of a mirror.
     pub fn into_outcome(self) -> Result<Outcome> {
         match self {
             Self::Done(outcome) => Ok(outcome),
@@ -127,7 +130,7 @@ impl Round {
                 .run(file, progress)
                 .map(FileResult::Done),
             Work::Survey => survey::judge(&self.dataset, file, &self.options),
-            Work::Rewrite(repair) => repair.rewrite(self, file, progress).map(FileResult::Done),
+            Work::Rewrite(repair) => repair.rewrite(self, file, progress),
         }
     }
 

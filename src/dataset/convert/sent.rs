@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::round::FileResult;
 use super::survey::Finding;
 use super::{ConvertOptions, Outcome};
+use crate::dataset::delta::NewFile;
 use crate::dataset::{Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -65,6 +66,48 @@ impl SentOptions {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum SentResult {
+    Done(SentOutcome),
+    Affected {
+        contradiction: Option<SentError>,
+        is_doomed: bool,
+    },
+    Rewritten(SentOutcome, NewFile),
+}
+
+impl SentResult {
+    pub fn new(result: FileResult) -> Self {
+        match result {
+            FileResult::Done(outcome) => Self::Done(SentOutcome::new(outcome)),
+            FileResult::Affected(Finding {
+                contradiction,
+                is_doomed,
+            }) => Self::Affected {
+                contradiction: contradiction.map(SentError::new),
+                is_doomed,
+            },
+            FileResult::Rewritten(outcome, new_file) => {
+                Self::Rewritten(SentOutcome::new(outcome), new_file)
+            }
+        }
+    }
+
+    pub fn open(self) -> FileResult {
+        match self {
+            Self::Done(outcome) => FileResult::Done(outcome.open()),
+            Self::Affected {
+                contradiction,
+                is_doomed,
+            } => FileResult::Affected(Finding {
+                contradiction: contradiction.map(SentError::open),
+                is_doomed,
+            }),
+            Self::Rewritten(outcome, new_file) => FileResult::Rewritten(outcome.open(), new_file),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum SentOutcome {
     Converted {
         rows: u64,
         bytes: u64,
@@ -76,69 +119,48 @@ pub(super) enum SentResult {
     Unaffected,
     Removed,
     Noticed(SentWarning),
-    Affected {
-        contradiction: Option<SentError>,
-        is_doomed: bool,
-    },
 }
 
-impl SentResult {
-    pub fn new(result: FileResult) -> Self {
-        match result {
-            FileResult::Done(Outcome::Converted {
+impl SentOutcome {
+    fn new(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Converted {
                 rows,
                 bytes,
                 moved_labels,
                 warnings,
-            }) => Self::Converted {
+            } => Self::Converted {
                 rows,
                 bytes,
                 moved_labels,
                 warnings: warnings.into_iter().map(SentWarning).collect(),
             },
-            FileResult::Done(Outcome::AlreadyDone) => Self::AlreadyDone,
-            FileResult::Done(Outcome::Failed(error)) => Self::Failed(SentError::new(error)),
-            FileResult::Done(Outcome::Unaffected) => Self::Unaffected,
-            FileResult::Done(Outcome::Removed) => Self::Removed,
-            FileResult::Done(Outcome::Noticed(warning)) => Self::Noticed(SentWarning(warning)),
-            FileResult::Affected(Finding {
-                contradiction,
-                is_doomed,
-            }) => Self::Affected {
-                contradiction: contradiction.map(SentError::new),
-                is_doomed,
-            },
+            Outcome::AlreadyDone => Self::AlreadyDone,
+            Outcome::Failed(error) => Self::Failed(SentError::new(error)),
+            Outcome::Unaffected => Self::Unaffected,
+            Outcome::Removed => Self::Removed,
+            Outcome::Noticed(warning) => Self::Noticed(SentWarning(warning)),
         }
     }
 
-    pub fn open(self) -> FileResult {
+    fn open(self) -> Outcome {
         match self {
             Self::Converted {
                 rows,
                 bytes,
                 moved_labels,
                 warnings,
-            } => {
-                let warnings = warnings.into_iter().map(|sent| sent.0).collect();
-                FileResult::Done(Outcome::Converted {
-                    rows,
-                    bytes,
-                    moved_labels,
-                    warnings,
-                })
-            }
-            Self::AlreadyDone => FileResult::Done(Outcome::AlreadyDone),
-            Self::Failed(error) => FileResult::Done(Outcome::Failed(error.open())),
-            Self::Unaffected => FileResult::Done(Outcome::Unaffected),
-            Self::Removed => FileResult::Done(Outcome::Removed),
-            Self::Noticed(warning) => FileResult::Done(Outcome::Noticed(warning.0)),
-            Self::Affected {
-                contradiction,
-                is_doomed,
-            } => FileResult::Affected(Finding {
-                contradiction: contradiction.map(SentError::open),
-                is_doomed,
-            }),
+            } => Outcome::Converted {
+                rows,
+                bytes,
+                moved_labels,
+                warnings: warnings.into_iter().map(|sent| sent.0).collect(),
+            },
+            Self::AlreadyDone => Outcome::AlreadyDone,
+            Self::Failed(error) => Outcome::Failed(error.open()),
+            Self::Unaffected => Outcome::Unaffected,
+            Self::Removed => Outcome::Removed,
+            Self::Noticed(warning) => Outcome::Noticed(warning.0),
         }
     }
 }

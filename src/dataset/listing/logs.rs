@@ -40,15 +40,27 @@ pub(in crate::dataset) fn refuse_enclosing_table(root: &Place) -> Result<()> {
         if name != "data" && !name.as_encoded_bytes().contains(&b'=') {
             break;
         }
-        match kind_of_table(&root.with_path(parent)) {
-            Ok(Some(kind)) => return Err(refusal(kind, parent).error),
-            // A user may well be let into one folder alone.
-            Err(error) if error.kind() != ErrorKind::Denied => return Err(error),
-            _ => {}
-        }
+        refuse_table(&root.with_path(parent))?;
         folder = parent;
     }
     Ok(())
+}
+
+/// A log holds the size and the bounds of each file, which a rewrite under the same name would make wrong.
+pub(in crate::dataset) fn refuse_file_of_a_log(file: &Place) -> Result<()> {
+    let real_path = file.real_path()?;
+    let folder = file.with_path(real_path.parent().unwrap_or(&real_path));
+    refuse_table(&folder)?;
+    refuse_enclosing_table(&folder)
+}
+
+fn refuse_table(folder: &Place) -> Result<()> {
+    match kind_of_table(folder) {
+        Ok(Some(kind)) => Err(refusal(kind, folder.path()).error),
+        // A user may well be let into one folder alone.
+        Err(error) if error.kind() != ErrorKind::Denied => Err(error),
+        _ => Ok(()),
+    }
 }
 
 fn kind_of_table(folder: &Place) -> Result<Option<&'static str>> {
@@ -70,7 +82,7 @@ fn is_iceberg_snapshot(entry: &Entry) -> bool {
 fn refusal(kind: &str, table: &Path) -> Refusal {
     let is_delta = kind == DELTA;
     let advice = if is_delta {
-        "read the table's own folder, and convert into a folder outside it"
+        "name the table's own folder as the input, and no part of it as an output"
     } else {
         "use an engine that reads the log, name single files, or leave the table out with `exclude`"
     };

@@ -15,7 +15,7 @@ use super::delta::DeltaTable;
 use super::{DataFile, OpenOptions, Warning, WarningKind, partition};
 use crate::error::{Error, Result};
 use crate::store::{Entry, Kind, Place};
-pub(super) use logs::refuse_enclosing_table;
+pub(super) use logs::{refuse_enclosing_table, refuse_file_of_a_log};
 use selection::Selection;
 pub(super) use walk::{Entries, below, is_data, is_part_of_table, table_of};
 
