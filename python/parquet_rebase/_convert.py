@@ -62,7 +62,7 @@ def convert(
         target: The file to write, or the folder to mirror `source` into.
         to: "corrected" is the calendar that every current reader gets right. "legacy" is for Spark 2.4.
         in_place: Rewrites only the affected files of `source`, each under its own name.
-        backup: With `in_place`, the folder that keeps the originals.
+        backup: With `in_place`, the folder that keeps the originals. A Delta table keeps its own.
         no_backup: With `in_place`, keeps no originals.
         trust_time_zone: With `in_place`, goes on even if a stored 0001-01-01 contradicts `time_zone`.
         timestamp_type: Stores every instant in this type.
@@ -89,8 +89,7 @@ def convert(
         raise OptionError("give either a target or in_place=True")
     if in_place:
         _refuse("does not go with in_place=True", overwrite=overwrite, sync=sync)
-        if no_backup == (backup is not None):
-            raise OptionError("in_place=True needs either backup= with a folder for the originals, or no_backup=True")
+        _refuse("does not go with no_backup=True", backup=no_backup and backup)
     else:
         _refuse("needs in_place=True", backup=backup, no_backup=no_backup, trust_time_zone=trust_time_zone)
 
@@ -116,6 +115,8 @@ def convert(
         trust_time_zone=trust_time_zone,
     )
     dataset = opening.open(source, has_many_tables=True)
+    if in_place and dataset.has_plain_files and backup is None and not no_backup:
+        raise OptionError("in_place=True needs either backup= with a folder for the originals, or no_backup=True")
     with Meter(progress) as meter, contextlib.closing(_native.Plan(dataset, converting, meter)) as plan:
         if client is not None:
             _run_on_workers(client, plan, dataset.file_count, opening.storage_options)

@@ -168,6 +168,15 @@ impl Dataset {
         self.0.files().iter().map(DataFile::size).sum()
     }
 
+    /// Whether a file lies outside a Delta table.
+    #[getter]
+    fn has_plain_files(&self) -> bool {
+        self.0
+            .files()
+            .iter()
+            .any(|file| file.table_version().is_none())
+    }
+
     fn warnings(&self) -> Vec<String> {
         self.0.warnings().iter().map(describe_warning).collect()
     }

@@ -45,9 +45,9 @@ pub struct Convert {
     #[arg(value_name = "OUT", required_unless_present = "in_place")]
     output: Option<PathBuf>,
     /// Rewrites only the affected files of IN, each under its own name
-    #[arg(long, conflicts_with_all = ["output", "overwrite", "sync"], requires = "originals")]
+    #[arg(long, conflicts_with_all = ["output", "overwrite", "sync"])]
     in_place: bool,
-    /// With --in-place: the folder that keeps the originals
+    /// With --in-place: the folder that keeps the originals. A Delta table keeps its own
     #[arg(
         long,
         value_name = "DIR",
@@ -122,6 +122,16 @@ impl Convert {
             .avro
             .apply_to(dataset)?
             .with_wall_clock(self.wall_clock);
+
+        let has_plain_files = dataset
+            .files()
+            .iter()
+            .any(|file| file.table_version().is_none());
+        if self.in_place && has_plain_files && self.backup.is_none() && !self.no_backup {
+            wrong_usage(
+                "--in-place needs either --backup with a folder for the originals, or --no-backup",
+            );
+        }
 
         let tables: HashMap<&Path, &Path> = dataset
             .files()

@@ -122,6 +122,6 @@ def test_an_interrupted_conversion_gives_up_its_lock_and_can_be_finished(tmp_pat
         ({"target": "out", "to": "julian"}, "to="),
     ],
 )
-def test_keywords_that_do_not_go_together_are_refused(keywords, words):
+def test_keywords_that_do_not_go_together_are_refused(keywords, words, tmp_path):
     with pytest.raises(pr.OptionError, match=words):
-        pr.convert("missing", **{"to": "corrected", **keywords})
+        pr.convert(legacy_folder(tmp_path, files=1), **{"to": "corrected", **keywords})

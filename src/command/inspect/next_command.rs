@@ -25,7 +25,7 @@ impl Flags<'_> {
     }
 
     /// Repairs one table where it is.
-    pub fn in_place(&self, table: &Path, summary: &Summary) -> String {
+    pub fn in_place(&self, table: &Path, is_delta: bool, summary: &Summary) -> String {
         // The patterns mean something else below another folder.
         let mut input = self.root();
         let mut backup = PathBuf::from("DIR");
@@ -39,9 +39,12 @@ impl Flags<'_> {
                     .unwrap_or(Path::new("")),
             );
         }
+        let mut originals = format!(" --backup {}", quoted(&backup));
+        if is_delta && !self.finding.has_patterns() {
+            originals.clear();
+        }
         format!(
-            "parquet-rebase convert {input} --in-place --backup {} --to corrected{}",
-            quoted(&backup),
+            "parquet-rebase convert {input} --in-place{originals} --to corrected{}",
             self.rest(summary)
         )
     }

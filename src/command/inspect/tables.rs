@@ -18,6 +18,7 @@ pub struct Tables(BTreeMap<PathBuf, Option<Table>>);
 #[derive(Default)]
 struct Table {
     summary: Summary,
+    delta_version: Option<u64>,
     affected_bytes: u64,
     affected_columns: BTreeSet<String>,
     zones: BTreeSet<String>,
@@ -39,6 +40,7 @@ impl Tables {
             .entry(file.table().to_owned())
             .or_default()
             .get_or_insert_default();
+        table.delta_version = file.table_version();
         table.summary.add(report);
         if let Ok(report) = report {
             table.add(report);
@@ -100,6 +102,9 @@ impl Table {
         }
 
         let mut findings = vec![counts];
+        if let Some(version) = self.delta_version {
+            findings.push(format!("Delta version {version}"));
+        }
         if !self.affected_columns.is_empty() {
             findings.push(format!("columns {}", listed(&self.affected_columns)));
         }
@@ -109,7 +114,7 @@ impl Table {
         let mixed = self
             .timestamp_types
             .iter()
-            .find(|(_, types)| types.len() > 1);
+            .find(|(_, types)| types.len() > 1 && self.delta_version.is_none());
         if let Some((column, types)) = mixed {
             findings.push(format!(
                 "mixed timestamp types in {column} ({}), on which pyarrow and Polars fail",
@@ -125,7 +130,10 @@ impl Table {
             } else {
                 ""
             };
-            findings.push(format!("next: {}{one_type}", flags.in_place(path, summary)));
+            findings.push(format!(
+                "next: {}{one_type}",
+                flags.in_place(path, self.delta_version.is_some(), summary)
+            ));
         }
         findings
     }
