@@ -15,6 +15,7 @@ use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder};
 use datafusion::error::Result;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::TableProviderFilterPushDown;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchReceiverStreamBuilder;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
@@ -23,10 +24,12 @@ use datafusion_datasource::{TableSchema, compute_all_files_statistics};
 
 use super::RebaseFormat;
 use super::dataset_files::{DatasetReaders, partitioned_files};
+use super::pushdown::predicate_of;
 use super::scan::plan_with_readers;
 use crate::arrays::leaves::{self, is_binary, is_text};
 use crate::dataset::table::Table;
 use crate::dataset::{Dataset, Scan, ScanOptions};
+use crate::prune::Predicate;
 use crate::resolve::names::leaf_types_in_table;
 
 /// Makes a table of `dataset`, to be registered in `context`. It reads every footer.
@@ -119,7 +122,7 @@ fn files_fit_by_exact_names(table: &Table) -> bool {
 struct DatasetTable {
     table: Arc<Table>,
     schema: SchemaRef,
-    /// If not, our own scan reads the table, without pruning.
+    /// If not, our own scan reads the table.
     suits_parquet_scan: bool,
 }
 
@@ -133,11 +136,24 @@ impl TableProvider for DatasetTable {
         TableType::Base
     }
 
+    fn supports_filters_pushdown(
+        &self,
+        filters: &[&Expr],
+    ) -> Result<Vec<TableProviderFilterPushDown>> {
+        // DataFusion's Parquet scan gets its filters later, from the physical plan.
+        let support = if self.suits_parquet_scan {
+            TableProviderFilterPushDown::Unsupported
+        } else {
+            TableProviderFilterPushDown::Inexact
+        };
+        Ok(vec![support; filters.len()])
+    }
+
     async fn scan(
         &self,
         state: &dyn Session,
         projection: Option<&[usize]>,
-        _: &[Expr],
+        filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let columns =
@@ -152,6 +168,7 @@ impl TableProvider for DatasetTable {
                 .iter()
                 .map(|column| self.table.order[*column])
                 .collect(),
+            predicate: predicate_of(filters),
             schema: schema.clone(),
         };
         Ok(Arc::new(StreamingTableExec::try_new(
@@ -220,6 +237,7 @@ impl DatasetTable {
 struct OwnScan {
     table: Arc<Table>,
     columns: Vec<usize>,
+    predicate: Option<Predicate>,
     schema: SchemaRef,
 }
 
@@ -230,8 +248,11 @@ impl PartitionStream for OwnScan {
 
     fn execute(&self, context: Arc<TaskContext>) -> SendableRecordBatchStream {
         const BATCHES_AHEAD: usize = 2;
-        let options = ScanOptions::new().with_batch_size(context.session_config().batch_size());
-        let scan = Scan::new(self.table.clone(), self.columns.clone(), options);
+        let mut options = ScanOptions::new().with_batch_size(context.session_config().batch_size());
+        if let Some(predicate) = &self.predicate {
+            options = options.with_predicate(predicate.clone());
+        }
+        let scan = Scan::narrowed(self.table.clone(), self.columns.clone(), options);
         let schema = self.schema.clone();
 
         let mut builder = RecordBatchReceiverStreamBuilder::new(schema.clone(), BATCHES_AHEAD);

@@ -27,6 +27,8 @@ mod expr;
 mod factory;
 mod footers;
 mod format;
+#[cfg(feature = "dataset")]
+mod pushdown;
 mod reader;
 mod scan;
 mod sink;

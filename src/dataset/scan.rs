@@ -226,6 +226,21 @@ impl Scan {
         })
     }
 
+    /// As [`Self::new`], without the files that partitions or a log rule out. The table keeps its columns.
+    #[cfg(feature = "datafusion")]
+    pub(crate) fn narrowed(
+        table: Arc<Table>,
+        columns: Vec<usize>,
+        options: ScanOptions,
+    ) -> Result<Self> {
+        let mut dataset = table.dataset.clone();
+        dataset.fixed_schema = Some(table.fixed_schema());
+        match dataset.without_ruled_out_files(&options)? {
+            Some(narrowed) => Self::new(Arc::new(Table::new(narrowed)?), columns, options),
+            None => Self::new(table, columns, options),
+        }
+    }
+
     /// What the predicate has ruled out in the Parquet files so far.
     pub fn prune_metrics(&self) -> PruneMetrics {
         self.prune_metrics

@@ -100,19 +100,11 @@ impl Dataset {
     /// # Errors
     /// As for [`Self::schema`].
     pub fn with_fixed_schema(self) -> Result<Self> {
-        let Table {
-            mut dataset,
-            schema,
-            order,
-            partitions,
-            ..
-        } = Table::new(self)?;
-        dataset.fixed_schema = Some(FixedSchema {
-            schema,
-            partition_columns: partitions.num_columns(),
-            order,
-        });
-        Ok(dataset)
+        let table = Table::new(self)?;
+        Ok(Self {
+            fixed_schema: Some(table.fixed_schema()),
+            ..table.dataset
+        })
     }
 
     /// How many rows fit into a batch of bounded size, judging by a few files that are spread over the dataset.
@@ -228,6 +220,14 @@ impl Table {
             partitions,
             parquet_schemas: (!has_avro).then_some(file_schemas),
         })
+    }
+
+    pub(super) fn fixed_schema(&self) -> FixedSchema {
+        FixedSchema {
+            schema: self.schema.clone(),
+            partition_columns: self.partitions.num_columns(),
+            order: self.order.clone(),
+        }
     }
 
     /// The columns that files store.
