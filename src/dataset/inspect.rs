@@ -62,7 +62,13 @@ impl DataFile {
                 InputFile::Parquet(parquet) => {
                     let mut fields = parquet.metadata.schema().fields().clone();
                     if let Some(delta) = &self.delta {
-                        fields = delta.table.columns.view_of(&fields).shown.fields().clone();
+                        fields = delta
+                            .table
+                            .columns
+                            .view_of(&fields, false)
+                            .shown
+                            .fields()
+                            .clone();
                     }
                     inspect_parquet(&parquet, &fields, options, threads)?
                 }

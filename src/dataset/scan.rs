@@ -113,13 +113,13 @@ impl Dataset {
         let condition = known_schema
             .as_ref()
             .and_then(|known| Condition::new(predicate, &known.schema).ok());
-        let trusts_instants = !self.wall_clock && !self.options.int96_timestamp_conversion;
+        let trusts_timestamps = !self.wall_clock && !self.options.int96_timestamp_conversion;
         let partitions = self.partitions()?;
         let mut is_kept = Vec::with_capacity(self.files.len());
         for (row, file) in self.files.iter().enumerate() {
             let needs_its_footer = known_schema.is_none() && !file.is_remote();
             let is_ruled_out_by_log = match (&file.delta, &condition) {
-                (Some(delta), Some(condition)) => !delta.may_pass(condition, trusts_instants),
+                (Some(delta), Some(condition)) => !delta.may_pass(condition, trusts_timestamps),
                 _ => false,
             };
             is_kept.push(

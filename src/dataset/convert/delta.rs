@@ -186,8 +186,9 @@ pub(super) fn write_replacement(
             logged,
         })),
     };
-    let scan =
-        |columns: &[usize]| Dataset::scan_of_delta_file(&new_file, ReadOptions::new(), columns);
+    let scan = |columns: &[usize]| {
+        Dataset::scan_of_delta_file(&new_file, ReadOptions::new(), false, columns)
+    };
     let statistics = delta.table.log.statistics(&delta.table.columns, &scan)?;
     conversion.commit(output, &target)?;
     Ok(FileResult::Rewritten(

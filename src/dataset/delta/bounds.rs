@@ -23,11 +23,11 @@ enum End {
 }
 
 impl DeltaFile {
-    /// Whether a row may pass `condition`. The bounds of instants count only if those are read as they were written.
+    /// Whether a row may pass `condition`. The bounds of timestamps count only if those are read as they were written.
     pub(in crate::dataset) fn may_pass(
         &self,
         condition: &Condition,
-        trusts_instants: bool,
+        trusts_timestamps: bool,
     ) -> bool {
         let Some(Ok(statistics)) = self
             .logged
@@ -50,8 +50,8 @@ impl DeltaFile {
                 &columns.stored,
                 &columns.physical,
             )?;
-            let is_instant = matches!(data_type, DataType::Timestamp(_, Some(_)));
-            literal_of(value, data_type, end).filter(|_| trusts_instants || !is_instant)
+            let is_timestamp = matches!(data_type, DataType::Timestamp(..));
+            literal_of(value, data_type, end).filter(|_| trusts_timestamps || !is_timestamp)
         };
         condition.may_hold_within(|names| (bound(names, End::Least), bound(names, End::Greatest)))
     }

@@ -9,6 +9,7 @@ use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef, Tim
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 
 use crate::arrays::leaves::{self, map_fields};
+use crate::arrays::wall_clock::unit_of_instants;
 use crate::dataset::table::FixedSchema;
 use crate::error::{Error, Result};
 use crate::resolve::conform::{Conformer, Matching};
@@ -36,43 +37,45 @@ impl Columns {
 
     pub fn schema(&self, wall_clock: bool) -> FixedSchema {
         let partitions = self.partitions.iter().map(|(field, _)| field);
-        let mut fields: Fields = self.stored.iter().chain(partitions).cloned().collect();
-        if wall_clock {
-            let mut types = leaves::of(&fields)
-                .into_iter()
-                .map(|leaf| match leaf.value_type() {
-                    DataType::Timestamp(unit, Some(_)) => Some(DataType::Timestamp(*unit, None)),
-                    _ => None,
-                });
-            fields = leaves::retyped(&fields, &mut types);
-        }
+        let fields: Fields = self.stored.iter().chain(partitions).cloned().collect();
         FixedSchema {
-            schema: Arc::new(Schema::new(fields)),
+            schema: schema_of(&fields, wall_clock),
             partition_columns: self.partitions.len(),
             order: self.order.clone(),
         }
     }
 
     /// The table without its partition columns.
-    pub fn stored_schema(&self) -> FixedSchema {
+    pub fn stored_schema(&self, wall_clock: bool) -> FixedSchema {
         FixedSchema {
-            schema: Arc::new(Schema::new(self.stored.clone())),
+            schema: schema_of(&self.stored, wall_clock),
             partition_columns: 0,
             order: (0..self.stored.len()).collect(),
         }
     }
 
-    /// How a file with these `fields` appears in the table.
-    pub fn view_of(&self, fields: &Fields) -> FileView {
+    /// How a file with these `fields` appears in the table. For `wall_clock`, every instant stays one, to be converted.
+    pub fn view_of(&self, fields: &Fields, wall_clock: bool) -> FileView {
+        let mut shown = shown_fields(fields, &self.stored, &self.physical);
+        if wall_clock {
+            let mut instants = leaves::of(fields)
+                .into_iter()
+                .map(|leaf| unit_of_instants(leaf.value_type()).map(|_| leaf.value_type().clone()));
+            shown = leaves::retyped(&shown, &mut instants);
+        }
         FileView {
             stored: fields.clone(),
-            shown: Arc::new(Schema::new(shown_fields(
-                fields,
-                &self.stored,
-                &self.physical,
-            ))),
+            shown: Arc::new(Schema::new(shown)),
         }
     }
+}
+
+fn schema_of(fields: &Fields, wall_clock: bool) -> SchemaRef {
+    let mut types = leaves::of(fields).into_iter().map(|leaf| {
+        let unit = unit_of_instants(leaf.value_type()).filter(|_| wall_clock)?;
+        Some(DataType::Timestamp(unit, None))
+    });
+    Arc::new(Schema::new(leaves::retyped(fields, &mut types)))
 }
 
 /// The columns of one file under the table's names. Both sides have the same shape.
@@ -106,7 +109,7 @@ impl FileView {
     ) -> Result<impl Fn(Result<RecordBatch>) -> Result<RecordBatch> + Clone + use<>> {
         let mut conformer =
             Conformer::new(Arc::new(self.shown.project(columns)?), Matching::Position);
-        conformer.widens_to_timestamps = true;
+        conformer.relabels_times = true;
         let view = self.clone();
         Ok(move |batch: Result<RecordBatch>| match batch {
             Ok(batch) if batch.schema_ref().fields() == conformer.wanted.fields() => Ok(batch),
@@ -171,8 +174,8 @@ fn shown_type(in_file: &DataType, logical: &DataType, physical: &DataType) -> Da
         (Struct(fields), Struct(logical), Struct(physical)) => {
             Struct(shown_fields(fields, logical, physical))
         }
-        // Old releases of delta-rs did not mark instants as such.
-        (Timestamp(unit, None), Timestamp(_, zone @ Some(_)), _) => Timestamp(*unit, zone.clone()),
+        // delta-rs declares INT96 to have no zone, and its old releases did not mark instants as such.
+        (Timestamp(unit, _), Timestamp(_, zone), _) => Timestamp(*unit, zone.clone()),
         // The column was widened after the file was written.
         (Date32, Timestamp(_, None), _) => Timestamp(TimeUnit::Microsecond, None),
         // The item of a list, and the key and the value of a map, go by position.

@@ -34,8 +34,8 @@ pub(crate) struct Conformer {
     pub keeps_everything: bool,
     /// Whether a timestamp may lose digits to a coarser unit.
     pub allows_truncation: bool,
-    /// Whether a date may become its midnight, and a timestamp without a zone may be taken for UTC.
-    pub widens_to_timestamps: bool,
+    /// Whether a date may become its midnight, and an instant and its wall clock in UTC count as one.
+    pub relabels_times: bool,
 }
 
 /// The columns of a batch, or the children of a struct.
@@ -53,7 +53,7 @@ impl Conformer {
             matching,
             keeps_everything: false,
             allows_truncation: false,
-            widens_to_timestamps: false,
+            relabels_times: false,
         }
     }
 
@@ -185,12 +185,11 @@ impl Conformer {
                 checked_cast(&list, to, path)
             }
             (Timestamp(_, zone), Timestamp(_, wanted_zone))
-                if zone.is_some() == wanted_zone.is_some()
-                    || (zone.is_none() && self.widens_to_timestamps) =>
+                if zone.is_some() == wanted_zone.is_some() || self.relabels_times =>
             {
                 values::rescale(array, wanted, self.allows_truncation, path)
             }
-            (Date32, Timestamp(_, None)) if self.widens_to_timestamps => {
+            (Date32, Timestamp(_, None)) if self.relabels_times => {
                 let seconds = checked_cast(array, &Timestamp(TimeUnit::Second, None), path)?;
                 values::rescale(&seconds, wanted, false, path)
             }
