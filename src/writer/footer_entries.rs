@@ -12,7 +12,9 @@ use super::ArrowWriterOptions;
 use super::layout::Layout;
 use crate::arrays::leaves;
 use crate::policy::created_by::{self, PARQUET_MR};
-use crate::policy::marks::{self, HIVE_PROLEPTIC, SPARK_SCHEMA, is_calendar_key, is_schema_key};
+use crate::policy::marks::{
+    self, HIVE_PROLEPTIC, SOURCE, SPARK_SCHEMA, is_calendar_key, is_schema_key,
+};
 
 impl Layout {
     pub(super) fn set_footer(&mut self, schema: &Schema, options: &ArrowWriterOptions) {
@@ -22,6 +24,9 @@ impl Layout {
         }
         for (key, value) in marks::for_output(&options.rebase, HIVE_PROLEPTIC) {
             entries.push(KeyValue::new(key.to_owned(), value));
+        }
+        if let Some(stamp) = &options.origin.stamp {
+            entries.push(KeyValue::new(SOURCE.to_owned(), stamp.clone()));
         }
 
         let mut builder = self.properties.clone().into_builder();

@@ -173,6 +173,7 @@ impl Conversion<'_> {
         let mut options = ArrowWriterOptions::new()
             .with_properties(properties.build())
             .with_rebase_options(self.options.write.clone());
+        options.origin.stamp = Some(self.stamp.clone());
         options.origin.schema_with_text = rows.schema_with_text.clone();
         Ok(ArrowWriter::try_new_with_options(
             sink,
