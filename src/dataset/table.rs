@@ -112,11 +112,12 @@ impl Dataset {
     pub(crate) fn sample_rows_per_batch(&self) -> Result<usize> {
         const MOST_FILES: usize = 16;
         let mut fewest = usize::MAX;
-        for file in self
+        let sample = self
             .files
             .iter()
-            .step_by(self.files.len().div_ceil(MOST_FILES).max(1))
-        {
+            .step_by(self.files.len().div_ceil(MOST_FILES).max(1));
+        // A log may rule a file out, so it is not opened. Our own scan reads those, and bounds its batches itself.
+        for file in sample.filter(|file| file.delta.is_none()) {
             let rows = about_file(file.path(), || {
                 match InputFile::open(file.entry.open()?, Default::default(), Default::default())? {
                     InputFile::Parquet(parquet) => parquet.sample_rows_per_batch(),

@@ -50,12 +50,12 @@ pub(super) trait Log: Debug + Send + Sync {
     /// Fails if the protocol does not let us replace files. With `changes_data`, readers get other rows afterwards.
     fn check_rewritable(&self, changes_data: bool) -> Result<()>;
 
-    /// The statistics of a new file, as an Arrow IPC stream. `scan` gives its rows in some of the stored `columns`.
+    /// The statistics of a new file, as JSON. `scan` gives its rows in some of the stored `columns`.
     fn statistics(
         &self,
         columns: &Columns,
         scan: &dyn Fn(&[usize]) -> Result<Scan>,
-    ) -> Result<Vec<u8>>;
+    ) -> Result<String>;
 
     /// Swaps all these files in one commit, on top of whatever has been committed since this version.
     fn replace(&self, replacements: &[(LogEntry, NewFile)], changes_data: bool) -> Result<Commit>;
@@ -68,7 +68,7 @@ pub(super) struct NewFile {
     pub path: String,
     pub size: u64,
     /// As [`Log::statistics`] gives them.
-    pub statistics: Vec<u8>,
+    pub statistics: String,
 }
 
 /// How a commit has ended, if that is certain.
@@ -83,6 +83,7 @@ pub(super) enum Commit {
 pub(super) struct LogEntry {
     /// A URL, or a path below the table. It is percent-encoded.
     pub path: String,
+    pub size: i64,
     /// By the physical name of each column.
     pub partition_values: BTreeMap<String, Option<String>>,
     pub deletion_vector: Option<DeletionVector>,
@@ -93,9 +94,11 @@ pub(super) struct LogEntry {
 
 /// Where the positions of a file's deleted rows are kept. The fields are those of the protocol.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct DeletionVector {
     pub storage_type: String,
     pub path_or_inline_dv: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<i32>,
     pub size_in_bytes: i32,
     pub cardinality: i64,

@@ -1,42 +1,35 @@
 //! Takes the live files out of the batches in which the kernel replays a log.
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StructArray};
+use arrow::array::{Array, ArrayRef, AsArray, StructArray};
 use arrow::datatypes::{Int32Type, Int64Type};
 use delta_kernel::engine::arrow_data::ArrowEngineData;
 use delta_kernel::{Engine, KernelError, KernelResult, SnapshotRef};
 
 use crate::dataset::delta::{DeletionVector, LogEntry};
 
-/// Gives `take` each batch, with an entry for each of its rows that is a live file.
-pub(super) fn visit(
-    snapshot: &SnapshotRef,
-    engine: &dyn Engine,
-    mut take: impl FnMut(RecordBatch, Vec<Option<LogEntry>>) -> KernelResult<()>,
-) -> KernelResult<()> {
+pub(super) fn of(snapshot: &SnapshotRef, engine: &dyn Engine) -> KernelResult<Vec<LogEntry>> {
     // The transforms would parse partition values, and take a timestamp without a zone for UTC.
     let scan = snapshot
         .clone()
         .scan_builder()
         .without_row_transforms()
         .build()?;
+    let mut entries = Vec::new();
     for metadata in scan.scan_metadata(engine)? {
         let (data, is_selected) = metadata?.scan_files.into_parts();
-        let batch = ArrowEngineData::try_from_engine_data(data)?
-            .record_batch()
-            .clone();
-        let files = StructArray::from(batch.clone());
-        let mut entries = Vec::with_capacity(batch.num_rows());
-        for row in 0..batch.num_rows() {
+        let files = StructArray::from(
+            ArrowEngineData::try_from_engine_data(data)?
+                .record_batch()
+                .clone(),
+        );
+        for row in 0..files.len() {
             // The rows beyond the end of a selection are selected.
-            if is_selected.get(row) == Some(&false) || child(&files, "path")?.is_null(row) {
-                entries.push(None);
-            } else {
-                entries.push(Some(entry_at(&files, row)?));
+            if is_selected.get(row) != Some(&false) && child(&files, "path")?.is_valid(row) {
+                entries.push(entry_at(&files, row)?);
             }
         }
-        take(batch, entries)?;
     }
-    Ok(())
+    Ok(entries)
 }
 
 fn entry_at(files: &StructArray, row: usize) -> KernelResult<LogEntry> {
@@ -46,6 +39,7 @@ fn entry_at(files: &StructArray, row: usize) -> KernelResult<LogEntry> {
         .filter_map(|pair| Some((text(pairs.column(0), pair)?, text(pairs.column(1), pair))));
     Ok(LogEntry {
         path: text(child(files, "path")?, row).unwrap_or_default(),
+        size: child(files, "size")?.as_primitive::<Int64Type>().value(row),
         partition_values: names_and_values.collect(),
         deletion_vector: vector_at(child(files, "deletionVector")?.as_struct(), row)?,
         statistics: text(child(files, "stats")?, row),

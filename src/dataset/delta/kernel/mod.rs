@@ -1,7 +1,8 @@
-//! Reads and writes the log of a Delta table, through `delta_kernel`.
+//! Reads the log of a Delta table through `delta_kernel`, and adds commits to it.
 
 mod commit;
 mod engine;
+mod features;
 mod live_files;
 mod schema;
 mod statistics;
@@ -12,7 +13,6 @@ use std::sync::OnceLock;
 
 use delta_kernel::actions::deletion_vector::{DeletionVectorDescriptor, DeletionVectorStorageType};
 use delta_kernel::expressions::ColumnName;
-use delta_kernel::table_features::TableFeature;
 use delta_kernel::{Snapshot, SnapshotRef};
 use url::Url;
 
@@ -23,25 +23,11 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::store::Place;
 use engine::{ROOT, with_engine};
 
-/// The features that a reader has to know, and that we do. The kernel knows more, whose files we would misread.
-const READ_FEATURES: &[TableFeature] = &[
-    TableFeature::ColumnMapping,
-    TableFeature::DeletionVectors,
-    TableFeature::TimestampWithoutTimezone,
-    TableFeature::TypeWidening,
-    TableFeature::TypeWideningPreview,
-    TableFeature::V2Checkpoint,
-    TableFeature::VacuumProtocolCheck,
-    TableFeature::VariantType,
-    TableFeature::VariantTypePreview,
-];
-
 #[derive(Debug)]
 struct KernelLog {
     place: Place,
     storage: StorageOptions,
     snapshot: SnapshotRef,
-    /// The leaves for which the table keeps statistics, by their physical names.
     indexed_columns: OnceLock<Result<Vec<ColumnName>>>,
 }
 
@@ -51,19 +37,7 @@ pub(super) fn open(
     storage: &StorageOptions,
 ) -> Result<DeltaTable> {
     let snapshot = snapshot_of(&place, version)?;
-    let features = snapshot.table_configuration().protocol().reader_features();
-    if let Some(feature) = features
-        .into_iter()
-        .flatten()
-        .find(|feature| !READ_FEATURES.contains(feature))
-    {
-        let message = format!(
-            "this is a Delta table with the feature {:?}, which is not supported",
-            feature.to_string()
-        );
-        return Err(Error::new(ErrorKind::Unsupported, message)
-            .with_advice("use an engine that supports it, or leave the table out with `exclude`"));
-    }
+    features::check_readable(&snapshot)?;
     Ok(DeltaTable {
         place: place.clone(),
         storage: storage.clone(),
@@ -102,14 +76,7 @@ fn snapshot_of(table: &Place, version: Option<u64>) -> Result<SnapshotRef> {
 
 impl Log for KernelLog {
     fn live_files(&self) -> Result<Vec<LogEntry>> {
-        with_engine(&self.place, |engine| {
-            let mut entries = Vec::new();
-            live_files::visit(&self.snapshot, engine, |_, of_batch| {
-                entries.extend(of_batch.into_iter().flatten());
-                Ok(())
-            })?;
-            Ok(entries)
-        })
+        with_engine(&self.place, |engine| live_files::of(&self.snapshot, engine))
     }
 
     fn deleted_rows(&self, vector: &DeletionVector) -> Result<Vec<u64>> {
@@ -135,17 +102,17 @@ impl Log for KernelLog {
     }
 
     fn check_rewritable(&self, changes_data: bool) -> Result<()> {
-        commit::check_rewritable(&self.place, &self.snapshot, changes_data)
+        features::check_rewritable(&self.snapshot, changes_data)
     }
 
     fn statistics(
         &self,
         columns: &Columns,
         scan: &dyn Fn(&[usize]) -> Result<Scan>,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<String> {
         let find_indexed = || {
             with_engine(&self.place, |engine| {
-                Ok(commit::begin(&self.snapshot, engine, false)?.stats_columns())
+                statistics::indexed_columns(&self.snapshot, engine)
             })
         };
         let indexed = self
@@ -157,6 +124,12 @@ impl Log for KernelLog {
     }
 
     fn replace(&self, replacements: &[(LogEntry, NewFile)], changes_data: bool) -> Result<Commit> {
-        commit::replace(&self.place, &self.snapshot, replacements, changes_data)
+        let swap = commit::Swap {
+            table: &self.place,
+            read: &self.snapshot,
+            replacements,
+            changes_data,
+        };
+        swap.commit()
     }
 }

@@ -8,21 +8,46 @@ use arrow::array::{
     new_null_array,
 };
 use arrow::datatypes::{DataType, Date32Type, Schema, TimestampMicrosecondType};
-use arrow::ipc::reader::StreamReader;
-use arrow::ipc::writer::StreamWriter;
-use delta_kernel::Snapshot;
+use arrow::json::writer::{LineDelimited, WriterBuilder};
 use delta_kernel::expressions::ColumnName;
+use delta_kernel::scan::StatsOptions;
+use delta_kernel::{Engine, KernelResult, Snapshot, SnapshotRef};
 use delta_kernel_default_engine::stats::{FileStatsAccumulator, collect_stats};
 
 use super::engine::explain;
 use crate::dataset::Scan;
 use crate::dataset::delta::Columns;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::resolve::conform::{Conformer, Matching};
 
 /// 0001-01-01 to 9999-12-31. Not every reader can parse a bound beyond them, as 9999-12-31 in America is in UTC.
 const LOGGED_DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
 const MICROS_PER_DAY: i64 = 86_400_000_000;
+
+/// The leaves for which the table keeps statistics, by their physical names.
+pub(super) fn indexed_columns(
+    snapshot: &SnapshotRef,
+    engine: &dyn Engine,
+) -> KernelResult<Vec<ColumnName>> {
+    let mut indexed = snapshot
+        .get_physical_clustering_columns(engine)?
+        .unwrap_or_default();
+    let scan = snapshot
+        .clone()
+        .scan_builder()
+        .with_stats(StatsOptions::all_struct());
+    if let Some(schemas) = scan.stats_output_schemas()? {
+        // Every indexed leaf has a count of nulls, though not every one has bounds.
+        for leaf in schemas.physical.leaves(None).as_ref().0 {
+            if let Some((section, path)) = leaf.path().split_first()
+                && section == "nullCount"
+            {
+                indexed.push(ColumnName::new(path));
+            }
+        }
+    }
+    Ok(indexed)
+}
 
 /// As [`Log::statistics`](crate::dataset::delta::Log::statistics).
 pub(super) fn collect(
@@ -30,7 +55,7 @@ pub(super) fn collect(
     indexed: &[ColumnName],
     columns: &Columns,
     scan: &dyn Fn(&[usize]) -> Result<Scan>,
-) -> Result<Vec<u8>> {
+) -> Result<String> {
     let is_indexed = |position: &usize| {
         indexed
             .iter()
@@ -47,18 +72,12 @@ pub(super) fn collect(
         outcome => outcome?,
     };
 
-    let statistics = as_logged(statistics)?;
-    let mut stream = StreamWriter::try_new(Vec::new(), statistics.schema_ref())?;
-    stream.write(&statistics)?;
-    Ok(stream.into_inner()?)
-}
-
-/// The one row that [`collect`] has encoded.
-pub(super) fn decode(stream: &[u8]) -> Result<StructArray> {
-    let batch = StreamReader::try_new(stream, None)?.next().transpose()?;
-    Ok(batch
-        .ok_or_else(|| Error::new(ErrorKind::Internal, "a new file has no statistics"))?
-        .into())
+    let mut json = WriterBuilder::new()
+        .with_timestamp_format("%Y-%m-%dT%H:%M:%S%.3f".to_owned())
+        .with_timestamp_tz_format("%Y-%m-%dT%H:%M:%S%.3fZ".to_owned())
+        .build::<_, LineDelimited>(Vec::new());
+    json.write(&as_logged(statistics)?)?;
+    Ok(String::from_utf8_lossy(json.into_inner().trim_ascii_end()).into_owned())
 }
 
 fn accumulate(

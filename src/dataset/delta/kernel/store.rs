@@ -1,17 +1,16 @@
-//! Shows a table's folder to the kernel as an object store, so that its requests go the same way as all of ours.
+//! Shows a table's folder to the kernel as an object store to read, so that its requests go the same way as all of ours.
 
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path as Key;
 use object_store::{
     CopyOptions, GetOptions, GetResult, GetResultPayload, ListResult, MultipartUpload, ObjectMeta,
-    ObjectStore, PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult,
+    ObjectStore, PutMultipartOptions, PutOptions, PutPayload, PutResult,
 };
 
 use crate::error::{Error, Result};
@@ -163,29 +162,11 @@ impl ObjectStore for TableStore {
 
     async fn put_opts(
         &self,
-        key: &Key,
-        contents: PutPayload,
-        options: PutOptions,
+        _: &Key,
+        _: PutPayload,
+        _: PutOptions,
     ) -> object_store::Result<PutResult> {
-        if options.mode != PutMode::Create {
-            return Err(not_needed("put_opts over an existing file"));
-        }
-        let place = self.folder.join(key.as_ref());
-        if !self
-            .clone()
-            .run(move |_| place.create_new(&Bytes::from(contents)))
-            .await?
-        {
-            return Err(object_store::Error::AlreadyExists {
-                path: key.to_string(),
-                source: "another writer was faster".into(),
-            });
-        }
-        Ok(PutResult {
-            e_tag: None,
-            version: None,
-            extensions: Default::default(),
-        })
+        Err(not_needed("put_opts"))
     }
 
     async fn put_multipart_opts(
