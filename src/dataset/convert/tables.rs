@@ -155,6 +155,7 @@ impl Tables {
         let Some(table) = self.all.remove(path).filter(|table| !table.is_spoiled) else {
             return Ok(());
         };
+        job.options.check_not_cancelled()?;
         let source = job.places.input.join(path);
         match job.complete(path, &table, run) {
             Ok(None) => return Ok(()),
