@@ -13,7 +13,7 @@ use crate::command::message::{self, counted};
 use crate::command::progress;
 use crate::command::{DONE, FAILED, Status, wrong_usage};
 use crate::dataset::{Codec, ConvertOptions, ConvertSummary, Dataset, Outcome};
-use crate::{TimeZone, TimestampType, WriteOptions};
+use crate::{Error, ErrorKind, TimeZone, TimestampType, WriteOptions};
 
 const CODECS: &[&str] = &[
     "none",
@@ -115,23 +115,11 @@ impl Convert {
         let options = self
             .options()
             .with_progress(move |done, total| progress::show(&shown, done, total));
-        let dataset = self
-            .finding
-            .open_tables(std::slice::from_ref(&self.input), self.reading.options())?;
+        let dataset = self.open()?;
         let dataset = self
             .avro
             .apply_to(dataset)?
             .with_wall_clock(self.wall_clock);
-
-        let has_plain_files = dataset
-            .files()
-            .iter()
-            .any(|file| file.table_version().is_none());
-        if self.in_place && has_plain_files && self.backup.is_none() && !self.no_backup {
-            wrong_usage(
-                "--in-place needs either --backup with a folder for the originals, or --no-backup",
-            );
-        }
 
         let tables: HashMap<&Path, &Path> = dataset
             .files()
@@ -169,6 +157,28 @@ impl Convert {
         let summary = summary?;
         self.report(&dataset, summary);
         Ok(if summary.failed == 0 { DONE } else { FAILED })
+    }
+
+    /// Only Delta tables are converted in place without a word on the originals, and only the input shows if it is one.
+    fn open(&self) -> Result<Dataset> {
+        let opened = self
+            .finding
+            .open_tables(std::slice::from_ref(&self.input), self.reading.options());
+        let is_no_delta_table = match &opened {
+            Ok(dataset) => dataset
+                .files()
+                .iter()
+                .any(|file| file.table_version().is_none()),
+            Err(error) => error
+                .downcast_ref::<Error>()
+                .is_some_and(|error| matches!(error.kind(), ErrorKind::Io | ErrorKind::NotFound)),
+        };
+        if self.in_place && is_no_delta_table && self.backup.is_none() && !self.no_backup {
+            wrong_usage(
+                "--in-place needs either --backup with a folder for the originals, or --no-backup",
+            );
+        }
+        opened
     }
 
     fn options(&self) -> ConvertOptions {

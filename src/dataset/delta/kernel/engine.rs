@@ -36,7 +36,10 @@ pub(super) fn explain(error: KernelError) -> Error {
         KernelError::Unsupported(_) | KernelError::MaxCatalogVersion(_) => {
             (ErrorKind::Unsupported, "that is not supported")
         }
-        _ => (ErrorKind::InvalidFile, "whose log cannot be used"),
+        _ => (
+            ErrorKind::InvalidFile,
+            "whose log cannot tell which files are live",
+        ),
     };
     let reason = error.to_string().replace(ROOT, "");
     let error = Error::new(kind, format!("this is a Delta table {trouble} ({reason})"));
