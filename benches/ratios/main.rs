@@ -2,6 +2,8 @@
 
 #[cfg(feature = "dataset")]
 mod convert;
+#[cfg(feature = "delta")]
+mod delta;
 mod filter;
 mod kernel;
 mod read;
@@ -39,6 +41,8 @@ fn main() {
         ("one-file", convert::one_large_file),
         #[cfg(feature = "dataset")]
         ("in-place", convert::in_place),
+        #[cfg(feature = "delta")]
+        ("delta", delta::run),
     ];
     for (name, run) in groups {
         if is_chosen(name) {
