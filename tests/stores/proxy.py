@@ -8,7 +8,10 @@ SLOW_DOWN = b"<Error><Code>SlowDown</Code></Error>"
 
 
 class Proxy(ThreadingHTTPServer):
-    """`fault` gets the number, the method and the path of each request, and returns "503", "cut" or nothing."""
+    """`fault` gets the number, the method and the path of each request, and returns nothing or one of these.
+
+    "503" refuses the request. "cut" sends half of the answer. "lose" passes the request on, but answers 503.
+    """
 
     request_queue_size = 256
 
@@ -47,6 +50,9 @@ class Handler(BaseHTTPRequestHandler):
         answer = store.getresponse()
         contents = answer.read()
         store.close()
+        if fault == "lose":
+            self.answer(503, [("Content-Length", len(SLOW_DOWN))], SLOW_DOWN)
+            return
         headers = [(name, value) for name, value in answer.getheaders() if name != "Transfer-Encoding"]
         if answer.chunked:
             headers.append(("Content-Length", len(contents)))

@@ -7,20 +7,12 @@ import parquet_rebase as pr
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from distributed import Client, LocalCluster, get_task_stream
+from distributed import get_task_stream
 from files import assert_is_corrected, legacy_file
 from samples import SPARK_2_4, YEAR_1, ZONE, first_days, legacy_folder, write_as_spark_2_4
 
 FILES = 48
 ORIGINAL = legacy_file(20_000)
-
-
-@pytest.fixture(scope="module")
-def client():
-    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as cluster:
-        with Client(cluster, set_as_default=False) as client:
-            yield client
 
 
 def put_table(s3, table):
