@@ -66,8 +66,7 @@ impl FileScan<'_> {
             InputFile::Parquet(file) => file.metadata.schema().clone(),
             InputFile::Avro(input) => self.avro_reader().build(input.reader_at(0))?.schema(),
         };
-        let view = delta_columns
-            .map(|columns| columns.view_of(decoded.fields(), self.table.dataset.wall_clock));
+        let view = delta_columns.map(|columns| columns.view_of(decoded.fields()));
         let shown = view.as_ref().map_or(&decoded, |view| &view.shown).clone();
         let wall_clocks = self.table.dataset.wall_clock_step(&file, &shown)?;
         let schema = match &wall_clocks {

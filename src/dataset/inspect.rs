@@ -62,13 +62,7 @@ impl DataFile {
                 InputFile::Parquet(parquet) => {
                     let mut fields = parquet.metadata.schema().fields().clone();
                     if let Some(delta) = &self.delta {
-                        fields = delta
-                            .table
-                            .columns
-                            .view_of(&fields, false)
-                            .shown
-                            .fields()
-                            .clone();
+                        fields = delta.table.columns.view_of(&fields).shown.fields().clone();
                     }
                     inspect_parquet(&parquet, &fields, options, threads)?
                 }

@@ -46,6 +46,15 @@ impl LabelClock {
         }
     }
 
+    #[cfg(feature = "dataset")]
+    pub fn utc() -> Self {
+        Self {
+            zone: Some(TimeZone::UTC),
+            follows_sparks_table: false,
+            is_guess: false,
+        }
+    }
+
     /// The zone, if the file's instants were rebased in it.
     #[cfg(feature = "dataset")]
     pub fn rebased_in(&self) -> Option<&TimeZone> {

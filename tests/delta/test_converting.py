@@ -74,10 +74,13 @@ def test_an_instant_in_the_year_10000_has_no_bound_and_is_found(tmp_path):
     convert(folder, *REPAIR)
     statistics = json.loads(actions(folder, 1, "add")[0]["stats"])
     assert statistics["maxValues"].get("ts_to") is None
-    late = datetime(9999, 1, 1)
     table = DeltaTable(folder)
-    expected = pc.sum(pc.greater(table.to_pyarrow_table()["ts_to"], late)).as_py()
-    assert table.to_pyarrow_table(filters=[("ts_to", ">", late)]).num_rows == expected > 0
+    times = table.to_pyarrow_table(engine="datafusion")["ts_to"]
+    for engine in ["pyarrow", "datafusion"]:
+        for operator, is_kept in [(">", pc.greater), ("<", pc.less)]:
+            filters = [("ts_to", operator, datetime(2200, 1, 1))]
+            expected = pc.sum(is_kept(times, datetime(2200, 1, 1))).as_py()
+            assert table.to_pyarrow_table(filters=filters, engine=engine).num_rows == expected > 0
 
 
 @pytest.mark.parametrize("kind", ["i", "u"])

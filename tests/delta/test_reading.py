@@ -29,8 +29,9 @@ def test_the_live_rows_have_sparks_dates(tmp_path, name):
     assert -719_164 in tables.query(folder, "SELECT day FROM t")["day"].cast(pa.int32()).to_pylist()
     assert rows_of(ours.cat(folder, *ZONE)) == HISTORY
     assert rows_of(sql(folder, "SELECT * FROM t")) == HISTORY
-    entered = ours.cat(folder, *ZONE, "--wall-clock", "--where", "at = '0001-01-01 00:00:00'")
-    assert entered["id"].to_pylist() == [1, 1, 1]
+    # deltalake declares INT96 to have no zone, so there its wall clock is that of UTC.
+    label = "0001-01-01 00:00:00" if name == MICROS else "0001-01-01 07:52:58"
+    assert ours.cat(folder, *ZONE, "--wall-clock", "--where", f"at = '{label}'")["id"].to_pylist() == [1, 1, 1]
 
 
 def test_a_checkpoint_stands_for_the_commits_before_it(tmp_path):

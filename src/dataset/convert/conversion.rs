@@ -9,11 +9,11 @@ use super::cautions::{self, SentinelWatch};
 use super::pipeline::{Written, request};
 use super::progress::FileProgress;
 use super::survey::contradiction;
-use super::{ConvertOptions, Outcome, stamp};
+use super::{ConvertOptions, Outcome, delta, stamp};
 use crate::dataset::source::InputFile;
 use crate::dataset::{DataFile, Dataset, Format, Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
-use crate::policy::{ReadOptions, TimestampType};
+use crate::policy::ReadOptions;
 use crate::reader::decoding::TextHandling;
 use crate::store::{Claim, Entry, Place, Staged};
 
@@ -62,12 +62,8 @@ impl<'a> Conversion<'a> {
         if dataset.wall_clock {
             options.write.as_wall_clocks = Some(clock);
         }
-        // The log gives a Delta table's types, so its files need not agree. Many of its readers wrap ancient INT96.
-        if file.delta.is_some() && options.is_in_place {
-            options
-                .write
-                .timestamp_type
-                .get_or_insert(TimestampType::Micros);
+        if let Some(in_table) = file.delta.as_ref().filter(|_| options.is_in_place) {
+            delta::choose_timestamp_type(in_table, &input, &mut options.write)?;
         }
         let format = match input {
             InputFile::Parquet(_) => Format::Parquet,

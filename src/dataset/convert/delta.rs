@@ -10,9 +10,10 @@ use super::round::{FileResult, Round};
 use super::run::Run;
 use super::{ConvertOptions, Outcome};
 use crate::dataset::delta::{Commit, DeltaFile, DeltaTable, LogEntry, NewFile};
+use crate::dataset::source::InputFile;
 use crate::dataset::{DataFile, Dataset};
 use crate::error::{Error, ErrorKind, Result};
-use crate::policy::ReadOptions;
+use crate::policy::{LabelClock, ReadOptions, TimestampType, WriteOptions};
 use crate::store::Claim;
 
 /// The Delta tables of a conversion in place that have not had their commit, by their folder.
@@ -158,6 +159,33 @@ impl Drop for TableRepair {
     }
 }
 
+/// Has the file that replaces `input` store timestamps as its table declares them, unless the user has chosen a type.
+///
+/// Many readers of Delta wrap ancient INT96, and some cannot filter an instant that is declared to have no zone.
+pub(super) fn choose_timestamp_type(
+    delta: &DeltaFile,
+    input: &InputFile,
+    write: &mut WriteOptions,
+) -> Result<()> {
+    let (InputFile::Parquet(file), None) = (input, write.timestamp_type) else {
+        return Ok(());
+    };
+    write.timestamp_type = Some(TimestampType::Micros);
+    // A conversion reads INT96 as bare bytes, so its own schema does not show the instants.
+    let as_read = file
+        .metadata
+        .with_request(&ReadOptions::as_stored().into())?;
+    if delta
+        .table
+        .columns
+        .view_of(as_read.schema().fields())
+        .drops_all_zones()
+    {
+        write.as_wall_clocks = Some(LabelClock::utc());
+    }
+    Ok(())
+}
+
 /// Writes the file that is to take the place of the conversion's input. Each attempt has its own name, so two cannot collide.
 pub(super) fn write_replacement(
     conversion: &Conversion,
@@ -186,9 +214,8 @@ pub(super) fn write_replacement(
             logged,
         })),
     };
-    let scan = |columns: &[usize]| {
-        Dataset::scan_of_delta_file(&new_file, ReadOptions::new(), false, columns)
-    };
+    let scan =
+        |columns: &[usize]| Dataset::scan_of_delta_file(&new_file, ReadOptions::new(), columns);
     let statistics = delta.table.log.statistics(&delta.table.columns, &scan)?;
     conversion.commit(output, &target)?;
     Ok(FileResult::Rewritten(

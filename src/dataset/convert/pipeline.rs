@@ -120,12 +120,7 @@ impl Conversion<'_> {
     /// Without its log, a copy has to hold the columns as the table shows them.
     fn rows_in_delta_table(&self, stored_columns: usize) -> Result<Rows> {
         let columns = Vec::from_iter(0..stored_columns);
-        let scan = Dataset::scan_of_delta_file(
-            self.file,
-            self.read_options.clone(),
-            self.dataset.wall_clock,
-            &columns,
-        )?;
+        let scan = Dataset::scan_of_delta_file(self.file, self.read_options.clone(), &columns)?;
         Ok(Rows {
             schema: scan.schema(),
             schema_with_text: None,

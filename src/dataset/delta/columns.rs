@@ -11,6 +11,7 @@ use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use crate::arrays::leaves::{self, map_fields};
 use crate::arrays::wall_clock::unit_of_instants;
 use crate::dataset::table::FixedSchema;
+use crate::dataset::wall_clock::has_instants;
 use crate::error::{Error, Result};
 use crate::resolve::conform::{Conformer, Matching};
 use crate::resolve::names::{LetterCase, parts, twins};
@@ -46,23 +47,17 @@ impl Columns {
     }
 
     /// The table without its partition columns.
-    pub fn stored_schema(&self, wall_clock: bool) -> FixedSchema {
+    pub fn stored_schema(&self) -> FixedSchema {
         FixedSchema {
-            schema: schema_of(&self.stored, wall_clock),
+            schema: schema_of(&self.stored, false),
             partition_columns: 0,
             order: (0..self.stored.len()).collect(),
         }
     }
 
-    /// How a file with these `fields` appears in the table. For `wall_clock`, every instant stays one, to be converted.
-    pub fn view_of(&self, fields: &Fields, wall_clock: bool) -> FileView {
-        let mut shown = shown_fields(fields, &self.stored, &self.physical);
-        if wall_clock {
-            let mut instants = leaves::of(fields)
-                .into_iter()
-                .map(|leaf| unit_of_instants(leaf.value_type()).map(|_| leaf.value_type().clone()));
-            shown = leaves::retyped(&shown, &mut instants);
-        }
+    /// How a file with these `fields` appears in the table.
+    pub fn view_of(&self, fields: &Fields) -> FileView {
+        let shown = shown_fields(fields, &self.stored, &self.physical);
         FileView {
             stored: fields.clone(),
             shown: Arc::new(Schema::new(shown)),
@@ -100,6 +95,11 @@ impl FileView {
             )
         };
         types(&self.stored) != types(self.shown.fields())
+    }
+
+    /// Whether the file has instants, and the table declares each of them to have no zone.
+    pub fn drops_all_zones(&self) -> bool {
+        has_instants(&Schema::new(self.stored.clone())) && !has_instants(&self.shown)
     }
 
     /// The step for batches of just these `columns` of the file.

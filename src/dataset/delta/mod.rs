@@ -214,18 +214,16 @@ impl Dataset {
     pub(super) fn scan_of_delta_file(
         file: &DataFile,
         options: ReadOptions,
-        wall_clock: bool,
         columns: &[usize],
     ) -> Result<Scan> {
         let mut dataset = Self::empty(OpenOptions::new())
             .with_rebase_options(options)
-            .with_wall_clock(wall_clock)
             .with_threads(NonZeroUsize::MIN);
         dataset.files.push(file.clone());
         dataset.fixed_schema = file
             .delta
             .as_ref()
-            .map(|delta| delta.table.columns.stored_schema(wall_clock));
+            .map(|delta| delta.table.columns.stored_schema());
         Scan::new(
             Arc::new(Table::new(dataset)?),
             columns.to_vec(),
