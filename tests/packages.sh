@@ -29,3 +29,51 @@ tests/python.sh -m maturin sdist --out "$work"
 check_python_package "$work"/*-abi3-*.whl
 check_python_package "$work"/*.tar.gz
 check_python_package "git+file://$checkout"
+
+# Builds one of the examples as a program of its own, with this line among its dependencies.
+check_program() {
+    local example=$1 dependency=$2 extra=${3:-}
+    echo "$dependency"
+    mkdir -p "$work/program/src"
+    cp "examples/$example.rs" "$work/program/src/main.rs"
+    cp Cargo.lock "$work/program"
+    cat >"$work/program/Cargo.toml" <<END
+[package]
+name = "program"
+edition = "2024"
+
+[profile.dev]
+debug = false
+
+[dependencies]
+arrow = { version = "60.2", default-features = false }
+$dependency
+$extra
+END
+    prints_the_first_day cargo run --quiet --manifest-path program/Cargo.toml -- legacy.parquet
+}
+
+cargo package --quiet --no-verify --allow-dirty --package parquet-rebase --package parquet-rebase-drop-in
+version=$(cargo pkgid --package parquet-rebase | sed 's/.*[@#]//')
+for crate in parquet-rebase parquet-rebase-drop-in; do
+    tar --extract --touch --file "$CARGO_TARGET_DIR/package/$crate-$version.crate" --directory "$work"
+done
+packaged="path = '$work/parquet-rebase-$version'"
+packaged_drop_in="path = '$work/parquet-rebase-drop-in-$version'"
+from_git="git = 'file://$checkout'"
+
+check_program print_days "parquet-rebase = { $packaged }" 'parquet = "60.2"'
+check_program print_days "parquet-rebase = { $from_git }" 'parquet = "60.2"'
+check_program print_days_plain "parquet = { package = 'parquet-rebase-drop-in', $from_git }"
+check_program print_days_plain "parquet = { package = 'parquet-rebase-drop-in', $packaged_drop_in }" \
+    "$(printf '[patch.crates-io]\nparquet-rebase = { %s }' "$packaged")"
+
+check_command() {
+    echo "cargo install $*"
+    cargo install --quiet --locked --debug --force --features cli --root "$work/installed" "$@"
+    prints_the_first_day "$work/installed/bin/parquet-rebase" cat legacy.parquet --columns day
+}
+
+export CARGO_PROFILE_DEV_DEBUG=false
+check_command --path "$work/parquet-rebase-$version"
+check_command --git "file://$checkout" parquet-rebase

@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Checks that a program written against the last release still builds, and that the default build needs no more crates.
+# It does nothing in a clone that lacks that commit. The files of each release are checked by `cargo test`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+last_release=05ac031
+semver_checks_version=0.51.0
+
+if ! git cat-file -e "$last_release^{commit}" 2>/dev/null; then
+    echo "This clone lacks the commit $last_release, so the API is not compared with it."
+    exit 0
+fi
+
+cache=${PARQUET_REBASE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/parquet-rebase}
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
+work=$(mktemp --directory)
+trap 'rm -rf "$work"' EXIT
+mkdir "$work/released"
+git archive "$last_release" | tar --extract --directory "$work/released"
+
+# Fails if a line of the first list is missing from the second.
+require_all_in() {
+    local missing
+    missing=$(comm -23 <(sort --unique <<<"$1") <(sort --unique <<<"$2"))
+    [[ -z $missing ]] || { echo "$3:" $missing >&2; exit 1; }
+}
+
+default_crates() {
+    cargo tree --quiet --locked --manifest-path "$1/Cargo.toml" --package parquet-rebase --edges normal,build --prefix none |
+        cut --delimiter ' ' --fields 1
+}
+
+public_features() {
+    sed --quiet '/^\[features\]/,/^\[/s/^\([a-z][a-z0-9-]*\) = .*/\1/p' "$1/Cargo.toml"
+}
+
+require_all_in "$(default_crates .)" "$(default_crates "$work/released")" "The default build has gained these crates"
+require_all_in "$(public_features "$work/released")" "$(public_features .)" "These features are gone"
+
+# cargo-semver-checks would compile all dependencies anew for each side. So we make rustdoc's JSON ourselves, from the
+# release's source and from today's, both under today's manifest. Only rustdoc may see that it needs a nightly feature.
+cat >"$work/rustdoc" <<END
+#!/bin/sh
+RUSTC_BOOTSTRAP=1 exec rustdoc "\$@"
+END
+chmod +x "$work/rustdoc"
+
+describe_api() {
+    RUSTDOC=$work/rustdoc RUSTDOCFLAGS="" cargo rustdoc --quiet --manifest-path "$1/Cargo.toml" --lib --all-features -- \
+        -Z unstable-options --output-format json --document-private-items --document-hidden-items --cap-lints allow
+    mv "$CARGO_TARGET_DIR/doc/parquet_rebase.json" "$2"
+}
+
+mkdir "$work/old-source"
+git ls-files -z | xargs --null cp --parents --target-directory "$work/old-source"
+rm -r "$work/old-source/src"
+cp -r "$work/released/src" "$work/old-source"
+describe_api "$work/old-source" "$work/released.json"
+describe_api . "$work/current.json"
+
+tool=$cache/cargo-semver-checks-$semver_checks_version
+if [[ ! -x $tool/bin/cargo-semver-checks ]]; then
+    CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$tool" --target-dir "$work/tool" \
+        "cargo-semver-checks@$semver_checks_version"
+fi
+"$tool/bin/cargo-semver-checks" semver-checks --release-type minor \
+    --baseline-rustdoc "$work/released.json" --current-rustdoc "$work/current.json"
