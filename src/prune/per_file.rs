@@ -97,7 +97,10 @@ impl<'a> FileInTable<'a> {
             return Ok(Node::Constant(matches!(test, Test::IsNull).then_some(true)));
         };
         let is_widened_float = value_type(in_table.field.data_type()) == &DataType::Float64
-            && value_type(stored_type) != &DataType::Float64;
+            && matches!(
+                value_type(stored_type),
+                DataType::Float16 | DataType::Float32
+            );
         Ok(Node::Test(
             column,
             if is_widened_float {

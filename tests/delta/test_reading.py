@@ -154,6 +154,15 @@ def test_widened_columns_get_the_tables_types(tmp_path):
     assert table["id"].type == pa.int64()
 
 
+def test_filters_on_integers_that_became_doubles_find_their_rows(tmp_path):
+    folder = tables.of_sparks_files(tmp_path, {"a": MICROS})
+    (metadata,) = actions(folder, 0, "metaData")
+    widened = {**metadata, "schemaString": metadata["schemaString"].replace('"integer"', '"double"')}
+    commit(folder, tables.protocol(["typeWidening"]), {"metaData": widened})
+    for condition, ids in [("id = 2", [2]), ("id < 1.5", [0, 1]), ("id > 10", [11]), ("id IN (1, 3.5)", [1])]:
+        assert ours.cat(folder, "--columns", "id", "--where", condition)["id"].to_pylist() == ids
+
+
 @pytest.mark.parametrize(
     ("condition", "least", "greatest"),
     [
