@@ -133,6 +133,7 @@ def test_only_a_repair_that_overrides_the_footer_counts_as_a_change(tmp_path, se
     folder = tables.of_sparks_files(tmp_path, {"a": MICROS})
     DeltaTable(folder).alter.set_table_properties({f"delta.{setting}": "true"})
     assert feature in convert(folder, *REPAIR, *overriding, status=1)
+    assert feature in convert(folder, *REPAIR, "--replace-invalid-utf8", status=1)
     convert(folder, *REPAIR)
     assert rows_of(query(folder)) == sparks_rows("a")
 

@@ -33,7 +33,10 @@ struct TableRepair {
 /// Whether Spark will read other rows from the new files than it does from the old ones.
 fn changes_data(dataset: &Dataset, options: &ConvertOptions) -> bool {
     let read = &dataset.options;
-    read.ignore_footer || read.int96_timestamp_conversion || options.write.allow_truncation
+    read.ignore_footer
+        || read.replace_invalid_utf8
+        || read.int96_timestamp_conversion
+        || options.write.allow_truncation
 }
 
 impl DeltaRepairs {
