@@ -4,7 +4,7 @@ import json
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _cluster, _native
-from ._errors import Error, NotFoundError, warn
+from ._errors import Error, warn
 from ._options import Opening, Pairs, ReadOptions, Source
 from ._progress import Meter, Progress
 
@@ -38,7 +38,8 @@ def inspect(
     dataset = opening.open(source, has_many_tables=True, is_for_workers=client is not None)
     reports = [_failure(error.file or "", error) for error in dataset.refused_tables()]
     if not reports and not dataset.file_count:
-        raise NotFoundError(f"{source}: there is no data file here")
+        # This fails for want of a file, unless a log gives the columns.
+        dataset.with_fixed_schema()
 
     with Meter(progress) as meter:
         if client is None:

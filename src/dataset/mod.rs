@@ -331,7 +331,8 @@ impl Dataset {
             return Err(refusal.error.clone());
         }
         match self.roots.first() {
-            Some(root) if self.files.is_empty() => Err(Error::new(
+            // A log can prove that its table is empty.
+            Some(root) if self.files.is_empty() && self.delta_tables.is_empty() => Err(Error::new(
                 ErrorKind::InvalidFile,
                 "there is no data file here",
             )

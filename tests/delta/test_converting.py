@@ -231,3 +231,13 @@ def test_an_export_has_the_tables_names_and_follows_its_deletes(tmp_path):
     assert "--sync" in convert(folder, out, *flags, status=1)
     convert(folder, out, *flags, "--sync")
     assert rows_of(pq.read_table(out)) == sparks_rows("a/b", deleted=[1])
+
+
+def test_an_export_follows_a_table_that_has_lost_all_its_rows(tmp_path):
+    folder = tables.of_sparks_files(tmp_path / "t", {"a": MICROS})
+    convert(folder, tmp_path / "out", "--to", "corrected", *ZONE)
+    DeltaTable(folder).delete()
+    convert(folder, tmp_path / "out", "--to", "corrected", "--sync", *ZONE)
+    assert list(tree(tmp_path / "out")) == [tmp_path / "out" / "_SUCCESS"]
+    assert "converted 0 files" in convert(folder, *REPAIR)
+    ours.command("inspect", folder, "--check")

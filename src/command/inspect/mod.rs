@@ -8,7 +8,7 @@ mod tables;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 
 use crate::command::args::Reading;
@@ -47,12 +47,10 @@ impl Inspect {
         let dataset = self
             .finding
             .open_tables(&self.paths, self.reading.options())?;
-        let has_anything = !dataset.files().is_empty() || dataset.refused_tables().next().is_some();
-        ensure!(
-            has_anything,
-            "{}: there is no data file here",
-            self.paths[0].display()
-        );
+        if dataset.files().is_empty() && dataset.refused_tables().next().is_none() {
+            // This fails for want of a file, unless a log gives the columns.
+            dataset.schema()?;
+        }
 
         let mut summary = Summary::default();
         let mut tables = Tables::default();
