@@ -1,6 +1,7 @@
 """The command reads the live rows of a Delta table, with Spark's dates."""
 
 import json
+import re
 import shutil
 from datetime import UTC, date, datetime
 
@@ -122,7 +123,7 @@ def test_a_deletion_vector_that_does_not_fit_is_an_error(tmp_path):
     assert "part-0.parquet: its deletion vector does not fit" in error_of("cat", tmp_path, *ZONE)
     for file in tmp_path.glob("*.bin"):
         file.unlink()
-    assert "deletion_vector_" in error_of("cat", tmp_path, *ZONE)
+    assert re.search("deletion_vector_.* is gone; if VACUUM", error_of("cat", tmp_path, *ZONE))
 
 
 @pytest.mark.parametrize("mode", ["name", "id"])

@@ -33,6 +33,13 @@ pub(super) fn with_engine<T>(
 pub(super) fn explain(error: KernelError) -> Error {
     let (kind, trouble) = match error {
         KernelError::Backtraced { source, .. } => return explain(*source),
+        KernelError::FileNotFound(name) => {
+            let error = Error::new(
+                ErrorKind::InvalidFile,
+                format!("its Delta table needs the file {name:?}, which is gone"),
+            );
+            return error.with_advice("if VACUUM has removed it, read a later `table_version`");
+        }
         KernelError::Unsupported(_) | KernelError::MaxCatalogVersion(_) => {
             (ErrorKind::Unsupported, "that is not supported")
         }
