@@ -239,6 +239,17 @@ impl Place {
         self.named(staged.commit())
     }
 
+    /// A new hidden name in this folder, whose file [`Self::remove_temporary_files`] removes.
+    pub fn temporary_file(&self) -> Self {
+        self.with_path(temporary_name_in(&self.path))
+    }
+
+    pub fn write_empty(&self) -> Result<()> {
+        let mut staged = self.stage(None, true)?;
+        self.finish(staged.as_mut())?;
+        self.commit(staged.as_mut())
+    }
+
     /// Of several callers, only one gets `true`. It is no error if the file has just these `contents` already.
     pub fn create_new(&self, contents: &[u8]) -> Result<bool> {
         if self.named(self.store.create_new(&self.path, contents))? {
@@ -252,7 +263,7 @@ impl Place {
 
     /// Whether [`Self::create_new`] can be relied on in this folder. Some stores ignore the condition.
     pub fn keeps_names_exclusive(&self) -> Result<bool> {
-        let probe = self.with_path(temporary_name_in(&self.path));
+        let probe = self.temporary_file();
         let outcome = probe
             .create_new(b"first")
             .and_then(|_| probe.create_new(b"second"));

@@ -139,10 +139,8 @@ fn a_plan_does_not_finish_without_every_report() {
 
     // The same file in another plan is no substitute.
     let other_folder = warehouse();
-    let other_tasks = plan_mirror(&other_folder, &options())
-        .next_tasks(MANY)
-        .unwrap()
-        .unwrap();
+    let mut other_plan = plan_mirror(&other_folder, &options());
+    let other_tasks = other_plan.next_tasks(MANY).unwrap().unwrap();
     plan.record(&on_worker(&other_tasks[2])).unwrap();
     assert_mentions(plan.finish().unwrap_err(), &["b/0", "no report"]);
     assert!(!folder.path().join("out/_SUCCESS").exists());
@@ -172,6 +170,47 @@ fn an_output_that_has_gone_since_its_report_holds_back_the_marker() {
     assert_mentions(plan.record(&report).unwrap_err(), &["out/b/0", "removed"]);
     assert!(plan.finish().is_err());
     assert!(!folder.path().join("out/_SUCCESS").exists());
+}
+
+#[test]
+fn a_task_that_outlives_its_plan_writes_nothing() {
+    let folder = warehouse();
+    let tasks = plan_mirror(&folder, &options())
+        .next_tasks(MANY)
+        .unwrap()
+        .unwrap();
+    let error = tasks[0].run(&StorageOptions::new()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Cancelled);
+    assert_eq!(folder.path().join("out").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn twins_of_a_task_that_run_at_once_both_succeed() {
+    for in_place in [false, true] {
+        let folder = warehouse();
+        let dataset = Dataset::open([folder.path().join("in")]).unwrap();
+        let other = folder.path().join("other");
+        let ignore: fn(&Path, &Outcome) = |_, _| {};
+        let planned = match in_place {
+            true => dataset.plan_convert_in_place(Some(&other), &options(), ignore),
+            false => dataset.plan_convert(&other, &options(), ignore),
+        };
+        let mut plan = planned.unwrap();
+        while let Some(tasks) = plan.next_tasks(MANY).unwrap() {
+            for task in &tasks {
+                let reports = std::thread::scope(|scope| {
+                    [(); 2]
+                        .map(|()| scope.spawn(|| on_worker(task)))
+                        .map(|twin| twin.join().unwrap())
+                });
+                for report in reports {
+                    assert!(!report.to_string().contains("Failed"), "{report}");
+                    plan.record(&report).unwrap();
+                }
+            }
+        }
+        assert_eq!(plan.finish().unwrap().failed, 0);
+    }
 }
 
 #[test]

@@ -62,6 +62,7 @@ impl<'a> Job<'a> {
             return Ok(conversion.outcome(&conversion.rehearse()?, None));
         };
 
+        claim.check()?;
         self.markers.take_back_above(&file.relative)?;
         self.places.create_folders_for(file)?;
         let overwrite = self.options.overwrite || found == Found::FileThatMayGo;

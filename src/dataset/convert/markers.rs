@@ -61,9 +61,7 @@ impl Markers {
         if self.marked().contains(folder) && marker.occupant()?.is_some() {
             return Ok(());
         }
-        let mut staged = marker.stage(None, true)?;
-        marker.finish(staged.as_mut())?;
-        marker.commit(staged.as_mut())?;
+        marker.write_empty()?;
         self.marked().insert(folder.to_owned());
         Ok(())
     }

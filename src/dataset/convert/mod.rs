@@ -13,6 +13,7 @@ mod markers;
 mod mirror;
 mod options;
 mod outcome;
+mod permit;
 mod pipeline;
 mod places;
 mod plan;

@@ -4,6 +4,7 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
+use super::permit::Permit;
 use super::progress::Progress;
 use super::round::{Course, Round};
 use super::run::{Run, Totals};
@@ -38,11 +39,12 @@ use crate::error::{Error, ErrorKind, Result};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct ConvertPlan<F> {
+    /// It is dropped first, so that the workers stop before the lock in `round` goes.
+    state: State,
     round: Round,
     course: Box<dyn Course>,
     totals: Totals,
     on_file: F,
-    state: State,
 }
 
 /// How far the current round is.
@@ -60,6 +62,7 @@ struct HandedOut {
     /// For each file of the round.
     is_done: Vec<bool>,
     progress: Progress,
+    _permit: Option<Permit>,
 }
 
 impl<F: FnMut(&Path, &Outcome)> ConvertPlan<F> {
@@ -96,14 +99,16 @@ impl<F: FnMut(&Path, &Outcome)> ConvertPlan<F> {
         }
         let id = RoundId::random();
         let dataset = &self.round.dataset;
+        let permit = self.round.issue_permit()?;
         let mut tasks = Vec::new();
         for files in dataset.even_ranges(count) {
-            tasks.push(ConvertTask::new(&self.round, id, files)?);
+            tasks.push(ConvertTask::new(&self.round, id, permit.as_ref(), files)?);
         }
         self.state = State::HandedOut(HandedOut {
             id,
             is_done: vec![false; dataset.files.len()],
             progress: Progress::new(self.round.options.on_progress.clone(), &dataset.files),
+            _permit: permit,
         });
         Ok(Some(tasks))
     }

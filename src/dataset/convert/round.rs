@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::in_place::Repair;
 use super::job::{Destination, Job};
+use super::permit::Permit;
 use super::progress::{FileProgress, Progress};
 use super::run::Run;
 use super::survey::{self, Finding};
@@ -125,6 +126,23 @@ impl Round {
     }
 
     fn work_on(&self, file: &DataFile, progress: &mut FileProgress) -> Result<FileResult> {
+        // A twin of this task may be faster with the backup, and again with the file. The next look finds its work.
+        let mut races_left = if self.may_have_run { 2 } else { 0 };
+        loop {
+            match self.work_once(file, progress) {
+                Err(error)
+                    if races_left > 0
+                        && (error.is_about_access()
+                            || error.kind() == ErrorKind::InvalidOption) =>
+                {
+                    races_left -= 1
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn work_once(&self, file: &DataFile, progress: &mut FileProgress) -> Result<FileResult> {
         match &self.work {
             Work::Mirror(destination) => Job::new(self, destination)
                 .run(file, progress)
@@ -132,6 +150,21 @@ impl Round {
             Work::Survey => survey::judge(&self.dataset, file, &self.options),
             Work::Rewrite(repair) => repair.rewrite(self, file, progress),
         }
+    }
+
+    /// For workers that are to write. `None` if this round writes nothing.
+    pub fn issue_permit(&self) -> Result<Option<Permit>> {
+        if self.claim.is_none()
+            || self.dataset.files.is_empty()
+            || matches!(self.work, Work::Survey)
+        {
+            return Ok(None);
+        }
+        let mut folder = self.output()?.clone();
+        if !self.dataset.is_of_a_folder() {
+            folder = folder.with_path(folder.path().parent().unwrap_or(folder.path()));
+        }
+        Permit::issue(&folder).map(Some)
     }
 
     /// Clears away the temporary files of workers that were killed.

@@ -14,6 +14,7 @@ use super::backup::Backup;
 use super::in_place::Repair;
 use super::job::Destination;
 use super::markers::Markers;
+use super::permit::{Permit, PermitHolder};
 use super::places::Places;
 use super::round::{FileResult, Round, Work};
 use super::sent::{SentOptions, SentResult};
@@ -32,7 +33,8 @@ impl RoundId {
     }
 }
 
-/// Some files of a [`ConvertPlan`](super::ConvertPlan), which has an example. It is safe to run a task twice.
+/// Some files of a [`ConvertPlan`](super::ConvertPlan), which has an example. It is safe to run a task twice, or late:
+/// it writes only while its plan waits for it.
 ///
 /// It displays as text that parses back in the same release. The text holds no credentials.
 #[derive(Clone, Debug)]
@@ -53,6 +55,8 @@ struct SentTask {
     dataset: SentDataset,
     options: SentOptions,
     work: SentWork,
+    /// `None` if the task writes nothing.
+    permit: Option<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -76,23 +80,20 @@ struct SentReport {
     results: Vec<(usize, SentResult)>,
 }
 
-/// A worker takes no lock. The plan holds it, and checks it before it believes a report.
-struct HeldByPlan;
-
-impl Claim for HeldByPlan {
-    fn check(&self) -> Result<()> {
-        Ok(())
-    }
-}
-
 impl ConvertTask {
-    pub(super) fn new(round: &Round, id: RoundId, files: Range<usize>) -> Result<Self> {
+    pub(super) fn new(
+        round: &Round,
+        id: RoundId,
+        permit: Option<&Permit>,
+        files: Range<usize>,
+    ) -> Result<Self> {
         let task = SentTask {
             round: id,
             first_file: files.start,
             dataset: SentDataset::new(&round.dataset, files.clone())?,
             options: SentOptions::new(&round.options),
             work: SentWork::new(round, files)?,
+            permit: permit.map(|permit| permit.0.portable_path()).transpose()?,
         };
         Ok(Self {
             text: envelope::seal(&task)?,
@@ -111,7 +112,7 @@ impl ConvertTask {
     /// Converts its files. One that fails is in the report, and does not stop the others.
     ///
     /// # Errors
-    /// If this build lacks a store of the conversion, or the task is cancelled.
+    /// If this build lacks a store of the conversion, the task is cancelled, or its plan no longer waits for it.
     pub fn run(&self, storage: &StorageOptions) -> Result<TaskReport> {
         let task: SentTask = envelope::open(&self.text)?;
         let dataset = task.dataset.open(storage)?;
@@ -119,14 +120,19 @@ impl ConvertTask {
             .options
             .open()?
             .with_cancel_flag(self.cancel_flag.clone());
+        let mut claim: Option<Arc<dyn Claim>> = None;
+        if let Some(permit) = task.permit {
+            claim = Some(Arc::new(PermitHolder(storage.place(&permit)?)));
+        }
         let round = Round {
             work: task.work.open(&dataset, storage)?,
-            claim: (!options.dry_run).then(|| Arc::new(HeldByPlan) as _),
+            claim,
             dataset,
             options,
             may_have_run: true,
         };
 
+        round.check_goes_on()?;
         let mut results = Vec::new();
         round.work_through(|position, result| {
             results.push((
