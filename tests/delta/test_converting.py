@@ -5,7 +5,6 @@ import shutil
 from datetime import datetime
 
 import ours
-import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
