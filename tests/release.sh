@@ -56,6 +56,8 @@ mkdir "$work/old-source"
 git ls-files -z | xargs --null cp --parents --target-directory "$work/old-source"
 rm -r "$work/old-source/src"
 cp -r "$work/released/src" "$work/old-source"
+# The release's source uses this crate, and today's does not.
+sed --in-place '/^\[dependencies\]/a thiserror = "2"' "$work/old-source/Cargo.toml"
 describe_api "$work/old-source" "$work/released.json"
 describe_api . "$work/current.json"
 
@@ -64,5 +66,16 @@ if [[ ! -x $tool/bin/cargo-semver-checks ]]; then
     CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$tool" --target-dir "$work/tool" \
         "cargo-semver-checks@$semver_checks_version"
 fi
-"$tool/bin/cargo-semver-checks" semver-checks --release-type minor \
-    --baseline-rustdoc "$work/released.json" --current-rustdoc "$work/current.json"
+
+# The kinds of break and the broken items, without their places in the source.
+breaks_in() {
+    "$tool/bin/cargo-semver-checks" semver-checks --release-type minor --color never \
+        --baseline-rustdoc "$work/released.json" --current-rustdoc "$1" >"$work/report" 2>&1 || true
+    grep "checks: " "$work/report" >&2 || { cat "$work/report" >&2; return 1; }
+    sed --quiet '/^--- failure/p; /^Failed in:/,/^$/{ s/\S*\.rs:[0-9]*//; p }' "$work/report"
+}
+
+# The tool mixes up the sync and the async builder, which share the names of methods. It does so for the release itself too.
+false_alarms=$(breaks_in "$work/released.json")
+breaks=$(breaks_in "$work/current.json")
+require_all_in "$breaks" "$false_alarms" "These changes would break a program"
