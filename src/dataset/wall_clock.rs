@@ -7,6 +7,7 @@ use super::source::InputFile;
 use crate::arrays::wall_clock::{ToWallClock, unit_of_instants};
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::Result;
+use crate::policy::marks::PANDAS_SCHEMA;
 use crate::policy::{LabelClock, ReadOptions};
 
 impl Dataset {
@@ -48,7 +49,9 @@ impl WallClockStep {
         for leaf in leaves::of(schema.fields()) {
             ops.push(ToWallClock::new(&leaf.path, leaf.value_type(), &self.0)?);
         }
-        Ok(BatchPlan::new(schema, ops))
+        let mut schema = schema.clone();
+        schema.metadata.retain(|key, _| key != PANDAS_SCHEMA);
+        Ok(BatchPlan::new(&schema, ops))
     }
 
     pub fn output_schema(&self, schema: &Schema) -> Result<SchemaRef> {

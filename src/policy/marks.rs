@@ -58,6 +58,9 @@ pub(crate) fn is_calendar_key(key: &str) -> bool {
     CALENDAR_KEYS.contains(&key)
 }
 
+/// pandas trusts this over the type of a column, and would give a wall clock its old zone back.
+pub(crate) const PANDAS_SCHEMA: &str = "pandas";
+
 /// Whether `key` holds another program's own schema of the file, which that program trusts over the Parquet one.
 pub(crate) fn is_schema_key(key: &str) -> bool {
     key == SPARK_SCHEMA || AVRO_SCHEMAS.contains(&key)

@@ -13,7 +13,7 @@ use super::layout::Layout;
 use crate::arrays::leaves;
 use crate::policy::created_by::{self, PARQUET_MR};
 use crate::policy::marks::{
-    self, HIVE_PROLEPTIC, SOURCE, SPARK_SCHEMA, is_calendar_key, is_schema_key,
+    self, HIVE_PROLEPTIC, PANDAS_SCHEMA, SOURCE, SPARK_SCHEMA, is_calendar_key, is_schema_key,
 };
 
 impl Layout {
@@ -70,6 +70,9 @@ impl Layout {
         if key == SPARK_SCHEMA {
             // Spark's schema does not say how a timestamp or a decimal is stored.
             return self.leaves.iter().any(|leaf| leaf.changes_spark_type);
+        }
+        if key == PANDAS_SCHEMA {
+            return self.leaves.iter().any(|leaf| leaf.changes_zone);
         }
         if is_schema_key(key) {
             return self.leaves.iter().any(|leaf| leaf.parquet.is_some());

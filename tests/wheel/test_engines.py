@@ -5,6 +5,7 @@ import sys
 from datetime import date, datetime
 
 import duckdb
+import pandas as pd
 import parquet_rebase as pr
 import polars as pl
 import pyarrow as pa
@@ -65,6 +66,16 @@ def test_pandas_gets_the_labels_that_were_entered():
     times = frame.select_dtypes("datetime").stack().dropna()
     assert times.min() == datetime(1, 1, 1)
     assert times.max().replace(microsecond=0) == datetime(9999, 12, 31, 23, 59, 59)
+
+
+def test_wall_clocks_of_a_file_from_pandas_do_not_get_their_zone_back(tmp_path):
+    noon = pd.Timestamp("2020-01-01 12:00")
+    for name in ["a", "b"]:
+        pd.DataFrame({"at": [noon.tz_localize(ZONE)]}).to_parquet(tmp_path / name)
+    options = {"time_zone": ZONE, "wall_clock": True}
+    assert pr.read_pandas([tmp_path / "a", tmp_path / "b"], **options)["at"].tolist() == [noon, noon]
+    pr.convert(tmp_path / "a", tmp_path / "converted", to="corrected", **options)
+    assert pd.read_parquet(tmp_path / "converted")["at"].tolist() == [noon]
 
 
 def test_a_date_that_python_lacks_names_the_way_out(tmp_path):
