@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import MAXYEAR, MINYEAR
 from typing import TYPE_CHECKING, Literal, Unpack
 
 from . import _native
-from ._errors import DataError, OptionError, require
+from ._errors import DataError, OptionError, require, warn
 from ._filters import Filter, Filters, filter_of
 from ._options import Opening, ReadOptions, Source, as_list, at_least
 
@@ -122,6 +123,7 @@ def read_pandas(
     if dtype_backend not in ("numpy", "pyarrow"):
         raise OptionError(f'dtype_backend= must be "numpy" or "pyarrow", not {dtype_backend!r}')
     table = read_table(source, columns=columns, filters=filters, limit=limit, **options)
+    _warn_of_years_that_python_lacks(table)
     types_mapper = arrow_dtype if dtype_backend == "pyarrow" else None
     try:
         frame: pandas.DataFrame = table.to_pandas(types_mapper=types_mapper, date_as_object=date_as_object)
@@ -131,3 +133,16 @@ def read_pandas(
         advice = 'set date_as_object=False or dtype_backend="pyarrow"'
         raise DataError(f"Python's own dates hold only the years 1 to 9999 ({error}); {advice}") from error
     return frame
+
+
+def _warn_of_years_that_python_lacks(table: "pyarrow.Table") -> None:
+    """pandas holds such an instant, but fails with an obscure error when it prints or exports it."""
+    pa = require("pyarrow", "pandas")
+    compute = require("pyarrow.compute", "pandas")
+    for field, column in zip(table.schema, table.columns, strict=True):
+        if pa.types.is_timestamp(field.type) and field.type.tz:
+            ends = compute.min_max(column.cast(pa.timestamp(field.type.unit))).values()
+            years = [compute.year(end).as_py() for end in ends if end.is_valid]
+            if not all(MINYEAR <= year <= MAXYEAR for year in years):
+                problem = "has a time outside the years 1 to 9999 in UTC, which pandas cannot print"
+                warn([f"column {field.name!r} {problem}; set wall_clock=True to get the times as they were entered"])

@@ -68,6 +68,11 @@ def test_pandas_gets_the_labels_that_were_entered():
     assert times.max().replace(microsecond=0) == datetime(9999, 12, 31, 23, 59, 59)
 
 
+def test_a_time_that_pandas_cannot_print_names_the_way_out():
+    with pytest.warns(pr.RebaseWarning, match="'ts_to'.* wall_clock=True"):
+        pr.read_pandas(TESTDATA / "field" / "customers.parquet", time_zone=ZONE)
+
+
 def test_wall_clocks_of_a_file_from_pandas_do_not_get_their_zone_back(tmp_path):
     noon = pd.Timestamp("2020-01-01 12:00")
     for name in ["a", "b"]:
