@@ -20,42 +20,46 @@ Pairs = list[tuple[str, str]]
 
 
 class ReadOptions(TypedDict, total=False):
-    """The keywords of every function that reads files. Each does what the command's flag of that name does."""
+    """The keywords of every function that reads files. Each does what the command's flag of that name does.
+
+    Attributes:
+        time_zone: The writer's zone, for a legacy file that records none. It is also the zone of a filter's naive
+            datetimes.
+        datetime_rebase_mode: The calendar of dates, millis and micros in a file that records no Spark version.
+        int96_rebase_mode: The calendar of INT96 timestamps in a file that records no Spark version.
+        ignore_footer: Lets these keywords win over the footer, for a file that is marked wrongly.
+        int96_unit: The unit in which INT96 comes back. The default is micros.
+        int96_timestamp_conversion: Takes INT96 for wall clocks in `time_zone`, as Impala stores it.
+        replace_invalid_utf8: Reads bytes in strings that are not UTF-8 as U+FFFD.
+        wall_clock: Gives timestamps without a zone, as they were entered.
+        include: Takes only the files whose path below the folder matches, such as "sales/**".
+        exclude: Leaves out the files whose path below the folder matches, such as "*.csv".
+        table_version: Takes a Delta table as it was at this version, in place of the latest.
+        partition_types: The Arrow types of partition columns, such as `{"month": pyarrow.string()}`.
+        merge_schema: In a store, takes columns and types from the partitions that a filter rules out too.
+        avro_schema: The file with the schema that Avro files are read into.
+        positional_field_matching: Matches that schema's fields by position, not by name.
+        storage_options: The settings of the store behind a URL, such as `{"aws_region": "eu-west-1"}`.
+        threads: Works on at most this many cores.
+    """
 
     time_zone: Zone | None
-    """The writer's zone, for a legacy file that records none. It is also the zone of a filter's naive datetimes."""
     datetime_rebase_mode: RebaseMode | None
-    """The calendar of dates, millis and micros in a file that records no Spark version."""
     int96_rebase_mode: RebaseMode | None
-    """The calendar of INT96 timestamps in a file that records no Spark version."""
     ignore_footer: bool
-    """Lets these keywords win over the footer, for a file that is marked wrongly."""
     int96_unit: Literal["seconds", "millis", "micros", "nanos"] | None
-    """The unit in which INT96 comes back. The default is micros."""
     int96_timestamp_conversion: bool
-    """Takes INT96 for wall clocks in `time_zone`, as Impala stores it."""
     replace_invalid_utf8: bool
-    """Reads bytes in strings that are not UTF-8 as U+FFFD."""
     wall_clock: bool
-    """Gives timestamps without a zone, as they were entered."""
     include: str | Iterable[str] | None
-    """Takes only the files whose path below the folder matches, such as "sales/**"."""
     exclude: str | Iterable[str] | None
-    """Leaves out the files whose path below the folder matches, such as "*.csv"."""
     table_version: int | None
-    """Takes a Delta table as it was at this version, in place of the latest."""
     partition_types: Mapping[str, Any] | None
-    """The Arrow types of partition columns, such as `{"month": pyarrow.string()}`."""
     merge_schema: bool
-    """In a store, takes columns and types from the partitions that a filter rules out too."""
     avro_schema: Location | None
-    """The file with the schema that Avro files are read into."""
     positional_field_matching: bool
-    """Matches that schema's fields by position, not by name."""
     storage_options: Mapping[str, object] | None
-    """The settings of the store behind a URL, such as `{"aws_region": "eu-west-1"}`."""
     threads: int | None
-    """Works on at most this many cores."""
 
 
 _REBASE_OPTIONS = [
@@ -149,7 +153,8 @@ def _refuse_unknown_keywords(options: ReadOptions) -> None:
     known = list(ReadOptions.__annotations__)
     for name in options:
         if name not in known:
-            hints = [f"; did you mean {close}=?" for close in difflib.get_close_matches(name, known, n=1)]
+            meant = ["filters"] if name in ("where", "filter") else difflib.get_close_matches(name, known, n=1)
+            hints = [f"; did you mean {keyword}=?" for keyword in meant]
             raise TypeError(f"there is no keyword {name}={''.join(hints)}")
 
 

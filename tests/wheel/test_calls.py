@@ -87,6 +87,7 @@ def test_an_error_has_its_file_and_column_and_survives_pickling():
         (7, {}, TypeError, "not int"),
         ([], {}, pr.OptionError, "empty"),
         (SPARK_2_4, {"timezone": "UTC"}, TypeError, "did you mean time_zone="),
+        (SPARK_2_4, {"where": "id = 1"}, TypeError, "did you mean filters="),
         (SPARK_2_4, {"time_zone": "Mars"}, ValueError, "time_zone"),
         (SPARK_2_4, {"threads": 0}, pr.OptionError, "threads="),
         (SPARK_2_4, {"columns": ["nope"]}, pr.OptionError, '"nope"'),
