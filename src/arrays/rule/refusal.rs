@@ -82,8 +82,7 @@ fn needs_zone(value: i64, scale: Scale, unknown_id: Option<&str>) -> Error {
     let message = format!(
         "the timestamp stored as {label} needs the writer's time zone, and the file records {recorded}"
     );
-    let advice =
-        "set `time_zone` to that zone, or to system to assume this process's, as Spark does";
+    let advice = "set `time_zone` to the zone that the writer ran in, such as Europe/Paris; the zone \"system\" is this process's, which Spark would assume";
     Error::new(ErrorKind::MissingTimeZone, message).with_advice(advice)
 }
 

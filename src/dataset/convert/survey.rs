@@ -88,7 +88,7 @@ pub(super) fn contradiction(file: &Path, hints: &[Hint]) -> Error {
         message = format!("{offset}, which the time zone does not have");
     }
     Error::new(ErrorKind::InvalidOption, format!("{message}, so its table is left as it is"))
-        .with_advice("set `time_zone` to the writer's, take each cluster's files apart with `include`, or insist with `trust_time_zone`")
+        .with_advice("set `time_zone` to the writer's, repair each cluster's files separately with `include`, or insist with `trust_time_zone`")
         .in_file(file)
 }
 
