@@ -72,7 +72,7 @@ impl Layout {
             return self.leaves.iter().any(|leaf| leaf.changes_spark_type);
         }
         if key == PANDAS_SCHEMA {
-            return self.leaves.iter().any(|leaf| leaf.changes_zone);
+            return self.leaves.iter().any(|leaf| leaf.changes_pandas_type);
         }
         if is_schema_key(key) {
             return self.leaves.iter().any(|leaf| leaf.parquet.is_some());

@@ -36,8 +36,8 @@ pub(crate) struct WriteLeaf {
     pub parquet: Option<LeafType>,
     /// Whether Spark would give the column another type than before.
     pub changes_spark_type: bool,
-    /// Whether an instant becomes a wall clock, or the reverse.
-    pub changes_zone: bool,
+    /// Whether a timestamp gains or loses its zone, or leaves a unit that Spark lacks.
+    pub changes_pandas_type: bool,
     pub(super) options: Arc<WriteOptions>,
     pub(super) moved_labels: Arc<AtomicUsize>,
 }
@@ -158,7 +158,7 @@ impl LeafPlanner {
             declared: None,
             parquet: None,
             changes_spark_type: false,
-            changes_zone: false,
+            changes_pandas_type: false,
             options: self.options.clone(),
             moved_labels: self.moved_labels.clone(),
         }
@@ -284,7 +284,7 @@ impl WriteLeaf {
             &self.options,
         );
         self.changes_spark_type = was.is_none();
-        self.changes_zone = was.is_none();
+        self.changes_pandas_type = was.is_none();
     }
 
     fn store_as_wall_clock(&mut self, step: ToWallClock) {
@@ -299,7 +299,7 @@ impl WriteLeaf {
         self.encoded = Some(step.output.clone());
         self.declared = Some(step.output.clone());
         self.changes_spark_type = true;
-        self.changes_zone = true;
+        self.changes_pandas_type = true;
         self.to_wall_clock = Some(step);
     }
 
