@@ -31,6 +31,8 @@
 //! | read and write Avro | the module `avro` | `avro` |
 //! | inspect and convert folders | the module `dataset` | `dataset` |
 //! | do so on S3, GCS, Azure or HDFS | URLs in place of paths | `stores` |
+//! | do so with Delta tables | their folders | `delta` |
+//! | spread that over many machines | `dataset::ConvertPlan` and `dataset::Shard` | `dataset` |
 //! | run queries | the module `datafusion` | `datafusion` |
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 #![cfg_attr(test, allow(clippy::unwrap_used))]
