@@ -55,6 +55,32 @@ impl OpenOptions {
     }
 
     /// Opens a Delta table as it was at this version, in place of the latest. A path that is no Delta table is an error.
+    ///
+    /// ```
+    /// # #[cfg(feature = "delta")] {
+    /// use parquet_rebase::dataset::{Dataset, OpenOptions};
+    ///
+    /// // Version 0 of this table has one file, which version 1 removes.
+    /// let table = tempfile::tempdir()?;
+    /// # std::fs::copy("testdata/spark-2.4.5-micros.parquet", table.path().join("part"))?;
+    /// # let log = table.path().join("_delta_log");
+    /// # std::fs::create_dir(&log)?;
+    /// # let field = serde_json::json!({"name": "day", "type": "date", "nullable": true, "metadata": {}});
+    /// # let schema = serde_json::json!({"type": "struct", "fields": [field]}).to_string();
+    /// # let format = serde_json::json!({"provider": "parquet", "options": {}});
+    /// # let first = [
+    /// #     serde_json::json!({"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}}),
+    /// #     serde_json::json!({"metaData": {"id": "t", "format": format, "schemaString": schema, "partitionColumns": [], "configuration": {}}}),
+    /// #     serde_json::json!({"add": {"path": "part", "partitionValues": {}, "size": 2083, "modificationTime": 0, "dataChange": true}}),
+    /// # ];
+    /// # std::fs::write(log.join(format!("{:020}.json", 0)), first.map(|action| action.to_string()).join("\n"))?;
+    /// # std::fs::write(log.join(format!("{:020}.json", 1)), r#"{"remove": {"path": "part", "dataChange": true}}"#)?;
+    /// assert!(Dataset::open([&table])?.files().is_empty());
+    /// let earlier = Dataset::open_with_options([&table], &OpenOptions::new().with_table_version(0))?;
+    /// assert_eq!(earlier.files()[0].table_version(), Some(0));
+    /// # }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn with_table_version(self, table_version: u64) -> Self {
         Self {
             table_version: Some(table_version),
