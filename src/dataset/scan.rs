@@ -194,14 +194,15 @@ impl Scan {
         columns: Vec<usize>,
         options: ScanOptions,
     ) -> Result<Self> {
-        if let Some(predicate) = &options.predicate
-            && table.partitions.num_rows() > 0
-        {
-            // A predicate that fits no file is reported before any row is.
-            let stored = table.stored_fields();
-            let partitions = table.partitions.slice(0, 1);
-            let restated =
-                FileInTable::new(table.schema.fields(), &stored, &partitions).restate(predicate)?;
+        // A predicate that does not fit is reported before any row is, and also if there is no file to read.
+        if let Some(predicate) = &options.predicate {
+            let mut restated = predicate.clone();
+            if table.partitions.num_rows() > 0 {
+                let stored = table.stored_fields();
+                let partitions = table.partitions.slice(0, 1);
+                restated = FileInTable::new(table.schema.fields(), &stored, &partitions)
+                    .restate(predicate)?;
+            }
             Condition::new(&restated, &table.schema)?;
         }
         // With a limit, the next part may never be needed.

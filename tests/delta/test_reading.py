@@ -78,6 +78,7 @@ def test_a_table_without_files_has_its_columns(tmp_path):
     DeltaTable.create(tmp_path, pa.schema({"p": pa.string(), "day": pa.date32()}), partition_by=["p"])
     for table in [ours.cat(tmp_path), sql(tmp_path, "SELECT * FROM t")]:
         assert (table.num_rows, table.column_names) == (0, ["p", "day"])
+    assert "no such column" in error_of("cat", tmp_path, "--where", "typo = 1")
 
 
 def test_partition_values_are_labels(tmp_path):
