@@ -125,10 +125,10 @@ impl DeltaTable {
 
     #[cfg(not(feature = "delta"))]
     pub(super) fn open(place: Place, _: Option<u64>, _: &StorageOptions) -> Result<Self> {
-        let message = "this is a Delta table, which needs the feature \"delta\"";
+        let message = "this is a Delta table, whose log decides which files are live";
         let error = Error::new(ErrorKind::Unsupported, message);
         Err(error
-            .with_advice("build with that feature, or leave the table out with `exclude`")
+            .with_advice("build with the feature \"delta\", or leave the table out with `exclude`")
             .in_file(place.path()))
     }
 }
