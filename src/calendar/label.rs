@@ -68,6 +68,16 @@ impl Label {
         }
     }
 
+    /// The label of an Arrow timestamp, which is an instant if its type has a zone.
+    #[cfg(any(feature = "dataset", feature = "datafusion"))]
+    pub(crate) fn of_timestamp(nanos: i128, has_zone: bool) -> Self {
+        if has_zone {
+            Self::instant(nanos)
+        } else {
+            Self::wall_clock(nanos)
+        }
+    }
+
     /// The wall clock that an instant has in `zone`. Other labels stay as they are.
     ///
     /// # Errors

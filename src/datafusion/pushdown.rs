@@ -70,14 +70,7 @@ fn literal_of(operand: &Expr) -> Option<Literal> {
         ScalarValue::Date32(days) => Some(Label::date((*days)?.into()).into()),
         ScalarValue::TimestampMicrosecond(micros, zone) => {
             let nanos = i128::from((*micros)?) * 1000;
-            Some(
-                if zone.is_some() {
-                    Label::instant(nanos)
-                } else {
-                    Label::wall_clock(nanos)
-                }
-                .into(),
-            )
+            Some(Label::of_timestamp(nanos, zone.is_some()).into())
         }
         ScalarValue::Utf8(text) | ScalarValue::LargeUtf8(text) | ScalarValue::Utf8View(text) => {
             text.as_deref().map(Literal::from)

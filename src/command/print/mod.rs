@@ -10,11 +10,12 @@ use std::io::{BufWriter, Write};
 use anyhow::Result;
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Int64Type, Schema, TimeUnit};
+use arrow::datatypes::{DataType, Int64Type, Schema};
 use arrow::error::ArrowError;
 use arrow::ipc::writer::StreamWriter;
 use clap::{Args, ValueEnum};
 
+use crate::arrays::ticks::nanos_per_tick;
 use crate::calendar::Label;
 use crate::command::args::Reading;
 use cells::Cells;
@@ -97,18 +98,9 @@ fn labels(array: &dyn Array) -> Result<Option<Vec<Option<Label>>>, ArrowError> {
         DataType::Date32 => Box::new(Label::date),
         DataType::Date64 => Box::new(|millis| Label::date(millis.div_euclid(MILLIS_PER_DAY))),
         DataType::Timestamp(unit, zone) => {
-            let nanos_per_tick = match unit {
-                TimeUnit::Second => 1_000_000_000,
-                TimeUnit::Millisecond => 1_000_000,
-                TimeUnit::Microsecond => 1000,
-                TimeUnit::Nanosecond => 1,
-            };
-            let from_nanos = if zone.is_some() {
-                Label::instant
-            } else {
-                Label::wall_clock
-            };
-            Box::new(move |ticks| from_nanos(i128::from(ticks) * nanos_per_tick))
+            let tick = i128::from(nanos_per_tick(*unit));
+            let has_zone = zone.is_some();
+            Box::new(move |ticks| Label::of_timestamp(i128::from(ticks) * tick, has_zone))
         }
         _ => return Ok(None),
     };

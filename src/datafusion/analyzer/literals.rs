@@ -71,9 +71,5 @@ pub(super) fn widest_unit_for(label: Label) -> TimeUnit {
 pub(super) fn label_of_constant(expr: &Expr) -> Option<Label> {
     let (ticks, unit, zone) = expr.as_literal()?.try_as_timestamp()?;
     let nanos = i128::from(ticks) * i128::from(nanos_per_tick(unit));
-    Some(if zone.is_some() {
-        Label::instant(nanos)
-    } else {
-        Label::wall_clock(nanos)
-    })
+    Some(Label::of_timestamp(nanos, zone.is_some()))
 }

@@ -98,14 +98,7 @@ fn literal_of(value: &Value, data_type: &DataType, end: End) -> Option<Literal> 
             } else {
                 label.nanos() + SLACK_NANOS
             };
-            Some(
-                if zone.is_some() {
-                    Label::instant(nanos)
-                } else {
-                    Label::wall_clock(nanos)
-                }
-                .into(),
-            )
+            Some(Label::of_timestamp(nanos, zone.is_some()).into())
         }
         _ => None,
     }
