@@ -4,12 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::days;
+use super::offsets::SECONDS_PER_DAY;
 use super::zone::{TimeZone, parse_offset};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) const NANOS_PER_SECOND: i128 = 1_000_000_000;
 pub(crate) const NANOS_PER_DAY: i128 = SECONDS_PER_DAY as i128 * NANOS_PER_SECOND;
-const SECONDS_PER_DAY: i64 = 86_400;
 
 /// A proleptic date, wall clock or instant, as people write it.
 ///

@@ -17,11 +17,11 @@ use clap::{Args, ValueEnum};
 
 use crate::arrays::ticks::nanos_per_tick;
 use crate::calendar::Label;
+use crate::calendar::shift::Scale;
 use crate::command::args::Reading;
 use cells::Cells;
 
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
-const MILLIS_PER_DAY: i64 = 86_400_000;
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 pub enum Format {
@@ -96,7 +96,9 @@ fn labels(array: &dyn Array) -> Result<Option<Vec<Option<Label>>>, ArrowError> {
             return labels(&cast(array, values)?);
         }
         DataType::Date32 => Box::new(Label::date),
-        DataType::Date64 => Box::new(|millis| Label::date(millis.div_euclid(MILLIS_PER_DAY))),
+        DataType::Date64 => {
+            Box::new(|millis| Label::date(millis.div_euclid(Scale::DayMillis.ticks_per_day())))
+        }
         DataType::Timestamp(unit, zone) => {
             let tick = i128::from(nanos_per_tick(*unit));
             let has_zone = zone.is_some();

@@ -15,6 +15,7 @@ use delta_kernel::{Engine, KernelResult, Snapshot, SnapshotRef};
 use delta_kernel_default_engine::stats::{FileStatsAccumulator, collect_stats};
 
 use super::engine::explain;
+use crate::calendar::shift::Scale;
 use crate::dataset::Scan;
 use crate::dataset::delta::Columns;
 use crate::error::{ErrorKind, Result};
@@ -22,7 +23,6 @@ use crate::resolve::conform::{Conformer, Matching};
 
 /// 0001-01-01 to 9999-12-31. Not every reader can parse a bound beyond them, as 9999-12-31 in America is in UTC.
 const LOGGED_DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
-const MICROS_PER_DAY: i64 = 86_400_000_000;
 
 /// The leaves for which the table keeps statistics, by their physical names.
 pub(super) fn indexed_columns(
@@ -142,7 +142,7 @@ fn logged_bounds(bounds: &ArrayRef, are_greatest: bool) -> ArrayRef {
             let micros = timestamps
                 .value(0)
                 .saturating_add(if are_greatest { 999 } else { 0 });
-            if !LOGGED_DAYS.contains(&micros.div_euclid(MICROS_PER_DAY)) {
+            if !LOGGED_DAYS.contains(&micros.div_euclid(Scale::Micros.ticks_per_day())) {
                 return unknown();
             }
             let rounded = TimestampMicrosecondArray::from(vec![micros - micros.rem_euclid(1000)]);
