@@ -41,6 +41,11 @@ fn temporary_name_in(folder: &Path) -> PathBuf {
     ))
 }
 
+fn has_temporary_name(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX)
+}
+
 /// A disk, a bucket or a cluster. Each path is whole, as the user would write it.
 trait Store: Debug + Send + Sync {
     /// What is at `path`, with links followed. It is an error if there is nothing.

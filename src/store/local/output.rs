@@ -10,7 +10,10 @@ use walkdir::WalkDir;
 use super::permissions::{copy_permissions, try_to_copy_owner};
 use super::status_of;
 use crate::error::Result;
-use crate::store::{Claim, Staged, Status, TEMPORARY_PREFIX, TEMPORARY_SUFFIX, claimed_by_another};
+use crate::store::{
+    Claim, Staged, Status, TEMPORARY_PREFIX, TEMPORARY_SUFFIX, claimed_by_another,
+    has_temporary_name,
+};
 
 /// A temporary file beside its target, which a rename commits.
 pub(super) struct StagedFile {
@@ -118,8 +121,7 @@ pub(super) fn remove_for_good(path: &Path) -> Result<()> {
 
 pub(super) fn remove_temporary_files(folder: &Path) -> Result<()> {
     for entry in WalkDir::new(folder).into_iter().flatten() {
-        let name = entry.file_name().to_string_lossy();
-        if name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX) {
+        if has_temporary_name(entry.path()) {
             remove_if_present(entry.path())?;
         }
     }

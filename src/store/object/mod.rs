@@ -19,8 +19,8 @@ use object_store::{ObjectMeta, ObjectStoreExt, PutMode, PutPayload};
 
 use super::url::key_of;
 use super::{
-    Claim, Enters, Kind, Source, Staged, Status, Store, TEMPORARY_PREFIX, TEMPORARY_SUFFIX,
-    create_by_rename,
+    Claim, Enters, Kind, Source, Staged, Status, Store, TEMPORARY_PREFIX, create_by_rename,
+    has_temporary_name,
 };
 use crate::error::{Error, ErrorKind, Result};
 use requests::Client;
@@ -251,23 +251,13 @@ impl Store for Bucket {
     }
 
     fn remove_temporary_files(&self, root: &Path) -> Result<()> {
-        let name_of = |path: &Path| {
-            path.file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        };
-        let is_temporary = |path: &Path| {
-            name_of(path).starts_with(TEMPORARY_PREFIX) && name_of(path).ends_with(TEMPORARY_SUFFIX)
-        };
         let enters = |folder: &Path| {
-            is_temporary(folder)
-                || !name_of(folder).starts_with(['.', '_'])
-                || name_of(folder).contains('=')
+            let name = folder.file_name().unwrap_or_default().to_string_lossy();
+            has_temporary_name(folder) || !name.starts_with(['.', '_']) || name.contains('=')
         };
         // In this order, a folder comes after what it holds.
         for (path, _) in self.walk(root, &enters)?.into_iter().rev() {
-            if is_temporary(&path) || path.parent().is_some_and(is_temporary) {
+            if has_temporary_name(&path) || path.parent().is_some_and(has_temporary_name) {
                 self.remove(&path)?;
             }
         }
