@@ -42,6 +42,7 @@ mod tally;
 mod wall_clock;
 mod warning;
 mod workers;
+pub(crate) mod zone_watch;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};

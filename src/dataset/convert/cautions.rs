@@ -1,51 +1,12 @@
 //! Notices what a right conversion may still break, which only the user can judge.
 
-use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use super::pipeline::Written;
 use super::{Codec, ConvertOptions};
-use crate::calendar::shift::Scale;
 use crate::dataset::hint::{BUCKET_REMEDY, is_named_as_bucket};
-use crate::dataset::{
-    ColumnReport, DataFile, Dataset, FileReport, Hint, Storage, Warning, WarningKind,
-};
-use crate::policy::{ReadOptions, RebaseMode, Watcher, WriteOptions};
-
-/// Collects what the stored timestamps of one file suggest about its writer's zone, while they are converted.
-#[derive(Default)]
-pub(super) struct SentinelWatch(Arc<Mutex<BTreeSet<Hint>>>);
-
-impl SentinelWatch {
-    pub fn attached_to(&self, options: &ReadOptions) -> ReadOptions {
-        let hints = self.0.clone();
-        let watch = move |stored: &[i64], scale: Scale| {
-            let found = Hint::of_timestamps(stored, scale);
-            hints
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .extend(found);
-        };
-        ReadOptions {
-            watcher: Some(Watcher(Arc::new(watch))),
-            ..options.clone()
-        }
-    }
-
-    pub fn warning(&self, input: &Path, options: &ReadOptions) -> Option<Warning> {
-        let hints = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let zone = options.time_zone.as_ref()?;
-        Hint::against(zone, &hints)?;
-        let offset = hints
-            .iter()
-            .find(|hint| matches!(hint, Hint::WriterOffset { .. }))?;
-        let message = format!(
-            "{offset}, which {zone} does not have; if `time_zone` is not the writer's zone, ancient timestamps are now wrong"
-        );
-        Some(Warning::new(WarningKind::ContradictedZone, input, message))
-    }
-}
+use crate::dataset::{ColumnReport, DataFile, Dataset, FileReport, Storage, Warning, WarningKind};
+use crate::policy::{RebaseMode, WriteOptions};
 
 pub(super) fn about_types(
     input: &Path,

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::file::metadata::PageIndexPolicy;
 
-use super::cautions::{self, SentinelWatch};
 use super::pipeline::{Written, request};
 use super::progress::FileProgress;
 use super::survey::contradiction;
-use super::{ConvertOptions, Outcome, delta, stamp};
+use super::{ConvertOptions, Outcome, cautions, delta, stamp};
 use crate::dataset::source::InputFile;
+use crate::dataset::zone_watch::ZoneWatch;
 use crate::dataset::{DataFile, Dataset, Format, Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::ReadOptions;
@@ -29,7 +29,7 @@ pub(super) struct Conversion<'a> {
     pub stamp: String,
     /// How many may encode its chunks.
     pub threads: usize,
-    sentinels: SentinelWatch,
+    zone_watch: ZoneWatch,
 }
 
 impl<'a> Conversion<'a> {
@@ -46,8 +46,8 @@ impl<'a> Conversion<'a> {
             let outline = InputFile::open(bytes.clone(), Default::default(), Default::default())?;
             read_options = dataset.options_in_place(stamp::of_file(&outline)?.as_deref());
         }
-        let sentinels = SentinelWatch::default();
-        let read_options = sentinels.attached_to(&read_options);
+        let zone_watch = ZoneWatch::default();
+        let read_options = zone_watch.attached_to(&read_options);
 
         let with_index =
             ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
@@ -78,7 +78,7 @@ impl<'a> Conversion<'a> {
             options,
             stamp,
             threads: dataset.encoding_threads_per_file(),
-            sentinels,
+            zone_watch,
         })
     }
 
@@ -140,7 +140,8 @@ impl<'a> Conversion<'a> {
 
     /// Set if a value that has been converted contradicts the zone in the options.
     fn doubt_about_zone(&self) -> Option<Warning> {
-        self.sentinels.warning(self.file.path(), &self.read_options)
+        self.zone_watch
+            .warning(self.file.path(), &self.read_options)
     }
 
     /// For a conversion in place. Its survey has looked for a contradiction, but the file may have been replaced since.
