@@ -64,7 +64,7 @@ def convert(
         in_place: Rewrites only the affected files of `source`, each under its own name.
         backup: With `in_place`, the folder that keeps the originals. A Delta table keeps its own.
         no_backup: With `in_place`, keeps no originals.
-        trust_time_zone: With `in_place`, goes on even if a stored 0001-01-01 contradicts `time_zone`.
+        trust_time_zone: With `in_place`, goes on even if `time_zone` is a fixed offset, or the data contradicts it.
         timestamp_type: Stores every instant in this type.
         output_time_zone: The zone in which the legacy reader runs. The default is `time_zone`.
         compression: Compresses every output with this codec, in place of its input's.

@@ -150,6 +150,12 @@ impl TimeZone {
         self.clock == Clock::Fixed
     }
 
+    /// Whether it is an offset such as `-08:00`, which knows nothing of any place's history. UTC is none.
+    #[cfg(feature = "dataset")]
+    pub(crate) fn is_bare_offset(&self) -> bool {
+        self.clock == Clock::Fixed && self.offsets.legacy != 0
+    }
+
     pub(crate) fn ancient_offsets(&self) -> &AncientOffsets {
         &self.offsets
     }

@@ -64,7 +64,7 @@ pub struct Convert {
         conflicts_with = "output"
     )]
     no_backup: bool,
-    /// With --in-place: goes on even if a stored 0001-01-01 contradicts --time-zone
+    /// With --in-place: goes on even if --time-zone is a fixed offset, or a stored 0001-01-01 contradicts it
     #[arg(long, requires = "in_place", conflicts_with = "output")]
     trust_time_zone: bool,
     /// The calendar of the output

@@ -49,9 +49,16 @@ pub enum Hint {
     ZonelessCopy,
     /// The file is named as a bucket, and a conversion would change values that Spark may have hashed.
     Bucket,
+    /// Ancient timestamps rest on the zone in the options, and that is an offset. Few writers ran in such a zone.
+    OffsetAsZone,
 }
 
 impl Hint {
+    /// Whether it speaks against the zone in the options.
+    pub(crate) fn doubts_zone(&self) -> bool {
+        matches!(self, Self::OtherZone | Self::OffsetAsZone)
+    }
+
     pub(super) fn against(zone: &TimeZone, hints: &BTreeSet<Self>) -> Option<Self> {
         let own = Self::WriterOffset {
             minutes: i16::try_from(zone.ancient_offsets().legacy / 60).ok()?,
@@ -111,6 +118,9 @@ impl fmt::Display for Hint {
                 f.write_str("a stored date is the proleptic calendar's 0001-01-01, so the file is probably corrected")
             }
             Self::OtherZone => f.write_str("the given zone has another standard offset, so it is probably not the writer's"),
+            Self::OffsetAsZone => f.write_str(
+                "the given zone is a fixed offset; unless the writer ran in just that, ancient timestamps come out minutes off",
+            ),
             Self::ZonelessCopy => f.write_str(
                 "a timestamp without a zone looks copied from INT96, and no mode rebases it; convert the original instead",
             ),

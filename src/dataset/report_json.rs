@@ -61,6 +61,7 @@ fn hint_as_json(hint: &Hint) -> Value {
         Hint::ProlepticCalendar => json!({"kind": "proleptic_calendar"}),
         Hint::WriterOffset { minutes } => json!({"kind": "writer_offset", "minutes": minutes}),
         Hint::OtherZone => json!({"kind": "other_zone"}),
+        Hint::OffsetAsZone => json!({"kind": "offset_as_zone"}),
         Hint::Bucket => json!({"kind": "bucket"}),
         Hint::ZonelessCopy => json!({"kind": "zoneless_copy"}),
     }

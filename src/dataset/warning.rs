@@ -29,6 +29,8 @@ pub enum WarningKind {
     IncompleteTable,
     /// A hidden file beside a table's data was not copied into the mirror.
     SideFileNotCopied,
+    /// Ancient timestamps were rebased at a fixed offset, where the writer most likely ran in a zone with a name.
+    OffsetAsZone,
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.

@@ -33,13 +33,22 @@ impl ZoneWatch {
         let seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let hints = seen.as_ref()?;
         let zone = options.time_zone.as_ref()?;
-        Hint::against(zone, hints)?;
-        let offset = hints
-            .iter()
-            .find(|hint| matches!(hint, Hint::WriterOffset { .. }))?;
-        let message = format!(
-            "{offset}, which {zone} does not have; if `time_zone` is not the writer's zone, ancient timestamps are wrong"
-        );
-        Some(Warning::new(WarningKind::ContradictedZone, input, message))
+        if Hint::against(zone, hints).is_some() {
+            let offset = hints
+                .iter()
+                .find(|hint| matches!(hint, Hint::WriterOffset { .. }))?;
+            let message = format!(
+                "{offset}, which {zone} does not have; if `time_zone` is not the writer's zone, ancient timestamps are wrong"
+            );
+            return Some(Warning::new(WarningKind::ContradictedZone, input, message));
+        }
+        if zone.is_bare_offset() {
+            let message = format!(
+                "{}; set `time_zone` to the name of the writer's zone, such as Europe/Paris",
+                Hint::OffsetAsZone
+            );
+            return Some(Warning::new(WarningKind::OffsetAsZone, input, message));
+        }
+        None
     }
 }

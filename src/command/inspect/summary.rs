@@ -83,7 +83,7 @@ impl Summary {
         self.lack_zone += u64::from(has_timestamps && report.decision.time_zone().is_none());
         self.look_legacy +=
             u64::from(!report.is_affected() && report.hints.contains(&Hint::HybridCalendar));
-        self.doubt_zone += u64::from(report.hints.contains(&Hint::OtherZone));
+        self.doubt_zone += u64::from(report.hints.iter().any(Hint::doubts_zone));
         self.buckets += u64::from(report.hints.contains(&Hint::Bucket));
 
         self.writers

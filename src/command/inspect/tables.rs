@@ -160,6 +160,9 @@ fn zone_of(report: &FileReport) -> String {
         (Some(zone), Some(offset)) if is_doubted => {
             format!("perhaps not {zone} but one at {offset}")
         }
+        (Some(zone), _) if report.hints.contains(&Hint::OffsetAsZone) => {
+            format!("perhaps not {zone} but a zone with a name")
+        }
         (Some(zone), _) => format!("{zone} as given"),
         (None, Some(offset)) => format!("unknown (perhaps at {offset})"),
         (None, None) => "unknown".to_owned(),

@@ -7,7 +7,7 @@ use parquet::file::metadata::PageIndexPolicy;
 
 use super::pipeline::{Written, request};
 use super::progress::FileProgress;
-use super::survey::contradiction;
+use super::survey::refusal_of_zone;
 use super::{ConvertOptions, Outcome, cautions, delta, stamp};
 use crate::dataset::source::InputFile;
 use crate::dataset::zone_watch::ZoneWatch;
@@ -138,16 +138,16 @@ impl<'a> Conversion<'a> {
         target.commit(output.staged.as_mut())
     }
 
-    /// Set if a value that has been converted contradicts the zone in the options.
+    /// Set if the values that have been converted cast doubt on the zone in the options.
     fn doubt_about_zone(&self) -> Option<Warning> {
         self.zone_watch
             .warning(self.file.path(), &self.read_options)
     }
 
-    /// For a conversion in place. Its survey has looked for a contradiction, but the file may have been replaced since.
+    /// For a conversion in place. Its survey has looked for such a doubt, but the file may have been replaced since.
     pub fn check_zone_is_trusted(&self) -> Result<()> {
         if self.doubt_about_zone().is_some() && !self.options.trusts_time_zone {
-            return Err(contradiction(self.file.path(), &[]));
+            return Err(refusal_of_zone(self.file.path(), &[]));
         }
         Ok(())
     }

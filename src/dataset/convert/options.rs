@@ -78,7 +78,7 @@ impl ConvertOptions {
         Self { sync, ..self }
     }
 
-    /// Converts in place even if a stored 0001-01-01 contradicts the zone in the rebase options.
+    /// Converts in place even if the zone in the rebase options is a fixed offset, or a stored 0001-01-01 contradicts it.
     pub fn with_trust_time_zone(self, trusts_time_zone: bool) -> Self {
         Self {
             trusts_time_zone,

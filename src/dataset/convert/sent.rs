@@ -68,7 +68,7 @@ impl SentOptions {
 pub(super) enum SentResult {
     Done(SentOutcome),
     Affected {
-        contradiction: Option<SentError>,
+        zone_refusal: Option<SentError>,
         is_doomed: bool,
     },
     Rewritten(SentOutcome, NewFile),
@@ -79,10 +79,10 @@ impl SentResult {
         match result {
             FileResult::Done(outcome) => Self::Done(SentOutcome::new(outcome)),
             FileResult::Affected(Finding {
-                contradiction,
+                zone_refusal,
                 is_doomed,
             }) => Self::Affected {
-                contradiction: contradiction.map(SentError::new),
+                zone_refusal: zone_refusal.map(SentError::new),
                 is_doomed,
             },
             FileResult::Rewritten(outcome, new_file) => {
@@ -95,10 +95,10 @@ impl SentResult {
         match self {
             Self::Done(outcome) => FileResult::Done(outcome.open()),
             Self::Affected {
-                contradiction,
+                zone_refusal,
                 is_doomed,
             } => FileResult::Affected(Finding {
-                contradiction: contradiction.map(SentError::open),
+                zone_refusal: zone_refusal.map(SentError::open),
                 is_doomed,
             }),
             Self::Rewritten(outcome, new_file) => FileResult::Rewritten(outcome.open(), new_file),
@@ -252,4 +252,5 @@ enum SentWarningKind {
     UnusedPattern,
     IncompleteTable,
     SideFileNotCopied,
+    OffsetAsZone,
 }

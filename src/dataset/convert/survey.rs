@@ -19,8 +19,8 @@ use crate::policy::{ReadOptions, RebaseMode, TimestampType};
 
 /// What a survey knows about a file that has to be rewritten.
 pub(super) struct Finding {
-    /// Set if a stored value contradicts the zone in the options.
-    pub contradiction: Option<Error>,
+    /// Set if the zone in the options is in doubt, and is not to be trusted.
+    pub zone_refusal: Option<Error>,
     /// Whether it has a value whose calendar or zone is unknown.
     pub is_doomed: bool,
 }
@@ -31,13 +31,13 @@ pub(super) struct Survey {
     affected: Vec<DataFile>,
     pub doomed: HashSet<PathBuf>,
     /// By table.
-    contradictions: BTreeMap<PathBuf, Error>,
+    zone_refusals: BTreeMap<PathBuf, Error>,
 }
 
 impl Survey {
     pub fn add(&mut self, file: &DataFile, finding: Finding) {
-        if let Some(error) = finding.contradiction {
-            self.contradictions
+        if let Some(error) = finding.zone_refusal {
+            self.zone_refusals
                 .entry(file.table().to_owned())
                 .or_insert(error);
         }
@@ -51,8 +51,8 @@ impl Survey {
     pub fn conclude(&mut self, dataset: &Dataset, run: &mut Run) -> Dataset {
         let mut affected = std::mem::take(&mut self.affected);
         // The other files of such a table were most likely written in the same zone, though no sentinel shows it.
-        affected.retain(|file| !self.contradictions.contains_key(file.table()));
-        for (table, error) in std::mem::take(&mut self.contradictions) {
+        affected.retain(|file| !self.zone_refusals.contains_key(file.table()));
+        for (table, error) in std::mem::take(&mut self.zone_refusals) {
             run.tell(&table, Outcome::Failed(error));
         }
         affected.sort_by(|left, right| left.path().cmp(right.path()));
@@ -79,16 +79,20 @@ impl Dataset {
     }
 }
 
-pub(super) fn contradiction(file: &Path, hints: &[Hint]) -> Error {
-    let mut message = "a stored 0001-01-01 contradicts the time zone".to_owned();
-    if let Some(offset) = hints
+/// `hints` are the file's, if they are known.
+pub(super) fn refusal_of_zone(file: &Path, hints: &[Hint]) -> Error {
+    let offset = hints
         .iter()
-        .find(|hint| matches!(hint, Hint::WriterOffset { .. }))
-    {
-        message = format!("{offset}, which the time zone does not have");
-    }
-    Error::new(ErrorKind::InvalidOption, format!("{message}, so its table is left as it is"))
-        .with_advice("set `time_zone` to the writer's, repair each cluster's files separately with `include`, or insist with `trust_time_zone`")
+        .find(|hint| matches!(hint, Hint::WriterOffset { .. }));
+    let doubt = match offset {
+        Some(offset) if hints.contains(&Hint::OtherZone) => {
+            format!("{offset}, which the time zone does not have")
+        }
+        _ if hints.contains(&Hint::OffsetAsZone) => Hint::OffsetAsZone.to_string(),
+        _ => "the time zone is probably not the writer's".to_owned(),
+    };
+    Error::new(ErrorKind::InvalidOption, format!("{doubt}, so its table is left as it is"))
+        .with_advice("set `time_zone` to the name of the writer's zone, repair each cluster's files separately with `include`, or insist with `trust_time_zone`")
         .in_file(file)
 }
 
@@ -123,15 +127,15 @@ pub(super) fn judge(
         || (has_int96 && report.decision.int96_wall_clocks.is_some())
         || is_marked_wrongly()?
         || changes_storage(dataset, file, &report, options)?;
+    // At a fixed offset, timestamps from 1582 to 1899 seem to need no change. So the zone counts for such a file too.
+    let matters = must_change || report.hints.contains(&Hint::OffsetAsZone);
+    let refuses_zone =
+        matters && report.hints.iter().any(Hint::doubts_zone) && !options.trusts_time_zone;
     Ok(match stamp {
-        _ if must_change => {
-            let is_contradicted =
-                report.hints.contains(&Hint::OtherZone) && !options.trusts_time_zone;
-            FileResult::Affected(Finding {
-                contradiction: is_contradicted.then(|| contradiction(file.path(), &report.hints)),
-                is_doomed: lacks_calendar_or_zone(&report),
-            })
-        }
+        _ if must_change || refuses_zone => FileResult::Affected(Finding {
+            zone_refusal: refuses_zone.then(|| refusal_of_zone(file.path(), &report.hints)),
+            is_doomed: lacks_calendar_or_zone(&report),
+        }),
         Some(stamp) if stamp::is_from_in_place(&stamp) => FileResult::Done(Outcome::AlreadyDone),
         _ => FileResult::Done(Outcome::Unaffected),
     })

@@ -18,6 +18,7 @@ mod sql;
 mod tables;
 mod wall_clocks;
 mod warehouse;
+mod wrong_zones;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,66 @@
+//! A time zone that is probably not the writer's does not pass in silence.
+
+use super::*;
+
+const AT_AN_OFFSET: &str = "--time-zone -08:00";
+const REPAIR: &str = "convert t --in-place --no-backup --to corrected";
+
+/// A table that Spark 2.4 wrote in Los Angeles.
+fn customers() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.put("t/a", field_file("customers"));
+    sandbox
+}
+
+#[test]
+fn inspect_and_convert_doubt_a_fixed_offset() {
+    let sandbox = customers();
+    let report = sandbox.run(&format!("inspect t {AT_AN_OFFSET}")).succeeds();
+    assert_mentions(report, &["fixed offset", "--time-zone ZONE"]);
+    let json = sandbox.run(&format!("inspect t --json {AT_AN_OFFSET}"));
+    assert_mentions(json.succeeds(), &["offset_as_zone"]);
+
+    sandbox
+        .run(&format!("convert t out --to corrected {AT_AN_OFFSET}"))
+        .exits(0, &["warning: t/a", "minutes off", "--time-zone"]);
+}
+
+#[test]
+fn a_repair_takes_a_fixed_offset_only_on_trust() {
+    let sandbox = customers();
+    let before = sandbox.tree("t");
+    sandbox
+        .run(&format!("{REPAIR} {AT_AN_OFFSET}"))
+        .exits(1, &["t/a", "fixed offset", "--trust-time-zone"]);
+    assert_eq!(sandbox.tree("t"), before);
+
+    sandbox
+        .run(&format!("{REPAIR} {AT_AN_OFFSET} --trust-time-zone"))
+        .exits(0, &["converted 1 file "]);
+}
+
+#[test]
+fn a_repair_calls_no_file_unaffected_because_of_a_fixed_offset() {
+    let sandbox = Sandbox::new();
+    let in_1800 = batch([("at", micros([-62_000 * DAY]))]);
+    sandbox.put("t/a", store(&in_1800, marked(&[("version", "2.4.8")])));
+    sandbox
+        .run(&format!("{REPAIR} {AT_AN_OFFSET}"))
+        .exits(1, &["fixed offset", "0 unaffected"]);
+    sandbox
+        .run(&format!("{REPAIR} --time-zone {LOS_ANGELES}"))
+        .exits(0, &["converted 1 file "]);
+}
+
+#[test]
+fn a_fixed_offset_passes_where_no_timestamp_rests_on_it() {
+    let sandbox = Sandbox::new();
+    let old_day = batch([("day", days([HYBRID_DAY])), ("at", micros([0]))]);
+    sandbox
+        .put("t/a", store(&old_day, marked(&[("version", "2.4.8")])))
+        .put("t/b", load("spark-4.3.0-legacy-int96.parquet"));
+    let ran = sandbox
+        .run(&format!("{REPAIR} {AT_AN_OFFSET}"))
+        .exits(0, &["converted 2 files"]);
+    assert!(!ran.stderr.contains("offset"), "{}", ran.stderr);
+}
