@@ -60,6 +60,9 @@ impl Cat {
             scan.by_ref().map(|batch| Ok(batch?)),
             &self.reading,
         )?;
+        for warning in scan.warnings() {
+            message::warning(&warning);
+        }
         if self.explain {
             explain(scan.prune_metrics());
         }

@@ -16,6 +16,7 @@ use super::wall_clock::has_instants;
 use super::{DataFile, avro_parts};
 use crate::avro::AvroReaderBuilder;
 use crate::error::Result;
+use crate::policy::ReadOptions;
 use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 use crate::resolve::conform::{Conformer, Matching};
@@ -23,6 +24,7 @@ use crate::resolve::conform::{Conformer, Matching};
 /// What a scan wants from one file.
 pub(super) struct FileScan<'a> {
     pub table: &'a Table,
+    pub options: ReadOptions,
     /// One row, with the file's partition values.
     pub partitions: RecordBatch,
     /// The positions in the table of the columns of `output`.
@@ -42,7 +44,7 @@ impl FileScan<'_> {
                 |columns| columns.physical.clone(),
             )),
             text: TextHandling::AsInTable,
-            ..self.table.dataset.options.clone().into()
+            ..self.options.clone().into()
         };
         let input = file.open(file.entry.open()?, Default::default(), request)?;
         let (stored_parts, metrics) = self.stored_parts(input, delta_columns)?;
@@ -159,6 +161,7 @@ impl FileScan<'_> {
         self.table
             .dataset
             .avro_reader()
+            .with_rebase_options(self.options.clone())
             .with_batch_size(self.batch_size)
     }
 }

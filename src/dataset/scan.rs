@@ -13,7 +13,8 @@ use super::read_ahead::ReadAhead;
 use super::source::{BATCH_ROWS, Batches, Part, about_file, failed};
 use super::table::Table;
 use super::workers::FileQueue;
-use super::{DataFile, Dataset};
+use super::zone_watch::ZoneWatch;
+use super::{DataFile, Dataset, Warning};
 use crate::error::{ErrorKind, Result};
 use crate::prune::{
     Condition, FileInTable, Predicate, PruneMetrics, find_field, may_pass, unknown_column,
@@ -179,6 +180,8 @@ pub struct Scan {
     /// How many parts are decoded at once.
     threads: usize,
     prune_metrics: PruneMetrics,
+    /// One for each file that was opened, with its position.
+    zone_watches: Vec<(usize, ZoneWatch)>,
 }
 
 struct StartedPart {
@@ -224,6 +227,7 @@ impl Scan {
             waiting: VecDeque::new(),
             started: VecDeque::new(),
             prune_metrics: PruneMetrics::default(),
+            zone_watches: Vec::new(),
         })
     }
 
@@ -245,6 +249,34 @@ impl Scan {
     /// What the predicate has ruled out in the Parquet files so far.
     pub fn prune_metrics(&self) -> PruneMetrics {
         self.prune_metrics
+    }
+
+    /// What the rows so far say against the time zone in the options, once for each cause. Ask after the last batch.
+    ///
+    /// ```
+    /// use parquet_rebase::ReadOptions;
+    /// use parquet_rebase::dataset::{Dataset, ScanOptions, WarningKind};
+    ///
+    /// let in_tokyo = ReadOptions::new().with_time_zone("Asia/Tokyo".parse()?);
+    /// let dataset = Dataset::open(["testdata/field/from-berlin.parquet"])?.with_rebase_options(in_tokyo);
+    /// let mut scan = dataset.scan(ScanOptions::new())?;
+    /// for batch in scan.by_ref() {
+    ///     batch?;
+    /// }
+    /// assert_eq!(scan.warnings()[0].kind(), WarningKind::ContradictedZone);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn warnings(&self) -> Vec<Warning> {
+        let dataset = &self.table.dataset;
+        let mut warnings: Vec<Warning> = Vec::new();
+        for (file, watch) in &self.zone_watches {
+            if let Some(warning) = watch.warning(dataset.files[*file].path(), &dataset.options)
+                && warnings.iter().all(|told| told.kind() != warning.kind())
+            {
+                warnings.push(warning);
+            }
+        }
+        warnings
     }
 
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
@@ -304,8 +336,13 @@ impl Scan {
     }
 
     fn open_file(&mut self, position: usize, file: &DataFile) {
+        let zone_watch = ZoneWatch::default();
+        let options = zone_watch.attached_to(&self.table.dataset.options);
+        self.zone_watches.push((position, zone_watch));
+
         let file_scan = FileScan {
             table: &self.table,
+            options,
             partitions: self.table.partitions.slice(position, 1),
             columns: &self.columns,
             output: &self.output,

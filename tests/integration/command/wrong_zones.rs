@@ -64,3 +64,21 @@ fn a_fixed_offset_passes_where_no_timestamp_rests_on_it() {
         .exits(0, &["converted 2 files"]);
     assert!(!ran.stderr.contains("offset"), "{}", ran.stderr);
 }
+
+#[test]
+fn cat_names_the_file_that_speaks_against_the_zone() {
+    let sandbox = customers();
+    let in_los_angeles = format!("cat t --format jsonl --time-zone {LOS_ANGELES}");
+    assert_eq!(sandbox.run(&in_los_angeles).exits(0, &[]).stderr, "");
+    sandbox
+        .run(&format!("cat t {AT_AN_OFFSET}"))
+        .exits(0, &["warning: t/a", "minutes off"]);
+
+    sandbox
+        .put("t/b", field_file("from-berlin"))
+        .put("t/c", field_file("from-berlin"));
+    let ran = sandbox
+        .run(&in_los_angeles)
+        .exits(0, &["warning: t/b", "+01:00"]);
+    assert_eq!(ran.stderr.lines().count(), 1);
+}
