@@ -15,9 +15,14 @@ use crate::policy::{ReadOptions, Watcher};
 pub(crate) struct ZoneWatch(Arc<Mutex<Option<BTreeSet<Hint>>>>);
 
 impl ZoneWatch {
+    /// A watch that `options` already have goes on.
     pub fn attached_to(&self, options: &ReadOptions) -> ReadOptions {
         let seen = self.0.clone();
+        let earlier = options.watcher.clone();
         let watch = move |stored: &[i64], scale: Scale| {
+            if let Some(earlier) = &earlier {
+                (earlier.0)(stored, scale);
+            }
             let found = Hint::of_timestamps(stored, scale);
             let mut seen = seen.lock().unwrap_or_else(PoisonError::into_inner);
             seen.get_or_insert_default().extend(found);

@@ -82,3 +82,17 @@ fn cat_names_the_file_that_speaks_against_the_zone() {
         .exits(0, &["warning: t/b", "+01:00"]);
     assert_eq!(ran.stderr.lines().count(), 1);
 }
+
+#[cfg(feature = "datafusion")]
+#[test]
+fn sql_names_the_table_that_speaks_against_the_zone() {
+    let sandbox = customers();
+    let query = ["SELECT ts_from FROM t"];
+    // A table with wall clocks is read by our own scan, and the other by DataFusion's.
+    for sql in ["sql --table t=t", "sql --table t=t --wall-clock"] {
+        let run_in = |zone| sandbox.run_with(&format!("{sql} --time-zone {zone}"), &query);
+        assert!(!run_in(LOS_ANGELES).exits(0, &[]).stderr.contains("warning"));
+        run_in("-08:00").exits(0, &["warning: t: ", "minutes off"]);
+        run_in("Europe/Berlin").exits(0, &["warning: t: ", "-08:00"]);
+    }
+}
