@@ -55,7 +55,7 @@ class _ShardReader:
     def __call__(self, shard: str, columns: list[str] | None = None) -> Any:
         """Dask sees the parameter `columns`, and pushes its projection into it."""
         request = self.request if columns is None else dataclasses.replace(self.request, columns=list(columns))
-        return _as_frame(request.start(_native.Dataset.of_shard(shard, self.storage_options)).read(None))
+        return _as_frame(request.read_all(_native.Dataset.of_shard(shard, self.storage_options)))
 
 
 def _as_frame(table: object) -> Any:

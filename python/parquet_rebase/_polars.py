@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _pruning
-from ._errors import require
+from ._errors import require, warn
 from ._filters import NULL, Path, Value, time_value, value_of
 from ._options import Opening, ReadOptions, Source
 from ._pruning import NOT_UNDERSTOOD, Rows
@@ -39,6 +39,7 @@ def scan_polars(source: Source, **options: Unpack[ReadOptions]) -> "polars.LazyF
         while len(table := batches.read(1)):
             frame = pl.DataFrame(table)
             yield frame if predicate is None else frame.filter(predicate)
+        warn(batches.warnings())
 
     lazy_frame: polars.LazyFrame = require("polars.io.plugins", "polars").register_io_source(frames, schema=schema)
     return lazy_frame

@@ -33,6 +33,12 @@ class Request:
     def start(self, dataset: _native.Dataset) -> _native.Batches:
         return dataset.scan(self.columns, self.filter, self.zone, self.limit)
 
+    def read_all(self, dataset: _native.Dataset) -> object:
+        batches = self.start(dataset)
+        table = batches.read(None)
+        warn(batches.warnings())
+        return table
+
 
 class Scan:
     """The rows of some files, for anything that takes an Arrow PyCapsule. Each use reads the files anew."""
@@ -93,7 +99,7 @@ def read_table(
     require("pyarrow", "pyarrow")
     opening = Opening.of(options)
     request = Request.of(columns, filters, limit, opening)
-    return as_pyarrow(request.start(opening.open(source)).read(None))
+    return as_pyarrow(request.read_all(opening.open(source)))
 
 
 def as_pyarrow(table: object) -> "pyarrow.Table":

@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatchReader, PyTable};
 
 use crate::background::{Watch, lock};
-use crate::errors::{Result, describe};
+use crate::errors::{Result, describe, describe_warning};
 
 /// A scan that has begun.
 #[pyclass(frozen, module = "parquet_rebase._native")]
@@ -60,6 +60,12 @@ impl Batches {
         })?;
         PyTable::try_new(batches, self.schema.clone())
             .map_err(|error| PyValueError::new_err(error.to_string()).into())
+    }
+
+    /// What the rows so far say against the time zone.
+    fn warnings(&self, py: Python<'_>) -> Vec<String> {
+        let warnings = py.detach(|| lock(&self.scan).warnings());
+        warnings.iter().map(describe_warning).collect()
     }
 
     /// All batches, as a stream that another library pulls from.

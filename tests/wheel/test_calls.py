@@ -110,6 +110,14 @@ def test_a_warning_points_at_the_callers_line(tmp_path):
     assert [warning.filename for warning in caught] == [__file__]
 
 
+@pytest.mark.parametrize(("zone", "words"), [("-08:00", "minutes off; set time_zone="), ("Asia/Tokyo", "-08:00")])
+def test_a_zone_that_is_not_the_writers_gets_a_warning(zone, words):
+    with pytest.warns(pr.RebaseWarning, match=words):
+        pr.read_table(SPARK_2_4, time_zone=zone)
+    with pytest.warns(pr.RebaseWarning, match=words):
+        pr.scan_polars(SPARK_2_4, time_zone=zone).collect()
+
+
 def test_inspect_gives_the_commands_reports(tmp_path):
     (legacy_folder(tmp_path, files=2) / "part=0" / "broken").write_text("text")
     printed = subprocess.run(["parquet-rebase", "inspect", "--json", tmp_path], capture_output=True, text=True)
