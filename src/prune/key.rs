@@ -193,9 +193,10 @@ fn instant_of(label: Label, zone: Option<&TimeZone>) -> Result<Label> {
     match zone {
         Some(zone) => label.to_instant(zone),
         None if label.is_instant() => Ok(label),
-        None => Err(invalid(format!(
-            "{label} has no UTC offset; add Z or an offset, or give the predicate a zone"
-        ))),
+        None => {
+            let advice = "give the filter a `time_zone`, or add Z if the time is in UTC";
+            Err(invalid(format!("{label} has no UTC offset")).with_advice(advice))
+        }
     }
 }
 

@@ -156,6 +156,8 @@ impl Predicate {
     }
 
     /// The zone of literals without an offset that are compared with instants. Without it, they are an error.
+    ///
+    /// A reader's options do not set it. Their zone is that of the file's writer.
     pub fn with_time_zone(self, zone: TimeZone) -> Self {
         Self(Node::InZone(Box::new((zone, self.0))))
     }

@@ -226,7 +226,10 @@ fn a_predicate_that_does_not_fit_says_why() {
         (c().eq(5), "cannot be compared with 5; use a date"),
         (c().eq("1970-01-01T00:00Z"), "use a date"),
         (c().eq("1000-02-29"), "not a proleptic date"),
-        (Column::new("at").eq("1970-01-01"), "has no UTC offset"),
+        (
+            Column::new("at").eq("1970-01-01"),
+            "has no UTC offset; give the filter a `time_zone`",
+        ),
         (deep, "levels deep"),
     ];
     for (predicate, explanation) in cases {

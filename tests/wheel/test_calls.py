@@ -94,7 +94,7 @@ def test_an_error_has_its_file_and_column_and_survives_pickling():
         (SPARK_2_4, {"filters": ("id", "=", 1)}, pr.OptionError, "list of tuples"),
         (SPARK_2_4, {"filters": [("id", "like", 1)]}, pr.OptionError, "no operator"),
         (SPARK_2_4, {"filters": [("id", "in", "12")]}, pr.OptionError, "list of values"),
-        (SPARK_2_4, {"filters": [("at", "<", datetime(1, 1, 1))]}, pr.OptionError, "no UTC offset"),
+        (SPARK_2_4, {"filters": [("at", "<", datetime(1, 1, 1))]}, pr.OptionError, "no UTC offset.*time_zone="),
         (SPARK_2_4, {"storage_options": {"aws_secret": "x"}}, pr.OptionError, "aws_secret"),
     ],
 )
