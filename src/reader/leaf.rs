@@ -157,8 +157,7 @@ fn in_unit(
                     "{} does not fit nanoseconds, which span 1677 to 2262",
                     Label::instant(exact)
                 );
-                let advice =
-                    "read INT96 as microseconds, and apart from any files that store nanoseconds";
+                let advice = "leave INT96 in microseconds: do not ask for nanoseconds in a schema or an option, and do not read it together with files that store nanoseconds";
                 return Err(Error::new(ErrorKind::Overflow, message).with_advice(advice));
             }
         }
