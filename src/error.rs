@@ -69,10 +69,10 @@ pub enum ErrorKind {
 /// let carrier = ParquetError::from("julian".parse::<RebaseMode>().unwrap_err());
 /// assert_eq!(Error::find(&carrier).map(Error::kind), Some(ErrorKind::InvalidOption));
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Error(Box<Details>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 struct Details {
     kind: ErrorKind,
     /// What went wrong. It may quote names and values from the user's files.
@@ -310,6 +310,20 @@ fn kind_of_foreign(error: &(dyn StdError + 'static)) -> ErrorKind {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.to_string_with(|option| format!("`{option}`")))
+    }
+}
+
+/// People read this form when `main` returns the error. It names the crate, since a program that has swapped
+/// its `parquet` dependency names it nowhere else.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("parquet_rebase::Error");
+        fields.field("kind", &self.0.kind);
+        fields.field("message", &self.to_string());
+        if let Some(source) = self.source() {
+            fields.field("source", &source);
+        }
+        fields.finish()
     }
 }
 

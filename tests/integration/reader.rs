@@ -36,6 +36,16 @@ fn an_ambiguous_value_names_the_column_both_readings_the_reason_and_the_option()
         ],
     );
     assert!(reader.next().is_none());
+
+    let as_main_prints_it = format!("{carrier:?}");
+    assert_mentions(
+        as_main_prints_it,
+        &[
+            "parquet_rebase::Error",
+            "order.placed",
+            "`datetime_rebase_mode`",
+        ],
+    );
 }
 
 #[test]
