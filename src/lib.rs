@@ -81,6 +81,7 @@ pub use writer::*;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/modes-and-zones.md")]
+#[doc = include_str!("../docs/drop-in.md")]
 #[doc = include_str!("../docs/writing.md")]
 #[doc = include_str!("../docs/filters.md")]
 #[cfg_attr(feature = "avro", doc = include_str!("../docs/avro.md"))]
