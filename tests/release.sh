@@ -63,7 +63,9 @@ describe_api . "$work/current.json"
 
 tool=$cache/cargo-semver-checks-$semver_checks_version
 if [[ ! -x $tool/bin/cargo-semver-checks ]]; then
-    CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$tool" --target-dir "$work/tool" \
+    # The tool's manifest optimizes its dependencies even in a debug build, which takes minutes and saves seconds.
+    cargo install --quiet --locked --debug --root "$tool" --target-dir "$work/tool" \
+        --config profile.dev.debug=false --config 'profile.dev.package."*".opt-level=0' \
         "cargo-semver-checks@$semver_checks_version"
 fi
 
