@@ -1,0 +1,94 @@
+//! What each kind of store has to provide.
+
+use std::fmt::Debug;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::input::Source;
+use super::status::Status;
+use crate::error::{Error, ErrorKind, Result};
+
+/// A disk, a bucket or a cluster. Each path is whole, as the user would write it.
+pub(super) trait Store: Debug + Send + Sync {
+    /// What is at `path`, with links followed. It is an error if there is nothing.
+    fn status(&self, path: &Path) -> Result<Status>;
+
+    /// What a new file at `path` would replace. A link counts as [`Kind::Special`].
+    fn occupant(&self, path: &Path) -> Result<Option<Status>>;
+
+    fn is_folder(&self, path: &Path) -> Result<bool>;
+
+    /// Everything below `root`, in the order of the paths. A folder that `enters` refuses is listed without its contents.
+    fn walk(&self, root: &Path, enters: &Enters) -> Result<Vec<(PathBuf, Status)>>;
+
+    /// The one spelling of `path`, whose last parts need not exist yet.
+    fn real_path(&self, path: &Path) -> Result<PathBuf>;
+
+    fn open(&self, path: &Path, status: &Status) -> Result<Arc<dyn Source>>;
+
+    /// A text that changes whenever the file does. Converted files carry it, so it is a format.
+    fn fingerprint(&self, path: &Path, status: &Status) -> Result<String>;
+
+    /// Starts the file `target`, with the permissions of `like`. If `like` is `target` itself, the owner stays too.
+    fn stage(&self, target: &Path, like: Option<&Path>, overwrite: bool)
+    -> Result<Box<dyn Staged>>;
+
+    /// Writes a small file in one step that fails if the name is taken. It returns whether the name was free.
+    fn create_new(&self, path: &Path, contents: &[u8]) -> Result<bool>;
+
+    /// Makes `folder` with the permissions of `like`, if the store has folders. One that exists stays as it is.
+    fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()>;
+
+    /// Removes a file for good. It is no error if there is none.
+    fn remove(&self, path: &Path) -> Result<()>;
+
+    /// Removes a folder if the store has folders and this one is empty. It may as well stay, so nothing is an error.
+    fn remove_empty_folder(&self, folder: &Path);
+
+    /// Clears away what killed runs have left below `folder`.
+    fn remove_temporary_files(&self, folder: &Path) -> Result<()>;
+
+    /// Keeps other runs from writing to a file or a folder.
+    fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>>;
+
+    /// How many requests may wait for their answers at once. `None` if reading takes no requests.
+    fn concurrent_requests(&self) -> Option<usize>;
+}
+
+/// [`Store::create_new`] for a store whose renames can refuse to replace a file.
+pub(super) fn create_by_rename(store: &dyn Store, path: &Path, contents: &[u8]) -> Result<bool> {
+    let mut staged = store.stage(path, None, false)?;
+    staged.write_all(contents)?;
+    staged.finish()?;
+    match staged.commit() {
+        Err(_) if store.occupant(path)?.is_some() => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
+}
+
+/// Tells whether a walk goes into the folder at this path.
+pub(crate) type Enters<'a> = dyn Fn(&Path) -> bool + Sync + 'a;
+
+/// A new file. It vanishes unless it is committed, and no reader ever sees a part of it under its final name.
+pub(crate) trait Staged: Write + Send {
+    /// Ends the writing, and tells where the store now holds the bytes, so that they can be checked.
+    fn finish(&mut self) -> Result<(PathBuf, Status)>;
+
+    /// Lets the finished file stay, under its final name.
+    fn commit(&mut self) -> Result<()>;
+
+    /// Gives up on the file, but no longer removes what is under its final name. Another run may have accepted that.
+    fn disown(&mut self) {}
+}
+
+/// The sole right to write to a place, for as long as this lives.
+pub(crate) trait Claim: Send + Sync {
+    /// Fails if another run may have taken over.
+    fn check(&self) -> Result<()>;
+}
+
+pub(super) fn claimed_by_another() -> Error {
+    Error::new(ErrorKind::Io, "another conversion is writing here")
+        .with_advice("wait for it to end")
+}

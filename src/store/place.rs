@@ -1,0 +1,243 @@
+//! A path in any store, and what was found at one.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::backend::{Claim, Enters, Staged, Store};
+use super::input::{Input, Source};
+use super::status::{Kind, Status};
+use super::temporary::temporary_name_in;
+use crate::error::{Error, ErrorKind, Result};
+
+/// A path in a store. There need not be anything at it.
+#[derive(Clone, Debug)]
+pub(crate) struct Place {
+    pub(super) store: Arc<dyn Store>,
+    pub(super) path: PathBuf,
+}
+
+impl Place {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Another path in the same store.
+    pub fn with_path(&self, path: impl Into<PathBuf>) -> Self {
+        Self {
+            store: self.store.clone(),
+            path: path.into(),
+        }
+    }
+
+    pub fn join(&self, relative: impl AsRef<Path>) -> Self {
+        // Joining nothing would add a slash.
+        if relative.as_ref().as_os_str().is_empty() {
+            return self.clone();
+        }
+        self.with_path(self.path.join(relative))
+    }
+
+    pub fn entry(&self) -> Result<Entry> {
+        let status = self.named(self.store.status(&self.path))?;
+        Ok(self.entry_at(self.path.clone(), status))
+    }
+
+    pub fn occupant(&self) -> Result<Option<Entry>> {
+        let status = self.named(self.store.occupant(&self.path))?;
+        Ok(status.map(|status| self.entry_at(self.path.clone(), status)))
+    }
+
+    pub fn is_folder(&self) -> Result<bool> {
+        self.named(self.store.is_folder(&self.path))
+    }
+
+    pub fn walk(&self, enters: &Enters) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for (path, status) in self.named(self.store.walk(&self.path, enters))? {
+            entries.push(self.entry_at(path, status));
+        }
+        Ok(entries)
+    }
+
+    pub fn real_path(&self) -> Result<PathBuf> {
+        self.named(self.store.real_path(&self.path))
+    }
+
+    pub fn stage(&self, like: Option<&Place>, overwrite: bool) -> Result<Box<dyn Staged>> {
+        self.named(
+            self.store
+                .stage(&self.path, self.in_same_store(like), overwrite),
+        )
+    }
+
+    /// Writes to what [`Self::stage`] began. An error names this place, and so cannot be taken for an input's.
+    pub fn write(&self, staged: &mut dyn Staged, bytes: &[u8]) -> io::Result<usize> {
+        staged
+            .write(bytes)
+            .map_err(|error| io::Error::new(error.kind(), Error::from(error).in_file(&self.path)))
+    }
+
+    /// Ends the writing of what [`Self::stage`] began, and gives the file to check.
+    pub fn finish(&self, staged: &mut dyn Staged) -> Result<Entry> {
+        let (path, status) = self.named(staged.finish())?;
+        Ok(self.entry_at(path, status))
+    }
+
+    pub fn commit(&self, staged: &mut dyn Staged) -> Result<()> {
+        self.named(staged.commit())
+    }
+
+    /// A new hidden name in this folder, whose file [`Self::remove_temporary_files`] removes.
+    pub fn temporary_file(&self) -> Self {
+        self.with_path(temporary_name_in(&self.path))
+    }
+
+    pub fn write_empty(&self) -> Result<()> {
+        let mut staged = self.stage(None, true)?;
+        self.finish(staged.as_mut())?;
+        self.commit(staged.as_mut())
+    }
+
+    /// Of several callers, only one gets `true`. It is no error if the file has just these `contents` already.
+    pub fn create_new(&self, contents: &[u8]) -> Result<bool> {
+        if self.named(self.store.create_new(&self.path, contents))? {
+            return Ok(true);
+        }
+        // The answer to a request that succeeded may be lost. Sending it again then finds the name taken.
+        let existing = self.entry()?;
+        Ok(existing.size() == contents.len() as u64
+            && self.named(existing.open()?.read(0..existing.size()))? == contents)
+    }
+
+    /// Whether [`Self::create_new`] can be relied on in this folder. Some stores ignore the condition.
+    pub fn keeps_names_exclusive(&self) -> Result<bool> {
+        let probe = self.temporary_file();
+        let outcome = probe
+            .create_new(b"first")
+            .and_then(|_| probe.create_new(b"second"));
+        let removal = probe.remove();
+        match outcome {
+            Err(error) if error.kind() == ErrorKind::Unsupported => Ok(false),
+            outcome => Ok(!outcome.and_then(|has_replaced| removal.map(|()| has_replaced))?),
+        }
+    }
+
+    pub fn create_folder(&self, like: &Place) -> Result<()> {
+        self.named(
+            self.store
+                .create_folder(&self.path, self.in_same_store(Some(like))),
+        )
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        self.named(self.store.remove(&self.path))
+    }
+
+    pub fn remove_empty_folder(&self) {
+        self.store.remove_empty_folder(&self.path);
+    }
+
+    /// Keeps other runs from writing here. In a folder, it also clears away what a killed run has left.
+    pub fn claim(&self, is_folder: bool) -> Result<Arc<dyn Claim>> {
+        let claim = self.named(self.store.claim(&self.path, is_folder))?;
+        if is_folder {
+            self.remove_temporary_files()?;
+        }
+        Ok(claim.into())
+    }
+
+    /// Only the holder of the claim on this folder may call it.
+    pub fn remove_temporary_files(&self) -> Result<()> {
+        self.named(self.store.remove_temporary_files(&self.path))
+    }
+
+    pub fn concurrent_requests(&self) -> Option<usize> {
+        self.store.concurrent_requests()
+    }
+
+    /// The path as another process can use it, whatever its working folder.
+    pub fn portable_path(&self) -> Result<PathBuf> {
+        if self.concurrent_requests().is_some() {
+            return Ok(self.path.clone());
+        }
+        self.named(std::path::absolute(&self.path).map_err(Error::from))
+    }
+
+    /// Permissions mean nothing in another store, which has other users.
+    fn in_same_store<'a>(&self, other: Option<&'a Place>) -> Option<&'a Path> {
+        other
+            .filter(|other| Arc::ptr_eq(&self.store, &other.store))
+            .map(Place::path)
+    }
+
+    /// The file at `path` in this store, as someone has found it.
+    pub fn entry_at(&self, path: PathBuf, status: Status) -> Entry {
+        Entry {
+            place: self.with_path(path),
+            status,
+            opened: None,
+        }
+    }
+
+    fn named<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|error| error.in_file(&self.path))
+    }
+}
+
+/// A file or a folder, as it was found.
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub place: Place,
+    status: Status,
+    /// Set if the end of the file has been asked for already.
+    opened: Option<Arc<dyn Source>>,
+}
+
+impl Entry {
+    pub fn path(&self) -> &Path {
+        &self.place.path
+    }
+
+    pub fn status(&self) -> &Status {
+        &self.status
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.status.kind
+    }
+
+    pub fn size(&self) -> u64 {
+        self.status.size
+    }
+
+    pub fn open(&self) -> Result<Input> {
+        let source = match &self.opened {
+            Some(source) => source.clone(),
+            None => self.place.store.open(self.path(), &self.status)?,
+        };
+        Ok(Input(source))
+    }
+
+    /// Sends the first request that reading the file takes, and does not wait for the answer.
+    pub fn start_opening(&mut self) {
+        if self.opened.is_none() && self.place.concurrent_requests().is_some() {
+            // Opening it again reports the error.
+            self.opened = self.place.store.open(self.path(), &self.status).ok();
+        }
+    }
+
+    /// This entry with the bytes that `input` has at hand from `start` on, and their number. It will not fetch them again.
+    pub fn remembering(&self, input: &Input, start: u64) -> (Self, usize) {
+        let (opened, bytes) = input.0.remembering(start).unzip();
+        let entry = Self {
+            opened,
+            ..self.clone()
+        };
+        (entry, bytes.unwrap_or(0))
+    }
+
+    pub fn fingerprint(&self) -> Result<String> {
+        self.place.store.fingerprint(self.path(), &self.status)
+    }
+}
