@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::input::Source;
+use super::publication::{Condition, Publication, Version};
 use super::status::Status;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -14,7 +15,7 @@ pub(super) trait Store: Debug + Send + Sync {
     /// What is at `path`, with links followed. It is an error if there is nothing.
     fn status(&self, path: &Path) -> Result<Status>;
 
-    /// What a new file at `path` would replace. A link counts as [`Kind::Special`].
+    /// What a new file at `path` would replace. A link counts as special.
     fn occupant(&self, path: &Path) -> Result<Option<Status>>;
 
     fn is_folder(&self, path: &Path) -> Result<bool>;
@@ -30,9 +31,14 @@ pub(super) trait Store: Debug + Send + Sync {
     /// A text that changes whenever the file does. Converted files carry it, so it is a format.
     fn fingerprint(&self, path: &Path, status: &Status) -> Result<String>;
 
+    /// The version that [`Self::open`] would read.
+    fn version(&self, path: &Path, status: &Status) -> Result<Version>;
+
+    /// The version that is at `path` at this moment, if any.
+    fn current_version(&self, path: &Path) -> Result<Option<Version>>;
+
     /// Starts the file `target`, with the permissions of `like`. If `like` is `target` itself, the owner stays too.
-    fn stage(&self, target: &Path, like: Option<&Path>, overwrite: bool)
-    -> Result<Box<dyn Staged>>;
+    fn stage(&self, target: &Path, like: Option<&Path>) -> Result<Box<dyn Staged>>;
 
     /// Writes a small file in one step that fails if the name is taken. It returns whether the name was free.
     fn create_new(&self, path: &Path, contents: &[u8]) -> Result<bool>;
@@ -58,28 +64,25 @@ pub(super) trait Store: Debug + Send + Sync {
 
 /// [`Store::create_new`] for a store whose renames can refuse to replace a file.
 pub(super) fn create_by_rename(store: &dyn Store, path: &Path, contents: &[u8]) -> Result<bool> {
-    let mut staged = store.stage(path, None, false)?;
+    let mut staged = store.stage(path, None)?;
     staged.write_all(contents)?;
     staged.finish()?;
-    match staged.commit() {
-        Err(_) if store.occupant(path)?.is_some() => Ok(false),
-        outcome => outcome.map(|()| true),
-    }
+    let publication = staged.publish(&Condition::Create)?;
+    Ok(matches!(publication, Publication::Done))
 }
 
 /// Tells whether a walk goes into the folder at this path.
 pub(crate) type Enters<'a> = dyn Fn(&Path) -> bool + Sync + 'a;
 
-/// A new file. It vanishes unless it is committed, and no reader ever sees a part of it under its final name.
-pub(crate) trait Staged: Write + Send {
-    /// Ends the writing, and tells where the store now holds the bytes, so that they can be checked.
-    fn finish(&mut self) -> Result<(PathBuf, Status)>;
+/// A new file that no reader sees before it is published.
+///
+/// Until then it has a made-up name or none, and that is all that dropping it removes.
+pub(super) trait Staged: Write + Send {
+    /// Ends the writing, and gives the bytes, so that they can be checked.
+    fn finish(&mut self) -> Result<Arc<dyn Source>>;
 
-    /// Lets the finished file stay, under its final name.
-    fn commit(&mut self) -> Result<()>;
-
-    /// Gives up on the file, but no longer removes what is under its final name. Another run may have accepted that.
-    fn disown(&mut self) {}
+    /// Gives the finished file its final name, if `condition` holds for that.
+    fn publish(self: Box<Self>, condition: &Condition) -> Result<Publication>;
 }
 
 /// The sole right to write to a place, for as long as this lives.

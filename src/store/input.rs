@@ -114,6 +114,24 @@ impl Input {
         let whole = 0..self.len();
         self.expecting(vec![whole], Order::InTurn).reader_at(0)
     }
+
+    pub fn has_same_bytes(&self, other: &Self) -> Result<bool> {
+        if self.len() != other.len() {
+            return Ok(false);
+        }
+        let mut own = self.read_through();
+        let mut others = other.read_through();
+        loop {
+            let own_block = own.fill_buf()?;
+            let other_block = others.fill_buf()?;
+            let count = own_block.len().min(other_block.len());
+            if count == 0 || own_block[..count] != other_block[..count] {
+                return Ok(own_block.is_empty() && other_block.is_empty());
+            }
+            own.consume(count);
+            others.consume(count);
+        }
+    }
 }
 
 impl Length for Input {

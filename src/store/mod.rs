@@ -5,6 +5,9 @@
 mod backend;
 #[cfg(feature = "object-store")]
 mod connect;
+mod draft;
+#[cfg(feature = "hdfs")]
+mod hdfs;
 mod input;
 mod local;
 #[cfg(feature = "object-store")]
@@ -14,22 +17,25 @@ mod output;
 #[cfg(any(unix, feature = "hdfs"))]
 mod permissions;
 mod place;
+mod publication;
 mod status;
 mod temporary;
 mod url;
 
-pub(crate) use backend::{Claim, Enters, Staged};
+pub(crate) use backend::{Claim, Enters};
+pub(crate) use draft::{Draft, create_empty, remove_checksum_of};
 pub(crate) use input::{Input, Order};
 #[cfg(feature = "delta")]
 pub(crate) use object::requests::runtime;
 pub use options::StorageOptions;
 pub use output::OutputFile;
 pub(crate) use place::{Entry, Place};
+pub(crate) use publication::{Condition, Conflict, Publication, Version};
 pub(crate) use status::{Kind, Status};
 pub(crate) use temporary::TEMPORARY_PREFIX;
 
-use backend::{Store, claimed_by_another, create_by_rename};
+use backend::{Staged, Store, claimed_by_another, create_by_rename};
 use input::Source;
-#[cfg(feature = "object-store")]
+#[cfg(feature = "hdfs")]
 use temporary::temporary_name_in;
 use temporary::{TEMPORARY_SUFFIX, has_temporary_name};

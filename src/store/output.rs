@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::{Kind, Place, Staged, StorageOptions};
+use super::{Condition, Draft, Kind, Publication, StorageOptions};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A file at a path or a URL that appears whole when it is committed. If it is dropped before, nothing changes there.
@@ -23,8 +23,8 @@ use crate::error::{Error, ErrorKind, Result};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct OutputFile {
-    place: Place,
-    staged: Box<dyn Staged>,
+    draft: Draft,
+    condition: Condition,
 }
 
 impl OutputFile {
@@ -55,34 +55,42 @@ impl OutputFile {
             }
             _ => {}
         }
-        let staged = place.stage(existing.as_ref().map(|entry| &entry.place), overwrite)?;
-        Ok(Self { place, staged })
+        let condition = match &existing {
+            Some(existing) => Condition::Replace(existing.version()?),
+            None => Condition::Create,
+        };
+        let draft = Draft::new(&place, existing.as_ref().map(|entry| &entry.place))?;
+        Ok(Self { draft, condition })
     }
 
     /// Gives the file its name.
     ///
     /// # Errors
-    /// If the store refuses.
+    /// If the store refuses, or another writer has made or changed a file of this name since [`Self::create`].
     pub fn commit(mut self) -> Result<()> {
-        self.place.finish(self.staged.as_mut())?;
-        self.place.commit(self.staged.as_mut())
+        let target = self.draft.target().clone();
+        self.draft.finish()?;
+        match self.draft.publish(&self.condition)? {
+            Publication::Done => Ok(()),
+            Publication::Refused(conflict) => Err(target.error_of(conflict)),
+        }
     }
 }
 
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.place.write(self.staged.as_mut(), bytes)
+        self.draft.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.staged.flush()
+        self.draft.flush()
     }
 }
 
 impl fmt::Debug for OutputFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("OutputFile")
-            .field(&self.place.path())
+            .field(&self.draft.target().path())
             .finish()
     }
 }

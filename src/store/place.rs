@@ -1,11 +1,11 @@
 //! A path in any store, and what was found at one.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::backend::{Claim, Enters, Staged, Store};
+use super::backend::{Claim, Enters, Store};
 use super::input::{Input, Source};
+use super::publication::{Conflict, Version};
 use super::status::{Kind, Status};
 use super::temporary::temporary_name_in;
 use crate::error::{Error, ErrorKind, Result};
@@ -64,39 +64,31 @@ impl Place {
         self.named(self.store.real_path(&self.path))
     }
 
-    pub fn stage(&self, like: Option<&Place>, overwrite: bool) -> Result<Box<dyn Staged>> {
-        self.named(
-            self.store
-                .stage(&self.path, self.in_same_store(like), overwrite),
-        )
-    }
-
-    /// Writes to what [`Self::stage`] began. An error names this place, and so cannot be taken for an input's.
-    pub fn write(&self, staged: &mut dyn Staged, bytes: &[u8]) -> io::Result<usize> {
-        staged
-            .write(bytes)
-            .map_err(|error| io::Error::new(error.kind(), Error::from(error).in_file(&self.path)))
-    }
-
-    /// Ends the writing of what [`Self::stage`] began, and gives the file to check.
-    pub fn finish(&self, staged: &mut dyn Staged) -> Result<Entry> {
-        let (path, status) = self.named(staged.finish())?;
-        Ok(self.entry_at(path, status))
-    }
-
-    pub fn commit(&self, staged: &mut dyn Staged) -> Result<()> {
-        self.named(staged.commit())
-    }
-
     /// A new hidden name in this folder, whose file [`Self::remove_temporary_files`] removes.
     pub fn temporary_file(&self) -> Self {
         self.with_path(temporary_name_in(&self.path))
     }
 
-    pub fn write_empty(&self) -> Result<()> {
-        let mut staged = self.stage(None, true)?;
-        self.finish(staged.as_mut())?;
-        self.commit(staged.as_mut())
+    /// The error for a `conflict` at this place that the caller cannot settle.
+    pub fn error_of(&self, conflict: Conflict) -> Error {
+        // The disk has one kind for all of its errors.
+        let kind = match self.concurrent_requests() {
+            Some(_) => ErrorKind::Changed,
+            None => ErrorKind::Io,
+        };
+        let message = match conflict {
+            Conflict::ExistsAlready => "another writer has made this file in the meantime",
+            Conflict::HasChanged => "the file changed while it was being worked on",
+        };
+        Error::new(kind, message)
+            .with_advice("try again when it is at rest")
+            .in_file(&self.path)
+    }
+
+    /// Whether the file here still has this `version`.
+    pub fn has_version(&self, version: &Version) -> Result<bool> {
+        let current = self.named(self.store.current_version(&self.path))?;
+        Ok(current.as_ref() == Some(version))
     }
 
     /// Of several callers, only one gets `true`. It is no error if the file has just these `contents` already.
@@ -165,7 +157,7 @@ impl Place {
     }
 
     /// Permissions mean nothing in another store, which has other users.
-    fn in_same_store<'a>(&self, other: Option<&'a Place>) -> Option<&'a Path> {
+    pub(super) fn in_same_store<'a>(&self, other: Option<&'a Place>) -> Option<&'a Path> {
         other
             .filter(|other| Arc::ptr_eq(&self.store, &other.store))
             .map(Place::path)
@@ -180,7 +172,16 @@ impl Place {
         }
     }
 
-    fn named<T>(&self, outcome: Result<T>) -> Result<T> {
+    /// A file with this path that holds `bytes`, whatever the store has there.
+    pub(super) fn entry_with(&self, bytes: Arc<dyn Source>) -> Entry {
+        Entry {
+            place: self.clone(),
+            status: Status::new(Kind::File, bytes.len()),
+            opened: Some(bytes),
+        }
+    }
+
+    pub(super) fn named<T>(&self, outcome: Result<T>) -> Result<T> {
         outcome.map_err(|error| error.in_file(&self.path))
     }
 }
@@ -190,7 +191,7 @@ impl Place {
 pub(crate) struct Entry {
     pub place: Place,
     status: Status,
-    /// Set if the end of the file has been asked for already.
+    /// Set if the file is open, or its end has been asked for already.
     opened: Option<Arc<dyn Source>>,
 }
 
@@ -219,6 +220,15 @@ impl Entry {
         Ok(Input(source))
     }
 
+    /// This entry, open. It goes on giving the same bytes, or an error, even if its file is replaced.
+    pub fn held_open(&self) -> Result<Self> {
+        let Input(source) = self.open()?;
+        let mut entry = self.clone();
+        entry.status.size = source.len();
+        entry.opened = Some(source);
+        Ok(entry)
+    }
+
     /// Sends the first request that reading the file takes, and does not wait for the answer.
     pub fn start_opening(&mut self) {
         if self.opened.is_none() && self.place.concurrent_requests().is_some() {
@@ -231,10 +241,16 @@ impl Entry {
     pub fn remembering(&self, input: &Input, start: u64) -> (Self, usize) {
         let (opened, bytes) = input.0.remembering(start).unzip();
         let entry = Self {
-            opened,
+            opened: opened.or_else(|| self.opened.clone()),
             ..self.clone()
         };
         (entry, bytes.unwrap_or(0))
+    }
+
+    /// Ask for it before the file is opened. A change in between then shows as one.
+    pub fn version(&self) -> Result<Version> {
+        self.place
+            .named(self.place.store.version(self.path(), &self.status))
     }
 
     pub fn fingerprint(&self) -> Result<String> {

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::copy::{copy, has_same_bytes};
+use super::copy::{copy, is_copy_of};
 use super::places::{Places, refusal};
 use crate::dataset::DataFile;
 use crate::dataset::listing::Listing;
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Entry, Kind, Place};
+use crate::store::{Condition, Conflict, Entry, Kind, Place, Publication};
 
 #[derive(Clone)]
 pub(super) struct Backup(pub Places);
@@ -40,9 +40,7 @@ impl Backup {
         let Some(existing) = target.occupant()? else {
             return Ok(false);
         };
-        if matches!(existing.kind(), Kind::File | Kind::EmptyObject)
-            && has_same_bytes(&file.entry, &existing)?
-        {
+        if is_copy_of(&existing, &file.entry)? {
             return Ok(true);
         }
         Err(refusal(
@@ -60,7 +58,16 @@ impl Backup {
             self.0
                 .create_folders(file.relative.parent().unwrap_or(Path::new("")))?;
         }
-        copy(&file.entry, &self.0.target(file), false)
+        let target = self.0.target(file);
+        match copy(&file.entry, &target, &Condition::Create)? {
+            // A twin of this task may have saved the same file.
+            Publication::Done | Publication::Refused(_) => {}
+        }
+        // This may soon be the only copy, so it is read back from where it stays.
+        if !self.holds(file)? {
+            return Err(target.error_of(Conflict::HasChanged));
+        }
+        Ok(())
     }
 }
 

@@ -12,15 +12,18 @@ use super::{ConvertOptions, Outcome, cautions, delta, stamp};
 use crate::dataset::source::InputFile;
 use crate::dataset::zone_watch::ZoneWatch;
 use crate::dataset::{DataFile, Dataset, Format, Warning, WarningKind};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::policy::ReadOptions;
 use crate::reader::decoding::TextHandling;
-use crate::store::{Claim, Entry, Place, Staged};
+use crate::store::{Claim, Condition, Conflict, Draft, Entry, Place, Publication, Version};
 
 /// One input, and what is to become of it.
 pub(super) struct Conversion<'a> {
     pub dataset: &'a Dataset,
     pub file: &'a DataFile,
+    /// The very file that is read, even if another has taken its name since.
+    pub original: Entry,
+    pub version: Version,
     pub read_options: ReadOptions,
     pub input: InputFile,
     /// Of the output.
@@ -36,11 +39,13 @@ impl<'a> Conversion<'a> {
     /// A conversion that keeps the file's format.
     pub fn new(dataset: &'a Dataset, file: &'a DataFile, options: &ConvertOptions) -> Result<Self> {
         options.check_not_cancelled()?;
+        let version = file.entry.version()?;
         let mut stamp = stamp::expected(&file.entry, &stamp::of_options(dataset, options))?;
         if let Some(delta) = file.delta.as_ref().filter(|_| !options.is_in_place) {
             stamp += &format!(" delta={:08x}", delta.checksum_of_view());
         }
-        let bytes = file.entry.open()?;
+        let original = file.entry.held_open()?;
+        let bytes = original.open()?;
         let mut read_options = dataset.options.clone();
         if options.is_in_place {
             let outline = InputFile::open(bytes.clone(), Default::default(), Default::default())?;
@@ -72,6 +77,8 @@ impl<'a> Conversion<'a> {
         Ok(Self {
             dataset,
             file,
+            original,
+            version,
             read_options,
             input,
             format,
@@ -82,29 +89,18 @@ impl<'a> Conversion<'a> {
         })
     }
 
-    /// Writes the output and checks it. It vanishes unless it is passed to [`Self::commit`].
-    pub fn stage<'b>(
-        &self,
-        target: &Place,
-        overwrite: bool,
-        claim: &'b dyn Claim,
-        progress: &mut FileProgress,
-    ) -> Result<Checked<'b>> {
-        let mut staged = target.stage(Some(&self.file.entry.place), overwrite)?;
+    /// Writes the output and checks it. It vanishes unless it is passed to [`Self::publish`].
+    pub fn stage(&self, target: &Place, progress: &mut FileProgress) -> Result<Checked> {
+        let mut draft = Draft::new(target, Some(&self.file.entry.place))?;
         let written = self.write(Sink {
-            file: staged.as_mut(),
-            target,
+            draft: &mut draft,
             options: &self.options,
             progress,
         })?;
-
-        claim.check()?;
-        let mut output = Output { staged, claim };
-        let mut stored = target.finish(output.staged.as_mut())?;
-        stored.start_opening();
+        let stored = draft.finish()?;
         self.check(&stored)?;
         Ok(Checked {
-            output,
+            draft,
             stored,
             written,
         })
@@ -118,24 +114,23 @@ impl<'a> Conversion<'a> {
         Ok(())
     }
 
-    pub fn check_input_is_unchanged(&self) -> Result<()> {
+    pub fn is_input_unchanged(&self) -> Result<bool> {
         let now = stamp::expected(&self.file.entry.place.entry()?, "")?;
-        if self.stamp.starts_with(&now) {
-            return Ok(());
-        }
-        let kind = if self.file.is_remote() {
-            ErrorKind::Changed
-        } else {
-            ErrorKind::Io
-        };
-        let error = Error::new(kind, "the file changed while it was converted");
-        Err(error.with_advice("convert again when it is at rest"))
+        Ok(self.stamp.starts_with(&now))
     }
 
-    pub fn commit(&self, mut output: Output, target: &Place) -> Result<()> {
-        self.check_input_is_unchanged()?;
-        output.claim.check()?;
-        target.commit(output.staged.as_mut())
+    /// For an output under another name than its input's.
+    pub fn publish(
+        &self,
+        draft: Draft,
+        condition: &Condition,
+        claim: &dyn Claim,
+    ) -> Result<Publication> {
+        if !self.is_input_unchanged()? {
+            return Err(self.file.entry.place.error_of(Conflict::HasChanged));
+        }
+        claim.check()?;
+        draft.publish(condition)
     }
 
     /// Set if the values that have been converted cast doubt on the zone in the options.
@@ -170,31 +165,16 @@ impl<'a> Conversion<'a> {
 }
 
 /// An output that has passed its checks.
-pub(super) struct Checked<'a> {
-    pub output: Output<'a>,
-    /// Where it can be read until it is committed.
+pub(super) struct Checked {
+    pub draft: Draft,
+    /// How it can be read until it is published.
     pub stored: Entry,
     pub written: Written,
 }
 
-/// A file that is written, but not yet committed.
-pub(super) struct Output<'a> {
-    staged: Box<dyn Staged>,
-    claim: &'a dyn Claim,
-}
-
-impl Drop for Output<'_> {
-    fn drop(&mut self) {
-        if self.claim.check().is_err() {
-            self.staged.disown();
-        }
-    }
-}
-
-/// Every kind of conversion writes to its staged file through this, so here a cancelled one stops.
+/// Every kind of conversion writes to its draft through this, so here a cancelled one stops.
 struct Sink<'a, 'b> {
-    file: &'a mut dyn Staged,
-    target: &'a Place,
+    draft: &'a mut Draft,
     options: &'a ConvertOptions,
     progress: &'a mut FileProgress<'b>,
 }
@@ -204,12 +184,12 @@ impl Write for Sink<'_, '_> {
         self.options
             .check_not_cancelled()
             .map_err(io::Error::other)?;
-        let count = self.target.write(self.file, bytes)?;
+        let count = self.draft.write(bytes)?;
         self.progress.advance(count as u64);
         Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
+        self.draft.flush()
     }
 }

@@ -1,58 +1,40 @@
 //! Copies a file byte for byte, from any store to any.
 
-use std::io::{self, BufRead};
+use std::io::{BufRead, Write};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Entry, Place};
+use crate::store::{Condition, Draft, Entry, Kind, Place, Publication};
 
-/// The copy is read back before it gets its name.
-pub(super) fn copy(original: &Entry, target: &Place, overwrite: bool) -> Result<()> {
-    let mut bytes = original
-        .open()
-        .map_err(|error| error.in_file(original.path()))?
-        .read_through();
-    let mut staged = target.stage(Some(&original.place), overwrite)?;
+/// The copy is compared with a second reading of the original before it gets its name.
+pub(super) fn copy(original: &Entry, target: &Place, condition: &Condition) -> Result<Publication> {
+    let about_original = |error: Error| error.in_file(original.path());
+    let mut bytes = original.open().map_err(about_original)?.read_through();
+    let mut draft = Draft::new(target, Some(&original.place))?;
     loop {
         let block = bytes
             .fill_buf()
-            .map_err(|error| Error::from(error).in_file(original.path()))?;
+            .map_err(|error| about_original(error.into()))?;
         if block.is_empty() {
             break;
         }
         let count = block.len();
-        staged
-            .write_all(block)
-            .map_err(|error| Error::from(error).in_file(target.path()))?;
+        draft.write_all(block)?;
         bytes.consume(count);
     }
 
-    if !has_same_bytes(original, &target.finish(staged.as_mut())?)? {
+    if !is_copy_of(&draft.finish()?, original)? {
         let error = Error::new(ErrorKind::Io, "this copy differs from its original");
         return Err(error
             .with_advice("run the conversion again")
             .in_file(target.path()));
     }
-    target.commit(staged.as_mut())
+    draft.publish(condition)
 }
 
-pub(super) fn has_same_bytes(left: &Entry, right: &Entry) -> Result<bool> {
-    if left.size() != right.size() {
+pub(super) fn is_copy_of(found: &Entry, original: &Entry) -> Result<bool> {
+    let is_file = matches!(found.kind(), Kind::File | Kind::EmptyObject);
+    if !is_file || found.size() != original.size() {
         return Ok(false);
     }
-    let mut left = left.open()?.read_through();
-    let mut right = right.open()?.read_through();
-    Ok(read_alike(&mut left, &mut right)?)
-}
-
-fn read_alike(left: &mut impl BufRead, right: &mut impl BufRead) -> io::Result<bool> {
-    loop {
-        let left_block = left.fill_buf()?;
-        let right_block = right.fill_buf()?;
-        let count = left_block.len().min(right_block.len());
-        if count == 0 || left_block[..count] != right_block[..count] {
-            return Ok(left_block.is_empty() && right_block.is_empty());
-        }
-        left.consume(count);
-        right.consume(count);
-    }
+    found.open()?.has_same_bytes(&original.open()?)
 }

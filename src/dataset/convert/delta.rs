@@ -14,7 +14,7 @@ use crate::dataset::source::InputFile;
 use crate::dataset::{DataFile, Dataset};
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::{LabelClock, ReadOptions, TimestampType, WriteOptions};
-use crate::store::Claim;
+use crate::store::{Claim, Condition, Publication};
 
 /// The Delta tables of a conversion in place that have not had their commit, by their folder.
 #[derive(Default)]
@@ -199,10 +199,10 @@ pub(super) fn write_replacement(
     let path = delta.new_path();
     let target = delta.table.place_of(&path)?;
     let Checked {
-        output,
+        draft,
         stored,
         written,
-    } = conversion.stage(&target, false, claim, progress)?;
+    } = conversion.stage(&target, progress)?;
     conversion.check_zone_is_trusted()?;
 
     let logged = LogEntry {
@@ -220,7 +220,9 @@ pub(super) fn write_replacement(
     let scan =
         |columns: &[usize]| Dataset::scan_of_delta_file(&new_file, ReadOptions::new(), columns);
     let statistics = delta.table.log.statistics(&delta.table.columns, &scan)?;
-    conversion.commit(output, &target)?;
+    if let Publication::Refused(conflict) = conversion.publish(draft, &Condition::Create, claim)? {
+        return Err(target.error_of(conflict));
+    }
     Ok(FileResult::Rewritten(
         conversion.outcome(&written, None),
         NewFile {

@@ -15,8 +15,10 @@ use super::survey::Survey;
 use super::{ConvertOptions, Outcome, cautions, stamp};
 use crate::dataset::listing::{below, is_part_of_table};
 use crate::dataset::{DataFile, Dataset};
-use crate::error::Result;
-use crate::store::{Claim, Entry, Kind, Place};
+use crate::error::{ErrorKind, Result};
+use crate::store::{
+    Claim, Condition, Conflict, Entry, Kind, Place, Publication, remove_checksum_of,
+};
 
 /// parquet-mr can sum up the footers of a folder in these.
 pub(super) const SUMMARY_FILES: [&str; 2] = ["_metadata", "_common_metadata"];
@@ -139,50 +141,65 @@ impl Repair {
             dataset, options, ..
         } = round;
         if file.delta.is_none() {
-            if round.may_have_run
-                && stamp::has_options(
-                    stamp::read(&file.entry.place.entry()?)?.as_deref(),
-                    dataset,
-                    options,
-                )
-            {
-                return Ok(FileResult::Done(Outcome::AlreadyDone));
-            }
             refuse_link(dataset.root()?, file)?;
         }
-        let conversion = Conversion::new(dataset, file, options)?;
+        let conversion = || Conversion::new(dataset, file, options);
         match (round.claim.as_deref(), &file.delta) {
-            (None, _) => self.rehearse(&conversion).map(FileResult::Done),
-            (Some(claim), None) => self
-                .replace(&conversion, claim, progress)
-                .map(FileResult::Done),
+            (None, _) => self.rehearse(&conversion()?).map(FileResult::Done),
             (Some(claim), Some(in_table)) => {
-                delta::write_replacement(&conversion, in_table, claim, progress)
+                delta::write_replacement(&conversion()?, in_table, claim, progress)
+            }
+            (Some(claim), None) => {
+                let replaced =
+                    conversion().and_then(|conversion| self.replace(&conversion, claim, progress));
+                let outcome = match replaced {
+                    Ok(Some(outcome)) => outcome,
+                    Ok(None) => after_change(round, file)?,
+                    // An object is read in the version that was listed.
+                    Err(error)
+                        if error.kind() == ErrorKind::Changed && is_repaired(round, file)? =>
+                    {
+                        Outcome::AlreadyDone
+                    }
+                    Err(error) => return Err(error),
+                };
+                Ok(FileResult::Done(outcome))
             }
         }
     }
 
+    /// `None` if the file has changed in the meantime, and so stays.
     fn replace(
         &self,
         conversion: &Conversion,
         claim: &dyn Claim,
         progress: &mut FileProgress,
-    ) -> Result<Outcome> {
+    ) -> Result<Option<Outcome>> {
         let Conversion { dataset, file, .. } = *conversion;
-        let place = &file.entry.place;
+        let found_stamp = stamp::of_file(&conversion.input)?;
+        if stamp::has_options(found_stamp.as_deref(), dataset, &conversion.options) {
+            return Ok(Some(Outcome::AlreadyDone));
+        }
         let about_buckets = cautions::about_buckets(dataset, file, &conversion.options.write);
-        let Checked {
-            output, written, ..
-        } = conversion.stage(place, true, claim, progress)?;
+        let Checked { draft, written, .. } = conversion.stage(&file.entry.place, progress)?;
         conversion.check_zone_is_trusted()?;
+        claim.check()?;
+        if !conversion.is_input_unchanged()? {
+            return Ok(None);
+        }
+
         if let Some(backup) = &self.backup {
-            conversion.check_input_is_unchanged()?;
-            backup.save(file)?;
+            backup.save(&DataFile::new(
+                conversion.original.clone(),
+                file.relative.clone(),
+            ))?;
         }
         self.remove_summaries_above(dataset.root()?, file)?;
-        checksum_of(place).remove()?;
-        conversion.commit(output, place)?;
-        Ok(conversion.outcome(&written, about_buckets))
+        claim.check()?;
+        match draft.publish(&Condition::Replace(conversion.version.clone()))? {
+            Publication::Done => Ok(Some(conversion.outcome(&written, about_buckets))),
+            Publication::Refused(_) => Ok(None),
+        }
     }
 
     fn rehearse(&self, conversion: &Conversion) -> Result<Outcome> {
@@ -230,20 +247,52 @@ impl Repair {
             else {
                 continue;
             };
-            let relative = below(root.path(), entry.path()).to_owned();
-            let summary = DataFile::new(entry, relative);
-            if let Some(backup) = self
-                .backup
-                .as_ref()
-                .filter(|_| summary.path().starts_with(root.path()))
-            {
-                backup.save(&summary)?;
+            let place = entry.place.clone();
+            if let Err(error) = self.remove_summary(root, entry) {
+                // A twin of this task may have saved and removed it under our eyes.
+                if place.occupant()?.is_some() {
+                    return Err(error);
+                }
             }
-            checksum_of(&summary.entry.place).remove()?;
-            summary.entry.place.remove()?;
         }
         Ok(())
     }
+
+    fn remove_summary(&self, root: &Entry, summary: Entry) -> Result<()> {
+        let place = summary.place.clone();
+        let version = summary.version()?;
+        if let Some(backup) = &self.backup
+            && place.path().starts_with(root.path())
+        {
+            let relative = below(root.path(), place.path()).to_owned();
+            backup.save(&DataFile::new(summary, relative))?;
+        }
+        remove_checksum_of(&place)?;
+        if !place.has_version(&version)? {
+            return Err(place.error_of(Conflict::HasChanged));
+        }
+        place.remove()
+    }
+}
+
+/// Whether `file`, as it is now, has had this repair. A twin of this task may have been faster.
+fn is_repaired(round: &Round, file: &DataFile) -> Result<bool> {
+    let Some(now) = file.entry.place.occupant()? else {
+        return Ok(false);
+    };
+    let stamp = stamp::found(&now)?;
+    Ok(stamp::has_options(
+        stamp.as_deref(),
+        &round.dataset,
+        &round.options,
+    ))
+}
+
+fn after_change(round: &Round, file: &DataFile) -> Result<Outcome> {
+    if is_repaired(round, file)? {
+        return Ok(Outcome::AlreadyDone);
+    }
+    Err(file.entry.place.error_of(Conflict::HasChanged))
 }
 
 fn refuse_link(root: &Entry, file: &DataFile) -> Result<()> {
@@ -265,14 +314,4 @@ fn is_behind_a_link(root: &Entry, file: &DataFile) -> Result<bool> {
             .is_some_and(|entry| entry.kind() == Kind::Special));
     }
     Ok(place.real_path()? != root.place.real_path()?.join(&file.relative))
-}
-
-/// Hadoop checks a file against this one, if it is there.
-fn checksum_of(file: &Place) -> Place {
-    let name = file
-        .path()
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy();
-    file.with_path(file.path().with_file_name(format!(".{name}.crc")))
 }

@@ -7,8 +7,8 @@ use super::progress::FileProgress;
 use super::round::Round;
 use super::{ConvertOptions, Outcome, cautions, stamp};
 use crate::dataset::{DataFile, Dataset, Format};
-use crate::error::Result;
-use crate::store::{Claim, Kind, Place};
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::{Claim, Condition, Kind, Place, Publication};
 
 /// Where the outputs go.
 pub(super) struct Destination {
@@ -27,11 +27,10 @@ pub(super) struct Job<'a> {
 }
 
 /// What is in the place of an output.
-#[derive(PartialEq)]
 enum Found {
-    Nothing,
     FinishedWork,
-    FileThatMayGo,
+    /// The output may be published on this condition.
+    Room(Condition),
 }
 
 impl<'a> Job<'a> {
@@ -54,10 +53,14 @@ impl<'a> Job<'a> {
             Some(extension) if extension == "avro" => conversion.format = Format::Avro,
             _ => {}
         }
-        let found = self.look_at(&target, &conversion)?;
-        if found == Found::FinishedWork {
-            return Ok(Outcome::AlreadyDone);
-        }
+        let condition = match self.look_at(&target, &conversion) {
+            Ok(Found::FinishedWork) => return Ok(Outcome::AlreadyDone),
+            Ok(Found::Room(condition)) => condition,
+            Err(error) if error.kind() == ErrorKind::Changed => {
+                return self.after_race(&target, &conversion, error);
+            }
+            Err(error) => return Err(error),
+        };
         let Some(claim) = self.claim else {
             return Ok(conversion.outcome(&conversion.rehearse()?, None));
         };
@@ -65,22 +68,29 @@ impl<'a> Job<'a> {
         claim.check()?;
         self.markers.take_back_above(&file.relative)?;
         self.places.create_folders_for(file)?;
-        let overwrite = self.options.overwrite || found == Found::FileThatMayGo;
-        let Checked {
-            output, written, ..
-        } = conversion.stage(&target, overwrite, claim, progress)?;
-        conversion.commit(output, &target)?;
+        let Checked { draft, written, .. } = conversion.stage(&target, progress)?;
+        if let Publication::Refused(conflict) = conversion.publish(draft, &condition, claim)? {
+            return self.after_race(&target, &conversion, target.error_of(conflict));
+        }
         Ok(conversion.outcome(
             &written,
             cautions::about_buckets(self.dataset, file, &self.options.write),
         ))
     }
 
+    /// Another writer has been at `target`. Its file stays, and `error` stands unless that was a twin of this task.
+    fn after_race(&self, target: &Place, conversion: &Conversion, error: Error) -> Result<Outcome> {
+        match self.look_at(target, conversion) {
+            Ok(Found::FinishedWork) => Ok(Outcome::AlreadyDone),
+            _ => Err(error),
+        }
+    }
+
     /// Anything at `target` that is neither this conversion's finished work nor may be replaced is an error.
     fn look_at(&self, target: &Place, conversion: &Conversion) -> Result<Found> {
         let refused = |message, advice| refusal(message, advice, target.path());
         let Some(mut existing) = target.occupant()? else {
-            return Ok(Found::Nothing);
+            return Ok(Found::Room(Condition::Create));
         };
         if matches!(existing.kind(), Kind::Folder | Kind::Special) {
             return Err(refused(
@@ -89,6 +99,7 @@ impl<'a> Job<'a> {
             ));
         }
 
+        let version = existing.version()?;
         let mut stamp = None;
         if self.places.is_folder || self.options.sync || self.may_have_run {
             existing.start_opening();
@@ -120,7 +131,7 @@ impl<'a> Job<'a> {
             refused("the file exists", "set `overwrite` to replace it")
         };
         if self.options.overwrite || (self.options.sync && is_mirrored) {
-            return Ok(Found::FileThatMayGo);
+            return Ok(Found::Room(Condition::Replace(version)));
         }
         Err(objection)
     }

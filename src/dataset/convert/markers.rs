@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::dataset::DataFile;
 use crate::error::Result;
-use crate::store::Place;
+use crate::store::{Place, create_empty};
 
 const SUCCESS: &str = "_SUCCESS";
 
@@ -57,11 +57,7 @@ impl Markers {
 
     pub fn write(&self, folder: &Path) -> Result<()> {
         let marker = self.root.join(folder.join(SUCCESS));
-        // A worker in another process may have taken it back.
-        if self.marked().contains(folder) && marker.occupant()?.is_some() {
-            return Ok(());
-        }
-        marker.write_empty()?;
+        create_empty(&marker)?;
         self.marked().insert(folder.to_owned());
         Ok(())
     }

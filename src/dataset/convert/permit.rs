@@ -5,7 +5,7 @@
 //! so the next run removes the one of a plan that was killed.
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Claim, Place};
+use crate::store::{Claim, Place, create_empty};
 
 /// The plan's side. Dropping it stops the workers.
 pub(super) struct Permit(pub Place);
@@ -16,7 +16,7 @@ pub(super) struct PermitHolder(pub Place);
 impl Permit {
     pub fn issue(folder: &Place) -> Result<Self> {
         let permit = Self(folder.temporary_file());
-        permit.0.write_empty()?;
+        create_empty(&permit.0)?;
         Ok(permit)
     }
 }

@@ -126,23 +126,6 @@ impl Round {
     }
 
     fn work_on(&self, file: &DataFile, progress: &mut FileProgress) -> Result<FileResult> {
-        // A twin of this task may be faster with the backup, and again with the file. The next look finds its work.
-        let mut races_left = if self.may_have_run { 2 } else { 0 };
-        loop {
-            match self.work_once(file, progress) {
-                Err(error)
-                    if races_left > 0
-                        && (error.is_about_access()
-                            || error.kind() == ErrorKind::InvalidOption) =>
-                {
-                    races_left -= 1
-                }
-                outcome => return outcome,
-            }
-        }
-    }
-
-    fn work_once(&self, file: &DataFile, progress: &mut FileProgress) -> Result<FileResult> {
         match &self.work {
             Work::Mirror(destination) => Job::new(self, destination)
                 .run(file, progress)

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::copy::{copy, has_same_bytes};
+use super::copy::{copy, is_copy_of};
 use super::job::Job;
 use super::markers::marked_folder;
 use super::run::Run;
@@ -12,7 +12,7 @@ use super::{Outcome, in_place, stamp};
 use crate::dataset::listing::{self, Listing, below, table_of};
 use crate::dataset::{DataFile, Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Kind, TEMPORARY_PREFIX};
+use crate::store::{Condition, Kind, Publication, TEMPORARY_PREFIX};
 
 /// The tables by their path below the root. The root is one too, and each waits for those below it.
 pub(super) struct Tables {
@@ -242,12 +242,13 @@ impl Job<'_> {
             return Ok(Some("it cannot be read"));
         }
         let target = places.target(file);
-        let existing = target.occupant()?;
-        if let Some(existing) = &existing {
-            let is_file = matches!(existing.kind(), Kind::File | Kind::EmptyObject);
-            if is_file && has_same_bytes(&file.entry, existing)? {
+        let mut condition = Condition::Create;
+        if let Some(existing) = target.occupant()? {
+            condition = Condition::Replace(existing.version()?);
+            if is_copy_of(&existing, &file.entry)? {
                 return Ok(None);
             }
+            let is_file = matches!(existing.kind(), Kind::File | Kind::EmptyObject);
             if !is_file || !(options.overwrite || options.sync) {
                 return Ok(Some(
                     "the mirror has another file of this name; set `overwrite` to replace that",
@@ -255,8 +256,10 @@ impl Job<'_> {
             }
         }
         places.create_folders(file.relative.parent().unwrap_or(Path::new("")))?;
-        copy(&file.entry, &target, existing.is_some())?;
-        Ok(None)
+        match copy(&file.entry, &target, &condition)? {
+            Publication::Done => Ok(None),
+            Publication::Refused(conflict) => Err(target.error_of(conflict)),
+        }
     }
 
     /// Whether another run has converted each of `files` that is Parquet or Avro.

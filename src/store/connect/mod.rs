@@ -24,11 +24,15 @@ use object_store::ObjectStore;
 use super::Store;
 use super::object::Bucket;
 use super::object::errors::Explainer;
+use super::object::objects::Objects;
 use super::object::requests::Client;
 use super::options::unsupported;
 use super::url::{Address, Service};
 use crate::error::{Error, ErrorKind, Result};
 use settings::Settings;
+
+/// Only an upload in one request can have a condition in every store, so it is preferred to parts up to this size.
+const LARGEST_SINGLE_UPLOAD: u64 = 64 << 20;
 
 /// The services of this build.
 const CONNECTORS: &[Connector] = &[
@@ -148,16 +152,14 @@ fn new_bucket(
     settings: &Settings,
     explainer: Explainer,
 ) -> Bucket {
-    let largest_rename = match address.service {
-        Some(Service::S3) => 5 << 30,
-        // A copy there may end after its request has, and leaves an empty blob if it fails.
-        Some(Service::Azure) => 0,
-        _ => u64::MAX,
-    };
     Bucket {
-        client: Client::new(store, settings.concurrent_requests, explainer),
+        objects: Objects {
+            client: Client::new(store, settings.concurrent_requests, explainer),
+            largest_single_upload: settings
+                .largest_single_upload
+                .unwrap_or(LARGEST_SINGLE_UPLOAD),
+        },
         name: format!("{}://{}", address.scheme, address.authority),
-        largest_rename,
         lease: settings.lease,
         file_system: None,
     }

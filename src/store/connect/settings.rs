@@ -11,12 +11,15 @@ pub(super) const REQUEST_TIMEOUT: &str = "2min";
 const CONCURRENT_REQUESTS: &str = "max_concurrent_requests";
 const RETRIES: &str = "max_retries";
 const LOCK_SECONDS: &str = "lock_seconds";
+const SINGLE_UPLOAD: &str = "max_single_upload_mib";
 
 #[derive(Clone)]
 pub(super) struct Settings {
     pub concurrent_requests: usize,
     pub retries: usize,
     pub lease: Duration,
+    /// In bytes. `None` leaves it to the kind of store.
+    pub largest_single_upload: Option<u64>,
     /// Those for the clients, with keys in their normal form. Of two with one key, the later counts.
     pub options: Vec<(String, String)>,
 }
@@ -27,6 +30,7 @@ impl Default for Settings {
             concurrent_requests: 64,
             retries: 10,
             lease: Duration::from_secs(15),
+            largest_single_upload: None,
             options: Vec::new(),
         }
     }
@@ -35,7 +39,7 @@ impl Default for Settings {
 impl Settings {
     /// Whether `key` is ours, and not a client's.
     pub fn is_own(key: &str) -> bool {
-        [CONCURRENT_REQUESTS, RETRIES, LOCK_SECONDS].contains(&key)
+        [CONCURRENT_REQUESTS, RETRIES, LOCK_SECONDS, SINGLE_UPLOAD].contains(&key)
     }
 
     pub fn set(&mut self, key: &str, value: String) -> Result<()> {
@@ -57,6 +61,7 @@ impl Settings {
             CONCURRENT_REQUESTS => self.concurrent_requests = number(1..=4096)?,
             RETRIES => self.retries = number(0..=1000)?,
             LOCK_SECONDS => self.lease = Duration::from_secs(number(1..=86_400)? as u64),
+            SINGLE_UPLOAD => self.largest_single_upload = Some((number(1..=4096)? as u64) << 20),
             _ => self.options.push((key, value)),
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Reads a local file by position, so that threads do not share a cursor.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::ops::Range;
 use std::path::Path;
@@ -9,10 +9,10 @@ use std::time::UNIX_EPOCH;
 use bytes::Bytes;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::Source;
+use crate::store::{Source, Version};
 
 #[derive(Debug)]
-pub(super) struct OpenFile {
+pub(in crate::store) struct OpenFile {
     file: File,
     length: u64,
 }
@@ -24,7 +24,10 @@ impl OpenFile {
             let error = Error::new(ErrorKind::InvalidFile, "this is not a regular file");
             return Err(error.with_advice("save its contents to one"));
         }
-        let file = File::open(path)?;
+        Self::of(File::open(path)?)
+    }
+
+    pub fn of(file: File) -> Result<Self> {
         let length = file.metadata()?.len();
         Ok(Self { file, length })
     }
@@ -71,6 +74,31 @@ impl Source for OpenFile {
         }
         Ok(bytes.into())
     }
+}
+
+/// Links are not followed.
+pub(super) fn metadata_if_present(path: &Path) -> Result<Option<Metadata>> {
+    use io::ErrorKind::{NotADirectory, NotFound};
+
+    match path.symlink_metadata() {
+        Ok(metadata) => Ok(Some(metadata)),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub(super) fn current_version(path: &Path) -> Result<Option<Version>> {
+    Ok(metadata_if_present(path)?.as_ref().map(version_of))
+}
+
+pub(super) fn version_of(metadata: &Metadata) -> Version {
+    // A file that is renamed over another may have the same size and time.
+    #[cfg(unix)]
+    let inode = std::os::unix::fs::MetadataExt::ino(metadata);
+    #[cfg(not(unix))]
+    let inode = 0;
+    let modified = metadata.modified().ok();
+    Version(format!("{inode} {} {modified:?}", metadata.len()))
 }
 
 #[cfg(unix)]

@@ -1,6 +1,6 @@
 //! The local disk.
 
-mod file;
+pub(super) mod file;
 mod output;
 mod permissions;
 
@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 
 use walkdir::WalkDir;
 
-use super::{Claim, Enters, Kind, Source, Staged, Status, Store, create_by_rename};
+use super::{Claim, Enters, Kind, Source, Staged, Status, Store, Version, create_by_rename};
 use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Debug)]
@@ -27,7 +27,7 @@ impl Store for Disk {
     }
 
     fn occupant(&self, path: &Path) -> Result<Option<Status>> {
-        Ok(path.symlink_metadata().ok().as_ref().map(status_of))
+        Ok(file::metadata_if_present(path)?.as_ref().map(status_of))
     }
 
     fn is_folder(&self, path: &Path) -> Result<bool> {
@@ -85,13 +85,16 @@ impl Store for Disk {
         file::OpenFile::new(path)?.fingerprint()
     }
 
-    fn stage(
-        &self,
-        target: &Path,
-        like: Option<&Path>,
-        overwrite: bool,
-    ) -> Result<Box<dyn Staged>> {
-        Ok(Box::new(output::StagedFile::new(target, like, overwrite)?))
+    fn version(&self, path: &Path, _: &Status) -> Result<Version> {
+        Ok(file::version_of(&path.symlink_metadata()?))
+    }
+
+    fn current_version(&self, path: &Path) -> Result<Option<Version>> {
+        file::current_version(path)
+    }
+
+    fn stage(&self, target: &Path, like: Option<&Path>) -> Result<Box<dyn Staged>> {
+        Ok(Box::new(output::StagedFile::new(target, like)?))
     }
 
     fn create_new(&self, path: &Path, contents: &[u8]) -> Result<bool> {

@@ -3,29 +3,28 @@
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use tempfile::TempPath;
+use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
+use super::file::{OpenFile, current_version};
 use super::permissions::{copy_permissions, try_to_copy_owner};
-use super::status_of;
 use crate::error::Result;
 use crate::store::{
-    Claim, Staged, Status, TEMPORARY_PREFIX, TEMPORARY_SUFFIX, claimed_by_another,
-    has_temporary_name,
+    Claim, Condition, Conflict, Publication, Source, Staged, TEMPORARY_PREFIX, TEMPORARY_SUFFIX,
+    claimed_by_another, has_temporary_name,
 };
 
-/// A temporary file beside its target, which a rename commits.
+/// A temporary file beside its target, which a rename publishes.
 pub(super) struct StagedFile {
-    file: File,
-    /// It removes the file when it is dropped. `None` once the file is committed.
-    temporary: Option<TempPath>,
+    /// It removes the file when it is dropped.
+    file: NamedTempFile,
     target: PathBuf,
-    overwrite: bool,
 }
 
 impl StagedFile {
-    pub fn new(target: &Path, like: Option<&Path>, overwrite: bool) -> Result<Self> {
+    pub fn new(target: &Path, like: Option<&Path>) -> Result<Self> {
         std::fs::create_dir_all(folder_of(target))?;
         let mut builder = tempfile::Builder::new();
         builder.prefix(TEMPORARY_PREFIX).suffix(TEMPORARY_SUFFIX);
@@ -41,19 +40,16 @@ impl StagedFile {
                 try_to_copy_owner(like, file.path());
             }
         }
-        let (file, temporary) = file.into_parts();
         Ok(Self {
             file,
-            temporary: Some(temporary),
             target: target.to_owned(),
-            overwrite,
         })
     }
 }
 
 impl Write for StagedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
+        self.file.as_file().write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -62,34 +58,29 @@ impl Write for StagedFile {
 }
 
 impl Staged for StagedFile {
-    fn finish(&mut self) -> Result<(PathBuf, Status)> {
-        let status = status_of(&self.file.metadata()?);
-        Ok((
-            self.temporary.as_deref().unwrap_or(&self.target).to_owned(),
-            status,
-        ))
+    fn finish(&mut self) -> Result<Arc<dyn Source>> {
+        Ok(Arc::new(OpenFile::of(self.file.as_file().try_clone()?)?))
     }
 
-    fn commit(&mut self) -> Result<()> {
-        let folder = folder_of(&self.target);
-        self.file.sync_all()?;
-        let Some(temporary) = self.temporary.take() else {
-            return Ok(());
+    fn publish(self: Box<Self>, condition: &Condition) -> Result<Publication> {
+        let Self { file, target } = *self;
+        file.as_file().sync_all()?;
+        // No rename has the condition that the target is unchanged, so this look comes last before it.
+        if let Some(conflict) = condition.unmet_by(current_version(&target)?.as_ref()) {
+            return Ok(Publication::Refused(conflict));
+        }
+        let renamed = match condition {
+            Condition::Create => file.persist_noclobber(&target),
+            Condition::Replace(_) => file.persist(&target),
         };
-        let renamed = if self.overwrite {
-            // Hadoop would check the new file against the old one's checksum.
-            let name = self
-                .target
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy();
-            remove_if_present(&folder.join(format!(".{name}.crc")))?;
-            temporary.persist(&self.target)
-        } else {
-            temporary.persist_noclobber(&self.target)
-        };
-        renamed.map_err(|failure| failure.error)?;
-        sync_folder(folder)
+        if let Err(failure) = renamed {
+            if failure.error.kind() == io::ErrorKind::AlreadyExists {
+                return Ok(Publication::Refused(Conflict::ExistsAlready));
+            }
+            return Err(failure.error.into());
+        }
+        sync_folder(folder_of(&target))?;
+        Ok(Publication::Done)
     }
 }
 

@@ -126,7 +126,6 @@ impl Explainer {
             )
             .with_advice("check its name and the endpoint"),
             (404, _) => not_found(),
-            (409, _) => exists_already(),
             (412 | 416, _) => changed(),
             (429 | 503, _) | (_, "SlowDown") => throttled(answer),
             (408 | 500.., _) => self.unreachable(answer),
@@ -196,20 +195,12 @@ pub(super) fn not_found() -> Error {
         .with_advice("check the URL")
 }
 
-pub(super) fn changed() -> Error {
+pub(in crate::store) fn changed() -> Error {
     Error::new(
         ErrorKind::Changed,
         "the file was replaced or removed after it had been listed",
     )
     .with_advice("try again when it is at rest")
-}
-
-pub(super) fn exists_already() -> Error {
-    Error::new(
-        ErrorKind::Io,
-        "another writer has made this file in the meantime",
-    )
-    .with_advice("run the conversion again")
 }
 
 fn throttled(reason: &str) -> Error {

@@ -13,7 +13,7 @@ use futures::TryStreamExt;
 use object_store::path::Path as Key;
 use object_store::{ObjectMeta, ObjectStoreExt};
 
-use super::Bucket;
+use super::objects::Objects;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Claim, claimed_by_another};
 
@@ -28,27 +28,38 @@ pub(super) struct Lease {
 
 /// This run's object.
 struct Lock {
-    bucket: Bucket,
+    objects: Objects,
+    /// How long after its last sign of life a run is taken for dead.
+    lease: Duration,
     folder: Key,
+    /// Whether `folder` would outlast its objects.
+    is_real_folder: bool,
     key: Key,
     /// When the last write of the object began, by a clock that goes on while the machine sleeps. An error once it is lost.
     renewed: Mutex<Result<SystemTime>>,
 }
 
 impl Lease {
-    pub fn take(bucket: &Bucket, folder: Key) -> Result<Self> {
+    pub fn take(
+        objects: &Objects,
+        folder: Key,
+        lease: Duration,
+        is_real_folder: bool,
+    ) -> Result<Self> {
         // Of two runs that wait for each other, the one with the earlier name goes first.
         let name = format!("{:032x}-{:016x}", nanos_now(), fastrand::u64(..));
         let lock = Arc::new(Lock {
-            bucket: Bucket {
-                client: bucket.client.with_own_turns(),
-                ..bucket.clone()
+            objects: Objects {
+                client: objects.client.with_own_turns(),
+                ..objects.clone()
             },
+            lease,
+            is_real_folder,
             key: folder.clone().join(name),
             folder,
             renewed: Mutex::new(Ok(SystemTime::now())),
         });
-        let mut lease = Self {
+        let mut taken = Self {
             lock: lock.clone(),
             heartbeat: None,
         };
@@ -56,21 +67,21 @@ impl Lease {
 
         let (stop, stopped) = mpsc::channel();
         let beat = move || {
-            let pause = lock.bucket.lease / BEATS_PER_LEASE;
+            let pause = lock.lease / BEATS_PER_LEASE;
             while stopped.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Timeout) {
                 // Before the run changes anything, its check notices the beats that have failed.
                 _ = lock.renew(Duration::ZERO);
             }
         };
-        lease.heartbeat = Some((stop, std::thread::Builder::new().spawn(beat)?));
-        lease.lock.wait_until_alone()?;
-        Ok(lease)
+        taken.heartbeat = Some((stop, std::thread::Builder::new().spawn(beat)?));
+        taken.lock.wait_until_alone()?;
+        Ok(taken)
     }
 }
 
 impl Claim for Lease {
     fn check(&self) -> Result<()> {
-        self.lock.renew(self.lock.bucket.lease / 2)
+        self.lock.renew(self.lock.lease / 2)
     }
 }
 
@@ -81,11 +92,11 @@ impl Drop for Lease {
             _ = thread.join();
         }
         // If this fails, the next run waits for the lease to end.
-        let bucket = &self.lock.bucket;
-        _ = bucket.delete(&self.lock.key);
-        if bucket.file_system.is_some() {
+        let objects = &self.lock.objects;
+        _ = objects.delete(&self.lock.key);
+        if self.lock.is_real_folder {
             // It stays if another run's object is in it.
-            _ = bucket.delete(&self.lock.folder);
+            _ = objects.delete(&self.lock.folder);
         }
     }
 }
@@ -95,7 +106,7 @@ impl Lock {
         let key = self.key.clone();
         // Other contents give another ETag, by which others see that this run lives.
         let contents = nanos_now().to_string();
-        self.bucket
+        self.objects
             .client
             .send(|store| async move { store.put(&key, contents.into()).await })
             .wait()?;
@@ -106,7 +117,7 @@ impl Lock {
     fn list(&self) -> Result<(Option<ObjectMeta>, Vec<ObjectMeta>)> {
         let folder = self.folder.clone();
         let listing = self
-            .bucket
+            .objects
             .client
             .send(|store| async move { store.list(Some(&folder)).try_collect().await });
         let mut others: Vec<ObjectMeta> = listing.wait()?;
@@ -132,7 +143,7 @@ impl Lock {
             }
             let began = SystemTime::now();
             // After so long a silence, another run may have taken this one for dead.
-            if age >= self.bucket.lease / 2
+            if age >= self.lease / 2
                 && !matches!(self.list()?, (Some(_), others) if others.is_empty())
             {
                 let error = Error::new(
@@ -144,10 +155,7 @@ impl Lock {
             }
             self.write()?;
             // A slow write proves nothing about the time in which it was under way.
-            if began
-                .elapsed()
-                .is_ok_and(|taken| taken >= self.bucket.lease / 2)
-            {
+            if began.elapsed().is_ok_and(|taken| taken >= self.lease / 2) {
                 return Err(Error::new(
                     ErrorKind::Unreachable,
                     "the store is too slow to keep the lock",
@@ -160,7 +168,7 @@ impl Lock {
     }
 
     fn wait_until_alone(&self) -> Result<()> {
-        let lease = self.bucket.lease;
+        let lease = self.lease;
         let mut first_seen = HashMap::new();
         loop {
             let (Some(own), others) = self.list()? else {
@@ -184,7 +192,7 @@ impl Lock {
                     return Err(claimed_by_another());
                 }
                 if !is_alive && (is_overdue || silence > lease + Duration::from_secs(1)) {
-                    self.bucket.delete(&other.location)?;
+                    self.objects.delete(&other.location)?;
                 }
             }
             std::thread::sleep(lease / LOOKS_PER_LEASE);

@@ -7,8 +7,8 @@ use futures::TryStreamExt;
 use object_store::ObjectMeta;
 use object_store::path::Path as Key;
 
+use super::objects::{key, status_of};
 use super::requests::Client;
-use super::{key, status_of};
 use crate::error::Result;
 use crate::store::{Enters, Kind, Status};
 

@@ -9,9 +9,10 @@ use bytes::Bytes;
 use object_store::GetOptions;
 use object_store::path::Path as Key;
 
+use super::errors;
+use super::objects::{status_of, version_of};
 use super::requests::{Client, Pending};
 use super::segments::Segments;
-use super::{errors, status_of, version_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Order, Source, Status};
 
@@ -35,7 +36,7 @@ struct Fetch {
     answer: OnceLock<Result<Bytes>>,
 }
 
-pub(super) struct OpenObject {
+pub(in crate::store) struct OpenObject {
     object: Object,
     tail: Arc<Mutex<Arc<Fetch>>>,
     expected: Segments,

@@ -1,5 +1,9 @@
 //! What is left when a store fails, or a file changes.
 
+use std::collections::HashSet;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use super::*;
 
 #[track_caller]
@@ -104,14 +108,12 @@ fn a_conversion_leaves_whole_objects_and_the_next_run_finishes() {
 fn an_upload_in_parts_is_aborted_whatever_fails() {
     let lake = Lake::new();
     lake.put("in/a", legacy_file(1_500_000));
-    for verb in [Verb::PutPart, Verb::CompleteUpload, Verb::Get] {
-        // A read fails only once the upload has begun.
-        let has_begun = std::sync::atomic::AtomicBool::new(false);
+    for verb in [Verb::PutPart, Verb::CompleteUpload, Verb::Head] {
+        // A look at the name fails only once the upload has begun.
+        let has_begun = AtomicBool::new(false);
         let lake = lake.with_faults(move |_, request| {
-            let is_uploading = has_begun.fetch_or(
-                request.verb == Verb::BeginUpload,
-                std::sync::atomic::Ordering::SeqCst,
-            );
+            let is_uploading =
+                has_begun.fetch_or(request.verb == Verb::BeginUpload, Ordering::SeqCst);
             (is_uploading && request.verb == verb).then_some(Fault::SlowDown)
         });
         assert_blames_the_store(&lake.convert(&to_corrected()).unwrap_err(), Fault::SlowDown);
@@ -121,14 +123,17 @@ fn an_upload_in_parts_is_aborted_whatever_fails() {
 }
 
 #[test]
-fn an_object_that_fails_verification_does_not_stay_and_replaces_nothing() {
+fn an_object_that_fails_verification_is_not_uploaded() {
     let lake = Lake::new();
-    lake.put("in/a", legacy_file(100))
-        .put("in/b", legacy_file(100))
+    lake.put("in/a", legacy_file(20_000))
+        .put("in/b", legacy_file(20_000))
         .put("out/b", "old");
-    let garbling = lake.with_faults(|_, request| {
-        let is_new_output = request.key.starts_with("out/") && request.bytes > 100;
-        is_new_output.then_some(Fault::Garbled)
+    // The first reading of each file's chunks is garbled, and the one that verifies is not.
+    let garbled = Mutex::new(HashSet::new());
+    let garbling = lake.with_faults(move |_, request| {
+        let is_of_chunks = request.key.starts_with("in/") && request.bytes > 64 << 10;
+        (is_of_chunks && garbled.lock().unwrap().insert(request.key.clone()))
+            .then_some(Fault::Garbled)
     });
     let error = garbling.convert(&to_corrected().with_verify(true).with_overwrite(true));
     assert_mentions(error.unwrap_err(), &["differs", "column \"id\""]);

@@ -55,7 +55,7 @@ fn a_run_that_was_taken_for_dead_does_not_go_on() {
 }
 
 #[test]
-fn a_run_that_wakes_up_too_late_leaves_the_objects_that_the_next_accepted() {
+fn a_run_that_wakes_up_too_late_leaves_the_objects_that_the_next_wrote() {
     let lake = Lake::new();
     lake.put("in/a", legacy_file(1));
     let is_asleep = AtomicBool::new(false);
@@ -63,7 +63,7 @@ fn a_run_that_wakes_up_too_late_leaves_the_objects_that_the_next_accepted() {
     let (fall_asleep, fallen) = std::sync::mpsc::channel();
     let woken = std::sync::Mutex::new(woken);
     let sleepy = lake.with_faults(move |_, request| {
-        if request.verb == Verb::Get
+        if request.verb == Verb::Put
             && request.key == "out/a"
             && !is_asleep.swap(true, Ordering::SeqCst)
         {
@@ -78,7 +78,7 @@ fn a_run_that_wakes_up_too_late_leaves_the_objects_that_the_next_accepted() {
     std::thread::scope(|scope| {
         let first = scope.spawn(|| sleepy.convert(&to_corrected()));
         fallen.recv().unwrap();
-        assert_eq!(lake.convert(&to_corrected()).unwrap().already_done, 1);
+        assert_eq!(lake.convert(&to_corrected()).unwrap().converted, 1);
         wake_up.send(()).unwrap();
         assert_mentions(
             first.join().unwrap().unwrap_err(),

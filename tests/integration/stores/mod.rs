@@ -87,6 +87,7 @@ impl Lake {
     fn open(&self, url: &str) -> Result<Dataset, Error> {
         let storage = StorageOptions::new()
             .with_option("lock_seconds", "2")?
+            .with_option("max_single_upload_mib", "8")?
             .with_object_store("s3://lake", Arc::new(self.store.clone()))?;
         Dataset::open_with_options([url], &OpenOptions::new().with_storage_options(storage))
     }

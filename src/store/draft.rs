@@ -1,0 +1,83 @@
+//! A new file on its way to a name: it is written, checked, and then published on a condition.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::backend::Staged;
+use super::place::{Entry, Place};
+use super::publication::{Condition, Publication};
+use crate::error::{Error, Result};
+
+/// Most file systems allow no more bytes in a name.
+const LONGEST_NAME: usize = 255;
+
+/// It vanishes unless it is published. Its errors name its target, and so cannot be taken for an input's.
+pub(crate) struct Draft {
+    target: Place,
+    staged: Box<dyn Staged>,
+}
+
+impl Draft {
+    /// Starts the file `target`, with the permissions of `like`.
+    pub fn new(target: &Place, like: Option<&Place>) -> Result<Self> {
+        let staged = target
+            .store
+            .stage(target.path(), target.in_same_store(like));
+        Ok(Self {
+            target: target.clone(),
+            staged: target.named(staged)?,
+        })
+    }
+
+    pub fn target(&self) -> &Place {
+        &self.target
+    }
+
+    /// Ends the writing, and gives the file to check. That has the target's path, but the draft's bytes.
+    pub fn finish(&mut self) -> Result<Entry> {
+        let bytes = self.target.named(self.staged.finish())?;
+        Ok(self.target.entry_with(bytes))
+    }
+
+    /// Gives the finished file its name, if `condition` holds.
+    pub fn publish(self, condition: &Condition) -> Result<Publication> {
+        if matches!(condition, Condition::Replace(_)) {
+            remove_checksum_of(&self.target)?;
+        }
+        self.target.named(self.staged.publish(condition))
+    }
+}
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.staged.write(bytes).map_err(|error| {
+            io::Error::new(error.kind(), Error::from(error).in_file(self.target.path()))
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.staged.flush()
+    }
+}
+
+/// Hadoop checks a file against a hidden one beside it, and would take any new contents for damage.
+pub(crate) fn remove_checksum_of(file: &Place) -> Result<()> {
+    let mut name = std::ffi::OsString::from(".");
+    name.push(file.path().file_name().unwrap_or_default());
+    name.push(".crc");
+    // There can be no such file, and merely asking for it is an error.
+    if name.len() > LONGEST_NAME {
+        return Ok(());
+    }
+    let folder = file.path().parent().unwrap_or(Path::new(""));
+    file.with_path(folder.join(name)).remove()
+}
+
+/// Makes an empty file, unless the name is taken.
+pub(crate) fn create_empty(target: &Place) -> Result<()> {
+    let mut draft = Draft::new(target, None)?;
+    draft.finish()?;
+    match draft.publish(&Condition::Create)? {
+        Publication::Done | Publication::Refused(_) => Ok(()),
+    }
+}
