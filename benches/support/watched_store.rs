@@ -44,6 +44,8 @@ pub enum Fault {
     CutConnection,
     /// A `Get` gives other bytes than were stored.
     Garbled,
+    /// The store answers 404, whatever it holds.
+    StrayNotFound,
 }
 
 /// Is given the number of each request, from 0 on.
@@ -97,6 +99,10 @@ impl WatchedStore {
             Some(Fault::SlowDown) => Err(failure(
                 "Server returned non-2xx status code: 503 Service Unavailable",
             )),
+            Some(Fault::StrayNotFound) => Err(Error::NotFound {
+                path: request.key,
+                source: "404".into(),
+            }),
             fault => Ok(fault),
         }
     }
@@ -144,6 +150,7 @@ impl ObjectStore for WatchedStore {
         key: &Path,
         options: PutMultipartOptions,
     ) -> Result<Box<dyn MultipartUpload>> {
+        let condition = options.extensions.get::<PutMode>().cloned();
         let inner = self
             .pass_on(
                 Verb::BeginUpload,
@@ -155,6 +162,7 @@ impl ObjectStore for WatchedStore {
         Ok(Box::new(WatchedUpload {
             store: self.clone(),
             key: key.clone(),
+            condition,
             inner,
         }))
     }
@@ -246,7 +254,29 @@ impl ObjectStore for WatchedStore {
 struct WatchedUpload {
     store: WatchedStore,
     key: Path,
+    condition: Option<PutMode>,
     inner: Box<dyn MultipartUpload>,
+}
+
+impl WatchedUpload {
+    /// S3 and Azure check the condition of an upload when it is completed.
+    async fn complete_on_condition(&mut self) -> Result<PutResult> {
+        let found = self.store.inner.head(&self.key).await.ok();
+        let holds = match &self.condition {
+            Some(PutMode::Create) => found.is_none(),
+            Some(PutMode::Update(version)) => {
+                found.is_some_and(|found| found.e_tag == version.e_tag)
+            }
+            _ => true,
+        };
+        if !holds {
+            return Err(Error::Precondition {
+                path: self.key.to_string(),
+                source: "412".into(),
+            });
+        }
+        self.inner.complete().await
+    }
 }
 
 #[async_trait]
@@ -259,9 +289,10 @@ impl MultipartUpload for WatchedUpload {
     }
 
     async fn complete(&mut self) -> Result<PutResult> {
-        let answer = self
-            .store
-            .pass_on(Verb::CompleteUpload, &self.key, self.inner.complete())
+        let store = self.store.clone();
+        let key = self.key.clone();
+        let answer = store
+            .pass_on(Verb::CompleteUpload, &key, self.complete_on_condition())
             .await?;
         self.store.open_uploads.fetch_sub(1, Ordering::SeqCst);
         Ok(answer)

@@ -1,5 +1,6 @@
 //! Datasets in a store in memory, whose requests are watched. `tests/stores` has the tests against real servers.
 
+mod every_request;
 mod failures;
 mod in_place;
 mod listing;
