@@ -10,6 +10,9 @@ use super::publication::{Condition, Publication, Version};
 use super::status::Status;
 use crate::error::{Error, ErrorKind, Result};
 
+/// Most file systems allow no more bytes in a name, and neither do HDFS and MinIO.
+pub(super) const LONGEST_NAME: usize = 255;
+
 /// A disk, a bucket or a cluster. Each path is whole, as the user would write it.
 pub(super) trait Store: Debug + Send + Sync {
     /// What is at `path`, with links followed. It is an error if there is nothing.

@@ -3,13 +3,10 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::backend::Staged;
+use super::backend::{LONGEST_NAME, Staged};
 use super::place::{Entry, Place};
 use super::publication::{Condition, Publication};
 use crate::error::{Error, Result};
-
-/// Most file systems allow no more bytes in a name.
-const LONGEST_NAME: usize = 255;
 
 /// It vanishes unless it is published. Its errors name its target, and so cannot be taken for an input's.
 pub(crate) struct Draft {

@@ -34,6 +34,8 @@ pub(crate) use publication::{Condition, Conflict, Publication, Version};
 pub(crate) use status::{Kind, Status};
 pub(crate) use temporary::TEMPORARY_PREFIX;
 
+#[cfg(feature = "object-store")]
+use backend::LONGEST_NAME;
 use backend::{Staged, Store, claimed_by_another, create_by_rename};
 use input::Source;
 #[cfg(feature = "hdfs")]

@@ -21,7 +21,7 @@ use object_store::path::Path as Key;
 use object_store::{PutMode, PutPayload};
 
 use super::{
-    Claim, Enters, Kind, Source, Staged, Status, Store, TEMPORARY_PREFIX, Version,
+    Claim, Enters, Kind, LONGEST_NAME, Source, Staged, Status, Store, TEMPORARY_PREFIX, Version,
     create_by_rename, has_temporary_name,
 };
 use crate::error::{Error, ErrorKind, Result};
@@ -201,7 +201,8 @@ impl Store for Bucket {
             path.join(format!("{TEMPORARY_PREFIX}lock"))
         } else {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            path.with_file_name(format!("{TEMPORARY_PREFIX}lock-{name}"))
+            let lock = format!("{TEMPORARY_PREFIX}lock-{name}");
+            path.with_file_name(&lock[..lock.floor_char_boundary(LONGEST_NAME)])
         };
         Ok(Box::new(lease::Lease::take(
             &self.objects,

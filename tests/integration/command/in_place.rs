@@ -266,3 +266,16 @@ fn a_file_keeps_its_mode_and_a_link_is_refused() {
         );
     }
 }
+
+#[test]
+fn a_name_may_have_255_bytes() {
+    let sandbox = Sandbox::new();
+    let name = "n".repeat(255);
+    sandbox.put(&format!("t/{name}"), legacy_row(1));
+    sandbox.put(&format!("out/{name}"), "old");
+    sandbox
+        .run("convert t out --to corrected --overwrite")
+        .exits(0, &["converted 1 file"]);
+    sandbox.run(REPAIR).exits(0, &["converted 1 file"]);
+    assert_eq!(sandbox.get(&format!("saved/{name}")), legacy_row(1));
+}
