@@ -31,6 +31,8 @@ pub enum WarningKind {
     SideFileNotCopied,
     /// Ancient timestamps were rebased at a fixed offset, where the writer most likely ran in a zone with a name.
     OffsetAsZone,
+    /// The file system has no locks, so a second conversion into the same place would not be kept out.
+    NoLock,
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.

@@ -92,6 +92,11 @@ pub(super) trait Staged: Write + Send {
 pub(crate) trait Claim: Send + Sync {
     /// Fails if another run may have taken over.
     fn check(&self) -> Result<()>;
+
+    /// `false` on a file system without locks.
+    fn keeps_others_out(&self) -> bool {
+        true
+    }
 }
 
 pub(super) fn claimed_by_another() -> Error {

@@ -39,7 +39,7 @@ pub(super) fn plan(
 ) -> Result<(Round, InPlace)> {
     let mut claim = None;
     if !options.dry_run {
-        claim = Some(dataset.root()?.place.claim(dataset.is_of_a_folder())?);
+        claim = Some(run.claim(&dataset.root()?.place, dataset.is_of_a_folder())?);
     }
     run.tell_refused_tables(dataset);
     let round = Round {
@@ -100,7 +100,7 @@ impl Course for InPlace {
             backup.refuse_links_to(backed_up)?;
             if backup.0.is_folder && !round.options.dry_run {
                 backup.0.create_folders(Path::new(""))?;
-                self._claim_on_backup = Some(backup.0.output.claim(true)?);
+                self._claim_on_backup = Some(run.claim(&backup.0.output, true)?);
             }
         }
         let repair = Repair::new(self.backup.take(), std::mem::take(&mut self.survey.doomed));

@@ -107,7 +107,7 @@ pub(super) fn plan_folder(
     let mut claim = None;
     if links.is_ok() && !options.dry_run {
         places.create_folders(Path::new(""))?;
-        claim = Some(places.output.claim(true)?);
+        claim = Some(run.claim(&places.output, true)?);
     }
     let existing = strays::list_output(dataset, &places)?;
     let marked_folders = existing.hidden_files.iter().filter_map(marked_folder);

@@ -2,9 +2,12 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::{ConvertSummary, Outcome};
-use crate::dataset::{Dataset, WarningKind};
+use crate::dataset::{Dataset, Warning, WarningKind};
+use crate::error::Result;
+use crate::store::{Claim, Place};
 
 /// What a conversion has reported so far.
 #[derive(Default)]
@@ -25,6 +28,18 @@ impl Run<'_> {
         }
         self.totals.summary.add(&outcome);
         (self.on_file)(path, &outcome);
+    }
+
+    /// Keeps other runs from writing to `place`, or warns that it cannot.
+    pub fn claim(&mut self, place: &Place, is_folder: bool) -> Result<Arc<dyn Claim>> {
+        let claim = place.claim(is_folder)?;
+        if !claim.keeps_others_out() {
+            let message =
+                "this file system has no locks, so see to it that no other conversion writes here";
+            let warning = Warning::new(WarningKind::NoLock, place.path(), message);
+            self.tell(place.path(), Outcome::Noticed(warning));
+        }
+        Ok(claim)
     }
 
     pub fn tell_refused_tables(&mut self, dataset: &Dataset) {

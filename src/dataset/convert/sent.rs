@@ -253,4 +253,5 @@ enum SentWarningKind {
     IncompleteTable,
     SideFileNotCopied,
     OffsetAsZone,
+    NoLock,
 }

@@ -1,6 +1,7 @@
 //! The local disk.
 
 pub(super) mod file;
+mod lock;
 mod output;
 mod permissions;
 
@@ -118,11 +119,10 @@ impl Store for Disk {
     }
 
     fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>> {
-        // Of two runs into one file, only one can rename its output to a free name.
         let lock = if is_folder {
-            output::Lock::on_folder(path)?
+            lock::Lock::on_folder(path)?
         } else {
-            output::Lock::none()
+            lock::Lock::NotNeeded
         };
         Ok(Box::new(lock))
     }

@@ -1,6 +1,6 @@
 //! Puts a local file in place whole, or not at all.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,8 +12,8 @@ use super::file::{OpenFile, current_version};
 use super::permissions::{copy_permissions, try_to_copy_owner};
 use crate::error::Result;
 use crate::store::{
-    Claim, Condition, Conflict, Publication, Source, Staged, TEMPORARY_PREFIX, TEMPORARY_SUFFIX,
-    claimed_by_another, has_temporary_name,
+    Condition, Conflict, Publication, Source, Staged, TEMPORARY_PREFIX, TEMPORARY_SUFFIX,
+    has_temporary_name,
 };
 
 /// A temporary file beside its target, which a rename publishes.
@@ -117,31 +117,6 @@ pub(super) fn remove_temporary_files(folder: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The system's lock on a folder, which ends with the process.
-pub(super) struct Lock {
-    _folder: Option<File>,
-}
-
-impl Lock {
-    pub fn none() -> Self {
-        Self { _folder: None }
-    }
-
-    pub fn on_folder(folder: &Path) -> Result<Self> {
-        let lock = File::open(folder).ok();
-        if let Some(Err(TryLockError::WouldBlock)) = lock.as_ref().map(File::try_lock) {
-            return Err(claimed_by_another());
-        }
-        Ok(Self { _folder: lock })
-    }
-}
-
-impl Claim for Lock {
-    fn check(&self) -> Result<()> {
-        Ok(())
-    }
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -97,3 +97,37 @@ fn a_process_killed_in_the_middle_of_a_file_is_finished_by_the_next() {
     assert!(has_partial_file(&sandbox));
     assert_resumes(&sandbox, input);
 }
+
+/// Runs the conversion with a C library whose `flock` fails with this error.
+#[cfg(target_os = "linux")]
+fn run_where_locking_fails(sandbox: &Sandbox, code: &str) -> Ran {
+    let source = format!(
+        "#include <errno.h>\nint flock(int file, int how) {{ errno = {code}; return -1; }}"
+    );
+    sandbox.put("flock.c", source);
+    Ran::of(
+        sandbox
+            .command("cc")
+            .args(["-shared", "-fPIC", "-o", "flock.so", "flock.c"]),
+    )
+    .succeeds();
+    let mut command = sandbox.command(BINARY);
+    Ran::of(
+        command
+            .args(CONVERT.split(' '))
+            .env("LD_PRELOAD", sandbox.path("flock.so")),
+    )
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_lock_that_fails_is_an_error_and_a_file_system_without_locks_is_a_warning() {
+    let sandbox = Sandbox::new();
+    sandbox.put("in/a", legacy_row(1));
+    run_where_locking_fails(&sandbox, "EIO").exits(1, &["out: the folder cannot be locked"]);
+    assert!(sandbox.tree("out").is_empty());
+    run_where_locking_fails(&sandbox, "ENOLCK").exits(
+        0,
+        &["out: this file system has no locks", "converted 1 file"],
+    );
+}
