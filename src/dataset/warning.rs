@@ -33,6 +33,8 @@ pub enum WarningKind {
     OffsetAsZone,
     /// The file system has no locks, so a second conversion into the same place would not be kept out.
     NoLock,
+    /// A repaired file or its backup lacks something that was attached to the original, such as its owner or its tags.
+    AttachmentsLeftBehind,
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.

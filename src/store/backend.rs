@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::attachments::Attachments;
 use super::input::Source;
 use super::publication::{Condition, Publication, Version};
 use super::status::Status;
@@ -40,13 +41,15 @@ pub(super) trait Store: Debug + Send + Sync {
     /// The version that is at `path` at this moment, if any.
     fn current_version(&self, path: &Path) -> Result<Option<Version>>;
 
-    /// Starts the file `target`, with the permissions of `like`. If `like` is `target` itself, the owner stays too.
-    fn stage(&self, target: &Path, like: Option<&Path>) -> Result<Box<dyn Staged>>;
+    fn attachments(&self, path: &Path) -> Result<Attachments>;
+
+    /// Starts the file `target`. Without a `model`, it gets the defaults of its place.
+    fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>>;
 
     /// Writes a small file in one step that fails if the name is taken. It returns whether the name was free.
     fn create_new(&self, path: &Path, contents: &[u8]) -> Result<bool>;
 
-    /// Makes `folder` with the permissions of `like`, if the store has folders. One that exists stays as it is.
+    /// Makes `folder` as a mirror of `like`, if the store has folders. One that exists stays as it is.
     fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()>;
 
     /// Removes a file for good. It is no error if there is none.
@@ -65,13 +68,40 @@ pub(super) trait Store: Debug + Send + Sync {
     fn concurrent_requests(&self) -> Option<usize>;
 }
 
+/// What a new file is to the one that it is made from. It decides what the new one takes over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It gets the defaults of its own place, but is never more open than its model on the same file system.
+    Mirror,
+    /// It takes the place of its model, and keeps all that is attached to that.
+    Successor,
+    /// As a successor, and it keeps the time of modification too.
+    Backup,
+}
+
+/// The file that a new one is made from. That of a mirror is always in the same store.
+pub(super) struct Model {
+    pub store: Arc<dyn Store>,
+    pub path: PathBuf,
+    pub role: Role,
+}
+
+impl Model {
+    /// Ask just before the new file is published, so that a change during the work counts.
+    pub fn attachments(&self) -> Result<Attachments> {
+        self.store
+            .attachments(&self.path)
+            .map_err(|error| error.in_file(&self.path))
+    }
+}
+
 /// [`Store::create_new`] for a store whose renames can refuse to replace a file.
 pub(super) fn create_by_rename(store: &dyn Store, path: &Path, contents: &[u8]) -> Result<bool> {
     let mut staged = store.stage(path, None)?;
     staged.write_all(contents)?;
     staged.finish()?;
     let publication = staged.publish(&Condition::Create)?;
-    Ok(matches!(publication, Publication::Done))
+    Ok(matches!(publication, Publication::Done { .. }))
 }
 
 /// Tells whether a walk goes into the folder at this path.

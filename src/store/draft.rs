@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::backend::{LONGEST_NAME, Staged};
+use super::backend::{LONGEST_NAME, Model, Role, Staged};
 use super::place::{Entry, Place};
 use super::publication::{Condition, Publication};
 use crate::error::{Error, Result};
@@ -15,11 +15,26 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    /// Starts the file `target`, with the permissions of `like`.
-    pub fn new(target: &Place, like: Option<&Place>) -> Result<Self> {
-        let staged = target
-            .store
-            .stage(target.path(), target.in_same_store(like));
+    /// Starts the file `target`, which has this `role` to `original`.
+    pub fn of(original: &Place, role: Role, target: &Place) -> Result<Self> {
+        if role == Role::Mirror && target.in_same_store(original).is_none() {
+            return Self::new(target);
+        }
+        let model = Model {
+            store: original.store.clone(),
+            path: original.path.clone(),
+            role,
+        };
+        Self::with_model(target, Some(model))
+    }
+
+    /// Starts the file `target`, with the defaults of its place.
+    pub fn new(target: &Place) -> Result<Self> {
+        Self::with_model(target, None)
+    }
+
+    fn with_model(target: &Place, model: Option<Model>) -> Result<Self> {
+        let staged = target.store.stage(target.path(), model);
         Ok(Self {
             target: target.clone(),
             staged: target.named(staged)?,
@@ -72,9 +87,9 @@ pub(crate) fn remove_checksum_of(file: &Place) -> Result<()> {
 
 /// Makes an empty file, unless the name is taken.
 pub(crate) fn create_empty(target: &Place) -> Result<()> {
-    let mut draft = Draft::new(target, None)?;
+    let mut draft = Draft::new(target)?;
     draft.finish()?;
     match draft.publish(&Condition::Create)? {
-        Publication::Done | Publication::Refused(_) => Ok(()),
+        Publication::Done { .. } | Publication::Refused(_) => Ok(()),
     }
 }

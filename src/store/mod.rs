@@ -2,6 +2,9 @@
 //!
 //! The code above sees a [`Place`] and an [`Entry`], and does not know what kind of store is behind them.
 
+#[cfg(any(unix, feature = "hdfs"))]
+mod access;
+mod attachments;
 mod backend;
 #[cfg(feature = "object-store")]
 mod connect;
@@ -14,15 +17,13 @@ mod local;
 mod object;
 mod options;
 mod output;
-#[cfg(any(unix, feature = "hdfs"))]
-mod permissions;
 mod place;
 mod publication;
 mod status;
 mod temporary;
 mod url;
 
-pub(crate) use backend::{Claim, Enters};
+pub(crate) use backend::{Claim, Enters, Role};
 pub(crate) use draft::{Draft, create_empty, remove_checksum_of};
 pub(crate) use input::{Input, Order};
 #[cfg(feature = "delta")]
@@ -34,9 +35,10 @@ pub(crate) use publication::{Condition, Conflict, Publication, Version};
 pub(crate) use status::{Kind, Status};
 pub(crate) use temporary::TEMPORARY_PREFIX;
 
+use attachments::Attachments;
 #[cfg(feature = "object-store")]
 use backend::LONGEST_NAME;
-use backend::{Staged, Store, claimed_by_another, create_by_rename};
+use backend::{Model, Staged, Store, claimed_by_another, create_by_rename};
 use input::Source;
 #[cfg(feature = "hdfs")]
 use temporary::temporary_name_in;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::{Condition, Draft, Kind, Publication, StorageOptions};
+use super::{Condition, Draft, Kind, Publication, Role, StorageOptions};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A file at a path or a URL that appears whole when it is committed. If it is dropped before, nothing changes there.
@@ -28,7 +28,8 @@ pub struct OutputFile {
 }
 
 impl OutputFile {
-    /// Starts the file. With `overwrite`, it will replace a regular file of its name, and keep that one's permissions.
+    /// Starts the file. With `overwrite`, it will replace a regular file of its name, and keep what is
+    /// attached to that one, such as its permissions.
     ///
     /// # Errors
     /// If something is there that may not be replaced, or the store refuses.
@@ -55,12 +56,16 @@ impl OutputFile {
             }
             _ => {}
         }
-        let condition = match &existing {
-            Some(existing) => Condition::Replace(existing.version()?),
-            None => Condition::Create,
+        let Some(existing) = existing else {
+            return Ok(Self {
+                draft: Draft::new(&place)?,
+                condition: Condition::Create,
+            });
         };
-        let draft = Draft::new(&place, existing.as_ref().map(|entry| &entry.place))?;
-        Ok(Self { draft, condition })
+        Ok(Self {
+            condition: Condition::Replace(existing.version()?),
+            draft: Draft::of(&place, Role::Successor, &place)?,
+        })
     }
 
     /// Gives the file its name.
@@ -71,7 +76,7 @@ impl OutputFile {
         let target = self.draft.target().clone();
         self.draft.finish()?;
         match self.draft.publish(&self.condition)? {
-            Publication::Done => Ok(()),
+            Publication::Done { .. } => Ok(()),
             Publication::Refused(conflict) => Err(target.error_of(conflict)),
         }
     }

@@ -118,7 +118,7 @@ impl Place {
     pub fn create_folder(&self, like: &Place) -> Result<()> {
         self.named(
             self.store
-                .create_folder(&self.path, self.in_same_store(Some(like))),
+                .create_folder(&self.path, self.in_same_store(like)),
         )
     }
 
@@ -157,10 +157,8 @@ impl Place {
     }
 
     /// Permissions mean nothing in another store, which has other users.
-    pub(super) fn in_same_store<'a>(&self, other: Option<&'a Place>) -> Option<&'a Path> {
-        other
-            .filter(|other| Arc::ptr_eq(&self.store, &other.store))
-            .map(Place::path)
+    pub(super) fn in_same_store<'a>(&self, other: &'a Place) -> Option<&'a Path> {
+        Arc::ptr_eq(&self.store, &other.store).then_some(other.path())
     }
 
     /// The file at `path` in this store, as someone has found it.

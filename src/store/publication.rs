@@ -27,7 +27,10 @@ impl Condition {
 #[must_use]
 #[derive(Debug)]
 pub(crate) enum Publication {
-    Done,
+    Done {
+        /// The names of what is attached to the file's model, but could not be read or carried over.
+        left_behind: Vec<String>,
+    },
     /// Another writer was faster, and its file stays.
     Refused(Conflict),
 }

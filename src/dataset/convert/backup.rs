@@ -7,7 +7,7 @@ use super::places::{Places, refusal};
 use crate::dataset::DataFile;
 use crate::dataset::listing::Listing;
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Condition, Conflict, Entry, Kind, Place, Publication};
+use crate::store::{Condition, Conflict, Entry, Kind, Place, Publication, Role};
 
 #[derive(Clone)]
 pub(super) struct Backup(pub Places);
@@ -50,24 +50,26 @@ impl Backup {
         ))
     }
 
-    pub fn save(&self, file: &DataFile) -> Result<()> {
+    /// Returns the names of what is attached to `file`, but not to its backup.
+    pub fn save(&self, file: &DataFile) -> Result<Vec<String>> {
         if self.holds(file)? {
-            return Ok(());
+            return Ok(Vec::new());
         }
         if self.0.is_folder {
             self.0
                 .create_folders(file.relative.parent().unwrap_or(Path::new("")))?;
         }
         let target = self.0.target(file);
-        match copy(&file.entry, &target, &Condition::Create)? {
+        let left_behind = match copy(&file.entry, Role::Backup, &target, &Condition::Create)? {
+            Publication::Done { left_behind } => left_behind,
             // A twin of this task may have saved the same file.
-            Publication::Done | Publication::Refused(_) => {}
-        }
+            Publication::Refused(_) => Vec::new(),
+        };
         // This may soon be the only copy, so it is read back from where it stays.
         if !self.holds(file)? {
             return Err(target.error_of(Conflict::HasChanged));
         }
-        Ok(())
+        Ok(left_behind)
     }
 }
 

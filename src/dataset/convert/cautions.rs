@@ -66,3 +66,22 @@ pub(super) fn changes_values(report: &FileReport, write: &WriteOptions) -> bool 
     };
     report.columns.iter().any(changes)
 }
+
+/// `left_behind` names what is attached to `original`, but not to its successor or its backup.
+pub(super) fn about_attachments(original: &Path, mut left_behind: Vec<String>) -> Option<Warning> {
+    left_behind.sort();
+    left_behind.dedup();
+    if left_behind.is_empty() {
+        return None;
+    }
+    // Between backticks, a name from the file would be taken for an option.
+    let names = left_behind.join(", ").replace('`', "'");
+    let message = format!(
+        "the repaired file or its backup lacks what could not be read or carried over: {names}"
+    );
+    Some(Warning::new(
+        WarningKind::AttachmentsLeftBehind,
+        original,
+        message,
+    ))
+}

@@ -15,7 +15,7 @@ use crate::dataset::{DataFile, Dataset, Format, Warning, WarningKind};
 use crate::error::Result;
 use crate::policy::ReadOptions;
 use crate::reader::decoding::TextHandling;
-use crate::store::{Claim, Condition, Conflict, Draft, Entry, Place, Publication, Version};
+use crate::store::{Claim, Condition, Conflict, Draft, Entry, Place, Publication, Role, Version};
 
 /// One input, and what is to become of it.
 pub(super) struct Conversion<'a> {
@@ -91,7 +91,12 @@ impl<'a> Conversion<'a> {
 
     /// Writes the output and checks it. It vanishes unless it is passed to [`Self::publish`].
     pub fn stage(&self, target: &Place, progress: &mut FileProgress) -> Result<Checked> {
-        let mut draft = Draft::new(target, Some(&self.file.entry.place))?;
+        let role = if self.options.is_in_place {
+            Role::Successor
+        } else {
+            Role::Mirror
+        };
+        let mut draft = Draft::of(&self.file.entry.place, role, target)?;
         let written = self.write(Sink {
             draft: &mut draft,
             options: &self.options,
@@ -147,14 +152,18 @@ impl<'a> Conversion<'a> {
         Ok(())
     }
 
-    pub fn outcome(&self, written: &Written, about_buckets: Option<Warning>) -> Outcome {
+    pub fn outcome(
+        &self,
+        written: &Written,
+        more_warnings: impl IntoIterator<Item = Warning>,
+    ) -> Outcome {
         let mut warnings = cautions::about_types(self.file.path(), written, &self.options);
         // Hive cannot read a Delta table by its files.
         warnings.retain(|warning| {
             self.file.delta.is_none() || warning.kind() != WarningKind::Int96Dropped
         });
         warnings.extend(self.doubt_about_zone());
-        warnings.extend(about_buckets);
+        warnings.extend(more_warnings);
         Outcome::Converted {
             rows: written.rows,
             bytes: self.file.size(),

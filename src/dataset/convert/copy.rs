@@ -3,13 +3,18 @@
 use std::io::{BufRead, Write};
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Condition, Draft, Entry, Kind, Place, Publication};
+use crate::store::{Condition, Draft, Entry, Kind, Place, Publication, Role};
 
 /// The copy is compared with a second reading of the original before it gets its name.
-pub(super) fn copy(original: &Entry, target: &Place, condition: &Condition) -> Result<Publication> {
+pub(super) fn copy(
+    original: &Entry,
+    role: Role,
+    target: &Place,
+    condition: &Condition,
+) -> Result<Publication> {
     let about_original = |error: Error| error.in_file(original.path());
     let mut bytes = original.open().map_err(about_original)?.read_through();
-    let mut draft = Draft::new(target, Some(&original.place))?;
+    let mut draft = Draft::of(&original.place, role, target)?;
     loop {
         let block = bytes
             .fill_buf()

@@ -8,7 +8,7 @@ use super::conversion::{Checked, Conversion};
 use super::progress::FileProgress;
 use super::round::{FileResult, Round};
 use super::run::Run;
-use super::{ConvertOptions, Outcome};
+use super::{ConvertOptions, Outcome, cautions};
 use crate::dataset::delta::{Commit, DeltaFile, DeltaTable, LogEntry, NewFile};
 use crate::dataset::source::InputFile;
 use crate::dataset::{DataFile, Dataset};
@@ -220,11 +220,13 @@ pub(super) fn write_replacement(
     let scan =
         |columns: &[usize]| Dataset::scan_of_delta_file(&new_file, ReadOptions::new(), columns);
     let statistics = delta.table.log.statistics(&delta.table.columns, &scan)?;
-    if let Publication::Refused(conflict) = conversion.publish(draft, &Condition::Create, claim)? {
-        return Err(target.error_of(conflict));
-    }
+    let left_behind = match conversion.publish(draft, &Condition::Create, claim)? {
+        Publication::Done { left_behind } => left_behind,
+        Publication::Refused(conflict) => return Err(target.error_of(conflict)),
+    };
+    let warning = cautions::about_attachments(conversion.file.path(), left_behind);
     Ok(FileResult::Rewritten(
-        conversion.outcome(&written, None),
+        conversion.outcome(&written, warning),
         NewFile {
             path,
             size: new_file.size(),

@@ -188,18 +188,21 @@ impl Repair {
             return Ok(None);
         }
 
+        let mut not_in_backup = Vec::new();
         if let Some(backup) = &self.backup {
-            backup.save(&DataFile::new(
-                conversion.original.clone(),
-                file.relative.clone(),
-            ))?;
+            let original = DataFile::new(conversion.original.clone(), file.relative.clone());
+            not_in_backup = backup.save(&original)?;
         }
         self.remove_summaries_above(dataset.root()?, file)?;
         claim.check()?;
-        match draft.publish(&Condition::Replace(conversion.version.clone()))? {
-            Publication::Done => Ok(Some(conversion.outcome(&written, about_buckets))),
-            Publication::Refused(_) => Ok(None),
-        }
+        let condition = Condition::Replace(conversion.version.clone());
+        let Publication::Done { left_behind } = draft.publish(&condition)? else {
+            return Ok(None);
+        };
+        let about_attachments =
+            cautions::about_attachments(file.path(), [not_in_backup, left_behind].concat());
+        let warnings = about_buckets.into_iter().chain(about_attachments);
+        Ok(Some(conversion.outcome(&written, warnings)))
     }
 
     fn rehearse(&self, conversion: &Conversion) -> Result<Outcome> {

@@ -254,4 +254,5 @@ enum SentWarningKind {
     SideFileNotCopied,
     OffsetAsZone,
     NoLock,
+    AttachmentsLeftBehind,
 }

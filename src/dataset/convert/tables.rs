@@ -12,7 +12,7 @@ use super::{Outcome, in_place, stamp};
 use crate::dataset::listing::{self, Listing, below, table_of};
 use crate::dataset::{DataFile, Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Condition, Kind, Publication, TEMPORARY_PREFIX};
+use crate::store::{Condition, Kind, Publication, Role, TEMPORARY_PREFIX};
 
 /// The tables by their path below the root. The root is one too, and each waits for those below it.
 pub(super) struct Tables {
@@ -256,8 +256,8 @@ impl Job<'_> {
             }
         }
         places.create_folders(file.relative.parent().unwrap_or(Path::new("")))?;
-        match copy(&file.entry, &target, &condition)? {
-            Publication::Done => Ok(None),
+        match copy(&file.entry, Role::Mirror, &target, &condition)? {
+            Publication::Done { .. } => Ok(None),
             Publication::Refused(conflict) => Err(target.error_of(conflict)),
         }
     }

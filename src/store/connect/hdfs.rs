@@ -76,7 +76,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
     let mut bucket = new_bucket(store, address, settings, explainer);
     // The client itself would wait for ever.
     bucket.objects.client.timeout = Some(timeout);
-    let cluster = Cluster::new(hdfs, bucket.objects.clone())?;
+    let cluster = Cluster::new(hdfs, bucket.objects.clone(), 0o022)?;
     Ok(Bucket {
         file_system: Some(Arc::new(Hdfs(cluster))),
         ..bucket

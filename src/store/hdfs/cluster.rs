@@ -4,24 +4,25 @@ use hdfs_native::HdfsError;
 use hdfs_native::client::FileStatus;
 use object_store::path::Path as Key;
 
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::store::object::objects::{Objects, if_present};
 use crate::store::object::requests::Pending;
-use crate::store::permissions::Mode;
 
 #[derive(Clone)]
 pub(in crate::store) struct Cluster {
     hdfs: hdfs_native::Client,
     pub(super) objects: Objects,
     pub(super) root_modified: u64,
+    pub(super) umask: u32,
 }
 
 impl Cluster {
-    pub fn new(hdfs: hdfs_native::Client, objects: Objects) -> Result<Self> {
+    pub fn new(hdfs: hdfs_native::Client, objects: Objects, umask: u32) -> Result<Self> {
         let mut cluster = Self {
             hdfs,
             objects,
             root_modified: 0,
+            umask,
         };
         cluster.root_modified = cluster.status(&Key::default())?.modification_time;
         Ok(cluster)
@@ -82,35 +83,6 @@ impl Cluster {
         let to = format!("/{to}");
         self.call(from, |hdfs, from| async move {
             hdfs.rename(&from, &to, may_replace).await
-        })
-    }
-
-    pub fn try_to_copy_owner(&self, original: &Key, copy: &Key) -> Result<()> {
-        let owner = self.status(original)?.owner;
-        match self.call(copy, |hdfs, path| async move {
-            hdfs.set_owner(&path, Some(&owner), None).await
-        }) {
-            Err(error) if error.kind() == ErrorKind::Denied => Ok(()),
-            outcome => outcome,
-        }
-    }
-
-    pub fn copy_permissions(&self, original: &Key, copy: &Key) -> Result<()> {
-        let original = self.status(original)?;
-        let mut mode = Mode::for_copy(original.permission.into(), original.isdir);
-        let group = original.group;
-        if self.status(copy)?.group != group {
-            match self.call(copy, |hdfs, path| async move {
-                hdfs.set_owner(&path, None, Some(&group)).await
-            }) {
-                Err(error) if error.kind() == ErrorKind::Denied => {
-                    mode = mode.under_another_group()
-                }
-                outcome => outcome?,
-            }
-        }
-        self.call(copy, |hdfs, path| async move {
-            hdfs.set_permission(&path, mode.0).await
         })
     }
 }

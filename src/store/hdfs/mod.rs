@@ -1,7 +1,9 @@
 //! What HDFS has beyond an object store: folders, renames and permissions.
 
+mod attachments;
 mod cluster;
 mod output;
+mod permissions;
 
 use std::path::Path;
 
@@ -9,9 +11,9 @@ use object_store::path::Path as Key;
 
 pub(super) use cluster::Cluster;
 
-use super::Staged;
 use super::object::FileSystem;
 use super::object::objects::key;
+use super::{Attachments, Model, Staged};
 use crate::error::Result;
 
 pub(super) struct Hdfs(pub Cluster);
@@ -26,17 +28,20 @@ impl FileSystem for Hdfs {
     }
 
     fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()> {
-        let folder = key(folder)?;
-        if !self.0.is_folder(&folder)? {
-            self.0.create_folder(&folder, output::FOLDER_MODE)?;
-            if let Some(like) = like {
-                self.0.copy_permissions(&key(like)?, &folder)?;
-            }
+        if self.0.is_folder(&key(folder)?)? {
+            return Ok(());
         }
-        Ok(())
+        output::create_folder(&self.0, folder, like)
     }
 
-    fn stage(&self, target: &Path, like: Option<&Path>) -> Result<Box<dyn Staged>> {
-        Ok(Box::new(output::StagedFile::new(&self.0, target, like)?))
+    fn attachments(&self, key: &Key) -> Result<Attachments> {
+        attachments::attachments(&permissions::Node {
+            cluster: &self.0,
+            key,
+        })
+    }
+
+    fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>> {
+        Ok(Box::new(output::StagedFile::new(&self.0, target, model)?))
     }
 }

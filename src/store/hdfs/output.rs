@@ -4,20 +4,20 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use hdfs_native::WriteOptions;
 use hdfs_native::file::FileWriter;
 use object_store::path::Path as Key;
 
+use super::attachments::{inherit, write_options};
 use super::cluster::Cluster;
+use super::permissions::Node;
 use crate::error::Result;
+use crate::store::access::Guarded;
 use crate::store::object::errors;
 use crate::store::object::objects::key;
 use crate::store::object::requests::Pending;
 use crate::store::object::source::OpenObject;
-use crate::store::{Condition, Publication, Source, Staged, temporary_name_in};
+use crate::store::{Condition, Model, Publication, Source, Staged, temporary_name_in};
 
-/// What Hadoop gives a new folder under its usual umask.
-pub(super) const FOLDER_MODE: u32 = 0o755;
 const PRIVATE_FOLDER_MODE: u32 = 0o700;
 /// So many bytes are gathered while as many are under way.
 const BLOCK_BYTES: usize = 4 << 20;
@@ -31,7 +31,7 @@ struct PrivateFolder {
 impl PrivateFolder {
     fn beside(cluster: &Cluster, target: &Path) -> Result<Self> {
         let parent = target.parent().unwrap_or(target);
-        cluster.create_folder(&key(parent)?, FOLDER_MODE)?;
+        cluster.create_folder(&key(parent)?, 0o777 & !cluster.umask)?;
         let folder = Self {
             cluster: cluster.clone(),
             key: key(&temporary_name_in(parent))?,
@@ -54,19 +54,49 @@ impl Drop for PrivateFolder {
     }
 }
 
+/// Makes `folder` with the defaults of its place, as far as they leave it no more open than `like`.
+pub(super) fn create_folder(cluster: &Cluster, folder: &Path, like: Option<&Path>) -> Result<()> {
+    let target = key(folder)?;
+    let mode = 0o777 & !cluster.umask;
+    let Some(like) = like else {
+        return cluster.create_folder(&target, mode);
+    };
+    // It gets its name only with its permissions, since a later run would leave those as they are.
+    let private = PrivateFolder::beside(cluster, folder)?;
+    let staged = private.staged();
+    cluster.create_folder(&staged, mode)?;
+    let mirror = Node {
+        cluster,
+        key: &staged,
+    };
+    let model = Node {
+        cluster,
+        key: &key(like)?,
+    };
+    model
+        .access()?
+        .within(&mirror.access()?, true)
+        .give_to(&mirror)?;
+    match cluster.rename(&staged, &target, false) {
+        // Another worker was faster.
+        Err(_) if cluster.is_folder(&target)? => Ok(()),
+        outcome => outcome,
+    }
+}
+
 pub(super) struct StagedFile {
     /// It comes back when it has written the last block. `None` once the file is closed.
     writer: Option<Pending<FileWriter>>,
     block: Vec<u8>,
     folder: PrivateFolder,
     target: Key,
-    like: Option<Key>,
+    model: Option<Model>,
 }
 
 impl StagedFile {
-    pub fn new(cluster: &Cluster, target: &Path, like: Option<&Path>) -> Result<Self> {
+    pub fn new(cluster: &Cluster, target: &Path, model: Option<Model>) -> Result<Self> {
         let folder = PrivateFolder::beside(cluster, target)?;
-        let options = WriteOptions::default().create_parent(false);
+        let options = write_options(model.as_ref(), cluster.umask)?;
         let writer = cluster.call(&folder.staged(), |hdfs, path| async move {
             hdfs.create(&path, options).await
         })?;
@@ -75,7 +105,7 @@ impl StagedFile {
             block: Vec::new(),
             folder,
             target: key(target)?,
-            like: like.map(key).transpose()?,
+            model,
         })
     }
 
@@ -129,12 +159,16 @@ impl Staged for StagedFile {
     fn publish(self: Box<Self>, condition: &Condition) -> Result<Publication> {
         let cluster = &self.folder.cluster;
         let staged = self.folder.staged();
-        if let Some(like) = &self.like {
-            cluster.copy_permissions(like, &staged)?;
-            if *like == self.target {
-                cluster.try_to_copy_owner(like, &staged)?;
-            }
-        }
+        let left_behind = match &self.model {
+            Some(model) => inherit(
+                model,
+                &Node {
+                    cluster,
+                    key: &staged,
+                },
+            )?,
+            None => Vec::new(),
+        };
         let own_version = cluster.objects.current_version(&staged)?;
 
         // No rename has the condition that the target is unchanged, so this look comes last before it.
@@ -143,13 +177,15 @@ impl Staged for StagedFile {
             return Ok(Publication::Refused(conflict));
         }
         let Err(error) = cluster.rename(&staged, &self.target, found.is_some()) else {
-            return Ok(Publication::Done);
+            return Ok(Publication::Done { left_behind });
         };
 
         // The error does not tell what happened: the rename may have been made, and only its answer lost.
         let found = cluster.objects.current_version(&self.target)?;
         match condition.unmet_by(found.as_ref()) {
-            Some(_) if found.is_some() && found == own_version => Ok(Publication::Done),
+            Some(_) if found.is_some() && found == own_version => {
+                Ok(Publication::Done { left_behind })
+            }
             Some(conflict) => Ok(Publication::Refused(conflict)),
             None => Err(error),
         }

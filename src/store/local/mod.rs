@@ -3,7 +3,12 @@
 pub(super) mod file;
 mod lock;
 mod output;
+#[cfg(unix)]
 mod permissions;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(not(unix), path = "other.rs")]
+mod system;
+mod temporary;
 
 use std::fs::Metadata;
 use std::path::{Component, Path, PathBuf};
@@ -11,7 +16,10 @@ use std::sync::{Arc, LazyLock};
 
 use walkdir::WalkDir;
 
-use super::{Claim, Enters, Kind, Source, Staged, Status, Store, Version, create_by_rename};
+use super::{
+    Attachments, Claim, Enters, Kind, Model, Source, Staged, Status, Store, Version,
+    create_by_rename,
+};
 use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Debug)]
@@ -94,8 +102,12 @@ impl Store for Disk {
         file::current_version(path)
     }
 
-    fn stage(&self, target: &Path, like: Option<&Path>) -> Result<Box<dyn Staged>> {
-        Ok(Box::new(output::StagedFile::new(target, like)?))
+    fn attachments(&self, path: &Path) -> Result<Attachments> {
+        system::attachments(path)
+    }
+
+    fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>> {
+        Ok(Box::new(output::StagedFile::new(target, model)?))
     }
 
     fn create_new(&self, path: &Path, contents: &[u8]) -> Result<bool> {

@@ -9,11 +9,11 @@ use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
 use super::file::{OpenFile, current_version};
-use super::permissions::{copy_permissions, try_to_copy_owner};
+use super::system;
+use super::temporary::{folder_of, temporary_file_in};
 use crate::error::Result;
 use crate::store::{
-    Condition, Conflict, Publication, Source, Staged, TEMPORARY_PREFIX, TEMPORARY_SUFFIX,
-    has_temporary_name,
+    Condition, Conflict, Model, Publication, Role, Source, Staged, has_temporary_name,
 };
 
 /// A temporary file beside its target, which a rename publishes.
@@ -21,29 +21,41 @@ pub(super) struct StagedFile {
     /// It removes the file when it is dropped.
     file: NamedTempFile,
     target: PathBuf,
+    model: Option<Model>,
 }
 
 impl StagedFile {
-    pub fn new(target: &Path, like: Option<&Path>) -> Result<Self> {
+    pub fn new(target: &Path, model: Option<Model>) -> Result<Self> {
         std::fs::create_dir_all(folder_of(target))?;
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(TEMPORARY_PREFIX).suffix(TEMPORARY_SUFFIX);
-        // Without this, it starts out readable by its owner alone.
-        #[cfg(unix)]
-        if like.is_none() {
-            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        }
-        let file = builder.tempfile_in(folder_of(target))?;
-        if let Some(like) = like {
-            copy_permissions(like, file.path())?;
-            if like == target {
-                try_to_copy_owner(like, file.path());
-            }
-        }
+        // A file with a model is closed to others until it is published.
+        let permissions = system::usual_permissions().filter(|_| model.is_none());
         Ok(Self {
-            file,
+            file: temporary_file_in(folder_of(target), permissions)?,
             target: target.to_owned(),
+            model,
         })
+    }
+
+    /// Returns the names of what the file does not get from its model.
+    fn inherit(&self) -> Result<Vec<String>> {
+        let file = self.file.as_file();
+        let Some(model) = &self.model else {
+            return Ok(Vec::new());
+        };
+        if model.role == Role::Mirror {
+            system::limit_to(&model.path, file, folder_of(&self.target))?;
+            return Ok(Vec::new());
+        }
+        let attachments = model.attachments()?;
+        let mut left_behind = Vec::new();
+        if model.role == Role::Backup
+            && let Some(modified) = attachments.modified
+            && file.set_modified(modified).is_err()
+        {
+            left_behind.push("time of modification".to_owned());
+        }
+        left_behind.extend(system::hand_down(&attachments, file)?);
+        Ok(left_behind)
     }
 }
 
@@ -63,7 +75,8 @@ impl Staged for StagedFile {
     }
 
     fn publish(self: Box<Self>, condition: &Condition) -> Result<Publication> {
-        let Self { file, target } = *self;
+        let left_behind = self.inherit()?;
+        let Self { file, target, .. } = *self;
         file.as_file().sync_all()?;
         // No rename has the condition that the target is unchanged, so this look comes last before it.
         if let Some(conflict) = condition.unmet_by(current_version(&target)?.as_ref()) {
@@ -80,7 +93,7 @@ impl Staged for StagedFile {
             return Err(failure.error.into());
         }
         sync_folder(folder_of(&target))?;
-        Ok(Publication::Done)
+        Ok(Publication::Done { left_behind })
     }
 }
 
@@ -92,15 +105,7 @@ pub(super) fn create_folder(folder: &Path, like: Option<&Path>) -> Result<()> {
         return Ok(std::fs::create_dir_all(folder)?);
     };
     std::fs::create_dir_all(folder_of(folder))?;
-    let mut builder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    match builder.create(folder) {
-        Ok(()) => copy_permissions(like, folder),
-        // Another worker was faster.
-        Err(_) if folder.is_dir() => Ok(()),
-        Err(error) => Err(error.into()),
-    }
+    system::create_mirror_folder(folder, like)
 }
 
 pub(super) fn remove_for_good(path: &Path) -> Result<()> {
@@ -117,12 +122,6 @@ pub(super) fn remove_temporary_files(folder: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
 }
 
 fn sync_folder(folder: &Path) -> Result<()> {

@@ -1,5 +1,6 @@
 //! A bucket, a container or a cluster, through `object_store`.
 
+mod attached;
 pub(super) mod errors;
 mod lease;
 mod listing;
@@ -21,8 +22,8 @@ use object_store::path::Path as Key;
 use object_store::{PutMode, PutPayload};
 
 use super::{
-    Claim, Enters, Kind, LONGEST_NAME, Source, Staged, Status, Store, TEMPORARY_PREFIX, Version,
-    create_by_rename, has_temporary_name,
+    Attachments, Claim, Enters, Kind, LONGEST_NAME, Model, Source, Staged, Status, Store,
+    TEMPORARY_PREFIX, Version, create_by_rename, has_temporary_name,
 };
 use crate::error::{Error, ErrorKind, Result};
 use objects::{Objects, key, version_of};
@@ -47,8 +48,10 @@ pub(super) trait FileSystem: Send + Sync {
     /// As [`Store::create_folder`].
     fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()>;
 
+    fn attachments(&self, key: &Key) -> Result<Attachments>;
+
     /// As [`Store::stage`].
-    fn stage(&self, target: &Path, like: Option<&Path>) -> Result<Box<dyn Staged>>;
+    fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>>;
 }
 
 impl Bucket {
@@ -135,11 +138,18 @@ impl Store for Bucket {
         self.objects.current_version(&key(path)?)
     }
 
-    fn stage(&self, target: &Path, like: Option<&Path>) -> Result<Box<dyn Staged>> {
-        if let Some(file_system) = &self.file_system {
-            return file_system.stage(target, like);
+    fn attachments(&self, path: &Path) -> Result<Attachments> {
+        match &self.file_system {
+            Some(file_system) => file_system.attachments(&key(path)?),
+            None => attached::attachments(&self.objects, &key(path)?),
         }
-        let staged = output::StagedObject::new(self.objects.clone(), key(target)?);
+    }
+
+    fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>> {
+        if let Some(file_system) = &self.file_system {
+            return file_system.stage(target, model);
+        }
+        let staged = output::StagedObject::new(self.objects.clone(), key(target)?, model);
         Ok(Box::new(staged))
     }
 

@@ -10,16 +10,18 @@ use object_store::path::Path as Key;
 use object_store::{PutMode, UpdateVersion};
 use parquet::file::reader::Length;
 
+use super::attached::{Attached, inherited_from};
 use super::objects::{Objects, status_of, version_of};
 use super::source::OpenObject;
 use super::spool::Spool;
 use super::upload::{Parts, put_whole};
 use crate::error::Result;
-use crate::store::{Condition, Conflict, Input, Publication, Source, Staged};
+use crate::store::{Condition, Conflict, Input, Model, Publication, Source, Staged};
 
 pub(super) struct StagedObject {
     objects: Objects,
     key: Key,
+    model: Option<Model>,
     spool: Spool,
     finished: Option<Input>,
 }
@@ -32,10 +34,11 @@ enum Look {
 }
 
 impl StagedObject {
-    pub fn new(objects: Objects, key: Key) -> Self {
+    pub fn new(objects: Objects, key: Key, model: Option<Model>) -> Self {
         Self {
             objects,
             key,
+            model,
             spool: Spool::new(),
             finished: None,
         }
@@ -67,16 +70,30 @@ impl StagedObject {
         }))
     }
 
-    fn upload(&self, bytes: &Input, condition: &Condition) -> Result<Publication> {
+    fn upload(
+        &self,
+        bytes: &Input,
+        condition: &Condition,
+        attached: &Attached,
+    ) -> Result<Publication> {
+        let done = Publication::Done {
+            left_behind: attached.left_behind.clone(),
+        };
         let client = &self.objects.client;
         let mode = match self.look(condition)? {
             Look::Clear(mode) => mode,
             Look::Blocked(conflict) => return Ok(Publication::Refused(conflict)),
         };
         let outcome = if bytes.len() <= self.objects.largest_single_upload {
-            put_whole(client, &self.key, bytes.read(0..bytes.len())?, mode)
+            put_whole(
+                client,
+                &self.key,
+                bytes.read(0..bytes.len())?,
+                mode,
+                attached,
+            )
         } else {
-            let parts = Parts::send(client, &self.key, bytes, mode)?;
+            let parts = Parts::send(client, &self.key, bytes, mode, attached)?;
             // The parts may have taken long.
             if let Look::Blocked(conflict) = self.look(condition)? {
                 return Ok(Publication::Refused(conflict));
@@ -84,12 +101,12 @@ impl StagedObject {
             parts.complete()
         };
         let Err(error) = outcome else {
-            return Ok(Publication::Done);
+            return Ok(done);
         };
 
         // The error does not tell what happened. If only the answer was lost, the repeated request failed on our own object.
         match self.look(condition) {
-            Ok(Look::Blocked(_)) if self.store_has(bytes)? => Ok(Publication::Done),
+            Ok(Look::Blocked(_)) if self.store_has(bytes)? => Ok(done),
             Ok(Look::Blocked(conflict)) => Ok(Publication::Refused(conflict)),
             Ok(Look::Clear(_)) | Err(_) => Err(error),
         }
@@ -121,6 +138,7 @@ impl Staged for StagedObject {
 
     fn publish(mut self: Box<Self>, condition: &Condition) -> Result<Publication> {
         let bytes = self.bytes()?;
-        self.upload(&bytes, condition)
+        let attached = inherited_from(self.model.as_ref())?;
+        self.upload(&bytes, condition, &attached)
     }
 }

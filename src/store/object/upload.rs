@@ -7,6 +7,7 @@ use object_store::path::Path as Key;
 use object_store::{MultipartUpload, PutMode, PutMultipartOptions, PutOptions};
 use parquet::file::reader::Length;
 
+use super::attached::Attached;
 use super::requests::{Client, Pending};
 use crate::error::Result;
 use crate::store::Input;
@@ -17,9 +18,16 @@ const MOST_PARTS: u64 = 10_000;
 const PARTS_UNDER_WAY: usize = 3;
 
 /// In `mode` lies the condition.
-pub(super) fn put_whole(client: &Client, key: &Key, bytes: Bytes, mode: PutMode) -> Result<()> {
+pub(super) fn put_whole(
+    client: &Client,
+    key: &Key,
+    bytes: Bytes,
+    mode: PutMode,
+    attached: &Attached,
+) -> Result<()> {
     let key = key.clone();
     let mut options = PutOptions::from(mode);
+    options.attributes = attached.attributes.clone();
     let put = client.send(|store| async move {
         let outcome = store
             .put_opts(&key, bytes.clone().into(), options.clone())
@@ -43,9 +51,15 @@ pub(super) struct Parts {
 }
 
 impl Parts {
-    pub fn send(client: &Client, key: &Key, bytes: &Input, mode: PutMode) -> Result<Self> {
+    pub fn send(
+        client: &Client,
+        key: &Key,
+        bytes: &Input,
+        mode: PutMode,
+        attached: &Attached,
+    ) -> Result<Self> {
         let key = key.clone();
-        let mut options = PutMultipartOptions::default();
+        let mut options = PutMultipartOptions::from(attached.attributes.clone());
         // The options have no field for a condition, but a caller's own store may heed it here.
         options.extensions.insert(mode);
         let begun =

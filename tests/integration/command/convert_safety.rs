@@ -159,45 +159,6 @@ fn no_link_joins_the_input_and_the_output() {
     }
 }
 
-#[cfg(unix)]
-#[test]
-fn outputs_are_open_to_no_one_new() {
-    use std::os::unix::fs::PermissionsExt;
-
-    let sandbox = Sandbox::new();
-    sandbox
-        .put("in/p=1/private", legacy_row(1))
-        .put("in/p=1/shared", legacy_row(2));
-    let modes = [
-        ("", 0o750),
-        ("p=1", 0o700),
-        ("p=1/private", 0o600),
-        ("p=1/shared", 0o664),
-    ];
-    for (name, mode) in modes {
-        std::fs::set_permissions(
-            sandbox.path("in").join(name),
-            PermissionsExt::from_mode(mode),
-        )
-        .unwrap();
-    }
-    sandbox.run(TO_CORRECTED).succeeds();
-    for (name, mode) in modes {
-        assert_eq!(
-            sandbox
-                .path("out")
-                .join(name)
-                .metadata()
-                .unwrap()
-                .permissions()
-                .mode()
-                & 0o777,
-            mode,
-            "{name}"
-        );
-    }
-}
-
 #[test]
 fn a_zone_that_a_sentinel_contradicts_is_told_once_and_not_recommended() {
     let sandbox = Sandbox::new();

@@ -1,5 +1,7 @@
 //! The built command, run as a user runs it.
 
+#[cfg(target_os = "linux")]
+mod attachments;
 mod cat;
 mod convert;
 mod convert_for_others;

@@ -1,0 +1,32 @@
+//! What a new local file takes over from its model on other systems than Unix. They pass on a folder's permissions.
+
+use std::fs::{File, Permissions};
+use std::path::Path;
+
+use crate::error::Result;
+use crate::store::Attachments;
+
+pub(super) fn attachments(path: &Path) -> Result<Attachments> {
+    Ok(Attachments {
+        native: Box::new(()),
+        names: Vec::new(),
+        has_own_key: false,
+        modified: path.metadata()?.modified().ok(),
+    })
+}
+
+pub(super) fn hand_down(attachments: &Attachments, _heir: &File) -> Result<Vec<String>> {
+    attachments.leave_behind()
+}
+
+pub(super) fn limit_to(_model: &Path, _mirror: &File, _folder: &Path) -> Result<()> {
+    Ok(())
+}
+
+pub(super) fn usual_permissions() -> Option<Permissions> {
+    None
+}
+
+pub(super) fn create_mirror_folder(folder: &Path, _model: &Path) -> Result<()> {
+    Ok(std::fs::create_dir_all(folder)?)
+}
