@@ -6,6 +6,8 @@
 mod access;
 mod attachments;
 mod backend;
+#[cfg(any(feature = "s3", feature = "gcs", feature = "azure"))]
+mod cloud;
 #[cfg(feature = "object-store")]
 mod connect;
 mod draft;
@@ -40,6 +42,6 @@ use attachments::Attachments;
 use backend::LONGEST_NAME;
 use backend::{Model, Staged, Store, claimed_by_another, create_by_rename};
 use input::Source;
-#[cfg(feature = "hdfs")]
+#[cfg(feature = "object-store")]
 use temporary::temporary_name_in;
 use temporary::{TEMPORARY_SUFFIX, has_temporary_name};

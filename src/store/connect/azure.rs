@@ -5,10 +5,12 @@ use std::sync::Arc;
 use object_store::ClientConfigKey;
 use object_store::azure::{AzureConfigKey as Key, MicrosoftAzureBuilder};
 
-use super::cloud::{self, Layer};
+use super::layers::{self, Layer};
 use super::settings::{REQUEST_TIMEOUT, Settings};
 use super::{Connector, hadoop_conf, new_bucket};
 use crate::error::{Error, ErrorKind, Result};
+use crate::store::cloud::azure::Azure;
+use crate::store::cloud::http;
 use crate::store::object::Bucket;
 use crate::store::url::{Address, Service};
 
@@ -46,7 +48,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
         .split_once('@')
         .unwrap_or((&address.authority, ""));
     let (account_in_url, domain) = host.split_once('.').unwrap_or((host, ""));
-    let mut environment = cloud::environment("AZURE_");
+    let mut environment = layers::environment("AZURE_");
     if let Ok(endpoint) = std::env::var("IDENTITY_ENDPOINT") {
         environment.push(("identity_endpoint".to_owned(), endpoint));
     }
@@ -79,25 +81,36 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
         }
     }
     layers.push(defaults(account, domain));
-    let merged = cloud::merge(layers, is_credential);
-    cloud::check(&merged, &Key::Endpoint)?;
-    let explainer = cloud::explainer(address, &merged, |key, _| {
+    let merged = layers::merge(layers, is_credential);
+    layers::check(&merged, &Key::Endpoint)?;
+    let explainer = layers::explainer(address, &merged, |key, _| {
         is_credential(key) || *key == Key::EncryptionKey
     });
 
-    let mut builder = MicrosoftAzureBuilder::new().with_retry(cloud::retries(settings));
+    let mut builder = MicrosoftAzureBuilder::new().with_retry(layers::retries(settings));
     for (key, value) in merged {
         builder = builder.with_config(key, value);
     }
     let builder = builder
-        .with_account(cloud::checked_name(account)?)
-        .with_container_name(cloud::checked_name(container)?);
-    let store = builder
-        .build()
-        .map_err(|error| explainer.invalid_setting(error))?;
+        .with_account(layers::checked_name(account)?)
+        .with_container_name(layers::checked_name(container)?);
+    let build = |builder: MicrosoftAzureBuilder| {
+        builder
+            .build()
+            .map_err(|error| explainer.invalid_setting(error))
+    };
+    let cloud = Arc::new(Azure {
+        credentials: build(builder.clone())?.credentials().clone(),
+        account: account.to_owned(),
+    });
+    let store = build(
+        builder
+            .with_credentials(cloud.credentials.clone())
+            .with_http_connector(http::Connector(cloud.clone())),
+    )?;
     Ok(Bucket {
         name: format!("az://{container}@{account}"),
-        ..new_bucket(Arc::new(store), address, settings, explainer)
+        ..new_bucket(Arc::new(store), address, settings, explainer, Some(cloud))
     })
 }
 
@@ -110,7 +123,7 @@ fn layer(pairs: &[(String, String)], account: &str) -> Layer<Key> {
             layer.insert(Key::AccessKey, value.clone());
         }
     }
-    layer.extend(cloud::layer(pairs, parse_key));
+    layer.extend(layers::layer(pairs, parse_key));
     layer
 }
 

@@ -73,7 +73,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
         .map_err(|error| explainer.invalid_setting(error))?;
 
     let store = Arc::new(HdfsObjectStore::new(hdfs.clone()));
-    let mut bucket = new_bucket(store, address, settings, explainer);
+    let mut bucket = new_bucket(store, address, settings, explainer, None);
     // The client itself would wait for ever.
     bucket.objects.client.timeout = Some(timeout);
     let cluster = Cluster::new(hdfs, bucket.objects.clone(), 0o022)?;

@@ -4,14 +4,14 @@
 mod aws_profile;
 #[cfg(feature = "azure")]
 mod azure;
-#[cfg(any(feature = "s3", feature = "gcs", feature = "azure"))]
-mod cloud;
 #[cfg(feature = "gcs")]
 mod gcs;
 #[cfg(any(feature = "s3", feature = "gcs", feature = "azure"))]
 mod hadoop_conf;
 #[cfg(feature = "hdfs")]
 mod hdfs;
+#[cfg(any(feature = "s3", feature = "gcs", feature = "azure"))]
+mod layers;
 #[cfg(feature = "s3")]
 mod s3;
 mod settings;
@@ -23,15 +23,17 @@ use object_store::ObjectStore;
 
 use super::Store;
 use super::object::Bucket;
+use super::object::cloud::Cloud;
 use super::object::errors::Explainer;
 use super::object::objects::Objects;
 use super::object::requests::Client;
+use super::object::upload::PART_BYTES;
 use super::options::unsupported;
 use super::url::{Address, Service};
 use crate::error::{Error, ErrorKind, Result};
 use settings::Settings;
 
-/// Only an upload in one request can have a condition in every store, so it is preferred to parts up to this size.
+/// Where an upload in parts can have no condition, one request is preferred up to this size.
 const LARGEST_SINGLE_UPLOAD: u64 = 64 << 20;
 
 /// The services of this build.
@@ -94,7 +96,7 @@ impl Connections {
                     service: address.service,
                     secrets: Vec::new(),
                 };
-                new_bucket(store.clone(), address, &self.settings, explainer)
+                new_bucket(store.clone(), address, &self.settings, explainer, None)
             }
             None => {
                 let connector = connector_of(address).ok_or_else(|| unsupported(address))?;
@@ -151,13 +153,22 @@ fn new_bucket(
     address: &Address,
     settings: &Settings,
     explainer: Explainer,
+    cloud: Option<Arc<dyn Cloud>>,
 ) -> Bucket {
+    let mut largest_single_upload = LARGEST_SINGLE_UPLOAD;
+    if cloud
+        .as_ref()
+        .is_some_and(|cloud| cloud.has_condition_for_parts())
+    {
+        largest_single_upload = PART_BYTES;
+    }
     Bucket {
         objects: Objects {
             client: Client::new(store, settings.concurrent_requests, explainer),
             largest_single_upload: settings
                 .largest_single_upload
-                .unwrap_or(LARGEST_SINGLE_UPLOAD),
+                .unwrap_or(largest_single_upload),
+            cloud,
         },
         name: format!("{}://{}", address.scheme, address.authority),
         lease: settings.lease,

@@ -6,10 +6,12 @@ use object_store::ClientConfigKey;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 
 use super::aws_profile::Profile;
-use super::cloud::{self, Layer};
+use super::layers::{self, Layer};
 use super::settings::{REQUEST_TIMEOUT, Settings};
 use super::{Connector, hadoop_conf, new_bucket};
 use crate::error::Result;
+use crate::store::cloud::http;
+use crate::store::cloud::s3::S3;
 use crate::store::object::Bucket;
 use crate::store::url::{Address, Service};
 
@@ -19,6 +21,7 @@ pub(super) const CONNECTOR: Connector = Connector {
     connect,
 };
 
+const DEFAULT_REGION: &str = "us-east-1";
 const PROFILE_KEYS: [&str; 2] = ["aws_profile", "profile"];
 
 fn parse_key(key: &str) -> Option<Key> {
@@ -39,9 +42,9 @@ fn is_credential(key: &Key) -> bool {
 }
 
 fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
-    let bucket = cloud::checked_name(&address.authority)?;
+    let bucket = layers::checked_name(&address.authority)?;
     let options = layer(&settings.options);
-    let mut environment = layer(&cloud::environment("AWS_"));
+    let mut environment = layer(&layers::environment("AWS_"));
     let mut hadoop = hadoop_layer(bucket)?;
 
     // As in the AWS command, keys in the environment give way to a profile only if an option names it.
@@ -63,7 +66,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
         Key::Client(ClientConfigKey::Timeout),
         REQUEST_TIMEOUT.to_owned(),
     )]);
-    let merged = cloud::merge(
+    let merged = layers::merge(
         vec![
             options,
             environment,
@@ -73,31 +76,64 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
         ],
         is_credential,
     );
-    cloud::check(&merged, &Key::Endpoint)?;
-    let explainer = cloud::explainer(address, &merged, |key, _| {
+    layers::check(&merged, &Key::Endpoint)?;
+    let explainer = layers::explainer(address, &merged, |key, _| {
         is_credential(key) || matches!(key, Key::Encryption(_))
     });
     if credentials.is_none() && would_ask_instance(&merged) && is_instance_ruled_out() {
         return Err(explainer.denied("no credentials were found"));
     }
 
-    let mut builder = AmazonS3Builder::new().with_retry(cloud::retries(settings));
+    let mut builder = AmazonS3Builder::new().with_retry(layers::retries(settings));
     for (key, value) in merged {
         builder = builder.with_config(key, value);
     }
     if let Some(credentials) = credentials {
         builder = builder.with_credentials(credentials);
     }
-    let store = builder
-        .with_bucket_name(bucket)
-        .build()
-        .map_err(|error| explainer.invalid_setting(error))?;
-    Ok(new_bucket(Arc::new(store), address, settings, explainer))
+    let builder = builder.with_bucket_name(bucket);
+    let build = |builder: AmazonS3Builder| {
+        builder
+            .build()
+            .map_err(|error| explainer.invalid_setting(error))
+    };
+    let plain = build(builder.clone())?;
+    let setting = |key| builder.get_config_value(&key).unwrap_or_default();
+    // A directory bucket signs in another way, and its objects have neither tags nor grants nor a key of their own.
+    if setting(Key::S3Express).eq_ignore_ascii_case("true") {
+        return Ok(new_bucket(
+            Arc::new(plain),
+            address,
+            settings,
+            explainer,
+            None,
+        ));
+    }
+
+    let cloud = Arc::new(S3 {
+        credentials: plain.credentials().clone(),
+        region: builder
+            .get_config_value(&Key::Region)
+            .unwrap_or(DEFAULT_REGION.to_owned()),
+        has_conditions: setting(Key::ConditionalPut) != "disabled",
+    });
+    let store = build(
+        builder
+            .with_credentials(cloud.credentials.clone())
+            .with_http_connector(http::Connector(cloud.clone())),
+    )?;
+    Ok(new_bucket(
+        Arc::new(store),
+        address,
+        settings,
+        explainer,
+        Some(cloud),
+    ))
 }
 
 /// Of two keys for one setting, only one is left, so that a later layer cannot win through the other.
 fn layer(pairs: &[(String, String)]) -> Layer<Key> {
-    let mut layer = cloud::layer(pairs, parse_key);
+    let mut layer = layers::layer(pairs, parse_key);
     if let Some(endpoint) = layer.remove(&Key::S3Endpoint) {
         layer.insert(Key::Endpoint, endpoint);
     }

@@ -1,61 +1,131 @@
 //! What a new object takes over from its model.
 
-use object_store::path::Path as Key;
-use object_store::{Attribute, Attributes, GetOptions};
+use std::any::{Any, TypeId};
 
+use bytes::Bytes;
+use object_store::path::Path as Key;
+use object_store::{Attribute, Attributes, GetOptions, HeaderMap, PutMode};
+
+use super::cloud::Extras;
 use super::errors;
 use super::objects::{Objects, if_present};
-use crate::error::Result;
-use crate::store::{Attachments, Model, Role};
+use super::upload::{Cargo, put_whole};
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::{Attachments, Model, Role, temporary_name_in};
 
-#[derive(Default)]
-pub(super) struct Attached {
-    /// The user's metadata, the content type and the like.
-    pub attributes: Attributes,
-    /// The names of what cannot be read or carried over.
-    pub left_behind: Vec<String>,
+struct Attached {
+    /// The kind of cloud in whose terms `cargo` is.
+    cloud: Option<TypeId>,
+    cargo: Cargo,
 }
 
-pub(super) fn attachments(objects: &Objects, key: &Key) -> Result<Attachments> {
-    let key = key.clone();
+fn kind_of_cloud(objects: &Objects) -> Option<TypeId> {
+    let cloud: &dyn Any = objects.cloud.as_deref()?;
+    Some(cloud.type_id())
+}
+
+/// What is attached to an object, and when it was written.
+fn read(objects: &Objects, key: &Key) -> Result<(Cargo, std::time::SystemTime)> {
+    let asked = key.clone();
     let head = objects.client.send(|store| async move {
         store
-            .get_opts(&key, GetOptions::new().with_head(true))
+            .get_opts(&asked, GetOptions::new().with_head(true))
             .await
     });
     let head = if_present(head.wait())?.ok_or_else(errors::changed)?;
-    let attached = Attached {
-        attributes: head.attributes,
-        left_behind: Vec::new(),
-    };
-
-    let mut names = attached.left_behind.clone();
-    if attached
-        .attributes
-        .iter()
-        .any(|(name, _)| matches!(name, Attribute::Metadata(_)))
+    let mut extras = Extras::default();
+    if let Some(cloud) = &objects.cloud
+        && let Some(headers) = head.extensions.get::<HeaderMap>()
     {
+        extras = cloud.extras(&objects.client, key, headers)?;
+    }
+    let cargo = Cargo {
+        attributes: head.attributes,
+        extras,
+    };
+    Ok((cargo, head.meta.last_modified.into()))
+}
+
+pub(super) fn attachments(objects: &Objects, key: &Key) -> Result<Attachments> {
+    let (cargo, modified) = read(objects, key)?;
+    let mut names = cargo.extras.left_behind.clone();
+    names.extend(
+        cargo
+            .extras
+            .optional
+            .iter()
+            .map(|(name, _)| (*name).to_owned()),
+    );
+    if has_metadata(&cargo.attributes) {
         names.push("metadata".to_owned());
     }
     Ok(Attachments {
-        native: Box::new(attached),
         names,
-        has_own_key: false,
-        modified: Some(head.meta.last_modified.into()),
+        has_own_key: cargo.extras.has_own_key,
+        modified: Some(modified),
+        native: Box::new(Attached {
+            cloud: kind_of_cloud(objects),
+            cargo,
+        }),
     })
 }
 
-/// What to upload an object with. No store lets it choose its time of modification.
-pub(super) fn inherited_from(model: Option<&Model>) -> Result<Attached> {
+fn has_metadata(attributes: &Attributes) -> bool {
+    attributes
+        .iter()
+        .any(|(name, _)| matches!(name, Attribute::Metadata(_)))
+}
+
+/// What to upload the object `key` with. No store lets it choose its time of modification.
+pub(super) fn inherit(objects: &Objects, key: &Key, model: Option<&Model>) -> Result<Cargo> {
+    let mut cargo = Cargo::default();
     let Some(model) = model.filter(|model| model.role != Role::Mirror) else {
-        return Ok(Attached::default());
+        return Ok(cargo);
     };
-    let mut attachments = model.attachments()?;
-    if let Some(attached) = attachments.native.downcast_mut::<Attached>() {
-        return Ok(std::mem::take(attached));
+    let attachments = model.attachments()?;
+    match attachments.native.downcast_ref::<Attached>() {
+        Some(attached) if attached.cloud == kind_of_cloud(objects) => {
+            cargo = attached.cargo.clone()
+        }
+        _ => cargo.extras.left_behind = attachments.leave_behind()?,
     }
-    Ok(Attached {
-        left_behind: attachments.leave_behind()?,
-        ..Attached::default()
-    })
+    if !cargo.extras.fixed_access.is_empty() {
+        compare_access(objects, key, &mut cargo.extras)?;
+    }
+    Ok(cargo)
+}
+
+/// Fails if a new object beside `key` would be open to someone whom `extras` keep out. An empty one shows what it gets.
+fn compare_access(objects: &Objects, key: &Key, extras: &mut Extras) -> Result<()> {
+    let mut probe = key.parent().unwrap_or_default();
+    probe = probe.join(temporary_name_in("".as_ref()).to_string_lossy().as_ref());
+    let found = put_whole(
+        objects,
+        &probe,
+        Bytes::new(),
+        PutMode::Overwrite,
+        &Cargo::default(),
+    )
+    .and_then(|()| read(objects, &probe));
+    objects.delete(&probe)?;
+    let (Cargo { extras: usual, .. }, _) = found?;
+
+    // Whatever others may do is no news for anyone.
+    let is_new = |entry: &&String| {
+        let right = entry.rsplit(' ').next().unwrap_or_default();
+        !extras.fixed_access.contains(*entry)
+            && !extras.fixed_access.contains(&format!("other: {right}"))
+    };
+    if let Some(entry) = usual.fixed_access.iter().find(is_new) {
+        let message = format!(
+            "this would be more open than its original, as the store gives a new file here {entry:?}"
+        );
+        return Err(Error::new(ErrorKind::Unsupported, message).with_advice(
+            "take that out of the defaults of its folder or bucket, or convert into a new folder",
+        ));
+    }
+    if usual.fixed_access != extras.fixed_access {
+        extras.left_behind.push("access control list".to_owned());
+    }
+    Ok(())
 }

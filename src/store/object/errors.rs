@@ -111,12 +111,18 @@ impl Explainer {
             _ if text.contains("Server returned error response") => 500,
             _ => text.split_once("status code: ")?.1.get(..3)?.parse().ok()?,
         };
+        Some(self.of_answer(status, text))
+    }
+
+    /// `text` holds the body of the answer.
+    pub fn of_answer(&self, status: u16, text: &str) -> Error {
         let code = code_in(text).unwrap_or_default();
         let answer = format!("{status} {code}");
         let answer = answer.trim_end();
 
-        Some(match (status, code) {
+        match (status, code) {
             (_, "AuthorizationHeaderMalformed" | "PermanentRedirect") => wrong_region(),
+            (_, "InvalidObjectState" | "BlobArchived" | "BlobBeingRehydrated") => archived(),
             (401 | 403, _) | (_, "ExpiredToken" | "InvalidToken" | "InvalidTokenId") => {
                 self.denied(&format!("the store denied access ({answer})"))
             }
@@ -128,12 +134,14 @@ impl Explainer {
             (404, _) => not_found(),
             (412 | 416, _) => changed(),
             (429 | 503, _) | (_, "SlowDown") => throttled(answer),
+            (501, _) => Error::new(ErrorKind::Unsupported, format!("the store does not have what the request needs ({answer})"))
+                .with_advice("if it has no conditional writes, set `storage_option` aws_conditional_put=disabled"),
             (408 | 500.., _) => self.unreachable(answer),
             _ => Error::new(
                 ErrorKind::Io,
                 format!("the store refused the request ({answer})"),
             ),
-        })
+        }
     }
 
     pub fn denied(&self, message: &str) -> Error {
@@ -209,6 +217,14 @@ fn throttled(reason: &str) -> Error {
         format!("the store is throttling requests ({reason})"),
     )
     .with_advice("try again later, or with a lower `storage_option` max_concurrent_requests")
+}
+
+fn archived() -> Error {
+    Error::new(
+        ErrorKind::Denied,
+        "the object is archived, and cannot be read",
+    )
+    .with_advice("restore it first, or leave it out with `exclude`")
 }
 
 fn wrong_region() -> Error {

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::store::{Enters, Kind, Status};
 
 /// Hadoop marks a folder on an object store by an empty object whose name ends so.
-const FOLDER_MARKER: &str = "_$folder$";
+pub(in crate::store) const FOLDER_MARKER: &str = "_$folder$";
 
 /// Gets a thousand keys a request however deep they lie, and infers the folders from them.
 pub(super) fn by_prefix(

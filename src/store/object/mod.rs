@@ -1,6 +1,7 @@
 //! A bucket, a container or a cluster, through `object_store`.
 
 mod attached;
+pub(super) mod cloud;
 pub(super) mod errors;
 mod lease;
 mod listing;
@@ -26,6 +27,8 @@ use super::{
     TEMPORARY_PREFIX, Version, create_by_rename, has_temporary_name,
 };
 use crate::error::{Error, ErrorKind, Result};
+#[cfg(feature = "azure")]
+pub(super) use listing::FOLDER_MARKER;
 use objects::{Objects, key, version_of};
 
 #[derive(Clone)]

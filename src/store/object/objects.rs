@@ -1,10 +1,12 @@
 //! The simplest requests about one object, and the terms in which a store's client speaks of it.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use object_store::path::Path as Key;
 use object_store::{ObjectMeta, ObjectStoreExt};
 
+use super::cloud::{Cloud, ask};
 use super::requests::Client;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::url::key_of;
@@ -14,6 +16,8 @@ use crate::store::{Kind, Status, Version};
 #[derive(Clone)]
 pub(in crate::store) struct Objects {
     pub client: Client,
+    /// `None` for a store of the caller's, and for HDFS.
+    pub cloud: Option<Arc<dyn Cloud>>,
     /// A larger object is uploaded in parts.
     pub largest_single_upload: u64,
 }
@@ -40,6 +44,16 @@ impl Objects {
 
     /// It is no error if there is no such object.
     pub fn delete(&self, key: &Key) -> Result<()> {
+        if self
+            .cloud
+            .as_ref()
+            .is_some_and(|cloud| cloud.refuses_batch_deletes())
+        {
+            return match ask(&self.client, key, "DELETE", "")? {
+                (200..300 | 404, _) => Ok(()),
+                (status, body) => Err(self.client.explain_answer(status, &body)),
+            };
+        }
         let key = key.clone();
         let deleted = self
             .client

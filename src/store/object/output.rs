@@ -10,12 +10,12 @@ use object_store::path::Path as Key;
 use object_store::{PutMode, UpdateVersion};
 use parquet::file::reader::Length;
 
-use super::attached::{Attached, inherited_from};
+use super::attached::inherit;
 use super::objects::{Objects, status_of, version_of};
 use super::source::OpenObject;
 use super::spool::Spool;
-use super::upload::{Parts, put_whole};
-use crate::error::Result;
+use super::upload::{Cargo, Parts, put_whole};
+use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Condition, Conflict, Input, Model, Publication, Source, Staged};
 
 pub(super) struct StagedObject {
@@ -70,30 +70,24 @@ impl StagedObject {
         }))
     }
 
-    fn upload(
-        &self,
-        bytes: &Input,
-        condition: &Condition,
-        attached: &Attached,
-    ) -> Result<Publication> {
+    fn upload(&self, bytes: &Input, condition: &Condition, cargo: &Cargo) -> Result<Publication> {
         let done = Publication::Done {
-            left_behind: attached.left_behind.clone(),
+            left_behind: cargo.extras.left_behind.clone(),
         };
-        let client = &self.objects.client;
         let mode = match self.look(condition)? {
             Look::Clear(mode) => mode,
             Look::Blocked(conflict) => return Ok(Publication::Refused(conflict)),
         };
         let outcome = if bytes.len() <= self.objects.largest_single_upload {
             put_whole(
-                client,
+                &self.objects,
                 &self.key,
                 bytes.read(0..bytes.len())?,
                 mode,
-                attached,
+                cargo,
             )
         } else {
-            let parts = Parts::send(client, &self.key, bytes, mode, attached)?;
+            let parts = Parts::send(&self.objects, &self.key, bytes, mode, cargo)?;
             // The parts may have taken long.
             if let Look::Blocked(conflict) = self.look(condition)? {
                 return Ok(Publication::Refused(conflict));
@@ -138,7 +132,23 @@ impl Staged for StagedObject {
 
     fn publish(mut self: Box<Self>, condition: &Condition) -> Result<Publication> {
         let bytes = self.bytes()?;
-        let attached = inherited_from(self.model.as_ref())?;
-        self.upload(&bytes, condition, &attached)
+        let mut cargo = inherit(&self.objects, &self.key, self.model.as_ref())?;
+        let mut outcome = self.upload(&bytes, condition, &cargo);
+        // A user may be allowed to write an object, but not its tags or grants.
+        while outcome.as_ref().is_err_and(is_refusal)
+            && let Some((name, _)) = cargo.extras.optional.pop()
+        {
+            cargo.extras.left_behind.push(name.to_owned());
+            outcome = self.upload(&bytes, condition, &cargo);
+        }
+        outcome
     }
+}
+
+/// Whether the store has understood a request, and will not have it.
+fn is_refusal(error: &Error) -> bool {
+    matches!(
+        error.kind(),
+        ErrorKind::Denied | ErrorKind::Io | ErrorKind::Unsupported
+    )
 }

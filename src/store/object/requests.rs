@@ -47,6 +47,11 @@ impl Client {
         }
     }
 
+    pub(super) fn explain_answer(&self, status: u16, body: &[u8]) -> Error {
+        self.explainer
+            .of_answer(status, &String::from_utf8_lossy(body))
+    }
+
     /// Sends `request` as soon as it is its turn.
     pub fn send<T, F>(&self, request: impl FnOnce(Arc<dyn ObjectStore>) -> F) -> Pending<T>
     where
