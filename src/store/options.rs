@@ -118,6 +118,10 @@ impl StorageOptions {
 
     #[cfg(feature = "object-store")]
     fn in_store(&self, address: &Address, url: &Path) -> Result<Place> {
+        #[cfg(feature = "hdfs")]
+        if let Some(mounted) = self.connections.behind_mount(address, url)? {
+            return self.place(&mounted);
+        }
         Ok(Place {
             store: self.connections.store(address)?,
             path: url.to_owned(),
@@ -137,13 +141,15 @@ pub(super) fn unsupported(address: &Address) -> Error {
         Some(Service::Gcs) => "gcs",
         Some(Service::Azure) => "azure",
         Some(Service::Hdfs) => "hdfs",
+        None if address.scheme == "viewfs" => "hdfs",
         None => {
             let error = Error::new(
                 ErrorKind::Unsupported,
                 "no store is known for this kind of URL",
             );
-            return error
-                .with_advice("use s3, s3a, s3n, gs, abfs, abfss, wasb, wasbs, az, hdfs or file");
+            return error.with_advice(
+                "use s3, s3a, s3n, gs, abfs, abfss, wasb, wasbs, az, hdfs, viewfs or file",
+            );
         }
     };
     let message = format!("this URL needs the feature \"{feature}\", which this build lacks");

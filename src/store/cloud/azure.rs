@@ -27,13 +27,13 @@ pub(in crate::store) struct Azure {
 
 impl Cloud for Azure {
     fn extras(&self, client: &Client, key: &Key, head: &HeaderMap) -> Result<Extras> {
+        let scope = header(head, SCOPE).filter(|scope| scope != "$account-encryption-key");
         let mut extras = Extras {
-            has_own_key: head.contains_key(SCOPE)
-                || head.contains_key("x-ms-encryption-key-sha256"),
+            has_own_key: scope.is_some() || head.contains_key("x-ms-encryption-key-sha256"),
             fixed_access: access_in(head),
             ..Extras::default()
         };
-        if let Some(scope) = header(head, SCOPE) {
+        if let Some(scope) = scope {
             extras.encryption.push((SCOPE, scope));
         }
         let follows_account =

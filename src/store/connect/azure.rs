@@ -55,7 +55,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
     let sources = [
         settings.options.clone(),
         environment,
-        hadoop_conf::properties()?,
+        hadoop_conf::core_site()?,
     ];
 
     let named_account = sources

@@ -1,5 +1,6 @@
 //! Google Cloud Storage.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use object_store::ClientConfigKey;
@@ -8,7 +9,7 @@ use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey as Key};
 use super::layers::{self, Layer};
 use super::settings::{REQUEST_TIMEOUT, Settings};
 use super::{Connector, hadoop_conf, new_bucket};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::store::cloud::gcs::Gcs;
 use crate::store::cloud::http;
 use crate::store::object::Bucket;
@@ -43,7 +44,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
     let layers = vec![
         layers::layer(&settings.options, parse_key),
         layers::layer(&layers::environment("GOOGLE_"), parse_key),
-        layers::layer(&hadoop_conf::properties()?, parse_key),
+        layers::layer(&hadoop_conf::core_site()?, parse_key),
         Layer::from([(
             Key::Client(ClientConfigKey::Timeout),
             REQUEST_TIMEOUT.to_owned(),
@@ -51,6 +52,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
     ];
     let merged = layers::merge(layers, is_credential);
     layers::check(&merged, &Key::BaseUrl)?;
+    refuse_federated_credentials(&merged)?;
     // The path of a key file is no secret, but its contents may have been given in its place.
     let is_secret = |key: &Key, value: &str| {
         matches!(key, Key::ServiceAccountKey | Key::BearerToken) || value.contains('{')
@@ -81,4 +83,40 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
         explainer,
         Some(cloud),
     ))
+}
+
+/// The client knows only the keys of service accounts and the logins of users, and would call any other file malformed.
+fn refuse_federated_credentials(settings: &Layer<Key>) -> Result<()> {
+    const FEDERATED: [&str; 3] = [
+        "external_account",
+        "external_account_authorized_user",
+        "impersonated_service_account",
+    ];
+
+    let named = settings
+        .get(&Key::ServiceAccount)
+        .or(settings.get(&Key::ApplicationCredentials));
+    let of_gcloud =
+        || Some(std::env::home_dir()?.join(".config/gcloud/application_default_credentials.json"));
+    let path = match named {
+        Some(path) => Some(PathBuf::from(path)),
+        None => of_gcloud().filter(|_| !settings.keys().any(is_credential)),
+    };
+    // The client reports a file that cannot be read.
+    let in_file = path.and_then(|path| std::fs::read_to_string(path).ok());
+    let text = settings
+        .get(&Key::ServiceAccountKey)
+        .cloned()
+        .or(in_file)
+        .unwrap_or_default();
+    let credentials: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+    match FEDERATED.iter().find(|kind| credentials["type"] == **kind) {
+        Some(kind) => {
+            let message = format!("our client for GCS cannot use credentials of the type {kind}");
+            Err(Error::new(ErrorKind::Unsupported, message).with_advice(
+                "unset GOOGLE_APPLICATION_CREDENTIALS, and set GOOGLE_BEARER_TOKEN to what \"gcloud auth print-access-token\" prints",
+            ))
+        }
+        None => Ok(()),
+    }
 }

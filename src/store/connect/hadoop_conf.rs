@@ -1,43 +1,60 @@
-//! The properties in Hadoop's `core-site.xml`, where its users keep the keys to their stores.
+//! The properties in Hadoop's XML files, where its users keep the keys and the addresses of their stores.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, ErrorKind, Result};
 
-/// Empty if neither `HADOOP_CONF_DIR` nor `HADOOP_HOME` leads to that file.
-pub(super) fn properties() -> Result<Vec<(String, String)>> {
+/// Files that include each other would go on for ever.
+const DEEPEST_INCLUDE: usize = 8;
+
+pub(super) fn core_site() -> Result<Vec<(String, String)>> {
+    properties_in("core-site.xml")
+}
+
+/// Empty if neither `HADOOP_CONF_DIR` nor `HADOOP_HOME` leads to a file of this name.
+pub(super) fn properties_in(name: &str) -> Result<Vec<(String, String)>> {
     let in_home = || Some(PathBuf::from(std::env::var_os("HADOOP_HOME")?).join("etc/hadoop"));
-    let Some(folder) = std::env::var_os("HADOOP_CONF_DIR")
+    match std::env::var_os("HADOOP_CONF_DIR")
         .map(PathBuf::from)
         .or_else(in_home)
-    else {
-        return Ok(Vec::new());
+    {
+        Some(folder) => read(&folder.join(name), 0),
+        None => Ok(Vec::new()),
+    }
+}
+
+fn read(path: &Path, depth: usize) -> Result<Vec<(String, String)>> {
+    let invalid = |message: String| {
+        Error::new(ErrorKind::InvalidOption, message)
+            .with_advice("mend it, or unset HADOOP_CONF_DIR")
+            .in_file(path)
     };
-    let path = folder.join("core-site.xml");
     if !path.exists() {
         return Ok(Vec::new());
     }
-    let text = std::fs::read_to_string(&path).map_err(|error| Error::from(error).in_file(&path))?;
-    parse(&text).map_err(|error| {
-        // The parser's own message may quote a secret.
-        let message = format!("this is not well-formed XML, at {}", error.pos());
-        Error::new(ErrorKind::InvalidOption, message)
-            .with_advice("mend it, or unset HADOOP_CONF_DIR")
-            .in_file(&path)
-    })
-}
-
-fn parse(text: &str) -> Result<Vec<(String, String)>, roxmltree::Error> {
+    if depth > DEEPEST_INCLUDE {
+        return Err(invalid("this includes itself".to_owned()));
+    }
+    let text = std::fs::read_to_string(path).map_err(|error| Error::from(error).in_file(path))?;
     let options = roxmltree::ParsingOptions {
         allow_dtd: true,
         ..Default::default()
     };
-    let document = roxmltree::Document::parse_with_options(text, options)?;
+    // The parser's own message may quote a secret.
+    let document = roxmltree::Document::parse_with_options(&text, options)
+        .map_err(|error| invalid(format!("this is not well-formed XML, at {}", error.pos())))?;
+
     let mut properties = Vec::new();
-    for property in document
-        .descendants()
-        .filter(|node| node.has_tag_name("property"))
-    {
+    for property in document.descendants() {
+        if let Some(included) = property
+            .attribute("href")
+            .filter(|_| property.has_tag_name("include"))
+        {
+            properties.extend(read(&path.with_file_name(included), depth + 1)?);
+        }
+        if !property.has_tag_name("property") {
+            continue;
+        }
         let text_of = |tag| {
             Some(
                 property

@@ -6,8 +6,10 @@ mod aws_profile;
 mod azure;
 #[cfg(feature = "gcs")]
 mod gcs;
-#[cfg(any(feature = "s3", feature = "gcs", feature = "azure"))]
+#[cfg(any(feature = "s3", feature = "gcs", feature = "azure", feature = "hdfs"))]
 mod hadoop_conf;
+#[cfg(feature = "s3")]
+mod hadoop_s3;
 #[cfg(feature = "hdfs")]
 mod hdfs;
 #[cfg(any(feature = "s3", feature = "gcs", feature = "azure"))]
@@ -15,6 +17,8 @@ mod layers;
 #[cfg(feature = "s3")]
 mod s3;
 mod settings;
+#[cfg(feature = "hdfs")]
+mod viewfs;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -83,6 +87,19 @@ impl Connections {
             made: Arc::default(),
             ..self
         }
+    }
+
+    /// The URL that a `viewfs:` URL stands for. `None` for any other.
+    #[cfg(feature = "hdfs")]
+    pub fn behind_mount(
+        &self,
+        address: &Address,
+        url: &std::path::Path,
+    ) -> Result<Option<std::path::PathBuf>> {
+        if address.scheme != viewfs::SCHEME || self.given.contains_key(address) {
+            return Ok(None);
+        }
+        viewfs::resolve(address, url, &self.settings).map(Some)
     }
 
     pub fn store(&self, address: &Address) -> Result<Arc<dyn Store>> {

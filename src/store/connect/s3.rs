@@ -8,7 +8,7 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 use super::aws_profile::Profile;
 use super::layers::{self, Layer};
 use super::settings::{REQUEST_TIMEOUT, Settings};
-use super::{Connector, hadoop_conf, new_bucket};
+use super::{Connector, hadoop_conf, hadoop_s3, new_bucket};
 use crate::error::Result;
 use crate::store::cloud::http;
 use crate::store::cloud::s3::S3;
@@ -17,7 +17,7 @@ use crate::store::url::{Address, Service};
 
 pub(super) const CONNECTOR: Connector = Connector {
     service: Service::S3,
-    knows: |key| PROFILE_KEYS.contains(&key) || parse_key(key).is_some(),
+    knows: |key| PROFILE_KEYS.contains(&key) || hadoop_s3::knows(key) || parse_key(key).is_some(),
     connect,
 };
 
@@ -25,27 +25,31 @@ const DEFAULT_REGION: &str = "us-east-1";
 const PROFILE_KEYS: [&str; 2] = ["aws_profile", "profile"];
 
 fn parse_key(key: &str) -> Option<Key> {
-    Some(match key {
-        "fs.s3a.access.key" | "fs.s3n.awsAccessKeyId" | "fs.s3.awsAccessKeyId" => Key::AccessKeyId,
-        "fs.s3a.secret.key" | "fs.s3n.awsSecretAccessKey" | "fs.s3.awsSecretAccessKey" => {
-            Key::SecretAccessKey
-        }
-        "fs.s3a.session.token" => Key::Token,
-        "fs.s3a.endpoint" => Key::Endpoint,
-        "fs.s3a.endpoint.region" => Key::Region,
-        _ => key.parse().ok()?,
-    })
+    key.parse().ok()
 }
 
 fn is_credential(key: &Key) -> bool {
     matches!(key, Key::AccessKeyId | Key::SecretAccessKey | Key::Token)
 }
 
+fn is_about_encryption(key: &Key) -> bool {
+    matches!(key, Key::Encryption(_))
+}
+
 fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
     let bucket = layers::checked_name(&address.authority)?;
-    let options = layer(&settings.options);
+    let mut options = layer(&hadoop_s3::translate(&settings.options, bucket)?);
+    options.extend(layer(&settings.options));
     let mut environment = layer(&layers::environment("AWS_"));
-    let mut hadoop = hadoop_layer(bucket)?;
+    let mut hadoop = layer(&hadoop_s3::translate(&hadoop_conf::core_site()?, bucket)?);
+    // One source's key does not go with another's kind of encryption.
+    if options
+        .keys()
+        .chain(environment.keys())
+        .any(is_about_encryption)
+    {
+        hadoop.retain(|key, _| !is_about_encryption(key));
+    }
 
     // As in the AWS command, keys in the environment give way to a profile only if an option names it.
     let named = settings
@@ -78,7 +82,7 @@ fn connect(address: &Address, settings: &Settings) -> Result<Bucket> {
     );
     layers::check(&merged, &Key::Endpoint)?;
     let explainer = layers::explainer(address, &merged, |key, _| {
-        is_credential(key) || matches!(key, Key::Encryption(_))
+        is_credential(key) || is_about_encryption(key)
     });
     if credentials.is_none() && would_ask_instance(&merged) && is_instance_ruled_out() {
         return Err(explainer.denied("no credentials were found"));
@@ -141,41 +145,6 @@ fn layer(pairs: &[(String, String)]) -> Layer<Key> {
         layer.entry(Key::Region).or_insert(region);
     }
     layer
-}
-
-fn hadoop_layer(bucket: &str) -> Result<Layer<Key>> {
-    let mut properties = hadoop_conf::properties()?;
-    properties.retain(|(name, _)| name.starts_with("fs.s3"));
-    // What is set for this bucket comes last, and so wins.
-    let of_bucket = format!("fs.s3a.bucket.{bucket}.");
-    for (name, value) in properties.clone() {
-        if let Some(rest) = name.strip_prefix(&of_bucket) {
-            properties.push((format!("fs.s3a.{rest}"), value));
-        }
-    }
-    let ssl = properties
-        .iter()
-        .rfind(|(name, _)| name == "fs.s3a.connection.ssl.enabled");
-    let scheme = if ssl.is_some_and(|(_, value)| value == "false") {
-        "http"
-    } else {
-        "https"
-    };
-
-    let mut layer = layer(&properties);
-    // Amazon's own endpoints follow from the region.
-    layer.retain(|key, value| {
-        *key != Key::Endpoint || !(value.starts_with("s3") && value.ends_with(".amazonaws.com"))
-    });
-    if let Some(endpoint) = layer.get_mut(&Key::Endpoint) {
-        if !endpoint.contains("://") {
-            *endpoint = format!("{scheme}://{endpoint}");
-        }
-        if endpoint.starts_with("http://") {
-            layer.insert(Key::Client(ClientConfigKey::AllowHttp), "true".to_owned());
-        }
-    }
-    Ok(layer)
 }
 
 /// Whether the client would turn to the metadata address of an EC2 instance, for want of any other credentials.
