@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from proxy import Proxy
 from servers import S3, Azure, Hdfs
 
 
@@ -49,3 +50,28 @@ def store(request, use):
     server = request.getfixturevalue(request.param)
     use(server.environment)
     return server
+
+
+@pytest.fixture
+def through(s3, use):
+    """Makes the command reach S3 through a proxy with the given fault."""
+
+    def start(*fault):
+        proxy = Proxy(s3.port, *fault)
+        use(s3.environment | {"AWS_ENDPOINT_URL": proxy.endpoint})
+        return proxy
+
+    return start
+
+
+@pytest.fixture
+def through_to_azure(azure, use):
+    """As `through`, for Azure."""
+
+    def start(*fault):
+        proxy = Proxy(azure.port, *fault)
+        redirected = azure.connection_string.replace(azure.endpoint, f"{proxy.endpoint}/tester")
+        use({"AZURE_STORAGE_CONNECTION_STRING": redirected})
+        return proxy
+
+    return start

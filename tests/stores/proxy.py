@@ -11,6 +11,7 @@ class Proxy(ThreadingHTTPServer):
     """`fault` gets the number, the method and the path of each request, and returns nothing or one of these.
 
     "503" refuses the request. "cut" sends half of the answer. "lose" passes the request on, but answers 503.
+    A status with a body is the answer. A function gets the store's headers and body, and returns others.
     """
 
     request_queue_size = 256
@@ -20,6 +21,7 @@ class Proxy(ThreadingHTTPServer):
         self.store_port = port
         self.fault = fault
         self.requests = []
+        self.headers = []
         self.lock = threading.Lock()
         self.endpoint = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -40,9 +42,15 @@ class Handler(BaseHTTPRequestHandler):
         with self.server.lock:
             number = len(self.server.requests)
             self.server.requests.append((self.command, self.path))
+            self.server.headers.append(self.headers)
         fault = self.server.fault(number, self.command, self.path)
         if fault == "503":
             self.answer(503, [("Content-Length", len(SLOW_DOWN))], b"" if self.command == "HEAD" else SLOW_DOWN)
+            return
+
+        if isinstance(fault, tuple):
+            status, contents = fault
+            self.answer(status, [("Content-Length", len(contents))], contents)
             return
 
         store = http.client.HTTPConnection("127.0.0.1", self.server.store_port)
@@ -56,6 +64,12 @@ class Handler(BaseHTTPRequestHandler):
         headers = [(name, value) for name, value in answer.getheaders() if name != "Transfer-Encoding"]
         if answer.chunked:
             headers.append(("Content-Length", len(contents)))
+        if callable(fault):
+            headers, contents = fault(dict(headers), contents)
+            if self.command != "HEAD":
+                headers = {name: value for name, value in headers.items() if name.lower() != "content-length"}
+                headers["Content-Length"] = len(contents)
+            headers = headers.items()
         self.close_connection = fault == "cut"
         self.answer(answer.status, headers, contents[: len(contents) // 2] if fault == "cut" else contents)
 

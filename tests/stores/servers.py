@@ -57,6 +57,7 @@ class Server(contextlib.ExitStack):
 class S3(Server):
     KEY = "tester"
     SECRET = "a-secret-of-minio"
+    KMS_KEY = "payroll"
     root = "s3a://lake"
 
     def __init__(self, folder):
@@ -70,6 +71,7 @@ class S3(Server):
             MINIO_ROOT_PASSWORD=self.SECRET,
             MINIO_BROWSER="off",
             MINIO_UPDATE="off",
+            MINIO_KMS_SECRET_KEY=f"{self.KMS_KEY}:{base64.b64encode(bytes(range(32))).decode()}",
             # Otherwise it refuses a folder on the system's own disk.
             MINIO_CI_CD="on",
         )
@@ -80,8 +82,8 @@ class S3(Server):
         self.environment = {name.upper(): value for name, value in keys.items()}
         self.environment |= {"AWS_ENDPOINT_URL": self.endpoint, "AWS_ALLOW_HTTP": "true"}
 
-    def put(self, key, contents):
-        self.client.put_object(Bucket="lake", Key=key, Body=contents)
+    def put(self, key, contents, **attachments):
+        self.client.put_object(Bucket="lake", Key=key, Body=contents, **attachments)
 
     def get(self, key):
         return self.client.get_object(Bucket="lake", Key=key)["Body"].read()
@@ -150,6 +152,7 @@ class Hdfs(Server):
         addresses = ["namenode.http-address", "datanode.address", "datanode.ipc.address", "datanode.http.address"]
         properties = {f"dfs.{name}": "127.0.0.1:0" for name in addresses}
         properties |= {"dfs.replication": 1, "dfs.webhdfs.enabled": "false", "dfs.datanode.hostname": "127.0.0.1"}
+        properties["dfs.namenode.acls.enabled"] = "true"
         write_hadoop_conf(conf / "hdfs-site.xml", properties)
         self.environment = {"HADOOP_CONF_DIR": str(conf)}
 

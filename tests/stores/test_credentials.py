@@ -117,3 +117,10 @@ def test_a_gs_url_reads_from_a_server_with_the_same_xml_protocol(s3, tmp_path):
     flags = options(google_base_url=s3.endpoint, google_service_account_key=json.dumps(key), skip_signature="true")
     ours.command("convert", "gs://public/t", tmp_path / "out", "--to", "corrected", *flags)
     assert_is_corrected((tmp_path / "out" / "a").read_bytes(), original)
+
+
+def test_federated_credentials_for_gcs_are_refused_by_name(s3, use, tmp_path):
+    (tmp_path / "key").write_text(json.dumps({"type": "external_account", "audience": "hunter2"}))
+    use({"GOOGLE_APPLICATION_CREDENTIALS": tmp_path / "key"})
+    error = refusal("gs://lake/t", *options(google_base_url=s3.endpoint))
+    assert "type external_account" in error and "GOOGLE_BEARER_TOKEN" in error and "hunter2" not in error

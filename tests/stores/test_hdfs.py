@@ -5,6 +5,7 @@ import socket
 import labels
 import ours
 from files import legacy_file
+from servers import write_hadoop_conf
 from session import NEWEST, OLD, Spark
 
 ZONE = "America/Los_Angeles"
@@ -35,7 +36,7 @@ def test_spark_4_reads_the_migrated_table_of_spark_2(hdfs, use):
     ours.command("inspect", fixed, "--check")
     modes = hdfs.modes("warehouse/fixed")
     assert modes.pop("_SUCCESS")
-    assert sorted(modes.values()) == [("-rwxr-x---", "analysts"), ("drwxr-x---", "analysts")]
+    assert sorted(modes.values()) == [("-rw-r-----", "analysts"), ("drwxr-x---", "analysts")]
 
     with Spark(NEWEST, ZONE) as spark:
         query = f"SELECT string(day), string(at) FROM t WHERE p = '{PARTITION}' ORDER BY id"
@@ -68,3 +69,37 @@ def test_a_name_node_that_is_down_or_silent_cannot_be_reached():
         node.listen()
         error = ours.command("cat", url, "--storage-option", "timeout=1s", status=1).stderr
         assert b"cannot be reached (no answer within 1s)" in error
+
+
+def test_name_nodes_are_found_as_hadoop_finds_them(hdfs, use, tmp_path):
+    hdfs.put("found/a", legacy_file(3))
+    use({"HADOOP_CONF_DIR": tmp_path})
+    node = hdfs.root.removeprefix("hdfs://")
+    properties = {
+        "dfs.ha.namenodes.pair": "gone, live",
+        "dfs.namenode.rpc-address.pair.live": node,
+        "dfs.namenode.rpc-address.single": node,
+    }
+    write_hadoop_conf(tmp_path / "hdfs-site.xml", properties)
+    assert ours.cat("hdfs://pair/found").num_rows == ours.cat("hdfs://single/found").num_rows == 3
+
+
+def test_a_url_without_a_port_means_8020():
+    # An address of loopback on which no real name node of this machine listens.
+    with socket.create_server(("127.80.20.1", 8020)):
+        error = ours.command("cat", "hdfs://127.80.20.1/t", "--storage-option", "timeout=1s", status=1).stderr
+    assert b"no answer within 1s" in error
+
+
+def test_a_mount_table_is_followed_and_hides_no_overlap(hdfs, use, tmp_path):
+    hdfs.put("volume/t/a", legacy_file(3))
+    use({"HADOOP_CONF_DIR": tmp_path})
+    write_hadoop_conf(tmp_path / "mounts.xml", {"fs.viewfs.mounttable.all.link./data/sales": f"{hdfs.root}/volume"})
+    include = '<xi:include xmlns:xi="http://www.w3.org/2001/XInclude" href="mounts.xml"/>'
+    (tmp_path / "core-site.xml").write_text(f"<configuration>{include}</configuration>")
+
+    assert ours.cat("viewfs://all/data/sales/t").num_rows == 3
+    convert = ["convert", "viewfs://all/data/sales/t", f"{hdfs.root}/volume/t", "--to", "corrected", "--overwrite"]
+    assert b"the output is the input" in ours.command(*convert, status=1).stderr
+    assert b"mount point /data/sales below it" in ours.command("cat", "viewfs://all/data", status=1).stderr
+    assert b"no entry of fs.viewfs.mounttable.all" in ours.command("cat", "viewfs://all/data/salesmen", status=1).stderr

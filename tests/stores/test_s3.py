@@ -9,21 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import ours
 import pytest
 from files import assert_is_corrected, legacy_file
-from proxy import Proxy
 
 SHORT_LOCK = ["--storage-option", "lock_seconds=3"]
-
-
-@pytest.fixture
-def through(s3, use):
-    """Makes the command reach S3 through a proxy with the given fault."""
-
-    def start(*fault):
-        proxy = Proxy(s3.port, *fault)
-        use(s3.environment | {"AWS_ENDPOINT_URL": proxy.endpoint})
-        return proxy
-
-    return start
 
 
 def test_a_listing_of_over_a_thousand_keys_is_paged_and_each_file_takes_one_request(s3, through):
@@ -126,3 +113,18 @@ def test_datafusion_reads_and_writes_and_leaves_no_parts(s3):
     done = subprocess.run(command, cwd=ours.ROOT, env=environment, capture_output=True, text=True, check=False)
     assert "2 passed; 0 failed" in done.stdout, done.stdout + done.stderr
     assert s3.open_uploads("failed.parquet") == []
+
+
+def test_a_listing_that_is_cut_off_is_repeated(s3, through):
+    s3.put("cut/a", legacy_file(3))
+    with through(lambda number, _, path: "cut" if "list-type" in path and number % 3 else None) as proxy:
+        assert ours.cat("s3://lake/cut").num_rows == 3
+    assert sum("list-type" in path for _, path in proxy.requests) > 2
+
+
+def test_an_archived_object_is_named_as_such(s3, through):
+    s3.put("archive/a", legacy_file(3))
+    archived = (403, b"<Error><Code>InvalidObjectState</Code></Error>")
+    with through(lambda _, method, path: archived if method == "GET" and path.endswith("/a") else None):
+        error = ours.command("cat", "s3://lake/archive", status=1).stderr
+    assert b"archive/a: the object is archived" in error and b"restore it" in error and b"AWS_" not in error
