@@ -61,7 +61,9 @@ def test_grants_go_with_the_upload_and_what_cannot_be_read_is_one_warning(s3, th
     with through(lambda _, __, path: answers.get(path.partition("?")[2])) as proxy:
         said = ours.command(*repair("s3://lake/granted")).stderr
     assert said.count(b"warning") == 1 and b"carried over: tags\n" in said
-    sent = [headers for request, headers in zip(proxy.requests, proxy.headers) if request[1].endswith("/a")]
+    sent = [
+        headers for request, headers in zip(proxy.requests, proxy.headers, strict=True) if request[1].endswith("/a")
+    ]
     grants = [headers["x-amz-grant-read"] for headers in sent if headers["x-amz-grant-full-control"] == 'id="owner"']
     assert grants == 2 * ['id="partner", uri="http://acs.amazonaws.com/groups/s3/LogDelivery"']
 
