@@ -43,12 +43,18 @@ pub mod avro;
 pub mod calendar;
 #[cfg(feature = "cli")]
 mod command;
+#[cfg(feature = "dataset")]
+mod convert;
 #[cfg(feature = "datafusion")]
 pub mod datafusion;
 #[cfg(feature = "dataset")]
 pub mod dataset;
 mod error;
+#[cfg(feature = "dataset")]
+mod file;
 mod footer;
+#[cfg(feature = "dataset")]
+mod inspect;
 #[cfg(feature = "avro")]
 mod location;
 mod panics;
@@ -57,7 +63,15 @@ mod prune;
 mod reader;
 mod resolve;
 #[cfg(feature = "dataset")]
+mod scan;
+#[cfg(feature = "dataset")]
+mod source;
+#[cfg(feature = "dataset")]
 mod store;
+#[cfg(feature = "dataset")]
+mod table;
+#[cfg(feature = "dataset")]
+mod warning;
 mod writer;
 
 #[cfg(feature = "object-store")]
@@ -71,7 +85,8 @@ pub use calendar::zone::TimeZone;
 pub use command::run_command;
 pub use error::{Error, ErrorKind, Result};
 pub use policy::{
-    Decision, ReadOptions, Reason, RebaseMode, TimeZoneSource, TimestampType, WriteOptions,
+    Decision, OptionInfo, ReadOptions, Reason, RebaseMode, TimeZoneSource, TimestampType,
+    WriteOptions,
 };
 pub use prune::{Column, Literal, Predicate, PruneMetrics};
 pub use reader::*;

@@ -23,12 +23,7 @@ class Converting:
     target: str | None
     backup: str | None
     rebase_options: Pairs
-    compression: str | None
-    overwrite: bool
-    sync: bool
-    verify: bool
-    dry_run: bool
-    trust_time_zone: bool
+    convert_options: Pairs
 
 
 def convert(
@@ -103,16 +98,19 @@ def convert(
         "allow_truncation": allow_truncation,
         "zoneless_as_wall_clock": zoneless_as_wall_clock,
     }
+    convert_options = {
+        "compression": compression,
+        "overwrite": overwrite,
+        "sync": sync,
+        "verify": verify,
+        "dry_run": dry_run,
+        "trust_time_zone": trust_time_zone,
+    }
     converting = Converting(
         target=None if target is None else location_of(target),
         backup=None if backup is None else location_of(backup),
         rebase_options=as_pairs(rebase_options),
-        compression=compression,
-        overwrite=overwrite,
-        sync=sync,
-        verify=verify,
-        dry_run=dry_run,
-        trust_time_zone=trust_time_zone,
+        convert_options=as_pairs(convert_options),
     )
     dataset = opening.open(source, has_many_tables=True)
     if in_place and dataset.has_plain_files and backup is None and not no_backup:

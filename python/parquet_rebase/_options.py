@@ -62,17 +62,6 @@ class ReadOptions(TypedDict, total=False):
     threads: int | None
 
 
-_REBASE_OPTIONS = [
-    "time_zone",
-    "datetime_rebase_mode",
-    "int96_rebase_mode",
-    "ignore_footer",
-    "int96_unit",
-    "int96_timestamp_conversion",
-    "replace_invalid_utf8",
-]
-
-
 @dataclass(frozen=True)
 class Opening:
     """`ReadOptions` as the native module takes them."""
@@ -93,7 +82,7 @@ class Opening:
     def of(cls, options: ReadOptions) -> "Opening":
         _refuse_unknown_keywords(options)
         return cls(
-            rebase_options=as_pairs({name: options.get(name) for name in _REBASE_OPTIONS}),
+            rebase_options=as_pairs({name: options.get(name) for name in _native.read_option_names()}),
             storage_options=as_pairs(options.get("storage_options")),
             include=as_list(options.get("include")) or [],
             exclude=as_list(options.get("exclude")) or [],

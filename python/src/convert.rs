@@ -19,31 +19,17 @@ pub struct Converting {
     target: Option<PathBuf>,
     backup: Option<PathBuf>,
     rebase_options: Pairs,
-    compression: Option<String>,
-    overwrite: bool,
-    sync: bool,
-    verify: bool,
-    dry_run: bool,
-    trust_time_zone: bool,
+    convert_options: Pairs,
 }
 
 impl Converting {
     fn options(&self, watch: &Arc<Watch>) -> parquet_rebase::Result<ConvertOptions> {
         let watched = watch.clone();
-        let mut options = ConvertOptions::new(WriteOptions::from_spark_options(
-            self.rebase_options.clone(),
-        )?)
-        .with_overwrite(self.overwrite)
-        .with_sync(self.sync)
-        .with_verify(self.verify)
-        .with_dry_run(self.dry_run)
-        .with_trust_time_zone(self.trust_time_zone)
-        .with_cancel_flag(watch.cancel_flag.clone())
-        .with_progress(move |done, total| watched.set_progress(done, total));
-        if let Some(codec) = &self.compression {
-            options = options.with_compression(codec.parse()?);
-        }
-        Ok(options)
+        let write = WriteOptions::from_spark_options(self.rebase_options.clone())?;
+        Ok(ConvertOptions::new(write)
+            .with_options(self.convert_options.clone())?
+            .with_cancel_flag(watch.cancel_flag.clone())
+            .with_progress(move |done, total| watched.set_progress(done, total)))
     }
 }
 

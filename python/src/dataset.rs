@@ -45,6 +45,14 @@ pub struct Opening {
     table_version: Option<u64>,
 }
 
+/// The keywords that go to the library's `ReadOptions`.
+#[pyfunction]
+pub fn read_option_names() -> Vec<&'static str> {
+    ReadOptions::described()
+        .map(|option| option.name())
+        .collect()
+}
+
 pub fn storage_options(pairs: &Pairs) -> parquet_rebase::Result<StorageOptions> {
     let mut storage = StorageOptions::new();
     for (key, value) in pairs {

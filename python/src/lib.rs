@@ -25,7 +25,7 @@ mod native {
     #[pymodule_export]
     use crate::convert::{Plan, run_task};
     #[pymodule_export]
-    use crate::dataset::Dataset;
+    use crate::dataset::{Dataset, read_option_names};
     #[pymodule_export]
     use crate::filter::ipc_schema_metadata;
     #[pymodule_export]

@@ -1,5 +1,6 @@
 //! Sets up `arrow-avro`'s decoder, with a schema that it reads as Java does.
 
+use arrow::datatypes::DECIMAL256_MAX_PRECISION;
 use arrow_avro::reader::{Decoder, DecoderMode, ReaderBuilder};
 use arrow_avro::schema::{self as upstream, SchemaStore};
 use serde_json::{Map, Value};
@@ -99,6 +100,7 @@ fn has_usable_logical_type(definition: &Map<String, Value>) -> bool {
     match (text("type"), text("logicalType")) {
         // To Spark a `uuid` string is a string. `arrow-avro` would parse it, and lose its spelling.
         (Some("string"), _) | (_, None) => false,
+        _ if is_too_wide_decimal(definition) => false,
         (Some("bytes"), Some("decimal")) => is_valid_decimal(definition, u64::MAX),
         (Some("fixed"), Some("decimal")) => {
             size.is_some_and(|size| is_valid_decimal(definition, digits_in(size)))
@@ -106,6 +108,33 @@ fn has_usable_logical_type(definition: &Map<String, Value>) -> bool {
         (Some("fixed"), Some("duration")) => size == Some(12),
         (Some("fixed"), Some("uuid")) => size == Some(16),
         _ => true,
+    }
+}
+
+/// Such a decimal is decoded as its bytes, so that the other columns can be read.
+fn is_too_wide_decimal(definition: &Map<String, Value>) -> bool {
+    let most_digits = definition
+        .get("size")
+        .and_then(Value::as_u64)
+        .map_or(u64::MAX, digits_in);
+    definition
+        .get("logicalType")
+        .is_some_and(|name| name == "decimal")
+        && is_valid_decimal(definition, most_digits)
+        && !is_valid_decimal(definition, DECIMAL256_MAX_PRECISION.into())
+}
+
+/// Whether a type, with its named types written out, has a decimal that Arrow cannot hold.
+pub(super) fn has_too_wide_decimal(schema: &Value) -> bool {
+    match schema {
+        Value::Array(parts) => parts.iter().any(has_too_wide_decimal),
+        Value::Object(definition) => {
+            let mut parts = ["type", "items", "values", "fields"]
+                .into_iter()
+                .filter_map(|key| definition.get(key));
+            is_too_wide_decimal(definition) || parts.any(has_too_wide_decimal)
+        }
+        _ => false,
     }
 }
 

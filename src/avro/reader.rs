@@ -43,6 +43,8 @@ pub struct AvroReaderBuilder {
     batch_size: Option<usize>,
     /// Whether strings come back as bytes, which need not be UTF-8.
     pub(crate) keeps_text_as_bytes: bool,
+    /// For callers that do not look at a decimal which Arrow cannot hold, or pass it on under its own schema.
+    pub(crate) takes_wide_decimals_as_bytes: bool,
 }
 
 impl AvroReaderBuilder {
@@ -128,6 +130,9 @@ impl AvroReaderBuilder {
             .map_err(|error| Error::new(ErrorKind::InvalidFile, error.to_string()))?;
         let decision = Decision::new(&Marks::Avro(&header.entries), &self.options);
         let (sources, conformer) = self.resolve(stored.arrow_schema())?;
+        if !self.takes_wide_decimals_as_bytes {
+            stored.check_arrow_holds(|column| sources.contains(column))?;
+        }
 
         // Strings are decoded as bytes and checked afterwards, so that an error can name its column.
         let batch_size = self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE);

@@ -9,9 +9,9 @@ use arrow::datatypes::{DataType, Schema, SchemaRef};
 use json_comments::CommentSettings;
 use serde_json::Value;
 
-use super::decoder::{Strings, decoder, invalid_schema};
+use super::decoder::{Strings, decoder, has_too_wide_decimal, invalid_schema};
 use super::schema_tree::{Expander, rules_of_type};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::location::local_path;
 use crate::policy::StringOptions;
 use crate::resolve::conform::{AvroFieldRules, Conformer, Matching};
@@ -37,6 +37,8 @@ pub struct AvroSchema {
     pub(super) strings: Strings,
     arrow: SchemaRef,
     rules: AvroFieldRules,
+    /// The columns with a decimal of more digits than Arrow holds. In `arrow`, that is bytes.
+    too_wide: Vec<usize>,
 }
 
 impl AvroSchema {
@@ -85,7 +87,11 @@ impl AvroSchema {
         if expanded["type"] != "record" {
             return Err(invalid_schema("its top level is not a record"));
         }
+        let fields = expanded["fields"].as_array().map_or(&[][..], Vec::as_slice);
         let schema = Self {
+            too_wide: (0..fields.len())
+                .filter(|column| has_too_wide_decimal(&fields[*column]))
+                .collect(),
             arrow: to_arrow(&tree, Strings::AsText)?,
             json,
             tree,
@@ -93,6 +99,20 @@ impl AvroSchema {
             rules: AvroFieldRules::default(),
         };
         Ok((schema, expanded))
+    }
+
+    /// Fails if Arrow cannot hold one of the columns that `is_wanted` accepts by its position.
+    pub(crate) fn check_arrow_holds(&self, is_wanted: impl Fn(&usize) -> bool) -> Result<()> {
+        let Some(column) = self.too_wide.iter().find(|column| is_wanted(column)) else {
+            return Ok(());
+        };
+        let error = Error::new(
+            ErrorKind::Unsupported,
+            "Arrow holds no decimal of more than 76 digits",
+        );
+        Err(error
+            .with_advice("choose the other `columns`")
+            .in_column(self.arrow.field(*column).name()))
     }
 
     /// The same schema, for batches that carry its strings as bytes.
@@ -118,6 +138,7 @@ impl FromStr for AvroSchema {
     fn from_str(json: &str) -> Result<Self> {
         let json = json.trim_start_matches(BYTE_ORDER_MARK).trim();
         let (mut schema, expanded) = Self::parse(json, Expander::default())?;
+        schema.check_arrow_holds(|_| true).map_err(invalid_schema)?;
         let record = DataType::Struct(schema.arrow.fields().clone());
         schema.rules = rules_of_type(&expanded, &record)?;
         Ok(schema)

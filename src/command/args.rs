@@ -1,67 +1,46 @@
 //! The flags that several commands share.
 
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::Once;
 
 use anyhow::{Result, ensure};
 use arrow::datatypes::{DataType, TimeUnit};
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use crate::command::flags::{Described, Flags};
 use crate::command::message;
+use crate::command::status::wrong_usage;
 use crate::dataset::{DataFile, Dataset, Format};
-use crate::{Error, ReadOptions, RebaseMode, TimeZone};
+use crate::{OptionInfo, ReadOptions, TimeZone};
 
-/// Lists `names` in the help and in completions, and leaves the parsing to the library.
-pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
-where
-    T: FromStr<Err = Error> + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(names).try_map(|name| name.parse())
+impl Described for ReadOptions {
+    fn options() -> Vec<OptionInfo> {
+        // The command prints and converts INT96 whatever its unit.
+        Self::described()
+            .filter(|option| option.name() != "int96_unit")
+            .collect()
+    }
+
+    fn check(name: &str, value: &str) -> crate::Result<()> {
+        Self::from_spark_options([(name, value)]).map(drop)
+    }
 }
 
-pub fn zone(id: &str) -> Result<TimeZone, String> {
-    id.parse().map_err(|error: Error| message::describe(&error))
-}
-
-const MODES: &[&str] = &["auto", "exception", "corrected", "legacy"];
-
-#[derive(Args, Clone)]
+#[derive(Args)]
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
-    /// The calendar of dates, millis and micros in a file that records no Spark version
-    #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true, value_parser = one_of::<RebaseMode>(MODES))]
-    datetime_rebase_mode: RebaseMode,
-    /// The calendar of INT96 timestamps in a file that records no Spark version
-    #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true, value_parser = one_of::<RebaseMode>(MODES))]
-    int96_rebase_mode: RebaseMode,
-    /// The writer's zone for a legacy file that records none, and the zone of wall clocks: a name, an offset or `system`
-    #[arg(long, value_name = "ZONE", allow_hyphen_values = true, value_parser = zone)]
-    pub time_zone: Option<TimeZone>,
-    /// Lets these flags win over the footer, for a file that is marked wrongly
-    #[arg(long)]
-    ignore_footer: bool,
-    /// Takes INT96 for wall clocks in --time-zone, as Impala stores it, unless the file is from Spark or Hive
-    #[arg(long)]
-    int96_timestamp_conversion: bool,
-    /// Reads bytes in strings that are not UTF-8 as U+FFFD
-    #[arg(long)]
-    replace_invalid_utf8: bool,
+    #[command(flatten)]
+    flags: Flags<ReadOptions>,
 }
 
 impl Reading {
     pub fn options(&self) -> ReadOptions {
-        let options = ReadOptions::new()
-            .with_datetime_rebase_mode(self.datetime_rebase_mode)
-            .with_int96_rebase_mode(self.int96_rebase_mode)
-            .with_ignore_footer(self.ignore_footer)
-            .with_int96_timestamp_conversion(self.int96_timestamp_conversion)
-            .with_replace_invalid_utf8(self.replace_invalid_utf8);
-        match &self.time_zone {
-            Some(zone) => options.with_time_zone(zone.clone()),
-            None => options,
-        }
+        ReadOptions::from_spark_options(self.flags.pairs.clone())
+            .unwrap_or_else(|error| wrong_usage(&message::describe(&error)))
+    }
+
+    pub fn time_zone(&self) -> Option<TimeZone> {
+        self.options().time_zone().cloned()
     }
 
     /// For commands that only print: a missing zone is the process's, with one warning.
@@ -79,17 +58,15 @@ impl Reading {
 
     /// The zone in which wall clocks are printed and understood.
     pub fn display_zone(&self) -> crate::Result<TimeZone> {
-        match &self.time_zone {
-            Some(zone) => Ok(zone.clone()),
-            None => TimeZone::system(),
-        }
+        self.time_zone().map_or_else(TimeZone::system, Ok)
     }
 
-    /// The flags that were given, to repeat in a suggested command.
-    pub fn as_flags(&self) -> String {
+    /// The flags that were given, to repeat in a suggested command. The zone is left out if it is in doubt.
+    pub fn as_flags(&self, trusts_zone: bool) -> String {
         let mut flags = String::new();
         for pair in self.options().to_string().split(',') {
             match pair.split_once('=') {
+                Some(("time_zone", _)) if !trusts_zone => {}
                 Some((option, "true")) => flags += &format!(" {}", message::flag(option)),
                 Some((option, value)) => flags += &format!(" {} {value}", message::flag(option)),
                 None => {}

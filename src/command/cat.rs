@@ -10,7 +10,7 @@ use crate::command::args::{Avro, Partitions, Reading};
 use crate::command::finding::Finding;
 use crate::command::message;
 use crate::command::print::Printing;
-use crate::command::{DONE, Status};
+use crate::command::status::{DONE, Status};
 use crate::dataset::ScanOptions;
 use crate::{Predicate, PruneMetrics};
 

@@ -4,29 +4,48 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::{Args, ValueEnum};
+use clap::{Arg, Args, ValueEnum};
 
-use crate::command::args::{self, Avro, Reading};
+use crate::command::args::{Avro, Reading};
 use crate::command::failures::Failures;
 use crate::command::finding::Finding;
+use crate::command::flags::{Described, Flags};
 use crate::command::message::{self, counted};
 use crate::command::progress;
-use crate::command::{DONE, FAILED, Status, wrong_usage};
-use crate::dataset::{Codec, ConvertOptions, ConvertSummary, Dataset, Outcome};
-use crate::{Error, ErrorKind, TimeZone, TimestampType, WriteOptions};
+use crate::command::status::{DONE, FAILED, Status, wrong_usage};
+use crate::dataset::{ConvertOptions, ConvertSummary, Dataset, Outcome};
+use crate::{Error, ErrorKind, OptionInfo, WriteOptions};
 
-const CODECS: &[&str] = &[
-    "none",
-    "uncompressed",
-    "snappy",
-    "gzip",
-    "deflate",
-    "zstd",
-    "lz4",
-    "brotli",
-    "bzip2",
-    "xz",
-];
+impl Described for WriteOptions {
+    fn options() -> Vec<OptionInfo> {
+        // `--to` stands for the first three, and a conversion reports the labels that it moves.
+        let without_flag = [
+            "for_spark_2_4",
+            "datetime_rebase_mode",
+            "int96_rebase_mode",
+            "refuse_moved_labels",
+        ];
+        Self::described()
+            .filter(|option| !without_flag.contains(&option.name()))
+            .collect()
+    }
+
+    fn check(name: &str, value: &str) -> crate::Result<()> {
+        Self::from_spark_options([(name, value)]).map(drop)
+    }
+}
+
+impl Described for ConvertOptions {
+    fn options() -> Vec<OptionInfo> {
+        Self::described().collect()
+    }
+
+    fn check(name: &str, value: &str) -> crate::Result<()> {
+        Self::new(WriteOptions::new())
+            .with_options([(name, value)])
+            .map(drop)
+    }
+}
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Target {
@@ -37,6 +56,12 @@ enum Target {
 }
 
 #[derive(Args)]
+#[command(mut_args = |flag| match flag.get_id().as_str() {
+    "trust_time_zone" => flag.requires("in_place").conflicts_with("output"),
+    "output_time_zone" => with_default(flag, "--time-zone"),
+    "timestamp_type" => with_default(flag, "each column's own; INT96 becomes micros if corrected, but not in place"),
+    _ => flag,
+})]
 pub struct Convert {
     /// A file or a folder, as a path or a URL. It is not changed, except by --in-place
     #[arg(value_name = "IN")]
@@ -64,42 +89,16 @@ pub struct Convert {
         conflicts_with = "output"
     )]
     no_backup: bool,
-    /// With --in-place: goes on even if --time-zone is a fixed offset, or a stored 0001-01-01 contradicts it
-    #[arg(long, requires = "in_place", conflicts_with = "output")]
-    trust_time_zone: bool,
     /// The calendar of the output
     #[arg(long, value_enum, ignore_case = true)]
     to: Target,
-    /// Stores every instant in this type [default: each column's own; INT96 becomes micros if corrected, but not in place]
-    #[arg(long, value_name = "TYPE", ignore_case = true, value_parser = args::one_of::<TimestampType>(&["int96", "micros", "millis"]))]
-    timestamp_type: Option<TimestampType>,
-    /// The zone in which the legacy reader runs [default: --time-zone]
-    #[arg(long, value_name = "ZONE", allow_hyphen_values = true, value_parser = args::zone)]
-    output_time_zone: Option<TimeZone>,
-    /// Compresses every output with this codec [default: its input's; Snappy if Spark 2.4 lacks that]
-    #[arg(long, value_name = "CODEC", ignore_case = true, value_parser = args::one_of::<Codec>(CODECS))]
-    compression: Option<Codec>,
-    /// Replaces existing regular files
-    #[arg(long)]
-    overwrite: bool,
-    /// Redoes the outputs whose input has changed, and removes those whose input is gone
-    #[arg(long)]
-    sync: bool,
+    #[command(flatten)]
+    writing: Flags<WriteOptions>,
+    #[command(flatten)]
+    converting: Flags<ConvertOptions>,
     /// Stores timestamps without a zone, as they were entered: in the zone that a file records, or else in --time-zone
     #[arg(long, conflicts_with = "zoneless_as_wall_clock")]
     wall_clock: bool,
-    /// Drops digits that the stored type cannot hold
-    #[arg(long)]
-    allow_truncation: bool,
-    /// Stores timestamps without a zone as wall clocks in the output zone
-    #[arg(long)]
-    zoneless_as_wall_clock: bool,
-    /// Reads each output back and compares it with its input
-    #[arg(long)]
-    verify: bool,
-    /// Tells how many files and bytes would be converted, and writes nothing
-    #[arg(long)]
-    dry_run: bool,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -108,12 +107,20 @@ pub struct Convert {
     avro: Avro,
 }
 
+fn with_default(flag: Arg, default: &str) -> Arg {
+    let help = format!(
+        "{} [default: {default}]",
+        flag.get_help().cloned().unwrap_or_default()
+    );
+    flag.help(help)
+}
+
 impl Convert {
     pub fn run(self) -> Result<Status> {
         let bar = progress::bar(0)?;
         let shown = bar.clone();
         let options = self
-            .options()
+            .options()?
             .with_progress(move |done, total| progress::show(&shown, done, total));
         let dataset = self.open()?;
         let dataset = self
@@ -134,7 +141,7 @@ impl Convert {
             }
             Outcome::Converted { warnings, .. } => all_warnings.extend_from_slice(warnings),
             Outcome::Removed => {
-                let verb = if self.dry_run {
+                let verb = if self.is_dry_run() {
                     "would remove"
                 } else {
                     "removed"
@@ -181,38 +188,26 @@ impl Convert {
         opened
     }
 
-    fn options(&self) -> ConvertOptions {
-        let options = ConvertOptions::new(self.write_options())
-            .with_overwrite(self.overwrite)
-            .with_sync(self.sync)
-            .with_trust_time_zone(self.trust_time_zone)
-            .with_verify(self.verify)
-            .with_dry_run(self.dry_run);
-        match self.compression {
-            Some(codec) => options.with_compression(codec),
-            None => options,
-        }
-    }
-
-    fn write_options(&self) -> WriteOptions {
-        let zone = self
-            .output_time_zone
-            .clone()
-            .or_else(|| self.reading.time_zone.clone());
-        let mut options = match (self.to, zone) {
-            (Target::Legacy, Some(zone)) => WriteOptions::for_spark_2_4(zone),
-            (Target::Legacy, None) => wrong_usage(
+    fn options(&self) -> crate::Result<ConvertOptions> {
+        let is_legacy = matches!(self.to, Target::Legacy);
+        let mut writing = vec![("for_spark_2_4", is_legacy.to_string())];
+        writing.extend(
+            self.reading
+                .time_zone()
+                .map(|zone| ("output_time_zone", zone.to_string())),
+        );
+        writing.extend_from_slice(&self.writing.pairs);
+        let write = match WriteOptions::from_spark_options(writing) {
+            Err(error) if is_legacy && error.kind() == ErrorKind::MissingTimeZone => wrong_usage(
                 "--to legacy needs the zone that Spark runs in; set --output-time-zone or --time-zone",
             ),
-            (Target::Corrected, Some(zone)) => WriteOptions::new().with_output_time_zone(zone),
-            (Target::Corrected, None) => WriteOptions::new(),
+            write => write?,
         };
-        if let Some(timestamp_type) = self.timestamp_type {
-            options = options.with_timestamp_type(timestamp_type);
-        }
-        options
-            .with_allow_truncation(self.allow_truncation)
-            .with_zoneless_as_wall_clock(self.zoneless_as_wall_clock)
+        ConvertOptions::new(write).with_options(self.converting.pairs.clone())
+    }
+
+    fn is_dry_run(&self) -> bool {
+        self.converting.get("dry_run").is_some()
     }
 
     fn report(&self, dataset: &Dataset, summary: ConvertSummary) {
@@ -231,7 +226,7 @@ impl Convert {
         }
         let mut line = format!(
             "{} {} with {} ({}); ",
-            if self.dry_run {
+            if self.is_dry_run() {
                 "would convert"
             } else {
                 "converted"
@@ -243,11 +238,15 @@ impl Convert {
         if self.in_place {
             line += &format!("{} unaffected, ", summary.unaffected);
         }
-        if self.sync {
+        if self.converting.get("sync").is_some() {
             line += &format!(
                 "{} {}, ",
                 summary.removed,
-                if self.dry_run { "to remove" } else { "removed" }
+                if self.is_dry_run() {
+                    "to remove"
+                } else {
+                    "removed"
+                }
             );
         }
         message::note(format_args!(

@@ -8,7 +8,7 @@ use clap::Args;
 
 use crate::ReadOptions;
 use crate::command::message;
-use crate::command::wrong_usage;
+use crate::command::status::wrong_usage;
 use crate::dataset::{Dataset, OpenOptions, StorageOptions};
 
 #[derive(Args)]

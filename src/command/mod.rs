@@ -5,18 +5,22 @@ mod cat;
 mod convert;
 mod failures;
 mod finding;
+mod flags;
 mod inspect;
 mod message;
 mod print;
 mod progress;
 #[cfg(feature = "datafusion")]
 mod sql;
+mod status;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 
 use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser, Subcommand};
+
+use status::{DONE, FAILED, Status};
 
 /// Reads, audits and converts Parquet and Avro files whose dates are in the hybrid calendar of Spark 2 and old Hive.
 #[derive(Parser)]
@@ -58,13 +62,6 @@ enum Command {
     },
 }
 
-/// The exit status of the command.
-type Status = u8;
-
-const DONE: Status = 0;
-const FAILED: Status = 1;
-const FOUND_SOMETHING: Status = 3;
-
 fn run(command: Command) -> Result<Status> {
     match command {
         Command::Cat(cat) => cat.run(),
@@ -84,13 +81,6 @@ fn run(command: Command) -> Result<Status> {
             Ok(DONE)
         }
     }
-}
-
-/// Ends the program as clap does for flags that do not go together.
-fn wrong_usage(message: &str) -> ! {
-    Cli::command()
-        .error(clap::error::ErrorKind::MissingRequiredArgument, message)
-        .exit()
 }
 
 /// Runs the `parquet-rebase` command with these `arguments`, of which the first is the program's name.

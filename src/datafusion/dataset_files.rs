@@ -18,9 +18,9 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::Length;
 
 use super::footers::summarize;
-use crate::dataset::parquet_file::ParquetFile;
 use crate::dataset::{DataFile, Dataset};
 use crate::error::{Error, ErrorKind};
+use crate::file::ParquetFile;
 use crate::store::Input;
 
 /// Each file of `dataset` with the statistics of its `stored` columns. It reads every footer.
@@ -47,7 +47,7 @@ fn describe(dataset: &Dataset, file: &DataFile, stored: &SchemaRef) -> Result<Pa
         ParquetFile::open(
             file.entry.open()?,
             Default::default(),
-            dataset.options.clone().into(),
+            dataset.reading.rebase.clone().into(),
         )
     };
     let parquet = open().map_err(|error| error.in_file(file.path()))?;

@@ -27,10 +27,10 @@ use super::dataset_files::{DatasetReaders, partitioned_files};
 use super::pushdown::predicate_of;
 use super::scan::plan_with_readers;
 use crate::arrays::leaves::{self, is_binary, is_text};
-use crate::dataset::table::Table;
-use crate::dataset::{Dataset, Scan, ScanOptions};
+use crate::dataset::{Dataset, Scan, ScanOptions, Warning};
 use crate::prune::Predicate;
 use crate::resolve::names::leaf_types_in_table;
+use crate::source::Relation;
 
 /// Makes a table of `dataset`, to be registered in `context`. It reads every footer.
 ///
@@ -50,8 +50,12 @@ use crate::resolve::names::leaf_types_in_table;
 ///
 /// # Errors
 /// As for [`Dataset::schema`].
-pub fn dataset_table(context: &SessionContext, dataset: Dataset) -> Result<Arc<dyn TableProvider>> {
-    let table = Table::new(dataset)?;
+pub fn dataset_table(
+    context: &SessionContext,
+    mut dataset: Dataset,
+) -> Result<Arc<dyn TableProvider>> {
+    dataset.reading.rebase = dataset.zone_watch.attached_to(&dataset.reading.rebase);
+    let table = Relation::new(dataset)?;
     let rows_per_batch = table.dataset.sample_rows_per_batch()?;
 
     let shared = context.state_ref();
@@ -76,6 +80,16 @@ pub fn dataset_table(context: &SessionContext, dataset: Dataset) -> Result<Arc<d
     }))
 }
 
+impl Dataset {
+    /// As [`Scan::warnings`], for the queries so far on each [`dataset_table`] of this dataset or of a clone of it.
+    pub fn query_warnings(&self) -> Vec<Warning> {
+        let root = self.found.roots.first();
+        Vec::from_iter(
+            root.and_then(|root| self.zone_watch.warning(root.path(), &self.reading.rebase)),
+        )
+    }
+}
+
 fn with_instants_in(schema: &Schema, zone: Option<&str>) -> SchemaRef {
     let mut types = leaves::of(schema.fields())
         .into_iter()
@@ -89,13 +103,14 @@ fn with_instants_in(schema: &Schema, zone: Option<&str>) -> SchemaRef {
 }
 
 /// Whether DataFusion's Parquet scan would read the files as [`Dataset::scan`] does.
-fn suits_parquet_scan(table: &Table) -> bool {
-    let changes_values = table.dataset.options.replace_invalid_utf8 || table.dataset.wall_clock;
+fn suits_parquet_scan(table: &Relation) -> bool {
+    let changes_values =
+        table.dataset.reading.rebase.replace_invalid_utf8 || table.dataset.reading.wall_clock;
     !changes_values && files_fit_by_exact_names(table)
 }
 
 /// Whether each file is Parquet, spells its columns as the table does, and marks as text what is text there.
-fn files_fit_by_exact_names(table: &Table) -> bool {
+fn files_fit_by_exact_names(table: &Relation) -> bool {
     let Some(file_schemas) = &table.parquet_schemas else {
         return false;
     };
@@ -120,7 +135,7 @@ fn files_fit_by_exact_names(table: &Table) -> bool {
 
 #[derive(Debug)]
 struct DatasetTable {
-    table: Arc<Table>,
+    table: Arc<Relation>,
     schema: SchemaRef,
     /// If not, our own scan reads the table.
     suits_parquet_scan: bool,
@@ -189,7 +204,7 @@ impl DatasetTable {
         columns: Vec<usize>,
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let mut format = RebaseFormat::new(self.table.dataset.options.clone());
+        let mut format = RebaseFormat::new(self.table.dataset.reading.rebase.clone());
         format.read.has_limits = true;
         let partitions = &self.table.partitions;
         let (stored_fields, partition_fields) = self
@@ -235,7 +250,7 @@ impl DatasetTable {
 /// The rows of [`Dataset::scan`], read on a thread of their own.
 #[derive(Debug)]
 struct OwnScan {
-    table: Arc<Table>,
+    table: Arc<Relation>,
     columns: Vec<usize>,
     predicate: Option<Predicate>,
     schema: SchemaRef,

@@ -40,6 +40,12 @@ impl<'a> CreatedBy<'a> {
         self.0.starts_with(PARQUET_MR)
     }
 
+    /// Whether it is one of the names that our conversions write under.
+    #[cfg(feature = "dataset")]
+    pub fn may_be_us(self) -> bool {
+        self.application() == "parquet-rs" || self.0.contains("parquet-rebase")
+    }
+
     pub fn is_trino(self) -> bool {
         self.0.starts_with("parquet-mr-trino")
     }

@@ -4,7 +4,8 @@ use arrow::datatypes::Schema;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ProjectionMask, parquet_to_arrow_schema_by_columns};
 use parquet::file::metadata::FileMetaData;
 
-use super::{RebaseMode, WriteOptions};
+use super::mode::RebaseMode;
+use super::write_options::WriteOptions;
 
 pub(crate) const SPARK_VERSION: &str = "org.apache.spark.version";
 pub(crate) const LEGACY_DATETIME: &str = "org.apache.spark.legacyDateTime";
@@ -143,6 +144,22 @@ impl Marks<'_> {
             #[cfg(feature = "avro")]
             Self::Avro(_) => None,
         }
+    }
+
+    /// Whether another program wrote the file, and took our `key` along with the rows. An Avro file cannot show that.
+    #[cfg(feature = "dataset")]
+    pub fn has_carried(&self, key: &str) -> bool {
+        let Self::Parquet(file) = self else {
+            return false;
+        };
+        // Arrow's writers repeat the keys of the table that they are given in their own schema. We never put ours there.
+        let mut embedded = file.key_value_metadata().cloned().unwrap_or_default();
+        embedded.retain(|pair| pair.key == ARROW_SCHEMA_META_KEY);
+        let no_columns = ProjectionMask::none(file.schema_descr().num_columns());
+        let schema =
+            parquet_to_arrow_schema_by_columns(file.schema_descr(), no_columns, Some(&embedded));
+        let is_embedded = schema.is_ok_and(|schema| schema.metadata().contains_key(key));
+        is_embedded || !super::created_by::CreatedBy::new(file.created_by()).may_be_us()
     }
 
     /// Whether the root of the Parquet schema has the name that Hive gives it.

@@ -5,8 +5,9 @@ mod decision;
 mod label_clock;
 pub(crate) mod marks;
 mod mode;
+mod option_info;
 mod read_options;
-mod strings;
+pub(crate) mod strings;
 mod write_options;
 
 pub(crate) use created_by::CreatedBy;
@@ -14,6 +15,7 @@ pub(crate) use decision::WallClockZone;
 pub use decision::{Decision, Reason, TimeZoneSource};
 pub(crate) use label_clock::LabelClock;
 pub use mode::RebaseMode;
+pub use option_info::OptionInfo;
 pub use read_options::ReadOptions;
 pub(crate) use read_options::{Fallback, Watcher};
 #[cfg(any(feature = "avro", feature = "datafusion"))]

@@ -51,3 +51,6 @@ impl fmt::Display for RebaseMode {
         })
     }
 }
+
+/// The names that [`RebaseMode`] parses from.
+pub(super) const MODES: &[&str] = &["auto", "exception", "corrected", "legacy"];

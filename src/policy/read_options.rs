@@ -7,7 +7,9 @@ use std::sync::Arc;
 use arrow::datatypes::TimeUnit;
 
 use super::RebaseMode;
-use super::strings::{Setting, StringOptions, set_flag, set_parsed, set_some, write_pairs};
+use super::mode::MODES;
+use super::option_info::OptionInfo;
+use super::strings::{self, Setting, StringOptions, set_flag, set_parsed, set_some, write_pairs};
 use crate::calendar::shift::Scale;
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
@@ -49,7 +51,12 @@ pub struct ReadOptions {
 
 const SETTINGS: &[Setting<ReadOptions>] = &[
     Setting {
-        name: "datetime_rebase_mode",
+        info: OptionInfo::with_value(
+            "datetime_rebase_mode",
+            "MODE",
+            MODES,
+            "The calendar of dates, millis and micros in a file that records no Spark version [default: auto]",
+        ),
         spark_keys: &[
             "spark.sql.{format}.datetimeRebaseModeInRead",
             "spark.sql.legacy.{format}.datetimeRebaseModeInRead",
@@ -58,7 +65,12 @@ const SETTINGS: &[Setting<ReadOptions>] = &[
         set: |options, text| set_parsed(&mut options.datetime_rebase_mode, text),
     },
     Setting {
-        name: "int96_rebase_mode",
+        info: OptionInfo::with_value(
+            "int96_rebase_mode",
+            "MODE",
+            MODES,
+            "The calendar of INT96 timestamps in a file that records no Spark version [default: auto]",
+        ),
         spark_keys: &[
             "spark.sql.{format}.int96RebaseModeInRead",
             "spark.sql.legacy.{format}.int96RebaseModeInRead",
@@ -67,19 +79,32 @@ const SETTINGS: &[Setting<ReadOptions>] = &[
         set: |options, text| set_parsed(&mut options.int96_rebase_mode, text),
     },
     Setting {
-        name: "time_zone",
+        info: OptionInfo::with_value(
+            "time_zone",
+            "ZONE",
+            &[],
+            "The writer's zone for a legacy file that records none, and the zone of wall clocks: a name, an offset or `system`",
+        ),
         spark_keys: &["spark.sql.session.timeZone"],
         get: |options| options.time_zone.as_ref().map(ToString::to_string),
         set: |options, text| set_some(&mut options.time_zone, text),
     },
     Setting {
-        name: "ignore_footer",
+        info: OptionInfo::switch(
+            "ignore_footer",
+            "Lets these options win over the footer, for a file that is marked wrongly",
+        ),
         spark_keys: &[],
         get: |options| Some(options.ignore_footer.to_string()),
         set: |options, text| set_flag(&mut options.ignore_footer, text),
     },
     Setting {
-        name: "int96_unit",
+        info: OptionInfo::with_value(
+            "int96_unit",
+            "UNIT",
+            &["seconds", "millis", "micros", "nanos"],
+            "The unit in which INT96 comes back [default: micros]",
+        ),
         spark_keys: &[],
         get: |options| options.int96_unit.map(|unit| name_of_unit(unit).to_owned()),
         set: |options, text| {
@@ -88,13 +113,19 @@ const SETTINGS: &[Setting<ReadOptions>] = &[
         },
     },
     Setting {
-        name: "int96_timestamp_conversion",
+        info: OptionInfo::switch(
+            "int96_timestamp_conversion",
+            "Takes INT96 for wall clocks in the time zone, as Impala stores it, unless the file is from Spark or Hive",
+        ),
         spark_keys: &["spark.sql.parquet.int96TimestampConversion"],
         get: |options| Some(options.int96_timestamp_conversion.to_string()),
         set: |options, text| set_flag(&mut options.int96_timestamp_conversion, text),
     },
     Setting {
-        name: "replace_invalid_utf8",
+        info: OptionInfo::switch(
+            "replace_invalid_utf8",
+            "Reads bytes in strings that are not UTF-8 as U+FFFD",
+        ),
         spark_keys: &[],
         get: |options| Some(options.replace_invalid_utf8.to_string()),
         set: |options, text| set_flag(&mut options.replace_invalid_utf8, text),
@@ -150,6 +181,25 @@ impl ReadOptions {
         options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     ) -> Result<Self> {
         Self::new().with_strings(&StringOptions::new(options), "parquet")
+    }
+
+    /// The options that have a text form.
+    pub fn described() -> impl Iterator<Item = OptionInfo> {
+        SETTINGS.iter().map(|setting| setting.info)
+    }
+
+    /// Options under which a file is read as its footer says, with only the zone of these.
+    #[cfg(feature = "dataset")]
+    pub(crate) fn by_footer_alone(&self) -> Self {
+        Self {
+            time_zone: self.time_zone.clone(),
+            ..Self::new()
+        }
+    }
+
+    /// Those that differ from their defaults.
+    pub(crate) fn pairs(&self) -> Vec<(&'static str, String)> {
+        strings::pairs(SETTINGS, self, &Self::default())
     }
 
     /// These options, with whatever `strings` set for `format`, which is `parquet` or `avro`.
@@ -292,7 +342,7 @@ impl ReadOptions {
 
 impl fmt::Display for ReadOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_pairs(SETTINGS, self, f)
+        write_pairs(&self.pairs(), f)
     }
 }
 

@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
-use super::RebaseMode;
+use super::mode::RebaseMode;
+use super::option_info::OptionInfo;
 use crate::error::{Error, ErrorKind, Result};
 
-/// One option of `T`. A list of these is all that parsing and printing know about `T`.
-pub(super) struct Setting<T> {
-    /// Our name for it, as in its setter.
-    pub name: &'static str,
+/// One option of `T`. A list of these is all that parsing, printing, the command's flags and the stamp know about `T`.
+pub(crate) struct Setting<T> {
+    pub info: OptionInfo,
     /// Spark's keys for it, the newest first. `{format}` stands for `parquet` or `avro`.
     pub spark_keys: &'static [&'static str],
     /// Its value as text, or `None` if it is not set.
@@ -39,7 +39,7 @@ impl StringOptions {
     }
 
     /// Takes apart a text such as `time_zone=UTC,ignore_footer=true`.
-    pub(super) fn parse(text: &str) -> Result<Self> {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
         let mut pairs = Vec::new();
         for pair in text.split(',').filter(|pair| !pair.trim().is_empty()) {
             let Some((key, value)) = pair.split_once('=') else {
@@ -57,7 +57,7 @@ impl StringOptions {
     }
 
     /// Fails at the first key that nothing has looked up.
-    pub(super) fn refuse_unknown_keys(&self) -> Result<()> {
+    pub(crate) fn refuse_unknown_keys(&self) -> Result<()> {
         for (key, _) in &self.pairs {
             if !self.is_known(key) {
                 return Err(invalid(format!("there is no option {key:?}")));
@@ -89,26 +89,27 @@ impl StringOptions {
     }
 
     /// Sets in `options` whatever is given here, and leaves the rest. `format` is `parquet` or `avro`.
-    pub(super) fn apply<T>(
+    pub(crate) fn apply<T>(
         &self,
         settings: &[Setting<T>],
         format: &str,
         options: &mut T,
     ) -> Result<()> {
         for setting in settings {
-            let mut keys = vec![setting.name.to_owned()];
+            let mut keys = vec![setting.info.name().to_owned()];
             for key in setting.spark_keys {
                 keys.push(key.replace("{format}", format));
             }
             if let Some(text) = self.text(&keys) {
-                (setting.set)(options, text).map_err(|error| error.in_option(setting.name))?;
+                (setting.set)(options, text)
+                    .map_err(|error| error.in_option(setting.info.name()))?;
             }
         }
         Ok(())
     }
 
     /// The datetime and the INT96 mode under the one switch that Spark's 3.0 previews had.
-    pub(super) fn modes_of_old_switch(
+    pub(crate) fn modes_of_old_switch(
         &self,
         format: &str,
     ) -> Result<Option<(RebaseMode, RebaseMode)>> {
@@ -123,38 +124,43 @@ impl StringOptions {
     }
 }
 
-/// Writes the options that differ from their defaults, in the form that [`StringOptions::parse`] takes.
-pub(super) fn write_pairs<T: Default>(
+/// The names and the values of the options that differ from `defaults`.
+pub(crate) fn pairs<T>(
     settings: &[Setting<T>],
     options: &T,
-    f: &mut fmt::Formatter<'_>,
-) -> fmt::Result {
-    let defaults = T::default();
-    let mut separator = "";
+    defaults: &T,
+) -> Vec<(&'static str, String)> {
+    let mut pairs = Vec::new();
     for setting in settings {
-        let value = (setting.get)(options);
-        if value == (setting.get)(&defaults) {
-            continue;
-        }
-        if let Some(value) = value {
-            write!(f, "{separator}{}={value}", setting.name)?;
-            separator = ",";
+        if let Some(value) = (setting.get)(options)
+            && (setting.get)(defaults).as_ref() != Some(&value)
+        {
+            pairs.push((setting.info.name(), value));
         }
     }
-    Ok(())
+    pairs
 }
 
-pub(super) fn set_parsed<T: FromStr<Err = Error>>(slot: &mut T, text: &str) -> Result<()> {
+/// Writes `pairs` in the form that [`StringOptions::parse`] takes.
+pub(crate) fn write_pairs(pairs: &[(&str, String)], f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let pairs: Vec<String> = pairs
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect();
+    f.write_str(&pairs.join(","))
+}
+
+pub(crate) fn set_parsed<T: FromStr<Err = Error>>(slot: &mut T, text: &str) -> Result<()> {
     *slot = text.parse()?;
     Ok(())
 }
 
-pub(super) fn set_some<T: FromStr<Err = Error>>(slot: &mut Option<T>, text: &str) -> Result<()> {
+pub(crate) fn set_some<T: FromStr<Err = Error>>(slot: &mut Option<T>, text: &str) -> Result<()> {
     *slot = Some(text.parse()?);
     Ok(())
 }
 
-pub(super) fn set_flag(slot: &mut bool, text: &str) -> Result<()> {
+pub(crate) fn set_flag(slot: &mut bool, text: &str) -> Result<()> {
     *slot = parse_flag(text)?;
     Ok(())
 }

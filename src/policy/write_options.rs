@@ -4,7 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::RebaseMode;
-use super::strings::{Setting, StringOptions, set_flag, set_parsed, set_some, write_pairs};
+use super::mode::MODES;
+use super::option_info::OptionInfo;
+use super::strings::{self, Setting, StringOptions, set_flag, set_parsed, set_some, write_pairs};
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -89,13 +91,21 @@ pub struct WriteOptions {
 
 const SETTINGS: &[Setting<WriteOptions>] = &[
     Setting {
-        name: "for_spark_2_4",
+        info: OptionInfo::switch(
+            "for_spark_2_4",
+            "Writes only the types and encodings that Spark 2.4 reads",
+        ),
         spark_keys: &[],
         get: |options| Some(options.for_spark_2_4.to_string()),
         set: |options, text| set_flag(&mut options.for_spark_2_4, text),
     },
     Setting {
-        name: "datetime_rebase_mode",
+        info: OptionInfo::with_value(
+            "datetime_rebase_mode",
+            "MODE",
+            MODES,
+            "The calendar in which dates, millis and micros are stored",
+        ),
         spark_keys: &[
             "spark.sql.{format}.datetimeRebaseModeInWrite",
             "spark.sql.legacy.{format}.datetimeRebaseModeInWrite",
@@ -104,7 +114,12 @@ const SETTINGS: &[Setting<WriteOptions>] = &[
         set: |options, text| set_parsed(&mut options.datetime_rebase_mode, text),
     },
     Setting {
-        name: "int96_rebase_mode",
+        info: OptionInfo::with_value(
+            "int96_rebase_mode",
+            "MODE",
+            MODES,
+            "The calendar in which INT96 timestamps are stored",
+        ),
         spark_keys: &[
             "spark.sql.{format}.int96RebaseModeInWrite",
             "spark.sql.legacy.{format}.int96RebaseModeInWrite",
@@ -113,13 +128,23 @@ const SETTINGS: &[Setting<WriteOptions>] = &[
         set: |options, text| set_parsed(&mut options.int96_rebase_mode, text),
     },
     Setting {
-        name: "output_time_zone",
+        info: OptionInfo::with_value(
+            "output_time_zone",
+            "ZONE",
+            &[],
+            "The zone in which the legacy reader runs",
+        ),
         spark_keys: &["timeZone", "spark.sql.session.timeZone"],
         get: |options| options.output_time_zone.as_ref().map(ToString::to_string),
         set: |options, text| set_some(&mut options.output_time_zone, text),
     },
     Setting {
-        name: "timestamp_type",
+        info: OptionInfo::with_value(
+            "timestamp_type",
+            "TYPE",
+            &["int96", "micros", "millis"],
+            "Stores every instant in this type",
+        ),
         spark_keys: &[
             "outputTimestampType",
             "spark.sql.parquet.outputTimestampType",
@@ -128,19 +153,28 @@ const SETTINGS: &[Setting<WriteOptions>] = &[
         set: |options, text| set_some(&mut options.timestamp_type, text),
     },
     Setting {
-        name: "allow_truncation",
+        info: OptionInfo::switch(
+            "allow_truncation",
+            "Drops digits that the stored type cannot hold",
+        ),
         spark_keys: &[],
         get: |options| Some(options.allow_truncation.to_string()),
         set: |options, text| set_flag(&mut options.allow_truncation, text),
     },
     Setting {
-        name: "zoneless_as_wall_clock",
+        info: OptionInfo::switch(
+            "zoneless_as_wall_clock",
+            "Stores timestamps without a zone as wall clocks in the output zone",
+        ),
         spark_keys: &[],
         get: |options| Some(options.zoneless_as_wall_clock.to_string()),
         set: |options, text| set_flag(&mut options.zoneless_as_wall_clock, text),
     },
     Setting {
-        name: "refuse_moved_labels",
+        info: OptionInfo::switch(
+            "refuse_moved_labels",
+            "Fails on a day that the hybrid calendar lacks, and does not move it",
+        ),
         spark_keys: &[],
         get: |options| Some(options.refuse_moved_labels.to_string()),
         set: |options, text| set_flag(&mut options.refuse_moved_labels, text),
@@ -182,6 +216,16 @@ impl WriteOptions {
         let parsed = Self::from_strings(&StringOptions::new(options), "parquet")?;
         parsed.validate()?;
         Ok(parsed)
+    }
+
+    /// The options that have a text form.
+    pub fn described() -> impl Iterator<Item = OptionInfo> {
+        SETTINGS.iter().map(|setting| setting.info)
+    }
+
+    /// Those that differ from their defaults.
+    pub(crate) fn pairs(&self) -> Vec<(&'static str, String)> {
+        strings::pairs(SETTINGS, self, &Self::default())
     }
 
     /// What `strings` set for `format`, which is `parquet` or `avro`.
@@ -324,7 +368,7 @@ impl WriteOptions {
 
 impl fmt::Display for WriteOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_pairs(SETTINGS, self, f)
+        write_pairs(&self.pairs(), f)
     }
 }
 

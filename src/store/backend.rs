@@ -49,6 +49,9 @@ pub(super) trait Store: Debug + Send + Sync {
     /// Writes a small file in one step that fails if the name is taken. It returns whether the name was free.
     fn create_new(&self, path: &Path, contents: &[u8]) -> Result<bool>;
 
+    /// Whether a folder is more than the start of some names.
+    fn has_folders(&self) -> bool;
+
     /// Makes `folder` as a mirror of `like`, if the store has folders. One that exists stays as it is.
     fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()>;
 

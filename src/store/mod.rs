@@ -18,7 +18,6 @@ mod local;
 #[cfg(feature = "object-store")]
 mod object;
 mod options;
-mod output;
 mod place;
 mod publication;
 mod status;
@@ -28,10 +27,7 @@ mod url;
 pub(crate) use backend::{Claim, Enters, Role};
 pub(crate) use draft::{Draft, create_empty, remove_checksum_of};
 pub(crate) use input::{Input, Order};
-#[cfg(feature = "delta")]
-pub(crate) use object::requests::runtime;
 pub use options::StorageOptions;
-pub use output::OutputFile;
 pub(crate) use place::{Entry, Place};
 pub(crate) use publication::{Condition, Conflict, Publication, Version};
 pub(crate) use status::{Kind, Status};

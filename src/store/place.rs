@@ -8,6 +8,7 @@ use super::input::{Input, Source};
 use super::publication::{Conflict, Version};
 use super::status::{Kind, Status};
 use super::temporary::temporary_name_in;
+use super::url::key_of;
 use crate::error::{Error, ErrorKind, Result};
 
 /// A path in a store. There need not be anything at it.
@@ -36,6 +37,33 @@ impl Place {
             return self.clone();
         }
         self.with_path(self.path.join(relative))
+    }
+
+    /// The folder that holds this place, going by its path alone. `None` at the top of the store.
+    pub fn parent(&self) -> Option<Self> {
+        if self.is_remote() && key_of(&self.path).is_empty() {
+            return None;
+        }
+        self.path.parent().map(|parent| self.with_path(parent))
+    }
+
+    /// The folder that holds this file, even if its path is a bare name.
+    pub fn folder(&self) -> Result<Self> {
+        let whole = self.with_path(self.portable_path()?);
+        Ok(whole.parent().unwrap_or(whole))
+    }
+
+    /// Whether it is a symbolic link.
+    pub fn is_link(&self) -> Result<bool> {
+        Ok(!self.is_remote()
+            && self
+                .occupant()?
+                .is_some_and(|entry| entry.kind() == Kind::Special))
+    }
+
+    /// Whether reaching it takes requests.
+    pub fn is_remote(&self) -> bool {
+        self.store.concurrent_requests().is_some()
     }
 
     pub fn entry(&self) -> Result<Entry> {
@@ -72,9 +100,10 @@ impl Place {
     /// The error for a `conflict` at this place that the caller cannot settle.
     pub fn error_of(&self, conflict: Conflict) -> Error {
         // The disk has one kind for all of its errors.
-        let kind = match self.concurrent_requests() {
-            Some(_) => ErrorKind::Changed,
-            None => ErrorKind::Io,
+        let kind = if self.is_remote() {
+            ErrorKind::Changed
+        } else {
+            ErrorKind::Io
         };
         let message = match conflict {
             Conflict::ExistsAlready => "another writer has made this file in the meantime",
@@ -83,12 +112,6 @@ impl Place {
         Error::new(kind, message)
             .with_advice("try again when it is at rest")
             .in_file(&self.path)
-    }
-
-    /// Whether the file here still has this `version`.
-    pub fn has_version(&self, version: &Version) -> Result<bool> {
-        let current = self.named(self.store.current_version(&self.path))?;
-        Ok(current.as_ref() == Some(version))
     }
 
     /// Of several callers, only one gets `true`. It is no error if the file has just these `contents` already.
@@ -102,6 +125,15 @@ impl Place {
             && self.named(existing.open()?.read(0..existing.size()))? == contents)
     }
 
+    /// Removes the file here if it still has this `version`, as a look just before shows.
+    pub fn remove_version(&self, version: &Version) -> Result<()> {
+        match self.named(self.store.current_version(&self.path))? {
+            Some(current) if current != *version => Err(self.error_of(Conflict::HasChanged)),
+            Some(_) => self.remove(),
+            None => Ok(()),
+        }
+    }
+
     /// Whether [`Self::create_new`] can be relied on in this folder. Some stores ignore the condition.
     pub fn keeps_names_exclusive(&self) -> Result<bool> {
         let probe = self.temporary_file();
@@ -113,6 +145,11 @@ impl Place {
             Err(error) if error.kind() == ErrorKind::Unsupported => Ok(false),
             outcome => Ok(!outcome.and_then(|has_replaced| removal.map(|()| has_replaced))?),
         }
+    }
+
+    /// Whether this is a folder whose permissions a mirror of it at `other` would go by.
+    pub fn lends_permissions_to(&self, other: &Place) -> Result<bool> {
+        Ok(self.store.has_folders() && other.in_same_store(self).is_some() && self.is_folder()?)
     }
 
     pub fn create_folder(&self, like: &Place) -> Result<()> {
@@ -150,7 +187,7 @@ impl Place {
 
     /// The path as another process can use it, whatever its working folder.
     pub fn portable_path(&self) -> Result<PathBuf> {
-        if self.concurrent_requests().is_some() {
+        if self.is_remote() {
             return Ok(self.path.clone());
         }
         self.named(std::path::absolute(&self.path).map_err(Error::from))
@@ -218,6 +255,11 @@ impl Entry {
         Ok(Input(source))
     }
 
+    pub fn read_whole(&self) -> Result<bytes::Bytes> {
+        let read = self.open().and_then(|input| input.read(0..input.0.len()));
+        self.place.named(read)
+    }
+
     /// This entry, open. It goes on giving the same bytes, or an error, even if its file is replaced.
     pub fn held_open(&self) -> Result<Self> {
         let Input(source) = self.open()?;
@@ -229,7 +271,7 @@ impl Entry {
 
     /// Sends the first request that reading the file takes, and does not wait for the answer.
     pub fn start_opening(&mut self) {
-        if self.opened.is_none() && self.place.concurrent_requests().is_some() {
+        if self.opened.is_none() && self.place.is_remote() {
             // Opening it again reports the error.
             self.opened = self.place.store.open(self.path(), &self.status).ok();
         }

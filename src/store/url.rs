@@ -56,7 +56,6 @@ impl Address {
 }
 
 /// The path within its store of a URL, without empty parts, which Hadoop drops too.
-#[cfg(feature = "object-store")]
 pub(super) fn key_of(url: &Path) -> String {
     let text = url.to_string_lossy();
     let (_, rest) = text.split_once(':').unwrap_or_default();

@@ -16,7 +16,7 @@ use crate::command::failures::Failures;
 use crate::command::finding::Finding;
 use crate::command::message;
 use crate::command::progress;
-use crate::command::{DONE, FAILED, FOUND_SOMETHING, Status};
+use crate::command::status::{DONE, FAILED, FOUND_SOMETHING, Status};
 use crate::dataset::DataFile;
 use next_command::Flags;
 use summary::Summary;

@@ -58,11 +58,7 @@ impl Flags<'_> {
 
     /// The flags that were given, and those that the files of `summary` still need.
     fn rest(&self, summary: &Summary) -> String {
-        let mut reading = self.reading.clone();
-        if summary.doubt_zone > 0 {
-            reading.time_zone = None;
-        }
-        let mut flags = self.finding.as_flags() + &reading.as_flags();
+        let mut flags = self.finding.as_flags() + &self.reading.as_flags(summary.doubt_zone == 0);
         if summary.lack_calendar > 0 {
             flags.push_str(" --datetime-rebase-mode MODE --int96-rebase-mode MODE");
         }

@@ -10,14 +10,14 @@ use std::io::{BufWriter, Write};
 use anyhow::Result;
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::compute::cast;
+use arrow::datatypes::TimeUnit;
 use arrow::datatypes::{DataType, Int64Type, Schema};
 use arrow::error::ArrowError;
 use arrow::ipc::writer::StreamWriter;
+use arrow::temporal_conversions::MILLISECONDS_IN_DAY;
 use clap::{Args, ValueEnum};
 
-use crate::arrays::ticks::nanos_per_tick;
 use crate::calendar::Label;
-use crate::calendar::shift::Scale;
 use crate::command::args::Reading;
 use cells::Cells;
 
@@ -96,11 +96,14 @@ fn labels(array: &dyn Array) -> Result<Option<Vec<Option<Label>>>, ArrowError> {
             return labels(&cast(array, values)?);
         }
         DataType::Date32 => Box::new(Label::date),
-        DataType::Date64 => {
-            Box::new(|millis| Label::date(millis.div_euclid(Scale::DayMillis.ticks_per_day())))
-        }
+        DataType::Date64 => Box::new(|millis| Label::date(millis.div_euclid(MILLISECONDS_IN_DAY))),
         DataType::Timestamp(unit, zone) => {
-            let tick = i128::from(nanos_per_tick(*unit));
+            let tick = match unit {
+                TimeUnit::Second => 1_000_000_000,
+                TimeUnit::Millisecond => 1_000_000,
+                TimeUnit::Microsecond => 1_000,
+                TimeUnit::Nanosecond => 1,
+            };
             let has_zone = zone.is_some();
             Box::new(move |ticks| Label::of_timestamp(i128::from(ticks) * tick, has_zone))
         }

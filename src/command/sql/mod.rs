@@ -24,18 +24,14 @@ use crate::command::args::{Partitions, Reading};
 use crate::command::finding::Finding;
 use crate::command::message;
 use crate::command::print::Printing;
-use crate::command::{DONE, Status, wrong_usage};
+use crate::command::status::{DONE, Status, wrong_usage};
 use crate::datafusion::{dataset_table, register};
-use crate::dataset::zone_watch::ZoneWatch;
 use crate::dataset::{DataFile, Dataset};
 use partitions::SimpleSelect;
 
 /// The planner recurses over the query, and a command line holds up to 128 KiB of it.
 const STACK_BYTES: usize = 256 << 20;
 const MAX_QUERY_BYTES: usize = 128 << 10;
-
-/// Each with the first path of its table.
-type ZoneWatches = Vec<(PathBuf, ZoneWatch)>;
 
 #[derive(Args)]
 pub struct Sql {
@@ -76,12 +72,12 @@ impl Sql {
         }
         let runtime = builder.thread_stack_size(STACK_BYTES).build()?;
         let context = self.session()?;
-        let (datasets, zone_watches) = self.datasets()?;
+        let datasets = self.datasets()?;
 
         // A task runs on one of the runtime's threads, which have the large stack.
         let mut stream = runtime.block_on(runtime.spawn(start(
             context,
-            datasets,
+            datasets.clone(),
             self.query,
             self.partitions.merge_schema,
         )))??;
@@ -89,10 +85,8 @@ impl Sql {
         let batches =
             std::iter::from_fn(|| runtime.block_on(stream.next())).map(|batch| Ok(batch?));
         self.printing.print(&schema, batches, &self.reading)?;
-        for (path, watch) in zone_watches {
-            if let Some(warning) = watch.warning(&path, &self.reading.options()) {
-                message::warning(&warning);
-            }
+        for warning in datasets.values().flat_map(Dataset::query_warnings) {
+            message::warning(&warning);
         }
         Ok(DONE)
     }
@@ -109,20 +103,17 @@ impl Sql {
         Ok(context)
     }
 
-    /// The tables by their names, and a watch for each.
-    fn datasets(&self) -> Result<(BTreeMap<String, Dataset>, ZoneWatches)> {
+    /// The tables by their names.
+    fn datasets(&self) -> Result<BTreeMap<String, Dataset>> {
         let mut paths_by_name = BTreeMap::<&str, Vec<PathBuf>>::new();
         for table in &self.tables {
             let (name, path) = name_and_path(table);
             paths_by_name.entry(name).or_default().push(path);
         }
         let mut datasets = BTreeMap::new();
-        let mut zone_watches = Vec::new();
         for (name, paths) in paths_by_name {
-            let watch = ZoneWatch::default();
-            let options = watch.attached_to(&self.reading.options_with_fallback());
+            let options = self.reading.options_with_fallback();
             datasets.insert(name.to_owned(), self.finding.open(&paths, options)?);
-            zone_watches.push((paths[0].clone(), watch));
         }
         self.partitions.check_names(datasets.values())?;
         for dataset in datasets.values_mut() {
@@ -131,7 +122,7 @@ impl Sql {
                 .apply_to(dataset.clone())?
                 .with_wall_clock(self.printing.wall_clock);
         }
-        Ok((datasets, zone_watches))
+        Ok(datasets)
     }
 
     /// The display zone in Arrow's spelling, so that the query's wall clocks are those that are printed.

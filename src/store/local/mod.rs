@@ -114,6 +114,10 @@ impl Store for Disk {
         create_by_rename(self, path, contents)
     }
 
+    fn has_folders(&self) -> bool {
+        true
+    }
+
     fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()> {
         output::create_folder(folder, like)
     }

@@ -178,6 +178,10 @@ impl Store for Bucket {
         })
     }
 
+    fn has_folders(&self) -> bool {
+        self.file_system.is_some()
+    }
+
     fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()> {
         match &self.file_system {
             Some(file_system) => file_system.create_folder(folder, like),

@@ -119,7 +119,7 @@ pub(in crate::store) fn spawn<T: Send + 'static>(
 }
 
 /// The runtime of this process. A forked child, as Python makes them, has none of its parent's threads.
-pub(crate) fn runtime() -> Result<&'static Runtime> {
+fn runtime() -> Result<&'static Runtime> {
     static BY_PROCESS: Mutex<Option<(u32, &'static Runtime)>> = Mutex::new(None);
 
     let mut made = BY_PROCESS.lock().unwrap_or_else(PoisonError::into_inner);

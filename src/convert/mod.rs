@@ -1,0 +1,23 @@
+//! Converts a file or a folder into another, or in place.
+//!
+//! A conversion has three steps. `survey` finds the files that a repair has to change. `rewrite` turns one file into
+//! checked bytes. `publish` gives those their place. `schedule` takes all files through the steps, here or on a cluster.
+
+mod codec;
+mod options;
+mod outcome;
+mod progress;
+mod publish;
+mod reporter;
+mod result;
+mod rewrite;
+mod schedule;
+mod stamp;
+mod start;
+mod survey;
+mod wire;
+
+pub use codec::Codec;
+pub use options::ConvertOptions;
+pub use outcome::{ConvertSummary, Outcome};
+pub use schedule::{ConvertPlan, ConvertTask, TaskReport};

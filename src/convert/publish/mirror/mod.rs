@@ -1,0 +1,14 @@
+//! Converts a file or a folder into another, so that a second run finishes what the first left.
+
+mod begin;
+mod finish;
+mod markers;
+mod outputs;
+mod strays;
+mod tables;
+
+pub(crate) use begin::{begin_file, begin_folder};
+pub(crate) use finish::Mirroring;
+pub(crate) use markers::Markers;
+pub(crate) use outputs::Mirror;
+pub(crate) use tables::Tables;

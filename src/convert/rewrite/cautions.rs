@@ -1,0 +1,109 @@
+//! Notices what a right conversion may still break, which only the user can judge.
+
+use std::path::Path;
+
+use super::pipeline::Written;
+use crate::convert::codec::Codec;
+use crate::convert::options::ConvertOptions;
+use crate::error::{Error, ErrorKind};
+use crate::file::{BUCKET_REMEDY, Hint, is_named_as_bucket};
+use crate::inspect::{ColumnReport, FileReport, Storage};
+use crate::policy::{RebaseMode, WriteOptions};
+use crate::source::Dataset;
+use crate::table::DataFile;
+use crate::warning::{Warning, WarningKind};
+
+pub(crate) fn about_types(
+    input: &Path,
+    written: &Written,
+    options: &ConvertOptions,
+) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    if written.drops_int96 && options.write.as_wall_clocks.is_none() {
+        let message = "INT96 becomes a 64-bit timestamp, which Hive 2 cannot read and Impala shifts by its zone; \
+                       set `timestamp_type` to int96 to keep it";
+        warnings.push(Warning::new(WarningKind::Int96Dropped, input, message));
+    }
+    if let Some(codec @ (Codec::Zstd | Codec::Brotli)) = options.compression
+        && options.write.for_spark_2_4
+    {
+        let message = format!(
+            "a stock Spark 2.4 cannot read {codec}; leave `compression` out unless your cluster has it"
+        );
+        warnings.push(Warning::new(WarningKind::RareCodec, input, message));
+    }
+    warnings
+}
+
+/// Spark finds a row's bucket by the hash of its stored key, and a file's bucket by its name.
+pub(crate) fn about_buckets(
+    dataset: &Dataset,
+    file: &DataFile,
+    write: &WriteOptions,
+) -> Option<Warning> {
+    if !is_named_as_bucket(file.path())
+        || !changes_values(&file.inspect(&dataset.reading.rebase, 1).ok()?, write)
+    {
+        return None;
+    }
+    let message = format!("values changed in a file that is named as a bucket; {BUCKET_REMEDY}");
+    Some(Warning::new(
+        WarningKind::ChangedBuckets,
+        file.path(),
+        message,
+    ))
+}
+
+/// Whether the file of this `report` would store other numbers if it were written with `write`.
+pub(crate) fn changes_values(report: &FileReport, write: &WriteOptions) -> bool {
+    let has_same_zone = report.decision.time_zone() == write.output_time_zone.as_ref();
+    let changes = |column: &ColumnReport| {
+        let output_mode = match column.storage {
+            Storage::Int96 => write.int96_rebase_mode,
+            _ => write.datetime_rebase_mode,
+        };
+        if output_mode != RebaseMode::Legacy {
+            return column.misread > 0;
+        }
+        let is_stored_alike =
+            column.mode == RebaseMode::Legacy && (column.storage == Storage::Date || has_same_zone);
+        column.ancient > 0 && !is_stored_alike
+    };
+    report.columns.iter().any(changes)
+}
+
+/// `left_behind` names what is attached to `original`, but not to its successor or its backup.
+pub(crate) fn about_attachments(original: &Path, mut left_behind: Vec<String>) -> Option<Warning> {
+    left_behind.sort();
+    left_behind.dedup();
+    if left_behind.is_empty() {
+        return None;
+    }
+    // Between backticks, a name from the file would be taken for an option.
+    let names = left_behind.join(", ").replace('`', "'");
+    let message = format!(
+        "the repaired file or its backup lacks what could not be read or carried over: {names}"
+    );
+    Some(Warning::new(
+        WarningKind::AttachmentsLeftBehind,
+        original,
+        message,
+    ))
+}
+
+/// `hints` are the file's, if they are known.
+pub(crate) fn refusal_of_zone(file: &Path, hints: &[Hint]) -> Error {
+    let offset = hints
+        .iter()
+        .find(|hint| matches!(hint, Hint::WriterOffset { .. }));
+    let doubt = match offset {
+        Some(offset) if hints.contains(&Hint::OtherZone) => {
+            format!("{offset}, which the time zone does not have")
+        }
+        _ if hints.contains(&Hint::OffsetAsZone) => Hint::OffsetAsZone.to_string(),
+        _ => "the time zone is probably not the writer's".to_owned(),
+    };
+    Error::new(ErrorKind::InvalidOption, format!("{doubt}, so its table is left as it is"))
+        .with_advice("set `time_zone` to the name of the writer's zone, repair each cluster's files separately with `include`, or insist with `trust_time_zone`")
+        .in_file(file)
+}

@@ -1,0 +1,185 @@
+//! Copies one chunk byte for byte, and checks each page on its way.
+
+use std::io::{self, Read, Write};
+
+use bytes::{Buf, Bytes};
+use parquet::bloom_filter::Sbbf;
+use parquet::column::writer::ColumnCloseResult;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ColumnChunkMetaData, ColumnChunkMetaDataBuilder};
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::writer::SerializedRowGroupWriter;
+use parquet::schema::types::ColumnDescPtr;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::file::ParquetFile;
+use crate::footer::bounds::{Kept, Trust};
+use crate::footer::damaged;
+use crate::footer::page_check::{PageCheck, PageWalk};
+use crate::footer::page_header::PageHeader;
+use crate::store::Input;
+
+/// One chunk of an input file.
+pub(crate) struct Chunk<'a> {
+    pub file: &'a ParquetFile,
+    /// The bytes of `file`, through a handle that expects this chunk to be read.
+    pub input: &'a Input,
+    pub page_check: &'a PageCheck,
+    /// How many values its pages should hold.
+    pub values: u64,
+    pub group: usize,
+    pub leaf: usize,
+}
+
+impl Chunk<'_> {
+    fn metadata(&self) -> &ColumnChunkMetaData {
+        self.file
+            .metadata
+            .mended()
+            .row_group(self.group)
+            .column(self.leaf)
+    }
+
+    /// `column` is the output's own description of the leaf. Its path may differ, but its type and levels do not.
+    pub fn copy_to<W: Write + Send>(
+        &self,
+        writer: &mut SerializedRowGroupWriter<W>,
+        column: ColumnDescPtr,
+    ) -> Result<()> {
+        let footer = self.file.metadata.mended();
+        let chunk = self.metadata();
+        let (start, length) = chunk.byte_range();
+        let is_elsewhere = chunk.file_path().is_some_and(|path| !path.is_empty());
+        if is_elsewhere || start.saturating_add(length) > self.file.input.len() {
+            return Err(damaged("its data lies outside the file".to_owned()));
+        }
+        let values = i64::try_from(self.values)
+            .map_err(|_| damaged("a chunk claims too many values".to_owned()))?;
+
+        let mut metadata = under_column(chunk, column).set_num_values(values);
+        let trust = Trust::new(footer.file_metadata(), self.leaf);
+        let mut keeps_bounds = trust.survives_a_new_footer();
+        if let Some(statistics) = chunk.statistics() {
+            keeps_bounds &= trust.chunk_bounds(statistics);
+            if !keeps_bounds {
+                metadata = metadata.set_statistics(
+                    Kept::only_null_count(trust.null_count(statistics)).of(statistics),
+                );
+            }
+        }
+
+        let index = footer.page_index_for_row_group(self.group);
+        let closed = ColumnCloseResult {
+            bytes_written: length,
+            rows_written: footer.row_group(self.group).num_rows().unsigned_abs(),
+            metadata: metadata.build()?,
+            bloom_filter: Sbbf::read_from_column_chunk(chunk, &self.file.input)?,
+            column_index: index
+                .column_index(self.leaf)
+                .filter(|_| keeps_bounds)
+                .cloned(),
+            offset_index: index.offset_index(self.leaf).cloned(),
+        };
+        Ok(writer.append_column(&self, closed)?)
+    }
+
+    /// The next page of `walk`, header and all. It must fit the chunk's counts and pass its checksum.
+    fn checked_page(&self, walk: &mut PageWalk) -> Result<Bytes> {
+        let start = walk.position;
+        let header = match PageHeader::read(self.input.get_read(start)?.take(walk.end - start)) {
+            Err(error) if PageHeader::is_damage(&error) => {
+                return Err(damaged(format!("a page header is unreadable ({error})")));
+            }
+            header => header?,
+        };
+        self.page_check.step(walk, &header)?;
+        if walk.is_done() && walk.values != self.values {
+            let message = format!(
+                "a chunk has {} values in its pages, but {} by the footer",
+                walk.values, self.values
+            );
+            return Err(damaged(message));
+        }
+
+        let page = self.input.read(start..walk.position)?;
+        let contents = &page[header.header_bytes as usize..];
+        if header
+            .checksum
+            .is_some_and(|stated| stated != crc32fast::hash(contents))
+        {
+            return Err(damaged("a page fails its checksum".to_owned()));
+        }
+        Ok(page)
+    }
+}
+
+impl Length for &Chunk<'_> {
+    fn len(&self) -> u64 {
+        self.input.len()
+    }
+}
+
+/// `parquet` copies a chunk through one reader, which starts where the chunk does.
+impl<'a> ChunkReader for &'a Chunk<'a> {
+    type T = CheckedPages<'a>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        let walk = PageWalk::new(self.file.metadata.mended(), self.group, self.leaf);
+        if start != walk.position {
+            return Err(read_out_of_turn());
+        }
+        Ok(CheckedPages {
+            chunk: self,
+            walk,
+            page: Bytes::new(),
+        })
+    }
+
+    fn get_bytes(&self, _: u64, _: usize) -> Result<Bytes, ParquetError> {
+        Err(read_out_of_turn())
+    }
+}
+
+fn read_out_of_turn() -> ParquetError {
+    let error = Error::new(ErrorKind::Internal, "a chunk was not copied from its start");
+    error.with_advice("please report it").into()
+}
+
+/// The bytes of a chunk, of which it holds one page at a time.
+pub(crate) struct CheckedPages<'a> {
+    chunk: &'a Chunk<'a>,
+    walk: PageWalk,
+    page: Bytes,
+}
+
+impl Read for CheckedPages<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.page.is_empty() && !self.walk.is_done() {
+            self.page = self
+                .chunk
+                .checked_page(&mut self.walk)
+                .map_err(io::Error::other)?;
+        }
+        let count = self.page.as_ref().read(buffer)?;
+        self.page.advance(count);
+        Ok(count)
+    }
+}
+
+/// What `chunk` says, about `column`. `parquet` has no setter for a chunk's column.
+fn under_column(chunk: &ColumnChunkMetaData, column: ColumnDescPtr) -> ColumnChunkMetaDataBuilder {
+    if chunk.column_descr() == column.as_ref() {
+        return chunk.clone().into_builder();
+    }
+    let mut builder = ColumnChunkMetaData::builder(column)
+        .set_encodings_mask(*chunk.encodings_mask())
+        .set_compression(chunk.compression())
+        .set_total_compressed_size(chunk.compressed_size())
+        .set_total_uncompressed_size(chunk.uncompressed_size())
+        .set_data_page_offset(chunk.data_page_offset())
+        .set_dictionary_page_offset(chunk.dictionary_page_offset());
+    if let Some(statistics) = chunk.statistics() {
+        builder = builder.set_statistics(statistics.clone());
+    }
+    builder
+}

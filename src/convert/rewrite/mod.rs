@@ -1,0 +1,14 @@
+//! Turns one file into the checked bytes of its output. Nothing here knows where those go.
+
+pub(crate) mod cautions;
+mod chunk;
+mod copier;
+mod pipeline;
+mod properties;
+mod setup;
+mod stage;
+mod treatment;
+mod verify;
+
+pub(crate) use setup::{Rewrite, options_in_place};
+pub(crate) use stage::Staged;

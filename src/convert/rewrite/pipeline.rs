@@ -1,0 +1,293 @@
+//! Sets up and runs the conversion of one file, from either format to either.
+
+use std::io::{BufWriter, Write};
+
+use arrow::array::RecordBatchReader;
+use arrow::datatypes::SchemaRef;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
+
+use super::copier::ChunkCopier;
+use super::setup::{Rewrite, request};
+use super::treatment::refuse_interval;
+use crate::arrays::{BatchPlan, leaves};
+use crate::avro::container::Header;
+use crate::avro::{AvroSchema, AvroWriter, AvroWriterBuilder, CompressionCodec};
+use crate::error::Result;
+use crate::file::{Batches, Format, InputFile, ParquetFile, boxed};
+use crate::footer::stored::Stored;
+use crate::policy::marks::{self, Marks, SOURCE, is_calendar_key};
+use crate::policy::{TimestampType, WriteOptions};
+use crate::reader::decoding::TextHandling;
+use crate::scan::rows_in_table;
+use crate::store::Input;
+use crate::writer::leaf::LeafPlanner;
+use crate::writer::{ArrowWriter, ArrowWriterOptions};
+
+const WRITE_BUFFER_BYTES: usize = 1 << 20;
+/// Avro has no row groups to follow. This is parquet-mr's default size, and bounds the writer's memory.
+const ROW_GROUP_BYTES: usize = 128 << 20;
+
+/// What a conversion has written, or in a rehearsal would write.
+#[derive(Default)]
+pub(crate) struct Written {
+    pub rows: u64,
+    pub moved_labels: u64,
+    /// Whether INT96 became another type in a Parquet file.
+    pub drops_int96: bool,
+}
+
+/// A conversion that is ready to run.
+pub(crate) enum Pipeline<W: Write> {
+    Chunks(Box<ChunkCopier>, W),
+    ToParquet(Batches, Box<ArrowWriter<W>>),
+    ToAvro(Batches, Box<AvroWriter<W>>),
+}
+
+/// The rows of an input, in the proleptic calendar.
+struct Rows {
+    batches: Batches,
+    schema: SchemaRef,
+    /// Set if the batches carry text as bytes, so that none has to be UTF-8.
+    schema_with_text: Option<SchemaRef>,
+    avro_header: Option<Header>,
+}
+
+impl Rewrite<'_> {
+    pub fn prepare<W: Write + Send>(&self, sink: W) -> Result<Pipeline<W>> {
+        let rows = match self.input.clone() {
+            _ if let Some(columns) = self
+                .file
+                .table
+                .columns()
+                .filter(|_| !self.options.is_in_place) =>
+            {
+                self.rows_as_declared(columns.stored.len())?
+            }
+            InputFile::Parquet(file) => {
+                let schema_with_text = file
+                    .metadata
+                    .with_request(&request(&self.read_options, TextHandling::ByParquet))?
+                    .schema()
+                    .clone();
+                if self.format == Format::Parquet {
+                    let copier = ChunkCopier::new(file, schema_with_text, &self.options)?;
+                    return Ok(Pipeline::Chunks(Box::new(copier), sink));
+                }
+                self.rows_of_parquet(&file, schema_with_text)?
+            }
+            InputFile::Avro(input) => self.rows_of_avro(input)?,
+        };
+        Ok(match self.format {
+            Format::Parquet => {
+                let writer = self.parquet_writer(&rows, sink)?;
+                Pipeline::ToParquet(rows.batches, Box::new(writer))
+            }
+            Format::Avro => {
+                let writer = self.avro_writer(&rows)?.build(sink)?;
+                Pipeline::ToAvro(rows.batches, Box::new(writer))
+            }
+        })
+    }
+
+    /// The rows of `file`, with INT96 as microseconds.
+    fn rows_of_parquet(&self, file: &ParquetFile, schema_with_text: SchemaRef) -> Result<Rows> {
+        let only_to_micros =
+            WriteOptions::new().with_allow_truncation(self.options.write.allow_truncation);
+        let planner = LeafPlanner::new(&only_to_micros, TimestampType::Micros);
+        let schema = file.metadata.schema();
+        let mut ops = Vec::new();
+        for (leaf, column) in leaves::of(schema.fields())
+            .iter()
+            .zip(file.metadata.parquet_schema().columns())
+        {
+            refuse_interval(column)?;
+            ops.push(planner.plan(leaf, Stored::of(column))?.into_op());
+        }
+        let plan = BatchPlan::new(schema, ops.clone());
+        let schema_with_text = BatchPlan::new(&schema_with_text, ops)
+            .output_schema()
+            .clone();
+        Ok(Rows {
+            schema: plan.output_schema().clone(),
+            schema_with_text: (!self.read_options.replace_invalid_utf8).then_some(schema_with_text),
+            batches: Box::new(file.read_all()?.map(move |batch| plan.apply(batch?))),
+            avro_header: None,
+        })
+    }
+
+    /// Without its log, a copy has to hold the columns as the table shows them.
+    fn rows_as_declared(&self, stored_columns: usize) -> Result<Rows> {
+        let columns = Vec::from_iter(0..stored_columns);
+        let scan = rows_in_table(self.file, self.read_options.clone(), &columns)?;
+        Ok(Rows {
+            schema: scan.schema(),
+            schema_with_text: None,
+            batches: boxed(scan),
+            avro_header: None,
+        })
+    }
+
+    fn rows_of_avro(&self, input: Input) -> Result<Rows> {
+        // A schema of the user's asks for text, and may have defaults for it.
+        let keeps_bytes =
+            self.dataset.reading.avro_schema.is_none() && !self.read_options.replace_invalid_utf8;
+        let mut builder = self
+            .dataset
+            .reading
+            .avro_reader()
+            .with_rebase_options(self.read_options.clone());
+        builder.keeps_text_as_bytes = keeps_bytes;
+        builder.takes_wide_decimals_as_bytes =
+            self.format == Format::Avro && self.dataset.reading.avro_schema.is_none();
+        let reader = builder.build(input.read_through())?;
+
+        let header = reader.header.clone();
+        let mut schema_with_text = None;
+        if keeps_bytes {
+            schema_with_text = Some(
+                AvroSchema::of_writer(&header.schema)?
+                    .arrow_schema()
+                    .clone(),
+            );
+        }
+        Ok(Rows {
+            schema: reader.schema(),
+            schema_with_text,
+            batches: boxed(reader),
+            avro_header: Some(header),
+        })
+    }
+
+    fn parquet_writer<W: Write + Send>(&self, rows: &Rows, sink: W) -> Result<ArrowWriter<W>> {
+        let codec = match self.options.compression {
+            Some(chosen) => chosen.for_parquet()?,
+            None => Compression::SNAPPY,
+        };
+        let properties = WriterProperties::builder()
+            .set_compression(codec)
+            .set_max_row_group_bytes(Some(ROW_GROUP_BYTES));
+        let mut options = ArrowWriterOptions::new()
+            .with_properties(properties.build())
+            .with_rebase_options(self.options.write.clone());
+        options.origin.stamp = Some(self.stamp.to_string());
+        options.origin.schema_with_text = rows.schema_with_text.clone();
+        Ok(ArrowWriter::try_new_with_options(
+            sink,
+            rows.schema.clone(),
+            options,
+        )?)
+    }
+
+    /// Keeps an Avro input's codec, header and schema, unless the options have to change them.
+    fn avro_writer(&self, rows: &Rows) -> Result<AvroWriterBuilder> {
+        let mut builder = AvroWriterBuilder::new(rows.schema.clone())
+            .with_rebase_options(self.options.write.clone())
+            .with_compression(self.avro_codec(rows.avro_header.as_ref())?);
+        builder.schema_with_text = rows.schema_with_text.clone();
+        builder
+            .entries
+            .push((SOURCE.to_owned(), self.stamp.to_string().into()));
+        let Some(header) = &rows.avro_header else {
+            return Ok(builder);
+        };
+
+        builder.entries.extend(
+            header
+                .entries
+                .iter()
+                .filter(|(key, _)| !is_calendar_key(key))
+                .cloned(),
+        );
+        for (key, value) in marks::hives_zone_keys(&Marks::Avro(&header.entries)) {
+            builder.entries.push((key.to_owned(), value.into_bytes()));
+        }
+        let kept_schema = match &self.dataset.reading.avro_schema {
+            Some(given) => given.clone(),
+            None => AvroSchema::of_writer(&header.schema)?,
+        };
+        let keeping = builder.clone().with_avro_schema(kept_schema.clone());
+        if keeping.clone().build(std::io::sink()).is_ok() {
+            return Ok(keeping);
+        }
+        // A schema that is made anew would declare such a decimal to be mere bytes.
+        kept_schema.check_arrow_holds(|_| true)?;
+        Ok(builder)
+    }
+
+    /// The codec of an Avro output, given the header of the input if that is Avro too.
+    pub fn avro_codec(&self, input: Option<&Header>) -> Result<Option<CompressionCodec>> {
+        if let Some(chosen) = self.options.compression {
+            return chosen.for_avro();
+        }
+        let Some(input) = input else {
+            return Ok(Some(CompressionCodec::Snappy));
+        };
+        // Spark 2.4 comes with Avro 1.8, which has all the other codecs.
+        if self.options.write.for_spark_2_4 && input.codec == Some(CompressionCodec::ZStandard) {
+            return Ok(Some(CompressionCodec::Snappy));
+        }
+        Ok(input.codec)
+    }
+
+    /// Does everything that can fail before a value is read.
+    pub fn write_nothing(&self) -> Result<Written> {
+        let Pipeline::Chunks(copier, _) = self.prepare(std::io::sink())? else {
+            let mut written = Written::default();
+            if let InputFile::Parquet(file) = &self.input {
+                written.rows = file.rows();
+            }
+            return Ok(written);
+        };
+        copier.rehearse()?;
+        Ok(Written {
+            rows: copier.file.rows(),
+            moved_labels: 0,
+            drops_int96: copier.drops_int96(),
+        })
+    }
+
+    /// Whether the output would differ from the input in a type or a codec that the options ask for.
+    pub fn changes_storage(&self) -> Result<bool> {
+        match self.prepare(std::io::sink())? {
+            Pipeline::Chunks(copier, _) => copier.changes_storage(),
+            _ => Ok(true),
+        }
+    }
+
+    pub fn write(&self, file: impl Write + Send) -> Result<Written> {
+        let mut sink = BufWriter::with_capacity(WRITE_BUFFER_BYTES, file);
+        let mut written = Written::default();
+        let moved_labels = match self.prepare(&mut sink)? {
+            Pipeline::Chunks(copier, sink) => {
+                written.rows = copier.file.rows();
+                written.drops_int96 = copier.drops_int96();
+                copier.write(
+                    sink,
+                    &self.stamp.to_string(),
+                    self.dataset.encoding_threads_per_file(),
+                )?
+            }
+            Pipeline::ToParquet(batches, mut writer) => {
+                for batch in batches {
+                    let batch = batch?;
+                    writer.write(&batch)?;
+                    written.rows += batch.num_rows() as u64;
+                }
+                writer.finish()?;
+                writer.moved_labels()
+            }
+            Pipeline::ToAvro(batches, mut writer) => {
+                for batch in batches {
+                    let batch = batch?;
+                    writer.write(&batch)?;
+                    written.rows += batch.num_rows() as u64;
+                }
+                writer.moved_labels()
+            }
+        };
+        sink.flush()?;
+        written.moved_labels = moved_labels as u64;
+        Ok(written)
+    }
+}

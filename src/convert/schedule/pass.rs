@@ -1,0 +1,156 @@
+//! One pass over the files of a conversion. Each gets the same work, here or in another process.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use super::permit::Permit;
+use crate::convert::options::ConvertOptions;
+use crate::convert::outcome::Outcome;
+use crate::convert::progress::{FileProgress, Progress};
+use crate::convert::publish::mirror::{Mirror, Mirroring};
+use crate::convert::publish::{DryRun, Publisher, Replacement, UnderNewName, convert_file};
+use crate::convert::result::FileResult;
+use crate::convert::survey;
+use crate::error::{ErrorKind, Result};
+use crate::source::Dataset;
+use crate::store::{Claim, Kind, Place};
+use crate::table::DataFile;
+
+pub(crate) struct Pass {
+    /// The files of this pass.
+    pub dataset: Dataset,
+    pub options: ConvertOptions,
+    pub claim: Arc<dyn Claim>,
+    pub work: Work,
+}
+
+pub(crate) enum Work {
+    /// Converts each file into another place.
+    Mirror(Arc<Mirror>),
+    /// Finds out whether each file has to be rewritten in place.
+    Survey,
+    /// Rewrites each file in place.
+    Repair(Replacement),
+}
+
+impl From<Mirroring> for Pass {
+    fn from(mirroring: Mirroring) -> Self {
+        Self {
+            dataset: mirroring.dataset,
+            options: mirroring.options,
+            claim: mirroring.claim,
+            work: Work::Mirror(mirroring.mirror),
+        }
+    }
+}
+
+impl Pass {
+    fn work_on(&self, file: &DataFile, progress: &mut FileProgress) -> Result<FileResult> {
+        let under_new_name = UnderNewName::of(file);
+        let mut publisher: &dyn Publisher = match (&self.work, &under_new_name) {
+            (Work::Survey, _) => return survey::judge(&self.dataset, file, &self.options),
+            (Work::Mirror(mirror), _) => mirror.as_ref(),
+            (Work::Repair(_), Some(under_new_name)) => under_new_name,
+            (Work::Repair(replacement), None) => replacement,
+        };
+        let dry_run = DryRun(publisher);
+        if self.options.dry_run {
+            publisher = &dry_run;
+        }
+        convert_file(
+            publisher,
+            &self.dataset,
+            file,
+            &self.options,
+            self.claim.as_ref(),
+            progress,
+        )
+    }
+
+    /// Where the work writes.
+    fn output(&self) -> Result<&Place> {
+        match &self.work {
+            Work::Mirror(mirror) => Ok(&mirror.route.output),
+            _ => Ok(&self.dataset.root()?.place),
+        }
+    }
+
+    fn writes(&self) -> bool {
+        !self.options.dry_run
+            && !self.dataset.files.is_empty()
+            && !matches!(self.work, Work::Survey)
+    }
+
+    fn is_of_a_folder(&self) -> Result<bool> {
+        Ok(self.dataset.root()?.kind() == Kind::Folder)
+    }
+
+    /// Fails if the conversion is cancelled, or has lost its claim. Every other file would fail too.
+    pub fn check_goes_on(&self) -> Result<()> {
+        self.options.check_not_cancelled()?;
+        let output = self.output()?;
+        self.claim
+            .check()
+            .map_err(|error| error.in_file(output.path()))
+    }
+
+    /// Works on the files on all cores, and gives `take` each one's position and result on this thread.
+    ///
+    /// It stops early if the conversion cannot go on, or `take` fails.
+    pub fn work_through(
+        &self,
+        mut take: impl FnMut(usize, FileResult) -> Result<()>,
+    ) -> Result<()> {
+        let dataset = &self.dataset;
+        let progress = Progress::new(self.options.on_progress.clone(), &dataset.files);
+        let requests = dataset
+            .concurrent_requests()
+            .max(self.output()?.concurrent_requests());
+        let mut outcome = Ok(());
+        let take_or_stop = |position: usize, result: Result<FileResult>| {
+            let taken = match result {
+                Err(error) if error.kind() == ErrorKind::Cancelled => Err(error),
+                Err(error) => take(position, FileResult::Done(Outcome::Failed(error))),
+                Ok(result) => take(position, result),
+            };
+            if outcome.is_ok() {
+                outcome = taken.and_then(|()| self.check_goes_on());
+            }
+            match outcome {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(_) => ControlFlow::Break(()),
+            }
+        };
+        let work = |file: &DataFile| self.work_on(file, &mut progress.of_file(file));
+        dataset.work_on_files(dataset.workers(requests), work, take_or_stop)?;
+        self.options.check_not_cancelled()?;
+        outcome
+    }
+
+    /// For workers that are to write. `None` if this pass writes nothing.
+    pub fn issue_permit(&self) -> Result<Option<Permit>> {
+        if !self.writes() {
+            return Ok(None);
+        }
+        let mut folder = self.output()?.clone();
+        if !self.is_of_a_folder()? {
+            folder = folder.folder()?;
+        }
+        Permit::issue(&folder).map(Some)
+    }
+
+    /// Clears away the temporary files of workers that were killed.
+    pub fn remove_temporary_files(&self) -> Result<()> {
+        if !self.writes() || !self.is_of_a_folder()? {
+            return Ok(());
+        }
+        if let Work::Repair(Replacement {
+            backup: Some(backup),
+            ..
+        }) = &self.work
+        {
+            backup.route.output.remove_temporary_files()?;
+        }
+        self.output()?.remove_temporary_files()
+    }
+}

@@ -1,0 +1,97 @@
+//! The part of a conversion that sees all files: it hears their results, and decides what comes next.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::pass::{Pass, Work};
+use crate::convert::outcome::Outcome;
+use crate::convert::publish::mirror::Tables;
+use crate::convert::publish::{Backup, Commits, Replacement};
+use crate::convert::reporter::Reporter;
+use crate::convert::result::FileResult;
+use crate::convert::survey::Survey;
+use crate::error::Result;
+use crate::source::envelope;
+use crate::store::Claim;
+use crate::table::DataFile;
+
+/// There is one for each kind of [`Work`].
+pub(crate) enum Tracker {
+    /// `None` for a single file, and in a dry run.
+    Mirror(Option<Box<Tables>>),
+    Survey(Survey, Option<Backup>),
+    Repair {
+        commits: Commits,
+        _claim_on_backup: Option<Arc<dyn Claim>>,
+    },
+}
+
+impl Tracker {
+    pub fn file_is_done(
+        &mut self,
+        pass: &Pass,
+        file: &DataFile,
+        result: FileResult,
+        reporter: &mut Reporter,
+    ) -> Result<()> {
+        let goes_on = || pass.check_goes_on();
+        match (self, result) {
+            (Self::Mirror(Some(tables)), FileResult::Done(outcome)) => {
+                let has_failed = matches!(outcome, Outcome::Failed(_));
+                reporter.tell(file.path(), outcome);
+                tables.file_is_done(file, has_failed, reporter)?;
+            }
+            (Self::Survey(survey, _), FileResult::Affected(finding)) => survey.add(file, finding),
+            (Self::Repair { commits, .. }, FileResult::Done(outcome)) => {
+                commits.file_is_done(file, outcome, None, goes_on, reporter)?;
+            }
+            (Self::Repair { commits, .. }, FileResult::Uncommitted(outcome, new_file)) => {
+                commits.file_is_done(file, outcome, Some(new_file), goes_on, reporter)?;
+            }
+            (_, FileResult::Done(outcome)) => reporter.tell(file.path(), outcome),
+            _ => {
+                return Err(envelope::malformed(
+                    "it has a result of another kind of work",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Is called once all files of `pass` are done. `None` ends the conversion.
+    pub fn next_pass(&mut self, pass: &Pass, reporter: &mut Reporter) -> Result<Option<Pass>> {
+        let Self::Survey(survey, backup) = self else {
+            return Ok(None);
+        };
+        let mut affected = pass.dataset.with_files(survey.conclude(reporter));
+        let commits = Commits::plan(
+            &mut affected,
+            &survey.changing_tables,
+            &pass.options,
+            reporter,
+        );
+
+        // A table with a log keeps its originals itself.
+        let mut backed_up = affected.files.clone();
+        backed_up.retain(|file| file.logged.is_none());
+        let backup = backup.take().filter(|_| !backed_up.is_empty());
+        let mut claim = None;
+        if let Some(backup) = &backup {
+            backup.refuse_links_to(&backed_up)?;
+            if backup.route.is_folder && !pass.options.dry_run {
+                backup.route.create_folders(Path::new(""))?;
+                claim = Some(reporter.claim(&backup.route.output, true, &pass.options)?);
+            }
+        }
+        *self = Self::Repair {
+            commits,
+            _claim_on_backup: claim,
+        };
+        Ok(Some(Pass {
+            dataset: affected,
+            options: pass.options.clone(),
+            claim: pass.claim.clone(),
+            work: Work::Repair(Replacement::new(backup)),
+        }))
+    }
+}

@@ -1,0 +1,20 @@
+//! One Parquet or Avro file, opened. Nothing here knows of tables.
+
+pub(crate) mod avro_parts;
+mod hint;
+mod input_file;
+mod parquet_file;
+mod parts;
+mod reading;
+mod wall_clock;
+mod zone_watch;
+
+pub use hint::Hint;
+pub(crate) use hint::{BUCKET_REMEDY, is_named_as_bucket};
+pub use input_file::Format;
+pub(crate) use input_file::{InputFile, about_file, format_of};
+pub(crate) use parquet_file::ParquetFile;
+pub(crate) use parts::{BATCH_ROWS, Batches, Part, boxed, failed};
+pub(crate) use reading::Reading;
+pub(crate) use wall_clock::has_instants;
+pub(crate) use zone_watch::ZoneWatch;

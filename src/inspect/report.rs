@@ -1,0 +1,93 @@
+//! What an inspection finds in a file.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::calendar::Label;
+use crate::file::{Format, Hint};
+use crate::footer::stored::Stored;
+use crate::policy::{Decision, RebaseMode};
+
+/// What [`Dataset::inspect`](crate::dataset::Dataset::inspect) finds in one file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FileReport {
+    /// Parquet or Avro.
+    pub format: Format,
+    /// The program that wrote the file, as far as the file tells.
+    pub writer: Option<String>,
+    /// The modes and the zone that the file is read in, and why.
+    pub decision: Decision,
+    /// The date and timestamp columns that a calendar applies to.
+    pub columns: Vec<ColumnReport>,
+    /// Guesses, from its sentinels and its name.
+    pub hints: Vec<Hint>,
+    /// As [`DataFile::table`](crate::dataset::DataFile::table) gives it.
+    pub table: PathBuf,
+    /// The length of the file.
+    pub bytes: u64,
+    /// Whether an instant lies outside the years 1 to 9999 in UTC, where Python's `datetime` cannot hold it.
+    pub needs_wall_clock: bool,
+    pub(crate) has_spark_version: bool,
+}
+
+/// The ancient values of one date or timestamp column.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ColumnReport {
+    /// The dotted path of the column.
+    pub path: String,
+    /// How the file stores it.
+    pub storage: Storage,
+    /// The mode that the column is read in.
+    pub mode: RebaseMode,
+    /// How many values are ancient.
+    pub ancient: u64,
+    /// How many values a reader that does not rebase gets wrong, or may get wrong if calendar or zone is unknown.
+    pub misread: u64,
+    /// The earliest and the latest ancient value: as read, or as stored if calendar or zone is unknown.
+    pub range: Option<(Label, Label)>,
+}
+
+/// How a file stores a date or timestamp. It displays as its name in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Storage {
+    /// Days.
+    Date,
+    /// Milliseconds.
+    Millis,
+    /// Microseconds.
+    Micros,
+    /// Parquet's INT96.
+    Int96,
+}
+
+impl Storage {
+    pub(crate) fn of(stored: Stored) -> Self {
+        match stored {
+            Stored::Date => Self::Date,
+            Stored::Millis => Self::Millis,
+            Stored::Micros => Self::Micros,
+            Stored::Int96 => Self::Int96,
+        }
+    }
+}
+
+impl fmt::Display for Storage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Date => "date",
+            Self::Millis => "millis",
+            Self::Micros => "micros",
+            Self::Int96 => "int96",
+        })
+    }
+}
+
+impl FileReport {
+    /// Whether a reader that does not rebase gets a value wrong, or may.
+    pub fn is_affected(&self) -> bool {
+        self.columns.iter().any(|column| column.misread > 0)
+    }
+}

@@ -1,0 +1,84 @@
+//! A file's report as JSON. Programs read it, so its fields and values are a promise.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::report::{ColumnReport, FileReport};
+use crate::file::{Format, Hint};
+use crate::policy::{Reason, TimeZoneSource};
+
+impl FileReport {
+    /// The report on the file at `path` as one line of JSON, as `inspect --json` prints it.
+    pub fn to_json(&self, path: &Path) -> String {
+        let decision = &self.decision;
+        let format = match self.format {
+            Format::Parquet => "parquet",
+            Format::Avro => "avro",
+        };
+        let report = json!({
+            "path": path.to_string_lossy(),
+            "format": format,
+            "writer": self.writer,
+            "datetime_rebase_mode": decision.datetime_rebase_mode().to_string(),
+            "datetime_reason": reason_name(decision.datetime_reason()),
+            "int96_rebase_mode": decision.int96_rebase_mode().to_string(),
+            "int96_reason": reason_name(decision.int96_reason()),
+            "time_zone": decision.time_zone().map(ToString::to_string),
+            "time_zone_source": decision.time_zone_source().map(source_name),
+            "affected": self.is_affected(),
+            "table": self.table.to_string_lossy(),
+            "bytes": self.bytes,
+            "needs_wall_clock": self.needs_wall_clock,
+            "columns": self.columns.iter().map(column_as_json).collect::<Value>(),
+            "hints": self.hints.iter().map(hint_as_json).collect::<Value>(),
+        });
+        report.to_string()
+    }
+}
+
+fn source_name(source: TimeZoneSource) -> &'static str {
+    match source {
+        TimeZoneSource::Footer => "footer",
+        TimeZoneSource::Options | TimeZoneSource::Fallback => "options",
+    }
+}
+
+fn column_as_json(column: &ColumnReport) -> Value {
+    json!({
+        "path": column.path,
+        "storage": column.storage.to_string(),
+        "mode": column.mode.to_string(),
+        "ancient": column.ancient,
+        "misread": column.misread,
+        "earliest": column.range.map(|(earliest, _)| format!("{earliest:#}")),
+        "latest": column.range.map(|(_, latest)| format!("{latest:#}")),
+    })
+}
+
+fn hint_as_json(hint: &Hint) -> Value {
+    match hint {
+        Hint::HybridCalendar => json!({"kind": "hybrid_calendar"}),
+        Hint::ProlepticCalendar => json!({"kind": "proleptic_calendar"}),
+        Hint::WriterOffset { minutes } => json!({"kind": "writer_offset", "minutes": minutes}),
+        Hint::OtherZone => json!({"kind": "other_zone"}),
+        Hint::OffsetAsZone => json!({"kind": "offset_as_zone"}),
+        Hint::Bucket => json!({"kind": "bucket"}),
+        Hint::ZonelessCopy => json!({"kind": "zoneless_copy"}),
+    }
+}
+
+/// Spelled out, so that renaming a variant cannot change the JSON.
+fn reason_name(reason: Reason) -> &'static str {
+    match reason {
+        Reason::FooterIgnored => "footer_ignored",
+        Reason::SparkVersion => "spark_version",
+        Reason::Options => "options",
+        Reason::LegacyKey => "legacy_key",
+        Reason::OldSpark => "old_spark",
+        Reason::OldHive => "old_hive",
+        Reason::HiveKeys => "hive_keys",
+        Reason::ProlepticWriter => "proleptic_writer",
+        Reason::Unmarked => "unmarked",
+    }
+}

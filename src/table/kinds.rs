@@ -1,0 +1,276 @@
+//! Lists a path, and asks each table under it for its live files. This is the one place that knows every kind of table.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::data_file::{DataFile, Table};
+use super::folder::live_files;
+use super::listing::{Listing, Refusal, is_wanted};
+use super::logs::LogKind;
+use super::names::{below, is_data};
+use super::owner::{owner_of, refuse_logged};
+use super::selection::Selection;
+use super::stream;
+use super::walk::Contents;
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::{Entry, Kind, Place, StorageOptions};
+use crate::warning::{Warning, WarningKind};
+
+/// What a caller wants of a listing.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Request {
+    /// A log may name files in other stores.
+    pub storage: StorageOptions,
+    pub selection: Selection,
+    /// Of the table that the path itself is.
+    pub table_version: Option<u64>,
+}
+
+/// A `root` that is a file is taken whatever its name, and wherever it lies.
+pub(crate) fn list(root: &Entry, request: &Request) -> Result<Listing> {
+    let mut contents = Contents::default();
+    if root.kind() == Kind::Folder {
+        contents = Contents::under(root.path(), &root.place, &request.selection)?;
+    }
+    if request.table_version.is_some() && contents.logs.get(root.path()) != Some(&LogKind::Delta) {
+        let error = Error::new(
+            ErrorKind::InvalidOption,
+            "this is not a Delta table, so it has no versions",
+        );
+        return Err(error
+            .with_advice("leave `table_version` out")
+            .in_file(root.path()));
+    }
+    if root.kind() != Kind::Folder {
+        let table = Arc::new(Table::plain(&root.place, Path::new("")));
+        return Ok(Listing {
+            files: vec![DataFile::new(root.clone(), PathBuf::new(), &table)],
+            ..Listing::default()
+        });
+    }
+    if !contents.logs.contains_key(root.path()) {
+        refuse_part_of_a_table(&root.place)?;
+    }
+    list_tables(&root.place, contents, request)
+}
+
+fn list_tables(root: &Place, mut contents: Contents, request: &Request) -> Result<Listing> {
+    let selection = &request.selection;
+    let unused_patterns = warn_of_unused_patterns(root.path(), &contents, selection);
+    let logged = take_logged_tables(&mut contents);
+    let behind_links = take_links_into_tables(root, &mut contents)?;
+
+    let mut listing = live_files::list(root, contents, selection)?;
+    for (refusal, files) in behind_links {
+        listing.refuse_if_wanted(refusal, root.path(), &files, selection);
+    }
+    for (folder, kind, found) in logged {
+        if is_wanted(&folder, root.path(), &found, selection)
+            && let Err(error) = add_logged_table(
+                root,
+                below(root.path(), &folder),
+                kind,
+                found,
+                request,
+                &mut listing,
+            )
+        {
+            listing
+                .refusals
+                .push(Refusal::new(&folder, error.in_file(&folder)));
+        }
+    }
+    if !listing.logged_tables.is_empty() {
+        listing
+            .files
+            .sort_by(|left, right| left.relative.cmp(&right.relative));
+    }
+    listing
+        .refusals
+        .sort_by(|left, right| left.table.cmp(&right.table));
+
+    let skipped = [
+        (
+            WarningKind::EmptyFiles,
+            &listing.empty_files,
+            "this file is empty, and is skipped",
+        ),
+        (
+            WarningKind::DeadFiles,
+            &listing.dead_files,
+            "this file was superseded or never committed, and is skipped",
+        ),
+    ];
+    let of_skipped = skipped.map(|(kind, files, message)| Warning::for_files(kind, files, message));
+    listing
+        .warnings
+        .splice(..0, of_skipped.into_iter().flatten());
+    listing.warnings.extend(unused_patterns);
+    Ok(listing)
+}
+
+/// `found` are the files that lie in the table's folder. If this fails, it has added nothing.
+fn add_logged_table(
+    root: &Place,
+    relative: &Path,
+    kind: LogKind,
+    found: Vec<Entry>,
+    request: &Request,
+    listing: &mut Listing,
+) -> Result<()> {
+    let (table, files) = match kind {
+        LogKind::Delta => {
+            let version = request
+                .table_version
+                .filter(|_| relative.as_os_str().is_empty());
+            let table = open_at_version(root, relative, version, &request.storage)?;
+            let files = table.files_of_log(found)?;
+            (table, files)
+        }
+        LogKind::Stream => {
+            let (table, files, dead_files) = stream::open(root, relative, found)?;
+            listing.dead_files.extend(dead_files);
+            (table, files)
+        }
+        LogKind::Hudi | LogKind::Iceberg => {
+            let advice = "use an engine that reads the log, name single files, or leave the table out with `exclude`";
+            return Err(kind.refusal(root.join(relative).path(), advice));
+        }
+    };
+    for file in files {
+        listing.add(file, &request.selection);
+    }
+    listing.logged_tables.push(table);
+    Ok(())
+}
+
+/// The table at `relative` below `root`, as it was at `version` or else as it is. Only Delta tables have versions.
+#[cfg(feature = "delta")]
+pub(crate) fn open_at_version(
+    root: &Place,
+    relative: &Path,
+    version: Option<u64>,
+    storage: &StorageOptions,
+) -> Result<Arc<Table>> {
+    super::delta::open(root, relative, version, storage).map(Arc::new)
+}
+
+#[cfg(not(feature = "delta"))]
+pub(crate) fn open_at_version(
+    root: &Place,
+    relative: &Path,
+    _: Option<u64>,
+    _: &StorageOptions,
+) -> Result<Arc<Table>> {
+    let advice = "build with the feature \"delta\", or leave the table out with `exclude`";
+    Err(LogKind::Delta.refusal(root.join(relative).path(), advice))
+}
+
+/// The selected live files in `start` that no log owns. `start` is `root` or a folder below it.
+pub(crate) fn list_plain_files(
+    root: &Place,
+    start: &Place,
+    selection: &Selection,
+) -> Result<Vec<DataFile>> {
+    let mut contents = Contents::under(root.path(), start, selection)?;
+    take_logged_tables(&mut contents);
+    take_links_into_tables(root, &mut contents)?;
+    Ok(live_files::list(root, contents, selection)?.files)
+}
+
+/// What lies in a folder that is to be written to. It fails if a log owns any of that.
+pub(crate) fn list_output(output: &Place, selection: &Selection) -> Result<Contents> {
+    if !output.is_folder()? {
+        return Ok(Contents::default());
+    }
+    let contents = Contents::under(output.path(), output, selection)?;
+    for folder in contents.logs.keys().chain(&contents.folders) {
+        let folder = output.with_path(folder);
+        if contents.logs.contains_key(folder.path()) || folder.is_link()? {
+            refuse_logged(&folder)?;
+        }
+    }
+    Ok(contents)
+}
+
+/// A table within another keeps its own files.
+fn take_logged_tables(contents: &mut Contents) -> Vec<(PathBuf, LogKind, Vec<Entry>)> {
+    let mut tables = Vec::new();
+    while let Some((folder, kind)) = contents.logs.pop_last() {
+        let files = contents.take_table(&folder);
+        tables.push((folder, kind, files));
+    }
+    tables.reverse();
+    tables
+}
+
+fn take_links_into_tables(
+    root: &Place,
+    contents: &mut Contents,
+) -> Result<Vec<(Refusal, Vec<Entry>)>> {
+    let mut refused = Vec::new();
+    for folder in contents.folders.clone() {
+        let place = root.with_path(&folder);
+        if place.is_link()?
+            && let Err(error) = refuse_part_of_a_table(&place)
+        {
+            refused.push((Refusal::new(&folder, error), contents.take_table(&folder)));
+        }
+    }
+    Ok(refused)
+}
+
+/// A part of a table with a log has dead files too. What the table hides, such as its log, may be read as any folder.
+fn refuse_part_of_a_table(folder: &Place) -> Result<()> {
+    let owner = owner_of(folder)?;
+    let Some(kind) = owner.log else {
+        return Ok(());
+    };
+    let real = folder.real_path()?;
+    let is_hidden = real.strip_prefix(owner.folder.path()).is_ok_and(|within| {
+        within
+            .iter()
+            .any(|name| !is_data(&name.to_string_lossy(), true))
+    });
+    if is_hidden {
+        return Ok(());
+    }
+    Err(kind.refusal(
+        owner.folder.path(),
+        "name the table's own folder as the input, or single files",
+    ))
+}
+
+/// A pattern with a slip in it would let a run take files that it was to leave alone.
+fn warn_of_unused_patterns(
+    root: &Path,
+    contents: &Contents,
+    selection: &Selection,
+) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for pattern in selection.included.iter().chain(&selection.excluded) {
+        let files = contents
+            .files
+            .iter()
+            .chain(&contents.hidden_files)
+            .map(Entry::path);
+        let others = [
+            &contents.folders,
+            &contents.hidden_folders,
+            &contents.empty_files,
+        ];
+        let mut paths = others
+            .into_iter()
+            .flatten()
+            .map(PathBuf::as_path)
+            .chain(files);
+        if !paths.any(|path| pattern.covers(below(root, path))) {
+            let message = format!(
+                "nothing below it matches the pattern {:?}",
+                pattern.text.replace('`', "'")
+            );
+            warnings.push(Warning::new(WarningKind::UnusedPattern, root, message));
+        }
+    }
+    warnings
+}

@@ -1,0 +1,35 @@
+//! Which table a path belongs to, and which files of a table are live.
+//!
+//! [`owner_of`] answers the first question, and [`list`] the second. A kind of table, such as `delta` or `stream`, is one
+//! function that gives [`DataFile`]s. No code above this module asks which kind that was.
+
+mod bounds;
+mod columns;
+mod data_file;
+#[cfg(feature = "delta")]
+mod delta;
+mod folder;
+mod kinds;
+mod listing;
+#[cfg_attr(
+    not(feature = "delta"),
+    allow(dead_code, reason = "no kind of table has such a log")
+)]
+mod log;
+mod logs;
+pub(crate) mod names;
+mod output_file;
+mod owner;
+mod selection;
+mod stream;
+mod walk;
+
+pub(crate) use columns::{Columns, FixedSchema};
+pub use data_file::DataFile;
+pub(crate) use data_file::{Table, Upkeep};
+pub(crate) use kinds::{Request, list, list_output, list_plain_files, open_at_version};
+pub(crate) use listing::{Listing, Refusal};
+pub(crate) use log::{Commit, Log, LogEntry, NewFile};
+pub use output_file::OutputFile;
+pub(crate) use owner::{owner_of, refuse_logged};
+pub(crate) use selection::Pattern;

@@ -1,0 +1,107 @@
+//! What the name of a file or a folder says about its part in a table.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use percent_encoding::percent_decode_str;
+
+use super::folder::writes::Writes;
+
+pub(crate) const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+
+/// parquet-mr can sum up the footers of a folder in these.
+pub(crate) const SUMMARY_FILES: [&str; 2] = ["_metadata", "_common_metadata"];
+
+pub(crate) fn name_of(path: &Path) -> Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
+}
+
+pub(crate) fn below<'a>(root: &Path, path: &'a Path) -> &'a Path {
+    path.strip_prefix(root).unwrap_or(path)
+}
+
+/// Whether Spark would look at a file or a folder of this name.
+pub(crate) fn is_data(name: &str, is_folder: bool) -> bool {
+    let is_partition = is_folder && name.contains('=');
+    let is_hidden = name.starts_with('.') || (name.starts_with('_') && !is_partition);
+    // Hadoop names a file so while it copies it, and marks a folder so on an object store.
+    let is_hadoops = name.ends_with("._COPYING_") || name.ends_with("_$folder$");
+    !is_hidden && !is_hadoops
+}
+
+/// Whether a folder of this name belongs to the table in the folder above it.
+pub(crate) fn is_part_of_table(name: &str) -> bool {
+    is_partition(name)
+        || Writes::of_folder(name.strip_prefix("delete_").unwrap_or(name)).is_some()
+        || name.starts_with("HIVE_UNION_SUBDIR_")
+}
+
+/// The table without a log that `folder` belongs to, without leaving `root`.
+pub(crate) fn table_of<'a>(root: &Path, mut folder: &'a Path) -> &'a Path {
+    while folder != root
+        && is_part_of_table(&name_of(folder))
+        && let Some(parent) = folder.parent()
+    {
+        folder = parent;
+    }
+    folder
+}
+
+pub(crate) fn is_partition(folder: &str) -> bool {
+    folder
+        .split_once('=')
+        .is_some_and(|(name, _)| !name.is_empty())
+}
+
+/// The name and the value of each partition folder on the way to a file.
+pub(crate) fn partitions_of(relative: &Path) -> Vec<(String, Option<String>)> {
+    let mut partitions = Vec::new();
+    for folder in relative.parent().into_iter().flatten() {
+        let folder = folder.to_string_lossy();
+        if let Some((name, value)) = folder.split_once('=')
+            && is_partition(&folder)
+        {
+            let value = if value == NULL_PARTITION {
+                None
+            } else {
+                Some(unescape(value))
+            };
+            partitions.push((unescape(name), value));
+        }
+    }
+    partitions
+}
+
+/// The folder for a partition value, as Spark would name it. [`partitions_of`] gives the value back.
+#[cfg(feature = "delta")]
+pub(crate) fn partition_folder(name: &str, value: Option<&str>) -> String {
+    let value = match value {
+        None => NULL_PARTITION.to_owned(),
+        Some(NULL_PARTITION) => NULL_PARTITION.replacen('_', "%5F", 1),
+        Some(text) => escape(text),
+    };
+    // A folder whose name starts with a dot is hidden.
+    match escape(name).strip_prefix('.') {
+        Some(rest) => format!("%2E{rest}={value}"),
+        None => format!("{}={value}", escape(name)),
+    }
+}
+
+#[cfg(feature = "delta")]
+fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for symbol in text.chars() {
+        if symbol.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(symbol) {
+            escaped += &format!("%{:02X}", u32::from(symbol));
+        } else {
+            escaped.push(symbol);
+        }
+    }
+    escaped
+}
+
+fn unescape(text: &str) -> String {
+    percent_decode_str(text)
+        .decode_utf8()
+        .map_or_else(|_| text.to_owned(), String::from)
+}

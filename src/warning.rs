@@ -1,0 +1,95 @@
+//! What a user should know about a table, though the work goes on.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::error::spell_options;
+
+/// What a [`Warning`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WarningKind {
+    /// Files without a single byte are skipped, as Spark skips them.
+    EmptyFiles,
+    /// Files that a table's commit markers or folder names mark as dead are skipped.
+    DeadFiles,
+    /// A subfolder that is no partition is read with the files beside it. Spark ignores such a subfolder.
+    PlainSubfolder,
+    /// A stored 0001-01-01 suggests that the writer ran in another zone than the one given.
+    ContradictedZone,
+    /// Values changed in a file that is named as a bucket.
+    ChangedBuckets,
+    /// INT96 became a type that Hive 2 cannot read.
+    Int96Dropped,
+    /// A file for Spark 2.4 got a codec that only some of its clusters read.
+    RareCodec,
+    /// A pattern to include or exclude matches nothing.
+    UnusedPattern,
+    /// A table's mirror gets no `_SUCCESS`, since it lacks some of the table's files.
+    IncompleteTable,
+    /// A hidden file beside a table's data was not copied into the mirror.
+    SideFileNotCopied,
+    /// Ancient timestamps were rebased at a fixed offset, where the writer most likely ran in a zone with a name.
+    OffsetAsZone,
+    /// The file system has no locks, so a second conversion into the same place would not be kept out.
+    NoLock,
+    /// A repaired file or its backup lacks something that was attached to the original, such as its owner or its tags.
+    AttachmentsLeftBehind,
+    /// A folder among tables is skipped because its name starts with `_`, though it may be a table too.
+    HiddenFolder,
+}
+
+/// Something that only the user can judge. It displays as a sentence that starts with a path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    pub(crate) kind: WarningKind,
+    pub(crate) path: PathBuf,
+    /// Our own text alone, with the names of options between backticks.
+    pub(crate) message: String,
+}
+
+impl Warning {
+    pub(crate) fn new(kind: WarningKind, path: &Path, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            path: path.to_owned(),
+            message: message.into(),
+        }
+    }
+
+    /// One warning for all of `files`, which names the first. `None` if there is none.
+    pub(crate) fn for_files(kind: WarningKind, files: &[PathBuf], message: &str) -> Option<Self> {
+        let message = match files.len().checked_sub(1)? {
+            0 => message.to_owned(),
+            others => format!("{message} (and {others} more like it)"),
+        };
+        Some(Self::new(kind, &files[0], message))
+    }
+
+    /// What it is about.
+    pub fn kind(&self) -> WarningKind {
+        self.kind
+    }
+
+    /// The first file or folder that it applies to.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The sentence, with each option that it names written as `spell` writes it. See [`Error::to_string_with`].
+    ///
+    /// [`Error::to_string_with`]: crate::Error::to_string_with
+    pub fn to_string_with(&self, spell: impl Fn(&str) -> String) -> String {
+        format!(
+            "{}: {}",
+            self.path.display(),
+            spell_options(&self.message, spell)
+        )
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.to_string_with(|option| format!("`{option}`")))
+    }
+}
