@@ -22,7 +22,6 @@ use crate::table::logs::LogKind;
 /// Each attempt that fails means a commit of another writer.
 const MOST_ATTEMPTS: u64 = 1000;
 const ENGINE_INFO: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
-const CHANGED_TABLE: &str = "another writer has changed the table's schema, properties or protocol";
 const CHANGED_FILE: &str = "another writer has removed one of the affected files, or rows of it";
 
 /// The commit that is to be made.
@@ -83,7 +82,9 @@ impl Swap<'_> {
         let before = self.read.table_configuration();
         let now = latest.table_configuration();
         if before.metadata() != now.metadata() || before.protocol() != now.protocol() {
-            return Err(conflict(CHANGED_TABLE));
+            return Err(conflict(
+                "another writer has changed the table's schema, properties or protocol",
+            ));
         }
 
         let mut vectors = HashMap::new();
@@ -123,12 +124,22 @@ impl Swap<'_> {
     /// Moves `tip` past the commits of others. Replaying the whole log would take so long that the next were there already.
     fn catch_up(&self, tip: &mut Tip, old_files: &HashSet<PathBuf>) -> Result<()> {
         while let Some(commit) = self.file_after(tip).occupant()? {
-            for action in
-                serde_json::Deserializer::from_slice(&commit.read_whole()?).into_iter::<Value>()
+            let text = commit.read_whole()?;
+            let actions: Result<Vec<Value>, _> = serde_json::Deserializer::from_slice(&text)
+                .into_iter()
+                .collect();
+            let actions =
+                actions.map_err(|_| conflict("the commit of another writer cannot be read"))?;
+            if actions
+                .iter()
+                .any(|action| !action["metaData"].is_null() || !action["protocol"].is_null())
             {
-                let action =
-                    action.map_err(|_| conflict("the commit of another writer cannot be read"))?;
-                self.check_action(&action, old_files)?;
+                // These may merely repeat what held before.
+                (*tip, _) = self.check_latest_version()?;
+                continue;
+            }
+            for action in &actions {
+                self.check_action(action, old_files)?;
                 tip.time = action["commitInfo"]["inCommitTimestamp"]
                     .as_i64()
                     .or(tip.time);
@@ -139,9 +150,6 @@ impl Swap<'_> {
     }
 
     fn check_action(&self, action: &Value, old_files: &HashSet<PathBuf>) -> Result<()> {
-        if !action["metaData"].is_null() || !action["protocol"].is_null() {
-            return Err(conflict(CHANGED_TABLE));
-        }
         if let Some(path) = action["remove"]["path"]
             .as_str()
             .or(action["add"]["path"].as_str())
