@@ -11,7 +11,8 @@ pub(crate) mod wall_clock;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Field, Schema};
 
-pub(crate) use plan::{BatchPlan, LeafOp};
+pub(crate) use plan::BatchPlan;
+pub(crate) use walk::LeafOp;
 
 use crate::calendar::shift::{Direction, Scale};
 use crate::calendar::zone::TimeZone;

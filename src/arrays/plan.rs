@@ -3,27 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{DataType, Schema, SchemaRef};
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow::datatypes::{Schema, SchemaRef};
 
 use super::leaves;
-use super::walk::{self, Visibility};
+use super::walk::{self, LeafOp, Visibility};
 use crate::error::Result;
-
-/// A rewrite of one leaf's values.
-pub(crate) trait LeafOp {
-    /// The type of the result, if it differs from the input's.
-    fn output_type(&self) -> Option<&DataType> {
-        None
-    }
-
-    /// A cheap test that `apply` would change nothing, so that the batch need not be taken apart.
-    fn leaves_alone(&self, _array: &dyn Array) -> bool {
-        false
-    }
-
-    fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef>;
-}
 
 #[derive(Debug)]
 pub(crate) struct BatchPlan<Op> {

@@ -7,8 +7,23 @@ use arrow::array::{Array, ArrayData, ArrayRef, AsArray, make_array};
 use arrow::buffer::{Buffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType, UnionMode};
 
-use super::{LeafOp, leaves};
+use super::leaves;
 use crate::error::Result;
+
+/// A rewrite of one leaf's values.
+pub(crate) trait LeafOp {
+    /// The type of the result, if it differs from the input's.
+    fn output_type(&self) -> Option<&DataType> {
+        None
+    }
+
+    /// A cheap test that `apply` would change nothing, so that the batch need not be taken apart.
+    fn leaves_alone(&self, _array: &dyn Array) -> bool {
+        false
+    }
+
+    fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef>;
+}
 
 /// How many times the rows show each slot of an array: never, for one under a null or outside a slice.
 ///

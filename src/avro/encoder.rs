@@ -4,14 +4,15 @@ use std::io::Write;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Metadata, Schema};
+use arrow_avro::compression::CompressionCodec;
 use arrow_avro::errors::AvroError;
 use arrow_avro::schema::SCHEMA_METADATA_KEY;
 use arrow_avro::writer::format::AvroFormat;
 use arrow_avro::writer::{Writer, WriterBuilder};
 
+use super::AvroSchema;
 use super::container::Header;
 use super::decoder::for_arrow_avro;
-use super::{AvroSchema, CompressionCodec};
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::catch_decoder_panic;
 

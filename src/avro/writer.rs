@@ -7,12 +7,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use arrow::array::{RecordBatch, RecordBatchWriter};
 use arrow::datatypes::{DataType, Metadata, Schema, SchemaRef, TimeUnit};
 use arrow::error::ArrowError;
+use arrow_avro::compression::CompressionCodec;
 use arrow_avro::schema::{AVRO_NAME_METADATA_KEY, AVRO_NAMESPACE_METADATA_KEY};
 
+use super::AvroSchema;
 use super::container::Header;
 use super::derive::derive;
 use super::encoder::BlockEncoder;
-use super::{AvroSchema, CompressionCodec};
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::stored::Stored;

@@ -67,3 +67,8 @@ pub fn shell_word(text: &str) -> String {
 pub fn size(bytes: u64) -> String {
     indicatif::BinaryBytes(bytes).to_string()
 }
+
+/// Each of `lines`, escaped and ended.
+pub fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| escaped(line) + "\n").collect()
+}

@@ -13,26 +13,29 @@ use datafusion::object_store::{ObjectMeta, ObjectStore};
 use futures::{StreamExt, TryStreamExt};
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
 
-use super::RebaseFormat;
 use crate::error::Error;
 use crate::footer::view::{Audience, view};
 use crate::reader::ArrowReaderMetadata;
+use crate::reader::decoding::ReadRequest;
 use crate::reader::metadata::OpenedFile;
 
 pub(super) struct Footers<'a> {
-    format: &'a RebaseFormat,
+    read: &'a ReadRequest,
+    size_hint: Option<usize>,
     state: &'a dyn Session,
     store: &'a dyn ObjectStore,
 }
 
 impl<'a> Footers<'a> {
     pub fn new(
-        format: &'a RebaseFormat,
+        read: &'a ReadRequest,
+        size_hint: Option<usize>,
         state: &'a dyn Session,
         store: &'a Arc<dyn ObjectStore>,
     ) -> Self {
         Self {
-            format,
+            read,
+            size_hint,
             state,
             store: store.as_ref(),
         }
@@ -40,7 +43,7 @@ impl<'a> Footers<'a> {
 
     pub async fn load(&self, object: &ObjectMeta) -> Result<ArrowReaderMetadata> {
         let stored = DFParquetMetadata::new(self.store, object)
-            .with_metadata_size_hint(self.format.stock.metadata_size_hint())
+            .with_metadata_size_hint(self.size_hint)
             .with_file_metadata_cache(Some(
                 self.state
                     .runtime_env()
@@ -51,7 +54,7 @@ impl<'a> Footers<'a> {
             .await
             .map_err(|error| error.context(format!("cannot read {}", object.location)))?;
         let file = OpenedFile::new(stored, None, ArrowReaderOptions::new())
-            .and_then(|file| file.plan(&self.format.read));
+            .and_then(|file| file.plan(self.read));
         Ok(file.map_err(|error| Error::from(error).in_file(object.location.as_ref()))?)
     }
 

@@ -51,6 +51,14 @@ pub struct RebaseFormat {
 }
 
 impl RebaseFormat {
+    pub(super) fn footers<'a>(
+        &'a self,
+        state: &'a dyn Session,
+        store: &'a Arc<dyn ObjectStore>,
+    ) -> Footers<'a> {
+        Footers::new(&self.read, self.stock.metadata_size_hint(), state, store)
+    }
+
     /// A format that reads with `options`, and writes corrected files.
     pub fn new(options: ReadOptions) -> Self {
         Self {
@@ -102,7 +110,8 @@ impl FileFormat for RebaseFormat {
     ) -> Result<SchemaRef> {
         let mut objects = objects.to_vec();
         objects.sort_by(|left, right| left.location.cmp(&right.location));
-        let schemas = Footers::new(self, state, store)
+        let schemas = self
+            .footers(state, store)
             .each(&objects, |file| Ok(file.schema().clone()))
             .await?;
         let mut merger = SchemaMerger::new(LetterCase::Matters);
@@ -156,7 +165,7 @@ impl FileFormat for RebaseFormat {
         object: &ObjectMeta,
     ) -> Result<FileMeta> {
         super::footers::summarize(
-            &Footers::new(self, state, store).load(object).await?,
+            &self.footers(state, store).load(object).await?,
             &table_schema,
         )
     }

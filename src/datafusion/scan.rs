@@ -34,7 +34,7 @@ pub(super) async fn plan(
     config: FileScanConfig,
 ) -> Result<Arc<dyn ExecutionPlan>> {
     let store = state.runtime_env().object_store(&config.object_store_url)?;
-    let footers = Footers::new(format, state, &store);
+    let footers = format.footers(state, &store);
     let config = with_own_bounds(&footers, config).await?;
     let config = without_broken_orders(&footers, config).await?;
 

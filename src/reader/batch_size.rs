@@ -9,7 +9,6 @@ use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::ChunkReader;
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::parts::ChunkRanges;
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::is_absurd;
 use crate::footer::page_header::PageHeader;
@@ -22,6 +21,13 @@ pub(crate) const BATCH_BYTES: u64 = 32 << 20;
 pub(super) struct RowSizes<'a, R> {
     pub input: Arc<R>,
     pub footer: &'a ParquetMetaData,
+}
+
+/// The bytes that a read takes from one chunk. Each range starts at a page.
+pub(super) struct ChunkRanges {
+    pub group: usize,
+    pub leaf: usize,
+    pub ranges: Vec<Range<u64>>,
 }
 
 impl<R: ChunkReader> RowSizes<'_, R> {

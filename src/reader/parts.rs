@@ -7,24 +7,17 @@ use parquet::arrow::arrow_reader as upstream;
 use parquet::errors::Result;
 use parquet::file::reader::ChunkReader;
 
-use super::ParquetRecordBatchReader;
-use super::batch_size::RowSizes;
+use super::batch_size::{ChunkRanges, RowSizes};
 use super::checked::CheckedInput;
 use super::rows::ChosenRows;
 use super::settings::{Output, Prepared, ReadSettings};
+use super::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 use crate::footer::extents::bytes_of;
 use crate::prune::{GroupRows, PruneMetrics};
 
 /// Row groups are put together until a part has this many rows or bytes, so that tiny ones still give full batches.
 const PART_ROWS: u64 = 64 << 10;
 const PART_BYTES: u64 = 8 << 20;
-
-/// The bytes that a read takes from one chunk. Each range starts at a page.
-pub(super) struct ChunkRanges {
-    pub group: usize,
-    pub leaf: usize,
-    pub ranges: Vec<Range<u64>>,
-}
 
 /// One or more row groups of a read that has been pruned.
 pub(crate) struct ReadPart {
@@ -37,6 +30,13 @@ struct SharedRead {
     decoder: upstream::ArrowReaderMetadata,
     output: Output,
     leaves: Vec<usize>,
+}
+
+impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
+    /// The read in parts that can be read apart, and what its predicate has ruled out.
+    pub(crate) fn into_parts(self) -> Result<(Vec<ReadPart>, PruneMetrics)> {
+        ReadPart::all(self.settings)
+    }
 }
 
 impl ReadPart {

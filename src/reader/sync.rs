@@ -14,8 +14,6 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::ChunkReader;
 
 use super::checked::CheckedInput;
-#[cfg(feature = "dataset")]
-use super::parts::ReadPart;
 use super::settings::{Output, Prepared, ReadSettings};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata};
 use crate::error::Error;
@@ -111,12 +109,6 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
             let data = fetch(&self.input.0, &ranges)?;
             self.settings.push_ranges(ranges, data)?;
         }
-    }
-
-    /// The read in parts that can be read apart, and what its predicate has ruled out.
-    #[cfg(feature = "dataset")]
-    pub(crate) fn into_parts(self) -> Result<(Vec<ReadPart>, PruneMetrics)> {
-        ReadPart::all(self.settings)
     }
 
     /// Builds the reader. Like `parquet`'s, it may evaluate a filter now.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 #[cfg(feature = "object-store")]
 use super::connect::Connections;
-use super::url::{Address, Service};
+use super::url::Address;
 use super::{Place, local};
 use crate::error::{Error, ErrorKind, Result};
 use crate::location::local_path;
@@ -130,30 +130,8 @@ impl StorageOptions {
 
     #[cfg(not(feature = "object-store"))]
     fn in_store(&self, address: &Address, _: &Path) -> Result<Place> {
-        Err(unsupported(address))
+        Err(super::url::unsupported(address))
     }
-}
-
-/// For an address that this build has no store for.
-pub(super) fn unsupported(address: &Address) -> Error {
-    let feature = match address.service {
-        Some(Service::S3) => "s3",
-        Some(Service::Gcs) => "gcs",
-        Some(Service::Azure) => "azure",
-        Some(Service::Hdfs) => "hdfs",
-        None if address.scheme == "viewfs" => "hdfs",
-        None => {
-            let error = Error::new(
-                ErrorKind::Unsupported,
-                "no store is known for this kind of URL",
-            );
-            return error.with_advice(
-                "use s3, s3a, s3n, gs, abfs, abfss, wasb, wasbs, az, hdfs, viewfs or file",
-            );
-        }
-    };
-    let message = format!("this URL needs the feature \"{feature}\", which this build lacks");
-    Error::new(ErrorKind::Unsupported, message).with_advice("build it with the feature \"stores\"")
 }
 
 impl fmt::Debug for StorageOptions {

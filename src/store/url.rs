@@ -94,3 +94,25 @@ fn may_hold_a_secret(after_scheme: &str, service: Option<Service>) -> bool {
             .iter()
             .any(|name| query.contains(name))
 }
+
+/// For an address that this build has no store for.
+pub(super) fn unsupported(address: &Address) -> Error {
+    let feature = match address.service {
+        Some(Service::S3) => "s3",
+        Some(Service::Gcs) => "gcs",
+        Some(Service::Azure) => "azure",
+        Some(Service::Hdfs) => "hdfs",
+        None if address.scheme == "viewfs" => "hdfs",
+        None => {
+            let error = Error::new(
+                ErrorKind::Unsupported,
+                "no store is known for this kind of URL",
+            );
+            return error.with_advice(
+                "use s3, s3a, s3n, gs, abfs, abfss, wasb, wasbs, az, hdfs, viewfs or file",
+            );
+        }
+    };
+    let message = format!("this URL needs the feature \"{feature}\", which this build lacks");
+    Error::new(ErrorKind::Unsupported, message).with_advice("build it with the feature \"stores\"")
+}

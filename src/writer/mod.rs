@@ -1,7 +1,8 @@
 //! The drop-in writers.
 
-#[cfg(feature = "async")]
 mod async_writer;
+#[cfg(feature = "async")]
+mod batch_types;
 pub(crate) mod encoder;
 mod fit;
 mod footer_entries;

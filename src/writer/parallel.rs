@@ -12,10 +12,10 @@ use parquet::errors::Result;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, RowGroupMetaData};
 use parquet::file::writer::SerializedFileWriter;
 
+use super::batch_types::{in_type_of, mismatch};
 use super::encoder::{ColumnEncoder, EncodedLeaf, Encoders};
 use super::layout::Layout;
 use super::leaf::WriteLeaf;
-use super::sync::{in_type_of, mismatch};
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind};
 

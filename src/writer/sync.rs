@@ -5,21 +5,21 @@ use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, RecordBatchWriter};
-use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow::array::{RecordBatch, RecordBatchOptions, RecordBatchWriter};
+use arrow::datatypes::{Schema, SchemaRef};
 use arrow::error::ArrowError;
-use parquet::arrow::arrow_writer::{self as upstream, PageStoreFactory, compute_leaves};
+use parquet::arrow::arrow_writer::{self as upstream, PageStoreFactory};
 use parquet::errors::Result;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, RowGroupMetaData};
 use parquet::file::properties::WriterProperties;
 
 use super::ArrowWriterOptions;
+use super::batch_types::{in_type_of, mismatch};
 use super::encoder::Encoders;
 use super::int96_file::Int96File;
 use super::layout::Layout;
 use super::parallel::{self, ColumnWriterFactory, ParallelFileWriter};
-use crate::arrays::leaves;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 
 /// Writes batches in the proleptic calendar to a Parquet file, as [its namesake](upstream::ArrowWriter) does,
 /// and marks the file with the calendar that it is stored in.
@@ -294,22 +294,6 @@ impl<W: Write + Send> ArrowWriter<W> {
     pub fn close(mut self) -> Result<ParquetMetaData> {
         self.finish()
     }
-}
-
-pub(super) fn mismatch(details: String) -> Error {
-    Error::new(
-        ErrorKind::SchemaMismatch,
-        format!("the batch does not fit the writer's schema: {details}"),
-    )
-}
-
-/// `array` in the type of `field`, if `parquet` would take it for that field.
-pub(super) fn in_type_of(field: &Field, array: &ArrayRef) -> Option<ArrayRef> {
-    let found_leaves = compute_leaves(field, &array.slice(0, 0)).ok()?;
-    if found_leaves.len() != leaves::count(field.data_type()) {
-        return None;
-    }
-    arrow::compute::cast(array, field.data_type()).ok()
 }
 
 /// `parquet`'s own writer, which alone can encrypt and chunk by content. It encodes with the same checked fields as ours.

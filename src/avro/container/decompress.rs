@@ -4,8 +4,11 @@ use std::io::{self, Read};
 
 use arrow_avro::compression::CompressionCodec;
 
-use super::MAX_BLOCK_BYTES;
 use crate::footer::is_absurd;
+
+/// A longer block is taken for damage. Writers end a block at some 64 KiB, or after one record that
+/// is longer.
+pub(super) const MAX_BLOCK_BYTES: u64 = 1 << 30;
 
 /// A block that grows to this size is measured before it gets any more memory.
 const USUAL_BYTES: u64 = 64 << 20;

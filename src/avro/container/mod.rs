@@ -11,12 +11,9 @@ use arrow_avro::compression::{CODEC_METADATA_KEY, CompressionCodec};
 use arrow_avro::schema::SCHEMA_METADATA_KEY;
 
 use crate::error::{Error, ErrorKind, Result};
-use decompress::decompress;
+use decompress::{MAX_BLOCK_BYTES, decompress};
 
 pub(crate) const MAGIC: &[u8; 4] = b"Obj\x01";
-/// A longer block is taken for damage. Writers end a block at some 64 KiB, or after one record that
-/// is longer.
-const MAX_BLOCK_BYTES: u64 = 1 << 30;
 const MAX_HEADER_ENTRIES: usize = 100_000;
 
 const CODECS: [(&str, Option<CompressionCodec>); 6] = [

@@ -47,7 +47,7 @@ pub fn as_text(path: &Path, report: &FileReport) -> String {
         lines.push(format!("  hint      {hint}"));
     }
     lines.push(String::new());
-    super::lines(lines)
+    message::lines(lines)
 }
 
 fn findings(column: &ColumnReport) -> String {

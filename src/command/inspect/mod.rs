@@ -100,7 +100,7 @@ impl Inspect {
             };
             self.print(tables.as_text(&flags))?;
             self.print(text_on_files)?;
-            self.print(summary.as_text(&flags))?;
+            self.print(summary.as_text(&flags.mirror(&summary)))?;
         }
         if summary.has_failures() {
             return Ok(FAILED);
@@ -118,11 +118,4 @@ impl Inspect {
             outcome => outcome,
         }
     }
-}
-
-fn lines(lines: impl IntoIterator<Item = String>) -> String {
-    lines
-        .into_iter()
-        .map(|line| message::escaped(line) + "\n")
-        .collect()
 }

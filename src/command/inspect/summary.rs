@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::next_command::Flags;
-use crate::command::message::counted;
+use crate::command::message::{self, counted};
 use crate::dataset::{ColumnReport, FileReport, Hint, Storage};
 use crate::{ErrorKind, RebaseMode, Result};
 
@@ -115,7 +114,8 @@ impl Summary {
         self.not_read() + self.refused_tables > 0
     }
 
-    pub fn as_text(&self, flags: &Flags) -> String {
+    /// `next_command` would convert the files.
+    pub fn as_text(&self, next_command: &str) -> String {
         let files = counted(self.files, "file");
         let mut lines = vec![format!(
             "{files}: {} affected, {} unreadable",
@@ -127,11 +127,11 @@ impl Summary {
         lines.extend(self.hints.most_common("hints"));
         lines.extend(self.advice());
         if self.affected > 0 {
-            lines.push(format!("Next: {}", flags.mirror(self)));
+            lines.push(format!("Next: {next_command}"));
         } else if !self.has_failures() && self.look_legacy == 0 {
             lines.push("No value needs rebasing.".to_owned());
         }
-        super::lines(lines)
+        message::lines(lines)
     }
 
     fn advice(&self) -> Vec<String> {

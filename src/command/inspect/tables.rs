@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::next_command::Flags;
 use super::summary::Summary;
-use crate::command::message::{counted, size};
+use crate::command::message::{self, counted, size};
 use crate::dataset::{DataFile, FileReport, Hint, Storage};
 use crate::{Result, TimeZoneSource};
 
@@ -59,7 +59,7 @@ impl Tables {
         if !lines.is_empty() {
             lines.push(String::new());
         }
-        super::lines(lines)
+        message::lines(lines)
     }
 }
 

@@ -17,11 +17,11 @@ use arrow::error::ArrowError;
 
 use crate::arrays::leaves::{self, value_type};
 use crate::arrays::walk::flatten;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 pub(crate) use matching::Matching;
 use matching::SourceFinder;
-use nested::list_item;
 pub(crate) use rules::AvroFieldRules;
+use values::{list_item, mismatch};
 
 /// Turns batches into batches of the `wanted` schema.
 #[derive(Clone, Debug)]
@@ -245,10 +245,6 @@ fn child_path(path: &str, name: &str) -> String {
     } else {
         format!("{path}.{name}")
     }
-}
-
-fn mismatch(message: String, path: &str) -> Error {
-    Error::new(ErrorKind::SchemaMismatch, message).in_column(path)
 }
 
 fn arrow_mismatch(error: ArrowError, path: &str) -> Error {

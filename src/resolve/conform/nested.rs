@@ -85,15 +85,3 @@ impl Conformer {
             .map_err(|error| arrow_mismatch(error, path))
     }
 }
-
-pub(super) fn list_item(data_type: &DataType) -> Option<&FieldRef> {
-    use DataType::*;
-    match data_type {
-        List(item)
-        | LargeList(item)
-        | ListView(item)
-        | LargeListView(item)
-        | FixedSizeList(item, _) => Some(item),
-        _ => None,
-    }
-}

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, DictionaryArray, Int32Array, StringArray};
-use arrow::datatypes::{DataType, Int32Type, Int64Type, TimeUnit};
+use arrow::datatypes::{DataType, FieldRef, Int32Type, Int64Type, TimeUnit};
 
-use super::mismatch;
 use crate::arrays::ticks::{from_ticks, nanos_per_tick, ticks};
 use crate::calendar::Label;
 use crate::calendar::shift::Scale;
@@ -148,4 +147,20 @@ pub(super) fn to_enum(
     let dictionary = Arc::new(StringArray::from_iter_values(symbols));
     let enums = DictionaryArray::<Int32Type>::try_new(keys, dictionary)?;
     Ok(Arc::new(enums))
+}
+
+pub(super) fn mismatch(message: String, path: &str) -> Error {
+    Error::new(ErrorKind::SchemaMismatch, message).in_column(path)
+}
+
+pub(super) fn list_item(data_type: &DataType) -> Option<&FieldRef> {
+    use DataType::*;
+    match data_type {
+        List(item)
+        | LargeList(item)
+        | ListView(item)
+        | LargeListView(item)
+        | FixedSizeList(item, _) => Some(item),
+        _ => None,
+    }
 }

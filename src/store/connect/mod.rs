@@ -32,8 +32,7 @@ use super::object::errors::Explainer;
 use super::object::objects::Objects;
 use super::object::requests::Client;
 use super::object::upload::PART_BYTES;
-use super::options::unsupported;
-use super::url::{Address, Service};
+use super::url::{Address, Service, unsupported};
 use crate::error::{Error, ErrorKind, Result};
 use settings::Settings;
 
