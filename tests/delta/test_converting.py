@@ -44,7 +44,9 @@ def test_one_commit_swaps_the_affected_files(tmp_path, name):
     assert query(folder, "SELECT id FROM t WHERE day = '0001-01-01'")["id"].to_pylist() == [1, 1, 1]
     assert DeltaTable(folder).to_pyarrow_table(filters=[("day", "=", YEAR_1)]).num_rows == 3
     assert len(actions(folder, 5, "add")) == len(actions(folder, 5, "remove")) == affected
-    assert not any(action["dataChange"] for kind in ["add", "remove"] for action in actions(folder, 5, kind))
+    # Spark 4 rebases only a file that records its Spark version, which 2.4.5 did not.
+    changes = {action["dataChange"] for kind in ["add", "remove"] for action in actions(folder, 5, kind)}
+    assert changes == {name == MICROS}
 
     repaired = tree(folder)
     assert before.items() <= repaired.items()
@@ -128,15 +130,15 @@ def test_a_table_that_may_not_be_rewritten_is_read_but_left_alone(tmp_path, feat
     ("setting", "feature"), [("appendOnly", "appendOnly"), ("enableChangeDataFeed", "changeDataFeed")]
 )
 def test_only_a_repair_that_overrides_the_footer_counts_as_a_change(tmp_path, setting, feature):
-    overriding = ["--ignore-footer", "--datetime-rebase-mode", "legacy"]
-    folder = tables.of_sparks_files(tmp_path, {"a": MICROS})
+    overriding = ["--ignore-footer", "--datetime-rebase-mode", "legacy", "--int96-rebase-mode", "legacy"]
+    folder = tables.of_sparks_files(tmp_path, {"a": INT96})
     DeltaTable(folder).alter.set_table_properties({f"delta.{setting}": "true"})
     assert feature in convert(folder, *REPAIR, *overriding, status=1)
     assert feature in convert(folder, *REPAIR, "--replace-invalid-utf8", status=1)
     convert(folder, *REPAIR)
     assert rows_of(query(folder)) == sparks_rows("a")
 
-    other = tables.of_sparks_files(tmp_path.parent / f"{setting}-other", {"a": MICROS})
+    other = tables.of_sparks_files(tmp_path.parent / f"{setting}-other", {"a": INT96})
     convert(other, *REPAIR, *overriding)
     assert [action["dataChange"] for kind in ["add", "remove"] for action in actions(other, 1, kind)] == [True, True]
 
@@ -162,9 +164,9 @@ def test_a_repair_that_fails_leaves_the_table_as_it_was(tmp_path, flags, words):
 
 
 def test_a_table_with_a_constraint_is_repaired_unless_its_rows_would_change(tmp_path):
-    folder = tables.of_sparks_files(tmp_path, {"a": MICROS})
+    folder = tables.of_sparks_files(tmp_path, {"a": INT96})
     DeltaTable(folder).alter.add_constraint({"positive": "id >= 0"})
-    assert "checkConstraints" in convert(folder, *REPAIR, "--ignore-footer", status=1)
+    assert "checkConstraints" in convert(folder, *REPAIR, "--replace-invalid-utf8", status=1)
     convert(folder, *REPAIR)
     assert rows_of(query(folder)) == sparks_rows("a")
 

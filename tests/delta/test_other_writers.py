@@ -163,3 +163,16 @@ def test_a_kill_before_any_write_leaves_the_old_version_or_the_new(s3, use, tmp_
         ours.command("convert", table.url, *REPAIR, *short_lock)
         assert (table.in_deltalake().version(), table.rows()) == (1, BOTH)
     assert versions.count(0) >= 6 and versions[-1] == 1
+
+
+def test_files_that_a_vacuum_has_removed_are_not_committed(table):
+    listings = []
+
+    def vacuum(_number, method, path):
+        # The log is listed once more when both new files are there.
+        if method == "GET" and "_delta_log" in path and "list-type" in path and len(table.new_files()) == 2:
+            listings.append(path)
+            table.s3.remove(f"{table.key}/{table.new_files()[0]}")
+
+    assert "perhaps by a VACUUM" in table.repair(vacuum, status=1)
+    assert listings and table.in_deltalake().version() == 0 and table.new_files() == []
