@@ -100,3 +100,92 @@ fn a_subfolder_that_spark_would_ignore_is_read_with_a_warning() {
         ""
     );
 }
+
+#[test]
+fn impalas_numbers_are_not_padded_and_a_base_covers_earlier_subfolders() {
+    let cases: [(&[&str], Value); 4] = [
+        (
+            &["delta_1_1/a", "delta_2_2/a", "base_3/a", "delta_4_4/a"],
+            json!([2, 3]),
+        ),
+        (&["base_3/a", "base_5/a"], json!([1])),
+        (
+            &[
+                "HIVE_UNION_SUBDIR_1/a",
+                "old/a",
+                "base_0000003/HIVE_UNION_SUBDIR_1/a",
+            ],
+            json!([2]),
+        ),
+        // These are tables.
+        (&["base_1/a", "base_2/a", "orders/a"], json!([0, 1, 2])),
+    ];
+    for (paths, live) in cases {
+        assert_eq!(ids(&table_of(paths)), live, "{paths:?}");
+    }
+}
+
+#[test]
+fn a_hidden_folder_among_tables_is_named() {
+    let sandbox = table_of(&[
+        "_stg_customer/a",
+        "orders/a",
+        "orders/_old/a",
+        "_temporary/0/a",
+    ]);
+    let audit = sandbox
+        .run("inspect t")
+        .exits(0, &["t/_stg_customer: this folder is skipped"]);
+    assert_eq!(audit.stderr.lines().count(), 1);
+}
+
+/// One batch of the log of a stream's sink, as Spark writes it.
+fn stream_batch(files: &[&str]) -> String {
+    let mut lines = vec!["v1".to_owned()];
+    for file in files {
+        lines.push(
+            json!({"path": format!("hdfs://old/t/{file}"), "size": 1, "action": "add"}).to_string(),
+        );
+    }
+    lines.join("\n")
+}
+
+#[test]
+fn the_log_of_a_stream_decides_its_rows_and_is_never_outdated() {
+    let sandbox = table_of(&["p=1%3A/a", "p=2/b", "p=2/c", "p=2/uncommitted"]);
+    sandbox
+        .put("t/_spark_metadata/8", stream_batch(&["p=2/expired"]))
+        .put(
+            "t/_spark_metadata/9.compact",
+            stream_batch(&["p=1%253A/a", "p=2/b"]),
+        )
+        .put("t/_spark_metadata/10", stream_batch(&["p=2/c"]))
+        .put(
+            "t/_spark_metadata/.11.tmp",
+            stream_batch(&["p=2/uncommitted"]),
+        );
+    assert_eq!(ids(&sandbox), json!([0, 1, 2]));
+    sandbox.run("inspect t --check").exits(3, &["uncommitted"]);
+    sandbox.run("convert t out --to corrected").succeeds();
+    assert_eq!(
+        Vec::from_iter(sandbox.tree("out").keys()),
+        ["_SUCCESS", "p=1%3A/a", "p=2/b", "p=2/c"]
+    );
+
+    let before = sandbox.tree("t");
+    sandbox
+        .run("convert t --in-place --no-backup --to corrected")
+        .exits(1, &["Spark stream", "new folder"]);
+    assert_eq!(sandbox.tree("t"), before);
+    sandbox.put("t/_spark_metadata/12", stream_batch(&[]));
+    sandbox.run("cat t").exits(1, &["batch 11 is gone"]);
+}
+
+#[test]
+fn orc_is_named() {
+    let sandbox = table_of(&["a"]);
+    sandbox.put("t/b", "ORC, then its stripes");
+    sandbox
+        .run("inspect t --check")
+        .exits(1, &["t/b: this is an ORC file", "same way"]);
+}

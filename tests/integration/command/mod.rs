@@ -15,6 +15,7 @@ mod inspect;
 mod interruptions;
 mod limits;
 mod live_files;
+mod ownership;
 #[cfg(feature = "datafusion")]
 mod sql;
 mod tables;
