@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-last_release=05ac031
+last_release=4afd287
 semver_checks_version=0.51.0
 
 if ! git cat-file -e "$last_release^{commit}" 2>/dev/null; then
@@ -56,8 +56,6 @@ mkdir "$work/old-source"
 git ls-files -z | xargs --null cp --parents --target-directory "$work/old-source"
 rm -r "$work/old-source/src"
 cp -r "$work/released/src" "$work/old-source"
-# The release's source uses this crate, and today's does not.
-sed --in-place '/^\[dependencies\]/a thiserror = "2"' "$work/old-source/Cargo.toml"
 describe_api "$work/old-source" "$work/released.json"
 describe_api . "$work/current.json"
 
