@@ -57,7 +57,9 @@ def main() -> None:
     try:
         graphlib.TopologicalSorter(needs).prepare()
     except graphlib.CycleError as error:
-        sys.exit(f"These import each other: {', '.join(str(FILES[module].relative_to(SRC)) for module in error.args[1])}")
+        sys.exit(
+            f"These import each other: {', '.join(str(FILES[module].relative_to(SRC)) for module in error.args[1])}"
+        )
 
     for module, paths in IMPORTS.items():
         for path in paths if module[:1] == ("command",) else []:
