@@ -27,6 +27,7 @@ class ReadOptions(TypedDict, total=False):
             datetimes.
         datetime_rebase_mode: The calendar of dates, millis and micros in a file that records no Spark version.
         int96_rebase_mode: The calendar of INT96 timestamps in a file that records no Spark version.
+        unknown_calendar: The calendar of the files that show none. Files from a known writer are left to their footer.
         ignore_footer: Lets these keywords win over the footer, for a file that is marked wrongly.
         int96_unit: The unit in which INT96 comes back. The default is micros.
         int96_timestamp_conversion: Takes INT96 for wall clocks in `time_zone`, as Impala stores it.
@@ -46,6 +47,7 @@ class ReadOptions(TypedDict, total=False):
     time_zone: Zone | None
     datetime_rebase_mode: RebaseMode | None
     int96_rebase_mode: RebaseMode | None
+    unknown_calendar: Literal["legacy", "corrected"] | None
     ignore_footer: bool
     int96_unit: Literal["seconds", "millis", "micros", "nanos"] | None
     int96_timestamp_conversion: bool

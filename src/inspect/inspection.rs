@@ -267,7 +267,10 @@ fn rests_on_zone(column: &ColumnReport) -> bool {
 /// Whether `hint` tells something about a column that the file does not settle itself.
 fn is_news(hint: Hint, marks: &Marks, decision: &Decision, is_int96: bool) -> bool {
     let (mode, reason) = decision.of(is_int96);
-    let lacks_calendar = matches!(reason, Reason::Unmarked | Reason::ProlepticWriter);
+    let lacks_calendar = matches!(
+        reason,
+        Reason::Unmarked | Reason::UnknownCalendar | Reason::ProlepticWriter
+    );
     let lacks_zone =
         mode == RebaseMode::Legacy && decision.time_zone_source() != Some(TimeZoneSource::Footer);
     // A copy that was converted without its modes still holds the hybrid numbers.

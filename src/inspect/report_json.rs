@@ -80,5 +80,6 @@ fn reason_name(reason: Reason) -> &'static str {
         Reason::HiveKeys => "hive_keys",
         Reason::ProlepticWriter => "proleptic_writer",
         Reason::Unmarked => "unmarked",
+        Reason::UnknownCalendar => "unknown_calendar",
     }
 }

@@ -31,6 +31,8 @@ pub enum Reason {
     Unmarked,
     /// The footer is that of Hive 1 or older.
     OldHive,
+    /// Nothing shows the calendar, and the options name one for such files.
+    UnknownCalendar,
 }
 
 impl fmt::Display for Reason {
@@ -45,6 +47,9 @@ impl fmt::Display for Reason {
             Self::HiveKeys => "the file has Hive's keys",
             Self::ProlepticWriter => "the file's writer knows only the proleptic calendar",
             Self::Unmarked => "the file names no calendar",
+            Self::UnknownCalendar => {
+                "the file names no calendar, and the options give one for such files"
+            }
         })
     }
 }
@@ -237,7 +242,10 @@ fn decide(subject: Subject, footer: &Marks, options: &ReadOptions) -> (RebaseMod
         };
         return (mode, Reason::SparkVersion);
     }
-    decide_by_writer(subject, footer)
+    match (decide_by_writer(subject, footer), options.unknown_calendar) {
+        ((_, Reason::Unmarked), Some(calendar)) => (calendar, Reason::UnknownCalendar),
+        (by_writer, _) => by_writer,
+    }
 }
 
 /// Options that ignore the footer but state only a zone override only its zone.

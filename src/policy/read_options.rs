@@ -40,6 +40,8 @@ use crate::error::{Error, ErrorKind, Result};
 pub struct ReadOptions {
     pub(crate) datetime_rebase_mode: RebaseMode,
     pub(crate) int96_rebase_mode: RebaseMode,
+    /// `Legacy` or `Corrected`, if it is set.
+    pub(crate) unknown_calendar: Option<RebaseMode>,
     pub(crate) time_zone: Option<TimeZone>,
     pub(crate) fallback: Option<Fallback>,
     pub(crate) ignore_footer: bool,
@@ -77,6 +79,20 @@ const SETTINGS: &[Setting<ReadOptions>] = &[
         ],
         get: |options| Some(options.int96_rebase_mode.to_string()),
         set: |options, text| set_parsed(&mut options.int96_rebase_mode, text),
+    },
+    Setting {
+        info: OptionInfo::with_value(
+            "unknown_calendar",
+            "CALENDAR",
+            &["legacy", "corrected"],
+            "The calendar of the files that show none. Files from a known writer are left to their footer",
+        ),
+        spark_keys: &[],
+        get: |options| options.unknown_calendar.map(|mode| mode.to_string()),
+        set: |options, text| {
+            options.unknown_calendar = Some(parse_calendar(text)?);
+            Ok(())
+        },
     },
     Setting {
         info: OptionInfo::with_value(
@@ -239,6 +255,16 @@ impl ReadOptions {
         }
     }
 
+    /// The calendar of the files that show none, such as those of Hive 2: `Legacy` or `Corrected`. Any other mode unsets it.
+    ///
+    /// Unlike the two modes above, it leaves a file alone whose writer is known, such as one from DuckDB.
+    pub fn with_unknown_calendar(self, calendar: RebaseMode) -> Self {
+        Self {
+            unknown_calendar: Some(calendar).filter(is_a_calendar),
+            ..self
+        }
+    }
+
     /// The writer's zone, for a legacy file that records none.
     pub fn with_time_zone(self, zone: TimeZone) -> Self {
         Self {
@@ -309,6 +335,11 @@ impl ReadOptions {
         self.int96_rebase_mode
     }
 
+    /// The value of [`Self::with_unknown_calendar`].
+    pub fn unknown_calendar(&self) -> Option<RebaseMode> {
+        self.unknown_calendar
+    }
+
     /// The value of [`Self::with_time_zone`].
     pub fn time_zone(&self) -> Option<&TimeZone> {
         self.time_zone.as_ref()
@@ -355,6 +386,19 @@ impl FromStr for ReadOptions {
         strings.refuse_unknown_keys()?;
         Ok(options)
     }
+}
+
+fn is_a_calendar(mode: &RebaseMode) -> bool {
+    matches!(mode, RebaseMode::Legacy | RebaseMode::Corrected)
+}
+
+fn parse_calendar(text: &str) -> Result<RebaseMode> {
+    text.parse().ok().filter(is_a_calendar).ok_or_else(|| {
+        Error::new(
+            ErrorKind::InvalidOption,
+            format!("unknown calendar {text:?}; use legacy or corrected"),
+        )
+    })
 }
 
 fn name_of_unit(unit: TimeUnit) -> &'static str {

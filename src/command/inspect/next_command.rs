@@ -60,7 +60,7 @@ impl Flags<'_> {
     fn rest(&self, summary: &Summary) -> String {
         let mut flags = self.finding.as_flags() + &self.reading.as_flags(summary.doubt_zone == 0);
         if summary.lack_calendar > 0 {
-            flags.push_str(" --datetime-rebase-mode MODE --int96-rebase-mode MODE");
+            flags.push_str(" --unknown-calendar CALENDAR");
         }
         if summary.lack_zone + summary.doubt_zone > 0 {
             flags.push_str(" --time-zone ZONE");

@@ -159,7 +159,7 @@ impl Summary {
         advise(
             self.lack_calendar,
             "No calendar named",
-            "choose legacy for Spark 2 or Hive 2, else corrected",
+            "set --unknown-calendar to legacy for Spark 2 or Hive 2, else corrected",
         );
         advise(
             self.lack_zone,
