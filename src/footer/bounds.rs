@@ -73,7 +73,7 @@ impl<'a> Trust<'a> {
 
     /// Whether the chunk may hold NaN, which its bounds leave out though SQL puts it above every number.
     pub fn may_hide_nan(&self, statistics: Option<&Statistics>) -> bool {
-        self.is_float() && statistics.and_then(Statistics::nan_count_opt) != Some(0)
+        is_float(self.column) && statistics.and_then(Statistics::nan_count_opt) != Some(0)
     }
 
     /// The number of nulls in a chunk.
@@ -116,10 +116,14 @@ impl<'a> Trust<'a> {
             .is_some_and(|(least, _)| least >= stored.scale().first_modern())
     }
 
-    /// Whether trusted bounds stay true under a footer of ours, which declares `parquet`'s own column order.
+    /// Whether trusted bounds stay true under a footer of ours, which declares `parquet`'s own column order, or for
+    /// floats perhaps TYPE_ORDER.
     #[cfg(feature = "dataset")]
-    pub fn survives_a_new_footer(&self) -> bool {
+    pub fn survives_a_new_footer(&self, floats_have_type_order: bool) -> bool {
         let column = self.column;
+        if floats_have_type_order && is_float(column) {
+            return matches!(self.order, ColumnOrder::TYPE_DEFINED_ORDER(_));
+        }
         let ours = ColumnOrder::column_order_for_type(
             column.logical_type_ref(),
             column.converted_type(),
@@ -139,13 +143,6 @@ impl<'a> Trust<'a> {
 
     fn is_decimal(&self) -> bool {
         self.column.converted_type() == ConvertedType::DECIMAL
-    }
-
-    fn is_float(&self) -> bool {
-        matches!(
-            self.column.physical_type(),
-            Physical::FLOAT | Physical::DOUBLE
-        ) || self.column.logical_type_ref() == Some(&LogicalType::Float16)
     }
 
     /// Whether the bounds could be those of any values at all.
@@ -169,6 +166,11 @@ impl<'a> Trust<'a> {
             _ => true,
         }
     }
+}
+
+pub(crate) fn is_float(column: &ColumnDescriptor) -> bool {
+    matches!(column.physical_type(), Physical::FLOAT | Physical::DOUBLE)
+        || column.logical_type_ref() == Some(&LogicalType::Float16)
 }
 
 /// False if the least bound lies above the greatest, or if either is NaN.

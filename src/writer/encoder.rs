@@ -17,6 +17,7 @@ use parquet::file::properties::WriterPropertiesPtr;
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
 
+use super::float_order::drop_bounds_that_hide_nan;
 use super::layout::Layout;
 use super::levels;
 use super::pages::{Pages, Pieces};
@@ -37,6 +38,7 @@ pub(crate) struct Encoders {
     is_checked: Vec<bool>,
     parquet: SchemaDescriptor,
     properties: WriterPropertiesPtr,
+    floats_have_type_order: bool,
 }
 
 impl Encoders {
@@ -65,6 +67,7 @@ impl Encoders {
             is_checked,
             parquet: layout.parquet.clone(),
             properties,
+            floats_have_type_order: layout.floats_have_type_order,
         })
     }
 
@@ -94,7 +97,10 @@ impl Encoders {
                 let encoder = Int96Encoder::new(column, self.properties.clone());
                 encoders.push(Some(LeafEncoder::Int96(Box::new(encoder))));
             } else {
-                encoders.push(Some(LeafEncoder::Stock(Box::new(stock))));
+                encoders.push(Some(LeafEncoder::Stock {
+                    encoder: Box::new(stock),
+                    has_type_order: self.floats_have_type_order,
+                }));
             }
         }
 
@@ -129,7 +135,7 @@ impl ColumnEncoder {
         let Self { field, leaves } = self;
         let has_stock = leaves
             .iter()
-            .any(|encoder| matches!(encoder, Some(LeafEncoder::Stock(_))));
+            .any(|encoder| matches!(encoder, Some(LeafEncoder::Stock { .. })));
         let stock_leaves = if has_stock {
             compute_leaves(field, array)?
         } else {
@@ -137,7 +143,7 @@ impl ColumnEncoder {
         };
         for (leaf, encoder) in leaves.iter_mut().enumerate() {
             match encoder {
-                Some(LeafEncoder::Stock(encoder)) => encoder.write(&stock_leaves[leaf])?,
+                Some(LeafEncoder::Stock { encoder, .. }) => encoder.write(&stock_leaves[leaf])?,
                 Some(LeafEncoder::Int96(encoder)) => {
                     encoder.write(levels::of_leaf(field, array, leaf)?)?
                 }
@@ -152,7 +158,7 @@ impl ColumnEncoder {
         let mut size = 0;
         for encoder in self.leaves.iter().flatten() {
             size += match encoder {
-                LeafEncoder::Stock(encoder) => stock_size(encoder),
+                LeafEncoder::Stock { encoder, .. } => stock_size(encoder),
                 LeafEncoder::Int96(encoder) => encoder.estimated_size(),
             };
         }
@@ -180,7 +186,10 @@ impl GroupEncoder {
 }
 
 pub(crate) enum LeafEncoder {
-    Stock(Box<ArrowColumnWriter>),
+    Stock {
+        encoder: Box<ArrowColumnWriter>,
+        has_type_order: bool,
+    },
     Int96(Box<Int96Encoder>),
 }
 
@@ -188,7 +197,16 @@ impl LeafEncoder {
     /// Encodes and compresses what is left.
     pub fn close(self) -> Result<EncodedLeaf> {
         Ok(match self {
-            Self::Stock(encoder) => EncodedLeaf::Stock(Box::new(encoder.close()?)),
+            Self::Stock {
+                encoder,
+                has_type_order,
+            } => {
+                let mut chunk = encoder.close()?;
+                if has_type_order {
+                    drop_bounds_that_hide_nan(chunk.close_mut())?;
+                }
+                EncodedLeaf::Stock(Box::new(chunk))
+            }
             Self::Int96(encoder) => {
                 let closed = encoder.writer.close()?;
                 EncodedLeaf::Int96(encoder.pages.take()?, Box::new(closed))

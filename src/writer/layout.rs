@@ -1,5 +1,6 @@
 //! Everything about a file that is settled before its first row: types, footer keys and properties.
 
+use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
@@ -12,10 +13,12 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::{SchemaDescriptor, TypePtr};
 
 use super::fit::Fit;
+use super::float_order::{self, OrderSink};
 use super::leaf::{LeafPlanner, WriteLeaf};
 use super::{ArrowWriterOptions, maps, spark_2_4};
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind};
+use crate::footer::bounds::is_float;
 use crate::footer::retype;
 use crate::footer::stored::Stored;
 use crate::policy::TimestampType;
@@ -30,6 +33,8 @@ pub(crate) struct Layout {
     pub parquet: SchemaDescriptor,
     /// With all footer keys, the Arrow schema included.
     pub properties: WriterProperties,
+    /// Whether there are floats, and they get TYPE_ORDER in place of `parquet`'s own order.
+    pub floats_have_type_order: bool,
     /// The leaves add to it.
     pub moved_labels: Arc<AtomicUsize>,
 }
@@ -69,7 +74,10 @@ impl Layout {
         );
 
         let properties = options.properties.clone();
+        let is_for_old_readers = options.rebase.for_spark_2_4 || options.origin.keeps_type_order;
         let mut layout = Self {
+            floats_have_type_order: is_for_old_readers
+                && parquet.columns().iter().any(|column| is_float(column)),
             leaves,
             plan,
             fit,
@@ -80,6 +88,17 @@ impl Layout {
         layout.check_properties(options.rebase.for_spark_2_4)?;
         layout.set_footer(schema, options);
         Ok(layout)
+    }
+
+    /// The sink through which this file has to be written.
+    pub fn sink<W: Write>(&self, inner: W) -> OrderSink<W> {
+        OrderSink::new(inner, &self.parquet, self.floats_have_type_order)
+    }
+
+    /// `parquet`'s own file writer has no INT96, and lets nobody correct the bounds of a chunk.
+    pub fn needs_our_file_writer(&self) -> bool {
+        let is_chunked_by_content = self.properties.content_defined_chunking().is_some();
+        self.has_int96() || (self.floats_have_type_order && !is_chunked_by_content)
     }
 
     pub fn has_int96(&self) -> bool {
@@ -100,6 +119,10 @@ impl Layout {
         }
         if self.has_int96() {
             self.check_int96_properties()?;
+        }
+        if self.floats_have_type_order && !self.needs_our_file_writer() {
+            self.properties =
+                float_order::without_bounds_of_floats(self.properties.clone(), &self.parquet);
         }
         if for_spark_2_4 {
             self.properties =

@@ -32,6 +32,8 @@ pub(crate) struct Origin {
     pub schema_with_text: Option<SchemaRef>,
     /// Whether decimals get their narrowest type, which is the only one that they can always be encoded in.
     pub narrows_decimals: bool,
+    /// Whether floats get the column order that every reader knows, as in the input.
+    pub keeps_type_order: bool,
     /// What ties the file to its input and its options.
     pub stamp: Option<String>,
 }

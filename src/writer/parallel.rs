@@ -14,13 +14,14 @@ use parquet::file::writer::SerializedFileWriter;
 
 use super::batch_types::{in_type_of, mismatch};
 use super::encoder::{ColumnEncoder, EncodedLeaf, Encoders};
+use super::float_order::OrderSink;
 use super::layout::Layout;
 use super::leaf::WriteLeaf;
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind};
 
 pub(super) fn split<W: Write>(
-    file: SerializedFileWriter<W>,
+    file: SerializedFileWriter<OrderSink<W>>,
     encoders: Encoders,
     schema: SchemaRef,
     layout: Layout,
@@ -221,7 +222,7 @@ pub struct EncodedColumn {
 
 /// A file that takes only the columns of its own [`ColumnWriterFactory`], so that its calendar marks stay true.
 pub struct ParallelFileWriter<W: Write> {
-    file: SerializedFileWriter<W>,
+    file: SerializedFileWriter<OrderSink<W>>,
     shared: Arc<FileLayout>,
     moved_labels: usize,
 }
@@ -308,16 +309,22 @@ impl<W: Write + Send> ParallelFileWriter<W> {
     ///
     /// # Errors
     /// If writing fails.
-    pub fn into_inner(self) -> Result<W> {
-        self.file.into_inner()
+    pub fn into_inner(mut self) -> Result<W> {
+        self.file.inner_mut().hold_back();
+        let mut sink = self.file.into_inner()?;
+        sink.release()?;
+        Ok(sink.inner)
     }
 
     /// Finishes the file, and returns its footer as it is stored.
     ///
     /// # Errors
     /// If writing fails.
-    pub fn close(self) -> Result<ParquetMetaData> {
-        self.file.close()
+    pub fn close(mut self) -> Result<ParquetMetaData> {
+        self.file.inner_mut().hold_back();
+        let footer = self.file.finish()?;
+        self.file.inner_mut().release()?;
+        Ok(self.file.inner().as_stored(footer))
     }
 }
 

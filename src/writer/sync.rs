@@ -16,8 +16,9 @@ use parquet::file::properties::WriterProperties;
 use super::ArrowWriterOptions;
 use super::batch_types::{in_type_of, mismatch};
 use super::encoder::Encoders;
-use super::int96_file::Int96File;
+use super::float_order::OrderSink;
 use super::layout::Layout;
+use super::own_file::OwnFile;
 use super::parallel::{self, ColumnWriterFactory, ParallelFileWriter};
 use crate::error::Error;
 
@@ -40,7 +41,7 @@ use crate::error::Error;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct ArrowWriter<W: Write> {
-    file: File<W>,
+    file: File<OrderSink<W>>,
     schema: SchemaRef,
     layout: Layout,
     moved_labels: usize,
@@ -48,7 +49,7 @@ pub struct ArrowWriter<W: Write> {
 
 enum File<W: Write> {
     Stock(Box<upstream::ArrowWriter<W>>),
-    Int96(Box<Int96File<W>>),
+    Own(Box<OwnFile<W>>),
 }
 
 /// Calls the same method on either file writer, or with `.file` on the serialized writer inside ours.
@@ -56,13 +57,13 @@ macro_rules! either {
     ($file:expr, .file $($call:tt)*) => {
         match $file {
             File::Stock(writer) => writer$($call)*,
-            File::Int96(writer) => writer.file$($call)*,
+            File::Own(writer) => writer.file$($call)*,
         }
     };
     ($file:expr, $($call:tt)*) => {
         match $file {
             File::Stock(writer) => writer$($call)*,
-            File::Int96(writer) => writer$($call)*,
+            File::Own(writer) => writer$($call)*,
         }
     };
 }
@@ -94,8 +95,9 @@ impl<W: Write + Send> ArrowWriter<W> {
         options: ArrowWriterOptions,
     ) -> Result<Self> {
         let layout = Layout::new(&arrow_schema, &options)?;
-        let file = if layout.has_int96() {
-            File::Int96(Box::new(Int96File::new(
+        let writer = layout.sink(writer);
+        let file = if layout.needs_our_file_writer() {
+            File::Own(Box::new(OwnFile::new(
                 writer,
                 &layout,
                 options.page_store_factory,
@@ -214,7 +216,7 @@ impl<W: Write + Send> ArrowWriter<W> {
     pub fn sync(&mut self) -> std::io::Result<()> {
         match &mut self.file {
             File::Stock(writer) => writer.sync(),
-            File::Int96(writer) => writer.file.flush(),
+            File::Own(writer) => writer.file.flush(),
         }
     }
 
@@ -235,11 +237,15 @@ impl<W: Write + Send> ArrowWriter<W> {
 
     /// The underlying writer.
     pub fn inner(&self) -> &W {
-        either!(&self.file, .file.inner())
+        &either!(&self.file, .file.inner()).inner
     }
 
     /// The underlying writer. Writing to it directly corrupts the file.
     pub fn inner_mut(&mut self) -> &mut W {
+        &mut self.sink().inner
+    }
+
+    fn sink(&mut self) -> &mut OrderSink<W> {
         either!(&mut self.file, .file.inner_mut())
     }
 
@@ -249,7 +255,10 @@ impl<W: Write + Send> ArrowWriter<W> {
     /// If writing fails.
     pub fn into_inner(mut self) -> Result<W> {
         self.flush()?;
-        either!(self.file, .file.into_inner())
+        self.sink().hold_back();
+        let mut sink = either!(self.file, .file.into_inner())?;
+        sink.release()?;
+        Ok(sink.inner)
     }
 
     /// Ends the open row group, and gives the parts with which columns are encoded on threads of your own.
@@ -267,7 +276,7 @@ impl<W: Write + Send> ArrowWriter<W> {
                 let (file, stock) = writer.into_serialized_writer()?;
                 (file, Encoders::with_stock(&self.layout, stock)?)
             }
-            File::Int96(writer) => (writer.file, writer.encoders),
+            File::Own(writer) => (writer.file, writer.encoders),
         };
         Ok(parallel::split(
             file,
@@ -284,7 +293,10 @@ impl<W: Write + Send> ArrowWriter<W> {
     /// If writing fails.
     pub fn finish(&mut self) -> Result<ParquetMetaData> {
         self.flush()?;
-        either!(&mut self.file, .file.finish())
+        self.sink().hold_back();
+        let footer = either!(&mut self.file, .file.finish())?;
+        self.sink().release()?;
+        Ok(self.sink().as_stored(footer))
     }
 
     /// As [`Self::finish`], and drops the writer.

@@ -29,6 +29,8 @@ pub(crate) struct Chunk<'a> {
     pub values: u64,
     pub group: usize,
     pub leaf: usize,
+    /// In the output.
+    pub floats_have_type_order: bool,
 }
 
 impl Chunk<'_> {
@@ -58,7 +60,7 @@ impl Chunk<'_> {
 
         let mut metadata = under_column(chunk, column).set_num_values(values);
         let trust = Trust::new(footer.file_metadata(), self.leaf);
-        let mut keeps_bounds = trust.survives_a_new_footer();
+        let mut keeps_bounds = trust.survives_a_new_footer(self.floats_have_type_order);
         if let Some(statistics) = chunk.statistics() {
             keeps_bounds &= trust.chunk_bounds(statistics);
             if !keeps_bounds {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 
 use arrow::datatypes::SchemaRef;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ProjectionMask};
-use parquet::basic::{ConvertedType, LogicalType};
+use parquet::basic::{ColumnOrder, ConvertedType, LogicalType};
 use parquet::file::metadata::{KeyValue, ParquetMetaData};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnDescriptor;
@@ -86,6 +86,10 @@ impl ChunkCopier {
         });
         writer_options.origin.schema_with_text = Some(schema_with_text);
         writer_options.origin.narrows_decimals = codecs.chosen.is_some();
+
+        let orders = footer.file_metadata().column_orders();
+        writer_options.origin.keeps_type_order =
+            !orders.is_some_and(|orders| orders.contains(&ColumnOrder::IEEE_754_TOTAL_ORDER));
 
         let mut layout = Layout::new(file.metadata.schema(), &writer_options)?;
         keep_meaning_of_int96(&file, &mut layout)?;
@@ -181,8 +185,11 @@ impl ChunkCopier {
         };
 
         let properties = Arc::new(self.layout.properties.clone());
-        let mut output =
-            SerializedFileWriter::new(sink, self.layout.parquet.root_schema_ptr(), properties)?;
+        let mut output = SerializedFileWriter::new(
+            self.layout.sink(sink),
+            self.layout.parquet.root_schema_ptr(),
+            properties,
+        )?;
         let threads = self.file.useful_threads(threads);
         let mut encoded = Vec::new();
         let encode = |task: Task| Ok((self.encode(&task, &copying)?, task));
@@ -204,7 +211,8 @@ impl ChunkCopier {
             },
         )?;
         output.append_key_value_metadata(KeyValue::new(SOURCE.to_owned(), stamp.to_owned()));
-        output.close()?;
+        output.inner_mut().hold_back();
+        output.into_inner()?.release()?;
         Ok(self.layout.moved_labels.load(Ordering::Relaxed))
     }
 
@@ -259,6 +267,7 @@ impl ChunkCopier {
                     values,
                     group,
                     leaf,
+                    floats_have_type_order: self.layout.floats_have_type_order,
                 };
                 chunk
                     .copy_to(&mut writer, column.clone())

@@ -171,6 +171,7 @@ impl Rewrite<'_> {
             .with_properties(properties.build())
             .with_rebase_options(self.options.write.clone());
         options.origin.stamp = Some(self.stamp.to_string());
+        options.origin.keeps_type_order = true;
         options.origin.schema_with_text = rows.schema_with_text.clone();
         Ok(ArrowWriter::try_new_with_options(
             sink,

@@ -1,4 +1,4 @@
-//! A file writer for schemas with INT96, which `parquet`'s `ArrowWriter` cannot write.
+//! A file writer for what `parquet`'s `ArrowWriter` cannot write: INT96, and floats for old readers.
 
 use std::io::Write;
 use std::sync::Arc;
@@ -14,14 +14,14 @@ use super::layout::Layout;
 /// A limit on the bytes of a row group is checked between slices of this many rows.
 const ROWS_BETWEEN_CHECKS: usize = 256;
 
-pub(super) struct Int96File<W: Write> {
+pub(super) struct OwnFile<W: Write> {
     pub file: SerializedFileWriter<W>,
     pub encoders: Encoders,
     group: Option<GroupEncoder>,
     rows: usize,
 }
 
-impl<W: Write + Send> Int96File<W> {
+impl<W: Write + Send> OwnFile<W> {
     pub fn new(
         sink: W,
         layout: &Layout,
