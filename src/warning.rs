@@ -37,6 +37,12 @@ pub enum WarningKind {
     AttachmentsLeftBehind,
     /// A folder among tables is skipped because its name starts with `_`, though it may be a table too.
     HiddenFolder,
+    /// A rebase mode has moved the values of a file whose writer is known to use the proleptic calendar.
+    OverriddenCalendar,
+    /// The definition of a repaired table has to change too, or engines read its new files wrongly.
+    TableDefinition,
+    /// An Avro file for old readers has timestamps in microseconds, which Hive 1 reads as garbage.
+    AvroMicros,
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.

@@ -304,6 +304,20 @@ impl<W: Write> AvroWriter<W> {
         Ok(())
     }
 
+    /// Whether it stores any instant in microseconds.
+    #[cfg(feature = "dataset")]
+    pub(crate) fn stores_micros(&self) -> bool {
+        use arrow::datatypes::{DataType, TimeUnit};
+
+        let stored = crate::arrays::leaves::of(self.preparation.conformer.wanted.fields());
+        stored.iter().any(|leaf| {
+            matches!(
+                leaf.value_type(),
+                DataType::Timestamp(TimeUnit::Microsecond, Some(_))
+            )
+        })
+    }
+
     /// How many values so far fell on 1582-10-05 to 1582-10-14, and were moved to 1582-10-15.
     pub fn moved_labels(&self) -> usize {
         self.moved_labels

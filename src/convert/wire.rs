@@ -124,6 +124,9 @@ enum SentWarningKind {
     NoLock,
     AttachmentsLeftBehind,
     HiddenFolder,
+    OverriddenCalendar,
+    TableDefinition,
+    AvroMicros,
 }
 
 fn write_warnings<S: Serializer>(warnings: &[Warning], serializer: S) -> Result<S::Ok, S::Error> {

@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use super::pipeline::Written;
+use super::setup::Rewrite;
+use crate::avro::container::Header;
 use crate::convert::codec::Codec;
 use crate::convert::options::ConvertOptions;
 use crate::error::{Error, ErrorKind};
-use crate::file::{BUCKET_REMEDY, Hint, is_named_as_bucket};
+use crate::file::{BUCKET_REMEDY, Hint, InputFile, is_named_as_bucket};
 use crate::inspect::{ColumnReport, FileReport, Storage};
-use crate::policy::{RebaseMode, WriteOptions};
+use crate::policy::{Decision, Reason, RebaseMode, WriteOptions};
 use crate::source::Dataset;
 use crate::table::DataFile;
 use crate::warning::{Warning, WarningKind};
@@ -32,7 +34,75 @@ pub(crate) fn about_types(
         );
         warnings.push(Warning::new(WarningKind::RareCodec, input, message));
     }
+    if written.has_avro_micros && options.write.is_legacy() {
+        let message = "Hive 1 reads Avro's timestamps in microseconds as garbage; set `timestamp_type` to millis for it";
+        warnings.push(Warning::new(WarningKind::AvroMicros, input, message));
+    }
     warnings
+}
+
+/// A mode applies to every file without a Spark version, and so also to those that were right as they were.
+pub(super) fn about_overridden_calendar(rewrite: &Rewrite) -> Option<Warning> {
+    let options = &rewrite.read_options;
+    let decide = |options| {
+        rewrite
+            .input
+            .with_marks(|marks| Decision::new(marks, options))
+            .ok()
+    };
+    let without_modes = options.by_footer_alone();
+    let (chosen, by_writer) = (decide(options)?, decide(&without_modes)?);
+    let is_overridden = |is_int96: bool| {
+        chosen.of(is_int96) == (RebaseMode::Legacy, Reason::Options)
+            && by_writer.of(is_int96).0 == RebaseMode::Corrected
+    };
+    if !is_overridden(false) && !is_overridden(true) {
+        return None;
+    }
+    let report = rewrite.file.inspect(options, 1).ok()?;
+    let is_moved = |column: &ColumnReport| {
+        column.misread > 0 && is_overridden(column.storage == Storage::Int96)
+    };
+    let message = "its writer uses the proleptic calendar, but a rebase mode takes it for legacy and moves its ancient values; \
+                   unless it is a copy of a legacy file, set `unknown_calendar` in place of the modes";
+    let warning = Warning::new(
+        WarningKind::OverriddenCalendar,
+        rewrite.file.path(),
+        message,
+    );
+    report.columns.iter().any(is_moved).then_some(warning)
+}
+
+/// A catalog chooses the reader and the types of a table, whatever its files say.
+pub(super) fn about_table_definition(rewrite: &Rewrite) -> Option<Warning> {
+    if !rewrite.options.is_in_place {
+        return None;
+    }
+    let message = if rewrite.dataset.reading.wall_clock {
+        "its timestamps become wall clocks, so declare them as TIMESTAMP_NTZ in the table's definition; \
+         as TIMESTAMP, Spark would shift them by its zone"
+    } else if !rewrite.options.write.is_legacy() && may_be_read_by_hives_serde(&rewrite.input) {
+        "if Hive made this table STORED AS AVRO, Spark reads it through Hive's SerDe, which ignores the calendar and now \
+         gets ancient values wrong; give Spark its own reader with CREATE TABLE new_name USING avro LOCATION 'the folder', \
+         and MSCK REPAIR TABLE if it has partitions"
+    } else {
+        return None;
+    };
+    Some(Warning::new(
+        WarningKind::TableDefinition,
+        rewrite.file.path(),
+        message,
+    ))
+}
+
+fn may_be_read_by_hives_serde(input: &InputFile) -> bool {
+    /// Spark's own writer calls its record so, and Hive calls it after the table.
+    const SPARKS_RECORD: &str = "topLevelRecord";
+
+    let InputFile::Avro(input) = input else {
+        return false;
+    };
+    Header::read(&mut input.reader_at(0)).is_ok_and(|header| !header.schema.contains(SPARKS_RECORD))
 }
 
 /// Spark finds a row's bucket by the hash of its stored key, and a file's bucket by its name.

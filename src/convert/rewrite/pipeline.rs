@@ -35,6 +35,8 @@ pub(crate) struct Written {
     pub moved_labels: u64,
     /// Whether INT96 became another type in a Parquet file.
     pub drops_int96: bool,
+    /// Whether an Avro file has instants in microseconds.
+    pub has_avro_micros: bool,
 }
 
 /// A conversion that is ready to run.
@@ -233,19 +235,19 @@ impl Rewrite<'_> {
 
     /// Does everything that can fail before a value is read.
     pub fn write_nothing(&self) -> Result<Written> {
-        let Pipeline::Chunks(copier, _) = self.prepare(std::io::sink())? else {
-            let mut written = Written::default();
-            if let InputFile::Parquet(file) = &self.input {
-                written.rows = file.rows();
+        let mut written = Written::default();
+        if let InputFile::Parquet(file) = &self.input {
+            written.rows = file.rows();
+        }
+        match self.prepare(std::io::sink())? {
+            Pipeline::Chunks(copier, _) => {
+                copier.rehearse()?;
+                written.drops_int96 = copier.drops_int96();
             }
-            return Ok(written);
-        };
-        copier.rehearse()?;
-        Ok(Written {
-            rows: copier.file.rows(),
-            moved_labels: 0,
-            drops_int96: copier.drops_int96(),
-        })
+            Pipeline::ToAvro(_, writer) => written.has_avro_micros = writer.stores_micros(),
+            Pipeline::ToParquet(..) => {}
+        }
+        Ok(written)
     }
 
     /// Whether the output would differ from the input in a type or a codec that the options ask for.
@@ -279,6 +281,7 @@ impl Rewrite<'_> {
                 writer.moved_labels()
             }
             Pipeline::ToAvro(batches, mut writer) => {
+                written.has_avro_micros = writer.stores_micros();
                 for batch in batches {
                     let batch = batch?;
                     writer.write(&batch)?;

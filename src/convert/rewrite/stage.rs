@@ -71,6 +71,8 @@ impl Rewrite<'_> {
         warnings
             .retain(|warning: &Warning| is_for_hive || warning.kind() != WarningKind::Int96Dropped);
         warnings.extend(self.doubt_about_zone());
+        warnings.extend(cautions::about_overridden_calendar(self));
+        warnings.extend(cautions::about_table_definition(self));
         Outcome::Converted {
             rows: written.rows,
             bytes: self.file.size(),
