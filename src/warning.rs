@@ -43,6 +43,8 @@ pub enum WarningKind {
     TableDefinition,
     /// An Avro file for old readers has timestamps in microseconds, which Hive 1 reads as garbage.
     AvroMicros,
+    /// An earlier repair rebased a file in another zone than the one that is given now.
+    RepairedInOtherZone,
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.

@@ -10,6 +10,8 @@ use crate::table::NewFile;
 pub(crate) enum FileResult {
     /// The file needs no more work.
     Done(#[serde(with = "OutcomeFields")] Outcome),
+    /// A survey has found that the file needs no more work, but was repaired in this other zone.
+    RepairedIn(String),
     /// A survey has found that the file has to be rewritten.
     Affected(Finding),
     /// The file has been written anew under another name. The outcome holds once that is committed.
@@ -21,6 +23,8 @@ pub(crate) enum FileResult {
 pub(crate) struct Finding {
     /// Set if the zone in the options is in doubt, and is not to be trusted.
     pub zone_refusal: Option<SentError>,
+    /// Whether the output would be another in another zone.
+    pub rests_on_zone: bool,
     /// In a dry run, the error that the real one would meet among the file's values.
     pub failure: Option<SentError>,
     /// Whether Spark will read other values from the new file than it does from this one.

@@ -203,6 +203,14 @@ impl Stamp {
         }
     }
 
+    /// The zone that the options gave, unless the input recorded its own.
+    pub fn given_zone(&self) -> Option<&str> {
+        let (_, zones) = self.settings.text.split_once(" zones=")?;
+        let (given, _) = zones.split_once(',')?;
+        let was_used = self.labels.as_deref().is_none_or(|labels| labels == given);
+        (was_used && !given.is_empty()).then_some(given)
+    }
+
     /// Whether its file was converted from `input` as that is now, with whatever options.
     pub fn is_made_from(&self, input: &Entry) -> Result<bool> {
         Ok(!self.is_carried && self.input == input.fingerprint()?)

@@ -14,14 +14,19 @@ use crate::avro::container::Header;
 use crate::error::{Error, Result};
 use crate::file::{Hint, InputFile, has_instants};
 use crate::inspect::{FileReport, Storage};
-use crate::policy::{RebaseMode, TimestampType};
+use crate::policy::{ReadOptions, RebaseMode, TimestampType};
 use crate::source::Dataset;
 use crate::table::{DataFile, Upkeep};
+use crate::warning::WarningKind;
 
 /// The files to rewrite, as far as they are known.
 #[derive(Default)]
 pub(crate) struct Survey {
-    affected: Vec<(DataFile, Option<Error>)>,
+    affected: Vec<(DataFile, Finding)>,
+    /// The first file by its path that casts doubt on the zone.
+    witness: Option<PathBuf>,
+    /// The tables and the zones for which an earlier repair has been reported.
+    other_zones: HashSet<(PathBuf, String)>,
     /// By table.
     refusals: BTreeMap<PathBuf, Error>,
     /// The tables from which Spark will read other values afterwards.
@@ -34,17 +39,38 @@ impl Survey {
         if finding.changes_data {
             self.changing_tables.insert(table.clone());
         }
+        if finding.zone_refusal.is_some()
+            && self
+                .witness
+                .as_deref()
+                .is_none_or(|known| file.path() < known)
+        {
+            self.witness = Some(file.path().to_owned());
+        }
         if let Upkeep::Fixed(refusal) = &file.table.upkeep {
             self.refusals.insert(table, refusal.clone());
-        } else if let Some(SentError(refusal)) = finding.zone_refusal {
-            // The other files of this table were most likely written in the same zone, though no sentinel shows it.
-            self.refusals.entry(table).or_insert(refusal);
+        } else if let Some(SentError(refusal)) = &finding.zone_refusal {
+            self.refusals
+                .entry(table)
+                .or_insert_with(|| refusal.clone());
         }
-        self.affected
-            .push((file.clone(), finding.failure.map(|SentError(error)| error)));
+        self.affected.push((file.clone(), finding));
     }
 
-    /// The files to rewrite. It reports the tables that are refused.
+    /// Two clusters may have written one warehouse, so this is no failure.
+    pub fn add_repaired(&mut self, file: &DataFile, zone: String, reporter: &mut Reporter) {
+        reporter.tell(file.path(), Outcome::AlreadyDone);
+        let message = format!(
+            "this was repaired in {}, not in the `time_zone` of this run, and stays as it is; \
+             if that zone was wrong, restore the original and repair it again",
+            zone.replace('`', "'")
+        );
+        if self.other_zones.insert((file.table().to_owned(), zone)) {
+            reporter.warn(WarningKind::RepairedInOtherZone, file.path(), message);
+        }
+    }
+
+    /// The files to rewrite. It reports the tables and the files that are held back.
     pub fn conclude(&mut self, reporter: &mut Reporter) -> Vec<DataFile> {
         for (table, error) in &self.refusals {
             reporter.tell(table, Outcome::Failed(error.clone()));
@@ -52,11 +78,20 @@ impl Survey {
         self.affected
             .sort_by(|(left, _), (right, _)| left.path().cmp(right.path()));
         let mut files = Vec::new();
-        for (file, failure) in self.affected.drain(..) {
-            match failure {
-                _ if self.refusals.contains_key(file.table()) => {}
-                Some(error) => reporter.tell(file.path(), Outcome::Failed(error)),
-                None => files.push(file),
+        for (file, finding) in self.affected.drain(..) {
+            if self.refusals.contains_key(file.table()) {
+                continue;
+            }
+            // Few files have a sentinel, but one cluster most likely wrote them all.
+            if let Some(witness) = self.witness.as_deref().filter(|_| finding.rests_on_zone) {
+                reporter.tell(
+                    file.path(),
+                    Outcome::Failed(cautions::held_back(file.path(), witness)),
+                );
+            } else if let Some(SentError(error)) = finding.failure {
+                reporter.tell(file.path(), Outcome::Failed(error));
+            } else {
+                files.push(file);
             }
         }
         files
@@ -103,12 +138,7 @@ pub(crate) fn judge(
     let refuses_zone =
         matters && report.hints.iter().any(Hint::doubts_zone) && !options.trusts_time_zone;
     if !must_change && !refuses_zone {
-        let was_repaired = stamp.is_some_and(|stamp| stamp.settings.is_in_place);
-        return Ok(FileResult::Done(if was_repaired {
-            Outcome::AlreadyDone
-        } else {
-            Outcome::Unaffected
-        }));
+        return Ok(result_of_unchanged(stamp.as_ref(), &report, &read_options));
     }
 
     let mut finding = Finding {
@@ -118,6 +148,7 @@ pub(crate) fn judge(
             || read_options.replace_invalid_utf8
             || read_options.int96_timestamp_conversion
             || options.write.allow_truncation,
+        rests_on_zone: report.rests_on_given_zone(dataset.reading.wall_clock),
         ..Finding::default()
     };
     if refuses_zone {
@@ -132,6 +163,26 @@ pub(crate) fn judge(
             .map(|error| SentError(error.in_file(file.path())));
     }
     Ok(FileResult::Affected(finding))
+}
+
+fn result_of_unchanged(
+    stamp: Option<&Stamp>,
+    report: &FileReport,
+    options: &ReadOptions,
+) -> FileResult {
+    let Some(stamp) = stamp.filter(|stamp| stamp.settings.is_in_place) else {
+        return FileResult::Done(Outcome::Unaffected);
+    };
+    let has_ancient_instants = report
+        .columns
+        .iter()
+        .any(|column| column.ancient > 0 && column.storage != Storage::Date);
+    match (stamp.given_zone(), options.time_zone()) {
+        (Some(then), Some(now)) if has_ancient_instants && then != now.to_string() => {
+            FileResult::RepairedIn(then.to_owned())
+        }
+        _ => FileResult::Done(Outcome::AlreadyDone),
+    }
 }
 
 /// Whether the options ask for other types than the file has.

@@ -127,6 +127,7 @@ enum SentWarningKind {
     OverriddenCalendar,
     TableDefinition,
     AvroMicros,
+    RepairedInOtherZone,
 }
 
 fn write_warnings<S: Serializer>(warnings: &[Warning], serializer: S) -> Result<S::Ok, S::Error> {

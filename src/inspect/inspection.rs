@@ -243,7 +243,7 @@ fn report(
     if let Some(zone) = decision.time_zone() {
         hints.extend(Hint::against(zone, &hints));
         let is_given = decision.time_zone_source() == Some(TimeZoneSource::Options);
-        if is_given && zone.is_bare_offset() && columns.iter().any(rests_on_zone) {
+        if is_given && zone.is_bare_offset() && columns.iter().any(ColumnReport::rests_on_zone) {
             hints.insert(Hint::OffsetAsZone);
         }
     }
@@ -258,10 +258,6 @@ fn report(
         columns,
         hints: hints.into_iter().collect(),
     }
-}
-
-fn rests_on_zone(column: &ColumnReport) -> bool {
-    column.ancient > 0 && column.storage != Storage::Date && column.mode != RebaseMode::Corrected
 }
 
 /// Whether `hint` tells something about a column that the file does not settle itself.

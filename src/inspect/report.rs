@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::calendar::Label;
 use crate::file::{Format, Hint};
 use crate::footer::stored::Stored;
-use crate::policy::{Decision, RebaseMode};
+use crate::policy::{Decision, RebaseMode, TimeZoneSource};
 
 /// What [`Dataset::inspect`](crate::dataset::Dataset::inspect) finds in one file.
 #[derive(Clone, Debug)]
@@ -89,5 +89,21 @@ impl FileReport {
     /// Whether a reader that does not rebase gets a value wrong, or may.
     pub fn is_affected(&self) -> bool {
         self.columns.iter().any(|column| column.misread > 0)
+    }
+
+    /// Whether a value would be another under another zone in the options. With `wall_clock`, every instant would.
+    pub(crate) fn rests_on_given_zone(&self, wall_clock: bool) -> bool {
+        let converts_all = wall_clock || self.decision.int96_wall_clocks.is_some();
+        let rests_on_zone = |column: &ColumnReport| {
+            column.rests_on_zone() || (converts_all && column.storage != Storage::Date)
+        };
+        self.decision.time_zone_source() == Some(TimeZoneSource::Options)
+            && self.columns.iter().any(rests_on_zone)
+    }
+}
+
+impl ColumnReport {
+    pub(super) fn rests_on_zone(&self) -> bool {
+        self.ancient > 0 && self.storage != Storage::Date && self.mode != RebaseMode::Corrected
     }
 }

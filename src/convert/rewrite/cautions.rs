@@ -15,6 +15,8 @@ use crate::source::Dataset;
 use crate::table::DataFile;
 use crate::warning::{Warning, WarningKind};
 
+const ANOTHER_ZONE: &str = "set `time_zone` to the name of the writer's zone, repair each cluster's files separately with `include`, or insist with `trust_time_zone`";
+
 pub(crate) fn about_types(
     input: &Path,
     written: &Written,
@@ -173,7 +175,21 @@ pub(crate) fn refusal_of_zone(file: &Path, hints: &[Hint]) -> Error {
         _ if hints.contains(&Hint::OffsetAsZone) => Hint::OffsetAsZone.to_string(),
         _ => "the time zone is probably not the writer's".to_owned(),
     };
-    Error::new(ErrorKind::InvalidOption, format!("{doubt}, so its table is left as it is"))
-        .with_advice("set `time_zone` to the name of the writer's zone, repair each cluster's files separately with `include`, or insist with `trust_time_zone`")
+    Error::new(
+        ErrorKind::InvalidOption,
+        format!("{doubt}, so its table is left as it is"),
+    )
+    .with_advice(ANOTHER_ZONE)
+    .in_file(file)
+}
+
+/// For a `file` whose values rest on a zone on which `witness` casts doubt.
+pub(crate) fn held_back(file: &Path, witness: &Path) -> Error {
+    let message = format!(
+        "this is left as it is, because {} casts doubt on the time zone",
+        witness.display()
+    );
+    Error::new(ErrorKind::InvalidOption, message)
+        .with_advice(ANOTHER_ZONE)
         .in_file(file)
 }

@@ -42,6 +42,9 @@ impl Tracker {
                 tables.file_is_done(file, has_failed, reporter)?;
             }
             (Self::Survey(survey, _), FileResult::Affected(finding)) => survey.add(file, finding),
+            (Self::Survey(survey, _), FileResult::RepairedIn(zone)) => {
+                survey.add_repaired(file, zone, reporter)
+            }
             (Self::Repair { commits, .. }, FileResult::Done(outcome)) => {
                 commits.file_is_done(file, outcome, None, goes_on, reporter)?;
             }
