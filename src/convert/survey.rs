@@ -14,7 +14,7 @@ use crate::avro::container::Header;
 use crate::error::{Error, Result};
 use crate::file::{Hint, InputFile, has_instants};
 use crate::inspect::{FileReport, Storage};
-use crate::policy::{ReadOptions, RebaseMode, TimestampType};
+use crate::policy::{ReadOptions, RebaseMode, TimestampType, WriteOptions};
 use crate::source::Dataset;
 use crate::table::{DataFile, Upkeep};
 use crate::warning::WarningKind;
@@ -114,24 +114,16 @@ pub(crate) fn judge(
 
     let read_options = options_in_place(dataset, stamp.as_ref());
     let report = file.inspect(&read_options, dataset.threads_per_file())?;
-    // A file whose values are right still has to lose a mark that makes readers change them.
-    let is_marked_wrongly = || -> Result<bool> {
-        let has_ancient = report.columns.iter().any(|column| column.ancient > 0);
-        Ok(read_options.ignore_footer
-            && has_ancient
-            && cautions::changes_values(
-                &file.inspect(&read_options.by_footer_alone(), 1)?,
-                &options.write,
-            ))
-    };
+    let changes_values = cautions::changes_values(&report, &options.write);
+    let needs_marks =
+        !changes_values && needs_new_marks(file, &report, &read_options, &options.write)?;
     let has_int96 = report
         .columns
         .iter()
         .any(|column| column.storage == Storage::Int96);
-    let changes_values = cautions::changes_values(&report, &options.write);
     let must_change = changes_values
         || (has_int96 && report.decision.int96_wall_clocks.is_some())
-        || is_marked_wrongly()?
+        || needs_marks
         || changes_storage(dataset, file, &report, options)?;
     // At a fixed offset, timestamps from 1582 to 1899 seem to need no change. So the zone counts for such a file too.
     let matters = must_change || report.hints.contains(&Hint::OffsetAsZone);
@@ -143,7 +135,7 @@ pub(crate) fn judge(
 
     let mut finding = Finding {
         // Spark goes by a footer only if that has its version. It reads any other file as its session says.
-        changes_data: (changes_values && !report.has_spark_version)
+        changes_data: ((changes_values || needs_marks) && !report.has_spark_version)
             || read_options.ignore_footer
             || read_options.replace_invalid_utf8
             || read_options.int96_timestamp_conversion
@@ -163,6 +155,24 @@ pub(crate) fn judge(
             .map(|error| SentError(error.in_file(file.path())));
     }
     Ok(FileResult::Affected(finding))
+}
+
+/// Whether readers would change or doubt the right values of a file, since they lack the options that it is read with.
+fn needs_new_marks(
+    file: &DataFile,
+    report: &FileReport,
+    read: &ReadOptions,
+    write: &WriteOptions,
+) -> Result<bool> {
+    if report.columns.iter().all(|column| column.ancient == 0) {
+        return Ok(false);
+    }
+    if !write.is_legacy() {
+        return Ok(file.inspect(&ReadOptions::new(), 1)?.is_affected());
+    }
+    // The old readers go by their own zone, and by no mark.
+    Ok(read.ignore_footer
+        && cautions::changes_values(&file.inspect(&read.by_footer_alone(), 1)?, write))
 }
 
 fn result_of_unchanged(
