@@ -1,7 +1,7 @@
 //! Checks the place of a mirror, takes its lock, and clears away what is outdated.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::finish::Mirroring;
@@ -37,6 +37,7 @@ pub(crate) fn begin_file(
         }),
         dataset: dataset.clone(),
         options: options.clone(),
+        versions: Arc::default(),
     })
 }
 
@@ -87,6 +88,7 @@ pub(crate) fn begin_folder(
             markers,
             may_have_run: false,
         }),
+        versions: Arc::new(versions_of(&dataset.files)),
         dataset,
         options: options.clone(),
         claim,
@@ -107,6 +109,17 @@ pub(crate) fn begin_folder(
     let mut tables = Tables::new(mirroring.clone(), rest, &refusals);
     tables.finish_idle(reporter)?;
     Ok((mirroring, Some(tables)))
+}
+
+/// A file that cannot be reached is left out. Its conversion will report it.
+fn versions_of(files: &[DataFile]) -> HashMap<PathBuf, Version> {
+    let mut versions = HashMap::new();
+    for file in files {
+        if let Ok(version) = file.entry.version() {
+            versions.insert(file.path().to_owned(), version);
+        }
+    }
+    versions
 }
 
 /// Whether an earlier run has converted one of these inputs into this place, with whatever options.

@@ -1,6 +1,6 @@
 //! Finishes one table of a mirror: its empty folders, the files beside its data, and last its markers.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::convert::reporter::Reporter;
 use crate::convert::stamp::Stamp;
 use crate::error::{Error, ErrorKind, Result};
 use crate::source::Dataset;
-use crate::store::{Claim, Condition, Entry, Kind, Publication, Role};
+use crate::store::{Claim, Condition, Entry, Kind, Publication, Role, Version};
 use crate::table::names::below;
 use crate::table::{DataFile, Upkeep, list_output, list_plain_files};
 use crate::warning::WarningKind;
@@ -24,6 +24,8 @@ pub(crate) struct Mirroring {
     pub dataset: Dataset,
     pub options: ConvertOptions,
     pub claim: Arc<dyn Claim>,
+    /// Of the inputs of a folder, from before any was read.
+    pub versions: Arc<HashMap<PathBuf, Version>>,
 }
 
 /// What a table has beside the files that are converted. The paths are below the root.
@@ -64,11 +66,11 @@ impl Mirroring {
         let is_root = table.as_os_str().is_empty();
         if (is_root || !belongings.marked_folders.is_empty()) && !self.has_same_files(table)? {
             if self.options.sync {
-                return Ok(Some("it gained or lost a file during this run"));
+                return Ok(Some("it gained, lost or changed a file during this run"));
             }
             let error = Error::new(
                 ErrorKind::Io,
-                "the folder gained or lost a file while it was converted",
+                "the folder gained or lost a file, or one changed, while it was converted",
             );
             return Err(error
                 .with_advice("convert again when it is at rest")
@@ -146,7 +148,8 @@ impl Mirroring {
         Ok(false)
     }
 
-    /// `_SUCCESS` says that the output is the whole table, so the input must still be what was listed.
+    /// `_SUCCESS` says that the output is the whole table, so the input must still be what was listed. A writer may use
+    /// the old names again, and the outputs would then be of two versions of the table.
     fn has_same_files(&self, table: &Path) -> Result<bool> {
         let input = &self.mirror.route.input;
         let now = list_plain_files(
@@ -161,10 +164,16 @@ impl Mirroring {
             .take_while(|file| file.relative.starts_with(table))
             // A table with a log is exported as it was, whatever has been committed since.
             .filter(|file| matches!(file.table.upkeep, Upkeep::ByName));
+        let is_unchanged = |file: &DataFile| {
+            file.entry
+                .version()
+                .is_ok_and(|now| self.versions.get(file.path()) == Some(&now))
+        };
         Ok(now
             .iter()
             .map(DataFile::path)
-            .eq(before.map(DataFile::path)))
+            .eq(before.map(DataFile::path))
+            && now.iter().all(is_unchanged))
     }
 
     /// Fails if the mirror has a stray now, or lacks an output.
