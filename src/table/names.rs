@@ -29,6 +29,11 @@ pub(crate) fn is_data(name: &str, is_folder: bool) -> bool {
     !is_hidden && !is_hadoops
 }
 
+/// Whether Spark or Hive keeps the files of a running job in a folder of this name.
+pub(crate) fn is_staging(name: &str) -> bool {
+    name == "_temporary" || name.starts_with(".spark-staging") || name.starts_with(".hive-staging")
+}
+
 /// Whether a folder of this name belongs to the table in the folder above it.
 pub(crate) fn is_part_of_table(name: &str) -> bool {
     is_partition(name)

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::finish::Mirroring;
 use super::markers::{Markers, marked_folder};
 use super::outputs::Mirror;
-use super::strays::Strays;
+use super::strays::{BEING_WRITTEN, Strays};
 use super::tables::Tables;
 use crate::convert::options::ConvertOptions;
 use crate::convert::outcome::Outcome;
@@ -20,6 +20,7 @@ use crate::source::Dataset;
 use crate::store::{Claim, Entry, Version};
 use crate::table::names::below;
 use crate::table::{DataFile, Listing, list_output, refuse_logged};
+use crate::warning::WarningKind;
 
 pub(crate) fn begin_file(
     dataset: &Dataset,
@@ -74,14 +75,19 @@ pub(crate) fn begin_folder(
     if checked.is_err() && !options.dry_run && has_earlier_output(dataset, &route) {
         markers.take_back_above(Path::new(""))?;
     }
-    let strays = checked?;
+    let mut strays = checked?;
+    let busy = strays.spare_tables_being_written(rest, &route);
+    for table in &busy {
+        reporter.warn(WarningKind::IncompleteTable, &table.table, BEING_WRITTEN);
+    }
 
     let refusals = [dataset.found.refusals.as_slice(), &strays.refusals].concat();
     reporter.tell_refusals(&refusals);
     let mut dataset = dataset.clone();
-    dataset
-        .files
-        .retain(|file| !route.is_in_any(&file.relative, &strays.refusals));
+    dataset.files.retain(|file| {
+        !route.is_in_any(&file.relative, &strays.refusals)
+            && !route.is_in_any(&file.relative, &busy)
+    });
     let mirroring = Mirroring {
         mirror: Arc::new(Mirror {
             route,
@@ -101,12 +107,15 @@ pub(crate) fn begin_folder(
     }
 
     let Mirror { route, markers, .. } = mirroring.mirror.as_ref();
+    if route.is_in_any(Path::new(""), &busy) {
+        return Ok((mirroring, None));
+    }
     markers.take_back_above(Path::new(""))?;
     for refusal in &refusals {
         markers.take_back_above(below(route.input.path(), &refusal.table))?;
     }
     remove_outdated(&strays.outdated, rest, &mirroring, reporter)?;
-    let mut tables = Tables::new(mirroring.clone(), rest, &refusals);
+    let mut tables = Tables::new(mirroring.clone(), rest, &[refusals, busy].concat());
     tables.finish_idle(reporter)?;
     Ok((mirroring, Some(tables)))
 }

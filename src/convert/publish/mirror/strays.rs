@@ -1,15 +1,18 @@
 //! The data files in a mirror that no input accounts for.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::convert::publish::route::{Route, refusal};
 use crate::convert::stamp::Stamp;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::source::Dataset;
-use crate::store::{Entry, Version};
-use crate::table::Refusal;
-use crate::table::names::{below, table_of};
+use crate::store::{Entry, Place, Version};
+use crate::table::names::{below, is_staging, name_of, table_of};
+use crate::table::{Listing, Refusal};
+
+pub(super) const BEING_WRITTEN: &str = "a job seems to be overwriting this table, so its mirror stays as it is; \
+    sync again when the job has ended, or remove the staging folder of one that has failed";
 
 #[derive(Default)]
 pub(crate) struct Strays {
@@ -72,6 +75,38 @@ impl Strays {
             .outdated
             .retain(|(output, _)| !route.is_in_any(&relative(output), &strays.refusals));
         Ok(strays)
+    }
+
+    /// Keeps the outputs of each table that has lost files to a job that still runs, and returns those tables.
+    ///
+    /// Spark deletes a table's files first, and shows the new ones only at the end.
+    pub fn spare_tables_being_written(&mut self, input: &Listing, route: &Route) -> Vec<Refusal> {
+        let table_at = |root: &Place, path: &Path| {
+            let relative = below(root.path(), path);
+            table_of(Path::new(""), relative.parent().unwrap_or(relative)).to_owned()
+        };
+        let staging = input
+            .hidden_folders
+            .iter()
+            .filter(|folder| is_staging(&name_of(folder)));
+        let with_a_job: HashSet<PathBuf> = staging
+            .map(|folder| table_at(&route.input, folder))
+            .collect();
+
+        let mut busy = Vec::new();
+        for (output, _) in &self.outdated {
+            let table = table_at(&route.output, output.path());
+            if with_a_job.contains(&table) && !route.is_in_any(&table, &busy) {
+                busy.push(Refusal::new(
+                    route.input.join(table).path(),
+                    Error::new(ErrorKind::Changed, BEING_WRITTEN),
+                ));
+            }
+        }
+        self.outdated.retain(|(output, _)| {
+            !route.is_in_any(below(route.output.path(), output.path()), &busy)
+        });
+        busy
     }
 }
 
