@@ -44,6 +44,8 @@ pub mod calendar;
 #[cfg(feature = "cli")]
 mod command;
 #[cfg(feature = "dataset")]
+mod compare;
+#[cfg(feature = "dataset")]
 mod convert;
 #[cfg(feature = "datafusion")]
 pub mod datafusion;

@@ -254,7 +254,7 @@ fn rebasing_plan(schema: &Schema, planner: &LeafPlanner) -> Result<BatchPlan<Wri
 
 /// From the caller's batches to those that are encoded.
 #[derive(Debug)]
-pub(crate) struct Preparation {
+struct Preparation {
     input: SchemaRef,
     /// A given schema settles the units, so rebasing comes after it. A derived one follows the conversions.
     conforms_first: bool,
@@ -284,7 +284,7 @@ impl Preparation {
 #[derive(Debug)]
 pub struct AvroWriter<W: Write> {
     sink: W,
-    pub(crate) preparation: Preparation,
+    preparation: Preparation,
     encoder: BlockEncoder,
     /// The labels that moved in the current batch. They count only once it is written.
     pending_labels: Arc<AtomicUsize>,

@@ -165,12 +165,6 @@ impl<W: Write + Send> ArrowWriter<W> {
             .map_err(|error| mismatch(error.to_string()))
     }
 
-    /// `batch` as it would be stored.
-    #[cfg(feature = "dataset")]
-    pub(crate) fn encoded(&self, batch: RecordBatch) -> Result<RecordBatch, Error> {
-        self.layout.plan.apply(batch)
-    }
-
     /// How many values so far fell on 1582-10-05 to 1582-10-14, and were moved to 1582-10-15.
     pub fn moved_labels(&self) -> usize {
         self.moved_labels

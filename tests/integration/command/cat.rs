@@ -239,7 +239,7 @@ fn a_message_leaves_the_users_own_text_alone() {
         1,
         &[
             "`overwrite`: column \"`time_zone`\"",
-            "set --datetime-rebase-mode",
+            "set --unknown-calendar",
         ],
     );
 }
