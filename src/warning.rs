@@ -45,6 +45,8 @@ pub enum WarningKind {
     AvroMicros,
     /// An earlier repair rebased a file in another zone than the one that is given now.
     RepairedInOtherZone,
+    /// The backup of a repair lies among the tables, and is skipped.
+    Backup,
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.

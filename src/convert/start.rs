@@ -11,8 +11,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::file::about_file;
 use crate::policy::TimestampType;
 use crate::source::Dataset;
-use crate::store::{Entry, Kind};
-use crate::table::{Listing, refuse_logged};
+use crate::store::{Entry, Kind, Place};
+use crate::table::{Journal, Listing, originals_among, refuse_logged};
 
 impl Dataset {
     /// Converts a dataset of one file into the file `output`, or mirrors one of a folder into the folder `output`.
@@ -122,24 +122,8 @@ impl Dataset {
         self.check_options(options)?;
         let (root, _) = self.whole_input()?;
         self.require_files()?;
-        if self.found.request.table_version.is_some() {
-            return Err(refusal(
-                "only the latest version of a table can be repaired",
-                "leave `table_version` out",
-                root.path(),
-            ));
-        }
         let is_folder = root.kind() == Kind::Folder;
-        let is_logged_table = self
-            .found
-            .logged_tables
-            .iter()
-            .any(|table| table.relative.as_os_str().is_empty());
-        if !is_folder {
-            refuse_logged(&root.place.folder()?)?;
-        } else if !is_logged_table {
-            refuse_logged(&root.place)?;
-        }
+        self.check_can_change_in_place()?;
         let mut options = options.clone().with_verify(true);
         options.is_in_place = true;
 
@@ -162,6 +146,52 @@ impl Dataset {
         })
     }
 
+    /// Fails if the files belong to a log above the one path of the dataset, or are the originals in a backup.
+    pub(super) fn check_can_change_in_place(&self) -> Result<()> {
+        let root = self.root()?;
+        if self.found.request.table_version.is_some() {
+            return Err(refusal(
+                "only the latest version of a table can be repaired",
+                "leave `table_version` out",
+                root.path(),
+            ));
+        }
+        let is_logged_table = self
+            .found
+            .logged_tables
+            .iter()
+            .any(|table| table.relative.as_os_str().is_empty());
+        if !is_logged_table {
+            refuse_logged(&self.top_folder()?)?;
+        }
+        if !is_logged_table && self.holds_originals()? {
+            let advice = "name the table that it was made from, or convert it into a new folder";
+            return Err(refusal(
+                "this is the backup of a repair, whose originals are never changed",
+                advice,
+                root.path(),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether a journal says that any of the files is an original in a backup.
+    pub(super) fn holds_originals(&self) -> Result<bool> {
+        let (_, rest) = self.whole_input()?;
+        let journals = Journal::around(&self.top_folder()?, &rest.hidden_folders)?;
+        let files: Vec<&Entry> = self.files.iter().map(|file| &file.entry).collect();
+        Ok(!originals_among(&journals, &files)?.is_empty())
+    }
+
+    /// The one path of the dataset, or the folder of that if it is a file.
+    pub(super) fn top_folder(&self) -> Result<Place> {
+        let root = self.root()?;
+        match root.kind() {
+            Kind::Folder => Ok(root.place.clone()),
+            _ => root.place.folder(),
+        }
+    }
+
     fn check_options(&self, options: &ConvertOptions) -> Result<()> {
         options.write.validate()?;
         let needs_instants =
@@ -177,7 +207,7 @@ impl Dataset {
     }
 
     /// The one path that is converted, and what it holds beside the dataset's files.
-    fn whole_input(&self) -> Result<(&Entry, &Listing)> {
+    pub(super) fn whole_input(&self) -> Result<(&Entry, &Listing)> {
         let root = self.root()?;
         match &self.found.rest {
             Some(rest) if self.left_out.is_empty() => Ok((root, rest)),

@@ -128,6 +128,7 @@ enum SentWarningKind {
     TableDefinition,
     AvroMicros,
     RepairedInOtherZone,
+    Backup,
 }
 
 fn write_warnings<S: Serializer>(warnings: &[Warning], serializer: S) -> Result<S::Ok, S::Error> {

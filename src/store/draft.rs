@@ -85,9 +85,10 @@ pub(crate) fn remove_checksum_of(file: &Place) -> Result<()> {
     file.with_path(folder.join(name)).remove()
 }
 
-/// Makes an empty file, unless the name is taken.
-pub(crate) fn create_empty(target: &Place) -> Result<()> {
+/// Makes a small file, unless the name is taken.
+pub(crate) fn create_unless_there(target: &Place, contents: &[u8]) -> Result<()> {
     let mut draft = Draft::new(target)?;
+    draft.write_all(contents)?;
     draft.finish()?;
     match draft.publish(&Condition::Create)? {
         Publication::Done { .. } | Publication::Refused(_) => Ok(()),

@@ -25,7 +25,7 @@ mod temporary;
 mod url;
 
 pub(crate) use backend::{Claim, Enters, Role};
-pub(crate) use draft::{Draft, create_empty, remove_checksum_of};
+pub(crate) use draft::{Draft, create_unless_there, remove_checksum_of};
 pub(crate) use input::{Input, Order};
 pub use options::StorageOptions;
 pub(crate) use place::{Entry, Place};

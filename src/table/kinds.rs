@@ -1,10 +1,12 @@
 //! Lists a path, and asks each table under it for its live files. This is the one place that knows every kind of table.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::data_file::{DataFile, Table};
 use super::folder::live_files;
+use super::journal::{JOURNAL, Journal};
 use super::listing::{Listing, Refusal, is_wanted};
 use super::logs::LogKind;
 use super::names::{below, is_data};
@@ -58,6 +60,7 @@ fn list_tables(root: &Place, mut contents: Contents, request: &Request) -> Resul
     let selection = &request.selection;
     let unused_patterns = warn_of_unused_patterns(root.path(), &contents, selection);
     let logged = take_logged_tables(&mut contents);
+    let backups = take_backups(root, &mut contents, logged.is_empty())?;
     let behind_links = take_links_into_tables(root, &mut contents)?;
 
     let mut listing = live_files::list(root, contents, selection)?;
@@ -106,6 +109,15 @@ fn list_tables(root: &Place, mut contents: Contents, request: &Request) -> Resul
         .warnings
         .splice(..0, of_skipped.into_iter().flatten());
     listing.warnings.extend(unused_patterns);
+    for backup in backups
+        .iter()
+        .filter(|backup| selection.selects(below(root.path(), backup)))
+    {
+        let message = "this is the backup of a repair, and its originals are skipped";
+        listing
+            .warnings
+            .push(Warning::new(WarningKind::Backup, backup, message));
+    }
     Ok(listing)
 }
 
@@ -173,7 +185,12 @@ pub(crate) fn list_plain_files(
     selection: &Selection,
 ) -> Result<Vec<DataFile>> {
     let mut contents = Contents::under(root.path(), start, selection)?;
-    take_logged_tables(&mut contents);
+    let logged = take_logged_tables(&mut contents);
+    take_backups(
+        root,
+        &mut contents,
+        start.path() == root.path() && logged.is_empty(),
+    )?;
     take_links_into_tables(root, &mut contents)?;
     Ok(live_files::list(root, contents, selection)?.files)
 }
@@ -202,6 +219,50 @@ fn take_logged_tables(contents: &mut Contents) -> Vec<(PathBuf, LogKind, Vec<Ent
     }
     tables.reverse();
     tables
+}
+
+/// Takes out the originals in backups below `root`, and returns the folders of those.
+///
+/// A folder of nothing but backups was named on purpose, and stays whole if `contents` `is_everything` in it.
+fn take_backups(
+    root: &Place,
+    contents: &mut Contents,
+    is_everything: bool,
+) -> Result<Vec<PathBuf>> {
+    let mut backups = Vec::new();
+    let mut originals = HashSet::new();
+    let journals = contents
+        .hidden_folders
+        .iter()
+        .filter(|folder| folder.ends_with(JOURNAL));
+    for folder in journals
+        .filter_map(|journal| journal.parent())
+        .filter(|folder| *folder != root.path())
+    {
+        let files: Vec<&Entry> = contents
+            .files
+            .iter()
+            .filter(|file| file.path().starts_with(folder))
+            .collect();
+        let found = Journal::of(&root.with_path(folder))?.originals(&files)?;
+        if !found.is_empty() {
+            backups.push((folder.to_owned(), found.len() == files.len()));
+        }
+        originals.extend(found.into_iter().map(Path::to_owned));
+    }
+    if is_everything && originals.len() == contents.files.len() {
+        return Ok(Vec::new());
+    }
+    contents
+        .files
+        .retain(|file| !originals.contains(file.path()));
+    for (folder, _) in backups
+        .iter()
+        .filter(|(_, has_nothing_else)| *has_nothing_else)
+    {
+        contents.take_table(folder);
+    }
+    Ok(backups.into_iter().map(|(folder, _)| folder).collect())
 }
 
 fn take_links_into_tables(

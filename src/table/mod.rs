@@ -9,6 +9,7 @@ mod data_file;
 #[cfg(feature = "delta")]
 mod delta;
 mod folder;
+mod journal;
 mod kinds;
 mod listing;
 #[cfg_attr(
@@ -27,6 +28,7 @@ mod walk;
 pub(crate) use columns::{Columns, FixedSchema};
 pub use data_file::DataFile;
 pub(crate) use data_file::{Table, Upkeep};
+pub(crate) use journal::{Digest, Journal, originals_among};
 pub(crate) use kinds::{Request, list, list_output, list_plain_files, open_at_version};
 pub(crate) use listing::{Listing, Refusal};
 pub(crate) use log::{Commit, Log, LogEntry, NewFile};

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use super::copy::{copy, is_copy_of};
 use super::route::{Route, refusal};
+use crate::convert::rewrite::Rewrite;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Condition, Conflict, Entry, Kind, Place, Publication, Role};
 use crate::table::names::{is_part_of_table, name_of};
-use crate::table::{DataFile, Listing, owner_of};
+use crate::table::{DataFile, Journal, Listing, Table, owner_of};
 
 const ANOTHER_BACKUP: &str = "choose another `backup`";
 
@@ -33,37 +34,95 @@ impl Backup {
         refused.map_err(|error| in_other_words(error, &self.route.output))
     }
 
-    /// Whether the backup holds `original` already. Another file in its place is an error, since none is ever replaced.
-    pub fn holds(&self, original: &Entry, relative: &Path) -> Result<bool> {
-        let target = self.route.output.join(relative);
-        let Some(existing) = target.occupant()? else {
-            return Ok(false);
-        };
-        if is_copy_of(&existing, original)? {
-            return Ok(true);
+    /// The backup of a single file is a folder too.
+    fn folder(&self) -> Result<Place> {
+        if self.route.is_folder {
+            return Ok(self.route.output.clone());
         }
-        let message = "the backup has another file of this name, which is never replaced";
-        Err(refusal(message, ANOTHER_BACKUP, target.path()))
+        self.route.output.folder()
     }
 
-    /// Returns the names of what is attached to `original`, but not to its backup.
-    pub fn save(&self, original: &Entry, relative: &Path) -> Result<Vec<String>> {
-        if self.holds(original, relative)? {
-            return Ok(Vec::new());
-        }
-        self.route.create_folders_above(relative)?;
-        let target = self.route.output.join(relative);
-        let left_behind = match copy(original, Role::Backup, &target, &Condition::Create)? {
-            Publication::Done { left_behind } => left_behind,
-            // A twin of this task may have saved the same file.
-            Publication::Refused(_) => Vec::new(),
-        };
-        // This may soon be the only copy, so it is read back from where it stays.
-        if !self.holds(original, relative)? {
-            return Err(target.error_of(Conflict::HasChanged));
-        }
-        Ok(left_behind)
+    fn journal(&self) -> Result<Journal> {
+        Journal::of(&self.folder()?)
     }
+
+    /// Makes the folder and its journal. `tables` are those that will be repaired by a commit.
+    pub fn begin<'a>(&self, tables: impl Iterator<Item = &'a Table>) -> Result<()> {
+        let mut repaired = self.route.input.clone();
+        if !self.route.is_folder {
+            repaired = repaired.folder()?;
+            self.folder()?.create_folder(&repaired)?;
+        }
+        let journal = self.journal()?;
+        journal.begin(&repaired)?;
+        for table in tables {
+            if let Some(log) = table.log() {
+                journal.note_table(&self.route.output.join(&table.relative), log.version())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if the backup has another file in the place of `original`, since none is ever replaced.
+    pub fn check_room_for(&self, original: &Entry, relative: &Path) -> Result<()> {
+        holds(&self.route.output.join(relative), original).map(drop)
+    }
+
+    /// Notes that `replacement` is about to take the place of the input of `rewrite`, and saves that.
+    ///
+    /// Returns the names of what is attached to the input, but not to its backup.
+    pub fn save_input(&self, rewrite: &Rewrite, replacement: &Entry) -> Result<Vec<String>> {
+        let relative = &rewrite.file.relative;
+        let target = self.route.output.join(relative);
+        self.journal()?.note_file(
+            &target,
+            &rewrite.original,
+            replacement,
+            rewrite.stamp.to_string(),
+        )?;
+        self.route.create_folders_above(relative)?;
+        save(&rewrite.original, &target)
+    }
+
+    /// `summary` is named by its real path, which may lie above the folder that is repaired.
+    pub fn save_summary(&self, summary: &Entry) -> Result<()> {
+        let target = match summary.path().strip_prefix(self.route.input.real_path()?) {
+            Ok(relative) => {
+                self.route.create_folders_above(relative)?;
+                self.route.output.join(relative)
+            }
+            Err(_) => self.journal()?.place_for_summary(summary.path()),
+        };
+        save(summary, &target).map(drop)
+    }
+}
+
+/// Whether `target` is a copy of `original` already. Another file there is an error.
+fn holds(target: &Place, original: &Entry) -> Result<bool> {
+    let Some(existing) = target.occupant()? else {
+        return Ok(false);
+    };
+    if is_copy_of(&existing, original)? {
+        return Ok(true);
+    }
+    let message = "the backup has another file of this name, which is never replaced";
+    Err(refusal(message, ANOTHER_BACKUP, target.path()))
+}
+
+fn save(original: &Entry, target: &Place) -> Result<Vec<String>> {
+    if holds(target, original)? {
+        return Ok(Vec::new());
+    }
+    let left_behind = match copy(original, Role::Backup, target, &Condition::Create)? {
+        Publication::Done { left_behind } => left_behind,
+        // A twin of this task may have saved the same file.
+        Publication::Refused(_) => Vec::new(),
+    };
+    // This may soon be the only copy, so it is read back from where it stays.
+    if !holds(target, original)? {
+        return Err(target.error_of(Conflict::HasChanged));
+    }
+    Ok(left_behind)
 }
 
 /// The table's readers would take the originals for rows, and its writers would remove them.

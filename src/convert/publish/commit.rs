@@ -150,6 +150,10 @@ impl Commits {
         Self(commits)
     }
 
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.0.values().map(|commit| commit.table.as_ref())
+    }
+
     /// Commits the table of `file` if that is its last, unless `check_goes_on` fails. It tells all other outcomes at once.
     pub fn file_is_done(
         &mut self,

@@ -2,16 +2,17 @@
 
 mod backup;
 mod commit;
-mod copy;
+pub(crate) mod copy;
 mod dry_run;
 pub(crate) mod mirror;
 mod publisher;
 mod replacement;
 mod route;
+pub(crate) mod summaries;
 
 pub(crate) use backup::Backup;
 pub(crate) use commit::{Commits, UnderNewName};
 pub(crate) use dry_run::DryRun;
 pub(crate) use publisher::{Publisher, convert_file};
-pub(crate) use replacement::Replacement;
+pub(crate) use replacement::{Replacement, refuse_link};
 pub(crate) use route::{Route, refusal};

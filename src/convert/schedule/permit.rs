@@ -5,7 +5,7 @@
 //! so the next run removes the one of a plan that was killed.
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Claim, Place, create_empty};
+use crate::store::{Claim, Place, create_unless_there};
 
 /// The plan's side. Dropping it stops the workers.
 pub(crate) struct Permit(pub Place);
@@ -16,7 +16,7 @@ pub(crate) struct PermitHolder(pub Place);
 impl Permit {
     pub fn issue(folder: &Place) -> Result<Self> {
         let permit = Self(folder.temporary_file());
-        create_empty(&permit.0)?;
+        create_unless_there(&permit.0, b"")?;
         Ok(permit)
     }
 }

@@ -13,7 +13,7 @@ use crate::convert::survey::Survey;
 use crate::error::Result;
 use crate::source::envelope;
 use crate::store::Claim;
-use crate::table::DataFile;
+use crate::table::{DataFile, Table};
 
 /// There is one for each kind of [`Work`].
 pub(crate) enum Tracker {
@@ -77,14 +77,22 @@ impl Tracker {
         // A table with a log keeps its originals itself.
         let mut backed_up = affected.files.clone();
         backed_up.retain(|file| file.logged.is_none());
-        let backup = backup.take().filter(|_| !backed_up.is_empty());
+        // Its commit is noted only if it is one of many tables, of which a restore has to know those that were repaired.
+        let is_among_others = |table: &&Table| !table.relative.as_os_str().is_empty();
+        let logged: Vec<&Table> = commits.tables().filter(is_among_others).collect();
+        let backup = backup
+            .take()
+            .filter(|_| !backed_up.is_empty() || !logged.is_empty());
         let mut claim = None;
         if let Some(backup) = &backup {
             backup.refuse_links_to(&backed_up)?;
-            if backup.route.is_folder && !pass.options.dry_run {
+        }
+        if let Some(backup) = backup.as_ref().filter(|_| !pass.options.dry_run) {
+            if backup.route.is_folder {
                 backup.route.create_folders(Path::new(""))?;
                 claim = Some(reporter.claim(&backup.route.output, true, &pass.options)?);
             }
+            backup.begin(logged.into_iter())?;
         }
         *self = Self::Repair {
             commits,

@@ -10,6 +10,7 @@ use super::writes::Writes;
 use crate::error::Result;
 use crate::store::Place;
 use crate::table::data_file::{DataFile, Table};
+use crate::table::journal::JOURNAL;
 use crate::table::listing::{Listing, Refusal};
 use crate::table::names::{below, is_partition, name_of, table_of};
 use crate::table::selection::Selection;
@@ -127,7 +128,13 @@ fn warn_of_hidden_folders(
     tables: &HashMap<PathBuf, Arc<Table>>,
     selection: &Selection,
 ) -> Vec<Warning> {
-    const OF_ENGINES: [&str; 4] = ["_temporary", "_tmp", "_impala_insert_staging", "_SCRATCH"];
+    const OF_ENGINES: [&str; 5] = [
+        JOURNAL,
+        "_temporary",
+        "_tmp",
+        "_impala_insert_staging",
+        "_SCRATCH",
+    ];
 
     let mut warnings = Vec::new();
     for folder in hidden {

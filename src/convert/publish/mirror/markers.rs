@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::error::Result;
-use crate::store::{Place, create_empty};
+use crate::store::{Place, create_unless_there};
 use crate::table::DataFile;
 
 const SUCCESS: &str = "_SUCCESS";
@@ -55,7 +55,7 @@ impl Markers {
 
     pub fn write(&self, folder: &Path) -> Result<()> {
         let marker = self.root.join(folder.join(SUCCESS));
-        create_empty(&marker)?;
+        create_unless_there(&marker, b"")?;
         self.marked().insert(folder.to_owned());
         Ok(())
     }
