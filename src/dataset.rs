@@ -17,7 +17,7 @@
 //! ```
 
 pub use crate::convert::{
-    Codec, ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Outcome, TaskReport,
+    Codec, ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Objection, Outcome, TaskReport,
 };
 pub use crate::file::{Format, Hint};
 pub use crate::inspect::{ColumnReport, FileReport, Storage};

@@ -47,6 +47,8 @@ pub enum WarningKind {
     RepairedInOtherZone,
     /// The backup of a repair lies among the tables, and is skipped.
     Backup,
+    /// A restore leaves a file or a table as it is.
+    NotRestored,
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.

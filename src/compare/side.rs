@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use arrow::array::{Array, ArrayRef, RecordBatchReader};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{DataType, SchemaRef};
 use parquet::basic::Type as Physical;
 
+use crate::arrays::leaves;
 use crate::avro::AvroReaderBuilder;
 use crate::error::Result;
-use crate::file::{Batches, InputFile, ParquetFile, Reading, boxed};
+use crate::file::{Batches, InputFile, ParquetFile, Reading, about_file, boxed};
 use crate::policy::{LabelClock, ReadOptions};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 use crate::scan::rows_in_table;
@@ -64,7 +65,7 @@ impl Side {
         reading: &Reading,
         open: impl FnOnce() -> Result<InputFile>,
     ) -> Result<Self> {
-        crate::file::about_file(entry.path(), || {
+        about_file(entry.path(), || {
             let input = open()?;
             let clock = input.label_clock(&reading.rebase)?;
             let mut is_raw_int96 = Vec::new();
@@ -97,6 +98,14 @@ impl Side {
                 rows,
             })
         })
+    }
+
+    /// Whether it has a timestamp without a zone.
+    pub fn has_wall_clocks(&self) -> bool {
+        let leaves = leaves::of(self.schema.fields());
+        leaves
+            .iter()
+            .any(|leaf| matches!(leaf.value_type(), DataType::Timestamp(_, None)))
     }
 
     /// The live rows of each row group, if the file can be read group by group.
@@ -159,10 +168,7 @@ impl Values<'_> {
     }
 
     pub fn is_raw_int96(&self) -> bool {
-        let is_bytes = matches!(
-            self.array.data_type(),
-            arrow::datatypes::DataType::FixedSizeBinary(12)
-        );
+        let is_bytes = matches!(self.array.data_type(), DataType::FixedSizeBinary(12));
         is_bytes && self.side.is_raw_int96.get(self.first_leaf) == Some(&true)
     }
 }

@@ -2,13 +2,19 @@
 //!
 //! A conversion has three steps. `survey` finds the files that a repair has to change. `rewrite` turns one file into
 //! checked bytes. `publish` gives those their place. `schedule` takes all files through the steps, here or on a cluster.
+//!
+//! `proof` verifies a conversion, and `restore` undoes one in place. `schedule` takes their files through them too.
 
+mod audit;
 mod codec;
 mod options;
 mod outcome;
 mod progress;
+mod proof;
 mod publish;
+mod record;
 mod reporter;
+mod restore;
 mod result;
 mod rewrite;
 mod schedule;
@@ -17,6 +23,7 @@ mod start;
 mod survey;
 mod wire;
 
+pub use audit::Objection;
 pub use codec::Codec;
 pub use options::ConvertOptions;
 pub use outcome::{ConvertSummary, Outcome};

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::codec::Codec;
 use super::progress::OnProgress;
+use super::record::OnRecord;
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::strings::{self, Setting, StringOptions, set_flag, set_some};
 use crate::policy::{OptionInfo, WriteOptions};
@@ -22,6 +23,7 @@ pub struct ConvertOptions {
     /// Set by the conversion itself.
     pub(crate) is_in_place: bool,
     pub(crate) on_progress: Option<OnProgress>,
+    pub(crate) on_record: Option<OnRecord>,
     pub(crate) cancel_flag: Arc<AtomicBool>,
 }
 
@@ -92,6 +94,13 @@ const SETTINGS: &[Setting<ConvertOptions>] = &[
     },
 ];
 
+/// For the corrected calendar. Of all options, a verification or a restore takes only the callbacks, the cancel flag and `dry_run`.
+impl Default for ConvertOptions {
+    fn default() -> Self {
+        Self::new(WriteOptions::new())
+    }
+}
+
 impl ConvertOptions {
     /// Stores values as `write` says. Without a timestamp type, INT96 stays so only if its mode is `Legacy`,
     /// and otherwise becomes microseconds.
@@ -106,6 +115,7 @@ impl ConvertOptions {
             trusts_time_zone: false,
             is_in_place: false,
             on_progress: None,
+            on_record: None,
             cancel_flag: Arc::default(),
         }
     }
@@ -180,6 +190,16 @@ impl ConvertOptions {
     pub fn with_progress(self, on_progress: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
         Self {
             on_progress: Some(OnProgress::new(on_progress)),
+            ..self
+        }
+    }
+
+    /// Calls `on_record` with a line of JSON for each file as it ends, and last with the totals, as `convert --json` prints them.
+    ///
+    /// A conversion then inspects each file once more, to tell its calendar and the columns that change.
+    pub fn with_record(self, on_record: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self {
+            on_record: Some(OnRecord::new(on_record)),
             ..self
         }
     }

@@ -29,6 +29,18 @@ pub enum Outcome {
     Removed,
     /// Something about a table or a file beside its data, which does not stop the conversion.
     Noticed(Warning),
+    /// Verifying: the new file has the rows of this one.
+    #[non_exhaustive]
+    Same {
+        /// The rows that were compared.
+        rows: u64,
+    },
+    /// Verifying: a value differs, or a file is missing or extra. The error names the file, the column and the row.
+    Differs(Error),
+    /// Restoring: the original is back, or in a dry run would be.
+    Restored,
+    /// Restoring: this is no longer what the repair left, so it stays as it is.
+    Kept(Warning),
 }
 
 impl Outcome {
@@ -39,7 +51,7 @@ impl Outcome {
     }
 }
 
-/// The totals of a conversion.
+/// The totals of a conversion, a verification or a restore.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ConvertSummary {
@@ -49,7 +61,7 @@ pub struct ConvertSummary {
     pub already_done: u64,
     /// Files that failed, and tables that were refused.
     pub failed: u64,
-    /// Rows in the files converted.
+    /// Rows in the files that were converted, or found to be the same.
     pub rows: u64,
     /// Values moved to 1582-10-15.
     pub moved_labels: u64,
@@ -59,6 +71,14 @@ pub struct ConvertSummary {
     pub removed: u64,
     /// The size of the inputs that were converted.
     pub bytes: u64,
+    /// Verifying: files with the same rows on both sides.
+    pub same: u64,
+    /// Verifying: files that differ, are missing or are extra.
+    pub different: u64,
+    /// Restoring: originals that are back.
+    pub restored: u64,
+    /// Restoring: files that were changed or removed since the repair.
+    pub kept: u64,
 }
 
 impl ConvertSummary {
@@ -80,6 +100,13 @@ impl ConvertSummary {
             Outcome::Unaffected => self.unaffected += 1,
             Outcome::Removed => self.removed += 1,
             Outcome::Noticed(_) => {}
+            Outcome::Same { rows } => {
+                self.same += 1;
+                self.rows += rows;
+            }
+            Outcome::Differs(_) => self.different += 1,
+            Outcome::Restored => self.restored += 1,
+            Outcome::Kept(_) => self.kept += 1,
         }
     }
 }

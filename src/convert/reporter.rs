@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::options::ConvertOptions;
 use super::outcome::{ConvertSummary, Outcome};
+use super::record::Record;
 use crate::error::Result;
 use crate::store::{Claim, Place};
 use crate::table::Refusal;
@@ -16,6 +17,20 @@ use crate::warning::{Warning, WarningKind};
 pub(crate) struct Totals {
     pub summary: ConvertSummary,
     causes_told: HashSet<WarningKind>,
+    pub record: Option<Record>,
+}
+
+impl Totals {
+    pub fn new(options: &ConvertOptions) -> Self {
+        let record = options
+            .on_record
+            .clone()
+            .map(|on_record| Record::new(on_record, options.dry_run));
+        Self {
+            record,
+            ..Self::default()
+        }
+    }
 }
 
 pub(crate) struct Reporter<'a> {
@@ -38,6 +53,9 @@ impl Reporter<'_> {
             warnings.retain(|warning| self.totals.causes_told.insert(warning.kind()));
         }
         self.totals.summary.add(&outcome);
+        if let Some(record) = &mut self.totals.record {
+            record.add(path, &outcome);
+        }
         (self.on_file)(path, &outcome);
     }
 

@@ -3,8 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::outcome::Outcome;
+use super::record::Facts;
 use super::wire::{OutcomeFields, SentError};
 use crate::table::NewFile;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Worked {
+    pub result: FileResult,
+    /// Set if the run keeps a record, and this is the file's first pass.
+    pub facts: Option<Facts>,
+}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum FileResult {

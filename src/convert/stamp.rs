@@ -15,6 +15,7 @@ use crate::table::DataFile;
 
 const FIRST_SETTING: &str = " modes=";
 const IN_PLACE: &str = " in-place";
+const WALL_CLOCK: &str = " wall-clock";
 const VIEW: &str = " delta=";
 const ROOT_NOTE: &str = "root=";
 
@@ -78,7 +79,7 @@ impl Settings {
             text += &format!(" codec={codec}");
         }
         if reading.wall_clock {
-            text += " wall-clock";
+            text += WALL_CLOCK;
         }
         // Any newer option counts without a word here, and only if it is set.
         for (name, value) in [
@@ -214,6 +215,35 @@ impl Stamp {
     /// Whether its file was converted from `input` as that is now, with whatever options.
     pub fn is_made_from(&self, input: &Entry) -> Result<bool> {
         Ok(!self.is_carried && self.input == input.fingerprint()?)
+    }
+
+    /// The fingerprint of the file that it was made from, unless another program took it along.
+    pub fn input(&self) -> Option<&str> {
+        (!self.is_carried).then_some(&self.input)
+    }
+
+    /// Whether its file is one that a repair wrote.
+    pub fn is_of_a_repair(&self) -> bool {
+        !self.is_carried && self.settings.is_in_place
+    }
+
+    pub fn has_wall_clocks(&self) -> bool {
+        self.settings.text.contains(WALL_CLOCK)
+    }
+
+    /// Whether `copy` has the bytes of its input, as far as the parts of a fingerprint show that a copy keeps.
+    pub fn is_made_from_the_like_of(&self, copy: &Entry) -> Result<bool> {
+        let of_copy = copy.fingerprint()?;
+        let part = |fingerprint: &str, name: &str| {
+            fingerprint
+                .split(' ')
+                .find_map(|part| Some(part.strip_prefix(name)?.to_owned()))
+        };
+        let has_same_tail = match (part(&self.input, "tail="), part(&of_copy, "tail=")) {
+            (Some(own), Some(other)) => own == other,
+            _ => true,
+        };
+        Ok(has_same_tail && part(&self.input, "size=") == Some(copy.size().to_string()))
     }
 
     /// Whether both come from one input by the same options.

@@ -64,7 +64,7 @@ impl Dataset {
         let route = about_file(output.path(), || Route::new(input, &output))?;
         self.require_files()?;
 
-        ConvertPlan::new(on_file, |reporter| {
+        ConvertPlan::new(on_file, options, |reporter| {
             let (mirroring, tables) = if route.is_folder {
                 mirror::begin_folder(self, rest, route, options, reporter)?
             } else {
@@ -134,11 +134,11 @@ impl Dataset {
             )?),
             None => None,
         };
-        ConvertPlan::new(on_file, |reporter| {
+        ConvertPlan::new(on_file, &options, |reporter| {
             let pass = Pass {
                 dataset: self.clone(),
                 claim: reporter.claim(&root.place, is_folder, &options)?,
-                options,
+                options: options.clone(),
                 work: Work::Survey,
             };
             reporter.tell_refusals(&self.found.refusals);

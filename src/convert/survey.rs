@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::options::ConvertOptions;
 use super::outcome::Outcome;
+use super::record::Facts;
 use super::reporter::Reporter;
 use super::result::{FileResult, Finding};
 use super::rewrite::{Rewrite, cautions, options_in_place};
@@ -13,7 +14,7 @@ use super::wire::SentError;
 use crate::avro::container::Header;
 use crate::error::{Error, Result};
 use crate::file::{Hint, InputFile, has_instants};
-use crate::inspect::{FileReport, Storage};
+use crate::inspect::{ColumnReport, FileReport, Storage};
 use crate::policy::{ReadOptions, RebaseMode, TimestampType, WriteOptions};
 use crate::source::Dataset;
 use crate::table::{DataFile, Upkeep};
@@ -155,6 +156,38 @@ pub(crate) fn judge(
             .map(|error| SentError(error.in_file(file.path())));
     }
     Ok(FileResult::Affected(finding))
+}
+
+/// What the record of a conversion says about one of its inputs.
+pub(crate) fn facts_of(
+    dataset: &Dataset,
+    file: &DataFile,
+    options: &ConvertOptions,
+) -> Result<Facts> {
+    let mut read_options = dataset.reading.rebase.clone();
+    if options.is_in_place {
+        read_options = options_in_place(dataset, Stamp::found_in(&file.entry)?.as_ref());
+    }
+    let report = file.inspect(&read_options, dataset.threads_per_file())?;
+    let rebased = cautions::changing_columns(&report, &options.write);
+    let changes = |column: &&ColumnReport| {
+        let changes_clock = match column.storage {
+            Storage::Date => false,
+            Storage::Int96 if report.decision.int96_wall_clocks.is_some() => true,
+            _ => dataset.reading.wall_clock,
+        };
+        changes_clock || rebased.iter().any(|other| other.path == column.path)
+    };
+    Ok(Facts {
+        rows: report.rows,
+        changing_columns: report
+            .columns
+            .iter()
+            .filter(changes)
+            .map(|column| column.path.clone())
+            .collect(),
+        decision: report.decision_as_json(),
+    })
 }
 
 /// Whether readers would change or doubt the right values of a file, since they lack the options that it is read with.

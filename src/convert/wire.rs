@@ -23,6 +23,12 @@ pub(crate) enum OutcomeFields {
     Unaffected,
     Removed,
     Noticed(#[serde(with = "WarningFields")] Warning),
+    Same {
+        rows: u64,
+    },
+    Differs(#[serde(with = "ErrorFields")] Error),
+    Restored,
+    Kept(#[serde(with = "WarningFields")] Warning),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -129,6 +135,7 @@ enum SentWarningKind {
     AvroMicros,
     RepairedInOtherZone,
     Backup,
+    NotRestored,
 }
 
 fn write_warnings<S: Serializer>(warnings: &[Warning], serializer: S) -> Result<S::Ok, S::Error> {

@@ -133,7 +133,10 @@ fn inspect_parquet(
         count(own_tallies, file.read(builder)?)
     };
     run_tasks(tasks, threads, count_leaves, Ok)?;
-    Ok(report(Format::Parquet, &marks, decision, tallies))
+    Ok(FileReport {
+        rows: Some(file.rows()),
+        ..report(Format::Parquet, &marks, decision, tallies)
+    })
 }
 
 /// The leaves of a row group that statistics do not clear, and those that must be decoded with them.
@@ -250,6 +253,7 @@ fn report(
     FileReport {
         table: Default::default(),
         bytes: 0,
+        rows: None,
         needs_wall_clock,
         has_spark_version: marks.get(SPARK_VERSION).is_some(),
         format,

@@ -29,6 +29,8 @@ pub struct FileReport {
     /// Whether an instant lies outside the years 1 to 9999 in UTC, where Python's `datetime` cannot hold it.
     pub needs_wall_clock: bool,
     pub(crate) has_spark_version: bool,
+    /// Only a Parquet file tells them without being read.
+    pub(crate) rows: Option<u64>,
 }
 
 /// The ancient values of one date or timestamp column.

@@ -11,21 +11,14 @@ use crate::policy::{Reason, TimeZoneSource};
 impl FileReport {
     /// The report on the file at `path` as one line of JSON, as `inspect --json` prints it.
     pub fn to_json(&self, path: &Path) -> String {
-        let decision = &self.decision;
         let format = match self.format {
             Format::Parquet => "parquet",
             Format::Avro => "avro",
         };
-        let report = json!({
+        let mut report = json!({
             "path": path.to_string_lossy(),
             "format": format,
             "writer": self.writer,
-            "datetime_rebase_mode": decision.datetime_rebase_mode().to_string(),
-            "datetime_reason": reason_name(decision.datetime_reason()),
-            "int96_rebase_mode": decision.int96_rebase_mode().to_string(),
-            "int96_reason": reason_name(decision.int96_reason()),
-            "time_zone": decision.time_zone().map(ToString::to_string),
-            "time_zone_source": decision.time_zone_source().map(source_name),
             "affected": self.is_affected(),
             "table": self.table.to_string_lossy(),
             "bytes": self.bytes,
@@ -33,7 +26,24 @@ impl FileReport {
             "columns": self.columns.iter().map(column_as_json).collect::<Value>(),
             "hints": self.hints.iter().map(hint_as_json).collect::<Value>(),
         });
+        if let (Value::Object(fields), Value::Object(decision)) =
+            (&mut report, self.decision_as_json())
+        {
+            fields.extend(decision);
+        }
         report.to_string()
+    }
+
+    pub(crate) fn decision_as_json(&self) -> Value {
+        let decision = &self.decision;
+        json!({
+            "datetime_rebase_mode": decision.datetime_rebase_mode().to_string(),
+            "datetime_reason": reason_name(decision.datetime_reason()),
+            "int96_rebase_mode": decision.int96_rebase_mode().to_string(),
+            "int96_reason": reason_name(decision.int96_reason()),
+            "time_zone": decision.time_zone().map(ToString::to_string),
+            "time_zone_source": decision.time_zone_source().map(source_name),
+        })
     }
 }
 

@@ -213,6 +213,21 @@ impl ReadOptions {
         }
     }
 
+    /// These options without those that overrule a footer, to read a copy of the files that they are for.
+    ///
+    /// A copy that names no calendar is taken to be in that of its original.
+    pub fn for_copies(&self) -> Self {
+        let modes = [self.datetime_rebase_mode, self.int96_rebase_mode];
+        Self {
+            time_zone: self.time_zone.clone(),
+            unknown_calendar: self
+                .unknown_calendar
+                .or(modes.into_iter().find(is_a_calendar)),
+            replace_invalid_utf8: self.replace_invalid_utf8,
+            ..Self::new()
+        }
+    }
+
     /// Those that differ from their defaults.
     pub(crate) fn pairs(&self) -> Vec<(&'static str, String)> {
         strings::pairs(SETTINGS, self, &Self::default())

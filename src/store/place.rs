@@ -193,6 +193,10 @@ impl Place {
         self.named(std::path::absolute(&self.path).map_err(Error::from))
     }
 
+    pub fn shares_store_with(&self, other: &Place) -> bool {
+        self.in_same_store(other).is_some()
+    }
+
     /// Permissions mean nothing in another store, which has other users.
     pub(super) fn in_same_store<'a>(&self, other: &'a Place) -> Option<&'a Path> {
         Arc::ptr_eq(&self.store, &other.store).then_some(other.path())

@@ -195,6 +195,26 @@ pub(crate) fn list_plain_files(
     Ok(live_files::list(root, contents, selection)?.files)
 }
 
+/// Every file in a backup, whatever the names of its folders say about which are live.
+pub(crate) fn list_backup(root: &Entry, selection: &Selection) -> Result<Listing> {
+    let table = Arc::new(Table::plain(&root.place, Path::new("")));
+    let mut listing = Listing::default();
+    if root.kind() != Kind::Folder {
+        listing
+            .files
+            .push(DataFile::new(root.clone(), PathBuf::new(), &table));
+        return Ok(listing);
+    }
+    let contents = Contents::under(root.path(), &root.place, selection)?;
+    for entry in contents.files {
+        let relative = below(root.path(), entry.path()).to_owned();
+        listing.add(DataFile::new(entry, relative, &table), selection);
+    }
+    listing.hidden_files = contents.hidden_files;
+    listing.hidden_folders = contents.hidden_folders;
+    Ok(listing)
+}
+
 /// What lies in a folder that is to be written to. It fails if a log owns any of that.
 pub(crate) fn list_output(output: &Place, selection: &Selection) -> Result<Contents> {
     if !output.is_folder()? {

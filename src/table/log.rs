@@ -1,6 +1,6 @@
 //! What the code above needs from a log that takes commits. Only the folder of its kind knows its format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,26 @@ pub(crate) trait Log: Debug + Send + Sync {
 
     /// Swaps all these files in one commit, on top of whatever has been committed since this version.
     fn replace(&self, replacements: &[(LogEntry, NewFile)], changes_data: bool) -> Result<Commit>;
+
+    /// Swaps the files that repairs have written for their originals, in one commit. It tells what became of each.
+    fn undo_repairs(&self, undo: &Undo) -> Result<Vec<(Place, Undone)>>;
+}
+
+/// What is to be undone.
+pub(crate) struct Undo<'a> {
+    /// The logged paths of the live files that may be replaced.
+    pub selected: HashSet<&'a str>,
+    /// The repairs, by the version that each started from. `None` stands for all.
+    pub read_versions: Option<Vec<u64>>,
+    pub is_dry_run: bool,
+}
+
+/// Whether the original of a repaired file is back.
+pub(crate) enum Undone {
+    Now,
+    Earlier,
+    /// With the reason.
+    Not(&'static str),
 }
 
 /// A file that is written, but not yet in the log.
@@ -47,7 +67,9 @@ pub(crate) struct NewFile {
     pub path: String,
     pub size: u64,
     /// As [`Log::statistics`] gives them.
-    pub statistics: String,
+    pub statistics: Option<String>,
+    /// Only an original that comes back can have one.
+    pub deletion_vector: Option<DeletionVector>,
 }
 
 /// How a commit has ended, if that is certain.

@@ -29,9 +29,11 @@ pub(crate) use columns::{Columns, FixedSchema};
 pub use data_file::DataFile;
 pub(crate) use data_file::{Table, Upkeep};
 pub(crate) use journal::{Digest, Journal, originals_among};
-pub(crate) use kinds::{Request, list, list_output, list_plain_files, open_at_version};
+pub(crate) use kinds::{
+    Request, list, list_backup, list_output, list_plain_files, open_at_version,
+};
 pub(crate) use listing::{Listing, Refusal};
-pub(crate) use log::{Commit, Log, LogEntry, NewFile};
+pub(crate) use log::{Commit, Log, LogEntry, NewFile, Undo, Undone};
 pub use output_file::OutputFile;
 pub(crate) use owner::{owner_of, refuse_logged};
 pub(crate) use selection::Pattern;

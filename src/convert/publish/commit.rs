@@ -75,7 +75,8 @@ impl Publisher for UnderNewName<'_> {
         let new_file = NewFile {
             path: self.path.clone(),
             size: successor.size(),
-            statistics: self.log.statistics(&scan)?,
+            statistics: Some(self.log.statistics(&scan)?),
+            deletion_vector: None,
         };
 
         if !rewrite.is_input_unchanged()? {

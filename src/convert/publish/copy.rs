@@ -12,9 +12,20 @@ pub(crate) fn copy(
     target: &Place,
     condition: &Condition,
 ) -> Result<Publication> {
+    copy_like(original, &original.place, role, target, condition)
+}
+
+/// As [`copy`], but the copy has its `role` to another `model`.
+pub(crate) fn copy_like(
+    original: &Entry,
+    model: &Place,
+    role: Role,
+    target: &Place,
+    condition: &Condition,
+) -> Result<Publication> {
     let about_original = |error: Error| error.in_file(original.path());
     let mut bytes = original.open().map_err(about_original)?.read_through();
-    let mut draft = Draft::of(&original.place, role, target)?;
+    let mut draft = Draft::of(model, role, target)?;
     loop {
         let block = bytes
             .fill_buf()

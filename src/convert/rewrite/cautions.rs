@@ -128,8 +128,15 @@ pub(crate) fn about_buckets(
 
 /// Whether the file of this `report` would store other numbers if it were written with `write`.
 pub(crate) fn changes_values(report: &FileReport, write: &WriteOptions) -> bool {
+    !changing_columns(report, write).is_empty()
+}
+
+pub(crate) fn changing_columns<'a>(
+    report: &'a FileReport,
+    write: &WriteOptions,
+) -> Vec<&'a ColumnReport> {
     let has_same_zone = report.decision.time_zone() == write.output_time_zone.as_ref();
-    let changes = |column: &ColumnReport| {
+    let changes = |column: &&ColumnReport| {
         let output_mode = match column.storage {
             Storage::Int96 => write.int96_rebase_mode,
             _ => write.datetime_rebase_mode,
@@ -141,7 +148,7 @@ pub(crate) fn changes_values(report: &FileReport, write: &WriteOptions) -> bool 
             column.mode == RebaseMode::Legacy && (column.storage == Storage::Date || has_same_zone);
         column.ancient > 0 && !is_stored_alike
     };
-    report.columns.iter().any(changes)
+    report.columns.iter().filter(changes).collect()
 }
 
 /// `left_behind` names what is attached to `original`, but not to its successor or its backup.

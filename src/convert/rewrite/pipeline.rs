@@ -9,7 +9,7 @@ use parquet::file::properties::WriterProperties;
 
 use super::copier::ChunkCopier;
 use super::setup::{Rewrite, request};
-use super::treatment::refuse_interval;
+use super::treatment::{refuse_interval, suits_spark_2_4};
 use crate::arrays::{BatchPlan, leaves};
 use crate::avro::container::Header;
 use crate::avro::{AvroSchema, AvroWriter, AvroWriterBuilder, CompressionCodec};
@@ -256,6 +256,36 @@ impl Rewrite<'_> {
             Pipeline::Chunks(copier, _) => copier.changes_storage(),
             _ => Ok(true),
         }
+    }
+
+    /// What Spark 2.4 cannot read in the input, each with its column. The options must be those for Spark 2.4.
+    pub fn obstacles_for_spark_2_4(&self) -> Result<Vec<(Option<String>, String)>> {
+        let mut obstacles = Vec::new();
+        if let InputFile::Avro(input) = &self.input {
+            let header = Header::read(&mut input.reader_at(0))?;
+            if self.avro_codec(Some(&header))? != header.codec {
+                obstacles.push((None, "Spark 2.4 lacks its codec".to_owned()));
+            }
+        }
+        if let Pipeline::Chunks(copier, _) = self.prepare(std::io::sink())? {
+            let columns = copier
+                .file
+                .metadata
+                .mended()
+                .file_metadata()
+                .schema_descr()
+                .columns();
+            for (column, leaf) in columns.iter().zip(&copier.layout.leaves) {
+                if leaf.parquet.is_some() && Stored::of(column).is_none() {
+                    let reason = "Spark 2.4 refuses or misreads the type in which it is stored";
+                    obstacles.push((Some(column.path().string()), reason.to_owned()));
+                }
+            }
+            if !suits_spark_2_4(&copier.file)? {
+                obstacles.push((None, "it has a codec or an encoding that a stock Spark 2.4 cannot read, or filters wrongly".to_owned()));
+            }
+        }
+        Ok(obstacles)
     }
 
     pub fn write(&self, file: impl Write + Send) -> Result<Written> {

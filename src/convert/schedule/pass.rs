@@ -7,9 +7,12 @@ use super::permit::Permit;
 use crate::convert::options::ConvertOptions;
 use crate::convert::outcome::Outcome;
 use crate::convert::progress::{FileProgress, Progress};
+use crate::convert::proof::Partners;
 use crate::convert::publish::mirror::{Mirror, Mirroring};
 use crate::convert::publish::{DryRun, Publisher, Replacement, UnderNewName, convert_file};
-use crate::convert::result::FileResult;
+use crate::convert::record::Facts;
+use crate::convert::restore::Restoration;
+use crate::convert::result::{FileResult, Worked};
 use crate::convert::survey;
 use crate::error::{ErrorKind, Result};
 use crate::source::Dataset;
@@ -31,6 +34,10 @@ pub(crate) enum Work {
     Survey,
     /// Rewrites each file in place.
     Repair(Replacement),
+    /// Compares each file with its new one.
+    Verify(Box<Partners>),
+    /// Puts each file of a backup back.
+    Restore(Restoration),
 }
 
 impl From<Mirroring> for Pass {
@@ -49,6 +56,16 @@ impl Pass {
         let under_new_name = UnderNewName::of(file);
         let mut publisher: &dyn Publisher = match (&self.work, &under_new_name) {
             (Work::Survey, _) => return survey::judge(&self.dataset, file, &self.options),
+            (Work::Verify(partners), _) => {
+                return partners
+                    .verify(&self.dataset, file, &self.options)
+                    .map(FileResult::Done);
+            }
+            (Work::Restore(restoration), _) => {
+                return restoration
+                    .restore(file, &self.options, self.claim.as_ref())
+                    .map(FileResult::Done);
+            }
             (Work::Mirror(mirror), _) => mirror.as_ref(),
             (Work::Repair(_), Some(under_new_name)) => under_new_name,
             (Work::Repair(replacement), None) => replacement,
@@ -67,10 +84,21 @@ impl Pass {
         )
     }
 
+    /// A file that cannot be inspected has none. Its work reports why.
+    fn facts_of(&self, file: &DataFile) -> Option<Facts> {
+        let is_first_pass = matches!(self.work, Work::Mirror(_) | Work::Survey);
+        if self.options.on_record.is_none() || !is_first_pass {
+            return None;
+        }
+        survey::facts_of(&self.dataset, file, &self.options).ok()
+    }
+
     /// Where the work writes.
-    fn output(&self) -> Result<&Place> {
+    pub fn output(&self) -> Result<&Place> {
         match &self.work {
             Work::Mirror(mirror) => Ok(&mirror.route.output),
+            Work::Restore(restoration) => Ok(&restoration.target),
+            Work::Verify(partners) => Ok(&partners.new.root()?.place),
             _ => Ok(&self.dataset.root()?.place),
         }
     }
@@ -78,7 +106,7 @@ impl Pass {
     fn writes(&self) -> bool {
         !self.options.dry_run
             && !self.dataset.files.is_empty()
-            && !matches!(self.work, Work::Survey)
+            && !matches!(self.work, Work::Survey | Work::Verify(_))
     }
 
     fn is_of_a_folder(&self) -> Result<bool> {
@@ -97,20 +125,23 @@ impl Pass {
     /// Works on the files on all cores, and gives `take` each one's position and result on this thread.
     ///
     /// It stops early if the conversion cannot go on, or `take` fails.
-    pub fn work_through(
-        &self,
-        mut take: impl FnMut(usize, FileResult) -> Result<()>,
-    ) -> Result<()> {
+    pub fn work_through(&self, mut take: impl FnMut(usize, Worked) -> Result<()>) -> Result<()> {
         let dataset = &self.dataset;
         let progress = Progress::new(self.options.on_progress.clone(), &dataset.files);
         let requests = dataset
             .concurrent_requests()
             .max(self.output()?.concurrent_requests());
         let mut outcome = Ok(());
-        let take_or_stop = |position: usize, result: Result<FileResult>| {
+        let take_or_stop = |position: usize, result: Result<Worked>| {
             let taken = match result {
                 Err(error) if error.kind() == ErrorKind::Cancelled => Err(error),
-                Err(error) => take(position, FileResult::Done(Outcome::Failed(error))),
+                Err(error) => take(
+                    position,
+                    Worked {
+                        result: FileResult::Done(Outcome::Failed(error)),
+                        facts: None,
+                    },
+                ),
                 Ok(result) => take(position, result),
             };
             if outcome.is_ok() {
@@ -121,7 +152,11 @@ impl Pass {
                 Err(_) => ControlFlow::Break(()),
             }
         };
-        let work = |file: &DataFile| self.work_on(file, &mut progress.of_file(file));
+        let work = |file: &DataFile| {
+            let facts = self.facts_of(file);
+            let result = self.work_on(file, &mut progress.of_file(file))?;
+            Ok(Worked { result, facts })
+        };
         dataset.work_on_files(dataset.workers(requests), work, take_or_stop)?;
         self.options.check_not_cancelled()?;
         outcome

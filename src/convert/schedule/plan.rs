@@ -8,12 +8,13 @@ use super::pass::Pass;
 use super::permit::Permit;
 use super::task::{ConvertTask, PassId, TaskReport};
 use super::tracker::Tracker;
+use crate::convert::options::ConvertOptions;
 use crate::convert::outcome::{ConvertSummary, Outcome};
 use crate::convert::progress::Progress;
 use crate::convert::reporter::{Reporter, Totals};
 use crate::error::{Error, ErrorKind, Result};
 
-/// A conversion in three steps that any scheduler can drive: plan it, run its tasks, and finish it.
+/// A conversion, a verification or a restore in three steps that any scheduler can drive: plan it, run its tasks, and finish it.
 ///
 /// The plan holds the lock on the output for as long as it lives. `F` hears what becomes of each file.
 ///
@@ -70,9 +71,10 @@ impl<F: FnMut(&Path, &Outcome)> ConvertPlan<F> {
     /// `plan` makes the checks, takes the lock and gives the first pass.
     pub(crate) fn new(
         mut on_file: F,
+        options: &ConvertOptions,
         plan: impl FnOnce(&mut Reporter) -> Result<(Pass, Tracker)>,
     ) -> Result<Self> {
-        let mut totals = Totals::default();
+        let mut totals = Totals::new(options);
         let (pass, tracker) = plan(&mut Reporter {
             totals: &mut totals,
             on_file: &mut on_file,
@@ -146,6 +148,9 @@ impl<F: FnMut(&Path, &Outcome)> ConvertPlan<F> {
                 )
             })?;
             self.go_to_next_pass()?;
+        }
+        if let Some(record) = &self.totals.record {
+            record.end(&self.totals.summary);
         }
         Ok(self.totals.summary)
     }

@@ -13,13 +13,16 @@ use serde::{Deserialize, Serialize};
 use super::pass::{Pass, Work};
 use super::permit::{Permit, PermitHolder};
 use crate::convert::options::ConvertOptions;
+use crate::convert::proof::Partners;
 use crate::convert::publish::mirror::{Markers, Mirror};
 use crate::convert::publish::{Backup, Replacement, Route};
 use crate::convert::reporter::NothingClaimed;
-use crate::convert::result::FileResult;
+use crate::convert::restore::Restoration;
+use crate::convert::result::Worked;
 use crate::error::Result;
 use crate::source::{Dataset, SentDataset, envelope};
 use crate::store::{Claim, StorageOptions};
+use crate::table::Journal;
 
 /// Tells the tasks of one pass from those of any other.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -53,6 +56,7 @@ struct SentTask {
     dataset: SentDataset,
     write_options: String,
     options: Vec<(String, String)>,
+    keeps_record: bool,
     work: SentWork,
     /// `None` if the task writes nothing.
     permit: Option<PathBuf>,
@@ -68,13 +72,19 @@ enum SentWork {
     Repair {
         backup: Option<PathBuf>,
     },
+    Verify(Box<SentDataset>),
+    Restore {
+        target: PathBuf,
+        backups: Vec<PathBuf>,
+        unnoted: HashSet<PathBuf>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
 struct SentReport {
     pass: PassId,
     /// Each with the position of its file in the pass.
-    results: Vec<(usize, FileResult)>,
+    results: Vec<(usize, Worked)>,
 }
 
 impl ConvertTask {
@@ -95,6 +105,7 @@ impl ConvertTask {
                 .into_iter()
                 .map(|(name, value)| (name.to_owned(), value))
                 .collect(),
+            keeps_record: pass.options.on_record.is_some(),
             work: SentWork::new(pass, files)?,
             permit: permit.map(|permit| permit.0.portable_path()).transpose()?,
         };
@@ -123,6 +134,10 @@ impl ConvertTask {
             .with_options(task.options)?
             .with_cancel_flag(self.cancel_flag.clone());
         options.is_in_place = !matches!(task.work, SentWork::Mirror { .. });
+        if task.keeps_record {
+            // The facts go into the report, and the plan writes the lines.
+            options = options.with_record(|_| {});
+        }
         let mut claim: Arc<dyn Claim> = Arc::new(NothingClaimed);
         if let Some(permit) = task.permit {
             claim = Arc::new(PermitHolder(storage.place(&permit)?));
@@ -155,6 +170,24 @@ impl SentWork {
                 marked_folders: mirror.markers.marked_above(&pass.dataset.files[files]),
             },
             Work::Survey => Self::Survey,
+            Work::Verify(partners) => {
+                Self::Verify(Box::new(SentDataset::new(&partners.new, files)?))
+            }
+            Work::Restore(restoration) => {
+                let own = pass.dataset.files[files].iter().map(|file| &file.relative);
+                Self::Restore {
+                    target: restoration.target.portable_path()?,
+                    backups: restoration
+                        .journals
+                        .iter()
+                        .map(|journal| journal.backup.path().to_owned())
+                        .collect(),
+                    unnoted: own
+                        .filter(|path| restoration.unnoted.contains(*path))
+                        .cloned()
+                        .collect(),
+                }
+            }
             Work::Repair(Replacement { backup, .. }) => Self::Repair {
                 backup: backup
                     .as_ref()
@@ -181,6 +214,20 @@ impl SentWork {
                 }))
             }
             Self::Survey => Work::Survey,
+            Self::Verify(new) => Work::Verify(Box::new(Partners::new(dataset, new.open(storage)?))),
+            Self::Restore {
+                target,
+                backups,
+                unnoted,
+            } => {
+                let journal_of = |backup: &PathBuf| Journal::of(&storage.place(backup)?);
+                Work::Restore(Restoration {
+                    target: storage.place(&target)?,
+                    journals: backups.iter().map(journal_of).collect::<Result<_>>()?,
+                    unnoted,
+                    summaries: Default::default(),
+                })
+            }
             Self::Repair { backup } => {
                 let route = backup.map(route_to).transpose()?;
                 Work::Repair(Replacement::new(route.map(|route| Backup { route })))
@@ -191,7 +238,7 @@ impl SentWork {
 
 impl TaskReport {
     /// Each result with the position of its file. There are none if the report is of another pass.
-    pub(crate) fn results_of(&self, pass: PassId) -> Result<Vec<(usize, FileResult)>> {
+    pub(crate) fn results_of(&self, pass: PassId) -> Result<Vec<(usize, Worked)>> {
         let report: SentReport = envelope::open(&self.0)?;
         if report.pass != pass {
             return Ok(Vec::new());

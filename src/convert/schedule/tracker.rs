@@ -8,7 +8,8 @@ use crate::convert::outcome::Outcome;
 use crate::convert::publish::mirror::Tables;
 use crate::convert::publish::{Backup, Commits, Replacement};
 use crate::convert::reporter::Reporter;
-use crate::convert::result::FileResult;
+use crate::convert::restore::SavedSummaries;
+use crate::convert::result::{FileResult, Worked};
 use crate::convert::survey::Survey;
 use crate::error::Result;
 use crate::source::envelope;
@@ -24,6 +25,8 @@ pub(crate) enum Tracker {
         commits: Commits,
         _claim_on_backup: Option<Arc<dyn Claim>>,
     },
+    Verify,
+    Restore(SavedSummaries),
 }
 
 impl Tracker {
@@ -31,9 +34,12 @@ impl Tracker {
         &mut self,
         pass: &Pass,
         file: &DataFile,
-        result: FileResult,
+        Worked { result, facts }: Worked,
         reporter: &mut Reporter,
     ) -> Result<()> {
+        if let (Some(record), Some(facts)) = (&mut reporter.totals.record, facts) {
+            record.keep(file.path(), facts);
+        }
         let goes_on = || pass.check_goes_on();
         match (self, result) {
             (Self::Mirror(Some(tables)), FileResult::Done(outcome)) => {
@@ -51,6 +57,11 @@ impl Tracker {
             (Self::Repair { commits, .. }, FileResult::Uncommitted(outcome, new_file)) => {
                 commits.file_is_done(file, outcome, Some(new_file), goes_on, reporter)?;
             }
+            (Self::Restore(summaries), FileResult::Done(outcome)) => {
+                let place = pass.output()?.join(&file.relative);
+                summaries.hear(&place, &outcome)?;
+                reporter.tell(place.path(), outcome);
+            }
             (_, FileResult::Done(outcome)) => reporter.tell(file.path(), outcome),
             _ => {
                 return Err(envelope::malformed(
@@ -63,6 +74,12 @@ impl Tracker {
 
     /// Is called once all files of `pass` are done. `None` ends the conversion.
     pub fn next_pass(&mut self, pass: &Pass, reporter: &mut Reporter) -> Result<Option<Pass>> {
+        if let Self::Restore(summaries) = self
+            && !pass.options.dry_run
+        {
+            pass.check_goes_on()?;
+            summaries.restore(reporter);
+        }
         let Self::Survey(survey, backup) = self else {
             return Ok(None);
         };

@@ -22,6 +22,7 @@ use crate::table::logs::LogKind;
 /// Each attempt that fails means a commit of another writer.
 const MOST_ATTEMPTS: u64 = 1000;
 const ENGINE_INFO: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
+pub(super) const RESTORE: &str = "RESTORE";
 const CHANGED_FILE: &str = "another writer has removed one of the affected files, or rows of it";
 
 /// The commit that is to be made.
@@ -31,6 +32,8 @@ pub(crate) struct Swap<'a> {
     pub read: &'a Snapshot,
     pub replacements: &'a [(LogEntry, NewFile)],
     pub changes_data: bool,
+    /// Whether it undoes repairs.
+    pub is_restore: bool,
 }
 
 /// The latest version that is known not to stand in the way.
@@ -71,8 +74,7 @@ impl Swap<'_> {
     }
 
     fn file_after(&self, tip: &Tip) -> Place {
-        let log = self.paths.table.join(LogKind::Delta.folder());
-        log.join(format!("{:020}.json", tip.version.saturating_add(1)))
+        file_of_version(&self.paths.table, tip.version.saturating_add(1))
     }
 
     /// Fails if anything that the new files rest on has changed. It also returns the identities of the old files.
@@ -168,9 +170,14 @@ impl Swap<'_> {
 
     fn commit_info(&self, tip: &Tip) -> Value {
         let now = now();
+        let operation = match (self.is_restore, self.changes_data) {
+            (true, _) => RESTORE,
+            (false, true) => "UPDATE",
+            (false, false) => "OPTIMIZE",
+        };
         let mut info = json!({
             "timestamp": now,
-            "operation": if self.changes_data { "UPDATE" } else { "OPTIMIZE" },
+            "operation": operation,
             "operationParameters": {},
             "readVersion": self.read.version(),
             "isBlindAppend": false,
@@ -206,8 +213,13 @@ impl Swap<'_> {
             "size": new.size,
             "modificationTime": now,
             "dataChange": self.changes_data,
-            "stats": new.statistics,
         });
+        if let Some(statistics) = &new.statistics {
+            addition["stats"] = json!(statistics);
+        }
+        if let Some(vector) = &new.deletion_vector {
+            addition["deletionVector"] = json!(vector);
+        }
         // The new file has the same rows in the same order, so it is as well clustered as the old one.
         if let Some(tags) = &old.tags {
             addition["tags"] = json!(tags);
@@ -217,6 +229,12 @@ impl Swap<'_> {
         }
         json!({"add": addition})
     }
+}
+
+pub(super) fn file_of_version(table: &Place, version: u64) -> Place {
+    table
+        .join(LogKind::Delta.folder())
+        .join(format!("{version:020}.json"))
 }
 
 /// In milliseconds since 1970.
@@ -232,5 +250,5 @@ fn conflict(what_happened: &str) -> Error {
         ErrorKind::Changed,
         format!("{what_happened}, so nothing was committed"),
     )
-    .with_advice("run the conversion again")
+    .with_advice("run it again")
 }

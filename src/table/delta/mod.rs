@@ -10,5 +10,6 @@ mod schema;
 mod snapshot;
 mod statistics;
 mod table;
+mod undo;
 
 pub(super) use table::open;

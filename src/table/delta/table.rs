@@ -13,13 +13,13 @@ use super::commit::Swap;
 use super::engine::{ROOT, with_engine};
 use super::paths::{Paths, is_below_table};
 use super::snapshot::snapshot_of;
-use super::{features, live_files, schema, statistics};
+use super::{features, live_files, schema, statistics, undo};
 use crate::error::{Error, Result};
 use crate::file::Batches;
 use crate::store::{Place, StorageOptions};
 use crate::table::columns::Columns;
 use crate::table::data_file::{Table, Upkeep};
-use crate::table::log::{Commit, DeletionVector, Log, LogEntry, NewFile};
+use crate::table::log::{Commit, DeletionVector, Log, LogEntry, NewFile, Undo, Undone};
 use crate::table::names::partition_folder;
 
 #[derive(Debug)]
@@ -117,7 +117,7 @@ impl Log for DeltaLog {
     }
 
     fn new_path(&self, old: &LogEntry) -> String {
-        let name = format!("part-{:032x}-rebased.parquet", fastrand::u128(..));
+        let name = format!("part-{:032x}{}", fastrand::u128(..), undo::REPAIRED_SUFFIX);
         match old.path.trim_start_matches("./").rsplit_once('/') {
             // A file with an absolute path may be another table's.
             Some((folder, _)) if is_below_table(&old.path) => format!("{folder}/{name}"),
@@ -145,8 +145,13 @@ impl Log for DeltaLog {
             read: &self.snapshot,
             replacements,
             changes_data,
+            is_restore: false,
         };
         swap.commit()
+    }
+
+    fn undo_repairs(&self, undo: &Undo) -> Result<Vec<(Place, Undone)>> {
+        undo::undo_repairs(self, &self.paths, &self.snapshot, undo)
     }
 }
 
