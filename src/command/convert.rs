@@ -11,7 +11,7 @@ use crate::command::failures::Failures;
 use crate::command::finding::Finding;
 use crate::command::flags::{Described, Flags};
 use crate::command::message::{self, counted};
-use crate::command::progress;
+use crate::command::screen::Screen;
 use crate::command::status::{DONE, FAILED, Status, wrong_usage};
 use crate::dataset::{ConvertOptions, ConvertSummary, Dataset, Outcome};
 use crate::{Error, ErrorKind, OptionInfo, WriteOptions};
@@ -99,6 +99,9 @@ pub struct Convert {
     /// Stores timestamps without a zone, as they were entered: in the zone that a file records, or else in --time-zone
     #[arg(long, conflicts_with = "zoneless_as_wall_clock")]
     wall_clock: bool,
+    /// Prints one JSON object for each file as it ends, and the totals last
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -117,11 +120,9 @@ fn with_default(flag: Arg, default: &str) -> Arg {
 
 impl Convert {
     pub fn run(self) -> Result<Status> {
-        let bar = progress::bar(0)?;
-        let shown = bar.clone();
-        let options = self
-            .options()?
-            .with_progress(move |done, total| progress::show(&shown, done, total));
+        let screen = Screen::new()?;
+        let bar = &screen.bar;
+        let options = screen.watching(self.options()?, self.json);
         let dataset = self.open()?;
         let dataset = self
             .avro
@@ -163,6 +164,7 @@ impl Convert {
 
         let summary = summary?;
         self.report(&dataset, summary);
+        screen.check_record_is_whole()?;
         Ok(if summary.failed == 0 { DONE } else { FAILED })
     }
 

@@ -1,7 +1,7 @@
 //! The flags that say which files a command takes, and how it reaches them.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
@@ -46,6 +46,14 @@ impl Finding {
         )
     }
 
+    /// As [`Self::open_tables`], whatever `--table-version` says.
+    pub fn open_latest(&self, path: &Path, options: ReadOptions) -> Result<Dataset> {
+        let opening = self
+            .options_for_any_version()
+            .with_skip_refused_tables(true);
+        self.open_with(&[path.to_owned()], options, opening)
+    }
+
     fn open_with(
         &self,
         paths: &[PathBuf],
@@ -63,15 +71,20 @@ impl Finding {
     }
 
     fn options(&self) -> OpenOptions {
+        let options = self.options_for_any_version();
+        match self.table_version {
+            Some(version) => options.with_table_version(version),
+            None => options,
+        }
+    }
+
+    fn options_for_any_version(&self) -> OpenOptions {
         let mut options = OpenOptions::new().with_storage_options(self.storage());
         for pattern in &self.include {
             options = or_wrong_usage("--include", options.with_include(pattern));
         }
         for pattern in &self.exclude {
             options = or_wrong_usage("--exclude", options.with_exclude(pattern));
-        }
-        if let Some(version) = self.table_version {
-            options = options.with_table_version(version);
         }
         options
     }

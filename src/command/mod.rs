@@ -10,9 +10,12 @@ mod inspect;
 mod message;
 mod print;
 mod progress;
+mod restore;
+mod screen;
 #[cfg(feature = "datafusion")]
 mod sql;
 mod status;
+mod verify;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -26,7 +29,7 @@ use status::{DONE, FAILED, Status};
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 `inspect --check` found something."
+    after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 `inspect --check` or `verify` found something, or `restore` kept a file."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -48,6 +51,14 @@ enum Command {
     /// Reports which files hold ancient values, and what to do about them
     #[command(after_help = "Example:\n  parquet-rebase inspect events/ --check")]
     Inspect(inspect::Inspect),
+    /// Checks that a copy or a repair has the rows of its original
+    #[command(
+        after_help = "Example:\n  parquet-rebase verify originals/ warehouse/ --time-zone Europe/Paris"
+    )]
+    Verify(verify::Verify),
+    /// Undoes a repair, for the files that have not changed since
+    #[command(after_help = "Example:\n  parquet-rebase restore warehouse/ --backup originals/")]
+    Restore(restore::Restore),
     /// Runs a query on files and folders
     #[cfg(feature = "datafusion")]
     #[command(
@@ -67,6 +78,8 @@ fn run(command: Command) -> Result<Status> {
         Command::Cat(cat) => cat.run(),
         Command::Convert(convert) => convert.run(),
         Command::Inspect(inspect) => inspect.run(),
+        Command::Verify(verify) => verify.run(),
+        Command::Restore(restore) => restore.run(),
         #[cfg(feature = "datafusion")]
         Command::Sql(sql) => sql.run(),
         Command::Completions { shell } => {

@@ -1,6 +1,7 @@
 //! The `inspect` command.
 
 mod file;
+mod for_spark_2_4;
 mod next_command;
 mod summary;
 mod tables;
@@ -36,6 +37,9 @@ pub struct Inspect {
     /// Leaves out the reports on files that are not affected
     #[arg(long)]
     affected_only: bool,
+    /// Audits the other way: which files a Spark 2.4 that runs in --time-zone would misread or refuse
+    #[arg(long = "for-spark-2-4")]
+    for_spark_2_4: bool,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -50,6 +54,10 @@ impl Inspect {
         if dataset.files().is_empty() && dataset.refused_tables().next().is_none() {
             // This fails for want of a file, unless a log gives the columns.
             dataset.schema()?;
+        }
+
+        if self.for_spark_2_4 {
+            return self.audit_for_spark_2_4(&dataset);
         }
 
         let mut summary = Summary::default();

@@ -1,0 +1,79 @@
+//! The `restore` command.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::ReadOptions;
+use crate::command::failures::Failures;
+use crate::command::finding::Finding;
+use crate::command::message::{self, counted};
+use crate::command::screen::Screen;
+use crate::command::status::{DONE, FAILED, FOUND_SOMETHING, Status};
+use crate::dataset::{ConvertOptions, Outcome};
+
+#[derive(Args)]
+pub struct Restore {
+    /// The file or folder that was repaired, or one table of it, as a path or a URL
+    #[arg(value_name = "PATH")]
+    path: PathBuf,
+    /// The folder that the repair kept the originals in. A Delta table keeps its own
+    #[arg(long, value_name = "DIR")]
+    backup: Option<PathBuf>,
+    /// Tells which files would be restored, and writes nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Prints one JSON object for each file as it ends, and the totals last
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    finding: Finding,
+}
+
+impl Restore {
+    pub fn run(self) -> Result<Status> {
+        let dataset = self
+            .finding
+            .open_tables(std::slice::from_ref(&self.path), ReadOptions::new())?;
+        let screen = Screen::new()?;
+        let options = screen.watching(
+            ConvertOptions::default().with_dry_run(self.dry_run),
+            self.json,
+        );
+        let mut failures = Failures::default();
+        let on_file = |path: &Path, outcome: &Outcome| match outcome {
+            Outcome::Failed(error) => screen.bar.suspend(|| failures.report(&self.path, error)),
+            Outcome::Kept(warning) | Outcome::Noticed(warning) => {
+                screen.bar.suspend(|| message::warning(warning))
+            }
+            Outcome::Restored if self.dry_run => screen
+                .bar
+                .suspend(|| message::note(format_args!("would restore {}", path.display()))),
+            _ => {}
+        };
+        let summary = dataset.restore(self.backup.as_deref(), &options, on_file);
+        screen.bar.finish_and_clear();
+        failures.finish();
+
+        let summary = summary?;
+        message::note(format_args!(
+            "{} {}; {} already done, {} kept as changed since, {} failed",
+            if self.dry_run {
+                "would restore"
+            } else {
+                "restored"
+            },
+            counted(summary.restored, "file"),
+            summary.already_done,
+            summary.kept,
+            summary.failed
+        ));
+        screen.check_record_is_whole()?;
+        Ok(match (summary.failed, summary.kept) {
+            (0, 0) => DONE,
+            (0, _) => FOUND_SOMETHING,
+            _ => FAILED,
+        })
+    }
+}

@@ -1,0 +1,83 @@
+//! The `verify` command.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::command::args::Reading;
+use crate::command::failures::Failures;
+use crate::command::finding::Finding;
+use crate::command::message::{self, counted};
+use crate::command::screen::Screen;
+use crate::command::status::{DONE, FAILED, FOUND_SOMETHING, Status};
+use crate::dataset::{ConvertOptions, Outcome};
+
+#[derive(Args)]
+pub struct Verify {
+    /// A file, a folder or the backup of a repair, as a path or a URL. The flags for reading and --table-version are about it
+    #[arg(value_name = "OLD")]
+    old: PathBuf,
+    /// The file or folder that should have the same rows. It goes by its own footers, --time-zone and --unknown-calendar
+    #[arg(value_name = "NEW")]
+    new: PathBuf,
+    /// Takes timestamps without a zone for wall clocks in the zone of the other side, and not for times in UTC
+    #[arg(long)]
+    wall_clock: bool,
+    /// Prints one JSON object for each file as it ends, and the totals last
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    finding: Finding,
+}
+
+impl Verify {
+    pub fn run(self) -> Result<Status> {
+        let reading = self.reading.options();
+        let new = self.finding.open_latest(&self.new, reading.for_copies())?;
+        let old = self
+            .finding
+            .open_tables(std::slice::from_ref(&self.old), reading)?;
+        let old = old.with_wall_clock(self.wall_clock);
+
+        let screen = Screen::new()?;
+        let options = screen.watching(ConvertOptions::default(), self.json);
+        let mut failures = Failures::default();
+        let on_file = |_: &Path, outcome: &Outcome| match outcome {
+            Outcome::Failed(error) => screen.bar.suspend(|| failures.report(&self.old, error)),
+            Outcome::Differs(error) if !self.json => {
+                // The exit status tells of it, whoever still listens.
+                _ = screen.bar.suspend(|| {
+                    writeln!(
+                        std::io::stdout(),
+                        "{}",
+                        message::escaped(message::describe(error))
+                    )
+                });
+            }
+            Outcome::Noticed(warning) => screen.bar.suspend(|| message::warning(warning)),
+            _ => {}
+        };
+        let summary = old.verify(&new, &options, on_file);
+        screen.bar.finish_and_clear();
+        failures.finish();
+
+        let summary = summary?;
+        message::note(format_args!(
+            "{} with {} the same; {} different, {} failed",
+            counted(summary.same, "file"),
+            counted(summary.rows, "row"),
+            summary.different,
+            summary.failed
+        ));
+        screen.check_record_is_whole()?;
+        Ok(match (summary.failed, summary.different) {
+            (0, 0) => DONE,
+            (0, _) => FOUND_SOMETHING,
+            _ => FAILED,
+        })
+    }
+}
