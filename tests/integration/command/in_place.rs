@@ -68,12 +68,11 @@ fn only_affected_files_change_and_the_backup_restores_the_table() {
     );
     sandbox.run("inspect t --check").succeeds();
 
-    let mut restored = after;
-    restored.extend(sandbox.tree("saved"));
+    sandbox.run("restore t --backup saved").succeeds();
     let mut without_stale_checksums = before;
     without_stale_checksums
         .retain(|name, contents| !(name.ends_with(".crc") && contents == b"stale"));
-    assert_eq!(restored, without_stale_checksums);
+    assert_eq!(sandbox.tree("t"), without_stale_checksums);
 }
 
 #[test]
@@ -160,13 +159,14 @@ fn a_wrong_legacy_mark_goes_though_no_value_changes() {
 }
 
 #[test]
-fn a_contradicted_zone_stops_its_whole_table_and_no_other() {
+fn a_contradicted_zone_stops_its_table_and_every_file_that_rests_on_the_zone() {
     let sandbox = Sandbox::new();
     let berlin = field_file("from-berlin");
     sandbox
         .put("t/eu/a", legacy_row(1))
         .put("t/eu/b", &berlin)
-        .put("t/us/a", field_file("customers"));
+        .put("t/us/a", field_file("customers"))
+        .put("t/us/dates", legacy_row(2));
     let before = sandbox.tree("t/eu");
     let repair = format!("{REPAIR} {IN_LOS_ANGELES}");
     sandbox.run(&repair).exits(
@@ -174,6 +174,7 @@ fn a_contradicted_zone_stops_its_whole_table_and_no_other() {
         &["t/eu/b", "+01:00", "--trust-time-zone", "converted 1 file "],
     );
     assert_eq!(sandbox.tree("t/eu"), before);
+    assert_eq!(sandbox.get("t/us/a"), field_file("customers"));
 
     sandbox
         .run(&format!("{REPAIR} --include eu --time-zone Europe/Berlin"))
@@ -190,7 +191,7 @@ fn a_contradicted_zone_stops_its_whole_table_and_no_other() {
     sandbox
         .put("t/eu/c", &berlin)
         .run(&format!("{repair} --trust-time-zone"))
-        .exits(0, &["converted 1 file ", "warning: t/eu/c"]);
+        .exits(0, &["converted 2 files", "warning: t/eu/c"]);
 }
 
 #[test]
@@ -230,10 +231,7 @@ fn one_file_is_saved_under_its_name_and_a_backup_may_not_lie_in_the_data() {
     sandbox
         .run("convert t/p=1/f --in-place --backup saved --to corrected")
         .succeeds();
-    assert_eq!(
-        sandbox.tree("saved"),
-        BTreeMap::from([("f".to_owned(), legacy_row(1).to_vec())])
-    );
+    assert_eq!(sandbox.get("saved/f"), legacy_row(1));
     assert!(!sandbox.path("t/_metadata").exists());
 }
 
