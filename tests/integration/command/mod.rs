@@ -15,10 +15,15 @@ mod inspect;
 mod interruptions;
 mod limits;
 mod live_files;
+mod other_readers;
 mod ownership;
+#[cfg(unix)]
+mod random_warehouses;
+mod restore;
 #[cfg(feature = "datafusion")]
 mod sql;
 mod tables;
+mod verify;
 mod wall_clocks;
 mod warehouse;
 mod wrong_zones;
@@ -204,7 +209,7 @@ fn wrong_usage_exits_with_2() {
 
 #[test]
 fn help_has_examples_and_shells_have_completions() {
-    for name in ["cat", "convert", "inspect"] {
+    for name in ["cat", "convert", "inspect", "restore", "verify"] {
         let help = Sandbox::new().run_with(name, &["--help"]).succeeds();
         assert_mentions(help, &[&format!("Example:\n  parquet-rebase {name} ")]);
     }
