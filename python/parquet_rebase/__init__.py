@@ -23,6 +23,7 @@ from ._inspect import inspect
 from ._native import VERSION
 from ._options import ReadOptions
 from ._polars import scan_polars
+from ._proof import restore, verify
 from ._read import Scan, read_pandas, read_table, scan
 from ._summary import ConvertSummary
 from ._write import write_table
@@ -47,7 +48,9 @@ __all__ = [
     "read_pandas",
     "read_table",
     "register_duckdb",
+    "restore",
     "scan",
     "scan_polars",
+    "verify",
     "write_table",
 ]

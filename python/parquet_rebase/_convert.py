@@ -1,14 +1,14 @@
 """Converts a file or a folder into the other calendar, here or on a Dask cluster."""
 
-import contextlib
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Literal, Unpack
 
-from . import _cluster, _native
-from ._errors import ConvertError, Error, OptionError, warn, warn_of_moved_labels
+from . import _native
+from ._errors import OptionError
 from ._options import Location, Opening, Pairs, ReadOptions, Zone, as_pairs, location_of
-from ._progress import Meter, Progress
+from ._plan import carry_out
+from ._progress import Progress
 from ._summary import ConvertSummary
 from ._write import TimestampType
 
@@ -115,43 +115,10 @@ def convert(
     dataset = opening.open(source, has_many_tables=True)
     if in_place and dataset.has_plain_files and backup is None and not no_backup:
         raise OptionError("in_place=True needs either backup= with a folder for the originals, or no_backup=True")
-    with Meter(progress) as meter, contextlib.closing(_native.Plan(dataset, converting, meter)) as plan:
-        if client is not None:
-            _run_on_workers(client, plan, dataset.file_count, opening.storage_options)
-        summary = ConvertSummary(**plan.finish())
-
-    warn(plan.warnings())
-    warn_of_moved_labels(summary.moved_labels)
-    if summary.failed:
-        raise _failure(plan.errors(), summary)
-    return summary
+    return carry_out(lambda meter: _native.Plan(dataset, converting, meter), dataset, opening, client, progress)
 
 
 def _refuse(reason: str, **keywords: object) -> None:
     for name, value in keywords.items():
         if value:
             raise OptionError(f"{name}= {reason}")
-
-
-def _run_on_workers(client: Any, plan: _native.Plan, files: int, storage_options: Pairs) -> None:
-    def record(_position: int, report: str) -> None:
-        plan.record(report)
-
-    while (tasks := plan.next_tasks(_cluster.task_count(client, files))) is not None:
-        _cluster.run_all(client, _run_task, tasks, storage_options, record)
-
-
-def _run_task(task: str, storage_options: Pairs, on_tick: _cluster.OnTick) -> str:
-    """Unlike the native function, this one can be pickled."""
-    return _native.run_task(task, storage_options, on_tick)
-
-
-def _failure(errors: list[Error], summary: ConvertSummary) -> ConvertError:
-    first = errors[0]
-    others = f" (and {len(errors) - 1} more failed)" if len(errors) > 1 else ""
-    failure = ConvertError(f"{first}{others}")
-    failure.file = first.file
-    failure.column = first.column
-    failure.errors = errors
-    failure.summary = summary
-    return failure

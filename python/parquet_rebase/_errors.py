@@ -40,10 +40,10 @@ class NotFoundError(StorageError, FileNotFoundError):
 
 
 class ConvertError(Error):
-    """Some files of a conversion failed. The others are done, and a second run takes up only the rest."""
+    """Some files failed in `convert` or `restore`, or differ in `verify`. The others are done."""
 
     errors: list[Error]
-    """One for each file that failed and each table that was refused."""
+    """One for each file that failed or differs, and each table that was refused."""
     summary: ConvertSummary
     """The totals of the run."""
 

@@ -5,7 +5,7 @@ import difflib
 import io
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from typing import IO, Any, Literal, TypedDict
 
@@ -79,6 +79,7 @@ class Opening:
     merge_schema: bool
     threads: int | None
     table_version: int | None
+    is_a_copy: bool = False
 
     @classmethod
     def of(cls, options: ReadOptions) -> "Opening":
@@ -100,6 +101,10 @@ class Opening:
     @property
     def time_zone(self) -> str | None:
         return dict(self.rebase_options).get("time_zone")
+
+    def for_copies(self) -> "Opening":
+        """To read a copy of the files that these options are for, by its own footers."""
+        return replace(self, is_a_copy=True, table_version=None, avro_schema=None)
 
     def open(self, source: Source, *, has_many_tables: bool = False, is_for_workers: bool = False) -> _native.Dataset:
         """Lists the files of `source`, and warns of what it notices on the way."""

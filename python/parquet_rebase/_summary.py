@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, kw_only=True)
 class ConvertSummary:
-    """What `convert` did, or in a dry run would do."""
+    """What `convert`, `verify` or `restore` did, or in a dry run would do."""
 
     converted: int
     """Files converted."""
@@ -18,8 +18,16 @@ class ConvertSummary:
     failed: int
     """Files that failed, and tables that were refused."""
     rows: int
-    """Rows in the files converted."""
+    """Rows in the files that were converted, or found to be the same."""
     bytes: int
     """The size of the inputs that were converted."""
     moved_labels: int
     """Values from 1582-10-05 to 1582-10-14 that became 1582-10-15."""
+    same: int = 0
+    """Files in which `verify` found the same rows on both sides."""
+    different: int = 0
+    """Files that `verify` found to differ, to be missing or to be extra."""
+    restored: int = 0
+    """Originals that `restore` gave back."""
+    kept: int = 0
+    """Files that `restore` left, as they were changed or removed since the repair."""

@@ -1,4 +1,4 @@
-//! Plans a conversion, runs its tasks and finishes it.
+//! Plans a conversion, a verification or a restore, runs its tasks and finishes it.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -23,13 +23,9 @@ pub struct Converting {
 }
 
 impl Converting {
-    fn options(&self, watch: &Arc<Watch>) -> parquet_rebase::Result<ConvertOptions> {
-        let watched = watch.clone();
+    fn options(&self) -> parquet_rebase::Result<ConvertOptions> {
         let write = WriteOptions::from_spark_options(self.rebase_options.clone())?;
-        Ok(ConvertOptions::new(write)
-            .with_options(self.convert_options.clone())?
-            .with_cancel_flag(watch.cancel_flag.clone())
-            .with_progress(move |done, total| watched.set_progress(done, total)))
+        ConvertOptions::new(write).with_options(self.convert_options.clone())
     }
 }
 
@@ -43,11 +39,13 @@ struct Told {
 impl Told {
     fn add(&mut self, outcome: &Outcome) {
         match outcome {
-            Outcome::Failed(error) => self.errors.push(error.clone()),
+            Outcome::Failed(error) | Outcome::Differs(error) => self.errors.push(error.clone()),
             Outcome::Converted { warnings, .. } => {
                 self.warnings.extend(warnings.iter().map(describe_warning))
             }
-            Outcome::Noticed(warning) => self.warnings.push(describe_warning(warning)),
+            Outcome::Noticed(warning) | Outcome::Kept(warning) => {
+                self.warnings.push(describe_warning(warning))
+            }
             _ => {}
         }
     }
@@ -74,6 +72,10 @@ pub struct Totals {
     rows: u64,
     bytes: u64,
     moved_labels: u64,
+    same: u64,
+    different: u64,
+    restored: u64,
+    kept: u64,
 }
 
 impl From<ConvertSummary> for Totals {
@@ -87,11 +89,42 @@ impl From<ConvertSummary> for Totals {
             rows: summary.rows,
             bytes: summary.bytes,
             moved_labels: summary.moved_labels,
+            same: summary.same,
+            different: summary.different,
+            restored: summary.restored,
+            kept: summary.kept,
         }
     }
 }
 
 impl Plan {
+    fn begin(
+        py: Python<'_>,
+        options: ConvertOptions,
+        on_tick: Py<PyAny>,
+        make_plan: impl FnOnce(&ConvertOptions, OnFile) -> parquet_rebase::Result<ConvertPlan<OnFile>>
+        + Send
+        + 'static,
+    ) -> Result<Self> {
+        let this = Self {
+            plan: Arc::default(),
+            watch: Arc::new(Watch::for_writing()),
+            told: Arc::default(),
+            on_tick,
+        };
+        let watched = this.watch.clone();
+        let options = options
+            .with_cancel_flag(this.watch.cancel_flag.clone())
+            .with_progress(move |done, total| watched.set_progress(done, total));
+        let told = this.told.clone();
+        let on_file: OnFile = Box::new(move |_, outcome| lock(&told).add(outcome));
+        this.run(py, move |plan| {
+            *plan = Some(make_plan(&options, on_file)?);
+            Ok(())
+        })?;
+        Ok(this)
+    }
+
     fn run<T: Send + 'static>(
         &self,
         py: Python<'_>,
@@ -119,28 +152,44 @@ impl Plan {
         converting: Converting,
         on_tick: Py<PyAny>,
     ) -> Result<Self> {
-        let this = Self {
-            plan: Arc::default(),
-            watch: Arc::new(Watch::for_writing()),
-            told: Arc::default(),
-            on_tick,
-        };
-        let options = converting.options(&this.watch)?;
         let dataset = dataset.0.clone();
-        let told = this.told.clone();
-        let on_file: OnFile = Box::new(move |_, outcome| lock(&told).add(outcome));
-        this.run(py, move |plan| {
-            *plan = Some(match converting.target {
-                Some(target) => dataset.plan_convert(target, &options, on_file)?,
-                None => dataset.plan_convert_in_place(
-                    converting.backup.as_deref(),
-                    &options,
-                    on_file,
-                )?,
-            });
-            Ok(())
-        })?;
-        Ok(this)
+        Self::begin(
+            py,
+            converting.options()?,
+            on_tick,
+            move |options, on_file| match converting.target {
+                Some(target) => dataset.plan_convert(target, options, on_file),
+                None => {
+                    dataset.plan_convert_in_place(converting.backup.as_deref(), options, on_file)
+                }
+            },
+        )
+    }
+
+    #[staticmethod]
+    fn to_verify(py: Python<'_>, old: &Dataset, new: &Dataset, on_tick: Py<PyAny>) -> Result<Self> {
+        let (old, new) = (old.0.clone(), new.0.clone());
+        Self::begin(
+            py,
+            ConvertOptions::default(),
+            on_tick,
+            move |options, on_file| old.plan_verify(&new, options, on_file),
+        )
+    }
+
+    #[staticmethod]
+    fn to_restore(
+        py: Python<'_>,
+        dataset: &Dataset,
+        backup: Option<PathBuf>,
+        dry_run: bool,
+        on_tick: Py<PyAny>,
+    ) -> Result<Self> {
+        let dataset = dataset.0.clone();
+        let options = ConvertOptions::default().with_dry_run(dry_run);
+        Self::begin(py, options, on_tick, move |options, on_file| {
+            dataset.plan_restore(backup.as_deref(), options, on_file)
+        })
     }
 
     fn next_tasks(&self, py: Python<'_>, count: NonZeroUsize) -> Result<Option<Vec<String>>> {

@@ -43,6 +43,7 @@ pub struct Opening {
     merge_schema: bool,
     threads: Option<NonZeroUsize>,
     table_version: Option<u64>,
+    is_a_copy: bool,
 }
 
 /// The keywords that go to the library's `ReadOptions`.
@@ -84,7 +85,10 @@ impl Opening {
             options = options.with_table_version(version);
         }
 
-        let rebase_options = ReadOptions::from_spark_options(self.rebase_options)?;
+        let mut rebase_options = ReadOptions::from_spark_options(self.rebase_options)?;
+        if self.is_a_copy {
+            rebase_options = rebase_options.for_copies();
+        }
         let mut dataset = dataset::Dataset::open_with_options(locations, &options)?
             .with_rebase_options(rebase_options)
             .with_positional_field_matching(self.positional_field_matching)

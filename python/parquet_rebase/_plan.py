@@ -1,0 +1,54 @@
+"""Carries out the plan of a conversion, a verification or a restore, here or on a Dask cluster."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from . import _cluster, _native
+from ._errors import ConvertError, Error, warn, warn_of_moved_labels
+from ._options import Opening, Pairs
+from ._progress import Meter, Progress
+from ._summary import ConvertSummary
+
+
+def carry_out(
+    make_plan: Callable[[Meter], _native.Plan],
+    dataset: _native.Dataset,
+    opening: Opening,
+    client: Any,
+    progress: Progress,
+) -> ConvertSummary:
+    with Meter(progress) as meter, contextlib.closing(make_plan(meter)) as plan:
+        if client is not None:
+            _run_on_workers(client, plan, dataset.file_count, opening.storage_options)
+        summary = ConvertSummary(**plan.finish())
+
+    warn(plan.warnings())
+    warn_of_moved_labels(summary.moved_labels)
+    if summary.failed or summary.different:
+        raise _failure(plan.errors(), summary)
+    return summary
+
+
+def _run_on_workers(client: Any, plan: _native.Plan, files: int, storage_options: Pairs) -> None:
+    def record(_position: int, report: str) -> None:
+        plan.record(report)
+
+    while (tasks := plan.next_tasks(_cluster.task_count(client, files))) is not None:
+        _cluster.run_all(client, _run_task, tasks, storage_options, record)
+
+
+def _run_task(task: str, storage_options: Pairs, on_tick: _cluster.OnTick) -> str:
+    """Unlike the native function, this one can be pickled."""
+    return _native.run_task(task, storage_options, on_tick)
+
+
+def _failure(errors: list[Error], summary: ConvertSummary) -> ConvertError:
+    first = errors[0]
+    others = f" (and {len(errors) - 1} more failed)" if len(errors) > 1 else ""
+    failure = ConvertError(f"{first}{others}")
+    failure.file = first.file
+    failure.column = first.column
+    failure.errors = errors
+    failure.summary = summary
+    return failure

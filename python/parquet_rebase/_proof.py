@@ -1,0 +1,83 @@
+"""Checks a conversion, and undoes a repair."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Unpack
+
+from . import _native
+from ._options import Location, Opening, ReadOptions, location_of
+from ._plan import carry_out
+from ._progress import Meter, Progress
+from ._summary import ConvertSummary
+
+if TYPE_CHECKING:
+    import distributed
+
+
+def verify(
+    old: Location,
+    new: Location,
+    *,
+    client: "distributed.Client | None" = None,
+    progress: Progress = False,
+    **options: Unpack[ReadOptions],
+) -> ConvertSummary:
+    """Checks that two files or folders have the same rows, as `parquet-rebase verify` does.
+
+    Args:
+        old: A file, a folder or the backup of a repair, as a path or a URL.
+        new: The file or folder that should have the same rows. It is read by its own footers.
+        client: A Dask client, whose workers then compare the files. They must reach the same paths.
+        progress: True shows a line on stderr. A function is called with the bytes that are done, and their total.
+        **options: How `old` is read. See `ReadOptions`.
+
+    Raises:
+        ConvertError: Some files differ, are missing or extra, or cannot be read. It is raised once all are compared.
+    """
+    opening = Opening.of(options)
+    originals = opening.open(location_of(old), has_many_tables=True)
+    copies = opening.for_copies().open(location_of(new), has_many_tables=True)
+    return carry_out(
+        lambda meter: _native.Plan.to_verify(originals, copies, meter), originals, opening, client, progress
+    )
+
+
+def restore(
+    path: Location,
+    *,
+    backup: Location | None = None,
+    dry_run: bool = False,
+    include: str | Iterable[str] | None = None,
+    exclude: str | Iterable[str] | None = None,
+    storage_options: Mapping[str, object] | None = None,
+    threads: int | None = None,
+    client: "distributed.Client | None" = None,
+    progress: Progress = False,
+) -> ConvertSummary:
+    """Undoes a conversion in place, as `parquet-rebase restore` does.
+
+    It replaces only the files that are still what the repair left, and warns of each other one.
+
+    Args:
+        path: The file or folder that was repaired, or one table of it.
+        backup: The folder that the repair kept the originals in. A Delta table keeps its own.
+        dry_run: Counts the files that would be restored, and writes nothing.
+        include: As in `ReadOptions`.
+        exclude: As in `ReadOptions`.
+        storage_options: As in `ReadOptions`.
+        threads: As in `ReadOptions`.
+        client: A Dask client, whose workers then copy the files. They must reach the same paths.
+        progress: True shows a line on stderr. A function is called with the bytes that are done, and their total.
+
+    Raises:
+        ConvertError: Some files failed. It is raised once the others are done.
+    """
+    opening = Opening.of(
+        ReadOptions(include=include, exclude=exclude, storage_options=storage_options, threads=threads)
+    )
+    dataset = opening.open(location_of(path), has_many_tables=True)
+    folder = None if backup is None else location_of(backup)
+
+    def make_plan(meter: Meter) -> _native.Plan:
+        return _native.Plan.to_restore(dataset, folder, dry_run, meter)
+
+    return carry_out(make_plan, dataset, opening, client, progress)
