@@ -201,7 +201,7 @@ def test_a_warehouse_backs_up_only_its_plain_tables(tmp_path):
     convert(tmp_path / "db", tmp_path / "out", "--to", "corrected", *ZONE)
     assert rows_of(pq.read_table(tmp_path / "out" / "delta")) == sparks_rows("a")
     assert "converted 2 files" in convert(tmp_path / "db", *REPAIR, "--backup", tmp_path / "backup")
-    assert list(tree(tmp_path / "backup")) == [tmp_path / "backup" / "plain" / "file"]
+    assert [path.name for path in tree(tmp_path / "backup") if path.suffix != ".json"] == ["file"]
     assert rows_of(query(delta)) == sparks_rows("a")
 
 

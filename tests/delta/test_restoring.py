@@ -1,0 +1,65 @@
+"""A repair is undone by a commit, which the deltalake package reads."""
+
+import shutil
+
+import ours
+import tables
+from deltalake import DeltaTable
+from tables import HISTORY, MICROS, REPAIR, WITH_VECTORS, ZONE, actions, query, rows_of, tree
+
+
+def restore(*arguments, status=0):
+    return ours.command("restore", *arguments, status=status).stderr.decode()
+
+
+def test_the_originals_come_back_after_two_repairs(tmp_path):
+    folder = tables.with_a_history(tmp_path)
+    files, stored = set(DeltaTable(folder).file_uris()), rows_of(query(folder))
+    ours.command("convert", folder, *REPAIR)
+    ours.command("verify", folder, folder, "--table-version", "4", *ZONE)
+    ours.command("convert", folder, *REPAIR, "--timestamp-type", "int96")
+    repaired = tree(folder)
+    assert "would restore 4 files" in restore(folder, "--dry-run")
+    assert tree(folder) == repaired
+
+    restore(folder)
+    assert (set(DeltaTable(folder).file_uris()), rows_of(query(folder))) == (files, stored)
+    assert rows_of(ours.cat(folder, *ZONE)) == HISTORY
+    assert all(add["dataChange"] and add["stats"] for add in actions(folder, 7, "add"))
+    assert "restored 0 files; 4 already done" in restore(folder)
+    assert DeltaTable(folder).version() == 7
+
+
+def test_an_original_comes_back_with_its_deletion_vector(tmp_path):
+    tables.with_vectors(tmp_path)
+    ours.command("convert", tmp_path, *REPAIR)
+    assert "restored 2 files" in restore(tmp_path)
+    assert rows_of(ours.cat(tmp_path, *ZONE)) == WITH_VECTORS
+    assert query(tmp_path).num_rows == len(WITH_VECTORS)
+
+
+def test_no_deleted_row_comes_back_and_no_vacuumed_file(tmp_path):
+    folder = tables.of_sparks_files(tmp_path, dict.fromkeys("abcd", MICROS))
+    ours.command("convert", folder, *REPAIR)
+    DeltaTable(folder).delete("p = 'a'")
+    (add,) = [add for add in actions(folder, 1, "add") if add["partitionValues"] == {"p": "b"}]
+    tables.delete_by_vector(folder, add, [0])
+    (folder / "p=c" / "part-0.parquet").unlink()
+    rows = rows_of(ours.cat(folder, *ZONE))
+
+    told = restore(folder, status=3)
+    assert all(part in told for part in ["no longer in the table", "were deleted", "VACUUM", "restored 1 file;"])
+    assert rows_of(ours.cat(folder, *ZONE)) == rows
+
+
+def test_a_backup_undoes_only_its_own_commits(tmp_path):
+    warehouse = tmp_path / "db"
+    for name in ["earlier", "later"]:
+        tables.of_sparks_files(warehouse / name, {"a": MICROS})
+    (warehouse / "plain").mkdir()
+    shutil.copy(tables.TESTDATA / f"{MICROS}.parquet", warehouse / "plain")
+    ours.command("convert", warehouse / "earlier", *REPAIR)
+    ours.command("convert", warehouse, *REPAIR, "--backup", tmp_path / "saved")
+
+    assert "restored 2 files" in restore(warehouse, "--backup", tmp_path / "saved")
+    assert [DeltaTable(warehouse / name).version() for name in ["earlier", "later"]] == [1, 2]
