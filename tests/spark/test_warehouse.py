@@ -53,7 +53,9 @@ def test_a_warehouse_is_repaired_through_kills(sparks, tmp_path):
 
     after = contents(warehouse)
     changed = {name for name in after if after[name] != before[name]}
-    assert len(changed) == 2 * PARTS and contents(saved) == {name: before[name] for name in changed}
+    originals = {name: file for name, file in contents(saved).items() if "_journal" not in str(name)}
+    assert len(changed) == 2 * PARTS and originals == {name: before[name] for name in changed}
+    ours.command("verify", saved, warehouse, *flags)
     ours.command(*repair, "--ignore-footer", "--datetime-rebase-mode", "legacy", "--int96-rebase-mode", "legacy")
     assert contents(warehouse) == after
     reports = map(json.loads, ours.command("inspect", warehouse, "--json", "--check", *flags).stdout.splitlines())
