@@ -52,7 +52,7 @@ def test_a_table_is_repaired_in_place_and_a_mirror_follows_it(store):
     table, saved, mirror = (f"{store.root}/repair/{name}" for name in ["t", "saved", "mirror"])
     ours.command("convert", table, mirror, "--to", "corrected")
     ours.command("convert", table, "--in-place", "--backup", saved, "--to", "corrected", "--include", "p=1")
-    assert store.keys("repair") == [
+    assert [key for key in store.keys("repair") if "_journal/" not in key] == [
         "mirror/_SUCCESS",
         "mirror/p=1/a",
         "mirror/p=2/a",
@@ -70,6 +70,22 @@ def test_a_table_is_repaired_in_place_and_a_mirror_follows_it(store):
         b"name a file"
         in ours.command("convert", f"{table}/p=1/a", f"{mirror}-2/", "--to", "corrected", status=1).stderr
     )
+
+
+def test_a_repair_is_verified_and_restored(store, tmp_path):
+    original, newer = legacy_file(3), legacy_file(4)
+    for number, saved in enumerate([f"{store.root}/undo/saved", tmp_path / "saved"]):
+        table = f"{store.root}/undo/t{number}"
+        for key in ["p=1/a", "p=2/a"]:
+            store.put(f"undo/t{number}/{key}", original)
+        ours.command("convert", table, "--in-place", "--backup", saved, "--to", "corrected")
+        ours.command("verify", saved, table)
+
+        store.remove(f"undo/t{number}/p=2/a")
+        store.put(f"undo/t{number}/p=2/a", newer)
+        assert b"p=2/a" in ours.command("verify", saved, table, status=3).stdout
+        assert b"p=2/a" in ours.command("restore", table, "--backup", saved, status=3).stderr
+        assert [store.get(f"undo/t{number}/{key}") for key in store.keys(f"undo/t{number}")] == [original, newer]
 
 
 def test_avro_and_its_schema_may_be_in_a_store(store):

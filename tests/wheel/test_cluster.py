@@ -65,10 +65,15 @@ def test_a_repair_in_place_ends_right_though_a_worker_is_killed(client, s3):
 
     assert killer.has_killed
     assert summary.converted + summary.already_done == FILES
-    assert s3.keys("cluster/live") == s3.keys("cluster/backup") == keys
+    assert s3.keys("cluster/live") == [key for key in s3.keys("cluster/backup") if "_journal/" not in key] == keys
     for key in keys:
         assert_is_corrected(s3.get(f"cluster/live/{key}"), ORIGINAL)
         assert s3.get(f"cluster/backup/{key}") == ORIGINAL
+
+    on_cluster = {"client": client, "storage_options": s3.environment}
+    assert pr.verify("s3://lake/cluster/backup", "s3://lake/cluster/live", **on_cluster).same == FILES
+    assert pr.restore("s3://lake/cluster/live", backup="s3://lake/cluster/backup", **on_cluster).restored == FILES
+    assert {s3.get(f"cluster/live/{key}") for key in keys} == {ORIGINAL}
 
 
 def test_workers_inspect_many_files_in_few_tasks(client, tmp_path):

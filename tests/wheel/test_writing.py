@@ -125,3 +125,19 @@ def test_an_interrupted_conversion_gives_up_its_lock_and_can_be_finished(tmp_pat
 def test_keywords_that_do_not_go_together_are_refused(keywords, words, tmp_path):
     with pytest.raises(pr.OptionError, match=words):
         pr.convert(legacy_folder(tmp_path, files=1), **{"to": "corrected", **keywords})
+
+
+def test_a_repair_is_verified_and_restored(tmp_path):
+    folder, backup = legacy_folder(tmp_path / "table", files=3), tmp_path / "backup"
+    first, second, _ = sorted(folder.rglob("*.parquet"))
+    original = first.read_bytes()
+    pr.convert(folder, in_place=True, backup=backup, to="corrected")
+    assert pr.verify(backup, folder).same == 3
+
+    pq.write_table(first_days(range(100, 110)), second)
+    with pytest.raises(pr.ConvertError, match="row 1 has 100") as caught:
+        pr.verify(backup, folder)
+    assert (caught.value.file, caught.value.column, caught.value.summary.different) == (str(second), "id", 1)
+    with pytest.warns(pr.RebaseWarning, match=second.name):
+        summary = pr.restore(folder, backup=backup)
+    assert (summary.restored, summary.kept, first.read_bytes()) == (2, 1, original)
