@@ -58,7 +58,7 @@ fn read_and_write(file: &Path, storage: Storage, count: usize) {
 fn convert(folder: &Path) {
     use parquet_rebase::dataset::{ConvertOptions, Dataset};
 
-    println!("\n| Peak heap of convert, 30 columns | Ours |\n|---|--:|");
+    println!("\n| Peak heap, 30 columns | Convert | Verify |\n|---|--:|--:|");
     let rows = mixed_table(&[Date, Int96], Values::ShuffledAncient, 200_000, 30);
     let file = folder.join("file");
     write_legacy(&file, &rows, Int96);
@@ -79,6 +79,11 @@ fn convert(folder: &Path) {
 
         let last_file = output.join((files - 1).to_string());
         assert_holds(read_plain(&last_file, None), &rows);
-        println!("| {files} files | {peak} KiB |");
+        let verifying = peak_kib(|| {
+            let [old, new] = [&input, &output].map(|path| Dataset::open([path]).unwrap());
+            let summary = old.verify(&new, &ConvertOptions::default(), |_, _| {});
+            assert_eq!(summary.unwrap().same, files);
+        });
+        println!("| {files} files | {peak} KiB | {verifying} KiB |");
     }
 }

@@ -1,11 +1,11 @@
-//! Converting a folder, beside copying it.
+//! Converting a folder beside copying it, and verifying the result beside reading it.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use parquet_rebase::WriteOptions;
-use parquet_rebase::dataset::{ConvertOptions, Dataset};
+use parquet_rebase::dataset::{ConvertOptions, Dataset, ScanOptions};
 
 use crate::support::report::{Goal, compare, heading, timed};
 use crate::support::workload::*;
@@ -65,6 +65,29 @@ pub fn run(folder: &Path) {
     for name in file_names() {
         assert_holds(read_plain(&converted.join(name), None), &rows);
     }
+    verify(&input, &converted);
+}
+
+fn verify(old: &Path, new: &Path) {
+    heading("Verify that conversion", "Scan both sides");
+    let open = |path: &Path| Dataset::open([path]).unwrap();
+    let verify = || {
+        let summary = open(old).verify(&open(new), &ConvertOptions::default(), |_, _| {});
+        assert_eq!(summary.unwrap().same, FILES as u64);
+    };
+    let scan_both = || {
+        for side in [old, new] {
+            let batches = open(side).scan(ScanOptions::new()).unwrap();
+            let rows = count_rows(batches.map(Result::unwrap));
+            assert_eq!(rows, FILES * ROWS_PER_FILE);
+        }
+    };
+    compare(
+        &format!("{FILES} files of {ROWS_PER_FILE} rows"),
+        Goal::AtMost(1.2),
+        || timed(verify),
+        || timed(scan_both),
+    );
 }
 
 /// One file cannot be spread over the cores as a folder can.
