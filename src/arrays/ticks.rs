@@ -59,16 +59,6 @@ pub(crate) fn split_int96(raw: &dyn Array) -> (ArrayRef, Vec<i16>) {
     (Arc::new(micros.with_timezone("UTC")), nanos)
 }
 
-/// Raw INT96 as microseconds in the type `output`, without the nanoseconds beyond them.
-pub(crate) fn int96_as_micros(raw: &dyn Array, output: &DataType) -> ArrayRef {
-    let (values, _) = raw.as_fixed_size_binary().value_data().as_chunks::<12>();
-    let micros = int96::decode_micros(&values[..raw.len()]);
-    Arc::new(
-        TimestampMicrosecondArray::new(micros.into(), raw.nulls().cloned())
-            .with_data_type(output.clone()),
-    )
-}
-
 /// The reverse of [`split_int96`]. `nanos` is empty if there are none.
 pub(crate) fn join_int96(micros: &dyn Array, nanos: &[i16]) -> Result<ArrayRef> {
     let values = micros.as_primitive::<TimestampMicrosecondType>().values();

@@ -60,14 +60,13 @@ fn word_at(value: &[u8; 12], start: usize) -> u64 {
         .map_or(0, |word| u64::from_le_bytes(*word))
 }
 
-/// The microseconds that [`decode`] gives for each value.
+/// Fills `micros` with what [`decode`] gives for each value. The two are equally long.
 #[multiversion(targets("x86_64+avx2"))]
-pub(crate) fn decode_micros(values: &[[u8; 12]]) -> Vec<i64> {
+pub(crate) fn decode_micros(values: &[[u8; 12]], micros: &mut [i64]) {
     const NANOS_BITS: u32 = 47;
     const DAY_BITS: u32 = 31;
 
     let mut unusual = 0;
-    let mut micros = vec![0; values.len()];
     for (slot, value) in micros.iter_mut().zip(values) {
         let nanos = word_at(value, 0);
         let day = word_at(value, 4) >> 32;
@@ -80,9 +79,10 @@ pub(crate) fn decode_micros(values: &[[u8; 12]]) -> Vec<i64> {
     }
     // Some writers store a negative day, or more nanoseconds than a day has.
     if unusual != 0 {
-        return values.iter().map(|value| decode(*value).0).collect();
+        for (slot, value) in micros.iter_mut().zip(values) {
+            *slot = decode(*value).0;
+        }
     }
-    micros
 }
 
 /// What [`encode`] gives for each value, without extra nanoseconds.
@@ -140,8 +140,10 @@ mod tests {
             raw(0, i64::MAX),
         ] {
             values[77] = last;
+            let mut micros = vec![0; values.len()];
+            decode_micros(&values, &mut micros);
             assert!(
-                decode_micros(&values)
+                micros
                     .into_iter()
                     .eq(values.iter().map(|value| decode(*value).0))
             );

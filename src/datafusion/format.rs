@@ -63,10 +63,7 @@ impl RebaseFormat {
     pub fn new(options: ReadOptions) -> Self {
         Self {
             stock: ParquetFormat::new(),
-            read: ReadRequest {
-                is_for_query_engine: true,
-                ..options.into()
-            },
+            read: options.into(),
             write: WriteOptions::new(),
         }
     }

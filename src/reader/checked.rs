@@ -15,7 +15,7 @@ use crate::panics::catch_own_panic;
 
 /// The input of the blocking reader, which asks for one header and one page at a time.
 pub(crate) struct CheckedInput<T> {
-    input: T,
+    input: Arc<T>,
     check: Arc<PageCheck>,
     /// The chunks that are being read, by the position of their next header.
     walks: Mutex<HashMap<u64, PageWalk>>,
@@ -26,10 +26,20 @@ pub(crate) struct CheckedInput<T> {
 impl<T: ChunkReader> CheckedInput<T> {
     pub fn new(input: T, check: Arc<PageCheck>) -> Self {
         Self {
-            input,
+            input: Arc::new(input),
             check,
             walks: Mutex::default(),
             failure: Arc::default(),
+        }
+    }
+
+    /// Another input for the same read, which has not begun.
+    pub fn twin(&self) -> Self {
+        Self {
+            input: self.input.clone(),
+            check: self.check.clone(),
+            walks: Mutex::default(),
+            failure: self.failure.clone(),
         }
     }
 
@@ -75,7 +85,7 @@ impl<T: ChunkReader> CheckedInput<T> {
         }
     }
 
-    fn remember(&self, error: Error) -> ParquetError {
+    pub fn remember(&self, error: Error) -> ParquetError {
         self.failure.get_or_init(|| error.clone());
         error.into()
     }

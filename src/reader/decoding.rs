@@ -1,6 +1,5 @@
 //! Chooses the type in which `parquet` decodes each leaf, and the work that then gives the caller's type.
 
-use std::cell::LazyCell;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Fields, Schema, SchemaRef, TimeUnit};
@@ -11,7 +10,6 @@ use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type};
 
 use super::leaf::{ReadLeaf, TemporalLeaf};
-use super::raw_int96;
 use crate::arrays::leaves::{self, Leaf, is_binary, is_text, value_type};
 use crate::arrays::rule::Rule;
 use crate::arrays::text::ToText;
@@ -36,8 +34,6 @@ pub(crate) struct ReadRequest {
     pub text: TextHandling,
     /// Whether a page that asks for absurd memory is refused.
     pub has_limits: bool,
-    /// An engine moves its filters and counts on what the decoder gives, so no leaf is retyped just for speed.
-    pub is_for_query_engine: bool,
 }
 
 impl ReadRequest {
@@ -120,7 +116,6 @@ impl Decoding {
             .any(|column| Stored::of(column) == Some(Stored::Int96));
         let is_supplied = has_int96 && supplies_schema(arrow_options)?;
 
-        let can_be_retyped = LazyCell::new(|| raw_int96::can_be_retyped(plain.metadata()));
         let mut types = Vec::with_capacity(columns.len());
         let mut work = Vec::with_capacity(columns.len());
         for (number, ((column, leaf), in_table)) in
@@ -128,17 +123,11 @@ impl Decoding {
         {
             check_unit(column, leaf)?;
             let leaf_types = match Stored::of(column) {
-                Some(Stored::Int96) => {
-                    let prefers_raw = !request.is_for_query_engine
-                        && raw_int96::pays_off(plain.metadata(), number)
-                        && *can_be_retyped;
-                    int96_types(
-                        is_supplied.then(|| leaf.field.data_type()),
-                        in_table,
-                        request,
-                        prefers_raw,
-                    )
-                }
+                Some(Stored::Int96) => int96_types(
+                    is_supplied.then(|| leaf.field.data_type()),
+                    in_table,
+                    request,
+                ),
                 _ => text_types(leaf, in_table, request),
             };
             work.push(work_for(column, leaf, &leaf_types, decision));
@@ -170,7 +159,6 @@ fn int96_types(
     supplied: Option<&DataType>,
     in_table: Option<&DataType>,
     request: &ReadRequest,
-    prefers_raw: bool,
 ) -> LeafTypes {
     let output = match (supplied, in_table) {
         (Some(supplied), _) => supplied.clone(),
@@ -179,7 +167,7 @@ fn int96_types(
         _ => utc(request.options.int96_unit.unwrap_or(TimeUnit::Microsecond)),
     };
     match value_type(&output) {
-        DataType::Timestamp(unit, zone) if *unit != TimeUnit::Nanosecond && !prefers_raw => {
+        DataType::Timestamp(unit, zone) if *unit != TimeUnit::Nanosecond => {
             let decoded = DataType::Timestamp(TimeUnit::Microsecond, zone.clone());
             LeafTypes {
                 stored: None,

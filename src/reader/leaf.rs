@@ -34,7 +34,14 @@ pub(crate) struct TemporalLeaf {
 }
 
 impl ReadLeaf {
-    /// What remains to do for values that are known to be modern.
+    pub fn rule(&self) -> Option<&Rule> {
+        match self {
+            Self::Temporal(steps) => steps.rule.as_ref(),
+            Self::Text(_) => None,
+        }
+    }
+
+    /// What remains to do for values that are known to be modern, or are rebased already.
     pub fn without_rule(self) -> Option<Self> {
         match self {
             Self::Temporal(steps) => TemporalLeaf {
@@ -56,12 +63,10 @@ impl TemporalLeaf {
 
     fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
         let is_raw = array.data_type() == &RAW_INT96;
-        let (mut array, extra_nanos) = match &self.output {
-            Some(output @ DataType::Timestamp(TimeUnit::Microsecond, _)) if is_raw => {
-                (ticks::int96_as_micros(&array, output), Vec::new())
-            }
-            _ if is_raw => ticks::split_int96(&array),
-            _ => (array, Vec::new()),
+        let (mut array, extra_nanos) = if is_raw {
+            ticks::split_int96(&array)
+        } else {
+            (array, Vec::new())
         };
         if let Some(rule) = &self.rule {
             array = rule.apply(array, visibility)?;

@@ -8,7 +8,7 @@ use parquet::arrow::arrow_reader::{self as upstream, ArrowReaderOptions};
 use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::errors::Result;
 use parquet::file::metadata::page_index::PageIndexProvider;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataBuilder, ParquetMetaDataReader};
 use parquet::file::reader::ChunkReader;
 use parquet::schema::types::SchemaDescriptor;
 
@@ -59,6 +59,7 @@ pub(crate) struct OpenedFile {
     plain: upstream::ArrowReaderMetadata,
     arrow_options: ArrowReaderOptions,
     may_hide_chunks: bool,
+    has_keys: OnceLock<bool>,
 }
 
 impl OpenedFile {
@@ -78,6 +79,7 @@ impl OpenedFile {
             plain,
             arrow_options,
             may_hide_chunks: mended.may_hide_chunks,
+            has_keys: OnceLock::new(),
         })
     }
 
@@ -199,6 +201,19 @@ impl ArrowReaderMetadata {
             undisclosed::refuse(self.mended(), is_read)?;
         }
         Ok(())
+    }
+
+    /// Whether the footer carries the keys of an encrypted file. They have no getter, but they take part in comparing.
+    pub(super) fn has_keys(&self) -> bool {
+        *self.0.file.has_keys.get_or_init(|| {
+            let footer = self.mended().as_ref();
+            let with_keys = footer
+                .clone()
+                .into_builder()
+                .set_row_groups(Vec::new())
+                .set_page_index(None);
+            with_keys.build() != ParquetMetaDataBuilder::new(footer.file_metadata().clone()).build()
+        })
     }
 
     /// Fails if [`Self::metadata`] has had to hand out a footer that is not rebased.

@@ -9,10 +9,11 @@ mod checked_async;
 pub(crate) mod decoding;
 pub(crate) mod leaf;
 pub(crate) mod metadata;
+mod page_values;
+mod pages;
 #[cfg(feature = "dataset")]
 pub(crate) mod parts;
 mod push;
-mod raw_int96;
 mod rebaser;
 mod rows;
 mod settings;

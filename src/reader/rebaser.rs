@@ -24,8 +24,12 @@ pub(super) struct Rebaser {
 
 impl Rebaser {
     pub fn new(metadata: &ArrowReaderMetadata, mask: &ProjectionMask, groups: &[usize]) -> Self {
+        Self::of_leaves(metadata.work(|leaf| mask.leaf_included(leaf), groups))
+    }
+
+    pub fn of_leaves(leaves: Vec<Option<ReadLeaf>>) -> Self {
         Self {
-            leaves: metadata.work(|leaf| mask.leaf_included(leaf), groups),
+            leaves,
             plan: OnceLock::new(),
         }
     }

@@ -168,6 +168,15 @@ impl ReadSettings {
         })
     }
 
+    /// Whether nothing filters the chosen rows, counts them, or cuts them short.
+    pub fn reads_every_row(&self) -> bool {
+        self.row_filter.is_empty()
+            && self.predicate.is_none()
+            && self.forwarded.limit.is_none()
+            && self.forwarded.offset.is_none()
+            && self.forwarded.metrics.is_none()
+    }
+
     pub fn leaves_in(&self, mask: &ProjectionMask) -> Vec<usize> {
         let all_leaves = 0..self.metadata.parquet_schema().num_columns();
         all_leaves

@@ -14,6 +14,7 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::ChunkReader;
 
 use super::checked::CheckedInput;
+use super::pages::PagedRead;
 use super::settings::{Output, Prepared, ReadSettings};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata};
 use crate::error::Error;
@@ -173,17 +174,26 @@ impl ParquetRecordBatchReader {
         let Prepared {
             decoder,
             rows,
-            output,
+            mut output,
         } = prepared;
         let mut rows = rows.across_groups(decoder.metadata())?;
         let last_filter = settings.take_predicate_of_whole_rows();
         let input = CheckedInput::new(input, settings.metadata.page_check().clone());
         let input_failure = input.failure.clone();
 
-        let builder = upstream::ParquetRecordBatchReaderBuilder::new_with_metadata(input, decoder);
-        let builder = settings.configure(builder, &mut rows);
-        let inner = catch_decoder_panic(|| builder.build())
-            .map_err(|error| explain(error, &input_failure, &output))?;
+        let build = || {
+            if let Some(paged) = PagedRead::plan(&settings, &decoder, &rows)
+                && let Some((inner, rest)) = paged.start(input.twin())
+            {
+                output.rebaser = Arc::new(rest);
+                return Ok(inner);
+            }
+            let builder =
+                upstream::ParquetRecordBatchReaderBuilder::new_with_metadata(input, decoder);
+            settings.configure(builder, &mut rows).build()
+        };
+        let inner =
+            catch_decoder_panic(build).map_err(|error| explain(error, &input_failure, &output))?;
         Ok(Self {
             last_filter,
             input_failure,

@@ -8,12 +8,12 @@ mod command;
 #[cfg(feature = "datafusion")]
 mod datafusion;
 mod drop_in;
-mod large_int96;
 mod nested;
 #[cfg(feature = "dataset")]
 mod odd_files;
 mod old_writers;
 mod other_decoders;
+mod paged_reads;
 #[cfg(feature = "dataset")]
 mod parallel_reads;
 mod parallel_writer;

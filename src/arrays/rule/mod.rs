@@ -249,6 +249,28 @@ impl Rule {
         Some(shift.preimages(value).collect())
     }
 
+    /// Whether it can be applied to values that no row may show, because it never fails.
+    pub fn is_infallible(&self) -> bool {
+        self.shift()
+            .is_some_and(|shift| shift.direction == Direction::ToProleptic)
+    }
+
+    /// Applies a rule that [`Self::is_infallible`] to bare numbers.
+    pub fn rebase_numbers<T: Lane>(&self, values: &mut [T]) {
+        let Some(shift) = self.shift() else {
+            return;
+        };
+        if !kernel::any_below(values, self.scale.first_modern()) {
+            return;
+        }
+        self.report_guess();
+        if let Some(watcher) = &self.watcher {
+            let ticks: Vec<i64> = values.iter().copied().map(Into::into).collect();
+            (watcher.0)(&ticks, self.scale);
+        }
+        kernel::rebase(values, shift);
+    }
+
     /// Applies the rule, and counts the labels that it moved.
     pub fn run(&self, array: ArrayRef, visibility: &Visibility) -> Result<(ArrayRef, usize)> {
         let outcome = with_temporal_type!(

@@ -1,15 +1,19 @@
-//! Files with so much plain INT96 that it is read as raw bytes. `parquet`'s own decoder gives the expected values.
+//! Files that are large enough to be rebased page by page. `parquet`'s own decoder gives the expected values.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parquet_rebase::arrow::array::RecordBatch;
-use parquet_rebase::arrow::datatypes::{DataType, TimeUnit};
+use parquet_rebase::arrow::array::{ArrayRef, BooleanArray, ListArray, RecordBatch};
+use parquet_rebase::arrow::buffer::OffsetBuffer;
+use parquet_rebase::arrow::compute::{concat_batches, filter_record_batch};
+use parquet_rebase::arrow::datatypes::{DataType, Field, TimeUnit};
+use parquet_rebase::parquet::arrow::ProjectionMask;
 use parquet_rebase::parquet::arrow::arrow_reader::{
-    ArrowReaderOptions, ParquetRecordBatchReaderBuilder as Plain,
+    ArrowReaderOptions, ParquetRecordBatchReaderBuilder as Plain, RowSelection,
 };
+use parquet_rebase::parquet::basic::Encoding;
 use parquet_rebase::parquet::file::properties::{
-    EnabledStatistics, WriterProperties, WriterPropertiesBuilder,
+    EnabledStatistics, WriterProperties, WriterPropertiesBuilder, WriterVersion,
 };
 use parquet_rebase::parquet::file::writer::SerializedFileWriter;
 use parquet_rebase::parquet::schema::parser::parse_message_type;
@@ -40,7 +44,7 @@ fn file() -> Bytes {
 }
 
 fn expected(file: &Bytes) -> RecordBatch {
-    let as_micros = ArrowReaderOptions::new().with_schema(rows().schema());
+    let as_micros = ArrowReaderOptions::new().with_schema(open(file).schema().clone());
     let stored = collect(
         Plain::try_new_with_options(file.clone(), as_micros)
             .unwrap()
@@ -51,7 +55,7 @@ fn expected(file: &Bytes) -> RecordBatch {
 }
 
 #[test]
-fn raw_bytes_give_what_parquets_decoder_gives() {
+fn int96_pages_give_what_parquets_decoder_gives() {
     let file = file();
     let expected = expected(&file);
     assert_eq!(read(&file).columns(), expected.columns());
@@ -72,7 +76,7 @@ fn raw_bytes_give_what_parquets_decoder_gives() {
 }
 
 #[test]
-fn raw_bytes_come_in_any_unit_and_zone() {
+fn int96_pages_come_in_any_unit_and_zone() {
     let file = file();
     let in_micros = numbers(&expected(&file)["at"]);
     let millis = read_with(
@@ -105,9 +109,135 @@ fn raw_bytes_come_in_any_unit_and_zone() {
     );
 }
 
+const RANDOM_ROWS: usize = 6000;
+
+/// Days, instants and lists of instants, with few or many distinct values, and with or without nulls.
+fn random_rows(random: &mut fastrand::Rng) -> RecordBatch {
+    let mut draw = |count: usize| {
+        let distinct = [3, 300, 30_000][random.usize(..3)];
+        let pool: Vec<i64> = (0..distinct)
+            .map(|_| random.i64(-800_000 * DAY..30_000 * DAY) / 1000 * 1000)
+            .collect();
+        let null_percent = [0, 10, 100][random.usize(..3)];
+        let mut value =
+            || (random.u8(..100) >= null_percent).then(|| pool[random.usize(..distinct)]);
+        (0..count).map(|_| value()).collect::<Vec<_>>()
+    };
+    let day_numbers = draw(RANDOM_ROWS)
+        .into_iter()
+        .map(|at| at.map(|at| (at / DAY) as i32));
+    let instants = micros(draw(RANDOM_ROWS));
+    let lengths = (0..RANDOM_ROWS).map(|row| row % 3);
+    let items = micros(draw(lengths.clone().sum()));
+    let item = Arc::new(Field::new("item", items.data_type().clone(), true));
+    let lists: ArrayRef = Arc::new(ListArray::new(
+        item,
+        OffsetBuffer::from_lengths(lengths),
+        items,
+        None,
+    ));
+    batch([
+        ("id", ints(0..RANDOM_ROWS as i32)),
+        ("day", days(day_numbers)),
+        ("at", instants),
+        ("ats", lists),
+    ])
+}
+
+/// A small limit on the dictionary makes a chunk fall back to plain pages, or in version 2 to deltas.
+fn random_file(random: &mut fastrand::Rng) -> Bytes {
+    let storage = [
+        TimestampType::Int96,
+        TimestampType::Micros,
+        TimestampType::Millis,
+    ][random.usize(..3)];
+    let is_version_2 = storage != TimestampType::Int96 && random.bool();
+    let properties = WriterProperties::builder()
+        .set_writer_version(if is_version_2 {
+            WriterVersion::PARQUET_2_0
+        } else {
+            WriterVersion::PARQUET_1_0
+        })
+        .set_dictionary_enabled(random.u8(..4) > 0)
+        .set_dictionary_page_size_limit([1000, 1 << 20][random.usize(..2)])
+        .set_write_batch_size(97)
+        .set_data_page_row_count_limit(random.usize(100..3000))
+        .set_max_row_group_row_count(Some(random.usize(2000..7000)));
+    let options = parquet_rebase::WriteOptions::new()
+        .with_rebase_mode(parquet_rebase::RebaseMode::Legacy)
+        .with_output_time_zone(zone(LOS_ANGELES))
+        .with_timestamp_type(storage);
+    write_with(&random_rows(random), options, properties).unwrap()
+}
+
+#[test]
+fn every_way_to_read_a_random_file_gives_the_same_rows() {
+    for seed in 0..40 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let file = random_file(&mut random);
+        let expected = expected(&file);
+        let check = |found: RecordBatch, expected: &RecordBatch| {
+            assert!(found.columns() == expected.columns(), "seed {seed}");
+        };
+
+        check(
+            collect(
+                open(&file)
+                    .with_batch_size(random.usize(50..9000))
+                    .build()
+                    .unwrap(),
+            )
+            .unwrap(),
+            &expected,
+        );
+        let pushed = decode_pushed(&file, push_builder(&file));
+        check(
+            concat_batches(&pushed[0].schema(), &pushed).unwrap(),
+            &expected,
+        );
+
+        let column = random.usize(1..4);
+        let mask = ProjectionMask::roots(open(&file).parquet_schema(), [column]);
+        let first_rows = open(&file).metadata().row_group(0).num_rows() as usize;
+        let part = open(&file).with_projection(mask).with_row_groups(vec![0]);
+        check(
+            collect(part.build().unwrap()).unwrap(),
+            &expected.project(&[column]).unwrap().slice(0, first_rows),
+        );
+
+        let is_chosen: BooleanArray = (0..RANDOM_ROWS).map(|row| Some(row % 1000 < 300)).collect();
+        let selection = RowSelection::from_filters(std::slice::from_ref(&is_chosen));
+        let selected = open(&file).with_row_selection(selection);
+        check(
+            collect(selected.build().unwrap()).unwrap(),
+            &filter_record_batch(&expected, &is_chosen).unwrap(),
+        );
+
+        let predicate = Column::new("day").lt("1000-01-01");
+        let passing =
+            filter_record_batch(&expected, &predicate.evaluate(&expected).unwrap()).unwrap();
+        let filtered = || open(&file).with_predicate(predicate.clone()).unwrap();
+        check(collect(filtered().build().unwrap()).unwrap(), &passing);
+        let only_days = ProjectionMask::roots(open(&file).parquet_schema(), [1]);
+        check(
+            collect(filtered().with_projection(only_days).build().unwrap()).unwrap(),
+            &passing.project(&[1]).unwrap(),
+        );
+    }
+}
+
+#[test]
+fn a_dictionary_of_an_unknown_calendar_is_refused_too() {
+    let file = store(
+        &batch([("day", days([HYBRID_DAY; ROWS as usize]))]),
+        unmarked(),
+    );
+    let error = read_with(&file, ReadOptions::new()).unwrap_err();
+    assert_eq!(error.column(), Some("day"));
+}
+
 #[test]
 fn a_page_may_end_in_padding_as_fastparquets_do() {
-    use parquet_rebase::parquet::basic::Encoding;
     use parquet_rebase::parquet::column::page::{CompressedPage, Page, PageWriter};
     use parquet_rebase::parquet::column::writer::ColumnCloseResult;
     use parquet_rebase::parquet::file::metadata::ColumnChunkMetaData;
