@@ -5,6 +5,7 @@ use arrow::datatypes::{DataType, Fields, Schema};
 use super::condition::{ColumnCheck, Condition, Join, PassingValues, ResolvedColumn};
 use super::key::{Domain, invalid};
 use super::key_set::KeySet;
+use super::list::Keys;
 use super::literal::{Literal, Value};
 use super::predicate::{Column, Node, Predicate, Test};
 use crate::arrays::leaves;
@@ -95,27 +96,32 @@ impl<'a> Binder<'a> {
         }
 
         let domain = Domain::of(data_type)?;
+        let keys = match test {
+            Test::In(list) => list.keys(domain, self.zone, || self.keys(domain, test))?,
+            _ => self.keys(domain, test)?,
+        };
+        // Against a NULL a test is never false, so its negation is never true.
+        if test.has_null() && self.is_negated {
+            return Ok(None);
+        }
+        Ok(Some(match keys {
+            Keys::Integers(keys) => {
+                PassingValues::Integers(domain, keys.complement_if(self.is_negated))
+            }
+            Keys::Bytes(keys) => PassingValues::Bytes(keys.complement_if(self.is_negated)),
+        }))
+    }
+
+    fn keys(self, domain: Domain, test: &Test) -> Result<Keys> {
         let values: Vec<&Literal> = test
             .literals()
             .iter()
             .filter(|literal| literal.0 != Value::Null)
             .collect();
-        let passing = if domain == Domain::Bytes {
-            PassingValues::Bytes(byte_keys(test, &values)?.complement_if(self.is_negated))
-        } else {
-            PassingValues::Integers(
-                domain,
-                self.integer_keys(domain, test, &values)?
-                    .complement_if(self.is_negated),
-            )
-        };
-
-        // Against a NULL a test is never false, so its negation is never true.
-        let has_null = values.len() < test.literals().len();
-        if has_null && self.is_negated {
-            return Ok(None);
+        if domain == Domain::Bytes {
+            return Ok(Keys::Bytes(byte_keys(test, &values)?));
         }
-        Ok(Some(passing))
+        Ok(Keys::Integers(self.integer_keys(domain, test, &values)?))
     }
 
     /// The keys that pass `test`, whose literals other than NULL are `values`.

@@ -1,6 +1,7 @@
 //! The keys that pass a test, in a form that answers "does any key of this page pass?" with two searches.
 
 use std::borrow::Borrow;
+use std::sync::Arc;
 
 /// A set of keys, as the sorted edges at which membership flips.
 ///
@@ -9,7 +10,7 @@ use std::borrow::Borrow;
 pub(super) struct KeySet<K> {
     /// Whether the keys below the first edge are members.
     starts_inside: bool,
-    edges: Vec<K>,
+    edges: Arc<[K]>,
     /// Whether every other edge is a member, and there are no other members.
     is_list: bool,
 }
@@ -18,7 +19,7 @@ impl<K: Ord> KeySet<K> {
     pub fn below(limit: K) -> Self {
         Self {
             starts_inside: true,
-            edges: vec![limit],
+            edges: Arc::new([limit]),
             is_list: false,
         }
     }
@@ -34,7 +35,7 @@ impl<K: Ord> KeySet<K> {
         }
         Self {
             starts_inside: false,
-            edges,
+            edges: edges.into(),
             is_list: true,
         }
     }
@@ -80,7 +81,7 @@ impl<K: Ord> KeySet<K> {
 
     /// The members within `bounds`, or all of them. Only for a set that [`Self::is_list`].
     pub fn members(&self, bounds: Option<&(K, K)>) -> impl Iterator<Item = &K> {
-        let mut edges = self.edges.as_slice();
+        let mut edges = &self.edges[..];
         if let Some((low, high)) = bounds {
             // Members are at the even positions, and `low` may be one itself.
             let start = self.edges_up_to(low) / 2 * 2;

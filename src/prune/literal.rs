@@ -38,6 +38,14 @@ pub(super) enum Value {
 }
 
 impl Literal {
+    /// Whether it is a number, a time or a boolean, with which a partition's text is compared by value.
+    pub(super) fn is_typed(&self) -> bool {
+        matches!(
+            self.0,
+            Value::Number { .. } | Value::Temporal(_) | Value::Boolean(_)
+        )
+    }
+
     /// SQL's `NULL`. No comparison with it is true.
     pub const NULL: Self = Self(Value::Null);
 

@@ -7,6 +7,7 @@ mod display;
 mod evaluate;
 mod key;
 mod key_set;
+mod list;
 mod literal;
 mod metrics;
 #[cfg(feature = "predicate-sql")]

@@ -157,7 +157,7 @@ fn with_doubles(test: &Test) -> Test {
     match test {
         Test::Less(literal) => Test::Less(as_double(literal)),
         Test::LessOrEqual(literal) => Test::LessOrEqual(as_double(literal)),
-        Test::In(literals) => Test::In(literals.iter().map(as_double).collect()),
+        Test::In(list) => Test::In(Arc::new(list.literals.iter().map(as_double).collect())),
         Test::IsNull => Test::IsNull,
     }
 }
@@ -209,13 +209,7 @@ fn answer_for_partition(
     if value.is_null(0) {
         return Ok(Node::Constant(matches!(test, Test::IsNull).then_some(true)));
     }
-    let typed_literal = test.literals().iter().find(|literal| {
-        matches!(
-            literal.0,
-            Value::Number { .. } | Value::Temporal(_) | Value::Boolean(_)
-        )
-    });
-    let value = match (value.as_string_opt::<i32>(), typed_literal) {
+    let value = match (value.as_string_opt::<i32>(), test.first_typed_literal()) {
         (Some(text), Some(literal)) => by_value(text.value(0), literal, zone)?,
         _ => value.clone(),
     };

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Literal;
+use super::list::List;
+use super::literal::{Literal, Value};
 use crate::calendar::zone::TimeZone;
 
 /// A column to test: a top-level one, or a field inside structs.
@@ -50,7 +51,7 @@ pub(super) enum Node {
 pub(super) enum Test {
     Less(Literal),
     LessOrEqual(Literal),
-    In(Arc<[Literal]>),
+    In(Arc<List>),
     IsNull,
 }
 
@@ -58,8 +59,25 @@ impl Test {
     pub fn literals(&self) -> &[Literal] {
         match self {
             Self::Less(literal) | Self::LessOrEqual(literal) => std::slice::from_ref(literal),
-            Self::In(literals) => literals,
+            Self::In(list) => &list.literals,
             Self::IsNull => &[],
+        }
+    }
+
+    pub fn has_null(&self) -> bool {
+        match self {
+            Self::In(list) => list.has_null,
+            _ => self
+                .literals()
+                .iter()
+                .any(|literal| literal.0 == Value::Null),
+        }
+    }
+
+    pub fn first_typed_literal(&self) -> Option<&Literal> {
+        match self {
+            Self::In(list) => list.literals.get(list.first_typed?),
+            _ => self.literals().first().filter(|literal| literal.is_typed()),
         }
     }
 }
@@ -117,7 +135,9 @@ impl Column {
 
     /// `column IN (values)`. The list may be of any length and in any order.
     pub fn is_in(self, values: impl IntoIterator<Item = impl Into<Literal>>) -> Predicate {
-        self.test(Test::In(values.into_iter().map(Into::into).collect()))
+        self.test(Test::In(Arc::new(
+            values.into_iter().map(Into::into).collect(),
+        )))
     }
 
     /// `column IS NULL`
