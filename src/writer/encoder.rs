@@ -51,23 +51,39 @@ impl Encoders {
         let fields = layout.fit.checked_fields(&is_encoded)?.clone();
         let is_checked = (0..layout.leaves.len()).map(is_encoded).collect();
         let properties = Arc::new(layout.properties.clone());
-
-        // The stock factory wants a file writer, and a schema that it could write itself.
-        let writable_schema = int96_as_bytes(&layout.parquet)?.root_schema_ptr();
-        let stand_in =
-            SerializedFileWriter::new(std::io::sink(), writable_schema, properties.clone())?;
-        let mut stock =
-            ArrowRowGroupWriterFactory::try_new(&stand_in, Arc::new(Schema::new(fields.clone())))?;
-        if let Some(page_store) = page_store {
-            stock = stock.with_page_store_factory(page_store);
-        }
         Ok(Self {
-            stock,
+            stock: stock_factory(&fields, &layout.parquet, &properties, page_store)?,
             fields,
             is_checked,
             parquet: layout.parquet.clone(),
             properties,
             floats_have_type_order: layout.floats_have_type_order,
+        })
+    }
+
+    /// The encoders of some top-level columns. Their columns and leaves are numbered anew, from 0.
+    #[cfg(feature = "dataset")]
+    pub fn of_columns(&self, columns: &[usize]) -> Result<Self> {
+        let root = self.parquet.root_schema();
+        let leaves_by_column = leaves::ranges(&self.fields);
+        let mut nodes = Vec::new();
+        let mut fields = Vec::new();
+        let mut is_checked = Vec::new();
+        for column in columns {
+            nodes.push(root.get_fields()[*column].clone());
+            fields.push(self.fields[*column].clone());
+            is_checked.extend(&self.is_checked[leaves_by_column[*column].clone()]);
+        }
+        let fields = Fields::from(fields);
+        let root = parquet::schema::types::Type::group_type_builder(root.name()).with_fields(nodes);
+        let parquet = SchemaDescriptor::new(Arc::new(root.build()?));
+        Ok(Self {
+            stock: stock_factory(&fields, &parquet, &self.properties, None)?,
+            fields,
+            is_checked,
+            parquet,
+            properties: self.properties.clone(),
+            floats_have_type_order: self.floats_have_type_order,
         })
     }
 
@@ -118,6 +134,23 @@ impl Encoders {
         }
         Ok(GroupEncoder { columns })
     }
+}
+
+/// It wants a file writer, and a schema that it could write itself.
+fn stock_factory(
+    fields: &Fields,
+    parquet: &SchemaDescriptor,
+    properties: &WriterPropertiesPtr,
+    page_store: Option<Arc<dyn PageStoreFactory>>,
+) -> Result<ArrowRowGroupWriterFactory> {
+    let writable_schema = int96_as_bytes(parquet)?.root_schema_ptr();
+    let stand_in = SerializedFileWriter::new(std::io::sink(), writable_schema, properties.clone())?;
+    let stock =
+        ArrowRowGroupWriterFactory::try_new(&stand_in, Arc::new(Schema::new(fields.clone())))?;
+    Ok(match page_store {
+        Some(page_store) => stock.with_page_store_factory(page_store),
+        None => stock,
+    })
 }
 
 pub(crate) struct GroupEncoder {

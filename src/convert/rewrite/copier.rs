@@ -31,6 +31,9 @@ use crate::writer::ArrowWriterOptions;
 use crate::writer::encoder::{EncodedLeaf, Encoders};
 use crate::writer::layout::Layout;
 
+/// A decoder and an encoder take tens of kilobytes even for one row, so a wide file is encoded in turns.
+const MOST_COLUMNS_PER_TASK: usize = 256;
+
 pub(crate) struct ChunkCopier {
     /// It gives INT96 raw, so that its nanoseconds are kept or noticed.
     pub file: ParquetFile,
@@ -216,7 +219,7 @@ impl ChunkCopier {
         Ok(self.layout.moved_labels.load(Ordering::Relaxed))
     }
 
-    /// The row groups in order, each in up to `threads` shares of the columns that have a leaf to change.
+    /// The row groups in order, each in shares of the columns that have a leaf to change.
     fn tasks(&self, treatments: &Treatments, threads: usize) -> Vec<Task> {
         let leaves_by_column = leaves::ranges(self.file.metadata.schema().fields());
         let mut tasks = Vec::new();
@@ -228,7 +231,8 @@ impl ChunkCopier {
                 treatments[leaves_by_column[*column].clone()].contains(&Treatment::Encode)
             };
             let columns: Vec<usize> = (0..leaves_by_column.len()).filter(is_encoded).collect();
-            let shares = threads.min(columns.len()).max(1);
+            let fewest_shares = columns.len().div_ceil(MOST_COLUMNS_PER_TASK);
+            let shares = threads.min(columns.len()).max(fewest_shares).max(1);
             for share in 0..shares {
                 let columns = columns
                     .iter()
@@ -294,10 +298,9 @@ impl ChunkCopier {
             .iter()
             .flat_map(|column| leaves_by_column[*column].clone())
             .collect();
-        let is_encoded = |leaf| {
-            copying.treatments.is_encoded(*group, leaf) && own_leaves.binary_search(&leaf).is_ok()
-        };
-        let mut encoder = copying.encoders.start(0, is_encoded)?;
+        let is_encoded =
+            |position: usize| copying.treatments.is_encoded(*group, own_leaves[position]);
+        let mut encoder = copying.encoders.of_columns(columns)?.start(0, is_encoded)?;
 
         let ops = own_leaves
             .iter()
@@ -311,13 +314,13 @@ impl ChunkCopier {
             .with_projection(projection);
         for batch in self.file.read(builder)? {
             let batch = plan.apply_if_needed(batch?)?;
-            for (column, array) in columns.iter().zip(batch.columns()) {
-                encoder.write(*column, array)?;
+            for (position, array) in batch.columns().iter().enumerate() {
+                encoder.write(position, array)?;
             }
         }
 
         let mut encoded = Vec::new();
-        for (leaf, encoder) in encoder.into_leaves().enumerate() {
+        for (leaf, encoder) in own_leaves.into_iter().zip(encoder.into_leaves()) {
             if let Some(encoder) = encoder {
                 encoded.push((leaf, encoder.close()?));
             }

@@ -25,6 +25,22 @@ fn damaged_and_absurd_files_are_refused_by_name() {
 }
 
 #[test]
+fn a_file_that_is_encoded_in_turns_keeps_each_column_in_its_place() {
+    let rows_from = |first_day: i32| {
+        let mut columns = Vec::new();
+        for number in 0..600 {
+            columns.push((format!("day{number}"), days([first_day + number % 28])));
+            columns.push((format!("id{number}"), ints([number])));
+        }
+        RecordBatch::try_from_iter(columns).unwrap()
+    };
+    let sandbox = Sandbox::new();
+    sandbox.put("wide", store(&rows_from(-719_164), legacy_in("UTC")));
+    sandbox.run("convert wide new --to corrected").succeeds();
+    assert!(read_plain(&sandbox.get("new")).columns() == rows_from(-719_162).columns());
+}
+
+#[test]
 fn the_deepest_schema_that_is_allowed_can_be_read_and_converted() {
     let write_nested = |depth: usize| {
         let mut column = days([HYBRID_DAY]);
