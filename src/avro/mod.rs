@@ -22,6 +22,7 @@
 pub(crate) mod container;
 pub(crate) mod decoder;
 mod derive;
+mod empty_items;
 mod encoder;
 mod reader;
 mod schema;

@@ -10,6 +10,7 @@ use arrow_avro::reader::Decoder;
 use super::AvroSchema;
 use super::container::{Header, damaged};
 use super::decoder::{Strings, decoder};
+use super::empty_items::Shape;
 use crate::arrays::rule::{Rule, scale_of};
 use crate::arrays::text::ToText;
 use crate::arrays::{BatchPlan, leaves};
@@ -154,6 +155,7 @@ impl AvroReaderBuilder {
             header,
             decision,
             fixed_bytes_per_row: fixed_bytes_per_row(&decoded),
+            shape: stored.shape,
             decoder,
             block: Block::default(),
             sources,
@@ -236,6 +238,7 @@ pub struct AvroReader<R> {
     decision: Decision,
     decoder: Decoder,
     fixed_bytes_per_row: usize,
+    shape: Option<Shape>,
     block: Block,
     /// The columns of the file that the read needs.
     sources: Vec<usize>,
@@ -274,6 +277,11 @@ impl<R: BufRead> AvroReader<R> {
         while !self.decoder.batch_is_full() && batch_bytes < BATCH_BYTES {
             let rest = self.block.unread();
             if self.block.records_left > 0 {
+                if let Some(shape) = &self.shape {
+                    let schema = self.decoder.schema();
+                    let names = schema.fields().iter().map(|field| field.name());
+                    batch_bytes += shape.count_in_record(rest, names)?;
+                }
                 let record_bytes = self.decoder.decode(rest).map_err(|error| {
                     damaged(format_args!("a record cannot be decoded ({error})"))
                 })?;

@@ -10,6 +10,7 @@ use json_comments::CommentSettings;
 use serde_json::Value;
 
 use super::decoder::{Strings, decoder, has_too_wide_decimal, invalid_schema};
+use super::empty_items::Shape;
 use super::schema_tree::{Expander, rules_of_type};
 use crate::error::{Error, ErrorKind, Result};
 use crate::location::local_path;
@@ -39,6 +40,8 @@ pub struct AvroSchema {
     rules: AvroFieldRules,
     /// The columns with a decimal of more digits than Arrow holds. In `arrow`, that is bytes.
     too_wide: Vec<usize>,
+    /// Set if a record can declare array items that take no bytes.
+    pub(super) shape: Option<Shape>,
 }
 
 impl AvroSchema {
@@ -93,6 +96,7 @@ impl AvroSchema {
                 .filter(|column| has_too_wide_decimal(&fields[*column]))
                 .collect(),
             arrow: to_arrow(&tree, Strings::AsText)?,
+            shape: Shape::if_needed(&expanded),
             json,
             tree,
             strings: Strings::AsText,

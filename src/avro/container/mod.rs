@@ -178,7 +178,7 @@ fn read_array<const N: usize>(input: &mut impl Read) -> Result<[u8; N]> {
 
 /// A `long` has seven bits a byte, lowest first, and the top bit says that more follow. It is in
 /// zigzag form, where 0, 1, 2 and 3 stand for 0, -1, 1 and -2.
-fn read_long(input: &mut impl Read) -> Result<i64> {
+pub(super) fn read_long(input: &mut impl Read) -> Result<i64> {
     let mut zigzag = 0_u64;
     for shift in (0..64).step_by(7) {
         let [byte] = read_array(input)?;

@@ -61,3 +61,25 @@ fn a_fixed_type_of_absurd_size_is_refused() {
         &["at most 16 MiB"],
     );
 }
+
+#[test]
+fn an_array_of_billions_of_nulls_is_refused_before_it_is_decoded() {
+    let nulls = json!({"type": "array", "items": "null"});
+    let fields = json!([
+        {"name": "keys", "type": {"type": "map", "values": ["null", "long"]}},
+        {"name": "nothing", "type": {"type": "array", "items": nulls}},
+    ]);
+    // A map of the empty key to 7, and then two arrays of so many nulls.
+    let with_twice = |nulls: i64| {
+        container(
+            fields.clone(),
+            &[],
+            &[1, 0, 1, 7, 0, 2, nulls, 0, nulls, 0, 0],
+        )
+    };
+    assert_eq!(read_default(&with_twice(3)).unwrap().num_rows(), 1);
+    for nulls in [1 << 31, (1 << 23) + 1, i64::MAX] {
+        let error = read_default(&with_twice(nulls)).unwrap_err();
+        assert_mentions(error, &["nothing", "over 16777216 array items"]);
+    }
+}
