@@ -15,6 +15,9 @@ use crate::store::Entry;
 use crate::table::{self, Columns, DataFile, FixedSchema, Listing, Refusal, Request, Table};
 use crate::warning::Warning;
 
+/// A system refuses threads long before a million, and not always with an error that can be handled.
+const MOST_THREADS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
+
 /// The data files under some paths, and how to read them. Each file is decided by its own footer.
 #[derive(Clone, Debug)]
 pub struct Dataset {
@@ -175,10 +178,10 @@ impl Dataset {
         }
     }
 
-    /// Works on at most this many threads, in place of one for each core.
+    /// Works on at most this many threads, in place of one for each core. More than 256 count as 256.
     pub fn with_threads(self, threads: NonZeroUsize) -> Self {
         Self {
-            threads: Some(threads),
+            threads: Some(threads.min(MOST_THREADS)),
             ..self
         }
     }

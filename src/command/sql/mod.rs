@@ -3,6 +3,7 @@
 mod partitions;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -67,7 +68,7 @@ impl Sql {
             "the query is longer than 128 KiB"
         );
         let mut builder = tokio::runtime::Builder::new_multi_thread();
-        if let Some(threads) = self.finding.threads {
+        if let Some(threads) = self.threads() {
             builder.worker_threads(threads.get());
         }
         let runtime = builder.thread_stack_size(STACK_BYTES).build()?;
@@ -91,10 +92,16 @@ impl Sql {
         Ok(DONE)
     }
 
+    /// A query's threads never wait, so more of them than cores would only take memory.
+    fn threads(&self) -> Option<NonZeroUsize> {
+        let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        Some(self.finding.threads?.min(cores))
+    }
+
     fn session(&self) -> Result<SessionContext> {
         let mut config =
             SessionConfig::new().set_str("datafusion.execution.time_zone", &self.arrow_zone());
-        if let Some(threads) = self.finding.threads {
+        if let Some(threads) = self.threads() {
             config = config.with_target_partitions(threads.get());
         }
         let context = SessionContext::new_with_config(config);

@@ -41,6 +41,26 @@ fn a_file_that_is_encoded_in_turns_keeps_each_column_in_its_place() {
 }
 
 #[test]
+fn a_million_threads_are_capped() {
+    let sandbox = Sandbox::new();
+    sandbox.put("t/a", legacy_row(1)).put("t/b", legacy_row(2));
+    sandbox
+        .run("convert t new --to corrected --verify --threads 1000000")
+        .succeeds();
+    let printed = sandbox
+        .run("cat new --columns id --format csv --threads 1000000")
+        .succeeds();
+    assert_eq!(printed, "id\n1\n2\n");
+    if cfg!(feature = "datafusion") {
+        let count = sandbox.run_with(
+            "sql --threads 1000000 --format csv --table t=new",
+            &["SELECT count(*) n FROM t"],
+        );
+        assert_eq!(count.succeeds(), "n\n2\n");
+    }
+}
+
+#[test]
 fn the_deepest_schema_that_is_allowed_can_be_read_and_converted() {
     let write_nested = |depth: usize| {
         let mut column = days([HYBRID_DAY]);
