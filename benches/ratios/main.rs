@@ -19,21 +19,22 @@ use support::report::is_chosen;
 type Group = (&'static str, fn(&Path));
 
 fn main() {
-    // The comparison with Spark has us read the files that Spark wrote.
+    let folder = tempfile::tempdir().unwrap();
+    // The scripts in `tests/spark` have us work on files that Spark wrote.
     if let Some(file) = std::env::var_os("TIME_READ_OF") {
-        return read::print_best_time(file.as_ref());
+        return read::print_best_times(file.as_ref());
     }
-    // So does the comparison with Polars, pyarrow and DuckDB.
+    if let Some(file) = std::env::var_os("TIME_WRITE_OF") {
+        return write::print_best_times(file.as_ref(), folder.path());
+    }
     #[cfg(feature = "dataset")]
     if let Some(table) = std::env::var_os("TIME_SCAN_OF") {
         return read::print_time_of_table(table.as_ref());
     }
-    let folder = tempfile::tempdir().unwrap();
     let groups: &[Group] = &[
         ("read", read::run),
         ("open", read::open),
         ("kernel", |_| kernel::run()),
-        ("write", write::run),
         ("filter", filter::run),
         #[cfg(feature = "dataset")]
         ("convert", convert::run),

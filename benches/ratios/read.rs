@@ -4,11 +4,10 @@ use std::fs::File;
 use std::path::Path;
 
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder as PlainBuilder;
-use parquet_rebase::arrow::array::{BooleanArray, RecordBatch, UInt32Array};
-use parquet_rebase::arrow::compute::{nullif, take};
+use parquet_rebase::arrow::array::RecordBatch;
 use parquet_rebase::{ParquetRecordBatchReaderBuilder, WriteOptions};
 
-use crate::support::report::{Goal, compare, heading, timed};
+use crate::support::report::{Goal, best_in_turn, compare, heading, timed};
 use crate::support::workload::{Storage::*, Values::*, *};
 
 /// Times both readers on `file`, which holds `rows`. Plain `parquet` gives INT96 as nanoseconds.
@@ -30,39 +29,14 @@ fn read_corrected(file: &Path, storage: Storage) {
 }
 
 fn read_legacy(file: &Path, storage: Storage) {
-    let modern_limit = if storage == Int96 { 0.9 } else { 1.02 };
-    let shuffled_limit = match storage {
-        Date => 1.2,
-        Micros => 1.4,
-        Int96 => 1.0,
-    };
     for (name, values, limit) in [
-        ("modern", Modern, modern_limit),
         ("1% sentinels", Sentinels, 1.3),
         ("ancient, sorted", SortedAncient, 1.3),
-        ("ancient, shuffled", ShuffledAncient, shuffled_limit),
     ] {
         let rows = one_column(storage, values, ROWS);
         write_legacy(file, &rows, storage);
         case(&format!("{storage:?}, legacy, {name}"), limit, file, &rows);
     }
-}
-
-fn read_int96_that_is_not_plain(file: &Path) {
-    let distinct = temporal(Int96, ShuffledAncient, 1000);
-    let mut random = fastrand::Rng::with_seed(3);
-    let picks = UInt32Array::from_iter_values((0..ROWS).map(|_| random.u32(..1000)));
-    let rows = table(vec![take(&distinct, &picks, None).unwrap()], 1);
-    write_legacy(file, &rows, Int96);
-    case("Int96, legacy, ancient, in a dictionary", 1.3, file, &rows);
-
-    let is_null = BooleanArray::from_iter((0..ROWS).map(|_| Some(random.u8(..10) == 0)));
-    let rows = table(
-        vec![nullif(&temporal(Int96, Modern, ROWS), &is_null).unwrap()],
-        1,
-    );
-    write_legacy(file, &rows, Int96);
-    case("Int96, legacy, modern, 10% null", 1.1, file, &rows);
 }
 
 pub fn run(folder: &Path) {
@@ -72,7 +46,6 @@ pub fn run(folder: &Path) {
         read_corrected(&file, storage);
         read_legacy(&file, storage);
     }
-    read_int96_that_is_not_plain(&file);
 
     let rows = mixed_table(&[Date, Micros, Int96], ShuffledAncient, ROWS / 10, 20);
     write_legacy(&file, &rows, Int96);
@@ -115,17 +88,20 @@ pub fn open(folder: &Path) {
     }
 }
 
-/// Prints the best time in seconds, and the sum of the first column for the caller to check.
-pub fn print_best_time(file: &Path) {
-    let best = (0..20)
-        .map(|_| timed(|| count_rows(read_ours(file))))
-        .min()
-        .unwrap();
-    let sum: i128 = read_ours(file)
-        .flat_map(|batch| numbers(batch.column(0)))
-        .map(i128::from)
-        .sum();
-    println!("{} {sum}", best.as_secs_f64());
+/// Prints our best time and plain `parquet`'s in seconds, and the sum of the first column for the caller to check.
+pub fn print_best_times(file: &Path) {
+    let [ours, plain] = best_in_turn(
+        || count_rows(read_ours(file)),
+        || count_rows(read_plain(file, None)),
+    );
+    let mut sum = 0_i128;
+    for batch in read_ours(file) {
+        sum += numbers(batch.column(0))
+            .into_iter()
+            .map(i128::from)
+            .sum::<i128>();
+    }
+    println!("{ours} {plain} {sum}");
 }
 
 /// Prints the seconds that it takes to have all of a table in memory, and its rows for the caller to check.

@@ -3,28 +3,36 @@
 use std::io::sink;
 use std::path::Path;
 
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Type as Physical};
 use parquet::file::properties::WriterProperties;
+use parquet_rebase::ArrowReaderMetadata;
+use parquet_rebase::arrow::array::RecordBatch;
+use parquet_rebase::arrow::compute::concat_batches;
 
-use crate::support::report::{Goal, compare, heading, timed};
-use crate::support::workload::{Storage::*, *};
+use crate::support::report::best_in_turn;
+use crate::support::workload::*;
 
-pub fn run(folder: &Path) {
-    heading("Write, legacy, ancient, shuffled", "Plain `ArrowWriter`");
-    let file = folder.join("written");
-    for (storage, limit) in [(Date, 1.1), (Micros, 1.1), (Int96, 1.3)] {
-        let rows = one_column(storage, Values::ShuffledAncient, ROWS);
-        let snappy = WriterProperties::builder().set_compression(Compression::SNAPPY);
-        write_file(&file, &rows, legacy(storage), snappy.clone());
-        assert_holds(read_ours(&file), &rows);
+/// Prints our best time and plain `ArrowWriter`'s in seconds, for the one column of `file` in the type that it has there.
+pub fn print_best_times(file: &Path, folder: &Path) {
+    let metadata =
+        ArrowReaderMetadata::load(&std::fs::File::open(file).unwrap(), Default::default()).unwrap();
+    let storage = match metadata.parquet_schema().column(0).physical_type() {
+        Physical::INT32 => Storage::Date,
+        Physical::INT64 => Storage::Micros,
+        _ => Storage::Int96,
+    };
+    let batches: Vec<RecordBatch> = read_ours(file).collect();
+    let rows = concat_batches(&batches[0].schema(), &batches).unwrap();
+    drop(batches);
 
-        let plain = || write_plain(&rows, snappy.clone());
-        let ours = || write(sink(), &rows, legacy(storage), snappy.clone());
-        compare(
-            &format!("{storage:?}"),
-            Goal::AtMost(limit),
-            || timed(ours),
-            || timed(plain),
-        );
-    }
+    let snappy = WriterProperties::builder().set_compression(Compression::SNAPPY);
+    let written = folder.join("written");
+    write_file(&written, &rows, legacy(storage), snappy.clone());
+    assert_holds(read_ours(&written), &rows);
+
+    let [ours, plain] = best_in_turn(
+        || write(sink(), &rows, legacy(storage), snappy.clone()),
+        || write_plain(&rows, snappy.clone()),
+    );
+    println!("{ours} {plain}");
 }

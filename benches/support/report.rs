@@ -73,6 +73,16 @@ pub fn timed<T>(work: impl FnOnce() -> T) -> Duration {
     start.elapsed()
 }
 
+/// The best of 15 times in seconds, for each of two jobs that take turns.
+pub fn best_in_turn<A, B>(mut first: impl FnMut() -> A, mut second: impl FnMut() -> B) -> [f64; 2] {
+    let mut best = [f64::INFINITY; 2];
+    for _ in 0..15 {
+        best[0] = best[0].min(timed(&mut first).as_secs_f64());
+        best[1] = best[1].min(timed(&mut second).as_secs_f64());
+    }
+    best
+}
+
 fn median(mut figures: Vec<f64>) -> f64 {
     figures.sort_by(f64::total_cmp);
     figures[figures.len() / 2]

@@ -141,9 +141,14 @@ pub fn mixed_table(storages: &[Storage], values: Values, rows: usize, width: usi
     table(columns, width)
 }
 
+/// Without the nulls.
 pub fn numbers(array: &dyn Array) -> Vec<i64> {
     let integers = cast(array, &DataType::Int64).unwrap();
-    integers.as_primitive::<Int64Type>().values().to_vec()
+    integers
+        .as_primitive::<Int64Type>()
+        .iter()
+        .flatten()
+        .collect()
 }
 
 /// Spark gives up a column's dictionary unless it makes the first page smaller.

@@ -118,8 +118,7 @@ impl Decoding {
 
         let mut types = Vec::with_capacity(columns.len());
         let mut work = Vec::with_capacity(columns.len());
-        for ((column, leaf), in_table) in columns.iter().zip(&plain_leaves).zip(in_table)
-        {
+        for ((column, leaf), in_table) in columns.iter().zip(&plain_leaves).zip(in_table) {
             check_unit(column, leaf)?;
             let leaf_types = match Stored::of(column) {
                 Some(Stored::Int96) => int96_types(

@@ -164,7 +164,8 @@ fn random_file(random: &mut fastrand::Rng) -> Bytes {
         .set_data_page_row_count_limit(random.usize(100..3000))
         .set_max_row_group_row_count(Some(random.usize(2000..7000)));
     let options = parquet_rebase::WriteOptions::new()
-        .with_rebase_mode(parquet_rebase::RebaseMode::Legacy)
+        .with_datetime_rebase_mode(parquet_rebase::RebaseMode::Legacy)
+        .with_int96_rebase_mode(parquet_rebase::RebaseMode::Legacy)
         .with_output_time_zone(zone(LOS_ANGELES))
         .with_timestamp_type(storage);
     write_with(&random_rows(random), options, properties).unwrap()

@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from ours import programs
+from ours import ROOT, programs
 from session import NEWEST, Spark
 
 ZONE = "America/Los_Angeles"
@@ -26,6 +26,29 @@ OTHERS = [
 BUILD = ("bench", "--no-run", "--features", "cli", "--bench", "ratios")
 
 
+def ratios(job, path):
+    """The words that the Rust benchmark prints for one job on a file or table of ours."""
+    return subprocess.check_output([programs(*BUILD)["ratios"]], env={**os.environ, job: path}, text=True).split()
+
+
+def written_once(name, write):
+    """A folder in the cache, which `write` fills the first time."""
+    cache = os.environ.get("PARQUET_REBASE_CACHE") or Path.home() / ".cache" / "parquet-rebase"
+    folder = Path(cache, "benchmarks", name)
+    if not folder.exists():
+        draft = folder.with_suffix(".draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        write(draft)
+        draft.rename(folder)
+    return folder
+
+
+def release_wheel():
+    """The folder into which an optimized build of the Python package is installed."""
+    return Path(subprocess.check_output([ROOT / "tests" / "wheel" / "install.sh", "release"], text=True).strip())
+
+
 def best(measure):
     return min([measure() for _ in range(WARM_UP_ROUNDS + ROUNDS)][WARM_UP_ROUNDS:])
 
@@ -38,8 +61,7 @@ def report(case, ours, sparks, goal):
 
 def read(spark, folder, name, value, storage):
     spark.write(f"SELECT {value} c FROM range({ROWS})", folder, mode="legacy", storage=storage)
-    environment = {**os.environ, "TIME_READ_OF": str(next(folder.glob("part-*")))}
-    seconds, our_sum = subprocess.check_output([programs(*BUILD)["ratios"]], env=environment, text=True).split()
+    seconds, _, our_sum = ratios("TIME_READ_OF", next(folder.glob("part-*")))
     number = "unix_date(c)" if value == DAY else "unix_micros(c)"
     assert spark.read(folder, f"SELECT string(sum(CAST({number} AS DECIMAL(28, 0)))) FROM t") == [[our_sum]]
     sparks = best(lambda: spark.write("SELECT * FROM t", None, source=folder, single_file=False))

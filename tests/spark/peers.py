@@ -5,17 +5,15 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from benchmark import BUILD, ZONE
-from ours import ROOT, programs
+from benchmark import BUILD, ZONE, ratios, release_wheel, written_once
+from ours import programs
 from session import NEWEST, Spark
 
 FILES, ROWS_PER_FILE = 8, 1_000_000
@@ -57,16 +55,17 @@ def readers(table):
         return time.perf_counter() - started
 
     def scan():
-        seconds, rows = subprocess.check_output([built["ratios"]], env={**os.environ, "TIME_SCAN_OF": table}).split()
+        seconds, rows = ratios("TIME_SCAN_OF", table)
         assert int(rows) == ROWS
         return float(seconds)
 
-    sys.path.append(subprocess.check_output([ROOT / "tests" / "wheel" / "install.sh", "release"], text=True).strip())
+    sys.path.append(str(release_wheel()))
     import parquet_rebase as pr
 
     assert pc.min(pr.read_table(files, columns=["c0"])["c0"]).as_py() == datetime.date(1, 1, 1)
     return {
         "Python's `read_table`": lambda: timed(lambda: pr.read_table(files)),
+        "Python's `scan_polars`": lambda: timed(lambda: pr.scan_polars(files).collect()),
         "`cat --format arrow` to nowhere": stream,
         "`Dataset::scan` into memory": scan,
         "Polars": lambda: timed(lambda: pl.read_parquet(files)),
@@ -75,20 +74,26 @@ def readers(table):
     }
 
 
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        table = Path(folder, "table")
-        columns = ", ".join(f"{value.format(number + 3)} c{number}" for number, value in enumerate(COLUMNS))
-        with Spark(NEWEST, ZONE, os.cpu_count()) as spark:
-            spark.write(f"SELECT {columns} FROM range(0, {ROWS}, 1, {FILES})", table, mode="legacy", single_file=False)
-        all_readers = readers(table)
-        rounds = [{name: read() for name, read in all_readers.items()} for _ in range(ROUNDS)]
+def write_table(folder):
+    columns = ", ".join(f"{value.format(number + 3)} c{number}" for number, value in enumerate(COLUMNS))
+    with Spark(NEWEST, ZONE, os.cpu_count()) as spark:
+        spark.write(f"SELECT {columns} FROM range(0, {ROWS}, 1, {FILES})", folder, mode="legacy", single_file=False)
 
-    times = {name: statistics.median(seconds[name] for seconds in rounds) for name in all_readers}
-    print("| Read a table on all cores | Time | Beside Polars | Beside pyarrow |\n|---|--:|--:|--:|")
-    for name, seconds in times.items():
-        ratios = [statistics.median(taken[name] / taken[peer] for taken in rounds) for peer in ["Polars", "pyarrow"]]
-        print(f"| {name} | {seconds * 1000:.0f} ms | {ratios[0]:.2f}× | {ratios[1]:.2f}× |")
+
+def report(title, times):
+    print(f"\n| {title} | Time | Beside Polars | Beside pyarrow |\n|---|--:|--:|--:|")
+    medians = {name: statistics.median(seconds) for name, seconds in times.items()}
+    for name, seconds in medians.items():
+        beside = " | ".join(f"{seconds / medians[peer]:.2f}×" for peer in ["Polars", "pyarrow"])
+        print(f"| {name} | {seconds * 1000:.0f} ms | {beside} |")
+
+
+def main():
+    all_readers = readers(written_once("table", write_table))
+    # A reader that waits for its turn gives its memory back to the system. One that goes on at once keeps it.
+    rounds = [{name: read() for name, read in all_readers.items()} for _ in range(ROUNDS)]
+    report("Taking turns", {name: [seconds[name] for seconds in rounds] for name in all_readers})
+    report("Again and again", {name: [read() for _ in range(ROUNDS)] for name, read in all_readers.items()})
 
 
 if __name__ == "__main__":
