@@ -230,7 +230,7 @@ fn every_way_to_read_a_random_file_gives_the_same_rows() {
 #[test]
 fn a_dictionary_of_an_unknown_calendar_is_refused_too() {
     let file = store(
-        &batch([("day", days([HYBRID_DAY; ROWS as usize]))]),
+        &batch([("day", days(vec![HYBRID_DAY; ROWS as usize]))]),
         unmarked(),
     );
     let error = read_with(&file, ReadOptions::new()).unwrap_err();
