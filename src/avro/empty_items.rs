@@ -10,6 +10,7 @@ const MOST_PER_RECORD: u64 = 1 << 24;
 /// How a type is stored, as far as it takes to step over a value.
 #[derive(Clone, Debug)]
 pub(super) enum Shape {
+    Null,
     Fixed(usize),
     Number,
     /// A length, and then so many bytes.
@@ -18,6 +19,30 @@ pub(super) enum Shape {
     Record(Vec<Shape>),
     /// An array, or a map with a key and a value for each item.
     Items(Box<Shape>),
+}
+
+/// The items without bytes in one record so far.
+#[derive(Default)]
+struct Count {
+    items: u64,
+    /// `arrow-avro` cannot decode these, however few they are.
+    has_bare_nulls: bool,
+}
+
+impl Count {
+    fn check(&self) -> Result<()> {
+        let message = if self.items > MOST_PER_RECORD {
+            format!(
+                "a record has over {MOST_PER_RECORD} array items that take no bytes, such as nulls"
+            )
+        } else if self.has_bare_nulls {
+            "an array whose items have the type null can be read only if it is empty".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Unsupported, message)
+            .with_advice("write the file without this column"))
+    }
 }
 
 impl Shape {
@@ -32,7 +57,7 @@ impl Shape {
         }
         let kind = schema.get("type").unwrap_or(schema);
         match kind.as_str() {
-            Some("null") => Self::Fixed(0),
+            Some("null") => Self::Null,
             Some("boolean") => Self::Fixed(1),
             Some("float") => Self::Fixed(4),
             Some("double") => Self::Fixed(8),
@@ -55,6 +80,7 @@ impl Shape {
 
     fn is_empty(&self) -> bool {
         match self {
+            Self::Null => true,
             Self::Fixed(bytes) => *bytes == 0,
             Self::Record(fields) => fields.iter().all(Self::is_empty),
             _ => false,
@@ -78,29 +104,22 @@ impl Shape {
         let Self::Record(columns) = self else {
             return Ok(0);
         };
-        let mut count = 0;
+        let mut count = Count::default();
         for (column, name) in columns.iter().zip(names) {
             let is_whole = column.step_over(&mut bytes, &mut count).is_some();
-            if count > MOST_PER_RECORD {
-                let message = format!(
-                    "a record has over {MOST_PER_RECORD} array items that take no bytes, such as nulls"
-                );
-                let error = Error::new(ErrorKind::Unsupported, message);
-                return Err(error
-                    .with_advice("write the file without this column")
-                    .in_column(name));
-            }
+            count.check().map_err(|error| error.in_column(name))?;
             // The decoder will say what is wrong.
             if !is_whole {
                 break;
             }
         }
-        Ok(count as usize)
+        Ok(count.items as usize)
     }
 
     /// `None` if the value is damaged.
-    fn step_over(&self, bytes: &mut &[u8], count: &mut u64) -> Option<()> {
+    fn step_over(&self, bytes: &mut &[u8], count: &mut Count) -> Option<()> {
         match self {
+            Self::Null => {}
             Self::Fixed(length) => *bytes = bytes.get(*length..)?,
             Self::Number => _ = read_long(bytes).ok()?,
             Self::Bytes => {
@@ -123,7 +142,7 @@ impl Shape {
 }
 
 /// Items come in blocks, of which the last has none. A negative number of items is followed by their size in bytes.
-fn step_over_items(item: &Shape, bytes: &mut &[u8], count: &mut u64) -> Option<()> {
+fn step_over_items(item: &Shape, bytes: &mut &[u8], count: &mut Count) -> Option<()> {
     loop {
         let items = read_long(bytes).ok()?;
         if items == 0 {
@@ -133,7 +152,8 @@ fn step_over_items(item: &Shape, bytes: &mut &[u8], count: &mut u64) -> Option<(
             read_long(bytes).ok()?;
         }
         if item.is_empty() {
-            *count = count.saturating_add(items.unsigned_abs());
+            count.items = count.items.saturating_add(items.unsigned_abs());
+            count.has_bare_nulls |= matches!(item, Shape::Null);
             continue;
         }
         for _ in 0..items.unsigned_abs() {

@@ -77,7 +77,12 @@ fn an_array_of_billions_of_nulls_is_refused_before_it_is_decoded() {
             &[1, 0, 1, 7, 0, 2, nulls, 0, nulls, 0, 0],
         )
     };
-    assert_eq!(read_default(&with_twice(3)).unwrap().num_rows(), 1);
+    let two_empty_arrays = container(fields.clone(), &[], &[1, 0, 1, 7, 0, 2, 0, 0, 0]);
+    assert_eq!(read_default(&two_empty_arrays).unwrap().num_rows(), 1);
+    assert_mentions(
+        read_default(&with_twice(3)).unwrap_err(),
+        &["nothing", "only if it is empty"],
+    );
     for nulls in [1 << 31, (1 << 23) + 1, i64::MAX] {
         let error = read_default(&with_twice(nulls)).unwrap_err();
         assert_mentions(error, &["nothing", "over 16777216 array items"]);
