@@ -1,7 +1,7 @@
 //! The drop-in writers.
 
-mod async_writer;
 #[cfg(feature = "async")]
+mod async_writer;
 mod batch_types;
 pub(crate) mod encoder;
 mod fit;
