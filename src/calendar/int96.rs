@@ -52,24 +52,26 @@ fn quotient(dividend: u64, divisor: u64) -> u64 {
         .wrapping_sub(ROUNDER.to_bits())
 }
 
-/// Eight bytes in one load. Taking the value apart by a pattern would load them one by one.
+/// Four bytes in one load. Taking the value apart by a pattern would load them one by one.
+///
+/// Three words of one width let the compiler sort them into vectors with a few shuffles.
 #[inline(always)]
 fn word_at(value: &[u8; 12], start: usize) -> u64 {
     value[start..]
         .first_chunk()
-        .map_or(0, |word| u64::from_le_bytes(*word))
+        .map_or(0, |word| u32::from_le_bytes(*word).into())
 }
 
 /// Fills `micros` with what [`decode`] gives for each value. The two are equally long.
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl+avx512bw", "x86_64+avx2"))]
 pub(crate) fn decode_micros(values: &[[u8; 12]], micros: &mut [i64]) {
     const NANOS_BITS: u32 = 47;
     const DAY_BITS: u32 = 31;
 
     let mut unusual = 0;
     for (slot, value) in micros.iter_mut().zip(values) {
-        let nanos = word_at(value, 0);
-        let day = word_at(value, 4) >> 32;
+        let nanos = word_at(value, 0) | (word_at(value, 4) << 32);
+        let day = word_at(value, 8);
         unusual |= (nanos >> NANOS_BITS) | (day >> DAY_BITS);
         let since_day_0 =
             ((day * DAY_ODD) << DAY_TWOS).wrapping_add(quotient(nanos, NANOS_PER_MICRO as u64));
@@ -103,7 +105,8 @@ pub(crate) fn encode_micros(micros: &[i64]) -> Vec<[u8; 12]> {
         let nanos = since_day_0
             .wrapping_sub((day * DAY_ODD) << DAY_TWOS)
             .wrapping_mul(NANOS_PER_MICRO as u64);
-        slot[..8].copy_from_slice(&nanos.to_le_bytes());
+        slot[..4].copy_from_slice(&(nanos as u32).to_le_bytes());
+        slot[4..8].copy_from_slice(&((nanos >> 32) as u32).to_le_bytes());
         slot[8..].copy_from_slice(&(day as u32).to_le_bytes());
     }
     if unusual != 0 {
