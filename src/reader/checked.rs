@@ -13,14 +13,25 @@ use crate::footer::page_check::{PageCheck, PageWalk};
 use crate::footer::page_header::PageHeader;
 use crate::panics::catch_own_panic;
 
+/// With each page, this much of what follows in its chunk is read too. That is enough for most headers.
+const HEADER_BYTES_AHEAD: u64 = 128;
+
 /// The input of the blocking reader, which asks for one header and one page at a time.
+///
+/// A header comes with the page before it. For a `File`, that saves four system calls a page.
 pub(crate) struct CheckedInput<T> {
     input: Arc<T>,
     check: Arc<PageCheck>,
     /// The chunks that are being read, by the position of their next header.
-    walks: Mutex<HashMap<u64, PageWalk>>,
+    walks: Mutex<HashMap<u64, OpenChunk>>,
     /// `parquet` keeps only the text of an error from its input, so the reader gets the error itself from here.
     pub failure: Arc<OnceLock<Error>>,
+}
+
+struct OpenChunk {
+    walk: PageWalk,
+    /// The bytes at the position of `walk`, as far as they have been read.
+    ahead: Vec<u8>,
 }
 
 impl<T: ChunkReader> CheckedInput<T> {
@@ -43,38 +54,54 @@ impl<T: ChunkReader> CheckedInput<T> {
         }
     }
 
-    fn walks(&self) -> MutexGuard<'_, HashMap<u64, PageWalk>> {
+    fn walks(&self) -> MutexGuard<'_, HashMap<u64, OpenChunk>> {
         self.walks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The walk whose next header is at `position`, if a header is there.
-    fn take_walk(&self, position: u64) -> Option<PageWalk> {
-        if let Some(walk) = self.walks().remove(&position) {
-            return Some(walk);
+    /// The chunk whose next header is at `position`, if a header is there.
+    fn take_chunk(&self, position: u64) -> Option<OpenChunk> {
+        if let Some(chunk) = self.walks().remove(&position) {
+            return Some(chunk);
         }
-        self.check
-            .walks_from(position)
-            .first()
-            .copied()
-            .filter(|walk| walk.position == position)
+        let walk = *self.check.walks_from(position).first()?;
+        (walk.position == position).then(|| OpenChunk {
+            walk,
+            ahead: Vec::new(),
+        })
+    }
+
+    /// Moves `walk` past the page with this `header`, and keeps it for the next.
+    fn step(&self, mut walk: PageWalk, header: &PageHeader) -> Result<(), Error> {
+        self.check.step(&mut walk, header)?;
+        if !walk.is_done() {
+            let ahead = Vec::new();
+            self.walks()
+                .insert(walk.position, OpenChunk { walk, ahead });
+        }
+        Ok(())
+    }
+
+    /// How many bytes from `position` on are worth reading, because the next header of a chunk is there.
+    fn bytes_ahead(&self, position: u64) -> usize {
+        let Some(end_of_chunk) = self.walks().get(&position).map(|chunk| chunk.walk.end) else {
+            return 0;
+        };
+        HEADER_BYTES_AHEAD.min(end_of_chunk - position) as usize
     }
 
     /// Reads and checks the next header of `walk`, and returns the bytes that this took from `input`.
-    fn check_header(&self, mut walk: PageWalk, input: impl Read) -> Result<Vec<u8>, Error> {
+    fn check_header(&self, walk: PageWalk, input: impl Read) -> Result<Vec<u8>, Error> {
         let mut recorder = Recorder {
             input: input.take(walk.end - walk.position),
             bytes: Vec::with_capacity(64),
         };
         match PageHeader::read(&mut recorder) {
-            Ok(header) => self.check.step(&mut walk, &header)?,
+            Ok(header) => self.step(walk, &header)?,
             // The header is encrypted, or `parquet` will report it.
             Err(error) if PageHeader::is_damage(&error) => {
                 return Ok(recorder.bytes);
             }
             Err(error) => return Err(error.into()),
-        }
-        if !walk.is_done() {
-            self.walks().insert(walk.position, walk);
         }
         Ok(recorder.bytes)
     }
@@ -98,29 +125,65 @@ impl<T: Length> Length for CheckedInput<T> {
 }
 
 impl<T: ChunkReader> ChunkReader for CheckedInput<T> {
-    type T = io::Chain<io::Cursor<Vec<u8>>, T::T>;
+    type T = HeaderReader<T::T>;
 
     fn get_read(&self, start: u64) -> Result<Self::T> {
+        let chunk = self.take_chunk(start);
+        if let Some(OpenChunk { walk, ahead }) = &chunk
+            && let Ok(header) = PageHeader::read(ahead.as_slice())
+        {
+            catch_own_panic(|| self.step(*walk, &header)).map_err(|error| self.remember(error))?;
+            return Ok(HeaderReader {
+                header: io::Cursor::new(ahead.clone()),
+                rest: None,
+            });
+        }
+
         let mut rest = self
             .input
             .get_read(start)
             .inspect_err(|error| self.remember_if_ours(error))?;
-        let header = match self.take_walk(start) {
-            Some(walk) => catch_own_panic(|| self.check_header(walk, &mut rest))
+        let header = match chunk {
+            Some(chunk) => catch_own_panic(|| self.check_header(chunk.walk, &mut rest))
                 .map_err(|error| self.remember(error))?,
             None => Vec::new(),
         };
-        Ok(io::Cursor::new(header).chain(rest))
+        Ok(HeaderReader {
+            header: io::Cursor::new(header),
+            rest: Some(rest),
+        })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
-        let bytes = self
+        let end = start.saturating_add(length as u64);
+        let mut bytes = self
             .input
-            .get_bytes(start, length)
+            .get_bytes(start, length + self.bytes_ahead(end))
             .inspect_err(|error| self.remember_if_ours(error))?;
+        if bytes.len() > length {
+            if let Some(chunk) = self.walks().get_mut(&end) {
+                chunk.ahead = bytes[length..].to_vec();
+            }
+            bytes.truncate(length);
+        }
         catch_own_panic(|| self.check.check_bytes(start, &bytes))
             .map_err(|error| self.remember(error))?;
         Ok(bytes)
+    }
+}
+
+/// A header that has been read already, and then the input after it. `parquet` reads no more than the header from it.
+pub(crate) struct HeaderReader<R> {
+    header: io::Cursor<Vec<u8>>,
+    rest: Option<R>,
+}
+
+impl<R: Read> Read for HeaderReader<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match (self.header.read(buffer)?, &mut self.rest) {
+            (0, Some(rest)) => rest.read(buffer),
+            (count, _) => Ok(count),
+        }
     }
 }
 
