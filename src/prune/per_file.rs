@@ -221,8 +221,8 @@ fn answer_for_partition(
     }
     // A test against NULL neither holds nor fails.
     let holds = predicate.evaluate(&row)?.value(0);
-    let fails = (!predicate).evaluate(&row)?.value(0);
-    Ok(Node::Constant((holds || fails).then_some(holds)))
+    let is_unknown = !holds && test.has_null();
+    Ok(Node::Constant((!is_unknown).then_some(holds)))
 }
 
 /// The text of a partition, such as `09`, as a value of the literal's kind.

@@ -263,7 +263,7 @@ impl Scan {
         }
     }
 
-    /// What the predicate has ruled out in the Parquet files so far.
+    /// What the predicate has ruled out in the Parquet files so far. A file in a partition that it rules out is not counted.
     pub fn prune_metrics(&self) -> PruneMetrics {
         self.prune_metrics
     }
@@ -354,6 +354,12 @@ impl Scan {
     }
 
     fn open_file(&mut self, position: usize, file: &DataFile) {
+        let partitions = self.table.partitions.slice(position, 1);
+        if let Some(predicate) = &self.predicate
+            && !may_pass(predicate, &partitions)
+        {
+            return;
+        }
         let zone_watch = ZoneWatch::default();
         let options = zone_watch.attached_to(&self.table.dataset.reading.rebase);
         self.zone_watches.push((position, zone_watch));
@@ -361,7 +367,7 @@ impl Scan {
         let file_scan = FileScan {
             table: &self.table,
             options,
-            partitions: self.table.partitions.slice(position, 1),
+            partitions,
             columns: &self.columns,
             output: &self.output,
             predicate: self.predicate.as_ref(),
