@@ -93,11 +93,12 @@ def main():
         others = " | ".join(f"{ours / seconds:.2f}×" for seconds in peers(file))
         print(f"| {shape} {storage} | {ours * 1000:.1f} ms | {verdict(ours / float(plain), goal)} | {others} |")
 
-    print("\n| Write for Spark 2.4 | Ours | Beside `ArrowWriter` | Goal |\n|---|--:|--:|---|")
+    print("\n| Write for Spark 2.4 | Ours | Beside `ArrowWriter` | Goal | Floor |\n|---|--:|--:|---|--:|")
     for shape, storage, goal in cases(WRITE_GOALS):
         [file] = (folder / f"{shape}-{storage}").glob("part-*")
-        ours, plain = map(float, ratios("TIME_WRITE_OF", file))
-        print(f"| {shape} {storage} | {ours * 1000:.1f} ms | {verdict(ours / plain, goal)} |")
+        ours, plain, *for_floor = map(float, ratios("TIME_WRITE_OF", file))
+        floor = f"{for_floor[0] / for_floor[1]:.2f}×" if for_floor else ""
+        print(f"| {shape} {storage} | {ours * 1000:.1f} ms | {verdict(ours / plain, goal)} | {floor} |")
 
 
 if __name__ == "__main__":
