@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use parquet::basic::{Compression, Type as Physical};
 use parquet::data_type::{Int96, Int96Type};
-use parquet::file::properties::{DEFAULT_MAX_ROW_GROUP_ROW_COUNT, WriterProperties, WriterPropertiesBuilder};
+use parquet::file::properties::{
+    DEFAULT_MAX_ROW_GROUP_ROW_COUNT, WriterProperties, WriterPropertiesBuilder,
+};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 use parquet_rebase::ArrowReaderMetadata;
@@ -52,7 +54,11 @@ fn print_floor_of_int96(rows: &RecordBatch, properties: WriterPropertiesBuilder)
     for micros in numbers(rows.column(0)) {
         let nanos = micros.rem_euclid(DAY) * 1000;
         let day = micros.div_euclid(DAY) + JULIAN_DAY_OF_1970;
-        values.push(Int96::from(vec![nanos as u32, (nanos >> 32) as u32, day as u32]));
+        values.push(Int96::from(vec![
+            nanos as u32,
+            (nanos >> 32) as u32,
+            day as u32,
+        ]));
     }
     let schema = Arc::new(parse_message_type("message m { optional int96 c; }").unwrap());
     let write_ready = || {
@@ -63,7 +69,10 @@ fn print_floor_of_int96(rows: &RecordBatch, properties: WriterPropertiesBuilder)
             let mut column = group.next_column().unwrap().unwrap();
             for batch in group_values.chunks(BATCH_ROWS) {
                 let levels = &[1; BATCH_ROWS][..batch.len()];
-                column.typed::<Int96Type>().write_batch(batch, Some(levels), None).unwrap();
+                column
+                    .typed::<Int96Type>()
+                    .write_batch(batch, Some(levels), None)
+                    .unwrap();
             }
             column.close().unwrap();
             group.close().unwrap();

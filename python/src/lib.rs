@@ -3,6 +3,8 @@
 //! The Python code beside it checks the arguments and talks to the engines. No thread that starts here touches Python.
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod background;
 mod convert;
 mod dataset;
@@ -11,16 +13,18 @@ mod filter;
 mod scan;
 mod write;
 
-/// glibc hands freed memory back at once, so that every table would be read into fresh pages.
-#[cfg(target_os = "linux")]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 #[pyo3::pymodule(name = "_native")]
 mod native {
     use std::ffi::OsString;
 
     use pyo3::prelude::*;
+
+    #[pymodule_init]
+    fn start(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+        #[cfg(target_os = "linux")]
+        crate::allocator::keep_freed_memory_a_while();
+        Ok(())
+    }
 
     #[pymodule_export]
     use crate::convert::{Plan, run_task};
