@@ -19,13 +19,6 @@ mod native {
 
     use pyo3::prelude::*;
 
-    #[pymodule_init]
-    fn start(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-        #[cfg(target_os = "linux")]
-        crate::allocator::keep_freed_memory_a_while();
-        Ok(())
-    }
-
     #[pymodule_export]
     use crate::convert::{Plan, run_task};
     #[pymodule_export]
@@ -42,6 +35,8 @@ mod native {
 
     #[pymodule_init]
     fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+        #[cfg(target_os = "linux")]
+        crate::allocator::keep_freed_memory_a_while();
         // A decoder's panic on a damaged file becomes an exception, and need not be printed too.
         if std::env::var_os("RUST_BACKTRACE").is_none() {
             std::panic::set_hook(Box::new(|_| {}));
