@@ -29,7 +29,7 @@ enum Rows {
     Parquet(ParquetFile),
     Avro(Input, Box<AvroReaderBuilder>),
     /// In the columns that the file's table declares.
-    Declared(DataFile, ReadOptions, Vec<usize>),
+    Declared(Box<DataFile>, Box<ReadOptions>, Vec<usize>),
 }
 
 impl Side {
@@ -43,7 +43,7 @@ impl Side {
         Ok(Self {
             schema: rows_in_table(file, reading.rebase.clone(), &all)?.schema(),
             is_raw_int96: Vec::new(),
-            rows: Rows::Declared(file.clone(), reading.rebase.clone(), all),
+            rows: Rows::Declared(Box::new(file.clone()), Box::new(reading.rebase.clone()), all),
             ..side
         })
     }
@@ -126,7 +126,7 @@ impl Side {
                 Ok(boxed(builder.as_ref().clone().build(input.read_through())?))
             }
             (Rows::Declared(file, options, columns), _) => {
-                Ok(boxed(rows_in_table(file, options.clone(), columns)?))
+                Ok(boxed(rows_in_table(file, options.as_ref().clone(), columns)?))
             }
         }
     }

@@ -17,6 +17,7 @@ use crate::store::Claim;
 use crate::table::{DataFile, Table};
 
 /// There is one for each kind of [`Work`].
+#[expect(clippy::large_enum_variant, reason = "a pass has just one")]
 pub(crate) enum Tracker {
     /// `None` for a single file, and in a dry run.
     Mirror(Option<Box<Tables>>),
