@@ -81,15 +81,13 @@ pub use object_store;
 pub use {arrow, parquet};
 
 pub use arrays::{rebase_array, rebase_batch, rebase_batch_with_decision};
-pub use calendar::shift::Direction;
 pub use calendar::zone::TimeZone;
 #[cfg(feature = "cli")]
 pub use command::run_command;
 pub use error::{Error, ErrorKind, Result};
-pub use policy::{
-    Decision, OptionInfo, ReadOptions, Reason, RebaseMode, TimeZoneSource, TimestampType,
-    WriteOptions,
-};
+#[doc(inline)]
+pub use parquet_rebase_core::{Reason, TimeZoneSource, internal::shift::Direction};
+pub use policy::{Decision, OptionInfo, ReadOptions, RebaseMode, TimestampType, WriteOptions};
 pub use prune::{Column, Literal, Predicate, PruneMetrics};
 pub use reader::*;
 pub use writer::*;

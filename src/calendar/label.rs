@@ -3,9 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use parquet_rebase_core::internal::parse_offset;
+
 use super::days;
 use super::offsets::SECONDS_PER_DAY;
-use super::zone::{TimeZone, parse_offset};
+use super::shift::Scale;
+use super::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) const NANOS_PER_SECOND: i128 = 1_000_000_000;
@@ -44,6 +47,15 @@ enum Kind {
 }
 
 impl Label {
+    /// The date or the instant that `value` counts.
+    pub(crate) fn of(value: i64, scale: Scale) -> Self {
+        if scale.is_date() {
+            return Self::date(value.div_euclid(scale.ticks_per_day()));
+        }
+        let nanos_per_tick = NANOS_PER_DAY / i128::from(scale.ticks_per_day());
+        Self::instant(i128::from(value) * nanos_per_tick)
+    }
+
     /// The date that many days after 1970-01-01.
     pub fn date(days: i64) -> Self {
         Self {

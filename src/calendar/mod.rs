@@ -15,13 +15,10 @@
 //! # Ok::<(), parquet_rebase::Error>(())
 //! ```
 
-pub(crate) mod days;
-pub(crate) mod int96;
-pub(crate) mod kernel;
 pub(crate) mod label;
-pub(crate) mod offsets;
-pub(crate) mod shift;
 pub(crate) mod zone;
+
+pub(crate) use parquet_rebase_core::internal::{days, int96, kernel, offsets, shift};
 
 pub use label::Label;
 

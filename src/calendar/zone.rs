@@ -1,30 +1,13 @@
-//! Time zone ids, as people, footers and the process spell them.
+//! The core's time zone with this crate's errors, the process's zone, and wall clocks.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use chrono_tz::{TZ_VARIANTS, Tz};
+use parquet_rebase_core::internal::Clock;
 
 use super::days;
 use super::offsets::{AncientOffsets, FIRST_MODERN_SECOND, SECONDS_PER_DAY, tzdb_offset};
 use crate::error::{Error, ErrorKind, Result};
-
-/// Java allows no offset further from UTC.
-const MAX_OFFSET_SECONDS: i64 = 18 * 3600;
-
-/// Java's three-letter ids, and names that Java spells differently.
-#[rustfmt::skip]
-const ALIASES: [(&str, &str); 30] = [
-    ("ACT", "Australia/Darwin"), ("AET", "Australia/Sydney"), ("AGT", "America/Argentina/Buenos_Aires"),
-    ("ART", "Africa/Cairo"), ("AST", "America/Anchorage"), ("BET", "America/Sao_Paulo"), ("BST", "Asia/Dhaka"),
-    ("CAT", "Africa/Harare"), ("CNT", "America/St_Johns"), ("CST", "America/Chicago"), ("CTT", "Asia/Shanghai"),
-    ("EAT", "Africa/Addis_Ababa"), ("ECT", "Europe/Paris"), ("IET", "America/Indiana/Indianapolis"),
-    ("IST", "Asia/Kolkata"), ("JST", "Asia/Tokyo"), ("MIT", "Pacific/Apia"), ("NET", "Asia/Yerevan"),
-    ("NST", "Pacific/Auckland"), ("PLT", "Asia/Karachi"), ("PNT", "America/Phoenix"), ("PRT", "America/Puerto_Rico"),
-    ("PST", "America/Los_Angeles"), ("SST", "Pacific/Guadalcanal"), ("VST", "Asia/Ho_Chi_Minh"), ("ROC", "Asia/Taipei"),
-    ("EST", "GMT-05:00"), ("MST", "GMT-07:00"), ("HST", "GMT-10:00"), ("Z", "UTC"),
-];
 
 /// The zone in which a legacy timestamp was written, or is to be read.
 ///
@@ -39,28 +22,11 @@ const ALIASES: [(&str, &str); 30] = [
 /// # Ok::<(), parquet_rebase::Error>(())
 /// ```
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct TimeZone {
-    id: Cow<'static, str>,
-    offsets: AncientOffsets,
-    clock: Clock,
-}
-
-/// Where wall clocks come from.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Clock {
-    Fixed,
-    Tzdb(Tz),
-    /// Java's `SystemV` zones with daylight saving time, which tzdb does not have.
-    Unknown,
-}
+pub struct TimeZone(pub(crate) parquet_rebase_core::TimeZone);
 
 impl TimeZone {
     /// Coordinated Universal Time.
-    pub const UTC: Self = Self {
-        id: Cow::Borrowed("UTC"),
-        offsets: AncientOffsets::fixed(0),
-        clock: Clock::Fixed,
-    };
+    pub const UTC: Self = Self(parquet_rebase_core::TimeZone::UTC);
 
     /// The process's zone: the `TZ` variable, else the system's setting.
     ///
@@ -82,88 +48,36 @@ impl TimeZone {
         })
     }
 
-    /// The zone that Spark rebased in when it recorded `id`. Java takes an offset without `GMT` for UTC.
+    /// The zone that Spark rebased in when it recorded `id`.
     pub(crate) fn from_footer(id: &str) -> Option<Self> {
-        if offset_after_prefix(id, &["", "UTC", "UT"]).is_some() {
-            return Some(Self::UTC);
-        }
-        Self::resolve(id)
+        parquet_rebase_core::TimeZone::from_footer(id).map(Self)
     }
 
     /// The zone of any id that [`TimeZone`] parses from, except `system`.
     pub(crate) fn resolve(id: &str) -> Option<Self> {
-        let id = without_alias(id);
-        let upper = id.to_ascii_uppercase();
-        if upper == "UTC" || upper == "UT" {
-            return Some(Self::UTC);
-        }
-        if let Some(offset) = offset_after_prefix(&upper, &["", "GMT", "UTC", "UT"]) {
-            return Self::fixed(offset);
-        }
-        Self::from_sparks_table(id).or_else(|| Self::from_tzdb(id))
-    }
-
-    fn from_sparks_table(id: &str) -> Option<Self> {
-        let (name, offsets) = AncientOffsets::measured(id)?;
-        let clock = match name.parse() {
-            Ok(zone) => Clock::Tzdb(zone),
-            // Such as SystemV/EST5EDT, whereas SystemV/EST5 has no daylight saving time.
-            Err(_) if name.ends_with("DT") => Clock::Unknown,
-            Err(_) => Clock::Fixed,
-        };
-        Some(Self {
-            id: name.into(),
-            offsets,
-            clock,
-        })
-    }
-
-    fn from_tzdb(id: &str) -> Option<Self> {
-        let zone = *TZ_VARIANTS
-            .iter()
-            .find(|zone| zone.name().eq_ignore_ascii_case(id))?;
-        Some(Self {
-            id: zone.name().into(),
-            offsets: AncientOffsets::derived(zone)?,
-            clock: Clock::Tzdb(zone),
-        })
-    }
-
-    /// `None` for an offset with seconds, which an id such as `GMT+05:30` cannot express.
-    fn fixed(offset: i64) -> Option<Self> {
-        if offset % 60 != 0 {
-            return None;
-        }
-        let sign = if offset < 0 { '-' } else { '+' };
-        let minutes = offset.abs() / 60;
-        let id = format!("GMT{sign}{:02}:{:02}", minutes / 60, minutes % 60);
-        Some(Self {
-            id: id.into(),
-            offsets: AncientOffsets::fixed(offset),
-            clock: Clock::Fixed,
-        })
+        id.parse().ok().map(Self)
     }
 
     /// Whether the zone has one offset for all time.
     #[cfg(feature = "datafusion")]
     pub(crate) fn is_fixed(&self) -> bool {
-        self.clock == Clock::Fixed
+        self.0.clock() == Clock::Fixed
     }
 
     /// Whether it is an offset such as `-08:00`, which knows nothing of any place's history. UTC is none.
     #[cfg(feature = "dataset")]
     pub(crate) fn is_bare_offset(&self) -> bool {
-        self.clock == Clock::Fixed && self.offsets.legacy != 0
+        self.0.clock() == Clock::Fixed && self.ancient_offsets().legacy != 0
     }
 
     pub(crate) fn ancient_offsets(&self) -> &AncientOffsets {
-        &self.offsets
+        self.0.ancient_offsets()
     }
 
     /// The UTC offset in seconds at a proleptic instant.
     pub(crate) fn offset_at(&self, second: i64) -> Result<i64> {
-        let offset = match self.clock {
-            Clock::Fixed => Some(self.offsets.legacy),
+        let offset = match self.0.clock() {
+            Clock::Fixed => Some(self.ancient_offsets().legacy),
             Clock::Tzdb(zone) => tzdb_offset(zone, within_tzdb(second)),
             Clock::Unknown => None,
         };
@@ -208,7 +122,7 @@ impl TimeZone {
             earliest,
             on_read,
             ..
-        } = self.offsets;
+        } = *self.ancient_offsets();
         let stored = wall_second.saturating_sub(legacy);
         if stored >= FIRST_MODERN_SECOND {
             return self.offset_of_wall_clock(wall_second);
@@ -227,7 +141,7 @@ impl TimeZone {
             earliest,
             on_read,
             ..
-        } = self.offsets;
+        } = *self.ancient_offsets();
         if second < FIRST_MODERN_SECOND {
             let later_offsets = on_read.map(|jump| legacy - jump.amount);
             for offset in [earliest].into_iter().chain(later_offsets) {
@@ -255,15 +169,6 @@ fn system_zone_id() -> String {
     id
 }
 
-fn without_alias(id: &str) -> &str {
-    for (alias, name) in ALIASES {
-        if alias.eq_ignore_ascii_case(id) {
-            return name;
-        }
-    }
-    id
-}
-
 /// An instant with the same offset as `second`, in the years that chrono-tz covers.
 fn within_tzdb(second: i64) -> i64 {
     let (year, ..) = days::to_civil(second.div_euclid(SECONDS_PER_DAY));
@@ -279,48 +184,6 @@ fn within_tzdb(second: i64) -> i64 {
         }
     }
     second
-}
-
-/// The offset in an id such as `GMT+8`, if it starts with one of `prefixes`.
-fn offset_after_prefix(id: &str, prefixes: &[&str]) -> Option<i64> {
-    prefixes
-        .iter()
-        .find_map(|prefix| parse_offset(id.strip_prefix(prefix)?))
-}
-
-/// Seconds east of Greenwich, from `+H`, `+HH`, `+HHMM`, `+H:MM` or `+HH:MM:SS`.
-pub(crate) fn parse_offset(text: &str) -> Option<i64> {
-    let (sign, digits) = match text.split_at_checked(1)? {
-        ("+", digits) => (1, digits),
-        ("-", digits) => (-1, digits),
-        _ => return None,
-    };
-    let parts: Vec<&str> = match digits.split_at_checked(2) {
-        Some((hours, minutes)) if minutes.len() == 2 && !digits.contains(':') => {
-            vec![hours, minutes]
-        }
-        _ => digits.split(':').collect(),
-    };
-    if parts.len() > 3 {
-        return None;
-    }
-
-    let mut seconds = 0;
-    for (part, unit) in parts.into_iter().zip([3600, 60, 1]) {
-        seconds += unit * parse_offset_part(part)?;
-    }
-    if seconds > MAX_OFFSET_SECONDS {
-        return None;
-    }
-    Some(sign * seconds)
-}
-
-/// One or two digits, for a number below 60.
-fn parse_offset_part(part: &str) -> Option<i64> {
-    if part.len() > 2 || !part.bytes().all(|byte| byte.is_ascii_digit()) {
-        return None;
-    }
-    part.parse().ok().filter(|number| *number < 60)
 }
 
 impl FromStr for TimeZone {
@@ -339,9 +202,15 @@ impl FromStr for TimeZone {
     }
 }
 
+impl AsRef<parquet_rebase_core::TimeZone> for TimeZone {
+    fn as_ref(&self) -> &parquet_rebase_core::TimeZone {
+        &self.0
+    }
+}
+
 impl fmt::Display for TimeZone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.id)
+        self.0.fmt(f)
     }
 }
 

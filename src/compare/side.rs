@@ -43,7 +43,11 @@ impl Side {
         Ok(Self {
             schema: rows_in_table(file, reading.rebase.clone(), &all)?.schema(),
             is_raw_int96: Vec::new(),
-            rows: Rows::Declared(Box::new(file.clone()), Box::new(reading.rebase.clone()), all),
+            rows: Rows::Declared(
+                Box::new(file.clone()),
+                Box::new(reading.rebase.clone()),
+                all,
+            ),
             ..side
         })
     }
@@ -125,9 +129,11 @@ impl Side {
             (Rows::Avro(input, builder), _) => {
                 Ok(boxed(builder.as_ref().clone().build(input.read_through())?))
             }
-            (Rows::Declared(file, options, columns), _) => {
-                Ok(boxed(rows_in_table(file, options.as_ref().clone(), columns)?))
-            }
+            (Rows::Declared(file, options, columns), _) => Ok(boxed(rows_in_table(
+                file,
+                options.as_ref().clone(),
+                columns,
+            )?)),
         }
     }
 }

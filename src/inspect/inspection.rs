@@ -14,6 +14,7 @@ use super::tally::Tally;
 use crate::arrays::rule::scale_of;
 use crate::arrays::{BatchPlan, leaves};
 use crate::avro::AvroReaderBuilder;
+use crate::calendar::Label;
 use crate::calendar::shift::Scale;
 use crate::error::{Error, Result};
 use crate::file::{
@@ -240,7 +241,7 @@ fn report(
             misread: found.misread,
             range: found
                 .range
-                .map(|(earliest, latest)| (scale.label(earliest), scale.label(latest))),
+                .map(|(earliest, latest)| (Label::of(earliest, scale), Label::of(latest, scale))),
         });
     }
     if let Some(zone) = decision.time_zone() {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::report::{ColumnReport, FileReport};
 use crate::file::{Format, Hint};
-use crate::policy::{Reason, TimeZoneSource};
+use crate::policy::TimeZoneSource;
 
 impl FileReport {
     /// The report on the file at `path` as one line of JSON, as `inspect --json` prints it.
@@ -38,9 +38,9 @@ impl FileReport {
         let decision = &self.decision;
         json!({
             "datetime_rebase_mode": decision.datetime_rebase_mode().to_string(),
-            "datetime_reason": reason_name(decision.datetime_reason()),
+            "datetime_reason": decision.datetime_reason().name(),
             "int96_rebase_mode": decision.int96_rebase_mode().to_string(),
-            "int96_reason": reason_name(decision.int96_reason()),
+            "int96_reason": decision.int96_reason().name(),
             "time_zone": decision.time_zone().map(ToString::to_string),
             "time_zone_source": decision.time_zone_source().map(source_name),
         })
@@ -50,7 +50,7 @@ impl FileReport {
 fn source_name(source: TimeZoneSource) -> &'static str {
     match source {
         TimeZoneSource::Footer => "footer",
-        TimeZoneSource::Options | TimeZoneSource::Fallback => "options",
+        _ => "options",
     }
 }
 
@@ -75,21 +75,5 @@ fn hint_as_json(hint: &Hint) -> Value {
         Hint::OffsetAsZone => json!({"kind": "offset_as_zone"}),
         Hint::Bucket => json!({"kind": "bucket"}),
         Hint::ZonelessCopy => json!({"kind": "zoneless_copy"}),
-    }
-}
-
-/// Spelled out, so that renaming a variant cannot change the JSON.
-fn reason_name(reason: Reason) -> &'static str {
-    match reason {
-        Reason::FooterIgnored => "footer_ignored",
-        Reason::SparkVersion => "spark_version",
-        Reason::Options => "options",
-        Reason::LegacyKey => "legacy_key",
-        Reason::OldSpark => "old_spark",
-        Reason::OldHive => "old_hive",
-        Reason::HiveKeys => "hive_keys",
-        Reason::ProlepticWriter => "proleptic_writer",
-        Reason::Unmarked => "unmarked",
-        Reason::UnknownCalendar => "unknown_calendar",
     }
 }

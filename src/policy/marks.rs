@@ -4,47 +4,17 @@ use arrow::datatypes::Schema;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ProjectionMask, parquet_to_arrow_schema_by_columns};
 use parquet::file::metadata::FileMetaData;
 
+pub(crate) use parquet_rebase_core::internal::keys::*;
+
 use super::mode::RebaseMode;
 use super::write_options::WriteOptions;
 
-pub(crate) const SPARK_VERSION: &str = "org.apache.spark.version";
-pub(crate) const LEGACY_DATETIME: &str = "org.apache.spark.legacyDateTime";
-pub(crate) const LEGACY_INT96: &str = "org.apache.spark.legacyINT96";
-pub(crate) const SPARK_TIME_ZONE: &str = "org.apache.spark.timeZone";
-pub(crate) const SPARK_SCHEMA: &str = "org.apache.spark.sql.parquet.row.metadata";
 /// Where parquet-avro keeps its schema, now and in its early releases.
 pub(crate) const AVRO_SCHEMAS: [&str; 2] = ["parquet.avro.schema", "avro.schema"];
-pub(crate) const HIVE_TIME_ZONE: &str = "writer.time.zone";
-pub(crate) const HIVE_PROLEPTIC: &str = "writer.date.proleptic";
-pub(crate) const HIVE_AVRO_PROLEPTIC: &str = "writer.proleptic";
-pub(crate) const HIVE_LEGACY_ZONES: &str = "writer.zone.conversion.legacy";
-/// Names this crate as the writer, since the Spark version in our files is only [`CONVENTIONS`].
-pub(crate) const WRITER: &str = "parquet-rebase.version";
-/// Identifies the input and the options from which a file was converted.
-pub(crate) const SOURCE: &str = "parquet-rebase.source";
 /// In the value of [`SOURCE`], this comes before each note, such as `labels=UTC`. Notes do not make it another stamp.
 pub(crate) const NOTE_SEPARATOR: &str = " ;";
 /// The note with the zone in which a converted file was rebased.
 pub(crate) const LABELS_NOTE: &str = "labels=";
-/// Marks metadata in memory whose bounds are rebased already.
-pub(crate) const REBASED_BOUNDS: &str = "parquet-rebase.rebased-bounds";
-
-/// The Spark release whose conventions our files follow. Spark ignores the other keys without it.
-const CONVENTIONS: &str = "3.5.0";
-
-const CALENDAR_KEYS: [&str; 11] = [
-    SPARK_VERSION,
-    LEGACY_DATETIME,
-    LEGACY_INT96,
-    SPARK_TIME_ZONE,
-    HIVE_TIME_ZONE,
-    HIVE_PROLEPTIC,
-    HIVE_AVRO_PROLEPTIC,
-    HIVE_LEGACY_ZONES,
-    WRITER,
-    SOURCE,
-    REBASED_BOUNDS,
-];
 
 /// The value of the note in `stamp` that starts with `name`.
 pub(crate) fn note<'a>(stamp: &'a str, name: &str) -> Option<&'a str> {
@@ -52,11 +22,6 @@ pub(crate) fn note<'a>(stamp: &'a str, name: &str) -> Option<&'a str> {
         .split(NOTE_SEPARATOR)
         .skip(1)
         .find_map(|note| note.strip_prefix(name))
-}
-
-/// Whether `key` describes one file's stored values, and so must not travel with the data.
-pub(crate) fn is_calendar_key(key: &str) -> bool {
-    CALENDAR_KEYS.contains(&key)
 }
 
 /// pandas trusts this over the type of a column, and would give a wall clock its old zone back.
@@ -78,24 +43,13 @@ pub(crate) fn for_output(
     options: &WriteOptions,
     hive_calendar_key: &'static str,
 ) -> Vec<(&'static str, String)> {
-    let has_hybrid_dates = options.datetime_rebase_mode == RebaseMode::Legacy;
-    let mut marks = vec![
-        (SPARK_VERSION, CONVENTIONS.to_owned()),
-        (WRITER, env!("CARGO_PKG_VERSION").to_owned()),
-    ];
-    if has_hybrid_dates {
-        marks.push((LEGACY_DATETIME, String::new()));
-    }
-    if options.int96_rebase_mode == RebaseMode::Legacy {
-        marks.push((LEGACY_INT96, String::new()));
-    }
-    if let Some(zone) = &options.output_time_zone
-        && options.is_legacy()
-    {
-        marks.push((SPARK_TIME_ZONE, zone.to_string()));
-    }
-    marks.push((hive_calendar_key, (!has_hybrid_dates).to_string()));
-    marks
+    let is_hybrid = |mode| mode == RebaseMode::Legacy;
+    let calendars = OutputCalendars {
+        has_hybrid_dates: is_hybrid(options.datetime_rebase_mode),
+        has_hybrid_int96: is_hybrid(options.int96_rebase_mode),
+        zone: options.output_time_zone.as_ref().map(AsRef::as_ref),
+    };
+    calendars.keys(hive_calendar_key)
 }
 
 /// The keys by which Hive 3 and later turn a file's instants back into the wall clocks that they were written from.
@@ -161,14 +115,26 @@ impl Marks<'_> {
         let is_embedded = schema.is_ok_and(|schema| schema.metadata().contains_key(key));
         is_embedded || !super::created_by::CreatedBy::new(file.created_by()).may_be_us()
     }
+}
 
-    /// Whether the root of the Parquet schema has the name that Hive gives it.
-    pub fn has_hives_schema_name(&self) -> bool {
-        matches!(self, Self::Parquet(file) if file.schema().name() == "hive_schema")
+impl parquet_rebase_core::internal::Marks for Marks<'_> {
+    fn get(&self, key: &str) -> Option<&str> {
+        Marks::get(self, key)
     }
 
-    /// Whether the data passed through Spark or Hive, even if only the embedded Arrow schema remembers it.
-    pub fn mentions_spark_or_hive(&self) -> bool {
+    fn created_by(&self) -> Option<&str> {
+        Marks::created_by(self)
+    }
+
+    fn schema_name(&self) -> Option<&str> {
+        match self {
+            Self::Parquet(file) => Some(file.schema().name()),
+            #[cfg(feature = "avro")]
+            Self::Avro(_) => None,
+        }
+    }
+
+    fn mentions_spark_or_hive(&self) -> bool {
         match self {
             Self::Parquet(file) if self.get(ARROW_SCHEMA_META_KEY).is_some() => {
                 arrow_schema_mentions_spark_or_hive(file)
@@ -183,10 +149,6 @@ impl Marks<'_> {
             Self::Avro(pairs) => pairs.iter().any(|(key, _)| is_trace_of_spark_or_hive(key)),
         }
     }
-}
-
-fn is_trace_of_spark_or_hive(key: &str) -> bool {
-    key.starts_with("org.apache.spark.") || is_calendar_key(key)
 }
 
 /// Looks at the file's Arrow schema, in which `parquet` merges the embedded keys with the footer's.

@@ -11,11 +11,12 @@ pub(crate) mod strings;
 mod write_options;
 
 pub(crate) use created_by::CreatedBy;
+pub use decision::Decision;
 pub(crate) use decision::WallClockZone;
-pub use decision::{Decision, Reason, TimeZoneSource};
 pub(crate) use label_clock::LabelClock;
 pub use mode::RebaseMode;
 pub use option_info::OptionInfo;
+pub(crate) use parquet_rebase_core::{Reason, TimeZoneSource};
 pub use read_options::ReadOptions;
 pub(crate) use read_options::{Fallback, Watcher};
 #[cfg(any(feature = "avro", feature = "datafusion"))]

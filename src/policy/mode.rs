@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use parquet_rebase_core::RebaseMode as CoreMode;
+
 use crate::error::{Error, ErrorKind, Result};
 
 /// What to do with ancient dates and timestamps.
@@ -26,6 +28,27 @@ pub enum RebaseMode {
     Legacy,
 }
 
+// The core has the same modes. This type is ours because it parses with our error.
+impl RebaseMode {
+    pub(crate) fn of_core(mode: CoreMode) -> Self {
+        match mode {
+            CoreMode::Auto => Self::Auto,
+            CoreMode::Exception => Self::Exception,
+            CoreMode::Corrected => Self::Corrected,
+            CoreMode::Legacy => Self::Legacy,
+        }
+    }
+
+    pub(crate) fn for_core(self) -> CoreMode {
+        match self {
+            Self::Auto => CoreMode::Auto,
+            Self::Exception => CoreMode::Exception,
+            Self::Corrected => CoreMode::Corrected,
+            Self::Legacy => CoreMode::Legacy,
+        }
+    }
+}
+
 impl FromStr for RebaseMode {
     type Err = Error;
 
@@ -43,12 +66,7 @@ impl FromStr for RebaseMode {
 
 impl fmt::Display for RebaseMode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Auto => "auto",
-            Self::Exception => "exception",
-            Self::Corrected => "corrected",
-            Self::Legacy => "legacy",
-        })
+        self.for_core().fmt(f)
     }
 }
 

@@ -61,7 +61,7 @@ def main() -> int:
     parser.add_argument("--check", action="store_true", help="compare with the committed files and change nothing")
     check = parser.parse_args().check
     measured = measure()
-    outputs = {"src/calendar/zones.txt": zone_table(measured), "testdata/calendar-jumps.txt": answers(measured)}
+    outputs = {"core/src/internal/zones.txt": zone_table(measured), "testdata/calendar-jumps.txt": answers(measured)}
     for name, text in outputs.items():
         if not check:
             (ROOT / name).write_text(text)

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
 use arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::*;
+use parquet_rebase_core::internal::action::{Action, Effect, Refusal};
 
 use super::LeafOp;
 use super::ticks::ticks;
@@ -15,8 +16,7 @@ use crate::calendar::kernel::{self, Incident, Lane};
 use crate::calendar::shift::{Direction, Scale, Shift};
 use crate::calendar::zone::TimeZone;
 use crate::error::Result;
-use crate::policy::{Decision, Fallback, Reason, RebaseMode, Watcher, WriteOptions};
-use refusal::Refusal;
+use crate::policy::{Decision, Fallback, RebaseMode, Watcher, WriteOptions};
 
 /// Runs `$body` with `$T` as the Arrow type of a date or timestamp, else `$other`.
 macro_rules! with_temporal_type {
@@ -63,83 +63,40 @@ pub(crate) fn scale_of(data_type: &DataType) -> Option<Scale> {
 #[derive(Clone, Debug)]
 pub(crate) struct Rule {
     path: String,
-    scale: Scale,
     action: Action,
+    /// Set if values are shifted in the caller's fallback zone.
+    guess: Option<Fallback>,
     watcher: Option<Watcher>,
-}
-
-#[derive(Clone, Debug)]
-enum Action {
-    Shift {
-        shift: Shift,
-        /// Set if the zone is the caller's fallback.
-        guess: Option<Fallback>,
-        refuse_moved_labels: bool,
-    },
-    Refuse(Refusal),
+    refuse_moved_labels: bool,
 }
 
 impl Rule {
-    pub fn shifting(path: String, direction: Direction, scale: Scale, zone: &TimeZone) -> Self {
-        let shift = Shift::new(direction, scale, zone);
+    fn new(path: String, action: Action) -> Self {
         Self {
             path,
-            scale,
-            action: Action::Shift {
-                shift,
-                guess: None,
-                refuse_moved_labels: false,
-            },
+            action,
+            guess: None,
             watcher: None,
+            refuse_moved_labels: false,
         }
+    }
+
+    pub fn shifting(path: String, direction: Direction, scale: Scale, zone: &TimeZone) -> Self {
+        Self::new(path, Action::shifting(Shift::new(direction, scale, zone)))
     }
 
     /// `None` if stored values are right as they are.
     pub fn for_read(path: &str, scale: Scale, is_int96: bool, decision: &Decision) -> Option<Self> {
-        let (mode, reason) = decision.of(is_int96);
+        let mut rule = Self::new(
+            path.to_owned(),
+            Action::for_read(scale, is_int96, &decision.core)?,
+        );
         // A date has no zone, so nothing about it rests on a guess or needs watching.
-        let (zone, guess, watcher) = if scale.is_date() {
-            (Some(&TimeZone::UTC), None, None)
-        } else {
-            (
-                decision.time_zone(),
-                decision.fallback.as_ref(),
-                decision.watcher.as_ref(),
-            )
-        };
-        let action = match (mode, zone) {
-            (RebaseMode::Corrected | RebaseMode::Auto, _) => return None,
-            (RebaseMode::Exception, _) => {
-                // Values that read the same in both calendars may pass, with two exceptions: a caller
-                // who chose this mode wants Spark's strictness, and a guessed zone proves nothing.
-                let harmless = match zone {
-                    Some(zone) if reason == Reason::Unmarked && guess.is_none() => {
-                        Some(Shift::new(Direction::ToProleptic, scale, zone))
-                    }
-                    _ => None,
-                };
-                Action::Refuse(Refusal::Ambiguous {
-                    reason,
-                    is_int96,
-                    zone: zone.cloned(),
-                    harmless,
-                })
-            }
-            (RebaseMode::Legacy, None) => Action::Refuse(Refusal::NeedsZone {
-                unknown_id: decision.unknown_zone.clone(),
-            }),
-            (RebaseMode::Legacy, Some(zone)) => Action::Shift {
-                shift: Shift::new(Direction::ToProleptic, scale, zone),
-                guess: guess.cloned(),
-                refuse_moved_labels: false,
-            },
-        };
-        Some(Self {
-            path: path.to_owned(),
-            scale,
-            action,
-            watcher: watcher.cloned(),
-        })
+        if rule.shift().is_some() && !scale.is_date() {
+            rule.guess = decision.fallback.clone();
+            rule.watcher = decision.watcher.clone();
+        }
+        Some(rule)
     }
 
     /// `None` if values are stored as given. The options have been validated.
@@ -156,97 +113,52 @@ impl Rule {
         };
         let action = match mode {
             RebaseMode::Corrected | RebaseMode::Auto => return None,
-            RebaseMode::Exception => Action::Refuse(Refusal::Write { is_int96 }),
+            RebaseMode::Exception => Action {
+                scale,
+                effect: Effect::Refuse(Refusal::Write { is_int96 }),
+            },
             RebaseMode::Legacy => {
                 let zone = options.output_time_zone.as_ref()?;
-                Action::Shift {
-                    shift: Shift::new(Direction::ToHybrid, scale, zone),
-                    guess: None,
-                    refuse_moved_labels: options.refuse_moved_labels,
-                }
+                Action::shifting(Shift::new(Direction::ToHybrid, scale, zone))
             }
         };
         Some(Self {
-            path: path.to_owned(),
-            scale,
-            action,
-            watcher: None,
+            refuse_moved_labels: options.refuse_moved_labels,
+            ..Self::new(path.to_owned(), action)
         })
     }
 
     /// The function that is applied, or `None` if ancient values are refused.
     pub fn shift(&self) -> Option<&Shift> {
-        match &self.action {
-            Action::Shift { shift, .. } => Some(shift),
-            Action::Refuse(_) => None,
-        }
+        self.action.shift()
     }
 
     /// What the rule adds to `value`, or `None` if it refuses it.
     pub fn amount(&self, value: i64) -> Option<i64> {
-        if value >= self.scale.first_modern() {
-            return Some(0);
-        }
-        match &self.action {
-            Action::Shift { shift, .. } => Some(shift.amount(value)),
-            Action::Refuse(refusal) if refusal.lets_pass(value) => Some(0),
-            Action::Refuse(_) => None,
-        }
+        self.action.amount(value)
     }
 
     /// Tells the caller, if the zone is a guess, that a result rests on it.
     fn report_guess(&self) {
-        if let Action::Shift {
-            guess: Some(guess), ..
-        } = &self.action
-        {
+        if let Some(guess) = &self.guess {
             (guess.on_use)();
         }
     }
 
-    /// Bounds on what the stored values from `low` to `high` read as.
-    ///
-    /// The bounds of refused values cover both calendars and every zone, so that pruning does not
-    /// hide their error.
+    /// Bounds on what the stored values from `low` to `high` read as. They never hide a value that is refused.
     pub fn bounds(&self, low: i64, high: i64) -> (i64, i64) {
-        let last_ancient = self.scale.first_modern() - 1;
-        if low > last_ancient {
-            return (low, high);
-        }
-        if let Some(shift) = self.shift() {
+        if low < self.action.scale.first_modern() {
             self.report_guess();
-            return shift.image(low, high);
         }
-        // A zone's offsets are all less than two days apart.
-        let slack = if self.scale.is_date() {
-            0
-        } else {
-            2 * self.scale.ticks_per_day()
-        };
-        let in_utc = Shift::new(Direction::ToProleptic, self.scale, &TimeZone::UTC);
-        let widened_low = low.saturating_sub(slack);
-        let widened_high = high.min(last_ancient) + slack;
-        let (least, greatest) = in_utc.image(widened_low, widened_high);
-        (
-            low.min(least.saturating_sub(slack)),
-            high.max(greatest + slack),
-        )
+        self.action.bounds(low, high)
     }
 
     /// The stored values that read as `value`, or `None` if they cannot be known.
     pub fn preimages(&self, value: i64) -> Option<Vec<i64>> {
-        let last_ancient = self.scale.first_modern() - 1;
-        let Some(shift) = self.shift() else {
-            let (_, greatest_refused) = self.bounds(last_ancient, last_ancient);
-            if value <= greatest_refused {
-                return None;
-            }
-            return Some(vec![value]);
-        };
-        if value <= last_ancient {
+        if value < self.action.scale.first_modern() {
             self.report_guess();
         }
-        Some(shift.preimages(value).collect())
+        self.action.preimages(value)
     }
 
     /// Whether it can be applied to values that no row may show, because it never fails.
@@ -260,13 +172,13 @@ impl Rule {
         let Some(shift) = self.shift() else {
             return;
         };
-        if !kernel::any_below(values, self.scale.first_modern()) {
+        if !kernel::any_below(values, self.action.scale.first_modern()) {
             return;
         }
         self.report_guess();
         if let Some(watcher) = &self.watcher {
             let ticks: Vec<i64> = values.iter().copied().map(Into::into).collect();
-            (watcher.0)(&ticks, self.scale);
+            (watcher.0)(&ticks, self.action.scale);
         }
         kernel::rebase(values, shift);
     }
@@ -289,13 +201,9 @@ impl Rule {
         if self.leaves_alone(&array) {
             return Ok((array, 0));
         }
-        match &self.action {
-            Action::Shift {
-                shift,
-                refuse_moved_labels,
-                ..
-            } => self.rebase::<T>(array, shift, *refuse_moved_labels, visibility),
-            Action::Refuse(refusal) => {
+        match &self.action.effect {
+            Effect::Shift(shift) => self.rebase::<T>(array, shift, visibility),
+            Effect::Refuse(refusal) => {
                 self.check_values(array.as_primitive::<T>(), refusal, visibility)?;
                 Ok((array, 0))
             }
@@ -312,7 +220,7 @@ impl Rule {
         for (index, value) in array.values().iter().enumerate() {
             let value = (*value).into();
             if self.amount(value).is_none() && visibility.of_value(array, index) > 0 {
-                return Err(refusal.error(value, self.scale));
+                return Err(refusal::error(refusal, value, self.action.scale));
             }
         }
         Ok(())
@@ -322,12 +230,11 @@ impl Rule {
         &self,
         array: ArrayRef,
         shift: &Shift,
-        refuse_moved_labels: bool,
         visibility: &Visibility,
     ) -> Result<(ArrayRef, usize)> {
         self.report_guess();
         if let Some(watcher) = &self.watcher {
-            (watcher.0)(&ticks(&array), self.scale);
+            (watcher.0)(&ticks(&array), self.action.scale);
         }
 
         let (data_type, values, nulls) = array.as_primitive::<T>().clone().into_parts();
@@ -335,8 +242,7 @@ impl Rule {
         drop(array);
         let mut values = owned(values);
         let incidents = kernel::rebase(&mut values, shift);
-        let moved =
-            self.check_incidents(incidents, nulls.as_ref(), visibility, refuse_moved_labels)?;
+        let moved = self.check_incidents(incidents, nulls.as_ref(), visibility)?;
 
         let rebased = PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(data_type);
         Ok((Arc::new(rebased), moved))
@@ -348,7 +254,6 @@ impl Rule {
         incidents: Vec<Incident>,
         nulls: Option<&NullBuffer>,
         visibility: &Visibility,
-        refuse_moved_labels: bool,
     ) -> Result<usize> {
         let times_shown = |index| {
             if nulls.is_none_or(|nulls| nulls.is_valid(index)) {
@@ -367,8 +272,8 @@ impl Rule {
                 }
                 Incident::MovedLabel { index, value } => {
                     let times = times_shown(index);
-                    if refuse_moved_labels && times > 0 {
-                        return Err(refusal::moved_label(value, self.scale));
+                    if self.refuse_moved_labels && times > 0 {
+                        return Err(refusal::moved_label(value, self.action.scale));
                     }
                     moved += times;
                 }
@@ -387,7 +292,7 @@ fn owned<T: ArrowNativeType>(values: ScalarBuffer<T>) -> Vec<T> {
 
 impl LeafOp for Rule {
     fn leaves_alone(&self, array: &dyn Array) -> bool {
-        let limit = self.scale.first_modern();
+        let limit = self.action.scale.first_modern();
         with_temporal_type!(
             array.data_type(),
             T => !kernel::any_below(array.as_primitive::<T>().values(), limit),

@@ -1,61 +1,34 @@
-//! Why a rule refuses ancient values, and the errors that say so.
+//! The errors for the ancient values that a rule refuses.
 
+use parquet_rebase_core::internal::action::Refusal;
+
+use crate::calendar::Label;
 use crate::calendar::shift::{Direction, Scale, Shift};
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind};
 use crate::policy::Reason;
 
-#[derive(Clone, Debug)]
-pub(super) enum Refusal {
-    /// Refuses to read, because the mode is `Exception`.
-    Ambiguous {
-        reason: Reason,
-        is_int96: bool,
-        zone: Option<TimeZone>,
-        /// If set, a value that it does not move may pass, since both calendars agree on it.
-        harmless: Option<Shift>,
-    },
-    /// Refuses to read, because the file is legacy and its zone is unknown.
-    NeedsZone { unknown_id: Option<String> },
-    /// Refuses to write, because the mode is `Exception`.
-    Write { is_int96: bool },
-}
-
-impl Refusal {
-    /// Whether the ancient `value` is let through after all.
-    #[inline]
-    pub fn lets_pass(&self, value: i64) -> bool {
-        match self {
-            Self::Ambiguous {
-                harmless: Some(shift),
-                ..
-            } => shift.amount(value) == 0,
-            _ => false,
+#[cold]
+pub(super) fn error(refusal: &Refusal, value: i64, scale: Scale) -> Error {
+    match refusal {
+        Refusal::Ambiguous {
+            reason,
+            is_int96,
+            zone,
+            ..
+        } => {
+            let zone = zone.clone().map_or(TimeZone::UTC, TimeZone);
+            ambiguous(value, scale, &zone, *reason, *is_int96)
         }
-    }
-
-    #[cold]
-    pub fn error(&self, value: i64, scale: Scale) -> Error {
-        match self {
-            Self::Ambiguous {
-                reason,
-                is_int96,
-                zone,
-                ..
-            } => {
-                let zone = zone.as_ref().unwrap_or(&TimeZone::UTC);
-                ambiguous(value, scale, zone, *reason, *is_int96)
-            }
-            Self::NeedsZone { unknown_id } => needs_zone(value, scale, unknown_id.as_deref()),
-            Self::Write { is_int96 } => not_written(value, scale, *is_int96),
-        }
+        Refusal::NeedsZone { unknown_id } => needs_zone(value, scale, unknown_id.as_deref()),
+        Refusal::Write { is_int96 } => not_written(value, scale, *is_int96),
     }
 }
 
 fn ambiguous(value: i64, scale: Scale, zone: &TimeZone, reason: Reason, is_int96: bool) -> Error {
     let shift = Shift::new(Direction::ToProleptic, scale, zone);
-    let label = scale.label(value);
-    let rebased = scale.label(value + shift.amount(value));
+    let label = Label::of(value, scale);
+    let rebased = Label::of(value + shift.amount(value), scale);
     let written_in = if scale.is_date() {
         String::new()
     } else {
@@ -82,7 +55,7 @@ fn ambiguous(value: i64, scale: Scale, zone: &TimeZone, reason: Reason, is_int96
 }
 
 fn needs_zone(value: i64, scale: Scale, unknown_id: Option<&str>) -> Error {
-    let label = scale.label(value);
+    let label = Label::of(value, scale);
     let recorded = match unknown_id {
         Some(id) => format!("the unknown zone {id:?}"),
         None => "none".to_owned(),
@@ -95,7 +68,7 @@ fn needs_zone(value: i64, scale: Scale, unknown_id: Option<&str>) -> Error {
 }
 
 fn not_written(value: i64, scale: Scale, is_int96: bool) -> Error {
-    let label = scale.label(value);
+    let label = Label::of(value, scale);
     let message = format!("{label} is ancient and the mode is exception");
     let advice = if is_int96 {
         "set `int96_rebase_mode` to legacy for Spark 2, else to corrected"
@@ -106,7 +79,7 @@ fn not_written(value: i64, scale: Scale, is_int96: bool) -> Error {
 }
 
 pub(super) fn moved_label(value: i64, scale: Scale) -> Error {
-    let label = scale.label(value);
+    let label = Label::of(value, scale);
     let message =
         format!("{label} falls between 1582-10-05 and 1582-10-14, which the hybrid calendar lacks");
     let advice = "turn `refuse_moved_labels` off to move it to 1582-10-15";

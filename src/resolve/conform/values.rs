@@ -74,7 +74,7 @@ pub(super) fn relabel(
         if number < scale.first_modern() {
             let message = format!(
                 "{} is ancient, and a bare integer has no calendar; keep the type {} in the wanted schema",
-                scale.label(number),
+                Label::of(number, scale),
                 array.data_type()
             );
             return Err(Error::new(ErrorKind::AncientValue, message).in_column(path));

@@ -1,9 +1,8 @@
 //! The plain definition of rebasing, for one direction, unit and zone.
 
 use super::days::{self, FIRST_GREGORIAN_DAY, FIRST_MISSING_DAY};
-use super::label::{Label, NANOS_PER_DAY};
 use super::offsets::{FIRST_MODERN_SECOND, Jump, Jumps, MAX_JUMPS, SECONDS_PER_DAY};
-use super::zone::TimeZone;
+use crate::zone::TimeZone;
 
 /// Which way to rebase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,7 +15,7 @@ pub enum Direction {
 
 /// What an integer counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Scale {
+pub enum Scale {
     Days,
     /// Dates in milliseconds, as in Arrow's `Date64`.
     DayMillis,
@@ -26,10 +25,12 @@ pub(crate) enum Scale {
 }
 
 impl Scale {
+    #[inline]
     pub fn is_date(self) -> bool {
         matches!(self, Self::Days | Self::DayMillis)
     }
 
+    #[inline]
     pub fn ticks_per_day(self) -> i64 {
         match self {
             Self::Days => 1,
@@ -40,6 +41,7 @@ impl Scale {
     }
 
     /// The first value that is not ancient.
+    #[inline]
     pub fn first_modern(self) -> i64 {
         let day = if self.is_date() {
             FIRST_GREGORIAN_DAY
@@ -48,19 +50,11 @@ impl Scale {
         };
         day * self.ticks_per_day()
     }
-
-    pub fn label(self, value: i64) -> Label {
-        if self.is_date() {
-            return Label::date(value.div_euclid(self.ticks_per_day()));
-        }
-        let nanos_per_tick = NANOS_PER_DAY / i128::from(self.ticks_per_day());
-        Label::instant(i128::from(value) * nanos_per_tick)
-    }
 }
 
 /// Rebasing as a function of integers. Offsets and jumps are in ticks of the scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Shift {
+pub struct Shift {
     pub direction: Direction,
     pub scale: Scale,
     /// Turns a value into its wall clock, before the first jump.
@@ -72,11 +66,11 @@ pub(crate) struct Shift {
 }
 
 impl Shift {
-    pub fn new(direction: Direction, scale: Scale, zone: &TimeZone) -> Self {
+    pub fn new(direction: Direction, scale: Scale, zone: &impl AsRef<TimeZone>) -> Self {
         if scale.is_date() {
             return Self::of_dates(direction, scale);
         }
-        let offsets = zone.ancient_offsets();
+        let offsets = zone.as_ref().ancient_offsets();
         let (from, to, jumps) = match direction {
             Direction::ToProleptic => (offsets.legacy, offsets.earliest, offsets.on_read),
             Direction::ToHybrid => (offsets.earliest, offsets.legacy, offsets.on_write),
@@ -122,6 +116,7 @@ impl Shift {
     }
 
     /// What rebasing adds to `value`. Towards the proleptic calendar, the sum always fits.
+    #[inline]
     pub fn amount(&self, value: i64) -> i64 {
         if let Some(jump) = self.jumps.iter().rfind(|jump| jump.at <= value) {
             return jump.amount;
@@ -134,6 +129,7 @@ impl Shift {
     }
 
     /// The rebased value, or `None` if it does not fit.
+    #[inline]
     pub fn apply(&self, value: i64) -> Option<i64> {
         value.checked_add(self.amount(value))
     }

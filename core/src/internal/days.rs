@@ -1,17 +1,17 @@
 //! Day arithmetic in the two calendars. Years start on 1 March here, so that a leap day ends its year.
 
 /// 1582-10-15, the first day on which both calendars agree.
-pub(crate) const FIRST_GREGORIAN_DAY: i64 = -141_427;
+pub const FIRST_GREGORIAN_DAY: i64 = -141_427;
 /// The proleptic 1582-10-05, the first of the ten labels that the hybrid calendar lacks.
-pub(crate) const FIRST_MISSING_DAY: i64 = FIRST_GREGORIAN_DAY - 10;
+pub const FIRST_MISSING_DAY: i64 = FIRST_GREGORIAN_DAY - 10;
 /// 0000-03-01 in the hybrid calendar.
-pub(crate) const HYBRID_ORIGIN: i64 = -719_470;
+pub const HYBRID_ORIGIN: i64 = -719_470;
 /// 0000-03-01 in the proleptic calendar.
-pub(crate) const PROLEPTIC_ORIGIN: i64 = -719_468;
+pub const PROLEPTIC_ORIGIN: i64 = -719_468;
 /// The days in 100 years, of which 25 are leap years.
-pub(crate) const JULIAN_CENTURY: i64 = 36_525;
+pub const JULIAN_CENTURY: i64 = 36_525;
 /// The days in 400 years, of which 97 are leap years.
-pub(crate) const FOUR_GREGORIAN_CENTURIES: i64 = 146_097;
+pub const FOUR_GREGORIAN_CENTURIES: i64 = 146_097;
 /// The days in four years, of which one is a leap year.
 const FOUR_YEARS: i64 = 1461;
 /// The days from March to July. August to December repeat their lengths: 31, 30, 31, 30, 31.
@@ -43,7 +43,7 @@ fn gregorian_century(day: i64) -> i64 {
 }
 
 /// What to add to a hybrid day to get the proleptic one.
-pub(crate) fn shift_to_proleptic(day: i64) -> i64 {
+pub fn shift_to_proleptic(day: i64) -> i64 {
     if day >= FIRST_GREGORIAN_DAY {
         0
     } else {
@@ -52,7 +52,7 @@ pub(crate) fn shift_to_proleptic(day: i64) -> i64 {
 }
 
 /// What to add to a proleptic day to get the hybrid one.
-pub(crate) fn shift_to_hybrid(day: i64) -> i64 {
+pub fn shift_to_hybrid(day: i64) -> i64 {
     match day {
         FIRST_GREGORIAN_DAY.. => 0,
         // The ten missing labels all become 1582-10-15.
@@ -62,7 +62,7 @@ pub(crate) fn shift_to_hybrid(day: i64) -> i64 {
 }
 
 /// The proleptic day of a label. A day past the end of its month runs on into the next.
-pub(crate) fn from_civil(year: i64, month: i64, day: i64) -> i64 {
+pub fn from_civil(year: i64, month: i64, day: i64) -> i64 {
     // January and February end the year before.
     let (year, month) = if month < 3 {
         (year - 1, month + 9)
@@ -74,7 +74,7 @@ pub(crate) fn from_civil(year: i64, month: i64, day: i64) -> i64 {
 }
 
 /// The year, month and day of a proleptic day. Unlike chrono's dates, it covers every stored value.
-pub(crate) fn to_civil(day: i64) -> (i64, i64, i64) {
+pub fn to_civil(day: i64) -> (i64, i64, i64) {
     let century = gregorian_century(day);
     let day_of_century = day - from_civil(century * 100, 3, 1);
     let year = century * 100 + (4 * day_of_century + 3) / FOUR_YEARS;

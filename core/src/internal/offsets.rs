@@ -3,11 +3,11 @@
 use chrono::{DateTime, Offset, TimeZone as _};
 use chrono_tz::{OffsetComponents, Tz};
 
-pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
+pub const SECONDS_PER_DAY: i64 = 86_400;
 /// 1900-01-01T00:00:00Z, from when on Java's two time libraries agree.
-pub(crate) const FIRST_MODERN_SECOND: i64 = -2_208_988_800;
+pub const FIRST_MODERN_SECOND: i64 = -2_208_988_800;
 /// No zone changes its offset more often before 1900.
-pub(crate) const MAX_JUMPS: usize = 3;
+pub const MAX_JUMPS: usize = 3;
 
 /// 1800-01-01T00:00:00Z, before any zone's first change of offset.
 const YEAR_1800: i64 = -5_364_662_400;
@@ -19,23 +19,23 @@ const TABLE: &str = include_str!("zones.txt");
 
 /// From the value `at` on, rebasing adds `amount`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Jump {
+pub struct Jump {
     pub at: i64,
     pub amount: i64,
 }
 
 /// Ascending jumps. The last adds nothing, and repeats to fill the array, so that the kernels' loop
 /// over them has a fixed length.
-pub(crate) type Jumps = [Jump; MAX_JUMPS];
+pub type Jumps = [Jump; MAX_JUMPS];
 
-pub(crate) const NO_JUMPS: Jumps = [Jump {
+pub const NO_JUMPS: Jumps = [Jump {
     at: FIRST_MODERN_SECOND,
     amount: 0,
 }; MAX_JUMPS];
 
 /// What rebasing needs to know of a zone, in seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct AncientOffsets {
+pub struct AncientOffsets {
     /// The one offset that `java.util.TimeZone` uses before 1900.
     pub legacy: i64,
     /// The zone's true offset before its first change, as a rule local mean time.
@@ -114,7 +114,7 @@ impl AncientOffsets {
     }
 }
 
-pub(crate) fn tzdb_offset(zone: Tz, second: i64) -> Option<i64> {
+pub fn tzdb_offset(zone: Tz, second: i64) -> Option<i64> {
     let instant = DateTime::from_timestamp(second, 0)?.naive_utc();
     let offset = zone.offset_from_utc_datetime(&instant).fix();
     Some(offset.local_minus_utc().into())

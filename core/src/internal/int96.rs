@@ -11,7 +11,7 @@ const NANOS_PER_MICRO: i64 = 1000;
 ///
 /// Like Spark's, the arithmetic is modulo 2⁶⁴, which undoes an overflow in Spark's writer near year 290000.
 #[inline]
-pub(crate) fn decode(bytes: [u8; 12]) -> (i64, i64) {
+pub fn decode(bytes: [u8; 12]) -> (i64, i64) {
     let [nanos @ .., a, b, c, d] = bytes;
     let nanos = i64::from_le_bytes(nanos);
     let day = i64::from(i32::from_le_bytes([a, b, c, d])) - EPOCH_JULIAN_DAY;
@@ -22,7 +22,7 @@ pub(crate) fn decode(bytes: [u8; 12]) -> (i64, i64) {
 
 /// The reverse of [`decode`].
 #[inline]
-pub(crate) fn encode(micros: i64, extra_nanos: i64) -> [u8; 12] {
+pub fn encode(micros: i64, extra_nanos: i64) -> [u8; 12] {
     let nanos = micros.rem_euclid(MICROS_PER_DAY) * NANOS_PER_MICRO + extra_nanos;
     // An `i64` of microseconds spans fewer than 2²⁸ days.
     let day = (micros.div_euclid(MICROS_PER_DAY) + EPOCH_JULIAN_DAY) as i32;
@@ -64,7 +64,7 @@ fn word_at(value: &[u8; 12], start: usize) -> u64 {
 
 /// Fills `micros` with what [`decode`] gives for each value. The two are equally long.
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl+avx512bw", "x86_64+avx2"))]
-pub(crate) fn decode_micros(values: &[[u8; 12]], micros: &mut [i64]) {
+pub fn decode_micros(values: &[[u8; 12]], micros: &mut [i64]) {
     const NANOS_BITS: u32 = 47;
     const DAY_BITS: u32 = 31;
 
@@ -89,7 +89,7 @@ pub(crate) fn decode_micros(values: &[[u8; 12]], micros: &mut [i64]) {
 
 /// What [`encode`] gives for each value, without extra nanoseconds.
 #[multiversion(targets("x86_64+avx2"))]
-pub(crate) fn encode_micros(micros: &[i64]) -> Vec<[u8; 12]> {
+pub fn encode_micros(micros: &[i64]) -> Vec<[u8; 12]> {
     /// From the Julian day 0, this many bits of microseconds span 146,000 years.
     const USUAL_BITS: u32 = 62;
     const LOW_32_BITS: u64 = 0xffff_ffff;

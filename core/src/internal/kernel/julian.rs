@@ -9,7 +9,7 @@
 //!   `1 / 2n`. That is 2⁻³⁹ for microseconds, where the error is 2⁻⁴⁸, and 2⁻¹⁶ for days, where it is 2⁻¹⁹.
 
 use super::{Constants, DRIFT_AT_ORIGIN};
-use crate::calendar::days::JULIAN_CENTURY;
+use crate::internal::days::JULIAN_CENTURY;
 
 const TWO_TO_52: f64 = (1_u64 << 52) as f64;
 /// Adding it to a float leaves the nearest integer in the low bits.

@@ -37,7 +37,7 @@ const DRIFT_AT_ORIGIN: i64 = PROLEPTIC_ORIGIN - HYBRID_ORIGIN;
 
 /// A value that could not be rebased faithfully. The caller ignores it if it lies under a null.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Incident {
+pub enum Incident {
     /// The result does not fit, so the value was left alone.
     Overflow { index: usize, value: i64 },
     /// The hybrid calendar lacks the value's label.
@@ -47,7 +47,7 @@ pub(crate) enum Incident {
 /// The integers that hold dates and timestamps.
 ///
 /// Comparisons answer in the sign bit, because SSE2 can subtract 64-bit lanes but not compare them.
-pub(crate) trait Lane: Copy + Ord + Into<i64> + TryFrom<i64> + 'static {
+pub trait Lane: Copy + Ord + Into<i64> + TryFrom<i64> + 'static {
     /// Negative if and only if `self < limit`. Holds for any `self` and a negative limit.
     fn below(self, limit: Self) -> Self;
     /// Negative if and only if `low <= self < high`. Holds for any `self` and negative limits.
@@ -103,7 +103,8 @@ macro_rules! sign_tests {
 }
 
 /// What the loops need of a [`Shift`]. The first three numbers are local midnights, in ticks.
-pub(crate) struct Constants {
+#[derive(Debug)]
+pub struct Constants {
     shift: Shift,
     /// 0000-03-01 in the calendar of the input.
     origin: i64,
@@ -291,8 +292,8 @@ fn rebase_blocks<T: Lane, const TO_HYBRID: bool>(
         } else if ancient_count.into() > 0 {
             // Rewriting all of a block of 32-bit lanes costs less than picking some out.
             let is_worth_picking = size_of::<T>() == 8 && ancient_count.into() <= FEW as i64;
-            match block.as_mut_array() {
-                Some(whole) if is_worth_picking => {
+            match <&mut [T; BLOCK]>::try_from(&mut *block) {
+                Ok(whole) if is_worth_picking => {
                     rebase_few::<T, TO_HYBRID>(whole, modern, &constants);
                 }
                 _ => {
@@ -370,7 +371,7 @@ macro_rules! kernels {
     ($($target:literal),*) => {
         /// Whether any value is below the negative `limit`.
         #[multiversion(targets($($target),*))]
-        pub(crate) fn any_below<T: Lane>(values: &[T], limit: i64) -> bool {
+        pub fn any_below<T: Lane>(values: &[T], limit: i64) -> bool {
             let limit = T::narrow(limit);
             for block in values.chunks(BLOCK * 2) {
                 if any(block, |value| value.below(limit)) {
@@ -382,7 +383,7 @@ macro_rules! kernels {
 
         /// Rebases `values` in place, and lists those that overflow or whose label moves.
         #[multiversion(targets($($target),*))]
-        pub(crate) fn rebase<T: Lane>(values: &mut [T], shift: &Shift) -> Vec<Incident> {
+        pub fn rebase<T: Lane>(values: &mut [T], shift: &Shift) -> Vec<Incident> {
             let mut incidents = Vec::new();
             match shift.direction {
                 Direction::ToProleptic => rebase_blocks::<T, false>(values, shift, &mut incidents),

@@ -1,7 +1,7 @@
 //! Compares the kernels, for each instruction set, with the plain definition in `Shift`.
 
 use super::*;
-use crate::calendar::shift::Scale;
+use crate::internal::shift::Scale;
 
 mod avx2 {
     use super::*;
@@ -112,7 +112,8 @@ fn every_path_equals_the_plain_definition() {
             "Asia/Manila",
             "America/Juneau",
         ] {
-            let shift = |scale| Shift::new(direction, scale, &zone.parse().unwrap());
+            let shift =
+                |scale| Shift::new(direction, scale, &zone.parse::<crate::TimeZone>().unwrap());
             check::<i32>(&shift(Scale::Days), [i32::MIN.into(), i32::MAX.into()]);
             for scale in [
                 Scale::DayMillis,

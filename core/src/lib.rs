@@ -1,0 +1,19 @@
+//! The calendars, zones and decisions of `parquet-rebase`, without Arrow.
+#![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+#![cfg_attr(test, allow(clippy::unwrap_used))]
+
+mod decision;
+mod error;
+mod footer;
+#[doc(hidden)]
+pub mod internal;
+mod options;
+mod reason;
+mod zone;
+
+pub use decision::Decision;
+pub use error::Error;
+pub use footer::Footer;
+pub use options::{Options, RebaseMode};
+pub use reason::{Reason, TimeZoneSource};
+pub use zone::TimeZone;
