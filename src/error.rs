@@ -69,10 +69,12 @@ pub enum ErrorKind {
 /// let carrier = ParquetError::from("julian".parse::<RebaseMode>().unwrap_err());
 /// assert_eq!(Error::find(&carrier).map(Error::kind), Some(ErrorKind::InvalidOption));
 /// ```
-#[derive(Clone)]
+#[derive(Clone, thiserror::Error)]
+#[error(transparent)]
 pub struct Error(Box<Details>);
 
-#[derive(Clone)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", self.text(|option| format!("`{option}`")))]
 struct Details {
     kind: ErrorKind,
     /// What went wrong. It may quote names and values from the user's files.
@@ -83,6 +85,25 @@ struct Details {
     file: Option<PathBuf>,
     /// An error is never changed once it is made, so a panic cannot leave it half done.
     source: Option<Arc<AssertUnwindSafe<Box<dyn StdError + Send + Sync>>>>,
+}
+
+impl Details {
+    fn text(&self, spell: impl Fn(&str) -> String) -> String {
+        let mut text = String::new();
+        if let Some(file) = &self.file {
+            text += &format!("{}: ", file.display());
+        }
+        if let Some(column) = &self.column {
+            text += &format!("column {column:?}: ");
+        }
+        text += &self.message;
+
+        if let Some(advice) = &self.advice {
+            text += "; ";
+            text += &spell_options(advice, spell);
+        }
+        text
+    }
 }
 
 impl Error {
@@ -198,20 +219,7 @@ impl Error {
     /// assert!(for_a_command.ends_with("set --output-time-zone"));
     /// ```
     pub fn to_string_with(&self, spell: impl Fn(&str) -> String) -> String {
-        let mut text = String::new();
-        if let Some(file) = &self.0.file {
-            text += &format!("{}: ", file.display());
-        }
-        if let Some(column) = &self.0.column {
-            text += &format!("column {column:?}: ");
-        }
-        text += &self.0.message;
-
-        if let Some(advice) = &self.0.advice {
-            text += "; ";
-            text += &spell_options(advice, spell);
-        }
-        text
+        self.0.text(spell)
     }
 
     /// Takes over another library's error, or finds ours inside it.
@@ -307,12 +315,6 @@ fn kind_of_foreign(error: &(dyn StdError + 'static)) -> ErrorKind {
     ErrorKind::Other
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.to_string_with(|option| format!("`{option}`")))
-    }
-}
-
 /// People read this form when `main` returns the error. It names the crate, since a program that has swapped
 /// its `parquet` dependency names it nowhere else.
 impl fmt::Debug for Error {
@@ -324,13 +326,6 @@ impl fmt::Debug for Error {
             fields.field("source", &source);
         }
         fields.finish()
-    }
-}
-
-impl StdError for Error {
-    fn source(&self) -> Option<&(dyn StdError + 'static)> {
-        let source = self.0.source.as_deref()?;
-        Some(source.0.as_ref())
     }
 }
 

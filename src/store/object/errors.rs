@@ -17,16 +17,9 @@ const CREDENTIAL_REQUESTS: [&str; 4] = [
 ];
 
 /// The error of a source of credentials of our own. Its text holds no secret.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub(in crate::store) struct NoCredentials(pub String);
-
-impl std::fmt::Display for NoCredentials {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl StdError for NoCredentials {}
 
 /// What has to be known of a store to explain its errors.
 #[derive(Clone, Default)]
