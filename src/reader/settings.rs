@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow::error::ArrowError;
 use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::metrics::ArrowReaderMetrics;
@@ -17,7 +18,7 @@ use super::rebaser::{Rebaser, SharedPredicate};
 use super::rows::ChosenRows;
 use crate::arrays::leaves;
 use crate::arrays::text::{invalid_text, is_decoders_text_error};
-use crate::error::Error;
+use crate::error::{Error, causes};
 use crate::panics::catch_own_panic;
 use crate::prune::{Condition, Predicate, PruneMetrics, Pruned, Pruner};
 
@@ -70,7 +71,13 @@ pub(super) struct Output {
 
 impl Output {
     /// Gives `parquet`'s complaint about text that is not UTF-8 the columns that it can be about, and the way out.
+    /// An error of ours comes out in one wrapper, though it has passed through a filter.
     pub fn explain<E: std::error::Error + From<Error> + 'static>(&self, error: E) -> E {
+        let innermost =
+            causes(&error).find(|cause| !cause.is::<ParquetError>() && !cause.is::<ArrowError>());
+        if let Some(ours) = innermost.and_then(|cause| cause.downcast_ref::<Error>()) {
+            return ours.clone().into();
+        }
         if !is_decoders_text_error(&error) {
             return error;
         }

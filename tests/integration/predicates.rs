@@ -269,3 +269,14 @@ fn the_error_for_an_unknown_column_lists_at_most_30_others() {
         assert_eq!(error.to_string().ends_with("..."), is_cut);
     }
 }
+
+#[test]
+fn an_error_that_passes_through_a_predicate_is_wrapped_once() {
+    let file = store(
+        &batch([("id", ints([1])), ("day", days([HYBRID_DAY]))]),
+        unmarked(),
+    );
+    let builder = open(&file).with_predicate(Column::new("day").lt("2000-01-01"));
+    let error = builder.unwrap().build().unwrap_err().to_string();
+    assert_eq!(error.matches("External").count(), 1, "{error}");
+}
