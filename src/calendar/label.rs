@@ -3,11 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use parquet_rebase_core::internal::parse_offset;
+use parquet_rebase_core::internal::offsets::SECONDS_PER_DAY;
+use parquet_rebase_core::internal::shift::Scale;
+use parquet_rebase_core::internal::{days, parse_offset};
 
-use super::days;
-use super::offsets::SECONDS_PER_DAY;
-use super::shift::Scale;
 use super::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
 

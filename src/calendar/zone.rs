@@ -3,10 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use parquet_rebase_core::internal::Clock;
+use parquet_rebase_core::internal::offsets::{
+    AncientOffsets, FIRST_MODERN_SECOND, SECONDS_PER_DAY, tzdb_offset,
+};
+use parquet_rebase_core::internal::{Clock, days};
 
-use super::days;
-use super::offsets::{AncientOffsets, FIRST_MODERN_SECOND, SECONDS_PER_DAY, tzdb_offset};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The zone in which a legacy timestamp was written, or is to be read.

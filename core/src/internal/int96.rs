@@ -105,8 +105,7 @@ pub fn encode_micros(micros: &[i64]) -> Vec<[u8; 12]> {
         let nanos = since_day_0
             .wrapping_sub((day * DAY_ODD) << DAY_TWOS)
             .wrapping_mul(NANOS_PER_MICRO as u64);
-        slot[..4].copy_from_slice(&(nanos as u32).to_le_bytes());
-        slot[4..8].copy_from_slice(&((nanos >> 32) as u32).to_le_bytes());
+        slot[..8].copy_from_slice(&nanos.to_le_bytes());
         slot[8..].copy_from_slice(&(day as u32).to_le_bytes());
     }
     if unusual != 0 {

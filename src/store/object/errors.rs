@@ -3,8 +3,6 @@
 //! A store's own message may quote the request with its signature and token. So ours is put together from the status and
 //! the code alone, and never has the store's error as its source.
 
-use std::error::Error as StdError;
-
 use crate::error::{Error, ErrorKind, causes};
 use crate::store::url::Service;
 
