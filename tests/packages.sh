@@ -53,14 +53,22 @@ END
     prints_the_first_day cargo run --quiet --manifest-path program/Cargo.toml -- legacy.parquet
 }
 
-cargo package --quiet --no-verify --allow-dirty --package parquet-rebase --package parquet-rebase-drop-in
+cargo package --quiet --no-verify --allow-dirty --package parquet-rebase-core --package parquet-rebase \
+    --package parquet-rebase-drop-in
 version=$(cargo pkgid --package parquet-rebase | sed 's/.*[@#]//')
-for crate in parquet-rebase parquet-rebase-drop-in; do
+for crate in parquet-rebase-core parquet-rebase parquet-rebase-drop-in; do
     tar --extract --touch --file "$CARGO_TARGET_DIR/package/$crate-$version.crate" --directory "$work"
 done
 packaged="path = '$work/parquet-rebase-$version'"
 packaged_drop_in="path = '$work/parquet-rebase-drop-in-$version'"
 from_git="git = 'file://$checkout'"
+
+# A package asks the registry for the other crates. The packages beside it stand in for that.
+mkdir "$work/.cargo"
+cat >"$work/.cargo/config.toml" <<END
+[patch.crates-io]
+parquet-rebase-core = { path = '$work/parquet-rebase-core-$version' }
+END
 
 check_program print_days "parquet-rebase = { $packaged }" 'parquet = "60.2"'
 check_program print_days "parquet-rebase = { $from_git }" 'parquet = "60.2"'
@@ -70,10 +78,13 @@ check_program print_days_plain "parquet = { package = 'parquet-rebase-drop-in', 
 
 check_command() {
     echo "cargo install $*"
-    cargo install --quiet --locked --debug --force --features cli --root "$work/installed" "$@"
+    (cd "$work" && cargo install --quiet --debug --force --features cli --root "$work/installed" "$@")
     prints_the_first_day "$work/installed/bin/parquet-rebase" cat legacy.parquet --columns day
 }
 
 export CARGO_PROFILE_DEV_DEBUG=false
-check_command --path "$work/parquet-rebase-$version"
-check_command --git "file://$checkout" parquet-rebase
+# The package's lock file has the core from the registry, so it cannot be held to. It still keeps the other versions.
+(cd "$work/parquet-rebase-$version" && cargo update --quiet --offline --package parquet-rebase-core)
+check_command --locked --path "$work/parquet-rebase-$version"
+rm -r "$work/.cargo"
+check_command --locked --git "file://$checkout" parquet-rebase

@@ -35,7 +35,8 @@ public_features() {
     sed --quiet '/^\[features\]/,/^\[/s/^\([a-z][a-z0-9-]*\) = .*/\1/p' "$1/Cargo.toml"
 }
 
-require_all_in "$(default_crates .)" "$(default_crates "$work/released")" "The default build has gained these crates"
+allowed_crates=$(default_crates "$work/released"; printf '%s\n' parquet-rebase-core thiserror thiserror-impl)
+require_all_in "$(default_crates .)" "$allowed_crates" "The default build has gained these crates"
 require_all_in "$(public_features "$work/released")" "$(public_features .)" "These features are gone"
 
 # cargo-semver-checks would compile all dependencies anew for each side. So we make rustdoc's JSON ourselves, from the
@@ -56,6 +57,8 @@ mkdir "$work/old-source"
 git ls-files -z | xargs --null cp --parents --target-directory "$work/old-source"
 rm -r "$work/old-source/src"
 cp -r "$work/released/src" "$work/old-source"
+# The release had the core's dependencies itself.
+sed --in-place '/^\[dependencies\]/a multiversion = "0.9"' "$work/old-source/Cargo.toml"
 describe_api "$work/old-source" "$work/released.json"
 describe_api . "$work/current.json"
 
@@ -78,4 +81,7 @@ breaks_in() {
 # The tool mixes up the sync and the async builder, which share the names of methods. It does so for the release itself too.
 false_alarms=$(breaks_in "$work/released.json")
 breaks=$(breaks_in "$work/current.json")
+# It does not follow a re-export into another crate. The test `released_paths` checks these three.
+breaks=$(grep --invert-match --extended-regexp \
+    'failure enum_missing:|enum parquet_rebase::(Direction|Reason|TimeZoneSource),' <<<"$breaks" || true)
 require_all_in "$breaks" "$false_alarms" "These changes would break a program"

@@ -23,6 +23,7 @@ mod prune_amounts;
 mod prune_soundness;
 mod push_decoder;
 mod reader;
+mod released_paths;
 mod spark_2_4;
 mod stored_files;
 #[cfg(feature = "object-store")]
