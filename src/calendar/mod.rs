@@ -18,7 +18,7 @@
 pub(crate) mod label;
 pub(crate) mod zone;
 
-pub(crate) use parquet_rebase_core::internal::{days, int96, kernel, offsets, shift};
+pub(crate) use parquet_rebase_core::internal::{int96, kernel, shift};
 
 pub use label::Label;
 

@@ -12,13 +12,13 @@ use datafusion::logical_expr::{
     ColumnarValue, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
     Volatility,
 };
+use parquet_rebase_core::internal::days;
+use parquet_rebase_core::internal::offsets::SECONDS_PER_DAY;
 
 use super::rewrite::Zone;
 use crate::arrays::ticks::{self, nanos_per_tick};
 use crate::calendar::Label;
-use crate::calendar::days;
 use crate::calendar::label::NANOS_PER_SECOND;
-use crate::calendar::offsets::SECONDS_PER_DAY;
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind};
 
