@@ -42,7 +42,7 @@ impl Literal {
     pub(super) fn is_typed(&self) -> bool {
         matches!(
             self.0,
-            Value::Number { .. } | Value::Temporal(_) | Value::Boolean(_)
+            Value::Number { .. } | Value::Double(_) | Value::Temporal(_) | Value::Boolean(_)
         )
     }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Decimal128Array, RecordBatch, TimestampMicrosecondArray,
+    Array, ArrayRef, AsArray, BooleanArray, Decimal128Array, Float64Array, RecordBatch,
+    TimestampMicrosecondArray,
 };
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Fields};
 
@@ -234,6 +235,10 @@ fn by_value(text: &str, literal: &Literal, zone: Option<&TimeZone>) -> Result<Ar
             .parse()
             .ok()
             .map(|value| Arc::new(BooleanArray::from(vec![Some(value)])) as _),
+        Value::Double(_) => text
+            .parse::<f64>()
+            .ok()
+            .map(|value| Arc::new(Float64Array::from(vec![value])) as _),
         _ => decimal_of(text),
     };
     value.ok_or_else(|| {
