@@ -105,15 +105,32 @@ impl Avro {
 
 #[derive(Args)]
 pub struct Partitions {
-    /// The type of a partition column: string, int, bigint, double, boolean, date, timestamp or decimal(P,S)
+    /// The type of a partition column: string, int, bigint, double, boolean, date, timestamp, timestamp_ltz or decimal(P,S)
     #[arg(long = "partition-type", value_name = "NAME=TYPE", value_parser = name_and_type)]
     types: Vec<(String, DataType)>,
+    /// Infers the types of the other partition columns as Spark does, so that 007 is a number
+    #[arg(long)]
+    spark_partition_types: bool,
+    /// Takes partitions from all folders below this one, also for files that are named themselves
+    #[arg(long, value_name = "PATH")]
+    base_path: Option<PathBuf>,
+    /// Adds a column of this name with each row's file
+    #[arg(long, value_name = "NAME")]
+    file_column: Option<String>,
     /// In a store, takes columns and types from the partitions that a filter rules out too
     #[arg(long)]
     pub merge_schema: bool,
 }
 
 impl Partitions {
+    /// It comes before all else, since it decides which partitions there are.
+    pub fn below_base_path(&self, dataset: Dataset) -> Result<Dataset> {
+        Ok(match &self.base_path {
+            Some(base) => dataset.with_base_path(base)?,
+            None => dataset,
+        })
+    }
+
     /// Fails for a name that none of `datasets` is partitioned by.
     pub fn check_names<'a>(&self, datasets: impl IntoIterator<Item = &'a Dataset>) -> Result<()> {
         if self.types.is_empty() {
@@ -135,16 +152,18 @@ impl Partitions {
     /// Sets the types of the columns that `dataset` is partitioned by. Other tables may have the others.
     pub fn apply_to(&self, dataset: Dataset) -> Result<Dataset> {
         let mut dataset = dataset.with_merge_schema(self.merge_schema);
-        if self.types.is_empty() {
-            return Ok(dataset);
-        }
-        let own = partition_names(&dataset)?;
-        for (name, data_type) in &self.types {
-            if own.contains(&name.to_lowercase()) {
-                dataset = dataset.with_partition_type(name, data_type.clone());
+        if !self.types.is_empty() {
+            let own = partition_names(&dataset)?;
+            for (name, data_type) in &self.types {
+                if own.contains(&name.to_lowercase()) {
+                    dataset = dataset.with_partition_type(name, data_type.clone());
+                }
             }
         }
-        Ok(dataset)
+        if let Some(name) = &self.file_column {
+            dataset = dataset.with_file_column(name);
+        }
+        Ok(dataset.with_spark_partition_types(self.spark_partition_types))
     }
 }
 
@@ -163,12 +182,12 @@ fn name_and_type(text: &str) -> Result<(String, DataType), &'static str> {
     let (name, type_name) = text.rsplit_once('=').ok_or("write it as NAME=TYPE")?;
     let data_type = sql_type(&type_name.replace(' ', "").to_lowercase());
     let data_type = data_type.ok_or(
-        "the type must be string, int, bigint, double, boolean, date, timestamp or decimal(P,S)",
+        "the type must be string, int, bigint, double, boolean, date, timestamp, timestamp_ltz or decimal(P,S)",
     )?;
     Ok((name.trim().to_owned(), data_type))
 }
 
-/// The Arrow type for one of Spark's names. A timestamp is the wall clock in the folder's name.
+/// The Arrow type for one of Spark's names. A plain timestamp is the wall clock in the folder's name.
 fn sql_type(name: &str) -> Option<DataType> {
     Some(match name {
         "string" | "text" | "varchar" => DataType::Utf8,
@@ -180,7 +199,8 @@ fn sql_type(name: &str) -> Option<DataType> {
         "double" => DataType::Float64,
         "boolean" | "bool" => DataType::Boolean,
         "date" => DataType::Date32,
-        "timestamp" => DataType::Timestamp(TimeUnit::Microsecond, None),
+        "timestamp" | "timestamp_ntz" => DataType::Timestamp(TimeUnit::Microsecond, None),
+        "timestamp_ltz" => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
         _ => {
             let digits = name.strip_prefix("decimal(")?.strip_suffix(')')?;
             let (precision, scale) = digits.split_once(',').unwrap_or((digits, "0"));

@@ -49,6 +49,7 @@ impl Cat {
         let dataset = self
             .finding
             .open(&self.paths, self.reading.options_with_fallback())?;
+        let dataset = self.partitions.below_base_path(dataset)?;
         self.partitions.check_names([&dataset])?;
         let dataset = self.avro.apply_to(self.partitions.apply_to(dataset)?)?;
 

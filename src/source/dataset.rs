@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Field};
 
 use super::open_options::OpenOptions;
 use crate::avro::AvroSchema;
@@ -28,6 +28,10 @@ pub struct Dataset {
     pub(crate) reading: Reading,
     pub(crate) threads: Option<NonZeroUsize>,
     pub(crate) partition_types: Vec<(String, DataType)>,
+    pub(crate) has_spark_partition_types: bool,
+    pub(crate) file_column: Option<String>,
+    /// Set if a glob or a base path has given the files other places than those below the path that was opened.
+    pub(super) is_only_for_reading: bool,
     pub(crate) merges_schema: bool,
     /// Set by `with_fixed_schema`.
     pub(crate) fixed_schema: Option<FixedSchema>,
@@ -103,6 +107,9 @@ impl Dataset {
             reading: Reading::default(),
             threads: None,
             partition_types: Vec::new(),
+            has_spark_partition_types: false,
+            file_column: None,
+            is_only_for_reading: false,
             merges_schema: false,
             fixed_schema: None,
             zone_watch: ZoneWatch::default(),
@@ -163,11 +170,67 @@ impl Dataset {
 
     /// Gives a partition column this type, in place of the one that its values suggest.
     ///
-    /// A timestamp without a zone gets the wall clock in the folder's name. With a zone, that is a wall clock there.
+    /// A timestamp without a zone gets the wall clock in the folder's name. With a zone, it gets the instant of that wall
+    /// clock in the time zone of the rebase options, or if those have none, in the type's own.
     pub fn with_partition_type(mut self, column: impl Into<String>, data_type: DataType) -> Self {
         self.partition_types.push((column.into(), data_type));
         self.fixed_schema = None;
         self
+    }
+
+    /// Infers the types of partition columns as Spark 3 and later do. So `007` is 7, and `1.5` is a double.
+    ///
+    /// A timestamp is a wall clock in the time zone of the rebase options.
+    pub fn with_spark_partition_types(self, has_spark_partition_types: bool) -> Self {
+        Self {
+            has_spark_partition_types,
+            fixed_schema: None,
+            ..self
+        }
+    }
+
+    /// Adds a last column of this name, with the absolute path or the URL of each row's file.
+    pub fn with_file_column(self, name: impl Into<String>) -> Self {
+        Self {
+            file_column: Some(name.into()),
+            fixed_schema: None,
+            ..self
+        }
+    }
+
+    /// Takes the partitions from all folders below `base`, and not only from those below the paths that were opened.
+    ///
+    /// It is Spark's `basePath`. Such a dataset can be read, but not converted.
+    ///
+    /// # Errors
+    /// If a file does not lie below `base`, or is one of a Delta table.
+    pub fn with_base_path(mut self, base: impl AsRef<Path>) -> Result<Self> {
+        let base = self.found.request.storage.place(base.as_ref())?;
+        let whole_base = base.portable_path()?;
+        let table = Arc::new(Table::plain(&base, Path::new("")));
+        for file in self.files.iter_mut().chain(&mut self.left_out) {
+            let path = file.entry.place.portable_path()?;
+            let problem = match path.strip_prefix(&whole_base) {
+                _ if file.table.log().is_some() => {
+                    "the log of this file's table gives its partitions".to_owned()
+                }
+                Err(_) => format!("this file does not lie below {}", base.path().display()),
+                Ok(relative) => {
+                    file.relative = relative.to_owned();
+                    file.table = table.clone();
+                    continue;
+                }
+            };
+            let error = Error::new(ErrorKind::InvalidOption, problem);
+            return Err(error
+                .with_advice("correct `base_path`, or leave it out")
+                .in_file(file.path()));
+        }
+        Ok(Self {
+            is_only_for_reading: true,
+            fixed_schema: None,
+            ..self
+        })
     }
 
     /// Makes a scan read every footer in a store too, so that its columns and their types do not depend on its predicate.
@@ -218,6 +281,13 @@ impl Dataset {
     /// The one path that was opened.
     pub(crate) fn root(&self) -> Result<&Entry> {
         match self.found.roots.as_slice() {
+            _ if self.is_only_for_reading => {
+                let error = Error::new(
+                    ErrorKind::InvalidOption,
+                    "a glob or a base path serves only to read files",
+                );
+                Err(error.with_advice("name their folder, and choose among them with `include`"))
+            }
             [root] => Ok(root),
             _ => Err(Error::new(
                 ErrorKind::InvalidOption,
@@ -288,6 +358,10 @@ impl Dataset {
                 .in_column(column)
                 .in_file(table.place.path()));
         }
-        Ok(Some(columns.schema(self.reading.wall_clock)))
+        let mut fixed = columns.schema(self.reading.wall_clock);
+        if let Some(name) = &self.file_column {
+            fixed.push_partition(Field::new(name, DataType::Utf8, true));
+        }
+        Ok(Some(fixed))
     }
 }

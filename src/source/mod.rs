@@ -5,6 +5,7 @@
 mod dataset;
 pub(crate) mod envelope;
 mod open_options;
+mod partition_values;
 mod partitions;
 mod relation;
 mod shard;

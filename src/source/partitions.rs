@@ -4,19 +4,14 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::{
-    ArrayRef, Date32Array, Int32Array, Int64Array, RecordBatch, RecordBatchOptions, StringArray,
-    new_null_array,
-};
-use arrow::compute::{CastOptions, cast_with_options};
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, StringArray, new_null_array};
 use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 
 use super::dataset::Dataset;
-use crate::arrays::ticks::{from_ticks, nanos_per_tick};
+use super::partition_values::{in_inferred_type, parse_exactly, type_by_spark};
 use crate::calendar::Label;
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
-use crate::prune::Literal;
 use crate::table::DataFile;
 use crate::table::names::{NULL_PARTITION, partitions_of};
 
@@ -27,7 +22,7 @@ struct TextColumn {
 }
 
 impl Dataset {
-    /// The partition columns, with one row for each of [`Self::files`].
+    /// The partition columns, and last that of [`Self::with_file_column`], with one row for each of [`Self::files`].
     ///
     /// Unless [`Self::with_partition_type`] sets its type, a column is an integer or a date if every value is one in its
     /// usual spelling, so `007` stays text.
@@ -73,9 +68,13 @@ impl Dataset {
             let mut given_types = self.partition_types.iter();
             let array = match given_types.rfind(|(name, _)| is_same_name(&column.name, name)) {
                 Some((_, data_type)) => self.in_given_type(&column, data_type)?,
+                None if self.has_spark_partition_types => self.in_sparks_type(&column)?,
                 None => in_inferred_type(&column.values),
             };
             typed.push((column.name, array));
+        }
+        if let Some(name) = &self.file_column {
+            typed.push((name.clone(), self.paths()?));
         }
         Ok(typed)
     }
@@ -89,6 +88,7 @@ impl Dataset {
                 .iter()
                 .find(|column| is_same_name(&column.name, field.name()))
             {
+                _ if self.file_column.as_ref() == Some(field.name()) => self.paths()?,
                 Some(column) if self.has_declared_columns() => {
                     self.in_logged_type(column, field.data_type())?
                 }
@@ -98,6 +98,35 @@ impl Dataset {
             typed.push((field.name().clone(), array));
         }
         Ok(typed)
+    }
+
+    /// They are absolute, so that a worker gives the same.
+    fn paths(&self) -> Result<ArrayRef> {
+        let mut paths = Vec::with_capacity(self.files.len());
+        for file in &self.files {
+            paths.push(
+                file.entry
+                    .place
+                    .portable_path()?
+                    .to_string_lossy()
+                    .into_owned(),
+            );
+        }
+        Ok(Arc::new(StringArray::from(paths)))
+    }
+
+    fn in_sparks_type(&self, column: &TextColumn) -> Result<ArrayRef> {
+        let mut data_type = type_by_spark(&column.values);
+        if let DataType::Timestamp(_, zone) = &mut data_type {
+            if self.reading.wall_clock {
+                *zone = None;
+            } else {
+                // Unlike a type that the caller gives, this one has no zone to fall back on.
+                self.writers_zone()
+                    .map_err(|error| error.in_column(&column.name))?;
+            }
+        }
+        self.in_given_type(column, &data_type)
     }
 
     fn has_declared_columns(&self) -> bool {
@@ -169,7 +198,7 @@ impl Dataset {
         let Some(fallback) = &self.reading.rebase.fallback else {
             let error = Error::new(
                 ErrorKind::MissingTimeZone,
-                "the log records no zone for this partition value",
+                "nothing records the zone of this partition value",
             );
             return Err(error.with_advice("set `time_zone` to the writer's"));
         };
@@ -178,11 +207,15 @@ impl Dataset {
     }
 
     fn in_given_type(&self, column: &TextColumn, data_type: &DataType) -> Result<ArrayRef> {
-        if let Some(array) = parse_exactly(&column.values, data_type) {
+        // An instant in a log has got its offset by now.
+        let has_wall_clocks =
+            matches!(data_type, DataType::Timestamp(_, Some(_))) && !self.has_declared_columns();
+        let zone = has_wall_clocks.then(|| self.writers_zone().ok()).flatten();
+        if let Some(array) = parse_exactly(&column.values, data_type, zone) {
             return Ok(array);
         }
         let is_at_fault =
-            |row: &usize| parse_exactly(&column.values[*row..=*row], data_type).is_none();
+            |row: &usize| parse_exactly(&column.values[*row..=*row], data_type, zone).is_none();
         let row = (0..column.values.len()).find(is_at_fault).unwrap_or(0);
         let value = column.values[row].as_deref().unwrap_or(NULL_PARTITION);
         let error = Error::new(
@@ -204,89 +237,4 @@ impl Dataset {
 
 fn is_same_name(left: &str, right: &str) -> bool {
     left.to_lowercase() == right.to_lowercase()
-}
-
-/// Each value as `convert` gives it, or `None` if that fails for any.
-fn convert_all<T>(
-    values: &[Option<String>],
-    convert: impl Fn(&str) -> Option<T>,
-) -> Option<Vec<Option<T>>> {
-    let mut converted = Vec::with_capacity(values.len());
-    for value in values {
-        converted.push(match value {
-            Some(text) => Some(convert(text)?),
-            None => None,
-        });
-    }
-    Some(converted)
-}
-
-/// `None` unless the value prints again as it was spelled.
-fn in_usual_spelling<T: std::str::FromStr + ToString>(text: &str) -> Option<T> {
-    text.parse()
-        .ok()
-        .filter(|value: &T| value.to_string() == text)
-}
-
-fn day_of(label: Label) -> Option<i32> {
-    if !label.is_date() {
-        return None;
-    }
-    i32::try_from(label.days()).ok()
-}
-
-fn in_inferred_type(values: &[Option<String>]) -> ArrayRef {
-    if values.iter().any(Option::is_some) {
-        if let Some(integers) = convert_all(values, in_usual_spelling::<i32>) {
-            return Arc::new(Int32Array::from(integers));
-        }
-        if let Some(integers) = convert_all(values, in_usual_spelling::<i64>) {
-            return Arc::new(Int64Array::from(integers));
-        }
-        if let Some(days) = convert_all(values, |text| day_of(in_usual_spelling(text)?)) {
-            return Arc::new(Date32Array::from(days));
-        }
-    }
-    Arc::new(StringArray::from_iter(values))
-}
-
-/// `None` if a value is not of the type, or would have to be rounded.
-fn parse_exactly(values: &[Option<String>], data_type: &DataType) -> Option<ArrayRef> {
-    match data_type {
-        DataType::Date32 => Some(Arc::new(Date32Array::from(convert_all(values, |text| {
-            day_of(text.parse().ok()?)
-        })?))),
-        DataType::Timestamp(unit, zone) => {
-            let tick = i128::from(nanos_per_tick(*unit));
-            let ticks = convert_all(values, |text| {
-                let mut label: Label = text.parse().ok()?;
-                if let Some(zone) = zone {
-                    label = label.to_instant(&zone.parse().ok()?).ok()?;
-                }
-                let fits = label.is_instant() == zone.is_some() && label.nanos() % tick == 0;
-                i64::try_from(label.nanos() / tick).ok().filter(|_| fits)
-            })?;
-            let (_, ticks, nulls) = Int64Array::from(ticks).into_parts();
-            from_ticks(ticks, nulls, data_type).ok()
-        }
-        _ => {
-            if let DataType::Decimal32(_, scale)
-            | DataType::Decimal64(_, scale)
-            | DataType::Decimal128(_, scale)
-            | DataType::Decimal256(_, scale) = data_type
-            {
-                let has_few_places = |text: &str| {
-                    Some(
-                        i64::from(Literal::number(text).ok()?.as_decimal()?.1) <= i64::from(*scale),
-                    )
-                };
-                convert_all(values, |text| has_few_places(text).filter(|fits| *fits))?;
-            }
-            let strict = CastOptions {
-                safe: false,
-                ..CastOptions::default()
-            };
-            cast_with_options(&StringArray::from_iter(values), data_type, &strict).ok()
-        }
-    }
 }

@@ -125,7 +125,28 @@ struct FileOutline {
 }
 
 impl Relation {
-    pub fn new(mut dataset: Dataset) -> Result<Self> {
+    pub fn new(dataset: Dataset) -> Result<Self> {
+        let relation = Self::with_any_names(dataset)?;
+        if let Some(name) = &relation.dataset.file_column {
+            let fields = relation.schema.fields().iter();
+            if fields
+                .filter(|field| field.name().to_lowercase() == name.to_lowercase())
+                .count()
+                > 1
+            {
+                let error = Error::new(
+                    ErrorKind::InvalidOption,
+                    "the table has a column of this name already",
+                );
+                return Err(error
+                    .with_advice("choose another `file_column`")
+                    .in_column(name));
+            }
+        }
+        Ok(relation)
+    }
+
+    fn with_any_names(mut dataset: Dataset) -> Result<Self> {
         if let Some(FixedSchema { schema, order, .. }) = dataset.known_schema()? {
             return Ok(Self {
                 order,

@@ -48,6 +48,7 @@ pub(crate) struct SentDataset {
     avro_schema: Option<String>,
     positional_field_matching: bool,
     wall_clock: bool,
+    file_column: Option<String>,
     threads: Option<NonZeroUsize>,
     fixed_schema: Option<SentSchema>,
 }
@@ -148,6 +149,7 @@ impl SentDataset {
                 .map(|schema| schema.json.clone()),
             positional_field_matching: reading.positional_field_matching,
             wall_clock: reading.wall_clock,
+            file_column: dataset.file_column.clone(),
             threads: dataset.threads,
             fixed_schema: dataset
                 .fixed_schema
@@ -177,6 +179,7 @@ impl SentDataset {
         };
         Ok(Dataset {
             reading,
+            file_column: self.file_column,
             threads: self.threads,
             fixed_schema: self.fixed_schema.map(SentSchema::open).transpose()?,
             ..Dataset::new(found, files)

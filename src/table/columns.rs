@@ -26,6 +26,18 @@ pub(crate) struct FixedSchema {
 }
 
 impl FixedSchema {
+    /// Adds a last column, which has one value for each file.
+    pub fn push_partition(&mut self, field: Field) {
+        let mut fields = self.schema.fields().to_vec();
+        self.order.push(fields.len());
+        self.partition_columns += 1;
+        fields.push(Arc::new(field));
+        self.schema = Arc::new(Schema::new_with_metadata(
+            fields,
+            self.schema.metadata().clone(),
+        ));
+    }
+
     pub fn partition_fields(&self) -> &[FieldRef] {
         let fields = self.schema.fields();
         &fields[fields.len() - self.partition_columns..]

@@ -120,7 +120,8 @@ impl Sql {
         let mut datasets = BTreeMap::new();
         for (name, paths) in paths_by_name {
             let options = self.reading.options_with_fallback();
-            datasets.insert(name.to_owned(), self.finding.open(&paths, options)?);
+            let dataset = self.finding.open(&paths, options)?;
+            datasets.insert(name.to_owned(), self.partitions.below_base_path(dataset)?);
         }
         self.partitions.check_names(datasets.values())?;
         for dataset in datasets.values_mut() {
