@@ -11,7 +11,7 @@ use crate::avro::AvroSchema;
 use crate::error::{Error, ErrorKind, Result};
 use crate::file::{Reading, ZoneWatch, about_file};
 use crate::policy::ReadOptions;
-use crate::store::Entry;
+use crate::store::{Entry, Place};
 use crate::table::{self, Columns, DataFile, FixedSchema, Listing, Refusal, Request, Table};
 use crate::warning::Warning;
 
@@ -58,6 +58,9 @@ impl std::panic::RefUnwindSafe for Found {}
 impl Dataset {
     /// Lists the files under `paths`, each folder in the order of its names. A path may be a URL such as `s3://lake/t`.
     ///
+    /// A path that does not exist as it is written may be a glob, such as `t/year=201?/*.parquet`. Its partitions count
+    /// from the first wildcard on. Such a dataset can be read, but not converted.
+    ///
     /// Names that start with `_` or `.` are not data, except for a partition such as `_p=a`. Empty files are
     /// skipped, and so are those that Databricks, Hive or a Spark stream have marked as dead. [`Self::warnings`] tells of both.
     ///
@@ -81,9 +84,19 @@ impl Dataset {
             ..Found::default()
         };
         let mut files = Vec::new();
+        let mut has_glob = false;
         for root in paths {
-            let root = options.request.storage.place(root.as_ref())?.entry()?;
-            let mut listing = table::list(&root, &options.request)?;
+            let place = options.request.storage.place(root.as_ref())?;
+            let (root, mut listing) = match place.entry() {
+                Ok(root) => {
+                    let listing = table::list(&root, &options.request)?;
+                    (root, listing)
+                }
+                Err(failure) => {
+                    has_glob = true;
+                    list_glob(&place, failure, &options.request)?
+                }
+            };
             for refusal in &listing.refusals {
                 if !options.skips_refused_tables || refusal.table == root.path() {
                     return Err(refusal.error.clone());
@@ -96,7 +109,10 @@ impl Dataset {
             found.rest = found.roots.is_empty().then_some(listing);
             found.roots.push(root);
         }
-        Ok(Self::new(found, files))
+        Ok(Self {
+            is_only_for_reading: has_glob,
+            ..Self::new(found, files)
+        })
     }
 
     pub(crate) fn new(found: Found, files: Vec<DataFile>) -> Self {
@@ -364,4 +380,18 @@ impl Dataset {
         }
         Ok(Some(fixed))
     }
+}
+
+/// What `place` matches. If it is no glob, or matches nothing, the `failure` to find it stands.
+fn list_glob(place: &Place, failure: Error, request: &Request) -> Result<(Entry, Listing)> {
+    let Some((folder, glob)) = table::glob::split(place, &failure)? else {
+        return Err(failure);
+    };
+    let mut request = request.clone();
+    request.selection.glob = Some(glob);
+    let listing = table::list(&folder, &request)?;
+    if listing.files.is_empty() && listing.refusals.is_empty() {
+        return Err(failure.with_advice("as a glob, it matches no data file either"));
+    }
+    Ok((folder, listing))
 }

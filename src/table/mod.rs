@@ -9,6 +9,7 @@ mod data_file;
 #[cfg(feature = "delta")]
 mod delta;
 mod folder;
+pub(crate) mod glob;
 mod journal;
 mod kinds;
 mod listing;

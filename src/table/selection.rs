@@ -10,6 +10,53 @@ use crate::error::{Error, ErrorKind, Result};
 pub(crate) struct Selection {
     pub included: Vec<Pattern>,
     pub excluded: Vec<Pattern>,
+    /// Set if the path that was opened has wildcards.
+    pub glob: Option<Glob>,
+}
+
+/// The part of a path from its first wildcard on.
+#[derive(Clone, Debug)]
+pub(crate) struct Glob {
+    whole: Pattern,
+    /// The folders that lead to a match. `None` if they cannot be told, as when braces hold a slash.
+    on_the_way: Option<Vec<Pattern>>,
+}
+
+pub(super) fn has_wildcard(path: &Path) -> bool {
+    path.to_string_lossy().contains(['*', '?', '[', '{'])
+}
+
+impl Glob {
+    pub(super) fn new(relative: &Path) -> Result<Self> {
+        let names: Vec<_> = relative.iter().map(|name| name.to_string_lossy()).collect();
+        let of_first = |count: usize| Pattern::new(&format!("/{}", names[..count].join("/")));
+        // A pattern that ends in `**` stands for its folder, but the folders below lead on too.
+        let is_of_any_depth = |count: usize| names[..count].iter().any(|name| name == "**");
+        let mut on_the_way = Some(Vec::new());
+        for count in 1..names.len() {
+            match (of_first(count), &mut on_the_way) {
+                (Ok(pattern), Some(patterns)) if !is_of_any_depth(count) => patterns.push(pattern),
+                _ => on_the_way = None,
+            }
+        }
+        let whole = if names == ["**"] {
+            Pattern::new("*")?
+        } else {
+            of_first(names.len())?
+        };
+        Ok(Self { whole, on_the_way })
+    }
+
+    fn rules_out(&self, relative: &Path) -> bool {
+        let Some(on_the_way) = &self.on_the_way else {
+            return false;
+        };
+        let is_root = relative.as_os_str().is_empty();
+        let leads_on = on_the_way
+            .iter()
+            .any(|pattern| pattern.glob.is_match(relative));
+        !is_root && !leads_on && !self.whole.covers(relative)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -69,11 +116,19 @@ impl Pattern {
 impl Selection {
     pub fn excludes(&self, relative: &Path) -> bool {
         self.excluded.iter().any(|pattern| pattern.covers(relative))
+            || self
+                .glob
+                .as_ref()
+                .is_some_and(|glob| glob.rules_out(relative))
     }
 
     pub fn selects(&self, relative: &Path) -> bool {
         let is_included = self.included.is_empty()
             || self.included.iter().any(|pattern| pattern.covers(relative));
-        is_included && !self.excludes(relative)
+        let is_matched = self
+            .glob
+            .as_ref()
+            .is_none_or(|glob| glob.whole.covers(relative));
+        is_included && is_matched && !self.excludes(relative)
     }
 }
