@@ -1,6 +1,7 @@
 //! The rows of a dataset, as one table.
 
 mod file_scan;
+mod picks;
 mod read_ahead;
 mod rows;
 

@@ -5,17 +5,16 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{RecordBatch, RecordBatchReader};
-use arrow::datatypes::{Fields, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use arrow::error::ArrowError;
 
 use super::file_scan::FileScan;
+use super::picks::{self, Picks};
 use super::read_ahead::ReadAhead;
 use crate::error::{ErrorKind, Result};
 use crate::file::{BATCH_ROWS, Batches, Part, ZoneWatch, about_file, failed};
 use crate::policy::ReadOptions;
-use crate::prune::{
-    Condition, FileInTable, Predicate, PruneMetrics, find_field, may_pass, unknown_column,
-};
+use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics, may_pass};
 use crate::source::{Dataset, FileQueue, Found, Relation};
 use crate::table::{Columns, DataFile};
 use crate::warning::Warning;
@@ -48,7 +47,7 @@ impl ScanOptions {
         Self::default()
     }
 
-    /// Only these top-level columns, in this order.
+    /// Only these columns, in this order. A name such as `order.placed` gives that field of a struct, as the column `placed`.
     pub fn with_columns(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
             columns: Some(columns.into_iter().map(Into::into).collect()),
@@ -140,15 +139,13 @@ impl Dataset {
 
     fn scan_all(self, options: ScanOptions) -> Result<Scan> {
         let table = Arc::new(Relation::new(self)?);
-        let fields = table.schema.fields();
-        let columns = match &options.columns {
-            Some(names) => names
-                .iter()
-                .map(|name| find_column(fields, name))
-                .collect::<Result<_>>()?,
-            None => table.order.clone(),
+        let (columns, picks) = match &options.columns {
+            Some(names) => picks::resolve(&table.schema, names)?,
+            None => (table.order.clone(), None),
         };
-        Scan::new(table, columns, options)
+        let mut scan = Scan::new(table, columns, options)?;
+        scan.picks = picks;
+        Ok(scan)
     }
 }
 
@@ -169,21 +166,14 @@ pub(crate) fn rows_in_table(
     )
 }
 
-/// People put spaces after commas, and quotes around odd names. A column that really has those in its name comes first.
-fn find_column(fields: &Fields, name: &str) -> Result<usize> {
-    let spellings = [name, name.trim(), name.trim().trim_matches(['"', '`'])];
-    spellings
-        .iter()
-        .find_map(|spelling| find_field(fields, spelling))
-        .ok_or_else(|| unknown_column(name, fields))
-}
-
 /// The batches of a [`Dataset`]. It ends after an error, which names the file.
 pub struct Scan {
     table: Arc<Relation>,
     /// The positions in the table of the columns of `output`.
     columns: Vec<usize>,
     output: SchemaRef,
+    /// Set if the caller gets other columns than those of `output`.
+    picks: Option<Picks>,
     predicate: Option<Predicate>,
     batch_size: usize,
     /// `None` without a limit.
@@ -197,8 +187,21 @@ pub struct Scan {
     /// How many parts are decoded at once.
     threads: usize,
     prune_metrics: PruneMetrics,
+    /// The size of all files before each one, and last that of all.
+    bytes_before: Vec<u64>,
+    bytes_done: u64,
     /// One for each file that was opened, with its position.
     zone_watches: Vec<(usize, ZoneWatch)>,
+}
+
+fn bytes_before_each(files: &[DataFile]) -> Vec<u64> {
+    let mut sums = vec![0];
+    let mut sum = 0_u64;
+    for file in files {
+        sum = sum.saturating_add(file.size());
+        sums.push(sum);
+    }
+    sums
 }
 
 struct StartedPart {
@@ -235,6 +238,9 @@ impl Scan {
             read_ahead: ReadAhead::new(if threads > 1 { threads } else { 0 }),
             threads,
             output: Arc::new(table.schema.project(&columns)?),
+            bytes_before: bytes_before_each(&table.dataset.files),
+            bytes_done: 0,
+            picks: None,
             table,
             columns,
             predicate: options.predicate,
@@ -266,6 +272,14 @@ impl Scan {
     /// What the predicate has ruled out in the Parquet files so far. A file in a partition that it rules out is not counted.
     pub fn prune_metrics(&self) -> PruneMetrics {
         self.prune_metrics
+    }
+
+    /// The bytes of the files that are done, and those of all files. The two are equal once the scan has ended.
+    pub fn progress(&self) -> (u64, u64) {
+        (
+            self.bytes_done,
+            self.bytes_before[self.table.dataset.files.len()],
+        )
     }
 
     /// What the rows so far say against the time zone in the options, once for each cause. Ask after the last batch.
@@ -304,17 +318,28 @@ impl Scan {
                 break;
             };
             let path = self.table.dataset.files[part.file].path();
+            self.bytes_done = self.bytes_done.max(self.bytes_before[part.file]);
             match self
                 .read_ahead
                 .next_of_first_part()
                 .transpose()
                 .map_err(|error| error.in_file(path))?
             {
-                None => _ = self.started.pop_front(),
+                None => {
+                    let end_of_file = self.bytes_before[part.file + 1];
+                    self.bytes_done = self.bytes_done.saturating_add(part.bytes).min(end_of_file);
+                    self.started.pop_front();
+                }
                 Some(batch) if batch.num_rows() == 0 => {}
-                Some(batch) => return Ok(Some(self.within_limit(batch))),
+                Some(mut batch) => {
+                    if let Some(picks) = &self.picks {
+                        batch = picks.apply(&batch)?;
+                    }
+                    return Ok(Some(self.within_limit(batch)));
+                }
             }
         }
+        (_, self.bytes_done) = self.progress();
         Ok(None)
     }
 
@@ -411,7 +436,10 @@ impl Iterator for Scan {
 
 impl RecordBatchReader for Scan {
     fn schema(&self) -> SchemaRef {
-        self.output.clone()
+        self.picks
+            .as_ref()
+            .map_or(&self.output, |picks| &picks.schema)
+            .clone()
     }
 }
 
