@@ -1,6 +1,6 @@
 //! What the footer of a new file says beside its schema: its keys, its sort order and its writer's name.
 
-use arrow::datatypes::Schema;
+use arrow::datatypes::{Fields, Schema};
 use parquet::arrow::{
     ARROW_SCHEMA_META_KEY, add_encoded_arrow_schema_to_metadata, encode_arrow_schema,
     parquet_to_arrow_schema,
@@ -18,10 +18,27 @@ use crate::policy::marks::{
 
 impl Layout {
     pub(super) fn set_footer(&mut self, schema: &Schema, options: &ArrowWriterOptions) {
+        let schema = options.origin.declared_schema(schema);
+        let fields = leaves::retyped(
+            schema.fields(),
+            &mut self.leaves.iter().map(|leaf| leaf.declared.clone()),
+        );
+        // A description of types that have changed is amended where that can be done, and else left out as stale.
+        let for_pandas =
+            |description: &str| self.amended_for_pandas(description, schema.fields(), &fields);
+
         let mut entries = Vec::new();
         for pair in self.properties.key_value_metadata().into_iter().flatten() {
-            entries.extend(self.admit(pair.clone()));
+            let description = pair.value.as_deref().filter(|_| pair.key == PANDAS_SCHEMA);
+            match description.and_then(for_pandas) {
+                Some(amended) => entries.push(KeyValue::new(pair.key.clone(), amended)),
+                None => entries.extend(self.admit(pair.clone())),
+            }
         }
+        let embedded_for_pandas = schema
+            .metadata()
+            .get(PANDAS_SCHEMA)
+            .and_then(|description| for_pandas(description));
         for (key, value) in marks::for_output(&options.rebase, HIVE_PROLEPTIC) {
             entries.push(KeyValue::new(key.to_owned(), value));
         }
@@ -39,15 +56,33 @@ impl Layout {
         self.properties = builder.build();
 
         if !options.skip_arrow_metadata {
-            let schema = options.origin.declared_schema(schema);
-            let fields = leaves::retyped(
-                schema.fields(),
-                &mut self.leaves.iter().map(|leaf| leaf.declared.clone()),
-            );
-            let declared = self
+            let mut declared = self
                 .without_stale_keys(Schema::new_with_metadata(fields, schema.metadata().clone()));
+            if let Some(amended) = embedded_for_pandas {
+                declared.metadata.insert(PANDAS_SCHEMA.to_owned(), amended);
+            }
             add_encoded_arrow_schema_to_metadata(&declared, &mut self.properties);
         }
+    }
+
+    /// `None` if it is true as it is, or cannot be made so.
+    #[cfg(feature = "dataset")]
+    fn amended_for_pandas(
+        &self,
+        description: &str,
+        given: &Fields,
+        written: &Fields,
+    ) -> Option<String> {
+        if !self.is_stale(PANDAS_SCHEMA) {
+            return None;
+        }
+        super::pandas_key::amended(description, given, written)
+    }
+
+    /// This build cannot parse JSON.
+    #[cfg(not(feature = "dataset"))]
+    fn amended_for_pandas(&self, _: &str, _: &Fields, _: &Fields) -> Option<String> {
+        None
     }
 
     /// The caller's sort order, up to the first column whose values we may reorder.

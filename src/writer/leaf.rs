@@ -36,7 +36,7 @@ pub(crate) struct WriteLeaf {
     pub parquet: Option<LeafType>,
     /// Whether Spark would give the column another type than before.
     pub changes_spark_type: bool,
-    /// Whether a timestamp gains or loses its zone, or leaves a unit that Spark lacks.
+    /// Whether a timestamp gains or loses its zone, or a value leaves a unit or a type that Spark lacks.
     pub changes_pandas_type: bool,
     pub(super) options: Arc<WriteOptions>,
     pub(super) moved_labels: Arc<AtomicUsize>,
@@ -231,6 +231,7 @@ impl WriteLeaf {
         self.declared = Some(arrow);
         self.parquet = Some(parquet);
         self.changes_spark_type = true;
+        self.changes_pandas_type = true;
     }
 
     fn store_as_instant(

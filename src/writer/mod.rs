@@ -15,6 +15,8 @@ mod maps;
 pub(crate) mod options;
 mod own_file;
 mod pages;
+#[cfg(feature = "dataset")]
+mod pandas_key;
 mod parallel;
 pub(crate) mod spark_2_4;
 mod sync;
