@@ -24,5 +24,5 @@ pub use crate::inspect::{ColumnReport, FileReport, Storage};
 pub use crate::scan::{Scan, ScanOptions};
 pub use crate::source::{Dataset, OpenOptions, Shard};
 pub use crate::store::StorageOptions;
-pub use crate::table::{DataFile, OutputFile};
+pub use crate::table::{DataFile, OutputFile, TableWriter};
 pub use crate::warning::{Warning, WarningKind};

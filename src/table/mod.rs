@@ -20,6 +20,7 @@ mod listing;
 mod log;
 mod logs;
 pub(crate) mod names;
+mod new_table;
 mod output_file;
 mod owner;
 mod selection;
@@ -35,6 +36,7 @@ pub(crate) use kinds::{
 };
 pub(crate) use listing::{Listing, Refusal};
 pub(crate) use log::{Commit, Log, LogEntry, NewFile, Undo, Undone};
+pub use new_table::TableWriter;
 pub use output_file::OutputFile;
 pub(crate) use owner::{owner_of, refuse_logged};
 pub(crate) use selection::Pattern;

@@ -9,6 +9,9 @@ use super::folder::writes::Writes;
 
 pub(crate) const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
+/// Spark writes this file last, to say that a table is whole.
+pub(crate) const SUCCESS: &str = "_SUCCESS";
+
 /// parquet-mr can sum up the footers of a folder in these.
 pub(crate) const SUMMARY_FILES: [&str; 2] = ["_metadata", "_common_metadata"];
 
@@ -78,7 +81,6 @@ pub(crate) fn partitions_of(relative: &Path) -> Vec<(String, Option<String>)> {
 }
 
 /// The folder for a partition value, as Spark would name it. [`partitions_of`] gives the value back.
-#[cfg(feature = "delta")]
 pub(crate) fn partition_folder(name: &str, value: Option<&str>) -> String {
     let value = match value {
         None => NULL_PARTITION.to_owned(),
@@ -92,7 +94,6 @@ pub(crate) fn partition_folder(name: &str, value: Option<&str>) -> String {
     }
 }
 
-#[cfg(feature = "delta")]
 fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for symbol in text.chars() {

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::store::{Place, create_unless_there};
 use crate::table::DataFile;
 
-const SUCCESS: &str = "_SUCCESS";
+use crate::table::names::SUCCESS;
 
 /// The folder of the file at `relative`, if that is a marker.
 pub(crate) fn marked_folder(relative: &Path) -> Option<&Path> {
