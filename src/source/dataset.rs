@@ -31,7 +31,7 @@ pub struct Dataset {
     pub(crate) has_spark_partition_types: bool,
     pub(crate) file_column: Option<String>,
     /// Set if a glob or a base path has given the files other places than those below the path that was opened.
-    pub(super) is_only_for_reading: bool,
+    pub(crate) is_only_for_reading: bool,
     pub(crate) merges_schema: bool,
     /// Set by `with_fixed_schema`.
     pub(crate) fixed_schema: Option<FixedSchema>,

@@ -92,6 +92,17 @@ impl Dataset {
         Ok(shards)
     }
 
+    /// All of its files as one shard, even if it has none.
+    ///
+    /// # Errors
+    /// As for [`Self::shards`].
+    pub fn to_shard(&self) -> Result<Shard> {
+        Ok(Shard(envelope::seal(&SentDataset::new(
+            self,
+            0..self.files.len(),
+        )?)?))
+    }
+
     /// At most `count` ranges, none of them empty, that together cover the files.
     pub(crate) fn even_ranges(&self, count: NonZeroUsize) -> Vec<Range<usize>> {
         let weight = |file: &DataFile| u128::from(file.size()) + u128::from(WEIGHT_OF_A_FILE);
