@@ -8,6 +8,7 @@ pyarrow, pandas, Polars, DuckDB and Dask are optional. Each is imported by the f
 
 from ._convert import convert
 from ._dask import read_dask
+from ._dask_write import write_dask
 from ._duckdb import register_duckdb
 from ._errors import (
     CalendarError,
@@ -22,11 +23,12 @@ from ._errors import (
 from ._inspect import inspect
 from ._native import VERSION
 from ._options import ReadOptions
+from ._pandas import read_pandas
 from ._polars import scan_polars
 from ._proof import restore, verify
-from ._read import Scan, read_pandas, read_table, scan
+from ._read import Scan, read_schema, read_table, scan
 from ._summary import ConvertSummary
-from ._write import write_table
+from ._write import WriteOptions, write_table
 
 __version__: str = VERSION
 
@@ -42,15 +44,18 @@ __all__ = [
     "RebaseWarning",
     "Scan",
     "StorageError",
+    "WriteOptions",
     "convert",
     "inspect",
     "read_dask",
     "read_pandas",
+    "read_schema",
     "read_table",
     "register_duckdb",
     "restore",
     "scan",
     "scan_polars",
     "verify",
+    "write_dask",
     "write_table",
 ]

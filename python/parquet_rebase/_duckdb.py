@@ -1,19 +1,27 @@
 """A DuckDB view, into which DuckDB pushes columns and filters."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Unpack
 
-from . import _native, _pruning
+from . import _native
 from ._errors import require
 from ._expressions import Expression
+from ._filters import Filters
 from ._options import Opening, ReadOptions, Source
-from ._read import as_pyarrow
+from ._request import Request, schema_of
 
 if TYPE_CHECKING:
     import duckdb
 
 
 def register_duckdb(
-    connection: "duckdb.DuckDBPyConnection", name: str, source: Source, **options: Unpack[ReadOptions]
+    connection: "duckdb.DuckDBPyConnection",
+    name: str,
+    source: Source,
+    *,
+    columns: Iterable[str] | None = None,
+    filters: Filters = None,
+    **options: Unpack[ReadOptions],
 ) -> None:
     """Makes `source` a view called `name` in a DuckDB connection. The other arguments are those of `read_table`.
 
@@ -21,11 +29,13 @@ def register_duckdb(
     rules out. The footers are read now, and the rows in each query.
     """
     require("pyarrow.dataset", "duckdb")
-    dataset = Opening.of(options).open(source).with_fixed_schema()
-    connection.register(name, _as_pyarrow_dataset(dataset))
+    require("duckdb", "duckdb")
+    opening = Opening.of(options)
+    request = Request.of(columns, filters, None, opening)
+    connection.register(name, _as_pyarrow_dataset(opening.open(source).with_fixed_schema(), request))
 
 
-def _as_pyarrow_dataset(dataset: _native.Dataset) -> object:
+def _as_pyarrow_dataset(dataset: _native.Dataset, request: Request) -> object:
     """DuckDB pushes its work down only into a subclass of pyarrow's `Dataset`.
 
     The object must go to DuckDB alone. It has no C++ dataset inside, so most of what it inherits would crash.
@@ -33,7 +43,9 @@ def _as_pyarrow_dataset(dataset: _native.Dataset) -> object:
     import pyarrow
     import pyarrow.dataset
 
-    schema = as_pyarrow(dataset.scan(None, None, None, None).read(0)).schema
+    schema = schema_of(request.start(dataset))
+    top_level_names = set(request.top_level(schema.names))
+    top_level = pyarrow.schema([field for field in schema if field.name in top_level_names])
 
     class RebasedDataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
         def __init__(self) -> None:
@@ -44,11 +56,13 @@ def _as_pyarrow_dataset(dataset: _native.Dataset) -> object:
             return schema
 
         def scanner(self, columns: list[str] | None = None, filter: Any = None, **_settings: object) -> Any:
-            if filter is None:
-                batches = dataset.scan(columns, None, None, None)
-            else:
-                expression = Expression(filter, schema)
-                batches = _pruning.scan(dataset, expression.with_own_columns(columns), expression.rows)
+            read = columns
+            hints = []
+            if filter is not None:
+                tested = Expression(filter, schema).tested_columns()
+                read = None if columns is None else list(dict.fromkeys([*columns, *tested]))
+                hints.append(Expression(filter, top_level).rows)
+            batches = request.with_columns_named(read, schema.names).start(dataset, hints)
             reader = pyarrow.RecordBatchReader.from_stream(batches.stream())
             # DuckDB does not test the rows again, so pyarrow applies the whole filter.
             return pyarrow.dataset.Scanner.from_batches(reader, columns=columns, filter=filter)

@@ -1,7 +1,9 @@
 """The exceptions and the warning of this package."""
 
+import functools
 import importlib
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterable
@@ -90,10 +92,26 @@ def warn_of_moved_labels(count: int) -> None:
         warn([f"{values} from 1582-10-05 to 1582-10-14 became 1582-10-15, as the hybrid calendar lacks those days"])
 
 
+# The same stand in pyproject.toml, which pip heeds only for the extras that it is asked for.
+OLDEST_VERSIONS = {"dask": "2026.1", "duckdb": "2", "pandas": "2.2", "polars": "1.44", "pyarrow": "16"}
+
+
 def require(module: str, extra: str) -> Any:
     """Imports an optional engine, or says how to get it."""
+    advice = f"install parquet-rebase with its extra [{extra}]"
+    package = module.partition(".")[0]
     try:
+        version = importlib.import_module(package).__version__
+        oldest = OLDEST_VERSIONS.get(package, "0")
+        # A build from a checkout may call itself 0+unknown.
+        if (0,) < _numbers_of(version) < _numbers_of(oldest):
+            message = f"this function needs {package} {oldest} or later, not {version}; {advice}"
+            raise ImportError(message, name=package)
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        message = f"this function needs {module}; install parquet-rebase with its extra [{extra}]"
-        raise ModuleNotFoundError(message, name=error.name) from error
+        raise ModuleNotFoundError(f"this function needs {module}; {advice}", name=error.name) from error
+
+
+@functools.cache
+def _numbers_of(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version.partition("+")[0])[:2])

@@ -1,9 +1,12 @@
-"""Looks into the pyarrow expressions that DuckDB pushes down.
+"""Looks into pyarrow's expressions, to skip the rows that they rule out.
 
 pyarrow has no public way to take one apart. Its pickle is an Arrow file with the constants as columns, and with the
-nodes in the schema's metadata, in the order in which they would be written.
+nodes in the schema's metadata, in the order in which they would be written. That form is private, so it is trusted
+only while it gives the right tree for an expression that we know.
 """
 
+import contextlib
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -37,53 +40,88 @@ class _Call:
 _Node = _Field | _Constant | _Call
 
 
+def _tree_of(expression: Any) -> _Node:
+    (pickled,) = expression.__reduce__()[1]
+    constants = require("pyarrow", "pyarrow").ipc.open_file(pickled).get_batch(0)
+    tokens = iter(_native.ipc_schema_metadata(pickled.to_pybytes()) or [])
+    root = _parse(next(tokens), tokens, constants)
+    if next(tokens, None):
+        raise ValueError("more follows the root")
+    return root
+
+
+def _parse(token: tuple[str, str], rest: Iterator[tuple[str, str]], constants: Any) -> _Node:
+    match token:
+        case "literal", position:
+            return _Constant(constants.column(int(position)))
+        case "field_ref", name:
+            return _Field((name,))
+        case "nested_field_ref", depth:
+            return _Field(tuple(next(rest)[1] for _ in range(int(depth))))
+        case "call", function:
+            arguments = []
+            options = None
+            while (token := next(rest))[0] != "end":
+                if token[0] == "options":
+                    options = constants.column(int(token[1]))[0]
+                else:
+                    arguments.append(_parse(token, rest, constants))
+            return _Call(function, arguments, options)
+    raise ValueError(f"unknown node {token}")
+
+
+@functools.cache
+def _has_the_known_form() -> bool:
+    field = require("pyarrow.compute", "pyarrow").field
+    match _tree_of((field("a") < field("b", "c")) & ~((field("d") >= 1) | (field("e") == 2) | field("f").isin([3]))):
+        case _Call(
+            "and_kleene",
+            [
+                _Call("less", [_Field(("a",)), _Field(("b", "c"))]),
+                _Call("invert", [_Call("or_kleene", [_Call("or_kleene", [first, second]), third])]),
+            ],
+        ):
+            pass
+        case _:
+            return False
+    match first, second, third:
+        case (
+            _Call("greater_equal", [_Field(("d",)), _Constant(one)]),
+            _Call("equal", [_Field(("e",)), _Constant(two)]),
+            _Call("is_in", [_Field(("f",))], options),
+        ):
+            return bool([*one.to_pylist(), *two.to_pylist(), *options["value_set"].as_py()] == [1, 2, 3])
+    return False
+
+
+def _columns_in(node: _Node) -> Iterator[str]:
+    match node:
+        case _Field(path):
+            yield path[0]
+        case _Call(_, arguments):
+            for argument in arguments:
+                yield from _columns_in(argument)
+
+
 class Expression:
     """A filter on a table with this schema."""
 
     def __init__(self, expression: Any, schema: Any) -> None:
-        self._pa = require("pyarrow", "duckdb")
+        self._pa = require("pyarrow", "pyarrow")
         self._schema = schema
-        self._tested_columns: list[str] = []
-        self._root: _Node | None
-        try:
-            (pickled,) = expression.__reduce__()[1]
-            self._constants = self._pa.ipc.open_file(pickled).get_batch(0)
-            tokens = iter(_native.ipc_schema_metadata(pickled.to_pybytes()) or [])
-            self._root = self._parse(next(tokens), tokens)
-        except Exception:
-            # The form is private, and may change in any release of pyarrow.
-            self._root = None
+        self._root: _Node | None = None
+        with contextlib.suppress(Exception):
+            if _has_the_known_form():
+                self._root = _tree_of(expression)
 
-    def with_own_columns(self, columns: list[str] | None) -> list[str] | None:
-        """`columns` and those that the filter tests. `None` stands for all."""
-        if columns is None or self._root is None:
-            return None
-        return list(dict.fromkeys([*columns, *self._tested_columns]))
+    def tested_columns(self) -> list[str]:
+        """At least those that the filter tests."""
+        if self._root is None:
+            return list(self._schema.names)
+        return list(dict.fromkeys(_columns_in(self._root)))
 
     def rows(self) -> Rows:
         return self._rows_of(self._root)
-
-    def _parse(self, token: tuple[str, str], rest: Iterator[tuple[str, str]]) -> _Node:
-        match token:
-            case "literal", position:
-                return _Constant(self._constants.column(int(position)))
-            case "field_ref", name:
-                self._tested_columns.append(name)
-                return _Field((name,))
-            case "nested_field_ref", depth:
-                path = tuple(next(rest)[1] for _ in range(int(depth)))
-                self._tested_columns.append(path[0])
-                return _Field(path)
-            case "call", function:
-                arguments = []
-                options = None
-                while (token := next(rest))[0] != "end":
-                    if token[0] == "options":
-                        options = self._constants.column(int(token[1]))[0]
-                    else:
-                        arguments.append(self._parse(token, rest))
-                return _Call(function, arguments, options)
-        raise ValueError(f"unknown node {token}")
 
     def _rows_of(self, node: _Node | None) -> Rows:
         match node:

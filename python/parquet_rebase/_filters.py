@@ -5,9 +5,12 @@ import numbers
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._errors import OptionError
+
+if TYPE_CHECKING:
+    import pyarrow.compute
 
 Filter = tuple[str, Any]
 """The kind of a node, and its operands."""
@@ -17,11 +20,14 @@ Path = tuple[str, ...]
 """A top-level column, and the names of the struct fields inside it."""
 
 Test = tuple[str | Path, str, Any]
-Filters = str | Sequence[Test] | Sequence[Sequence[Test]]
+Filters: TypeAlias = "str | Sequence[Test] | Sequence[Sequence[Test]] | pyarrow.compute.Expression | None"
 
 NULL: Value = ("null", None)
 NANOS_PER_TICK = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-_SHAPE = 'filters= takes SQL text, a list of tuples such as [("day", "<", date(1582, 10, 15))], or a list of such lists'
+_SHAPE = (
+    "filters= takes SQL text, an expression of pyarrow, a list of tuples such as "
+    '[("day", "<", date(1582, 10, 15))], or a list of such lists'
+)
 
 
 def all_of(terms: Iterable[Filter]) -> Filter:
@@ -101,7 +107,7 @@ def _of_datetime(time: datetime) -> Value:
     return time_value(micros * 1000 + getattr(time, "nanosecond", 0), "ns", is_instant)
 
 
-def filter_of(filters: Filters | None) -> Filter | None:
+def filter_of(filters: Filters) -> Filter | None:
     """The tests of a list are joined by AND, and the lists of a list by OR."""
     if filters is None:
         return None

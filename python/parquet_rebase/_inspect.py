@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _cluster, _native
 from ._errors import Error, warn
-from ._options import Opening, Pairs, ReadOptions, Source
+from ._options import Opening, Pairs, ReadOptions, Source, Storage
 from ._progress import Meter, Progress
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def _reports_on(dataset: _native.Dataset, on_tick: _cluster.OnTick) -> list[Repo
 
 
 def _inspect_shard(shard: str, storage_options: Pairs, on_tick: _cluster.OnTick) -> tuple[list[Report], int]:
-    dataset = _native.Dataset.of_shard(shard, storage_options)
+    dataset = _native.Dataset.of_shard(shard, Storage(storage_options, [], None))
     return _reports_on(dataset, on_tick), dataset.bytes
 
 

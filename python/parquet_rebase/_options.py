@@ -11,6 +11,7 @@ from typing import IO, Any, Literal, TypedDict
 
 from . import _native
 from ._errors import OptionError, warn
+from ._file_system import FileSystem, file_system_of
 
 Location = str | os.PathLike[str]
 Source = Location | IO[bytes] | Iterable[Location | IO[bytes]]
@@ -36,7 +37,11 @@ class ReadOptions(TypedDict, total=False):
         include: Takes only the files whose path below the folder matches, such as "sales/**".
         exclude: Leaves out the files whose path below the folder matches, such as "*.csv".
         table_version: Takes a Delta table as it was at this version, in place of the latest.
-        partition_types: The Arrow types of partition columns, such as `{"month": pyarrow.string()}`.
+        partition_types: The Arrow types of partition columns, such as `{"month": pyarrow.string()}`. With "spark",
+            all are inferred as Spark does.
+        base_path: Takes partitions from all folders below this one, also for files that are named themselves.
+        file_column: Adds a column of this name with each row's file.
+        filesystem: A file system of fsspec or pyarrow, in which the paths are. It serves only to read.
         merge_schema: In a store, takes columns and types from the partitions that a filter rules out too.
         avro_schema: The file with the schema that Avro files are read into.
         positional_field_matching: Matches that schema's fields by position, not by name.
@@ -56,12 +61,24 @@ class ReadOptions(TypedDict, total=False):
     include: str | Iterable[str] | None
     exclude: str | Iterable[str] | None
     table_version: int | None
-    partition_types: Mapping[str, Any] | None
+    partition_types: Mapping[str, Any] | Literal["spark"] | None
+    base_path: Location | None
+    file_column: str | None
+    filesystem: Any
     merge_schema: bool
     avro_schema: Location | None
     positional_field_matching: bool
     storage_options: Mapping[str, object] | None
     threads: int | None
+
+
+@dataclass(frozen=True)
+class Storage:
+    """What it takes to reach some files. It can be pickled, and then holds any credentials that the caller gave."""
+
+    options: Pairs = field(repr=False)
+    open_files: list[tuple[str, bytes]] = field(repr=False)
+    file_system: FileSystem | None
 
 
 @dataclass(frozen=True)
@@ -73,6 +90,10 @@ class Opening:
     include: list[str]
     exclude: list[str]
     partition_types: list[tuple[str, Any]]
+    spark_partition_types: bool
+    base_path: str | None
+    file_column: str | None
+    file_system: FileSystem | None
     avro_schema: Location | None
     positional_field_matching: bool
     wall_clock: bool
@@ -83,13 +104,22 @@ class Opening:
 
     @classmethod
     def of(cls, options: ReadOptions) -> "Opening":
-        _refuse_unknown_keywords(options)
+        refuse_unknown(options, ReadOptions.__annotations__)
+        types = options.get("partition_types") or {}
+        if isinstance(types, str) and types != "spark":
+            raise OptionError(f'partition_types= takes a dictionary of Arrow types or "spark", not {types!r}')
+        file_system = file_system_of(options.get("filesystem"))
+        base_path = options.get("base_path")
         return cls(
             rebase_options=as_pairs({name: options.get(name) for name in _native.read_option_names()}),
             storage_options=as_pairs(options.get("storage_options")),
             include=as_list(options.get("include")) or [],
             exclude=as_list(options.get("exclude")) or [],
-            partition_types=list((options.get("partition_types") or {}).items()),
+            partition_types=[] if isinstance(types, str) else list(types.items()),
+            spark_partition_types=isinstance(types, str),
+            base_path=None if base_path is None else _location_in(file_system, base_path),
+            file_column=options.get("file_column"),
+            file_system=file_system,
             avro_schema=options.get("avro_schema"),
             positional_field_matching=options.get("positional_field_matching", False),
             wall_clock=options.get("wall_clock", False),
@@ -108,14 +138,31 @@ class Opening:
 
     def open(self, source: Source, *, has_many_tables: bool = False, is_for_workers: bool = False) -> _native.Dataset:
         """Lists the files of `source`, and warns of what it notices on the way."""
-        sources = [_location_or_contents(part) for part in _parts_of(source)]
-        if not sources:
-            raise OptionError("the list of sources is empty; give a file, a folder or a URL")
-        if is_for_workers and any(isinstance(part, bytes) for part in sources):
-            raise OptionError("workers cannot read an open file; give a path or a URL that they all reach")
-        dataset = _native.Dataset(sources, self, has_many_tables)
-        warn(dataset.warnings())
+        dataset, storage = self.open_with_storage(source, has_many_tables=has_many_tables)
+        if is_for_workers and (storage.open_files or storage.file_system):
+            raise OptionError(
+                "workers cannot read an open file or a filesystem=; give a path or a URL that they all reach"
+            )
         return dataset
+
+    def open_with_storage(self, source: Source, *, has_many_tables: bool = False) -> tuple[_native.Dataset, Storage]:
+        """As `open`, and what another process needs to open a shard of the dataset."""
+        locations = []
+        open_files = []
+        for position, part in enumerate(_parts_of(source)):
+            if isinstance(part, str | os.PathLike):
+                locations.append(_location_in(self.file_system, part))
+            elif isinstance(found := _path_or_contents(part), str):
+                locations.append(found)
+            else:
+                locations.append(f"{_native.OPEN_FILES}/{position}")
+                open_files.append((str(position), found))
+        if not locations:
+            raise OptionError("the list of sources is empty; give a file, a folder or a URL")
+        storage = Storage(self.storage_options, open_files, self.file_system)
+        dataset = _native.Dataset(locations, self, storage, has_many_tables)
+        warn(dataset.warnings())
+        return dataset, storage
 
 
 def as_pairs(options: Mapping[str, object] | None) -> Pairs:
@@ -145,8 +192,8 @@ def location_of(location: Location) -> str:
     return os.path.expanduser(os.fsdecode(location))
 
 
-def _refuse_unknown_keywords(options: ReadOptions) -> None:
-    known = list(ReadOptions.__annotations__)
+def refuse_unknown(options: Iterable[str], keywords: Iterable[str]) -> None:
+    known = list(keywords)
     for name in options:
         if name not in known:
             meant = ["filters"] if name in ("where", "filter") else difflib.get_close_matches(name, known, n=1)
@@ -161,9 +208,11 @@ def _parts_of(source: Source) -> list[Any]:
     return [source]
 
 
-def _location_or_contents(source: Any) -> str | bytes:
-    if isinstance(source, str | os.PathLike):
-        return location_of(source)
+def _location_in(file_system: FileSystem | None, location: Location) -> str:
+    return file_system.url_of(os.fsdecode(location)) if file_system else location_of(location)
+
+
+def _path_or_contents(source: Any) -> str | bytes:
     if isinstance(source, io.TextIOBase):
         raise TypeError('this file is open as text; open it with the mode "rb"')
     if not hasattr(source, "read"):

@@ -2,14 +2,16 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _pruning
 from ._errors import require, warn
-from ._filters import NULL, Path, Value, time_value, value_of
+from ._filters import NULL, Filters, Path, Value, time_value, value_of
 from ._options import Opening, ReadOptions, Source
 from ._pruning import NOT_UNDERSTOOD, Rows
+from ._request import Request
 
 if TYPE_CHECKING:
     import polars
@@ -18,24 +20,27 @@ _OPERATORS = {"Eq": "=", "NotEq": "!=", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtE
 _MIRRORED = {"Lt": "Gt", "LtEq": "GtEq", "Gt": "Lt", "GtEq": "LtEq"}
 
 
-def scan_polars(source: Source, **options: Unpack[ReadOptions]) -> "polars.LazyFrame":
+def scan_polars(
+    source: Source, *, columns: Iterable[str] | None = None, filters: Filters = None, **options: Unpack[ReadOptions]
+) -> "polars.LazyFrame":
     """A lazy Polars frame of `source`. The arguments are those of `read_table`.
 
     A query reads only the columns that it uses, and skips the partitions, row groups and pages that its filter
     rules out. The footers are read now, and the rows each time that the frame is collected.
     """
     pl = require("polars", "polars")
-    dataset = Opening.of(options).open(source).with_fixed_schema()
-    schema = pl.DataFrame(dataset.scan(None, None, None, None).read(0)).schema
+    opening = Opening.of(options)
+    request = Request.of(columns, filters, None, opening)
+    dataset = opening.open(source).with_fixed_schema()
+    schema = pl.DataFrame(request.start(dataset).read(0)).schema
+    top_level = pl.Schema({name: schema[name] for name in request.top_level(schema.names())})
 
     def frames(
-        columns: list[str] | None, predicate: "polars.Expr | None", limit: int | None, _batch_size: int | None
+        names: list[str] | None, predicate: "polars.Expr | None", limit: int | None, _batch_size: int | None
     ) -> Iterator["polars.DataFrame"]:
         # If Polars gives both, the limit counts the rows before the filter.
-        if predicate is None or limit is not None:
-            batches = dataset.scan(columns, None, None, limit)
-        else:
-            batches = _pruning.scan(dataset, columns, lambda: rows_of(predicate, schema))
+        hints = [] if predicate is None or limit is not None else [lambda: rows_of(predicate, top_level)]
+        batches = replace(request.with_columns_named(names, schema.names()), limit=limit).start(dataset, hints)
         while len(table := batches.read(1)):
             frame = pl.DataFrame(table)
             yield frame if predicate is None else frame.filter(predicate)

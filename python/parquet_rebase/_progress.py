@@ -3,7 +3,8 @@
 import sys
 from collections.abc import Callable
 
-Progress = bool | Callable[[int, int], object]
+OnTick = Callable[[int, int], object]
+Progress = bool | OnTick
 
 
 class Meter:

@@ -7,8 +7,7 @@ Floats count as not understood, since engines differ on NaN.
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from . import _filters, _native
-from ._errors import OptionError
+from . import _filters
 from ._filters import NULL, Filter, Path, Value
 
 
@@ -62,15 +61,10 @@ def is_in(column: Path, values: Iterable[Value]) -> Rows:
     return Rows(may_be_true, _filters.any_of([_filters.negated(listed), null]))
 
 
-def scan(dataset: _native.Dataset, columns: list[str] | None, translate: Callable[[], Rows]) -> _native.Batches:
-    """Scans at least the rows that pass the predicate which `translate` looks at."""
+def may_pass(translate: Callable[[], Rows]) -> Filter | None:
+    """A filter that keeps at least the rows that pass the predicate which `translate` looks at."""
     try:
-        rows = translate()
+        return translate().may_be_true
     except Exception:
         # The form of a predicate is an engine's private matter, and may change in any of its releases.
-        rows = NOT_UNDERSTOOD
-    try:
-        return dataset.scan(columns, rows.may_be_true, None, None)
-    except OptionError:
-        # The filter is beyond the library's limits. A fault that lies elsewhere is raised again.
-        return dataset.scan(columns, None, None, None)
+        return None

@@ -1,67 +1,84 @@
-"""Reads files into pyarrow and pandas, or as a stream for any engine."""
+"""Reads files into pyarrow, or as a stream for any engine."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import MAXYEAR, MINYEAR
-from typing import TYPE_CHECKING, Literal, Unpack
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _native
-from ._errors import DataError, OptionError, require, warn
-from ._filters import Filter, Filters, filter_of
-from ._options import Opening, ReadOptions, Source, as_list, at_least
+from ._errors import require, warn
+from ._filters import Filters
+from ._options import Opening, ReadOptions, Source, Storage, at_least
+from ._progress import Meter, Progress
+from ._request import Request, as_pyarrow, read_all, schema_of
 
 if TYPE_CHECKING:
-    import pandas
     import pyarrow
 
 
-@dataclass(frozen=True)
-class Request:
-    """The columns and rows that a caller wants."""
-
-    columns: list[str] | None
-    filter: Filter | None
-    zone: str | None
-    limit: int | None = None
-
-    @classmethod
-    def of(
-        cls, columns: Iterable[str] | None, filters: Filters | None, limit: int | None, opening: Opening
-    ) -> "Request":
-        return cls(as_list(columns), filter_of(filters), opening.time_zone, at_least(0, "limit", limit))
-
-    def start(self, dataset: _native.Dataset) -> _native.Batches:
-        return dataset.scan(self.columns, self.filter, self.zone, self.limit)
-
-    def read_all(self, dataset: _native.Dataset) -> object:
-        batches = self.start(dataset)
-        table = batches.read(None)
-        warn(batches.warnings())
-        return table
-
-
 class Scan:
-    """The rows of some files, for anything that takes an Arrow PyCapsule. Each use reads the files anew."""
+    """The rows of some files, for anything that takes an Arrow PyCapsule. Each use reads the files anew.
 
-    def __init__(self, dataset: _native.Dataset, request: Request) -> None:
+    It can be pickled. The pickle has the list of files, their schema and `storage_options`.
+    """
+
+    def __init__(self, dataset: _native.Dataset, storage: Storage, request: Request) -> None:
         self._dataset = dataset
+        self._storage = storage
         self._request = request
         # This reads no row, but reports a wrong column or filter at the line that gave it.
         self._empty = request.start(dataset).read(0)
 
+    @property
+    def schema(self) -> "pyarrow.Schema":
+        """The columns of its batches."""
+        return as_pyarrow(self._empty).schema
+
+    def iter_batches(self, batch_size: int = 65_536, *, progress: Progress = False) -> Iterator["pyarrow.RecordBatch"]:
+        """The rows in batches of `batch_size`, of which the last may be shorter. `progress` is that of `read_table`."""
+        at_least(1, "batch_size", batch_size)
+        return self._batches(batch_size, progress)
+
+    def _batches(self, size: int, progress: Progress) -> Iterator["pyarrow.RecordBatch"]:
+        pa = require("pyarrow", "pyarrow")
+        batches = self._request.start(self._dataset)
+        held: list[Any] = []
+        held_rows = 0
+        with Meter(progress) as meter:
+            while len(table := batches.read(1, meter)):
+                for batch in as_pyarrow(table).to_batches():
+                    while len(batch):
+                        taken = min(size - held_rows, len(batch))
+                        held.append(batch.slice(0, taken))
+                        held_rows += taken
+                        batch = batch.slice(taken)
+                        if held_rows == size:
+                            yield from pa.Table.from_batches(held).combine_chunks().to_batches()
+                            held = []
+                            held_rows = 0
+        if held:
+            yield from pa.Table.from_batches(held).combine_chunks().to_batches()
+        warn(batches.warnings())
+
     def __arrow_c_schema__(self) -> object:
-        return self._empty.__arrow_c_schema__()
+        empty = self._empty if hasattr(self._empty, "__arrow_c_schema__") else self._empty.schema
+        return empty.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         # The interface lets a source keep its own types, and a cast could lose digits unseen.
         return self._request.start(self._dataset).stream().__arrow_c_stream__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self._dataset.as_shard(), self._storage, self._request)
+
+
+def _unpickled(shard: str, storage: Storage, request: Request) -> Scan:
+    return Scan(_native.Dataset.of_shard(shard, storage), storage, request)
 
 
 def scan(
     source: Source,
     *,
     columns: Iterable[str] | None = None,
-    filters: Filters | None = None,
+    filters: Filters = None,
     limit: int | None = None,
     **options: Unpack[ReadOptions],
 ) -> Scan:
@@ -72,25 +89,34 @@ def scan(
     """
     opening = Opening.of(options)
     request = Request.of(columns, filters, limit, opening)
-    return Scan(opening.open(source).with_fixed_schema(), request)
+    dataset, storage = opening.open_with_storage(source)
+    return Scan(dataset.with_fixed_schema(), storage, request)
+
+
+def read_schema(source: Source, **options: Unpack[ReadOptions]) -> "pyarrow.Schema":
+    """The schema that `read_table` would give, with the partition columns. It reads only footers."""
+    require("pyarrow", "pyarrow")
+    return schema_of(Opening.of(options).open(source).scan(None, None, None, 0))
 
 
 def read_table(
     source: Source,
     *,
     columns: Iterable[str] | None = None,
-    filters: Filters | None = None,
+    filters: Filters = None,
     limit: int | None = None,
+    progress: Progress = False,
     **options: Unpack[ReadOptions],
 ) -> "pyarrow.Table":
     """Reads Parquet and Avro files as one pyarrow table, with dates and timestamps in the proleptic calendar.
 
     Args:
-        source: A file, a folder, a URL, an open binary file, or a list of them.
-        columns: Only these top-level columns, in this order.
+        source: A file, a folder, a glob, a URL, an open binary file, or a list of them.
+        columns: Only these columns, in this order. As in pyarrow, "order.placed" gives that field as `placed`.
         filters: Only the rows that pass. It is pyarrow's list of tuples, such as `[("day", "=", date(1, 1, 1))]`,
-            or SQL text, such as `"day < '1582-10-15'"`.
+            an expression of `pyarrow.compute`, or SQL text, such as `"day < '1582-10-15'"`.
         limit: At most this many rows.
+        progress: True shows a line on stderr. A function is called with the bytes that are done, and their total.
         **options: See `ReadOptions`. Timestamps from Spark 2 need `time_zone`, the zone that the cluster ran in.
 
     Raises:
@@ -99,56 +125,4 @@ def read_table(
     require("pyarrow", "pyarrow")
     opening = Opening.of(options)
     request = Request.of(columns, filters, limit, opening)
-    return as_pyarrow(request.read_all(opening.open(source)))
-
-
-def as_pyarrow(table: object) -> "pyarrow.Table":
-    return require("pyarrow", "pyarrow").RecordBatchReader.from_stream(table).read_all()
-
-
-def read_pandas(
-    source: Source,
-    *,
-    columns: Iterable[str] | None = None,
-    filters: Filters | None = None,
-    limit: int | None = None,
-    dtype_backend: Literal["numpy", "pyarrow"] = "numpy",
-    date_as_object: bool = True,
-    **options: Unpack[ReadOptions],
-) -> "pandas.DataFrame":
-    """Reads files as one pandas data frame. The other arguments are those of `read_table`.
-
-    With `wall_clock=True`, timestamps come as they were entered. Without it they are in UTC, where the last second
-    of 9999 may lie in a year that Python's `datetime` cannot hold.
-
-    Args:
-        dtype_backend: With "pyarrow", the columns keep their Arrow types.
-        date_as_object: Gives dates as `datetime.date`. With False they are `datetime64`, which holds the year 0 too.
-    """
-    arrow_dtype = require("pandas", "pandas").ArrowDtype
-    if dtype_backend not in ("numpy", "pyarrow"):
-        raise OptionError(f'dtype_backend= must be "numpy" or "pyarrow", not {dtype_backend!r}')
-    table = read_table(source, columns=columns, filters=filters, limit=limit, **options)
-    _warn_of_years_that_python_lacks(table)
-    types_mapper = arrow_dtype if dtype_backend == "pyarrow" else None
-    try:
-        frame: pandas.DataFrame = table.to_pandas(types_mapper=types_mapper, date_as_object=date_as_object)
-    except ValueError as error:
-        if "year" not in str(error):
-            raise
-        advice = 'set date_as_object=False or dtype_backend="pyarrow"'
-        raise DataError(f"Python's own dates hold only the years 1 to 9999 ({error}); {advice}") from error
-    return frame
-
-
-def _warn_of_years_that_python_lacks(table: "pyarrow.Table") -> None:
-    """pandas holds such an instant, but fails with an obscure error when it prints or exports it."""
-    pa = require("pyarrow", "pandas")
-    compute = require("pyarrow.compute", "pandas")
-    for field, column in zip(table.schema, table.columns, strict=True):
-        if pa.types.is_timestamp(field.type) and field.type.tz:
-            ends = compute.min_max(column.cast(pa.timestamp(field.type.unit))).values()
-            years = [compute.year(end).as_py() for end in ends if end.is_valid]
-            if not all(MINYEAR <= year <= MAXYEAR for year in years):
-                problem = "has a time outside the years 1 to 9999 in UTC, which pandas cannot print"
-                warn([f"column {field.name!r} {problem}; set wall_clock=True to get the times as they were entered"])
+    return read_all(request.start(opening.open(source)), progress)

@@ -1,52 +1,27 @@
-"""Writes Arrow data as a Parquet file."""
+"""Writes Arrow data as a Parquet file, or as a partitioned table."""
 
 import io
 import os
-from collections.abc import Callable, Mapping
+import uuid
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import IO, Literal
+from typing import IO, TYPE_CHECKING, Literal, TypedDict, Unpack
 
 from . import _native
-from ._errors import warn_of_moved_labels
-from ._options import Location, Pairs, RebaseMode, Zone, as_pairs, at_least, location_of
+from ._errors import OptionError, warn, warn_of_moved_labels
+from ._frames import as_arrow
+from ._options import Location, Pairs, RebaseMode, Zone, as_list, as_pairs, at_least, location_of, refuse_unknown
+
+if TYPE_CHECKING:
+    import pyarrow
 
 TimestampType = Literal["int96", "micros", "millis"]
 
 
-@dataclass(frozen=True)
-class Writing:
-    """The keywords of `write_table` as the native module takes them."""
+class WriteOptions(TypedDict, total=False):
+    """The keywords of the functions that write.
 
-    rebase_options: Pairs
-    storage_options: Pairs = field(repr=False)
-    compression: str
-    row_group_size: int | None
-    overwrite: bool
-
-
-def write_table(
-    data: object,
-    where: Location | IO[bytes],
-    *,
-    for_spark_2_4: bool = False,
-    output_time_zone: Zone | None = None,
-    timestamp_type: TimestampType | None = None,
-    datetime_rebase_mode: RebaseMode | None = None,
-    int96_rebase_mode: RebaseMode | None = None,
-    allow_truncation: bool = False,
-    zoneless_as_wall_clock: bool = False,
-    refuse_moved_labels: bool = False,
-    compression: Literal["none", "snappy", "gzip", "zstd", "lz4", "brotli"] | None = "snappy",
-    row_group_size: int | None = None,
-    overwrite: bool = True,
-    storage_options: Mapping[str, object] | None = None,
-) -> None:
-    """Writes one Parquet file, whose footer says which calendar it is in.
-
-    Args:
-        data: Anything that gives Arrow through a PyCapsule, such as a table or a reader of pyarrow, a data frame of
-            pandas or Polars, a DuckDB relation, or a `Scan`. It is streamed, one row group at a time.
-        where: A path or a URL, where the file appears whole or not at all. Or a binary file that is open for writing.
+    Attributes:
         for_spark_2_4: Writes the hybrid calendar, in types that Spark 2.4 reads. It needs `output_time_zone`.
         output_time_zone: The zone in which the legacy reader runs.
         timestamp_type: Stores every instant in this type. Without it, each column keeps its unit.
@@ -55,32 +30,102 @@ def write_table(
         allow_truncation: Drops digits that the stored type cannot hold, in place of an error.
         zoneless_as_wall_clock: Stores timestamps without a zone as wall clocks in `output_time_zone`.
         refuse_moved_labels: Refuses 1582-10-05 to 1582-10-14 in a legacy file, in place of a warning.
-        compression: The codec.
+        compression: The codec. The default is Snappy.
         row_group_size: The most rows in a row group.
-        overwrite: Replaces a file of that name, as pyarrow does.
         storage_options: The settings of the store behind a URL.
     """
-    if not hasattr(data, "__arrow_c_stream__") and not hasattr(data, "__arrow_c_array__"):
-        raise TypeError(f"a {type(data).__name__} gives no Arrow data; pass a table, a data frame or a reader")
-    rebase_options = {
-        "for_spark_2_4": for_spark_2_4,
-        "output_time_zone": output_time_zone,
-        "timestamp_type": timestamp_type,
-        "datetime_rebase_mode": datetime_rebase_mode,
-        "int96_rebase_mode": int96_rebase_mode,
-        "allow_truncation": allow_truncation,
-        "zoneless_as_wall_clock": zoneless_as_wall_clock,
-        "refuse_moved_labels": refuse_moved_labels,
-    }
-    writing = Writing(
-        rebase_options=as_pairs(rebase_options),
-        storage_options=as_pairs(storage_options),
-        compression=compression or "none",
-        row_group_size=at_least(1, "row_group_size", row_group_size),
-        overwrite=overwrite,
-    )
-    target = location_of(where) if isinstance(where, str | os.PathLike) else _writer_to(where)
-    warn_of_moved_labels(_native.write(data, target, writing))
+
+    for_spark_2_4: bool
+    output_time_zone: Zone | None
+    timestamp_type: TimestampType | None
+    datetime_rebase_mode: RebaseMode | None
+    int96_rebase_mode: RebaseMode | None
+    allow_truncation: bool
+    zoneless_as_wall_clock: bool
+    refuse_moved_labels: bool
+    compression: Literal["none", "snappy", "gzip", "zstd", "lz4", "brotli"] | None
+    row_group_size: int | None
+    storage_options: Mapping[str, object] | None
+
+
+@dataclass(frozen=True)
+class Writing:
+    """`WriteOptions` as the native module takes them."""
+
+    rebase_options: Pairs
+    storage_options: Pairs = field(repr=False)
+    compression: str
+    row_group_size: int | None
+    overwrite: bool
+
+    @classmethod
+    def of(cls, options: WriteOptions, overwrite: bool) -> "Writing":
+        refuse_unknown(options, WriteOptions.__annotations__)
+        own = ("compression", "row_group_size", "storage_options")
+        return cls(
+            rebase_options=as_pairs({name: value for name, value in options.items() if name not in own}),
+            storage_options=as_pairs(options.get("storage_options")),
+            compression=options.get("compression", "snappy") or "none",
+            row_group_size=at_least(1, "row_group_size", options.get("row_group_size")),
+            overwrite=overwrite,
+        )
+
+
+def write_table(
+    data: object,
+    where: Location | IO[bytes],
+    *,
+    schema: "pyarrow.Schema | None" = None,
+    index: bool | None = None,
+    partition_cols: Iterable[str] | None = None,
+    append: bool = False,
+    overwrite: bool = True,
+    **options: Unpack[WriteOptions],
+) -> None:
+    """Writes one Parquet file or a partitioned table, whose footers say which calendar they are in.
+
+    Args:
+        data: Anything that gives Arrow through a PyCapsule, such as a table or a reader of pyarrow, a data frame of
+            pandas or Polars, a DuckDB relation, or a `Scan`. It is streamed.
+        where: A path or a URL, where the file appears whole or not at all. Or a binary file that is open for writing.
+        schema: The columns to write, and their types. A value that does not fit is an error.
+        index: As in pandas. True writes the index of a data frame as columns, and False leaves it out. The default
+            writes it unless it is a plain range.
+        partition_cols: Makes `where` a table with a folder for each value of these columns, as Spark names it.
+            `_SUCCESS` is written last. With an empty list, the table has no such folders.
+        append: Lets a table's folder hold data already. Without it that is an error, since none is ever deleted.
+        overwrite: Replaces a file of that name, as pyarrow does.
+        **options: See `WriteOptions`. For an old cluster, set `for_spark_2_4` and `output_time_zone`.
+    """
+    writing = Writing.of(options, overwrite)
+    arrow = as_arrow(data, schema, index)
+    columns = as_list(partition_cols)
+    if columns is None:
+        if append:
+            raise OptionError("append=True needs partition_cols=, since a file cannot be added to")
+        target = location_of(where) if isinstance(where, str | os.PathLike) else _writer_to(where)
+        report([_native.write(arrow, target, writing)])
+        return
+
+    if not isinstance(where, str | os.PathLike):
+        raise TypeError("with partition_cols=, where= is the path or the URL of a folder")
+    table = location_of(where)
+    _native.begin_table(table, writing.storage_options, append)
+    written = _native.write_into_table(arrow, table, part_name(0, uuid.uuid4()), columns, writing)
+    _native.complete_table(table, writing.storage_options)
+    report([written])
+
+
+def part_name(task: int, job: uuid.UUID) -> str:
+    """The start of a file's name, as Spark has it."""
+    return f"part-{task:05}-{job}"
+
+
+def report(results: Iterable[tuple[int, list[str]]]) -> None:
+    """Gives the warnings of some writes, each once."""
+    results = list(results)
+    warn(dict.fromkeys(caution for _, cautions in results for caution in cautions))
+    warn_of_moved_labels(sum(moved_labels for moved_labels, _ in results))
 
 
 def _writer_to(file: IO[bytes]) -> Callable[[bytes], None]:

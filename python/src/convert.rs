@@ -9,8 +9,9 @@ use parquet_rebase::{Error, WriteOptions};
 use pyo3::prelude::*;
 
 use crate::background::{self, Watch, lock};
-use crate::dataset::{Dataset, Pairs, storage_options};
+use crate::dataset::Dataset;
 use crate::errors::{Result, describe_warning, exception};
+use crate::storage::{Pairs, storage_options};
 
 /// The attributes of `_convert.Converting`.
 #[derive(FromPyObject)]
@@ -152,7 +153,7 @@ impl Plan {
         converting: Converting,
         on_tick: Py<PyAny>,
     ) -> Result<Self> {
-        let dataset = dataset.0.clone();
+        let dataset = dataset.inner.clone();
         Self::begin(
             py,
             converting.options()?,
@@ -168,7 +169,7 @@ impl Plan {
 
     #[staticmethod]
     fn to_verify(py: Python<'_>, old: &Dataset, new: &Dataset, on_tick: Py<PyAny>) -> Result<Self> {
-        let (old, new) = (old.0.clone(), new.0.clone());
+        let (old, new) = (old.inner.clone(), new.inner.clone());
         Self::begin(
             py,
             ConvertOptions::default(),
@@ -185,7 +186,7 @@ impl Plan {
         dry_run: bool,
         on_tick: Py<PyAny>,
     ) -> Result<Self> {
-        let dataset = dataset.0.clone();
+        let dataset = dataset.inner.clone();
         let options = ConvertOptions::default().with_dry_run(dry_run);
         Self::begin(py, options, on_tick, move |options, on_file| {
             dataset.plan_restore(backup.as_deref(), options, on_file)

@@ -4,39 +4,27 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use parquet_rebase::dataset::{self, DataFile, OpenOptions, ScanOptions, Shard, StorageOptions};
-use parquet_rebase::object_store::ObjectStoreExt;
-use parquet_rebase::object_store::memory::InMemory;
 use parquet_rebase::{Error, ReadOptions, TimeZone};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 use pyo3_arrow::PyDataType;
 
 use crate::background::{self, Watch};
 use crate::errors::{Result, describe_warning, exception};
 use crate::filter::Filter;
 use crate::scan::Batches;
-
-/// The contents of open files are kept in a store of this name, and errors call them so.
-const OPEN_FILES: &str = "open-file://";
-
-pub type Pairs = Vec<(String, String)>;
-
-#[derive(FromPyObject)]
-pub enum Source {
-    Contents(PyBackedBytes),
-    Location(PathBuf),
-}
+use crate::storage::{Pairs, Storage};
 
 /// The attributes of `_options.Opening`.
 #[derive(FromPyObject)]
 pub struct Opening {
     rebase_options: Pairs,
-    storage_options: Pairs,
     include: Vec<String>,
     exclude: Vec<String>,
     partition_types: Vec<(String, PyDataType)>,
+    spark_partition_types: bool,
+    base_path: Option<PathBuf>,
+    file_column: Option<String>,
     avro_schema: Option<PathBuf>,
     positional_field_matching: bool,
     wall_clock: bool,
@@ -54,24 +42,13 @@ pub fn read_option_names() -> Vec<&'static str> {
         .collect()
 }
 
-pub fn storage_options(pairs: &Pairs) -> parquet_rebase::Result<StorageOptions> {
-    let mut storage = StorageOptions::new();
-    for (key, value) in pairs {
-        storage = storage.with_option(key, value)?;
-    }
-    Ok(storage)
-}
-
 impl Opening {
     fn open(
         self,
-        sources: Vec<Source>,
+        locations: Vec<PathBuf>,
+        storage: StorageOptions,
         has_many_tables: bool,
     ) -> parquet_rebase::Result<dataset::Dataset> {
-        let open_files = Arc::new(InMemory::new());
-        let locations = locations_of(sources, &open_files)?;
-        let storage =
-            storage_options(&self.storage_options)?.with_object_store(OPEN_FILES, open_files)?;
         let mut options = OpenOptions::new()
             .with_storage_options(storage)
             .with_skip_refused_tables(has_many_tables);
@@ -93,7 +70,14 @@ impl Opening {
             .with_rebase_options(rebase_options)
             .with_positional_field_matching(self.positional_field_matching)
             .with_wall_clock(self.wall_clock)
+            .with_spark_partition_types(self.spark_partition_types)
             .with_merge_schema(self.merge_schema);
+        if let Some(base) = self.base_path {
+            dataset = dataset.with_base_path(base)?;
+        }
+        if let Some(name) = self.file_column {
+            dataset = dataset.with_file_column(name);
+        }
         for (name, data_type) in self.partition_types {
             dataset = dataset.with_partition_type(name, data_type.into_inner());
         }
@@ -107,28 +91,12 @@ impl Opening {
     }
 }
 
-/// Puts the contents among `sources` into `open_files`.
-fn locations_of(
-    sources: Vec<Source>,
-    open_files: &InMemory,
-) -> parquet_rebase::Result<Vec<PathBuf>> {
-    let mut locations = Vec::new();
-    for (position, source) in sources.into_iter().enumerate() {
-        match source {
-            Source::Location(location) => locations.push(location),
-            Source::Contents(contents) => {
-                let key = position.to_string().into();
-                let put = open_files.put(&key, Bytes::from_owner(contents).into());
-                futures::executor::block_on(put).map_err(std::io::Error::other)?;
-                locations.push(format!("{OPEN_FILES}/{position}").into());
-            }
-        }
-    }
-    Ok(locations)
-}
-
 #[pyclass(frozen, module = "parquet_rebase._native")]
-pub struct Dataset(pub Arc<dataset::Dataset>);
+pub struct Dataset {
+    pub inner: Arc<dataset::Dataset>,
+    /// Whether reading it needs the GIL on other threads.
+    calls_python: bool,
+}
 
 /// A file's path, and its report as JSON or the exception that it gave.
 type Inspected = (std::ffi::OsString, Py<PyAny>);
@@ -150,60 +118,76 @@ impl Dataset {
     #[new]
     fn new(
         py: Python<'_>,
-        sources: Vec<Source>,
+        locations: Vec<PathBuf>,
         opening: Opening,
+        storage: Storage,
         has_many_tables: bool,
     ) -> Result<Self> {
-        let dataset = background::run(py, move || opening.open(sources, has_many_tables))?;
-        Ok(Self(Arc::new(dataset)))
+        let calls_python = storage.calls_python();
+        let open = move || opening.open(locations, storage.into_options()?, has_many_tables);
+        Ok(Self {
+            inner: Arc::new(background::run(py, open)?),
+            calls_python,
+        })
     }
 
     #[staticmethod]
-    fn of_shard(py: Python<'_>, shard: String, storage: Pairs) -> Result<Self> {
-        let open = move || shard.parse::<Shard>()?.open(&storage_options(&storage)?);
-        Ok(Self(Arc::new(background::run(py, open)?)))
+    fn of_shard(py: Python<'_>, shard: String, storage: Storage) -> Result<Self> {
+        let calls_python = storage.calls_python();
+        let open = move || shard.parse::<Shard>()?.open(&storage.into_options()?);
+        Ok(Self {
+            inner: Arc::new(background::run(py, open)?),
+            calls_python,
+        })
     }
 
     fn shards(&self, py: Python<'_>, count: NonZeroUsize) -> Result<Vec<String>> {
-        let dataset = self.0.clone();
+        let dataset = self.inner.clone();
         let shards = background::run(py, move || dataset.shards(count))?;
         Ok(shards.iter().map(Shard::to_string).collect())
     }
 
+    fn as_shard(&self) -> Result<String> {
+        Ok(self.inner.to_shard()?.to_string())
+    }
+
     #[getter]
     fn file_count(&self) -> usize {
-        self.0.files().len()
+        self.inner.files().len()
     }
 
     #[getter]
     fn bytes(&self) -> u64 {
-        self.0.files().iter().map(DataFile::size).sum()
+        self.inner.files().iter().map(DataFile::size).sum()
     }
 
     /// Whether a file lies outside a Delta table.
     #[getter]
     fn has_plain_files(&self) -> bool {
-        self.0
+        self.inner
             .files()
             .iter()
             .any(|file| file.table_version().is_none())
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.0.warnings().iter().map(describe_warning).collect()
+        self.inner.warnings().iter().map(describe_warning).collect()
     }
 
     fn refused_tables<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        self.0
+        self.inner
             .refused_tables()
             .map(|error| exception(py, error, None))
             .collect()
     }
 
     fn with_fixed_schema(&self, py: Python<'_>) -> Result<Self> {
-        let dataset = self.0.clone();
+        let dataset = self.inner.clone();
         let fixed = background::run(py, move || dataset.as_ref().clone().with_fixed_schema())?;
-        Ok(Self(Arc::new(fixed)))
+        Ok(Self {
+            inner: Arc::new(fixed),
+            ..*self
+        })
     }
 
     /// `zone` is that of the times in `filter` that have none.
@@ -231,13 +215,16 @@ impl Dataset {
         if let Some(limit) = limit {
             options = options.with_limit(limit);
         }
-        let dataset = self.0.clone();
-        Batches::new(background::run(py, move || dataset.scan(options))?)
+        let dataset = self.inner.clone();
+        Batches::new(
+            background::run(py, move || dataset.scan(options))?,
+            self.calls_python,
+        )
     }
 
     fn inspect(&self, py: Python<'_>, on_tick: &Bound<'_, PyAny>) -> Result<Vec<Inspected>> {
         let watch = Arc::new(Watch::default());
-        let dataset = self.0.clone();
+        let dataset = self.inner.clone();
         let total = self.bytes();
         let watched = watch.clone();
         let reports = watch.run(py, Some(on_tick), move || {
@@ -245,7 +232,7 @@ impl Dataset {
         })?;
 
         let mut inspected = Vec::new();
-        for (file, report) in self.0.files().iter().zip(reports) {
+        for (file, report) in self.inner.files().iter().zip(reports) {
             let report = match report {
                 Ok(json) => pyo3::types::PyString::new(py, &json).into_any(),
                 Err(error) => exception(py, &error, None)?,

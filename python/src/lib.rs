@@ -1,16 +1,19 @@
 //! The native part of the Python package. It uses only the public API of `parquet-rebase`.
 //!
-//! The Python code beside it checks the arguments and talks to the engines. No thread that starts here touches Python.
+//! The Python code beside it checks the arguments and talks to the engines.
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 #[cfg(target_os = "linux")]
 mod allocator;
 mod background;
+mod cautions;
 mod convert;
 mod dataset;
 mod errors;
+mod file_system;
 mod filter;
 mod scan;
+mod storage;
 mod write;
 
 #[pyo3::pymodule(name = "_native")]
@@ -28,10 +31,14 @@ mod native {
     #[pymodule_export]
     use crate::scan::Batches;
     #[pymodule_export]
-    use crate::write::write;
+    use crate::write::{begin_table, complete_table, write, write_into_table};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const OPEN_FILES: &str = crate::storage::OPEN_FILES;
+    #[pymodule_export]
+    const FILE_SYSTEM: &str = crate::storage::FILE_SYSTEM;
 
     #[pymodule_init]
     fn init(_module: &Bound<'_, PyModule>) -> PyResult<()> {

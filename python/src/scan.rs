@@ -21,6 +21,7 @@ use crate::errors::{Result, describe, describe_warning};
 pub struct Batches {
     scan: Arc<Mutex<Scan>>,
     schema: SchemaRef,
+    calls_python: bool,
 }
 
 /// Arrow's C interface ends names at a zero byte. Inside a stream, such a name would end the process.
@@ -35,12 +36,13 @@ fn check_exportable(schema: &Schema) -> Result<()> {
 }
 
 impl Batches {
-    pub fn new(scan: Scan) -> Result<Self> {
+    pub fn new(scan: Scan, calls_python: bool) -> Result<Self> {
         let schema = scan.schema();
         check_exportable(&schema)?;
         Ok(Self {
             scan: Arc::new(Mutex::new(scan)),
             schema,
+            calls_python,
         })
     }
 }
@@ -48,15 +50,29 @@ impl Batches {
 #[pymethods]
 impl Batches {
     /// The next batches, at most `count`, as a table.
-    fn read(&self, py: Python<'_>, count: Option<usize>) -> Result<PyTable> {
+    #[pyo3(signature = (count, on_tick=None))]
+    fn read(
+        &self,
+        py: Python<'_>,
+        count: Option<usize>,
+        on_tick: Option<&Bound<'_, PyAny>>,
+    ) -> Result<PyTable> {
         let watch = Arc::new(Watch::default());
         let watched = watch.clone();
         let scan = self.scan.clone();
-        let batches = watch.run(py, None, move || {
+        let batches = watch.run(py, on_tick, move || {
             let mut scan = lock(&scan);
-            let wanted = scan.by_ref().take(count.unwrap_or(usize::MAX));
-            let batches = wanted.take_while(|_| !watched.is_cancelled());
-            Ok(batches.collect::<std::result::Result<Vec<_>, _>>()?)
+            let mut batches = Vec::new();
+            while count != Some(batches.len()) && !watched.is_cancelled() {
+                let batch = scan.next().transpose()?;
+                let (done, total) = scan.progress();
+                watched.set_progress(done, total);
+                match batch {
+                    Some(batch) => batches.push(batch),
+                    None => break,
+                }
+            }
+            Ok(batches)
         })?;
         PyTable::try_new(batches, self.schema.clone())
             .map_err(|error| PyValueError::new_err(error.to_string()).into())
@@ -73,6 +89,7 @@ impl Batches {
         PyRecordBatchReader::new(Box::new(Stream {
             scan: self.scan.clone(),
             schema: self.schema.clone(),
+            calls_python: self.calls_python,
             callers_thread: std::thread::current().id(),
         }))
     }
@@ -81,6 +98,7 @@ impl Batches {
 struct Stream {
     scan: Arc<Mutex<Scan>>,
     schema: SchemaRef,
+    calls_python: bool,
     callers_thread: ThreadId,
 }
 
@@ -113,7 +131,13 @@ impl Iterator for Stream {
         if self.is_interrupted() {
             return Some(Err(as_text("the scan was interrupted".to_owned())));
         }
-        let batch = lock(&self.scan).next()?;
+        let next = || lock(&self.scan).next();
+        // An engine may pull while it holds the GIL, which the file system then could not get.
+        let batch = if self.calls_python {
+            Python::try_attach(|py| py.detach(next)).unwrap_or_else(next)?
+        } else {
+            next()?
+        };
         Some(batch.map_err(|error| as_text(describe(&Error::from(error)))))
     }
 }

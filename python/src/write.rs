@@ -1,19 +1,20 @@
-//! Writes a stream of Arrow data as one Parquet file.
+//! Writes a stream of Arrow data as one Parquet file, or into a table.
 
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use parquet_rebase::arrow::array::RecordBatchReader;
-use parquet_rebase::dataset::{Codec, OutputFile};
+use parquet_rebase::dataset::{Codec, OutputFile, TableWriter};
 use parquet_rebase::parquet::file::properties::WriterProperties;
 use parquet_rebase::{ArrowWriter, ArrowWriterOptions, Error, WriteOptions};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pyo3_arrow::input::AnyRecordBatch;
 
-use crate::dataset::{Pairs, storage_options};
+use crate::cautions;
 use crate::errors::Result;
+use crate::storage::{Pairs, storage_options};
 
 /// Ctrl-C is heeded after so many rows.
 const ROWS_AT_A_TIME: usize = 64 << 10;
@@ -35,25 +36,73 @@ pub struct Writing {
     overwrite: bool,
 }
 
-/// Returns how many values were moved to 1582-10-15.
+/// How many values were moved to 1582-10-15, and what else the caller should know.
+type Written = (usize, Vec<String>);
+
 #[pyfunction]
 pub fn write(
     py: Python<'_>,
     data: AnyRecordBatch,
     target: Target<'_>,
     writing: Writing,
-) -> PyResult<usize> {
+) -> PyResult<Written> {
     let batches = data.into_reader()?;
-    match target {
+    let cautions = cautions::of_schema(&batches.schema(), &writing.rebase_options()?, &[]);
+    let moved_labels = match target {
         Target::Location(location) => {
             let written = writing.write_file(py, batches, &location);
-            written.map_err(|failure| failure.into_exception(Some(location)))
+            written.map_err(|failure| failure.into_exception(Some(location)))?
         }
-        Target::Function(write_all) => Ok(writing.encode(py, batches, |bytes| {
+        Target::Function(write_all) => writing.encode(py, batches, |bytes| {
             write_all.call1((PyBytes::new(py, bytes),))?;
             Ok(())
-        })?),
+        })?,
+    };
+    Ok((moved_labels, cautions))
+}
+
+#[pyfunction]
+pub fn begin_table(py: Python<'_>, table: PathBuf, storage: Pairs, append: bool) -> Result<()> {
+    Ok(py.detach(|| TableWriter::begin(table, &storage_options(&storage)?, append))?)
+}
+
+#[pyfunction]
+pub fn complete_table(py: Python<'_>, table: PathBuf, storage: Pairs) -> Result<()> {
+    Ok(py.detach(|| TableWriter::complete(table, &storage_options(&storage)?))?)
+}
+
+/// Writes files whose names start with `name`, between [`begin_table`] and [`complete_table`].
+#[pyfunction]
+pub fn write_into_table(
+    py: Python<'_>,
+    data: AnyRecordBatch,
+    table: PathBuf,
+    name: &str,
+    partition_columns: Vec<String>,
+    writing: Writing,
+) -> Result<Written> {
+    let mut batches = data.into_reader()?;
+    let schema = batches.schema();
+    let mut cautions = cautions::of_schema(&schema, &writing.rebase_options()?, &partition_columns);
+    let storage = storage_options(&writing.storage_options)?;
+    let mut writer = TableWriter::new(
+        table,
+        &storage,
+        name,
+        schema,
+        &partition_columns,
+        writing.options()?,
+    )?;
+    while let Some(batch) = py.detach(|| batches.next()) {
+        let batch = batch?;
+        cautions::add_those_of_partitions(&batch, &partition_columns, &mut cautions);
+        for start in (0..batch.num_rows()).step_by(ROWS_AT_A_TIME) {
+            let rows = batch.slice(start, ROWS_AT_A_TIME.min(batch.num_rows() - start));
+            py.detach(|| writer.write(&rows))?;
+            py.check_signals()?;
+        }
     }
+    Ok((py.detach(|| writer.finish())?, cautions))
 }
 
 type Batches = Box<dyn RecordBatchReader + Send>;
@@ -69,6 +118,12 @@ impl Writing {
         Ok(moved_labels)
     }
 
+    fn rebase_options(&self) -> Result<WriteOptions> {
+        Ok(WriteOptions::from_spark_options(
+            self.rebase_options.clone(),
+        )?)
+    }
+
     fn options(&self) -> Result<ArrowWriterOptions> {
         let codec = self.compression.parse::<Codec>()?.try_into()?;
         let mut properties = WriterProperties::builder().set_compression(codec);
@@ -77,9 +132,7 @@ impl Writing {
         }
         Ok(ArrowWriterOptions::new()
             .with_properties(properties.build())
-            .with_rebase_options(WriteOptions::from_spark_options(
-                self.rebase_options.clone(),
-            )?))
+            .with_rebase_options(self.rebase_options()?))
     }
 
     /// Gives `take` the bytes of each row group as it ends, and then the footer.
