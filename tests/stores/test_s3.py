@@ -21,7 +21,8 @@ def test_a_listing_of_over_a_thousand_keys_is_paged_and_each_file_takes_one_requ
         reports = ours.command("inspect", "s3://lake/many", "--json").stdout.splitlines()
         assert len({json.loads(report)["path"] for report in reports}) == 1100
         assert sum("continuation-token" in path for _, path in proxy.requests) == 1
-        assert len(proxy.requests) <= 1105
+        # Besides the files, there are the listing and the looks for a table's log in the folders above.
+        assert len(proxy.requests) <= 1100 + 4 + 8
 
 
 @pytest.mark.parametrize(
