@@ -1,4 +1,4 @@
-"""Prints our speed on single columns that Spark wrote, beside readers that do not rebase. Run it with tests/python.sh."""
+"""Prints our speed on single columns that Spark wrote, beside other readers. Run it with tests/python.sh."""
 
 import os
 import time

@@ -23,9 +23,15 @@ def assert_has_sparks_answers(table, name):
 
 def write_as_spark_2_4(table, where, **settings):
     """Stores the numbers as they are, so they have to be in the hybrid calendar."""
-    with pq.ParquetWriter(where, table.schema, store_schema=False, **settings) as writer:
-        writer.write_table(table, row_group_size=100)
-        writer.add_key_value_metadata({"org.apache.spark.version": "2.4.8"})
+    keys = {"org.apache.spark.version": "2.4.8"}
+    if hasattr(pq.ParquetWriter, "add_key_value_metadata"):
+        with pq.ParquetWriter(where, table.schema, store_schema=False, **settings) as writer:
+            writer.write_table(table, row_group_size=100)
+            writer.add_key_value_metadata(keys)
+        return
+    # pyarrow 16 writes keys only together with its schema, which Spark does not write.
+    pq.write_table(table.replace_schema_metadata(keys), where, row_group_size=100, **settings)
+    where.write_bytes(where.read_bytes().replace(b"ARROW:schema", b"unused:entry"))
 
 
 def first_days(ids):

@@ -61,7 +61,7 @@ def test_a_column_name_with_a_zero_byte_is_an_error_and_no_crash(engine, tmp_pat
 
 def test_pandas_gets_the_labels_that_were_entered():
     frame = pr.read_pandas(TESTDATA / "field" / "customers.parquet", time_zone=ZONE, wall_clock=True)
-    days = frame.select_dtypes(object, exclude="str").stack().dropna()
+    days = frame.loc[:, frame.dtypes == "object"].stack().dropna()
     assert {YEAR_1, date(9999, 12, 31)} <= set(days)
     times = frame.select_dtypes("datetime").stack().dropna()
     assert times.min() == datetime(1, 1, 1)
