@@ -261,13 +261,19 @@ fn a_glob_takes_live_files_and_does_not_look_into_other_folders() {
         .put("w/b/y=2019/x.parquet", legacy_row(4))
         .put("w/other/.hoodie/commit", "not looked at")
         .put("w/other/x.parquet", legacy_row(5));
-    let ids = |glob| sandbox.run_with("cat --columns id,y --format csv", &[glob]).succeeds();
+    let ids = |glob| {
+        sandbox
+            .run_with("cat --columns id,y --format csv", &[glob])
+            .succeeds()
+    };
     assert_eq!(ids("w/[ab]/*/*.parquet"), "id,y\n1,2018\n4,2019\n");
     assert_eq!(ids("w/a/**/x.parquet"), "id,y\n1,2018\n2,2019\n");
     assert_eq!(ids("w/{a,c}/y=2019"), "id,y\n2,2019\n");
     assert_eq!(ids("?/b"), "id,y\n4,2019\n");
     sandbox.run("cat w/*/x.parquet").exits(1, &["Hudi"]);
-    sandbox.run("convert w/[ab] --in-place --no-backup --to corrected").exits(1, &["only to read", "--include"]);
+    sandbox
+        .run("convert w/[ab] --in-place --no-backup --to corrected")
+        .exits(1, &["only to read", "--include"]);
 }
 
 #[test]
@@ -275,7 +281,14 @@ fn named_files_keep_their_partitions_below_a_base_path() {
     let sandbox = Sandbox::new();
     sandbox.put("t/at=2020-01-01 00%3A00%3A00/a", legacy_row(1));
     let flags = "cat --base-path t --file-column f --partition-type at=timestamp_ltz --time-zone PST --columns at,f --format jsonl";
-    let rows = sandbox.run_with(flags, &["t/at=2020-01-01 00%3A00%3A00/a"]).json_lines();
+    let rows = sandbox
+        .run_with(flags, &["t/at=2020-01-01 00%3A00%3A00/a"])
+        .json_lines();
     assert_eq!(rows[0]["at"], "2020-01-01T08:00:00Z");
-    assert!(rows[0]["f"].as_str().unwrap().ends_with("/t/at=2020-01-01 00%3A00%3A00/a"));
+    assert!(
+        rows[0]["f"]
+            .as_str()
+            .unwrap()
+            .ends_with("/t/at=2020-01-01 00%3A00%3A00/a")
+    );
 }
