@@ -106,7 +106,7 @@ pub(super) fn parse_exactly(
     }
 }
 
-/// Java lets a number end in the letter of its type, and knows one spelling each for NaN and infinity.
+/// Java knows one spelling each for NaN and infinity.
 fn java_double(text: &str) -> Option<f64> {
     let text = text.trim();
     if matches!(
@@ -115,11 +115,10 @@ fn java_double(text: &str) -> Option<f64> {
     ) {
         return text.parse().ok();
     }
-    let number = text.strip_suffix(['d', 'D', 'f', 'F']).unwrap_or(text);
-    let is_digits = number
+    let is_digits = text
         .bytes()
         .all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte));
-    number.parse().ok().filter(|_| is_digits)
+    text.parse().ok().filter(|_| is_digits)
 }
 
 /// The type that Spark 3 and later infer for a partition column. One of only nulls is text.
