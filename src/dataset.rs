@@ -17,12 +17,13 @@
 //! ```
 
 pub use crate::convert::{
-    Codec, ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Objection, Outcome, TaskReport,
+    Codec, ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Objection, Outcome,
+    Successors, TaskReport,
 };
 pub use crate::file::{Format, Hint};
 pub use crate::inspect::{ColumnReport, FileReport, Storage};
 pub use crate::scan::{Scan, ScanOptions};
 pub use crate::source::{Dataset, OpenOptions, Shard};
 pub use crate::store::StorageOptions;
-pub use crate::table::{DataFile, OutputFile, TableWriter};
+pub use crate::table::{DataFile, OutputFile, TableList, TableWriter};
 pub use crate::warning::{Warning, WarningKind};

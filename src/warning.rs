@@ -49,6 +49,12 @@ pub enum WarningKind {
     Backup,
     /// A restore leaves a file or a table as it is.
     NotRestored,
+    /// A folder or a file in a table's location is not among its listed partitions, and is left alone.
+    NotListed,
+    /// A location in a list of tables does not exist.
+    MissingLocation,
+    /// A listed table or partition is neither Parquet nor Avro.
+    SkippedTable,
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.

@@ -4,9 +4,11 @@
 //! checked bytes. `publish` gives those their place. `schedule` takes all files through the steps, here or on a cluster.
 //!
 //! `proof` verifies a conversion, and `restore` undoes one in place. `schedule` takes their files through them too.
+//! `listed` does all of that for a list of tables, and `successors` repairs the files of a table whose log is not ours.
 
 mod audit;
 mod codec;
+mod listed;
 mod options;
 mod outcome;
 mod progress;
@@ -20,6 +22,7 @@ mod rewrite;
 mod schedule;
 mod stamp;
 mod start;
+mod successors;
 mod survey;
 mod wire;
 
@@ -28,3 +31,4 @@ pub use codec::Codec;
 pub use options::ConvertOptions;
 pub use outcome::{ConvertSummary, Outcome};
 pub use schedule::{ConvertPlan, ConvertTask, TaskReport};
+pub use successors::Successors;

@@ -20,6 +20,7 @@ pub struct ConvertOptions {
     pub(crate) dry_run: bool,
     pub(crate) sync: bool,
     pub(crate) trusts_time_zone: bool,
+    pub(crate) ignores_table_definitions: bool,
     /// Set by the conversion itself.
     pub(crate) is_in_place: bool,
     pub(crate) on_progress: Option<OnProgress>,
@@ -92,6 +93,15 @@ const SETTINGS: &[Setting<ConvertOptions>] = &[
         get: |options| Some(options.trusts_time_zone.to_string()),
         set: |options, text| set_flag(&mut options.trusts_time_zone, text),
     },
+    Setting {
+        info: OptionInfo::switch(
+            "ignore_table_definitions",
+            "In place, with a list of tables: repairs those too that are bucketed by a changing column, or read by Hive's Avro SerDe",
+        ),
+        spark_keys: &[],
+        get: |options| Some(options.ignores_table_definitions.to_string()),
+        set: |options, text| set_flag(&mut options.ignores_table_definitions, text),
+    },
 ];
 
 /// For the corrected calendar. Of all options, a verification or a restore takes only the callbacks, the cancel flag and `dry_run`.
@@ -113,6 +123,7 @@ impl ConvertOptions {
             dry_run: false,
             sync: false,
             trusts_time_zone: false,
+            ignores_table_definitions: false,
             is_in_place: false,
             on_progress: None,
             on_record: None,
@@ -180,6 +191,14 @@ impl ConvertOptions {
     pub fn with_trust_time_zone(self, trusts_time_zone: bool) -> Self {
         Self {
             trusts_time_zone,
+            ..self
+        }
+    }
+
+    /// Repairs a table of a list even if it is bucketed by a column that changes, or is read through Hive's Avro SerDe.
+    pub fn with_ignore_table_definitions(self, ignores_table_definitions: bool) -> Self {
+        Self {
+            ignores_table_definitions,
             ..self
         }
     }

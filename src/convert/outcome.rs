@@ -41,6 +41,14 @@ pub enum Outcome {
     Restored,
     /// Restoring: this is no longer what the repair left, so it stays as it is.
     Kept(Warning),
+    /// Files of this table of a list were repaired or restored. It is told once.
+    #[non_exhaustive]
+    TableChanged {
+        /// As the list has it.
+        name: String,
+        /// The statement after which a running Spark sees the new files.
+        refresh: String,
+    },
 }
 
 impl Outcome {
@@ -99,7 +107,7 @@ impl ConvertSummary {
             Outcome::Failed(_) => self.failed += 1,
             Outcome::Unaffected => self.unaffected += 1,
             Outcome::Removed => self.removed += 1,
-            Outcome::Noticed(_) => {}
+            Outcome::Noticed(_) | Outcome::TableChanged { .. } => {}
             Outcome::Same { rows } => {
                 self.same += 1;
                 self.rows += rows;

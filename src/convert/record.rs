@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::outcome::{ConvertSummary, Outcome};
+use crate::table::DataFile;
+use crate::table::names::Naming;
 use crate::warning::Warning;
 
 type Callback = dyn Fn(&str) + Send + Sync;
@@ -45,6 +47,9 @@ pub(crate) struct Record {
     is_dry_run: bool,
     /// Of the files whose outcome is still to come.
     facts: HashMap<PathBuf, Facts>,
+    /// These two are only for a list of tables.
+    names: HashMap<PathBuf, Arc<Naming>>,
+    pub table: Option<String>,
 }
 
 impl Record {
@@ -53,6 +58,16 @@ impl Record {
             on_record,
             is_dry_run,
             facts: HashMap::new(),
+            names: HashMap::new(),
+            table: None,
+        }
+    }
+
+    pub fn learn_names(&mut self, files: &[DataFile]) {
+        for file in files {
+            if let Some(naming) = &file.naming {
+                self.names.insert(file.path().to_owned(), naming.clone());
+            }
         }
     }
 
@@ -63,6 +78,9 @@ impl Record {
     pub fn add(&mut self, path: &Path, outcome: &Outcome) {
         let name = match outcome {
             Outcome::Noticed(warning) => return self.add_warning(warning),
+            Outcome::TableChanged { name, refresh } => {
+                return self.write(&json!({"table": name, "refresh": refresh}));
+            }
             Outcome::Converted { .. } => "converted",
             Outcome::AlreadyDone => "already_done",
             Outcome::Failed(_) => "failed",
@@ -83,6 +101,12 @@ impl Record {
             } else {
                 Vec::new()
             });
+        }
+        if let Some(naming) = self.names.get(path) {
+            naming.add_to(&mut line);
+        }
+        if let Some(table) = &self.table {
+            line["table"] = table.as_str().into();
         }
         line["path"] = path.to_string_lossy().into();
         line["outcome"] = name.into();

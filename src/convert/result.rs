@@ -37,4 +37,6 @@ pub(crate) struct Finding {
     pub failure: Option<SentError>,
     /// Whether Spark will read other values from the new file than it does from this one.
     pub changes_data: bool,
+    /// Those that will store other numbers.
+    pub changing_columns: Vec<String>,
 }

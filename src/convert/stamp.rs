@@ -20,7 +20,7 @@ const VIEW: &str = " delta=";
 const ROOT_NOTE: &str = "root=";
 
 /// The options that [`Settings::of`] spells in a way of its own, and those that cannot change an output.
-const NOT_APPENDED: [&str; 19] = [
+const NOT_APPENDED: [&str; 20] = [
     "datetime_rebase_mode",
     "int96_rebase_mode",
     "time_zone",
@@ -40,6 +40,7 @@ const NOT_APPENDED: [&str; 19] = [
     "verify",
     "dry_run",
     "trust_time_zone",
+    "ignore_table_definitions",
 ];
 
 #[derive(Clone, Debug)]

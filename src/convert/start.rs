@@ -45,6 +45,9 @@ impl Dataset {
         on_file: F,
     ) -> Result<ConvertPlan<F>> {
         self.check_options(options)?;
+        if self.found.catalog.is_some() {
+            return self.plan_mirror_of_list(output.as_ref(), options, on_file);
+        }
         let output = self.found.request.storage.place(output.as_ref())?;
         if output
             .path()
@@ -66,7 +69,7 @@ impl Dataset {
 
         ConvertPlan::new(on_file, options, |reporter| {
             let (mirroring, tables) = if route.is_folder {
-                mirror::begin_folder(self, rest, route, options, reporter)?
+                mirror::begin_folder(self, rest, route, options, None, reporter)?
             } else {
                 (mirror::begin_file(self, route, options, reporter)?, None)
             };
@@ -120,12 +123,15 @@ impl Dataset {
         on_file: F,
     ) -> Result<ConvertPlan<F>> {
         self.check_options(options)?;
+        let mut options = options.clone().with_verify(true);
+        options.is_in_place = true;
+        if self.found.catalog.is_some() {
+            return self.plan_repair_of_list(backup, &options, on_file);
+        }
         let (root, _) = self.whole_input()?;
         self.require_files()?;
         let is_folder = root.kind() == Kind::Folder;
         self.check_can_change_in_place()?;
-        let mut options = options.clone().with_verify(true);
-        options.is_in_place = true;
 
         let backup = match backup {
             Some(folder) => Some(Backup::new(

@@ -71,6 +71,17 @@ impl Survey {
         }
     }
 
+    /// Each affected file, with the columns in it that will store other numbers.
+    pub fn changing_columns(&self) -> impl Iterator<Item = (&DataFile, &[String])> {
+        self.affected
+            .iter()
+            .map(|(file, finding)| (file, finding.changing_columns.as_slice()))
+    }
+
+    pub fn leave_out(&mut self, is_left_out: impl Fn(&DataFile) -> bool) {
+        self.affected.retain(|(file, _)| !is_left_out(file));
+    }
+
     /// The files to rewrite. It reports the tables and the files that are held back.
     pub fn conclude(&mut self, reporter: &mut Reporter) -> Vec<DataFile> {
         for (table, error) in &self.refusals {
@@ -141,6 +152,7 @@ pub(crate) fn judge(
             || read_options.replace_invalid_utf8
             || read_options.int96_timestamp_conversion
             || options.write.allow_truncation,
+        changing_columns: changing_columns(dataset, &report, options),
         rests_on_zone: report.rests_on_given_zone(dataset.reading.wall_clock),
         ..Finding::default()
     };
@@ -169,7 +181,20 @@ pub(crate) fn facts_of(
         read_options = options_in_place(dataset, Stamp::found_in(&file.entry)?.as_ref());
     }
     let report = file.inspect(&read_options, dataset.threads_per_file())?;
-    let rebased = cautions::changing_columns(&report, &options.write);
+    Ok(Facts {
+        rows: report.rows,
+        changing_columns: changing_columns(dataset, &report, options),
+        decision: report.decision_as_json(),
+    })
+}
+
+/// The columns in which a conversion stores other numbers.
+fn changing_columns(
+    dataset: &Dataset,
+    report: &FileReport,
+    options: &ConvertOptions,
+) -> Vec<String> {
+    let rebased = cautions::changing_columns(report, &options.write);
     let changes = |column: &&ColumnReport| {
         let changes_clock = match column.storage {
             Storage::Date => false,
@@ -178,16 +203,12 @@ pub(crate) fn facts_of(
         };
         changes_clock || rebased.iter().any(|other| other.path == column.path)
     };
-    Ok(Facts {
-        rows: report.rows,
-        changing_columns: report
-            .columns
-            .iter()
-            .filter(changes)
-            .map(|column| column.path.clone())
-            .collect(),
-        decision: report.decision_as_json(),
-    })
+    report
+        .columns
+        .iter()
+        .filter(changes)
+        .map(|column| column.path.clone())
+        .collect()
 }
 
 /// Whether readers would change or doubt the right values of a file, since they lack the options that it is read with.

@@ -29,6 +29,10 @@ pub(crate) enum OutcomeFields {
     Differs(#[serde(with = "ErrorFields")] Error),
     Restored,
     Kept(#[serde(with = "WarningFields")] Warning),
+    TableChanged {
+        name: String,
+        refresh: String,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -136,6 +140,9 @@ enum SentWarningKind {
     RepairedInOtherZone,
     Backup,
     NotRestored,
+    NotListed,
+    MissingLocation,
+    SkippedTable,
 }
 
 fn write_warnings<S: Serializer>(warnings: &[Warning], serializer: S) -> Result<S::Ok, S::Error> {

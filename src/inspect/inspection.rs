@@ -74,6 +74,7 @@ impl DataFile {
                 report.hints.push(Hint::Bucket);
             }
             report.table = self.table().to_owned();
+            report.naming = self.naming.clone();
             report.bytes = self.size();
             Ok(report)
         })
@@ -253,6 +254,7 @@ fn report(
     }
     FileReport {
         table: Default::default(),
+        naming: None,
         bytes: 0,
         rows: None,
         needs_wall_clock,

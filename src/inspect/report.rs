@@ -2,11 +2,13 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::calendar::Label;
 use crate::file::{Format, Hint};
 use crate::footer::stored::Stored;
 use crate::policy::{Decision, RebaseMode, TimeZoneSource};
+use crate::table::names::Naming;
 
 /// What [`Dataset::inspect`](crate::dataset::Dataset::inspect) finds in one file.
 #[derive(Clone, Debug)]
@@ -29,6 +31,7 @@ pub struct FileReport {
     /// Whether an instant lies outside the years 1 to 9999 in UTC, where Python's `datetime` cannot hold it.
     pub needs_wall_clock: bool,
     pub(crate) has_spark_version: bool,
+    pub(crate) naming: Option<Arc<Naming>>,
     /// Only a Parquet file tells them without being read.
     pub(crate) rows: Option<u64>,
 }

@@ -31,6 +31,9 @@ impl FileReport {
         {
             fields.extend(decision);
         }
+        if let Some(naming) = &self.naming {
+            naming.add_to(&mut report);
+        }
         report.to_string()
     }
 

@@ -12,7 +12,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::file::{Reading, ZoneWatch, about_file};
 use crate::policy::ReadOptions;
 use crate::store::{Entry, Place};
-use crate::table::{self, Columns, DataFile, FixedSchema, Listing, Refusal, Request, Table};
+use crate::table::{
+    self, Catalog, Columns, DataFile, FixedSchema, Listing, Refusal, Request, Table,
+};
 use crate::warning::Warning;
 
 /// A system refuses threads long before a million, and not always with an error that can be handled.
@@ -50,6 +52,8 @@ pub(crate) struct Found {
     pub warnings: Vec<Warning>,
     /// The rest of what lies under its one root. `None` if it has several, or is a piece of another dataset.
     pub rest: Option<Listing>,
+    /// Set if it was opened by a list of tables.
+    pub catalog: Option<Arc<Catalog>>,
 }
 
 // As for `DataFile`.
@@ -304,7 +308,7 @@ impl Dataset {
                 );
                 Err(error.with_advice("name their folder, and choose among them with `include`"))
             }
-            [root] => Ok(root),
+            [root] if self.found.catalog.is_none() => Ok(root),
             _ => Err(Error::new(
                 ErrorKind::InvalidOption,
                 "a conversion takes one input path",
@@ -358,6 +362,13 @@ impl Dataset {
 
     /// The schema, if no file is needed to tell it.
     pub(crate) fn known_schema(&self) -> Result<Option<FixedSchema>> {
+        if self.found.catalog.is_some() {
+            let error = Error::new(
+                ErrorKind::InvalidOption,
+                "a list of tables cannot be read as one table",
+            );
+            return Err(error.with_advice("read each by its path"));
+        }
         if self.fixed_schema.is_some() {
             return Ok(self.fixed_schema.clone());
         }

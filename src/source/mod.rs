@@ -4,6 +4,7 @@
 
 mod dataset;
 pub(crate) mod envelope;
+mod listed;
 mod open_options;
 mod partition_values;
 mod partitions;

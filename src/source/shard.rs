@@ -17,6 +17,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::file::Reading;
 use crate::panics::catch_decoder_panic;
 use crate::store::{Kind, Status, StorageOptions};
+use crate::table::names::Naming;
 use crate::table::{self, DataFile, FixedSchema, LogEntry, Request, Table};
 
 /// Opening a file takes about as long as reading this many bytes of it.
@@ -74,6 +75,7 @@ struct SentFile {
     relative: PathBuf,
     status: Status,
     logged: Option<LogEntry>,
+    naming: Option<Naming>,
 }
 
 impl Dataset {
@@ -229,6 +231,7 @@ impl SentTable {
             relative: file.relative.clone(),
             status: file.entry.status().clone(),
             logged: file.logged.as_deref().cloned(),
+            naming: file.naming.as_deref().cloned(),
         };
         Ok(Self {
             root: files[0].table.root.portable_path()?,
@@ -265,6 +268,7 @@ impl SentTable {
             let entry = place.entry_at(place.path().to_owned(), file.status);
             files.push(DataFile {
                 logged: file.logged.map(Arc::new),
+                naming: file.naming.map(Arc::new),
                 ..DataFile::new(entry, file.relative, &table)
             });
         }

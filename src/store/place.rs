@@ -159,6 +159,11 @@ impl Place {
         )
     }
 
+    /// With the permissions that its store gives by default.
+    pub fn create_plain_folder(&self) -> Result<()> {
+        self.named(self.store.create_folder(&self.path, None))
+    }
+
     pub fn remove(&self) -> Result<()> {
         self.named(self.store.remove(&self.path))
     }

@@ -11,7 +11,7 @@ use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use super::bounds;
 use super::columns::Columns;
 use super::log::{Log, LogEntry};
-use super::names::{is_data, name_of};
+use super::names::{Naming, is_data, name_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::file::{Format, InputFile, ParquetFile, about_file, format_of};
 use crate::prune::Condition;
@@ -127,6 +127,8 @@ pub struct DataFile {
     pub(crate) table: Arc<Table>,
     /// What the log of its table says about it.
     pub(crate) logged: Option<Arc<LogEntry>>,
+    /// Set if it was found by a list of tables.
+    pub(crate) naming: Option<Arc<Naming>>,
 }
 
 // Programs may rely on these. A store only hands out bytes, so a panic cannot leave a file half changed.
@@ -140,6 +142,7 @@ impl DataFile {
             relative,
             table: table.clone(),
             logged: None,
+            naming: None,
         }
     }
 
@@ -156,6 +159,11 @@ impl DataFile {
     /// The folder of its table: the nearest above it that is no partition. A file that was named itself is its own table.
     pub fn table(&self) -> &Path {
         self.table.place.path()
+    }
+
+    /// The name of its table, if it was found by a [`TableList`](crate::dataset::TableList).
+    pub fn table_name(&self) -> Option<&str> {
+        self.naming.as_ref().map(|naming| naming.table.as_str())
     }
 
     /// The version at which its table was opened, if that is a Delta table.

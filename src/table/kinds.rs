@@ -205,7 +205,7 @@ pub(crate) fn list_backup(root: &Entry, selection: &Selection) -> Result<Listing
             .push(DataFile::new(root.clone(), PathBuf::new(), &table));
         return Ok(listing);
     }
-    let contents = Contents::under(root.path(), &root.place, selection)?;
+    let contents = Contents::under(root.path(), &root.place, &selection.for_copies())?;
     for entry in contents.files {
         let relative = below(root.path(), entry.path()).to_owned();
         listing.add(DataFile::new(entry, relative, &table), selection);
@@ -220,7 +220,7 @@ pub(crate) fn list_output(output: &Place, selection: &Selection) -> Result<Conte
     if !output.is_folder()? {
         return Ok(Contents::default());
     }
-    let contents = Contents::under(output.path(), output, selection)?;
+    let contents = Contents::under(output.path(), output, &selection.for_copies())?;
     for folder in contents.logs.keys().chain(&contents.folders) {
         let folder = output.with_path(folder);
         if contents.logs.contains_key(folder.path()) || folder.is_link()? {

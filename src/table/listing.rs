@@ -11,7 +11,7 @@ use crate::store::Entry;
 use crate::warning::Warning;
 
 /// Nothing in it is in a table that is refused.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Listing {
     /// The live files that the patterns select, in the order of their paths.
     pub files: Vec<DataFile>,
@@ -26,6 +26,8 @@ pub(crate) struct Listing {
     pub folders: Vec<PathBuf>,
     pub hidden_files: Vec<Entry>,
     pub hidden_folders: Vec<PathBuf>,
+    /// What a catalog does not count as a part of the table.
+    pub unlisted: Vec<PathBuf>,
     pub refusals: Vec<Refusal>,
     pub warnings: Vec<Warning>,
 }

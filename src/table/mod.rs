@@ -4,6 +4,7 @@
 //! function that gives [`DataFile`]s. No code above this module asks which kind that was.
 
 mod bounds;
+mod catalog;
 mod columns;
 mod data_file;
 #[cfg(feature = "delta")]
@@ -23,10 +24,13 @@ pub(crate) mod names;
 mod new_table;
 mod output_file;
 mod owner;
+mod scope;
 mod selection;
 mod stream;
 mod walk;
 
+pub use catalog::TableList;
+pub(crate) use catalog::{Catalog, Part};
 pub(crate) use columns::{Columns, FixedSchema};
 pub use data_file::DataFile;
 pub(crate) use data_file::{Table, Upkeep};

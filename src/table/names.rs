@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::folder::writes::Writes;
 
@@ -14,6 +16,24 @@ pub(crate) const SUCCESS: &str = "_SUCCESS";
 
 /// parquet-mr can sum up the footers of a folder in these.
 pub(crate) const SUMMARY_FILES: [&str; 2] = ["_metadata", "_common_metadata"];
+
+/// The name and the value of each partition column, from the outermost folder on.
+pub(crate) type PartitionValues = Vec<(String, Option<String>)>;
+
+/// What a catalog calls the place of a file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Naming {
+    pub table: String,
+    pub partition: PartitionValues,
+}
+
+impl Naming {
+    /// Sets the fields `table` and `partition` of a line of JSON.
+    pub fn add_to(&self, line: &mut Value) {
+        line["table"] = self.table.as_str().into();
+        line["partition"] = self.partition.iter().cloned().collect();
+    }
+}
 
 pub(crate) fn name_of(path: &Path) -> Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
@@ -62,7 +82,7 @@ pub(crate) fn is_partition(folder: &str) -> bool {
 }
 
 /// The name and the value of each partition folder on the way to a file.
-pub(crate) fn partitions_of(relative: &Path) -> Vec<(String, Option<String>)> {
+pub(crate) fn partitions_of(relative: &Path) -> PartitionValues {
     let mut partitions = Vec::new();
     for folder in relative.parent().into_iter().flatten() {
         let folder = folder.to_string_lossy();
@@ -91,6 +111,16 @@ pub(crate) fn partition_folder(name: &str, value: Option<&str>) -> String {
     match escape(name).strip_prefix('.') {
         Some(rest) => format!("%2E{rest}={value}"),
         None => format!("{}={value}", escape(name)),
+    }
+}
+
+/// One folder for a table of any `name`, which is neither hidden nor a partition.
+pub(crate) fn folder_for_table(name: &str) -> String {
+    let escaped = escape(name);
+    match escaped.split_at_checked(1) {
+        Some((".", rest)) => format!("%2E{rest}"),
+        Some(("_", rest)) => format!("%5F{rest}"),
+        _ => escaped,
     }
 }
 

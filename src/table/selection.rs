@@ -1,9 +1,11 @@
 //! The patterns by which a user chooses among the files below a folder.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobSet};
 
+use super::scope::Scope;
 use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -12,6 +14,7 @@ pub(crate) struct Selection {
     pub excluded: Vec<Pattern>,
     /// Set if the path that was opened has wildcards.
     pub glob: Option<Glob>,
+    pub scope: Arc<Scope>,
 }
 
 /// The part of a path from its first wildcard on.
@@ -114,6 +117,14 @@ impl Pattern {
 }
 
 impl Selection {
+    /// For a backup or a mirror of the folder.
+    pub fn for_copies(&self) -> Self {
+        Self {
+            scope: Arc::new(self.scope.for_copies()),
+            ..self.clone()
+        }
+    }
+
     pub fn excludes(&self, relative: &Path) -> bool {
         self.excluded.iter().any(|pattern| pattern.covers(relative))
             || self

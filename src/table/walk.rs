@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::folder::databricks;
 use super::logs::{ICEBERG_LOG, LogKind};
 use super::names::{below, is_data, is_part_of_table, name_of};
+use super::scope::Standing;
 use super::selection::Selection;
 use crate::error::Result;
 use crate::store::{Entry, Kind, Place};
@@ -23,6 +24,8 @@ pub(crate) struct Contents {
     pub folders: Vec<PathBuf>,
     /// Those that may not, and were not entered.
     pub hidden_folders: Vec<PathBuf>,
+    /// The folders and files that a catalog does not count as parts of the table.
+    pub unlisted: Vec<PathBuf>,
     /// The folders of the tables with a log, each with the log that counts.
     pub logs: BTreeMap<PathBuf, LogKind>,
 }
@@ -30,7 +33,14 @@ pub(crate) struct Contents {
 impl Contents {
     /// What lies in `start`, which is `root` or a folder below it. Only whole tables that are excluded are not listed.
     pub fn under(root: &Path, start: &Place, selection: &Selection) -> Result<Self> {
+        let scope = &selection.scope;
+        if scope.lists_partitions() && !start.is_folder()? {
+            return Ok(Self::default());
+        }
         let enters = |folder: &Path| {
+            if scope.standing_of(below(root, folder)) != Standing::Within {
+                return false;
+            }
             // Whatever the patterns say, the parts of a table have to be known.
             let name = name_of(folder);
             let is_in_a_table = is_part_of_table(&name) || name == ICEBERG_LOG;
@@ -38,6 +48,14 @@ impl Contents {
         };
         let mut contents = Self::default();
         for entry in start.walk(&enters)? {
+            match scope.standing_of(below(root, entry.path())) {
+                Standing::Within => {}
+                Standing::Apart => continue,
+                Standing::Unlisted => {
+                    contents.unlisted.push(entry.path().to_owned());
+                    continue;
+                }
+            }
             if let Some((table, kind)) = LogKind::shown_by(&entry)
                 && table.starts_with(start.path())
             {

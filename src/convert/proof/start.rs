@@ -8,7 +8,7 @@ use super::pairs::Partners;
 use crate::convert::options::ConvertOptions;
 use crate::convert::outcome::{ConvertSummary, Outcome};
 use crate::convert::publish::refusal;
-use crate::convert::reporter::NothingClaimed;
+use crate::convert::reporter::{NothingClaimed, Reporter};
 use crate::convert::schedule::{ConvertPlan, Pass, Tracker, Work};
 use crate::convert::stamp::Stamp;
 use crate::error::{Error, ErrorKind, Result};
@@ -57,9 +57,20 @@ impl Dataset {
         options: &ConvertOptions,
         on_file: F,
     ) -> Result<ConvertPlan<F>> {
+        self.require_files()?;
+        ConvertPlan::new(on_file, options, |reporter| {
+            self.begin_verify(new, options, reporter)
+        })
+    }
+
+    pub(in crate::convert) fn begin_verify(
+        &self,
+        new: &Self,
+        options: &ConvertOptions,
+        reporter: &mut Reporter,
+    ) -> Result<(Pass, Tracker)> {
         let (old_root, _) = self.whole_input()?;
         let (new_root, _) = new.whole_input()?;
-        self.require_files()?;
         let is_backup = self.holds_originals()?;
         let mut pairing = Pairing::by_path(self, new);
         match (
@@ -77,40 +88,38 @@ impl Dataset {
             _ => pairing.add_renamed()?,
         }
 
-        ConvertPlan::new(on_file, options, |reporter| {
-            reporter.tell_refusals(&self.found.refusals);
-            if !is_backup {
-                reporter.tell_refusals(&new.found.refusals);
-            }
-            if !is_backup && !pairing.extra.is_empty() && pairing.are_all_repairs()? {
-                let message = "a repair has replaced every file in it, so it is taken for a backup, and no other files are compared";
-                reporter.warn(WarningKind::Backup, old_root.path(), message);
-            } else if !is_backup {
-                for file in &pairing.extra {
-                    reporter.tell(
-                        file.path(),
-                        differs(file.path(), "this file is extra", old_root.path()),
-                    );
-                }
-            }
-            for file in &pairing.missing {
-                let expected = new_root.place.join(&file.relative);
+        reporter.tell_refusals(&self.found.refusals);
+        if !is_backup {
+            reporter.tell_refusals(&new.found.refusals);
+        }
+        if !is_backup && !pairing.extra.is_empty() && pairing.are_all_repairs()? {
+            let message = "a repair has replaced every file in it, so it is taken for a backup, and no other files are compared";
+            reporter.warn(WarningKind::Backup, old_root.path(), message);
+        } else if !is_backup {
+            for file in &pairing.extra {
                 reporter.tell(
                     file.path(),
-                    differs(expected.path(), "this file is missing", old_root.path()),
+                    differs(file.path(), "this file is extra", old_root.path()),
                 );
             }
+        }
+        for file in &pairing.missing {
+            let expected = new_root.place.join(&file.relative);
+            reporter.tell(
+                file.path(),
+                differs(expected.path(), "this file is missing", old_root.path()),
+            );
+        }
 
-            let (old_files, new_files) = pairing.pairs.into_iter().unzip();
-            let dataset = self.with_files(old_files);
-            let pass = Pass {
-                work: Work::Verify(Box::new(Partners::new(&dataset, new.with_files(new_files)))),
-                dataset,
-                options: options.clone(),
-                claim: Arc::new(NothingClaimed),
-            };
-            Ok((pass, Tracker::Verify))
-        })
+        let (old_files, new_files) = pairing.pairs.into_iter().unzip();
+        let dataset = self.with_files(old_files);
+        let pass = Pass {
+            work: Work::Verify(Box::new(Partners::new(&dataset, new.with_files(new_files)))),
+            dataset,
+            options: options.clone(),
+            claim: Arc::new(NothingClaimed),
+        };
+        Ok((pass, Tracker::Plain))
     }
 }
 

@@ -15,6 +15,8 @@ const ANOTHER_BACKUP: &str = "choose another `backup`";
 #[derive(Clone)]
 pub(crate) struct Backup {
     pub route: Route,
+    /// Whether it is the folder of one table in the backup of a list.
+    pub is_one_of_many: bool,
 }
 
 impl Backup {
@@ -26,7 +28,22 @@ impl Backup {
             _ => folder,
         };
         let route = Route::new(input, &place).map_err(|error| in_other_words(error, &place))?;
-        Ok(Self { route })
+        Ok(Self::along(route))
+    }
+
+    /// For a worker, which relies on the checks of the plan.
+    pub fn along(route: Route) -> Self {
+        Self {
+            route,
+            is_one_of_many: false,
+        }
+    }
+
+    pub fn of_one_among_many(self) -> Self {
+        Self {
+            is_one_of_many: true,
+            ..self
+        }
     }
 
     pub fn refuse_links_to(&self, files: &[DataFile]) -> Result<()> {

@@ -8,6 +8,7 @@ pub(crate) mod mirror;
 mod publisher;
 mod replacement;
 mod route;
+mod succession;
 pub(crate) mod summaries;
 
 pub(crate) use backup::Backup;
@@ -16,3 +17,4 @@ pub(crate) use dry_run::DryRun;
 pub(crate) use publisher::{Publisher, convert_file};
 pub(crate) use replacement::{Replacement, refuse_link};
 pub(crate) use route::{Route, refusal};
+pub(crate) use succession::Succession;

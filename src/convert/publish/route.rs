@@ -70,15 +70,18 @@ impl Route {
     /// Makes this folder below the output and those above it, each as a mirror of its input.
     pub fn create_folders(&self, relative: &Path) -> Result<()> {
         let innermost_first: Vec<&Path> = relative.ancestors().collect();
-        let mut model = self.input.clone();
+        let mut model = None;
         for relative in innermost_first.into_iter().rev() {
             let output = self.output.join(relative);
-            // A table with a log need not have folders for its partitions.
+            // A table with a log need not have folders for its partitions, nor a listed one a folder of its own.
             let input = self.input.join(relative);
             if input.lends_permissions_to(&output)? {
-                model = input;
+                model = Some(input);
             }
-            output.create_folder(&model)?;
+            match &model {
+                Some(model) => output.create_folder(model)?,
+                None => output.create_plain_folder()?,
+            }
         }
         Ok(())
     }

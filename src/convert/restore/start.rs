@@ -57,6 +57,9 @@ impl Dataset {
         options: &ConvertOptions,
         on_file: F,
     ) -> Result<ConvertPlan<F>> {
+        if self.found.catalog.is_some() {
+            return self.plan_restore_of_list(backup, options, on_file);
+        }
         let (root, _) = self.whole_input()?;
         self.check_can_change_in_place()?;
         let is_one_logged_table = self
@@ -64,12 +67,9 @@ impl Dataset {
             .logged_tables
             .iter()
             .any(|table| table.relative.as_os_str().is_empty() && table.log().is_some());
-        let saved = match backup {
+        let backup = match backup {
             _ if is_one_logged_table => None,
-            Some(folder) => Some(Saved::open(
-                self,
-                self.found.request.storage.place(folder)?,
-            )?),
+            Some(folder) => Some(self.found.request.storage.place(folder)?),
             None => {
                 return Err(refusal(
                     "only a Delta table keeps its own originals",
@@ -80,53 +80,64 @@ impl Dataset {
         };
 
         ConvertPlan::new(on_file, options, |reporter| {
-            let claim = reporter.claim(&root.place, root.kind() == Kind::Folder, options)?;
-            for table in &self.found.logged_tables {
-                options.check_not_cancelled()?;
-                if let Err(error) = self.undo_commits(table, saved.as_ref(), options, reporter) {
-                    reporter.tell(
-                        table.place.path(),
-                        Outcome::Failed(error.in_file(table.place.path())),
-                    );
-                }
-            }
-
-            let mut restoration = Restoration {
-                target: root.place.clone(),
-                journals: Vec::new(),
-                unnoted: HashSet::new(),
-                summaries: Default::default(),
-            };
-            let mut dataset = self.with_files(Vec::new());
-            let mut summaries = SavedSummaries::default();
-            if let Some(saved) = saved {
-                summaries = SavedSummaries::find(
-                    &saved.root.place,
-                    &saved.listing.hidden_files,
-                    &saved.journals,
-                    &self.top_folder()?,
-                )?;
-                restoration.unnoted = saved.unnoted()?;
-                restoration.journals = saved.journals;
-                let files = self.that_may_go_back(saved.listing.files, &mut summaries, reporter)?;
-                let found = Found {
-                    request: self.found.request.clone(),
-                    roots: vec![saved.root],
-                    ..Found::default()
-                };
-                dataset = Self {
-                    threads: self.threads,
-                    ..Self::new(found, files)
-                };
-            }
-            let pass = Pass {
-                dataset,
-                options: options.clone(),
-                claim,
-                work: Work::Restore(restoration),
-            };
-            Ok((pass, Tracker::Restore(summaries)))
+            self.begin_restore(backup, options, reporter)
         })
+    }
+
+    pub(in crate::convert) fn begin_restore(
+        &self,
+        backup: Option<Place>,
+        options: &ConvertOptions,
+        reporter: &mut Reporter,
+    ) -> Result<(Pass, Tracker)> {
+        let root = self.root()?;
+        let saved = backup.map(|folder| Saved::open(self, folder)).transpose()?;
+        let claim = reporter.claim(&root.place, root.kind() == Kind::Folder, options)?;
+        for table in &self.found.logged_tables {
+            options.check_not_cancelled()?;
+            if let Err(error) = self.undo_commits(table, saved.as_ref(), options, reporter) {
+                reporter.tell(
+                    table.place.path(),
+                    Outcome::Failed(error.in_file(table.place.path())),
+                );
+            }
+        }
+
+        let mut restoration = Restoration {
+            target: root.place.clone(),
+            journals: Vec::new(),
+            unnoted: HashSet::new(),
+            summaries: Default::default(),
+        };
+        let mut dataset = self.with_files(Vec::new());
+        let mut summaries = SavedSummaries::default();
+        if let Some(saved) = saved {
+            summaries = SavedSummaries::find(
+                &saved.root.place,
+                &saved.listing.hidden_files,
+                &saved.journals,
+                &self.top_folder()?,
+            )?;
+            restoration.unnoted = saved.unnoted()?;
+            restoration.journals = saved.journals;
+            let files = self.that_may_go_back(saved.listing.files, &mut summaries, reporter)?;
+            let found = Found {
+                request: self.found.request.clone(),
+                roots: vec![saved.root],
+                ..Found::default()
+            };
+            dataset = Self {
+                threads: self.threads,
+                ..Self::new(found, files)
+            };
+        }
+        let pass = Pass {
+            dataset,
+            options: options.clone(),
+            claim,
+            work: Work::Restore(restoration),
+        };
+        Ok((pass, Tracker::Restore(summaries)))
     }
 
     /// Those of the `originals` whose place has a live file that no log owns. It reports the others.

@@ -13,6 +13,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::chunk::Chunk;
+use super::field_ids::NameMapping;
 use super::properties::{CodecChoice, is_int96, keep_meaning_of_int96, properties_like};
 use super::treatment::{self, Treatment, Treatments};
 use crate::arrays::{BatchPlan, leaves};
@@ -63,6 +64,7 @@ impl ChunkCopier {
         file: ParquetFile,
         schema_with_text: SchemaRef,
         options: &ConvertOptions,
+        name_mapping: Option<&NameMapping>,
     ) -> Result<Self> {
         let codecs = CodecChoice {
             chosen: options
@@ -75,10 +77,15 @@ impl ChunkCopier {
         let has_arrow_schema = Marks::Parquet(footer.file_metadata())
             .get(ARROW_SCHEMA_META_KEY)
             .is_some();
+        let mut schema = footer.file_metadata().schema_descr().clone();
+        if let Some(name_mapping) = name_mapping {
+            schema = name_mapping.applied_to(&schema)?;
+        }
         let mut writer_options = ArrowWriterOptions::new()
             .with_properties(properties_like(&file, codecs))
-            .with_parquet_schema(footer.file_metadata().schema_descr().clone())
-            .with_skip_arrow_metadata(!has_arrow_schema)
+            .with_parquet_schema(schema)
+            // An Arrow schema would lack the new ids.
+            .with_skip_arrow_metadata(!has_arrow_schema || name_mapping.is_some())
             .with_rebase_options(options.write.clone());
         let keeps_types = options.is_in_place && options.write.as_wall_clocks.is_none();
         let keeps_int96 = keeps_types || options.write.int96_rebase_mode == RebaseMode::Legacy;

@@ -3,6 +3,7 @@
 pub(crate) mod cautions;
 mod chunk;
 mod copier;
+mod field_ids;
 mod pipeline;
 mod properties;
 mod setup;
@@ -10,5 +11,6 @@ mod stage;
 mod treatment;
 mod verify;
 
+pub(crate) use field_ids::NameMapping;
 pub(crate) use setup::{Rewrite, options_in_place};
 pub(crate) use stage::Staged;

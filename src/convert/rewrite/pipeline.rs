@@ -73,7 +73,12 @@ impl Rewrite<'_> {
                     .schema()
                     .clone();
                 if self.format == Format::Parquet {
-                    let copier = ChunkCopier::new(file, schema_with_text, &self.options)?;
+                    let copier = ChunkCopier::new(
+                        file,
+                        schema_with_text,
+                        &self.options,
+                        self.name_mapping.as_ref(),
+                    )?;
                     return Ok(Pipeline::Chunks(Box::new(copier), sink));
                 }
                 self.rows_of_parquet(&file, schema_with_text)?

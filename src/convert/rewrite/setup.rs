@@ -3,6 +3,7 @@
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::file::metadata::PageIndexPolicy;
 
+use super::field_ids::NameMapping;
 use crate::convert::options::ConvertOptions;
 use crate::convert::stamp::{Settings, Stamp};
 use crate::error::Result;
@@ -27,6 +28,8 @@ pub(crate) struct Rewrite<'a> {
     pub options: ConvertOptions,
     /// The one that the output gets.
     pub stamp: Stamp,
+    /// Set if the output is for an Iceberg table, and so needs field ids.
+    pub name_mapping: Option<NameMapping>,
     zone_watch: ZoneWatch,
 }
 
@@ -72,6 +75,7 @@ impl<'a> Rewrite<'a> {
             input,
             options,
             stamp,
+            name_mapping: None,
             zone_watch,
         })
     }

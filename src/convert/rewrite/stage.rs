@@ -67,7 +67,7 @@ impl Rewrite<'_> {
     fn outcome(&self, written: &Written) -> Outcome {
         let mut warnings = cautions::about_types(self.file.path(), written, &self.options);
         // Hive cannot read a table by its files if only a log knows their columns.
-        let is_for_hive = self.file.table.columns().is_none();
+        let is_for_hive = self.file.table.columns().is_none() && self.name_mapping.is_none();
         warnings
             .retain(|warning: &Warning| is_for_hive || warning.kind() != WarningKind::Int96Dropped);
         warnings.extend(self.doubt_about_zone());

@@ -9,7 +9,9 @@ use crate::convert::outcome::Outcome;
 use crate::convert::progress::{FileProgress, Progress};
 use crate::convert::proof::Partners;
 use crate::convert::publish::mirror::{Mirror, Mirroring};
-use crate::convert::publish::{DryRun, Publisher, Replacement, UnderNewName, convert_file};
+use crate::convert::publish::{
+    DryRun, Publisher, Replacement, Succession, UnderNewName, convert_file,
+};
 use crate::convert::record::Facts;
 use crate::convert::restore::Restoration;
 use crate::convert::result::{FileResult, Worked};
@@ -34,6 +36,8 @@ pub(crate) enum Work {
     Survey,
     /// Rewrites each file in place.
     Repair(Replacement),
+    /// Writes each file anew, under a name that the caller will commit.
+    Succeed(Succession),
     /// Compares each file with its new one.
     Verify(Box<Partners>),
     /// Puts each file of a backup back.
@@ -67,6 +71,7 @@ impl Pass {
                     .map(FileResult::Done);
             }
             (Work::Mirror(mirror), _) => mirror.as_ref(),
+            (Work::Succeed(succession), _) => succession,
             (Work::Repair(_), Some(under_new_name)) => under_new_name,
             (Work::Repair(replacement), None) => replacement,
         };
@@ -93,7 +98,7 @@ impl Pass {
         survey::facts_of(&self.dataset, file, &self.options).ok()
     }
 
-    /// Where the work writes.
+    /// Where the work writes. It fails for files from several paths, which have no one place.
     pub fn output(&self) -> Result<&Place> {
         match &self.work {
             Work::Mirror(mirror) => Ok(&mirror.route.output),
@@ -103,10 +108,11 @@ impl Pass {
         }
     }
 
+    /// Whether it writes under a lock.
     fn writes(&self) -> bool {
         !self.options.dry_run
             && !self.dataset.files.is_empty()
-            && !matches!(self.work, Work::Survey | Work::Verify(_))
+            && !matches!(self.work, Work::Survey | Work::Succeed(_) | Work::Verify(_))
     }
 
     fn is_of_a_folder(&self) -> Result<bool> {
@@ -116,10 +122,10 @@ impl Pass {
     /// Fails if the conversion is cancelled, or has lost its claim. Every other file would fail too.
     pub fn check_goes_on(&self) -> Result<()> {
         self.options.check_not_cancelled()?;
-        let output = self.output()?;
-        self.claim
-            .check()
-            .map_err(|error| error.in_file(output.path()))
+        self.claim.check().map_err(|error| match self.output() {
+            Ok(output) => error.in_file(output.path()),
+            Err(_) => error,
+        })
     }
 
     /// Works on the files on all cores, and gives `take` each one's position and result on this thread.
@@ -130,7 +136,7 @@ impl Pass {
         let progress = Progress::new(self.options.on_progress.clone(), &dataset.files);
         let requests = dataset
             .concurrent_requests()
-            .max(self.output()?.concurrent_requests());
+            .max(self.output().ok().and_then(Place::concurrent_requests));
         let mut outcome = Ok(());
         let take_or_stop = |position: usize, result: Result<Worked>| {
             let taken = match result {

@@ -2,16 +2,19 @@
 
 use std::fmt;
 use std::num::NonZeroUsize;
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::pass::Pass;
 use super::permit::Permit;
+use super::steps::Steps;
 use super::task::{ConvertTask, PassId, TaskReport};
 use super::tracker::Tracker;
 use crate::convert::options::ConvertOptions;
 use crate::convert::outcome::{ConvertSummary, Outcome};
 use crate::convert::progress::Progress;
-use crate::convert::reporter::{Reporter, Totals};
+use crate::convert::reporter::{NothingClaimed, Reporter, Totals};
 use crate::error::{Error, ErrorKind, Result};
 
 /// A conversion, a verification or a restore in three steps that any scheduler can drive: plan it, run its tasks, and finish it.
@@ -45,6 +48,7 @@ pub struct ConvertPlan<F> {
     state: State,
     pass: Pass,
     tracker: Tracker,
+    steps: Option<AssertUnwindSafe<Box<dyn Steps>>>,
     totals: Totals,
     on_file: F,
 }
@@ -84,14 +88,23 @@ impl<F: FnMut(&Path, &Outcome)> ConvertPlan<F> {
             tracker,
             totals,
             on_file,
+            steps: None,
             state: State::NotBegun,
         })
+    }
+
+    /// `steps` say what comes after the passes that the plan has begun with.
+    pub(crate) fn followed_by(self, steps: impl Steps + 'static) -> Self {
+        Self {
+            steps: Some(AssertUnwindSafe(Box::new(steps))),
+            ..self
+        }
     }
 
     /// The tasks that can run now, at most `count`, or `None` if no more will come. They can run in any order.
     ///
     /// Record the report of each, and then ask again. A conversion in place has two such passes: one finds the affected
-    /// files, and one rewrites them. With a `count` no smaller than the number of files, a task has about one file.
+    /// files, and one rewrites them. A list of tables has a pass for each of its folders. With a `count` no smaller than the number of files, a task has about one file.
     ///
     /// # Errors
     /// If a report of the last pass is missing, or as for [`Dataset::shards`](crate::dataset::Dataset::shards).
@@ -211,6 +224,13 @@ impl<F: FnMut(&Path, &Outcome)> ConvertPlan<F> {
         if let Some(pass) = self.tracker.next_pass(&self.pass, &mut reporter)? {
             self.pass = pass;
             self.state = State::NotBegun;
+        } else if let Some(steps) = &mut self.steps {
+            // The next step may want the same lock.
+            self.pass.claim = Arc::new(NothingClaimed);
+            if let Some(step) = steps.next(&mut self.tracker, &mut reporter)? {
+                (self.pass, self.tracker) = step;
+                self.state = State::NotBegun;
+            }
         }
         Ok(())
     }

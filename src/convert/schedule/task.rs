@@ -15,7 +15,7 @@ use super::permit::{Permit, PermitHolder};
 use crate::convert::options::ConvertOptions;
 use crate::convert::proof::Partners;
 use crate::convert::publish::mirror::{Markers, Mirror};
-use crate::convert::publish::{Backup, Replacement, Route};
+use crate::convert::publish::{Backup, Replacement, Route, Succession};
 use crate::convert::reporter::NothingClaimed;
 use crate::convert::restore::Restoration;
 use crate::convert::result::Worked;
@@ -72,6 +72,7 @@ enum SentWork {
     Repair {
         backup: Option<PathBuf>,
     },
+    Succeed(Succession),
     Verify(Box<SentDataset>),
     Restore {
         target: PathBuf,
@@ -170,6 +171,9 @@ impl SentWork {
                 marked_folders: mirror.markers.marked_above(&pass.dataset.files[files]),
             },
             Work::Survey => Self::Survey,
+            Work::Succeed(succession) => {
+                Self::Succeed(succession.of_files(&pass.dataset.files[files])?)
+            }
             Work::Verify(partners) => {
                 Self::Verify(Box::new(SentDataset::new(&partners.new, files)?))
             }
@@ -214,6 +218,7 @@ impl SentWork {
                 }))
             }
             Self::Survey => Work::Survey,
+            Self::Succeed(succession) => Work::Succeed(succession),
             Self::Verify(new) => Work::Verify(Box::new(Partners::new(dataset, new.open(storage)?))),
             Self::Restore {
                 target,
@@ -230,7 +235,7 @@ impl SentWork {
             }
             Self::Repair { backup } => {
                 let route = backup.map(route_to).transpose()?;
-                Work::Repair(Replacement::new(route.map(|route| Backup { route })))
+                Work::Repair(Replacement::new(route.map(Backup::along)))
             }
         })
     }

@@ -1,6 +1,7 @@
 //! The part of a conversion that sees all files: it hears their results, and decides what comes next.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::pass::{Pass, Work};
@@ -17,16 +18,18 @@ use crate::store::Claim;
 use crate::table::{DataFile, Table};
 
 /// There is one for each kind of [`Work`].
-#[expect(clippy::large_enum_variant, reason = "a pass has just one")]
 pub(crate) enum Tracker {
     /// `None` for a single file, and in a dry run.
     Mirror(Option<Box<Tables>>),
     Survey(Survey, Option<Backup>),
+    /// A survey that the plan's next step concludes.
+    Findings(Survey),
     Repair {
         commits: Commits,
         _claim_on_backup: Option<Arc<dyn Claim>>,
     },
-    Verify,
+    /// It only tells each outcome.
+    Plain,
     Restore(SavedSummaries),
 }
 
@@ -48,8 +51,10 @@ impl Tracker {
                 reporter.tell(file.path(), outcome);
                 tables.file_is_done(file, has_failed, reporter)?;
             }
-            (Self::Survey(survey, _), FileResult::Affected(finding)) => survey.add(file, finding),
-            (Self::Survey(survey, _), FileResult::RepairedIn(zone)) => {
+            (Self::Survey(survey, _) | Self::Findings(survey), FileResult::Affected(finding)) => {
+                survey.add(file, finding)
+            }
+            (Self::Survey(survey, _) | Self::Findings(survey), FileResult::RepairedIn(zone)) => {
                 survey.add_repaired(file, zone, reporter)
             }
             (Self::Repair { commits, .. }, FileResult::Done(outcome)) => {
@@ -84,43 +89,61 @@ impl Tracker {
         let Self::Survey(survey, backup) = self else {
             return Ok(None);
         };
-        let mut affected = pass.dataset.with_files(survey.conclude(reporter));
-        let commits = Commits::plan(
-            &mut affected,
+        let files = survey.conclude(reporter);
+        let (next, tracker) = begin_repair(
+            pass,
+            files,
             &survey.changing_tables,
-            &pass.options,
+            backup.take(),
             reporter,
-        );
+        )?;
+        *self = tracker;
+        Ok(Some(next))
+    }
+}
 
-        // A table with a log keeps its originals itself.
-        let mut backed_up = affected.files.clone();
-        backed_up.retain(|file| file.logged.is_none());
-        // Its commit is noted only if it is one of many tables, of which a restore has to know those that were repaired.
-        let is_among_others = |table: &&Table| !table.relative.as_os_str().is_empty();
-        let logged: Vec<&Table> = commits.tables().filter(is_among_others).collect();
-        let backup = backup
-            .take()
-            .filter(|_| !backed_up.is_empty() || !logged.is_empty());
-        let mut claim = None;
-        if let Some(backup) = &backup {
-            backup.refuse_links_to(&backed_up)?;
+/// The pass that rewrites the `files` that the pass `surveyed` has found.
+pub(crate) fn begin_repair(
+    surveyed: &Pass,
+    files: Vec<DataFile>,
+    changing_tables: &HashSet<PathBuf>,
+    backup: Option<Backup>,
+    reporter: &mut Reporter,
+) -> Result<(Pass, Tracker)> {
+    let options = &surveyed.options;
+    let mut affected = surveyed.dataset.with_files(files);
+    let commits = Commits::plan(&mut affected, changing_tables, options, reporter);
+
+    // A table with a log keeps its originals itself.
+    let mut backed_up = affected.files.clone();
+    backed_up.retain(|file| file.logged.is_none());
+    // Its commit is noted only if it is one of many tables, of which a restore has to know those that were repaired.
+    let is_one_of_many = backup.as_ref().is_some_and(|backup| backup.is_one_of_many);
+    let is_among_others = |table: &&Table| is_one_of_many || !table.relative.as_os_str().is_empty();
+    let logged: Vec<&Table> = commits.tables().filter(is_among_others).collect();
+    let backup = backup.filter(|_| !backed_up.is_empty() || !logged.is_empty());
+    let mut claim = None;
+    if let Some(backup) = &backup {
+        backup.refuse_links_to(&backed_up)?;
+    }
+    if let Some(backup) = backup.as_ref().filter(|_| !options.dry_run) {
+        if backup.route.is_folder {
+            backup.route.create_folders(Path::new(""))?;
+            claim = Some(reporter.claim(&backup.route.output, true, options)?);
         }
-        if let Some(backup) = backup.as_ref().filter(|_| !pass.options.dry_run) {
-            if backup.route.is_folder {
-                backup.route.create_folders(Path::new(""))?;
-                claim = Some(reporter.claim(&backup.route.output, true, &pass.options)?);
-            }
-            backup.begin(logged.into_iter())?;
-        }
-        *self = Self::Repair {
+        backup.begin(logged.into_iter())?;
+    }
+    let pass = Pass {
+        dataset: affected,
+        options: options.clone(),
+        claim: surveyed.claim.clone(),
+        work: Work::Repair(Replacement::new(backup)),
+    };
+    Ok((
+        pass,
+        Tracker::Repair {
             commits,
             _claim_on_backup: claim,
-        };
-        Ok(Some(Pass {
-            dataset: affected,
-            options: pass.options.clone(),
-            claim: pass.claim.clone(),
-            work: Work::Repair(Replacement::new(backup)),
-        }))
-    }
+        },
+    ))
 }

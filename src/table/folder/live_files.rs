@@ -59,6 +59,7 @@ pub(crate) fn list(root: &Place, mut contents: Contents, selection: &Selection) 
     listing.hidden_files = contents.hidden_files;
     listing.hidden_folders = contents.hidden_folders;
     listing.folders = contents.folders;
+    listing.unlisted = contents.unlisted;
     listing.empty_files = contents.empty_files;
     Ok(listing)
 }

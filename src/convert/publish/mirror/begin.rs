@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use super::finish::Mirroring;
 use super::markers::{Markers, marked_folder};
@@ -39,6 +40,7 @@ pub(crate) fn begin_file(
         dataset: dataset.clone(),
         options: options.clone(),
         versions: Arc::default(),
+        whole_parts: None,
     })
 }
 
@@ -48,6 +50,7 @@ pub(crate) fn begin_folder(
     rest: &Listing,
     route: Route,
     options: &ConvertOptions,
+    whole_parts: Option<Arc<AtomicUsize>>,
     reporter: &mut Reporter,
 ) -> Result<(Mirroring, Option<Tables>)> {
     refuse_logged(&route.output)?;
@@ -98,6 +101,7 @@ pub(crate) fn begin_folder(
         dataset,
         options: options.clone(),
         claim,
+        whole_parts,
     };
     if options.dry_run {
         for (output, _) in &strays.outdated {

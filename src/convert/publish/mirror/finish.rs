@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::outputs::Mirror;
 use super::strays::Strays;
@@ -26,6 +27,8 @@ pub(crate) struct Mirroring {
     pub claim: Arc<dyn Claim>,
     /// Of the inputs of a folder, from before any was read.
     pub versions: Arc<HashMap<PathBuf, Version>>,
+    /// Set if the input is one part of a table. It then counts itself here, and leaves the root's marker to the caller.
+    pub whole_parts: Option<Arc<AtomicUsize>>,
 }
 
 /// What a table has beside the files that are converted. The paths are below the root.
@@ -88,10 +91,15 @@ impl Mirroring {
         // The marker of a partition comes before that of its table.
         marked.sort_by(|left, right| right.cmp(left));
         marked.dedup();
+        let whole_parts = self.whole_parts.as_ref().filter(|_| is_root);
+        marked.retain(|folder| whole_parts.is_none() || *folder != table);
         for folder in marked {
             self.claim.check()?;
             route.create_folders(folder)?;
             markers.write(folder)?;
+        }
+        if let Some(whole_parts) = whole_parts {
+            whole_parts.fetch_add(1, Ordering::Relaxed);
         }
         Ok(None)
     }

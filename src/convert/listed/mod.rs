@@ -1,0 +1,6 @@
+//! Converts, verifies or restores the tables of a list. Each of their parts is treated as a folder that was named itself.
+
+mod mirror;
+mod parts;
+mod proof;
+mod repair;

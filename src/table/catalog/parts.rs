@@ -1,0 +1,437 @@
+//! Finds the files of the tables in a list, in parts that each lie under one folder.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::definition::{Definition, Partition};
+use super::list::TableList;
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::{Entry, Kind, Place, Status};
+use crate::table::kinds::{Request, list};
+use crate::table::listing::{Listing, Refusal};
+use crate::table::names::{
+    Naming, PartitionValues, below, folder_for_table, partition_folder, partitions_of,
+};
+use crate::table::scope::Scope;
+use crate::warning::{Warning, WarningKind};
+
+/// Of each cause in each table. One more warning stands for the rest.
+const MOST_PATHS_NAMED: usize = 10;
+
+#[derive(Debug, Default)]
+pub(crate) struct Catalog {
+    pub tables: Vec<Definition>,
+    /// Table by table. The first part of each is its own folder.
+    pub parts: Vec<Part>,
+    /// By the path of each file. A file that tables share is here once.
+    pub owners: HashMap<PathBuf, Owners>,
+    /// The real paths of all locations, even of those that are missing or skipped.
+    locations: HashSet<PathBuf>,
+}
+
+/// The folder of a table with the partitions that lie where their values say, or one partition that lies elsewhere.
+#[derive(Debug)]
+pub(crate) struct Part {
+    /// Its position in the list.
+    pub table: usize,
+    /// Where a backup or a mirror has it: under the table's name, and there under any partition values.
+    pub in_copies: PathBuf,
+    pub root: Entry,
+    pub request: Request,
+    pub listing: Listing,
+}
+
+#[derive(Debug)]
+pub(crate) struct Owners {
+    /// The first part that has the file, and repairs it.
+    pub part: usize,
+    pub tables: Vec<usize>,
+}
+
+impl Part {
+    pub fn is_own_folder(&self) -> bool {
+        self.in_copies.components().count() == 1
+    }
+
+    pub fn has_log(&self) -> bool {
+        let mut tables = self.listing.logged_tables.iter();
+        tables.any(|table| table.relative.as_os_str().is_empty() && table.log().is_some())
+    }
+}
+
+impl Catalog {
+    /// Also gives the files of all tables, each once. A table that cannot be listed whole is among the refusals.
+    pub fn open(list: &TableList, request: &Request) -> Result<(Self, Listing)> {
+        let mut catalog = Self {
+            tables: list.tables.clone(),
+            ..Self::default()
+        };
+        let mut all = Listing::default();
+        let mut first_paths = HashMap::new();
+        for (position, table) in list.tables.iter().enumerate() {
+            let mut search = Search {
+                table,
+                position,
+                request,
+                warnings: Vec::new(),
+                locations: &mut catalog.locations,
+            };
+            match search.parts() {
+                Ok(parts) => {
+                    all.warnings.append(&mut search.warnings);
+                    for part in parts {
+                        catalog.add(part, &mut all, &mut first_paths)?;
+                    }
+                }
+                Err(error) => {
+                    let location = Path::new(&table.location);
+                    all.refusals
+                        .push(Refusal::new(location, error.in_file(location)));
+                }
+            }
+        }
+        keep_patterns_that_no_part_uses(&mut all.warnings, catalog.parts.len());
+        Ok((catalog, all))
+    }
+
+    /// `first_paths` has the path by which each real file was first found.
+    fn add(
+        &mut self,
+        mut part: Part,
+        all: &mut Listing,
+        first_paths: &mut HashMap<PathBuf, PathBuf>,
+    ) -> Result<()> {
+        let real_root = part.root.place.real_path()?;
+        for file in &part.listing.files {
+            let path = first_paths
+                .entry(real_root.join(&file.relative))
+                .or_insert_with(|| file.path().to_owned());
+            let owners = self.owners.entry(path.clone()).or_insert_with(|| {
+                all.files.push(file.clone());
+                Owners {
+                    part: self.parts.len(),
+                    tables: Vec::new(),
+                }
+            });
+            owners.tables.push(part.table);
+        }
+        all.logged_tables
+            .extend(part.listing.logged_tables.iter().cloned());
+        all.warnings.append(&mut part.listing.warnings);
+        self.parts.push(part);
+        Ok(())
+    }
+
+    /// Whether `place` lies in a location of the list, or holds one.
+    pub fn overlaps(&self, place: &Place) -> Result<bool> {
+        let real = place.real_path()?;
+        Ok(self
+            .locations
+            .iter()
+            .any(|location| location.starts_with(&real) || real.starts_with(location)))
+    }
+}
+
+fn keep_patterns_that_no_part_uses(warnings: &mut Vec<Warning>, parts: usize) {
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    warnings.retain(|warning| {
+        if warning.kind != WarningKind::UnusedPattern {
+            return true;
+        }
+        let count = counts.entry(warning.message.clone()).or_default();
+        *count += 1;
+        *count == parts
+    });
+}
+
+/// The search for the parts of one table.
+struct Search<'a> {
+    table: &'a Definition,
+    position: usize,
+    request: &'a Request,
+    warnings: Vec<Warning>,
+    locations: &'a mut HashSet<PathBuf>,
+}
+
+/// The partitions of a table, by where they lie.
+#[derive(Default)]
+struct Sorted<'a> {
+    /// The folders below the table's that are named by their values.
+    usual: HashSet<PathBuf>,
+    elsewhere: Vec<(&'a Partition, Place)>,
+    /// The folders below the table's that hold any other partition.
+    apart: HashSet<PathBuf>,
+    /// The partition columns as the usual folders spell and order them.
+    columns: Vec<String>,
+}
+
+impl<'a> Search<'a> {
+    fn parts(&mut self) -> Result<Vec<Part>> {
+        let table = self.table;
+        let place = self.request.storage.place(Path::new(&table.location))?;
+        self.locations.insert(place.real_path()?);
+        if let Some(error) = table.refusal() {
+            return Err(error);
+        }
+        let partitions = table.partitions.as_deref().unwrap_or_default();
+        let sorted = self.sort(partitions, &place)?;
+        let has_own_format =
+            |partition: &Partition| table.foreign_format(Some(partition)).is_none();
+        if let Some(format) = table
+            .foreign_format(None)
+            .filter(|_| !partitions.iter().any(has_own_format))
+        {
+            let message = format!("is skipped, as it is neither Parquet nor Avro but {format}");
+            self.warn(
+                WarningKind::SkippedTable,
+                &[place.path().to_owned()],
+                "the table",
+                &message,
+            );
+            return Ok(Vec::new());
+        }
+
+        let in_copies = PathBuf::from(folder_for_table(&table.name));
+        let mut parts = Vec::new();
+        let mut missing = Vec::new();
+        for (partition, place) in &sorted.elsewhere {
+            let values = in_order_of(&sorted.columns, &partition.values);
+            match existing_folder(place)? {
+                Some(root) => parts.push(self.part(
+                    root,
+                    in_copies.join(folder_for(&values)),
+                    Scope::default(),
+                    &values,
+                )?),
+                None => missing.push(place.path().to_owned()),
+            }
+        }
+
+        let mut root = existing_folder(&place)?;
+        let mut scope = Scope::default();
+        if table.partitions.is_some() {
+            let apart_in_copies = parts
+                .iter()
+                .map(|part| below(&in_copies, &part.in_copies).to_owned());
+            scope = Scope::new(
+                sorted.usual.clone(),
+                sorted.apart,
+                apart_in_copies.collect(),
+            );
+        }
+        if root.is_none() && !parts.is_empty() {
+            root = Some(place.entry_at(place.path().to_owned(), Status::new(Kind::Folder, 0)));
+        }
+        match root {
+            Some(root) => {
+                let own = self.part(root, in_copies, scope, &[])?;
+                if !own.has_log() {
+                    missing.extend(missing_folders(&sorted.usual, &own));
+                    self.warn(
+                        WarningKind::NotListed,
+                        &own.listing.unlisted,
+                        "this is not listed as a partition of",
+                        "and is left alone",
+                    );
+                }
+                parts.insert(0, own);
+            }
+            None => missing.insert(0, place.path().to_owned()),
+        }
+        self.warn(
+            WarningKind::MissingLocation,
+            &missing,
+            "this location of",
+            "is missing",
+        );
+        Ok(parts)
+    }
+
+    fn sort(&mut self, partitions: &'a [Partition], table: &Place) -> Result<Sorted<'a>> {
+        let real_table = table.real_path()?;
+        let mut sorted = Sorted::default();
+        let mut foreign = Vec::new();
+        for partition in partitions {
+            let place = match &partition.location {
+                Some(location) => self.request.storage.place(Path::new(location))?,
+                None => table.join(folder_for(&partition.values)),
+            };
+            let real = place.real_path()?;
+            if real_table.starts_with(&real) {
+                let error = Error::new(
+                    ErrorKind::Unsupported,
+                    format!(
+                        "this partition of {} holds its whole table",
+                        self.table.name
+                    ),
+                );
+                return Err(error
+                    .with_advice("list the table without partitions")
+                    .in_file(place.path()));
+            }
+            let within = real.strip_prefix(&real_table).ok().map(Path::to_owned);
+            let spelled_within = place
+                .path()
+                .strip_prefix(table.path())
+                .ok()
+                .map(Path::to_owned);
+            if within.is_none() {
+                self.locations.insert(real);
+            }
+
+            if self.table.foreign_format(Some(partition)).is_some() {
+                foreign.push(place.path().to_owned());
+            } else if let Some(folder) = within
+                .as_ref()
+                .filter(|folder| is_named_by(folder, &partition.values))
+            {
+                if sorted.usual.is_empty() {
+                    sorted.columns = values_of_folder(folder)
+                        .into_iter()
+                        .map(|(column, _)| column)
+                        .collect();
+                }
+                sorted.usual.insert(folder.clone());
+                continue;
+            } else {
+                sorted.elsewhere.push((partition, place));
+            }
+            sorted
+                .apart
+                .extend(within.into_iter().chain(spelled_within));
+        }
+        // Two partitions may have one folder. It then belongs to both.
+        sorted.apart.retain(|folder| !sorted.usual.contains(folder));
+        if let Some(first) = partitions.first().filter(|_| sorted.columns.is_empty()) {
+            sorted.columns = first
+                .values
+                .iter()
+                .map(|(column, _)| column.clone())
+                .collect();
+        }
+        if foreign.len() < partitions.len() || self.table.foreign_format(None).is_none() {
+            self.warn(
+                WarningKind::SkippedTable,
+                &foreign,
+                "this partition of",
+                "is skipped, as it is neither Parquet nor Avro",
+            );
+        }
+        Ok(sorted)
+    }
+
+    /// `values` are those of a partition that is a part by itself.
+    fn part(
+        &self,
+        root: Entry,
+        in_copies: PathBuf,
+        scope: Scope,
+        values: &[(String, Option<String>)],
+    ) -> Result<Part> {
+        let mut request = self.request.clone();
+        request.selection.scope = Arc::new(scope);
+        let mut listing = list(&root, &request)?;
+        if let Some(refusal) = listing.refusals.pop() {
+            return Err(refusal.error);
+        }
+        for file in &mut listing.files {
+            let partition = if values.is_empty() {
+                partitions_of(&file.relative)
+            } else {
+                values.to_vec()
+            };
+            file.naming = Some(Arc::new(Naming {
+                table: self.table.name.clone(),
+                partition,
+            }));
+        }
+        Ok(Part {
+            table: self.position,
+            in_copies,
+            root,
+            request,
+            listing,
+        })
+    }
+
+    /// The sentence has the table's name between `before` and `after`.
+    fn warn(&mut self, kind: WarningKind, paths: &[PathBuf], before: &str, after: &str) {
+        // Between backticks, a name would be taken for an option.
+        let message = format!("{before} {} {after}", self.table.name).replace('`', "'");
+        let (named, rest) = paths.split_at(paths.len().min(MOST_PATHS_NAMED));
+        self.warnings
+            .extend(named.iter().map(|path| Warning::new(kind, path, &message)));
+        self.warnings
+            .extend(Warning::for_files(kind, rest, &message));
+    }
+}
+
+fn existing_folder(place: &Place) -> Result<Option<Entry>> {
+    if place.is_folder()? {
+        return Ok(Some(
+            place.entry_at(place.path().to_owned(), Status::new(Kind::Folder, 0)),
+        ));
+    }
+    // An object store may keep an empty folder as an empty object.
+    if place
+        .occupant()?
+        .is_none_or(|found| found.kind() == Kind::EmptyObject)
+    {
+        return Ok(None);
+    }
+    let error = Error::new(ErrorKind::Unsupported, "this location is a file");
+    Err(error
+        .with_advice("leave it out of the list, and name it by its path")
+        .in_file(place.path()))
+}
+
+fn missing_folders(listed: &HashSet<PathBuf>, own: &Part) -> Vec<PathBuf> {
+    let root = own.root.path();
+    let found: HashSet<&Path> = own
+        .listing
+        .folders
+        .iter()
+        .map(|folder| below(root, folder))
+        .collect();
+    let absent = listed
+        .iter()
+        .filter(|folder| !found.contains(folder.as_path()));
+    let mut missing: Vec<PathBuf> = absent.map(|folder| root.join(folder)).collect();
+    missing.sort();
+    missing
+}
+
+fn folder_for(values: &PartitionValues) -> PathBuf {
+    values
+        .iter()
+        .map(|(column, value)| partition_folder(column, value.as_deref()))
+        .collect()
+}
+
+fn values_of_folder(folder: &Path) -> PartitionValues {
+    partitions_of(&folder.join("file"))
+}
+
+/// Catalogs keep the names of columns in lower case, and a query may give them in any order.
+fn value_of<'a>(values: &'a PartitionValues, column: &str) -> Option<&'a Option<String>> {
+    let found = values
+        .iter()
+        .find(|(name, _)| name.to_lowercase() == column.to_lowercase());
+    found.map(|(_, value)| value)
+}
+
+fn is_named_by(folder: &Path, values: &PartitionValues) -> bool {
+    let named = values_of_folder(folder);
+    folder.components().count() == values.len()
+        && values
+            .iter()
+            .all(|(column, value)| value_of(&named, column) == Some(value))
+}
+
+fn in_order_of(columns: &[String], values: &PartitionValues) -> PartitionValues {
+    columns
+        .iter()
+        .map(|column| (column.clone(), value_of(values, column).cloned().flatten()))
+        .collect()
+}

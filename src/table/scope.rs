@@ -1,0 +1,81 @@
+//! The folders below a table's location that its catalog counts as parts of it.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::names::{is_data, name_of};
+
+/// All paths are below the table's location. The default takes everything.
+#[derive(Debug, Default)]
+pub(crate) struct Scope {
+    /// The partitions that lie where their values say. `None` if the catalog lists no partitions.
+    listed: Option<HashSet<PathBuf>>,
+    on_the_way: HashSet<PathBuf>,
+    /// The folders of the other partitions, which are each worked on by themselves.
+    apart: HashSet<PathBuf>,
+    /// Where a backup or a mirror of the table has those other partitions.
+    apart_in_copies: HashSet<PathBuf>,
+}
+
+#[derive(PartialEq)]
+pub(super) enum Standing {
+    Within,
+    Apart,
+    Unlisted,
+}
+
+impl Scope {
+    pub fn new(
+        listed: HashSet<PathBuf>,
+        apart: HashSet<PathBuf>,
+        apart_in_copies: HashSet<PathBuf>,
+    ) -> Self {
+        let above = listed
+            .iter()
+            .chain(&apart)
+            .flat_map(|folder| folder.ancestors().skip(1));
+        let on_the_way = above.map(Path::to_owned).chain([PathBuf::new()]).collect();
+        Self {
+            listed: Some(listed),
+            on_the_way,
+            apart,
+            apart_in_copies,
+        }
+    }
+
+    /// In a copy, a folder that is not listed has to be seen, since its rows would be extra.
+    pub fn for_copies(&self) -> Self {
+        Self {
+            apart: self.apart_in_copies.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// If so, the table's own folder need not exist.
+    pub(super) fn lists_partitions(&self) -> bool {
+        self.listed.is_some()
+    }
+
+    pub(super) fn standing_of(&self, relative: &Path) -> Standing {
+        if !self.apart.is_empty()
+            && relative
+                .ancestors()
+                .any(|folder| self.apart.contains(folder))
+        {
+            return Standing::Apart;
+        }
+        let Some(listed) = &self.listed else {
+            return Standing::Within;
+        };
+        let is_listed = relative.ancestors().any(|folder| listed.contains(folder));
+        // Markers and logs belong to the table, though no catalog lists them.
+        let is_hidden = !is_data(&name_of(relative), true)
+            && relative
+                .parent()
+                .is_some_and(|parent| self.on_the_way.contains(parent));
+        if is_listed || is_hidden || self.on_the_way.contains(relative) {
+            return Standing::Within;
+        }
+        Standing::Unlisted
+    }
+}
