@@ -11,6 +11,7 @@ use crate::command::failures::Failures;
 use crate::command::finding::Finding;
 use crate::command::flags::{Described, Flags};
 use crate::command::message::{self, counted};
+use crate::command::refresh::Refreshes;
 use crate::command::screen::Screen;
 use crate::command::status::{DONE, FAILED, Status, wrong_usage};
 use crate::dataset::{ConvertOptions, ConvertSummary, Dataset, Outcome};
@@ -58,17 +59,21 @@ enum Target {
 #[derive(Args)]
 #[command(mut_args = |flag| match flag.get_id().as_str() {
     "trust_time_zone" => flag.requires("in_place").conflicts_with("output"),
+    "ignore_table_definitions" => flag.requires("in_place").requires("tables"),
     "output_time_zone" => with_default(flag, "--time-zone"),
     "timestamp_type" => with_default(flag, "each column's own; INT96 becomes micros if corrected, but not in place"),
     _ => flag,
 })]
 pub struct Convert {
     /// A file or a folder, as a path or a URL. It is not changed, except by --in-place
-    #[arg(value_name = "IN")]
-    input: PathBuf,
+    #[arg(value_name = "IN", required_unless_present = "tables")]
+    input: Option<PathBuf>,
     /// The file to write, or the folder to mirror IN into
-    #[arg(value_name = "OUT", required_unless_present = "in_place")]
+    #[arg(value_name = "OUT", required_unless_present_any = ["in_place", "tables"])]
     output: Option<PathBuf>,
+    /// The tables in this list, in place of IN. It is JSON Lines, as the command `tables` prints it
+    #[arg(long, value_name = "FILE", conflicts_with = "output")]
+    tables: Option<PathBuf>,
     /// Rewrites only the affected files of IN, each under its own name
     #[arg(long, conflicts_with_all = ["output", "overwrite", "sync"])]
     in_place: bool,
@@ -119,7 +124,13 @@ fn with_default(flag: Arg, default: &str) -> Arg {
 }
 
 impl Convert {
-    pub fn run(self) -> Result<Status> {
+    pub fn run(mut self) -> Result<Status> {
+        if self.tables.is_some() {
+            self.output = self.input.take();
+            if self.output.is_some() == self.in_place {
+                wrong_usage("with --tables, give either the folder for the mirror or --in-place");
+            }
+        }
         let screen = Screen::new()?;
         let bar = &screen.bar;
         let options = screen.watching(self.options()?, self.json);
@@ -132,10 +143,16 @@ impl Convert {
         let tables: HashMap<&Path, &Path> = dataset
             .files()
             .iter()
-            .map(|file| (file.path(), file.table()))
+            .map(|file| {
+                (
+                    file.path(),
+                    file.table_name().map_or(file.table(), Path::new),
+                )
+            })
             .collect();
         let mut failures = Failures::default();
         let mut all_warnings = Vec::new();
+        let mut refreshes = Refreshes::default();
         let on_file = |path: &Path, outcome: &Outcome| match outcome {
             Outcome::Failed(error) => {
                 bar.suspend(|| failures.report(tables.get(path).unwrap_or(&path), error))
@@ -150,7 +167,7 @@ impl Convert {
                 bar.suspend(|| message::note(format_args!("{verb} {}", path.display())));
             }
             Outcome::Noticed(warning) => all_warnings.push(warning.clone()),
-            _ => {}
+            other => refreshes.hear(other),
         };
         let summary = match &self.output {
             Some(output) => dataset.convert(output, &options, on_file),
@@ -162,17 +179,23 @@ impl Convert {
             message::warning(warning);
         }
 
+        if let Ok(summary) = &summary {
+            self.report(&dataset, *summary);
+        }
+        refreshes.print(self.json);
         let summary = summary?;
-        self.report(&dataset, summary);
         screen.check_record_is_whole()?;
         Ok(if summary.failed == 0 { DONE } else { FAILED })
     }
 
     /// Only Delta tables are converted in place without a word on the originals, and only the input shows if it is one.
     fn open(&self) -> Result<Dataset> {
-        let opened = self
-            .finding
-            .open_tables(std::slice::from_ref(&self.input), self.reading.options());
+        let opened = match &self.tables {
+            Some(list) => Ok(self.finding.open_list(list, self.reading.options())?),
+            None => self
+                .finding
+                .open_tables(self.input.as_slice(), self.reading.options()),
+        };
         let is_no_delta_table = match &opened {
             Ok(dataset) => dataset
                 .files()
@@ -223,7 +246,7 @@ impl Convert {
             .files()
             .iter()
             .all(|file| file.table() == file.path());
-        if is_one_file && summary.failed > 0 {
+        if is_one_file && self.tables.is_none() && summary.failed > 0 {
             return;
         }
         let mut line = format!(

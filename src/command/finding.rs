@@ -9,7 +9,7 @@ use clap::Args;
 use crate::ReadOptions;
 use crate::command::message;
 use crate::command::status::wrong_usage;
-use crate::dataset::{Dataset, OpenOptions, StorageOptions};
+use crate::dataset::{Dataset, OpenOptions, StorageOptions, TableList};
 
 #[derive(Args)]
 #[command(next_help_heading = "Finding files")]
@@ -46,6 +46,15 @@ impl Finding {
         )
     }
 
+    /// As [`Self::open_tables`] for the tables in the file `list`.
+    pub fn open_list(&self, list: &Path, options: ReadOptions) -> Result<Dataset> {
+        let opening = self.options().with_skip_refused_tables(true);
+        Ok(self.prepare(
+            Dataset::open_tables(&TableList::from_file(list)?, &opening)?,
+            options,
+        ))
+    }
+
     /// As [`Self::open_tables`], whatever `--table-version` says.
     pub fn open_latest(&self, path: &Path, options: ReadOptions) -> Result<Dataset> {
         let opening = self
@@ -60,14 +69,18 @@ impl Finding {
         reading: ReadOptions,
         opening: OpenOptions,
     ) -> Result<Dataset> {
-        let mut dataset = Dataset::open_with_options(paths, &opening)?.with_rebase_options(reading);
+        Ok(self.prepare(Dataset::open_with_options(paths, &opening)?, reading))
+    }
+
+    fn prepare(&self, dataset: Dataset, reading: ReadOptions) -> Dataset {
+        let mut dataset = dataset.with_rebase_options(reading);
         if let Some(threads) = self.threads {
             dataset = dataset.with_threads(threads);
         }
         for warning in dataset.warnings() {
             message::warning(warning);
         }
-        Ok(dataset)
+        dataset
     }
 
     fn options(&self) -> OpenOptions {

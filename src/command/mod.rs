@@ -10,6 +10,7 @@ mod inspect;
 mod message;
 mod print;
 mod progress;
+mod refresh;
 mod restore;
 mod screen;
 #[cfg(feature = "datafusion")]
@@ -59,6 +60,12 @@ enum Command {
     /// Undoes a repair, for the files that have not changed since
     #[command(after_help = "Example:\n  parquet-rebase restore warehouse/ --backup originals/")]
     Restore(restore::Restore),
+    /// Lists the tables of a Hive metastore or of Glue, for --tables. Only the Python package has it
+    #[command(disable_help_flag = true)]
+    Tables {
+        #[arg(hide = true, allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
     /// Runs a query on files and folders
     #[cfg(feature = "datafusion")]
     #[command(
@@ -80,6 +87,9 @@ fn run(command: Command) -> Result<Status> {
         Command::Inspect(inspect) => inspect.run(),
         Command::Verify(verify) => verify.run(),
         Command::Restore(restore) => restore.run(),
+        Command::Tables { .. } => Err(anyhow!(
+            "only the Python package can ask a catalog; install parquet-rebase with its extra [hive] or [glue], or write the list yourself"
+        )),
         #[cfg(feature = "datafusion")]
         Command::Sql(sql) => sql.run(),
         Command::Completions { shell } => {

@@ -9,6 +9,7 @@ use crate::ReadOptions;
 use crate::command::failures::Failures;
 use crate::command::finding::Finding;
 use crate::command::message::{self, counted};
+use crate::command::refresh::Refreshes;
 use crate::command::screen::Screen;
 use crate::command::status::{DONE, FAILED, FOUND_SOMETHING, Status};
 use crate::dataset::{ConvertOptions, Outcome};
@@ -16,8 +17,11 @@ use crate::dataset::{ConvertOptions, Outcome};
 #[derive(Args)]
 pub struct Restore {
     /// The file or folder that was repaired, or one table of it, as a path or a URL
-    #[arg(value_name = "PATH")]
-    path: PathBuf,
+    #[arg(value_name = "PATH", required_unless_present = "tables")]
+    path: Option<PathBuf>,
+    /// The tables in this list, in place of PATH. It is JSON Lines, as the command `tables` prints it
+    #[arg(long, value_name = "FILE", conflicts_with = "path")]
+    tables: Option<PathBuf>,
     /// The folder that the repair kept the originals in. A Delta table keeps its own
     #[arg(long, value_name = "DIR")]
     backup: Option<PathBuf>,
@@ -33,9 +37,18 @@ pub struct Restore {
 
 impl Restore {
     pub fn run(self) -> Result<Status> {
-        let dataset = self
-            .finding
-            .open_tables(std::slice::from_ref(&self.path), ReadOptions::new())?;
+        let dataset = match &self.tables {
+            Some(list) => self.finding.open_list(list, ReadOptions::new())?,
+            None => self
+                .finding
+                .open_tables(self.path.as_slice(), ReadOptions::new())?,
+        };
+        let named = self
+            .path
+            .clone()
+            .or(self.tables.clone())
+            .unwrap_or_default();
+        let mut refreshes = Refreshes::default();
         let screen = Screen::new()?;
         let options = screen.watching(
             ConvertOptions::default().with_dry_run(self.dry_run),
@@ -43,18 +56,19 @@ impl Restore {
         );
         let mut failures = Failures::default();
         let on_file = |path: &Path, outcome: &Outcome| match outcome {
-            Outcome::Failed(error) => screen.bar.suspend(|| failures.report(&self.path, error)),
+            Outcome::Failed(error) => screen.bar.suspend(|| failures.report(&named, error)),
             Outcome::Kept(warning) | Outcome::Noticed(warning) => {
                 screen.bar.suspend(|| message::warning(warning))
             }
             Outcome::Restored if self.dry_run => screen
                 .bar
                 .suspend(|| message::note(format_args!("would restore {}", path.display()))),
-            _ => {}
+            other => refreshes.hear(other),
         };
         let summary = dataset.restore(self.backup.as_deref(), &options, on_file);
         screen.bar.finish_and_clear();
         failures.finish();
+        refreshes.print(self.json);
 
         let summary = summary?;
         message::note(format_args!(

@@ -12,7 +12,7 @@ use crate::command::finding::Finding;
 use crate::command::message::{self, counted};
 use crate::command::screen::Screen;
 use crate::command::status::{DONE, FAILED, FOUND_SOMETHING, Status};
-use crate::dataset::{ConvertOptions, Outcome};
+use crate::dataset::{ConvertOptions, ConvertPlan, Outcome};
 
 #[derive(Args)]
 pub struct Verify {
@@ -20,8 +20,11 @@ pub struct Verify {
     #[arg(value_name = "OLD")]
     old: PathBuf,
     /// The file or folder that should have the same rows. It goes by its own footers, --time-zone and --unknown-calendar
-    #[arg(value_name = "NEW")]
-    new: PathBuf,
+    #[arg(value_name = "NEW", required_unless_present = "tables")]
+    new: Option<PathBuf>,
+    /// The tables in this list, in place of one side. The one path is then their backup or their mirror
+    #[arg(long, value_name = "FILE", conflicts_with = "new")]
+    tables: Option<PathBuf>,
     /// Takes timestamps without a zone for wall clocks in the zone of the other side, and not for times in UTC
     #[arg(long)]
     wall_clock: bool,
@@ -37,10 +40,14 @@ pub struct Verify {
 impl Verify {
     pub fn run(self) -> Result<Status> {
         let reading = self.reading.options();
-        let new = self.finding.open_latest(&self.new, reading.for_copies())?;
-        let old = self
-            .finding
-            .open_tables(std::slice::from_ref(&self.old), reading)?;
+        let open_new = |path: &PathBuf| self.finding.open_latest(path, reading.for_copies());
+        let new = self.new.as_ref().map(open_new).transpose()?;
+        let old = match &self.tables {
+            Some(list) => self.finding.open_list(list, reading)?,
+            None => self
+                .finding
+                .open_tables(std::slice::from_ref(&self.old), reading)?,
+        };
         let old = old.with_wall_clock(self.wall_clock);
 
         let screen = Screen::new()?;
@@ -61,7 +68,12 @@ impl Verify {
             Outcome::Noticed(warning) => screen.bar.suspend(|| message::warning(warning)),
             _ => {}
         };
-        let summary = old.verify(&new, &options, on_file);
+        let summary = match &new {
+            Some(new) => old.verify(new, &options, on_file),
+            None => old
+                .plan_verify_tables(&self.old, &options, on_file)
+                .and_then(ConvertPlan::finish),
+        };
         screen.bar.finish_and_clear();
         failures.finish();
 

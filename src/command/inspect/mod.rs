@@ -26,8 +26,11 @@ use tables::Tables;
 #[derive(Args)]
 pub struct Inspect {
     /// Files, folders and URLs
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "tables", value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// The tables in this list, in place of paths. It is JSON Lines, as the command `tables` prints it
+    #[arg(long, value_name = "FILE", conflicts_with = "paths")]
+    tables: Option<PathBuf>,
     /// Prints one JSON object a file, and no summary
     #[arg(long)]
     json: bool,
@@ -48,10 +51,16 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self) -> Result<Status> {
-        let dataset = self
-            .finding
-            .open_tables(&self.paths, self.reading.options())?;
-        if dataset.files().is_empty() && dataset.refused_tables().next().is_none() {
+        let dataset = match &self.tables {
+            Some(list) => self.finding.open_list(list, self.reading.options())?,
+            None => self
+                .finding
+                .open_tables(&self.paths, self.reading.options())?,
+        };
+        if self.tables.is_none()
+            && dataset.files().is_empty()
+            && dataset.refused_tables().next().is_none()
+        {
             // This fails for want of a file, unless a log gives the columns.
             dataset.schema()?;
         }
@@ -103,6 +112,7 @@ impl Inspect {
         if !self.json {
             let flags = Flags {
                 paths: &self.paths,
+                list: self.tables.as_deref(),
                 reading: &self.reading,
                 finding: &self.finding,
             };

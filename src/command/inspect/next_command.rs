@@ -10,6 +10,7 @@ use crate::command::message::shell_word;
 /// What `inspect` was given.
 pub struct Flags<'a> {
     pub paths: &'a [PathBuf],
+    pub list: Option<&'a Path>,
     pub reading: &'a Reading,
     pub finding: &'a Finding,
 }
@@ -29,7 +30,8 @@ impl Flags<'_> {
         // The patterns mean something else below another folder.
         let mut input = self.root();
         let mut backup = PathBuf::from("DIR");
-        if !self.finding.has_patterns() {
+        let names_the_table = !self.finding.has_patterns() && self.list.is_none();
+        if names_the_table {
             input = quoted(table);
             // One backup folder then holds all tables as the root does.
             backup.extend(
@@ -40,7 +42,7 @@ impl Flags<'_> {
             );
         }
         let mut originals = format!(" --backup {}", quoted(&backup));
-        if is_delta && !self.finding.has_patterns() {
+        if is_delta && names_the_table {
             originals.clear();
         }
         format!(
@@ -50,8 +52,9 @@ impl Flags<'_> {
     }
 
     fn root(&self) -> String {
-        match self.paths {
-            [only] => quoted(only),
+        match (self.list, self.paths) {
+            (Some(list), _) => format!("--tables {}", quoted(list)),
+            (None, [only]) => quoted(only),
             _ => "IN".to_owned(),
         }
     }

@@ -37,7 +37,7 @@ impl Tables {
         }
         let table = self
             .0
-            .entry(file.table().to_owned())
+            .entry(file.table_name().map_or(file.table(), Path::new).to_owned())
             .or_default()
             .get_or_insert_default();
         table.delta_version = file.table_version();

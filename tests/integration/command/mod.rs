@@ -14,6 +14,7 @@ mod inspect;
 #[cfg(unix)]
 mod interruptions;
 mod limits;
+mod lists;
 mod live_files;
 mod other_readers;
 mod ownership;
