@@ -6,6 +6,7 @@ Those count days in the hybrid Julian/Gregorian calendar, so pyarrow, Polars and
 pyarrow, pandas, Polars, DuckDB and Dask are optional. Each is imported by the function that needs it.
 """
 
+from ._catalogs import list_tables
 from ._convert import convert
 from ._dask import read_dask
 from ._dask_write import write_dask
@@ -47,6 +48,7 @@ __all__ = [
     "WriteOptions",
     "convert",
     "inspect",
+    "list_tables",
     "read_dask",
     "read_pandas",
     "read_schema",

@@ -1,40 +1,35 @@
 """Converts a file or a folder into the other calendar, here or on a Dask cluster."""
 
 import os
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Unpack
 
 from . import _native
 from ._errors import OptionError
-from ._options import Location, Opening, Pairs, ReadOptions, Zone, as_pairs, location_of
-from ._plan import carry_out
+from ._iceberg import is_iceberg_table, options_for
+from ._iceberg_repair import Repair
+from ._options import Location, Opening, ReadOptions, Zone, as_pairs, location_of
+from ._plan import Converting, carry_out
 from ._progress import Progress
 from ._summary import ConvertSummary
+from ._tables import TableList, Tables, open_source, tables_among
 from ._write import TimestampType
 
 if TYPE_CHECKING:
     import distributed
-
-
-@dataclass(frozen=True)
-class Converting:
-    """The keywords of `convert` as the native module takes them."""
-
-    target: str | None
-    backup: str | None
-    rebase_options: Pairs
-    convert_options: Pairs
+    import pyiceberg.table
 
 
 def convert(
-    source: Location,
+    source: "Location | TableList | pyiceberg.table.Table | None" = None,
     target: Location | None = None,
     *,
     to: Literal["corrected", "legacy"],
+    tables: Tables | None = None,
     in_place: bool = False,
     backup: Location | None = None,
     no_backup: bool = False,
     trust_time_zone: bool = False,
+    ignore_table_definitions: bool = False,
     timestamp_type: TimestampType | None = None,
     output_time_zone: Zone | None = None,
     compression: str | None = None,
@@ -53,13 +48,16 @@ def convert(
     Each output appears whole or not at all. A run that was stopped is finished by the same call.
 
     Args:
-        source: A file or a folder, as a path or a URL. It is not changed, except with `in_place`.
+        source: A file or a folder, as a path or a URL. It is not changed, except with `in_place`. Or what
+            `list_tables` gives. Or a table of pyiceberg, which is repaired `in_place` by one snapshot.
         target: The file to write, or the folder to mirror `source` into.
         to: "corrected" is the calendar that every current reader gets right. "legacy" is for Spark 2.4.
+        tables: In place of `source`, a list of tables or the path of a file with one.
         in_place: Rewrites only the affected files of `source`, each under its own name.
         backup: With `in_place`, the folder that keeps the originals. A Delta table keeps its own.
         no_backup: With `in_place`, keeps no originals.
         trust_time_zone: With `in_place`, goes on even if `time_zone` is a fixed offset, or the data contradicts it.
+        ignore_table_definitions: With `in_place`, repairs the tables of a list that their definition holds back.
         timestamp_type: Stores every instant in this type.
         output_time_zone: The zone in which the legacy reader runs. The default is `time_zone`.
         compression: Compresses every output with this codec, in place of its input's.
@@ -76,7 +74,9 @@ def convert(
     Raises:
         ConvertError: Some files failed. It is raised once the others are done.
     """
-    if not isinstance(source, str | os.PathLike):
+    tables = tables_among(source, tables)
+    is_iceberg = is_iceberg_table(source)
+    if tables is None and not is_iceberg and not isinstance(source, str | os.PathLike):
         raise TypeError(f"a conversion takes one path or URL, not {type(source).__name__}")
     if to not in ("corrected", "legacy"):
         raise OptionError(f'to= must be "corrected" or "legacy", not {to!r}')
@@ -87,6 +87,11 @@ def convert(
         _refuse("does not go with no_backup=True", backup=no_backup and backup)
     else:
         _refuse("needs in_place=True", backup=backup, no_backup=no_backup, trust_time_zone=trust_time_zone)
+    if tables is None or not in_place:
+        _refuse("needs a list of tables and in_place=True", ignore_table_definitions=ignore_table_definitions)
+    if is_iceberg:
+        _refuse("does not go with an Iceberg table, whose old snapshot is its backup", target=target, backup=backup)
+        options = options_for(source, options)
 
     opening = Opening.of(options)
     if opening.wall_clock:
@@ -105,6 +110,7 @@ def convert(
         "verify": verify,
         "dry_run": dry_run,
         "trust_time_zone": trust_time_zone,
+        "ignore_table_definitions": ignore_table_definitions,
     }
     converting = Converting(
         target=None if target is None else location_of(target),
@@ -112,7 +118,9 @@ def convert(
         rebase_options=as_pairs(rebase_options),
         convert_options=as_pairs(convert_options),
     )
-    dataset = opening.open(source, has_many_tables=True)
+    if is_iceberg:
+        return Repair(source, converting, options, client, progress).carry_out(dry_run)
+    dataset = open_source(source, tables, opening)
     if in_place and dataset.has_plain_files and backup is None and not no_backup:
         raise OptionError("in_place=True needs either backup= with a folder for the originals, or no_backup=True")
     return carry_out(lambda meter: _native.Plan(dataset, converting, meter), dataset, opening, client, progress)

@@ -93,7 +93,14 @@ def warn_of_moved_labels(count: int) -> None:
 
 
 # The same stand in pyproject.toml, which pip heeds only for the extras that it is asked for.
-OLDEST_VERSIONS = {"dask": "2026.1", "duckdb": "2", "pandas": "2.2", "polars": "1.44", "pyarrow": "16"}
+OLDEST_VERSIONS = {
+    "dask": "2026.1",
+    "duckdb": "2",
+    "pandas": "2.2",
+    "polars": "1.44",
+    "pyarrow": "16",
+    "pyiceberg": "0.12",
+}
 
 
 def require(module: str, extra: str) -> Any:

@@ -2,13 +2,27 @@
 
 import contextlib
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from . import _cluster, _native
 from ._errors import ConvertError, Error, warn, warn_of_moved_labels
-from ._options import Opening, Pairs
+from ._options import Opening, Pairs, as_pairs
 from ._progress import Meter, Progress
 from ._summary import ConvertSummary
+
+
+@dataclass(frozen=True)
+class Converting:
+    """The keywords of `convert` as the native module takes them."""
+
+    target: str | None
+    backup: str | None
+    rebase_options: Pairs
+    convert_options: Pairs
+
+    def with_dry_run(self, dry_run: bool) -> "Converting":
+        return replace(self, convert_options=as_pairs({**dict(self.convert_options), "dry_run": dry_run}))
 
 
 def carry_out(
@@ -18,11 +32,26 @@ def carry_out(
     client: Any,
     progress: Progress,
 ) -> ConvertSummary:
+    return conclude(*run_plan(make_plan, dataset, opening, client, progress))
+
+
+def run_plan(
+    make_plan: Callable[[Meter], _native.Plan],
+    dataset: _native.Dataset,
+    opening: Opening,
+    client: Any,
+    progress: Progress,
+) -> tuple[ConvertSummary, _native.Plan]:
+    """The plan has ended, and keeps what it was told."""
     with Meter(progress) as meter, contextlib.closing(make_plan(meter)) as plan:
         if client is not None:
             _run_on_workers(client, plan, dataset.file_count, opening.storage_options)
-        summary = ConvertSummary(**plan.finish())
+        totals = plan.finish()
+    return ConvertSummary(**totals, refresh=tuple(plan.refreshes())), plan
 
+
+def conclude(summary: ConvertSummary, plan: _native.Plan) -> ConvertSummary:
+    """Gives the warnings of a plan that has ended, and raises its errors."""
     warn(plan.warnings())
     warn_of_moved_labels(summary.moved_labels)
     if summary.failed or summary.different:

@@ -1,22 +1,25 @@
 """Checks a conversion, and undoes a repair."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _native
+from ._errors import OptionError
 from ._options import Location, Opening, ReadOptions, location_of
 from ._plan import carry_out
 from ._progress import Meter, Progress
 from ._summary import ConvertSummary
+from ._tables import TableList, Tables, is_list_of_tables, open_source, open_tables, tables_among
 
 if TYPE_CHECKING:
     import distributed
 
 
 def verify(
-    old: Location,
-    new: Location,
+    old: Location | TableList | None = None,
+    new: Location | TableList | None = None,
     *,
+    tables: Tables | None = None,
     client: "distributed.Client | None" = None,
     progress: Progress = False,
     **options: Unpack[ReadOptions],
@@ -26,6 +29,8 @@ def verify(
     Args:
         old: A file, a folder or the backup of a repair, as a path or a URL.
         new: The file or folder that should have the same rows. It is read by its own footers.
+        tables: A list of tables or the path of a file with one, in place of one side. The other side is then their
+            backup or their mirror. What `list_tables` gives can also be `old` or `new` itself.
         client: A Dask client, whose workers then compare the files. They must reach the same paths.
         progress: True shows a line on stderr. A function is called with the bytes that are done, and their total.
         **options: How `old` is read. See `ReadOptions`.
@@ -34,16 +39,31 @@ def verify(
         ConvertError: Some files differ, are missing or extra, or cannot be read. It is raised once all are compared.
     """
     opening = Opening.of(options)
-    originals = opening.open(location_of(old), has_many_tables=True)
-    copies = opening.for_copies().open(location_of(new), has_many_tables=True)
+    sides: list[Any] = [side for side in (old, new, tables) if side is not None]
+    if len(sides) != 2:
+        raise OptionError("give two sides: old and new, or one of them and tables=")
+    if tables is not None or any(map(is_list_of_tables, sides)):
+        folder, listed = sides[::-1] if is_list_of_tables(sides[0]) else sides
+        dataset = open_tables(listed, opening)
+        return carry_out(
+            lambda meter: _native.Plan.to_verify_tables(dataset, location_of(folder), meter),
+            dataset,
+            opening,
+            client,
+            progress,
+        )
+
+    originals = opening.open(location_of(sides[0]), has_many_tables=True)
+    copies = opening.for_copies().open(location_of(sides[1]), has_many_tables=True)
     return carry_out(
         lambda meter: _native.Plan.to_verify(originals, copies, meter), originals, opening, client, progress
     )
 
 
 def restore(
-    path: Location,
+    path: Location | TableList | None = None,
     *,
+    tables: Tables | None = None,
     backup: Location | None = None,
     dry_run: bool = False,
     include: str | Iterable[str] | None = None,
@@ -58,7 +78,8 @@ def restore(
     It replaces only the files that are still what the repair left, and warns of each other one.
 
     Args:
-        path: The file or folder that was repaired, or one table of it.
+        path: The file or folder that was repaired, or one table of it. Or what `list_tables` gives.
+        tables: In place of `path`, a list of tables or the path of a file with one.
         backup: The folder that the repair kept the originals in. A Delta table keeps its own.
         dry_run: Counts the files that would be restored, and writes nothing.
         include: As in `ReadOptions`.
@@ -74,7 +95,7 @@ def restore(
     opening = Opening.of(
         ReadOptions(include=include, exclude=exclude, storage_options=storage_options, threads=threads)
     )
-    dataset = opening.open(location_of(path), has_many_tables=True)
+    dataset = open_source(path, tables_among(path, tables), opening)
     folder = None if backup is None else location_of(backup)
 
     def make_plan(meter: Meter) -> _native.Plan:

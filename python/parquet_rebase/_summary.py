@@ -31,3 +31,5 @@ class ConvertSummary:
     """Originals that `restore` gave back."""
     kept: int = 0
     """Files that `restore` left, as they were changed or removed since the repair."""
+    refresh: tuple[str, ...] = ()
+    """For a list of tables, Spark's `REFRESH TABLE` statement for each one that changed."""

@@ -1,10 +1,13 @@
 //! Plans a conversion, a verification or a restore, runs its tasks and finishes it.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use parquet_rebase::dataset::{ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Outcome};
+use parquet_rebase::dataset::{
+    ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Outcome, Successors,
+};
 use parquet_rebase::{Error, WriteOptions};
 use pyo3::prelude::*;
 
@@ -13,7 +16,7 @@ use crate::dataset::Dataset;
 use crate::errors::{Result, describe_warning, exception};
 use crate::storage::{Pairs, storage_options};
 
-/// The attributes of `_convert.Converting`.
+/// The attributes of `_plan.Converting`.
 #[derive(FromPyObject)]
 pub struct Converting {
     /// `None` for a conversion in place.
@@ -35,15 +38,19 @@ impl Converting {
 struct Told {
     errors: Vec<Error>,
     warnings: Vec<String>,
+    refreshes: Vec<String>,
+    converted: Vec<OsString>,
 }
 
 impl Told {
-    fn add(&mut self, outcome: &Outcome) {
+    fn add(&mut self, path: &Path, outcome: &Outcome) {
         match outcome {
             Outcome::Failed(error) | Outcome::Differs(error) => self.errors.push(error.clone()),
             Outcome::Converted { warnings, .. } => {
-                self.warnings.extend(warnings.iter().map(describe_warning))
+                self.converted.push(path.into());
+                self.warnings.extend(warnings.iter().map(describe_warning));
             }
+            Outcome::TableChanged { refresh, .. } => self.refreshes.push(refresh.clone()),
             Outcome::Noticed(warning) | Outcome::Kept(warning) => {
                 self.warnings.push(describe_warning(warning))
             }
@@ -118,7 +125,7 @@ impl Plan {
             .with_cancel_flag(this.watch.cancel_flag.clone())
             .with_progress(move |done, total| watched.set_progress(done, total));
         let told = this.told.clone();
-        let on_file: OnFile = Box::new(move |_, outcome| lock(&told).add(outcome));
+        let on_file: OnFile = Box::new(move |path, outcome| lock(&told).add(path, outcome));
         this.run(py, move |plan| {
             *plan = Some(make_plan(&options, on_file)?);
             Ok(())
@@ -179,6 +186,43 @@ impl Plan {
     }
 
     #[staticmethod]
+    fn to_verify_tables(
+        py: Python<'_>,
+        tables: &Dataset,
+        copies: PathBuf,
+        on_tick: Py<PyAny>,
+    ) -> Result<Self> {
+        let tables = tables.inner.clone();
+        Self::begin(
+            py,
+            ConvertOptions::default(),
+            on_tick,
+            move |options, on_file| tables.plan_verify_tables(copies, options, on_file),
+        )
+    }
+
+    #[staticmethod]
+    fn for_successors(
+        py: Python<'_>,
+        dataset: &Dataset,
+        converting: Converting,
+        locations: Vec<PathBuf>,
+        name_mapping: String,
+        is_zoneless: bool,
+        on_tick: Py<PyAny>,
+    ) -> Result<Self> {
+        let dataset = dataset.inner.clone();
+        let successors =
+            Successors::new(locations, name_mapping).with_zoneless_timestamps(is_zoneless);
+        Self::begin(
+            py,
+            converting.options()?,
+            on_tick,
+            move |options, on_file| dataset.plan_successors(&successors, options, on_file),
+        )
+    }
+
+    #[staticmethod]
     fn to_restore(
         py: Python<'_>,
         dataset: &Dataset,
@@ -223,6 +267,15 @@ impl Plan {
 
     fn warnings(&self) -> Vec<String> {
         lock(&self.told).warnings.clone()
+    }
+
+    fn refreshes(&self) -> Vec<String> {
+        lock(&self.told).refreshes.clone()
+    }
+
+    /// The inputs that were converted, or in a dry run would be.
+    fn converted(&self) -> Vec<OsString> {
+        lock(&self.told).converted.clone()
     }
 
     fn errors<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {

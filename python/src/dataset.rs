@@ -4,7 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use parquet_rebase::dataset::{self, DataFile, OpenOptions, ScanOptions, Shard, StorageOptions};
+use parquet_rebase::dataset::{
+    self, DataFile, OpenOptions, ScanOptions, Shard, StorageOptions, TableList,
+};
 use parquet_rebase::{Error, ReadOptions, TimeZone};
 use pyo3::prelude::*;
 use pyo3_arrow::PyDataType;
@@ -42,10 +44,16 @@ pub fn read_option_names() -> Vec<&'static str> {
         .collect()
 }
 
+enum What {
+    Locations(Vec<PathBuf>),
+    ListInText(String),
+    ListInFile(PathBuf),
+}
+
 impl Opening {
     fn open(
         self,
-        locations: Vec<PathBuf>,
+        what: What,
         storage: StorageOptions,
         has_many_tables: bool,
     ) -> parquet_rebase::Result<dataset::Dataset> {
@@ -66,7 +74,14 @@ impl Opening {
         if self.is_a_copy {
             rebase_options = rebase_options.for_copies();
         }
-        let mut dataset = dataset::Dataset::open_with_options(locations, &options)?
+        let opened = match what {
+            What::Locations(locations) => dataset::Dataset::open_with_options(locations, &options),
+            What::ListInText(text) => dataset::Dataset::open_tables(&text.parse()?, &options),
+            What::ListInFile(path) => {
+                dataset::Dataset::open_tables(&TableList::from_file(path)?, &options)
+            }
+        };
+        let mut dataset = opened?
             .with_rebase_options(rebase_options)
             .with_positional_field_matching(self.positional_field_matching)
             .with_wall_clock(self.wall_clock)
@@ -124,10 +139,33 @@ impl Dataset {
         has_many_tables: bool,
     ) -> Result<Self> {
         let calls_python = storage.calls_python();
-        let open = move || opening.open(locations, storage.into_options()?, has_many_tables);
+        let open = move || {
+            opening.open(
+                What::Locations(locations),
+                storage.into_options()?,
+                has_many_tables,
+            )
+        };
         Ok(Self {
             inner: Arc::new(background::run(py, open)?),
             calls_python,
+        })
+    }
+
+    /// The list of tables is in the file at `path`, or else in `text`.
+    #[staticmethod]
+    fn of_tables(
+        py: Python<'_>,
+        path: Option<PathBuf>,
+        text: String,
+        opening: Opening,
+        storage: Storage,
+    ) -> Result<Self> {
+        let what = path.map_or(What::ListInText(text), What::ListInFile);
+        let open = move || opening.open(what, storage.into_options()?, true);
+        Ok(Self {
+            inner: Arc::new(background::run(py, open)?),
+            calls_python: false,
         })
     }
 
@@ -149,6 +187,14 @@ impl Dataset {
 
     fn as_shard(&self) -> Result<String> {
         Ok(self.inner.to_shard()?.to_string())
+    }
+
+    fn paths(&self) -> Vec<std::ffi::OsString> {
+        self.inner
+            .files()
+            .iter()
+            .map(|file| file.path().into())
+            .collect()
     }
 
     #[getter]

@@ -1,0 +1,178 @@
+"""Repairs an Iceberg table: the library writes a successor for each affected file, and one snapshot swaps them in."""
+
+import contextlib
+import dataclasses
+import uuid
+from typing import Any
+
+from . import _native
+from ._errors import DataError, Error, StorageError, require
+from ._iceberg import name_of
+from ._iceberg_files import Footer, Snapshot, entry_of_successor, footers_of
+from ._iceberg_partitions import corrected_partition
+from ._options import Opening, ReadOptions
+from ._plan import Converting, conclude, run_plan
+from ._progress import Meter, Progress
+from ._summary import ConvertSummary
+
+_SNAPSHOT_PROPERTY = "parquet-rebase.repair"
+_MOST_COMMIT_ATTEMPTS = 5
+_NOTHING = ConvertSummary(
+    converted=0, already_done=0, unaffected=0, removed=0, failed=0, rows=0, bytes=0, moved_labels=0
+)
+
+
+@dataclasses.dataclass
+class Repair:
+    table: Any
+    converting: Converting
+    options: ReadOptions
+    client: Any
+    progress: Progress
+    run: str = dataclasses.field(default_factory=lambda: uuid.uuid4().hex)
+    may_be_committed: bool = False
+    """While this holds, no successor is removed."""
+
+    def carry_out(self, is_dry_run: bool) -> ConvertSummary:
+        table = self.table
+        table.refresh()
+        snapshot = Snapshot(table)
+        if foreign := [path for path in snapshot.entries if not snapshot.is_parquet(path)]:
+            raise DataError(f"{foreign[0]}: an Iceberg table is repaired only if all its data files are Parquet")
+        footers = footers_of(table, snapshot.entries)
+        adopted = [path for path in snapshot.entries if path not in footers or not footers[path].is_by_iceberg]
+
+        found, plan, affected = self._run(adopted, is_zoneless=False, is_dry_run=True)
+        found = dataclasses.replace(found, unaffected=found.unaffected + len(snapshot.entries) - len(adopted))
+        if plan is None or not affected:
+            return conclude(found, plan) if plan else found
+        if found.failed:
+            return conclude(found if is_dry_run else _as_if_nothing_was_converted(found), plan)
+        self._refuse_what_cannot_be_swapped(snapshot, affected)
+        if unread := [path for path in affected if path not in footers]:
+            raise DataError(f"{unread[0]}: pyiceberg cannot read this file; check the settings of the catalog")
+        is_zoneless = self._has_zoneless_timestamps({path: footers[path] for path in affected})
+        files = {path: snapshot.entries[path].data_file for path in affected}
+        partitions = {path: corrected_partition(table, files[path], footers[path], self.options) for path in affected}
+        if is_dry_run:
+            return conclude(found, plan)
+
+        try:
+            written, plan, _ = self._run(affected, is_zoneless, is_dry_run=False)
+            # A twin of a task on a cluster may have written a file first.
+            converted = written.converted + written.already_done
+            summary = dataclasses.replace(
+                written, converted=converted, already_done=found.already_done, unaffected=found.unaffected
+            )
+            if plan:
+                conclude(_as_if_nothing_was_converted(summary) if summary.failed else summary, plan)
+            new = [
+                entry_of_successor(table, files[path], self._successor_of(path), partitions[path]) for path in affected
+            ]
+            self._commit(affected, new)
+        except BaseException:
+            if not self.may_be_committed:
+                self._remove_successors(affected)
+            raise
+        return summary
+
+    def _successor_of(self, path: str) -> str:
+        name = f"{self.run}-{uuid.uuid5(uuid.NAMESPACE_URL, path).hex}.parquet"
+        return str(self.table.location_provider().new_data_location(name))
+
+    def _run(
+        self, paths: list[str], is_zoneless: bool, is_dry_run: bool
+    ) -> tuple[ConvertSummary, _native.Plan | None, list[str]]:
+        """Also gives those of `paths` that have got a successor, or would get one."""
+        if not paths:
+            return _NOTHING, None, []
+        opening = Opening.of(self.options)
+        dataset = opening.open(paths)
+        mapping = self.table.name_mapping()
+        converting = self.converting.with_dry_run(is_dry_run)
+        successors = [self._successor_of(path) for path in paths]
+
+        def make_plan(meter: Meter) -> _native.Plan:
+            text = mapping.model_dump_json() if mapping else "[]"
+            return _native.Plan.for_successors(dataset, converting, successors, text, is_zoneless, meter)
+
+        summary, plan = run_plan(make_plan, dataset, opening, self.client, self.progress)
+        converted = set(plan.converted())
+        return summary, plan, [path for path, found in zip(paths, dataset.paths(), strict=True) if found in converted]
+
+    def _refuse_what_cannot_be_swapped(self, snapshot: Snapshot, affected: list[str]) -> None:
+        table = self.table
+        if table.format_version > 2:
+            raise DataError(f"{name_of(table)}: pyiceberg cannot write version {table.format_version} of Iceberg")
+        for path in affected:
+            if path not in snapshot.entries:
+                raise DataError(
+                    f"{path}: another writer has removed it, so nothing was committed; run the repair again"
+                )
+            if delete_file := snapshot.delete_file_for(path):
+                raise DataError(
+                    f"{path}: the delete file {delete_file} applies to it, and its rows would come back; nothing was "
+                    "committed. A compaction would erase the evidence, so repair a snapshot from before that delete"
+                )
+            if snapshot.entries[path].data_file.spec_id != table.spec().spec_id:
+                raise DataError(
+                    f"{path}: it has an earlier partition spec, in which pyiceberg cannot add a file; "
+                    "nothing was committed, so make that spec the current one for the repair"
+                )
+
+    def _has_zoneless_timestamps(self, footers: dict[str, Footer]) -> bool:
+        """Whether the table declares the instants in these files as timestamps without a zone."""
+        schema = self.table.schema()
+        declared = {field_id: str(schema.find_type(field_id)) for field_id in schema.field_ids}
+        kinds = set()
+        for path, footer in footers.items():
+            kinds |= {declared.get(leaf.field_id) for leaf in footer.leaves if leaf.is_instant} - {None}
+            if len(kinds) > 1 or not kinds <= {"timestamp", "timestamptz"}:
+                raise DataError(
+                    f"{path}: a repair needs all instants to be declared as timestamptz, or all as timestamp"
+                )
+        return kinds == {"timestamp"}
+
+    def _remove_successors(self, affected: list[str]) -> None:
+        for path in affected:
+            # This run made the name up. What stays is in no snapshot, so no reader sees it.
+            with contextlib.suppress(OSError):
+                self.table.io.delete(self._successor_of(path))
+
+    def _commit(self, affected: list[str], new: list[Any]) -> None:
+        table = self.table
+        exceptions = require("pyiceberg.exceptions", "iceberg")
+        for attempts_left in reversed(range(_MOST_COMMIT_ATTEMPTS + 1)):
+            table.refresh()
+            if any(done.summary and done.summary[_SNAPSHOT_PROPERTY] == self.run for done in table.snapshots()):
+                return
+            self.may_be_committed = False
+            if not attempts_left:
+                break
+            snapshot = Snapshot(table)
+            self._refuse_what_cannot_be_swapped(snapshot, affected)
+            self.may_be_committed = True
+            try:
+                self._swap([snapshot.entries[path].data_file for path in affected], new)
+                return
+            except (exceptions.CommitFailedException, exceptions.ValidationException):
+                continue
+            except Exception as error:
+                message = f"it is unknown whether the commit was made ({error}); run the repair again, which is safe"
+                raise StorageError(f"{name_of(table)}: {message}") from error
+        raise Error(
+            f"{name_of(table)}: other writers kept committing first, so nothing was committed; run the repair again"
+        )
+
+    def _swap(self, old: list[Any], new: list[Any]) -> None:
+        with self.table.transaction() as transaction:
+            with transaction.update_snapshot({_SNAPSHOT_PROPERTY: self.run}).overwrite() as overwrite:
+                for file in old:
+                    overwrite.delete_data_file(file)
+                for file in new:
+                    overwrite.append_data_file(file)
+
+
+def _as_if_nothing_was_converted(summary: ConvertSummary) -> ConvertSummary:
+    """Nothing is committed unless all affected files can be converted."""
+    return dataclasses.replace(summary, converted=0, rows=0, bytes=0, moved_labels=0)
