@@ -19,7 +19,7 @@ class SparkError(Exception):
 
 
 class Spark:
-    def __init__(self, version: str, zone: str, cores: int = 1, with_hive: bool = False) -> None:
+    def __init__(self, version: str, zone: str, cores: int = 1, with_hive: bool = False, metastore: str = "") -> None:
         self.version, self.zone = version, zone
         home = subprocess.check_output([HERE / "install.sh", version], text=True).strip()
         python = f"{home}/bin/python"
@@ -31,7 +31,7 @@ class Spark:
         self._log = Path(self._folder.name, "log")
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
-                [python, HERE / "worker.py", f"local[{cores}]", "hive" if with_hive else "plain"],
+                [python, HERE / "worker.py", f"local[{cores}]", metastore or ("hive" if with_hive else "plain")],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

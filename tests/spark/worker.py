@@ -35,6 +35,8 @@ def main() -> None:
     if sys.argv[2] == "hive":
         # Hive's own SerDes then read and write its tables, in place of Spark's Parquet code.
         builder = builder.enableHiveSupport().config("spark.sql.hive.convertMetastoreParquet", "false")
+    elif sys.argv[2].startswith("thrift://"):
+        builder = builder.enableHiveSupport().config("spark.hadoop.hive.metastore.uris", sys.argv[2])
     spark = builder.config("spark.sql.shuffle.partitions", "1").config("spark.driver.memory", "3g").getOrCreate()
     spark.sparkContext.setLogLevel("OFF")
     for line in sys.stdin:

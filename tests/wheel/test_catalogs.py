@@ -1,0 +1,153 @@
+"""Tables are repaired by their names in a real Hive metastore, and in Glue as moto serves it."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import boto3
+import parquet_rebase as pr
+import pyarrow.parquet as pq
+import pytest
+from samples import TESTDATA, YEAR_1, ZONE
+from servers import Server, free_port, installed, wait_for_port
+from session import HERE, NEWEST, OLD, Spark
+
+PARQUET_SERDE = "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe"
+REPAIR = {"in_place": True, "to": "corrected", "time_zone": ZONE}
+
+
+@pytest.fixture(scope="module")
+def metastore(tmp_path_factory):
+    [jars] = Path(installed(HERE / "install.sh", NEWEST)).glob("lib/*/site-packages/pyspark/jars")
+    port = free_port()
+    launcher = Path(__file__).with_name("LoopbackMetastore.java")
+    with Server(tmp_path_factory.mktemp("metastore")) as server:
+        server.start(["java", "-cp", f"{jars}/*", launcher, str(port), server.folder / "warehouse"])
+        wait_for_port(port)
+        yield f"thrift://127.0.0.1:{port}"
+
+
+def command(*arguments, status=0):
+    done = subprocess.run(["parquet-rebase", *arguments], capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def test_spark_4_reads_a_repaired_table_through_the_metastore(metastore, tmp_path, client):
+    table, archive, backup = tmp_path / "customers", tmp_path / "archive", tmp_path / "backup"
+    with Spark(OLD, ZONE) as old:
+        for folder in archive, table / "y=2019", table / "y=unlisted":
+            old.write("SELECT DATE '0001-01-01' AS day, TIMESTAMP '1001-01-01 01:02:03' AS at", folder)
+    originals = {path: path.read_bytes() for path in tmp_path.rglob("*.parquet")}
+
+    with Spark(NEWEST, ZONE, metastore=metastore) as spark:
+        for statement in [
+            "CREATE DATABASE crm",
+            "CREATE EXTERNAL TABLE crm.customers (day date, at timestamp) PARTITIONED BY (y string) "
+            f"STORED AS PARQUET LOCATION '{table}'",
+            f"ALTER TABLE crm.customers ADD PARTITION (y='2018') LOCATION '{archive}' PARTITION (y='2019')",
+            "CREATE VIEW crm.recent AS SELECT * FROM crm.customers",
+            "CREATE TABLE crm.logs (line string) STORED AS TEXTFILE",
+            "CREATE TABLE crm.by_day (day date) USING parquet CLUSTERED BY (day) INTO 2 BUCKETS",
+            "CREATE TABLE default.other (day date) STORED AS PARQUET",
+        ]:
+            spark.sql(statement)
+        query = "SELECT y, string(day), string(at) FROM crm.customers WHERE day = '0001-01-01' ORDER BY y"
+
+        tables = pr.list_tables(metastore, "CRM.*")
+        assert [table["name"] for table in tables] == ["crm.by_day", "crm.customers", "crm.logs"]
+        assert tables[0]["bucket_columns"] == ["day"]
+        listed = tmp_path / "tables.jsonl"
+        listed.write_text(command("tables", metastore, "crm").stdout)
+        assert list(map(json.loads, listed.read_text().splitlines())) == tables
+
+        assert len(spark.sql(query)) == 2
+        with pytest.warns(pr.RebaseWarning) as warnings:
+            summary = pr.convert(tables, backup=backup, client=client, **REPAIR)
+        assert summary.converted == 2
+        said = " ".join(str(warning.message) for warning in warnings)
+        assert "y=unlisted: this is not listed" in said and "crm.logs is skipped" in said
+        for statement in summary.refresh:
+            spark.sql(statement)
+        assert spark.sql(query) == [[year, "0001-01-01", "1001-01-01 01:02:03"] for year in ("2018", "2019")]
+        assert pq.read_table(archive)["day"].to_pylist() == [YEAR_1]
+        changed = {path.parent for path, contents in originals.items() if path.read_bytes() != contents}
+        assert changed == {archive, table / "y=2019"}
+
+        assert (
+            "2 files with 2 rows the same" in command("verify", backup, "--tables", listed, "--time-zone", ZONE).stderr
+        )
+        spark.sql(command("restore", "--tables", listed, "--backup", backup).stdout)
+        assert {path: path.read_bytes() for path in originals} == originals
+        assert len(spark.sql(query)) == 2
+
+
+def test_a_metastore_that_is_not_there_is_an_error():
+    done = command("tables", f"thrift://127.0.0.1:{free_port()}", status=1)
+    assert "the metastore could not be read" in done.stderr and not done.stdout
+
+
+@pytest.fixture(scope="module")
+def glue(tmp_path_factory):
+    port = free_port()
+    with Server(tmp_path_factory.mktemp("glue")) as server:
+        server.start([sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port)])
+        wait_for_port(port)
+        keys = {"aws_access_key_id": "tester", "aws_secret_access_key": "tester"}
+        yield boto3.client("glue", endpoint_url=f"http://127.0.0.1:{port}", region_name="us-east-1", **keys)
+
+
+def stored_at(location, **more):
+    return {"Location": str(location), "SerdeInfo": {"SerializationLibrary": PARQUET_SERDE}, **more}
+
+
+@pytest.mark.filterwarnings("ignore::parquet_rebase.RebaseWarning")
+def test_a_table_of_glue_over_several_pages_and_two_stores(glue, s3, use, tmp_path):
+    use(s3.environment)
+    original = (TESTDATA / "spark-2.4.8-int96.parquet").read_bytes()
+    s3.put("glue/events/n=0/part", original)
+    (tmp_path / "archive").mkdir()
+    (tmp_path / "archive" / "part").write_bytes(original)
+    locations = [f"s3://lake/glue/events/n={number}" for number in range(2499)] + [tmp_path / "archive"]
+
+    glue.create_database(DatabaseInput={"Name": "lake"})
+    delta = {"Location": "s3://lake/delta-__PLACEHOLDER__", "SerdeInfo": {"Parameters": {"path": "s3://lake/delta"}}}
+    for table in [
+        {"Name": "events", "StorageDescriptor": stored_at("s3://lake/glue/events"), "PartitionKeys": [{"Name": "n"}]},
+        {"Name": "view", "TableType": "VIRTUAL_VIEW"},
+        {"Name": "delta", "StorageDescriptor": delta, "Parameters": {"spark.sql.sources.provider": "delta"}},
+        {
+            "Name": "iceberg",
+            "StorageDescriptor": {"Location": "s3://lake/ice"},
+            "Parameters": {"table_type": "ICEBERG"},
+        },
+    ]:
+        glue.create_table(DatabaseName="lake", TableInput=table)
+    partitions = [
+        {"Values": [str(number)], "StorageDescriptor": stored_at(place)} for number, place in enumerate(locations)
+    ]
+    for start in range(0, len(partitions), 100):
+        glue.batch_create_partition(
+            DatabaseName="lake", TableName="events", PartitionInputList=partitions[start : start + 100]
+        )
+
+    calls = []
+    glue.meta.events.register("before-call.glue.*", lambda model, **_: calls.append(model.name))
+    delta, events, iceberg = pr.list_tables("glue", "lake.*", client=glue)
+    assert calls == ["GetDatabases", "GetTables", *["GetPartitions"] * 3]
+    assert delta == {"name": "lake.delta", "location": "s3://lake/delta", "provider": "delta"}
+    assert len(events["partitions"]) == 2500
+    assert "load it with pyiceberg" in pr.inspect([iceberg])[0]["error"]
+
+    reports = pr.inspect(tables=[events])
+    assert [(report["table"], report["partition"]) for report in reports] == [
+        ("lake.events", {"n": n}) for n in ("0", "2499")
+    ]
+    backup = "s3://lake/glue-backup"
+    assert pr.convert([events], backup=backup, **REPAIR).refresh == ("REFRESH TABLE `lake`.`events`",)
+    assert s3.get("glue-backup/lake.events/n=2499/part") == original != (tmp_path / "archive" / "part").read_bytes()
+    assert pr.inspect([events], affected_only=True) == []
+    assert pr.verify(backup, [events], time_zone=ZONE).same == 2
+    assert pr.restore([events], backup=backup).restored == 2
+    assert s3.get("glue/events/n=0/part") == original == (tmp_path / "archive" / "part").read_bytes()
