@@ -38,6 +38,7 @@ public_features() {
 allowed_crates=$(default_crates "$work/released"; printf '%s\n' parquet-rebase-core thiserror thiserror-impl)
 require_all_in "$(default_crates .)" "$allowed_crates" "The default build has gained these crates"
 require_all_in "$(public_features "$work/released")" "$(public_features .)" "These features are gone"
+tests/released_python.py "$work/released/python/parquet_rebase" python/parquet_rebase
 
 # cargo-semver-checks would compile all dependencies anew for each side. So we make rustdoc's JSON ourselves, from the
 # release's source and from today's, both under today's manifest. Only rustdoc may see that it needs a nightly feature.
