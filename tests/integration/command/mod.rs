@@ -8,6 +8,7 @@ mod convert_for_others;
 mod convert_safety;
 mod csv;
 mod damage;
+mod earlier_runs;
 mod folders;
 mod in_place;
 mod inspect;
