@@ -220,7 +220,11 @@ pub(crate) fn list_output(output: &Place, selection: &Selection) -> Result<Conte
     if !output.is_folder()? {
         return Ok(Contents::default());
     }
-    let contents = Contents::under(output.path(), output, &selection.for_copies())?;
+    let selection = Selection {
+        scope: Arc::new(selection.scope.for_output()),
+        ..selection.clone()
+    };
+    let contents = Contents::under(output.path(), output, &selection)?;
     for folder in contents.logs.keys().chain(&contents.folders) {
         let folder = output.with_path(folder);
         if contents.logs.contains_key(folder.path()) || folder.is_link()? {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::names::{is_data, name_of};
 
 /// All paths are below the table's location. The default takes everything.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Scope {
     /// The partitions that lie where their values say. `None` if the catalog lists no partitions.
     listed: Option<HashSet<PathBuf>>,
@@ -15,6 +15,8 @@ pub(crate) struct Scope {
     apart: HashSet<PathBuf>,
     /// Where a backup or a mirror of the table has those other partitions.
     apart_in_copies: HashSet<PathBuf>,
+    /// Those of the listed folders that do not exist.
+    pub missing: HashSet<PathBuf>,
 }
 
 #[derive(PartialEq)]
@@ -40,6 +42,7 @@ impl Scope {
             on_the_way,
             apart,
             apart_in_copies,
+            missing: HashSet::new(),
         }
     }
 
@@ -47,6 +50,14 @@ impl Scope {
     pub fn for_copies(&self) -> Self {
         Self {
             apart: self.apart_in_copies.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// A location may be missing only because it is not mounted, so its outputs are left alone.
+    pub(super) fn for_output(&self) -> Self {
+        Self {
+            apart: &self.apart_in_copies | &self.missing,
             ..Self::default()
         }
     }

@@ -15,6 +15,7 @@ use crate::file::about_file;
 use crate::source::Dataset;
 use crate::store::{Place, create_unless_there};
 use crate::table::names::SUCCESS;
+use crate::warning::WarningKind;
 
 struct Mirror {
     output: Place,
@@ -24,7 +25,8 @@ struct Mirror {
 
 struct OpenTable {
     folder: Place,
-    parts: usize,
+    /// `None` if the table cannot be whole.
+    parts: Option<usize>,
     whole_parts: Arc<AtomicUsize>,
 }
 
@@ -81,6 +83,12 @@ impl Job for Mirror {
                 .iter()
                 .take_while(|other| other.table == part.table)
                 .count();
+            if part.lacks_partitions {
+                let message =
+                    "its mirror gets no _SUCCESS, as a listed partition is missing or skipped";
+                reporter.warn(WarningKind::IncompleteTable, input.path(), message);
+            }
+            let parts = Some(parts).filter(|_| !part.lacks_partitions);
             self.table = Some(OpenTable {
                 folder: output,
                 parts,
@@ -95,7 +103,7 @@ impl Job for Mirror {
 
     fn end(&mut self, _: usize, _: &Run) -> Result<()> {
         match &self.table {
-            Some(table) if table.whole_parts.load(Ordering::Relaxed) == table.parts => {
+            Some(table) if Some(table.whole_parts.load(Ordering::Relaxed)) == table.parts => {
                 create_unless_there(&table.folder.join(SUCCESS), b"")
             }
             _ => Ok(()),

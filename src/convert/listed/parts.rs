@@ -21,7 +21,10 @@ pub(super) trait Job: Send + Sync + 'static {
     /// Whether it changes the tables themselves.
     const IS_IN_PLACE: bool = false;
 
-    fn hear_survey(&mut self, _: &mut Survey, _: &Run, _: &mut Reporter) {}
+    /// Is called before the first part.
+    fn prepare(&mut self, _: &mut Survey, _: &Run, _: &mut Reporter) -> Result<()> {
+        Ok(())
+    }
 
     /// `None` if there is nothing to do for the part at this position.
     fn begin(
@@ -126,7 +129,7 @@ impl<J: Job> Steps for PartByPart<J> {
         reporter: &mut Reporter,
     ) -> Result<Option<(Pass, Tracker)>> {
         if let Tracker::Findings(survey) = ended {
-            self.job.hear_survey(survey, &self.run, reporter);
+            self.job.prepare(survey, &self.run, reporter)?;
         } else if let Some(position) = self.next_part.checked_sub(1) {
             self.tell_changed_tables(position, reporter);
             let outcome = self.job.end(position, &self.run);

@@ -8,11 +8,12 @@ use crate::convert::outcome::Outcome;
 use crate::convert::publish::refusal;
 use crate::convert::reporter::Reporter;
 use crate::convert::schedule::{ConvertPlan, Pass, Tracker};
+use crate::convert::survey::Survey;
 use crate::error::{Error, ErrorKind, Result};
 use crate::source::{Dataset, OpenOptions};
 use crate::store::Place;
 use crate::table::{Journal, Part, list_backup};
-use crate::warning::WarningKind;
+use crate::warning::{Warning, WarningKind};
 
 struct Verification {
     copies: Place,
@@ -85,8 +86,9 @@ fn has_journal(folder: &Place) -> Result<bool> {
 /// It is an error if there is no such folder.
 fn is_backup_of_list(folder: &Place, run: &Run) -> Result<bool> {
     folder.entry()?;
-    for part in &run.catalog.parts {
-        if has_journal(&folder.join(&part.in_copies))? {
+    let of_parts = run.catalog.parts.iter().map(|part| &part.in_copies);
+    for in_copies in of_parts.chain(run.catalog.absent.iter().map(|absent| &absent.in_copies)) {
+        if has_journal(&folder.join(in_copies))? {
             return Ok(true);
         }
     }
@@ -101,7 +103,37 @@ fn has_originals(saved: &Place, part: &Part) -> Result<bool> {
             .is_empty())
 }
 
+/// The locations that are missing, though `copies` has files of theirs.
+fn vanished<'a>(copies: &Place, run: &'a Run) -> Result<Vec<&'a Path>> {
+    let mut locations = Vec::new();
+    for absent in &run.catalog.absent {
+        let folder = copies.join(&absent.in_copies);
+        if folder.is_folder()?
+            && !list_backup(&folder.entry()?, &Default::default())?
+                .files
+                .is_empty()
+        {
+            locations.push(absent.location.as_path());
+        }
+    }
+    Ok(locations)
+}
+
 impl Job for Verification {
+    fn prepare(&mut self, _: &mut Survey, run: &Run, reporter: &mut Reporter) -> Result<()> {
+        for location in vanished(&self.copies, run)? {
+            let message = format!(
+                "this location is missing, compared with {}",
+                self.copies.path().display()
+            );
+            reporter.tell(
+                location,
+                Outcome::Differs(Error::new(ErrorKind::NotFound, message).in_file(location)),
+            );
+        }
+        Ok(())
+    }
+
     fn begin(
         &mut self,
         position: usize,
@@ -158,8 +190,26 @@ impl Job for Verification {
     }
 }
 
+fn tell_gone(location: &Path, reporter: &mut Reporter) {
+    let message = "this location is gone, so its originals stay in the backup";
+    reporter.tell(
+        location,
+        Outcome::Kept(Warning::new(WarningKind::NotRestored, location, message)),
+    );
+}
+
 impl Job for Restore {
     const IS_IN_PLACE: bool = true;
+
+    fn prepare(&mut self, _: &mut Survey, run: &Run, reporter: &mut Reporter) -> Result<()> {
+        let Some(backup) = &self.backup else {
+            return Ok(());
+        };
+        for location in vanished(backup, run)? {
+            tell_gone(location, reporter);
+        }
+        Ok(())
+    }
 
     fn begin(
         &mut self,
@@ -176,6 +226,15 @@ impl Job for Restore {
             && !has_journal(saved)?
             && !has_originals(saved, part)?
         {
+            return Ok(None);
+        }
+        if !part.root.place.is_folder()? {
+            if saved
+                .as_ref()
+                .map_or(Ok(false), |saved| has_originals(saved, part))?
+            {
+                tell_gone(part.root.path(), reporter);
+            }
             return Ok(None);
         }
         let dataset = run.dataset.of_part(part);

@@ -48,7 +48,7 @@ impl Job for Repair {
     const NEEDS_SURVEY: bool = true;
     const IS_IN_PLACE: bool = true;
 
-    fn hear_survey(&mut self, survey: &mut Survey, run: &Run, reporter: &mut Reporter) {
+    fn prepare(&mut self, survey: &mut Survey, run: &Run, reporter: &mut Reporter) -> Result<()> {
         if !run.options.ignores_table_definitions {
             hold_back_for_definitions(survey, run, reporter);
         }
@@ -58,6 +58,7 @@ impl Job for Repair {
             }
         }
         self.changing_tables = std::mem::take(&mut survey.changing_tables);
+        Ok(())
     }
 
     fn begin(

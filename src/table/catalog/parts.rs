@@ -1,15 +1,14 @@
-//! Finds the files of the tables in a list, in parts that each lie under one folder.
+//! Finds the files of one table of a list, in parts that each lie under one folder.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::definition::{Definition, Partition};
-use super::list::TableList;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Entry, Kind, Place, Status};
 use crate::table::kinds::{Request, list};
-use crate::table::listing::{Listing, Refusal};
+use crate::table::listing::Listing;
 use crate::table::names::{
     Naming, PartitionValues, below, folder_for_table, partition_folder, partitions_of,
 };
@@ -18,17 +17,6 @@ use crate::warning::{Warning, WarningKind};
 
 /// Of each cause in each table. One more warning stands for the rest.
 const MOST_PATHS_NAMED: usize = 10;
-
-#[derive(Debug, Default)]
-pub(crate) struct Catalog {
-    pub tables: Vec<Definition>,
-    /// Table by table. The first part of each is its own folder.
-    pub parts: Vec<Part>,
-    /// By the path of each file. A file that tables share is here once.
-    pub owners: HashMap<PathBuf, Owners>,
-    /// The real paths of all locations, even of those that are missing or skipped.
-    locations: HashSet<PathBuf>,
-}
 
 /// The folder of a table with the partitions that lie where their values say, or one partition that lies elsewhere.
 #[derive(Debug)]
@@ -40,13 +28,14 @@ pub(crate) struct Part {
     pub root: Entry,
     pub request: Request,
     pub listing: Listing,
+    /// Set in a table's own folder, if one of its partitions is missing or skipped.
+    pub lacks_partitions: bool,
 }
 
 #[derive(Debug)]
-pub(crate) struct Owners {
-    /// The first part that has the file, and repairs it.
-    pub part: usize,
-    pub tables: Vec<usize>,
+pub(crate) struct Absent {
+    pub location: PathBuf,
+    pub in_copies: PathBuf,
 }
 
 impl Part {
@@ -60,98 +49,14 @@ impl Part {
     }
 }
 
-impl Catalog {
-    /// Also gives the files of all tables, each once. A table that cannot be listed whole is among the refusals.
-    pub fn open(list: &TableList, request: &Request) -> Result<(Self, Listing)> {
-        let mut catalog = Self {
-            tables: list.tables.clone(),
-            ..Self::default()
-        };
-        let mut all = Listing::default();
-        let mut first_paths = HashMap::new();
-        for (position, table) in list.tables.iter().enumerate() {
-            let mut search = Search {
-                table,
-                position,
-                request,
-                warnings: Vec::new(),
-                locations: &mut catalog.locations,
-            };
-            match search.parts() {
-                Ok(parts) => {
-                    all.warnings.append(&mut search.warnings);
-                    for part in parts {
-                        catalog.add(part, &mut all, &mut first_paths)?;
-                    }
-                }
-                Err(error) => {
-                    let location = Path::new(&table.location);
-                    all.refusals
-                        .push(Refusal::new(location, error.in_file(location)));
-                }
-            }
-        }
-        keep_patterns_that_no_part_uses(&mut all.warnings, catalog.parts.len());
-        Ok((catalog, all))
-    }
-
-    /// `first_paths` has the path by which each real file was first found.
-    fn add(
-        &mut self,
-        mut part: Part,
-        all: &mut Listing,
-        first_paths: &mut HashMap<PathBuf, PathBuf>,
-    ) -> Result<()> {
-        let real_root = part.root.place.real_path()?;
-        for file in &part.listing.files {
-            let path = first_paths
-                .entry(real_root.join(&file.relative))
-                .or_insert_with(|| file.path().to_owned());
-            let owners = self.owners.entry(path.clone()).or_insert_with(|| {
-                all.files.push(file.clone());
-                Owners {
-                    part: self.parts.len(),
-                    tables: Vec::new(),
-                }
-            });
-            owners.tables.push(part.table);
-        }
-        all.logged_tables
-            .extend(part.listing.logged_tables.iter().cloned());
-        all.warnings.append(&mut part.listing.warnings);
-        self.parts.push(part);
-        Ok(())
-    }
-
-    /// Whether `place` lies in a location of the list, or holds one.
-    pub fn overlaps(&self, place: &Place) -> Result<bool> {
-        let real = place.real_path()?;
-        Ok(self
-            .locations
-            .iter()
-            .any(|location| location.starts_with(&real) || real.starts_with(location)))
-    }
-}
-
-fn keep_patterns_that_no_part_uses(warnings: &mut Vec<Warning>, parts: usize) {
-    let mut counts: HashMap<String, usize> = HashMap::new();
-    warnings.retain(|warning| {
-        if warning.kind != WarningKind::UnusedPattern {
-            return true;
-        }
-        let count = counts.entry(warning.message.clone()).or_default();
-        *count += 1;
-        *count == parts
-    });
-}
-
 /// The search for the parts of one table.
-struct Search<'a> {
-    table: &'a Definition,
-    position: usize,
-    request: &'a Request,
-    warnings: Vec<Warning>,
-    locations: &'a mut HashSet<PathBuf>,
+pub(super) struct Search<'a> {
+    pub table: &'a Definition,
+    pub position: usize,
+    pub request: &'a Request,
+    pub warnings: Vec<Warning>,
+    pub absent: Vec<Absent>,
+    pub locations: &'a mut HashSet<PathBuf>,
 }
 
 /// The partitions of a table, by where they lie.
@@ -167,7 +72,7 @@ struct Sorted<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn parts(&mut self) -> Result<Vec<Part>> {
+    pub fn parts(&mut self) -> Result<Vec<Part>> {
         let table = self.table;
         let place = self.request.storage.place(Path::new(&table.location))?;
         self.locations.insert(place.real_path()?);
@@ -195,39 +100,41 @@ impl<'a> Search<'a> {
         let in_copies = PathBuf::from(folder_for_table(&table.name));
         let mut parts = Vec::new();
         let mut missing = Vec::new();
+        let mut apart_in_copies = HashSet::new();
         for (partition, place) in &sorted.elsewhere {
             let values = in_order_of(&sorted.columns, &partition.values);
+            let in_copies = in_copies.join(folder_for(&values));
+            apart_in_copies.insert(folder_for(&values));
             match existing_folder(place)? {
-                Some(root) => parts.push(self.part(
-                    root,
-                    in_copies.join(folder_for(&values)),
-                    Scope::default(),
-                    &values,
-                )?),
-                None => missing.push(place.path().to_owned()),
+                Some(root) => parts.push(self.part(root, in_copies, Scope::default(), &values)?),
+                None => {
+                    missing.push(place.path().to_owned());
+                    self.absent.push(Absent {
+                        location: place.path().to_owned(),
+                        in_copies,
+                    });
+                }
             }
         }
 
         let mut root = existing_folder(&place)?;
         let mut scope = Scope::default();
         if table.partitions.is_some() {
-            let apart_in_copies = parts
-                .iter()
-                .map(|part| below(&in_copies, &part.in_copies).to_owned());
-            scope = Scope::new(
-                sorted.usual.clone(),
-                sorted.apart,
-                apart_in_copies.collect(),
-            );
+            scope = Scope::new(sorted.usual.clone(), sorted.apart, apart_in_copies);
         }
         if root.is_none() && !parts.is_empty() {
             root = Some(place.entry_at(place.path().to_owned(), Status::new(Kind::Folder, 0)));
         }
         match root {
             Some(root) => {
-                let own = self.part(root, in_copies, scope, &[])?;
+                let mut own = self.part(root, in_copies, scope, &[])?;
                 if !own.has_log() {
-                    missing.extend(missing_folders(&sorted.usual, &own));
+                    let folders = missing_folders(&sorted.usual, &own);
+                    missing.extend(folders.iter().map(|folder| place.path().join(folder)));
+                    Arc::make_mut(&mut own.request.selection.scope).missing =
+                        folders.into_iter().collect();
+                    own.lacks_partitions =
+                        !missing.is_empty() || !partitions.iter().all(has_own_format);
                     self.warn(
                         WarningKind::NotListed,
                         &own.listing.unlisted,
@@ -237,7 +144,13 @@ impl<'a> Search<'a> {
                 }
                 parts.insert(0, own);
             }
-            None => missing.insert(0, place.path().to_owned()),
+            None => {
+                missing.insert(0, place.path().to_owned());
+                self.absent.push(Absent {
+                    location: place.path().to_owned(),
+                    in_copies,
+                });
+            }
         }
         self.warn(
             WarningKind::MissingLocation,
@@ -252,10 +165,11 @@ impl<'a> Search<'a> {
         let real_table = table.real_path()?;
         let mut sorted = Sorted::default();
         let mut foreign = Vec::new();
+        let order = order_of_folders(partitions, table)?;
         for partition in partitions {
             let place = match &partition.location {
                 Some(location) => self.request.storage.place(Path::new(location))?,
-                None => table.join(folder_for(&partition.values)),
+                None => table.join(folder_for(&in_order_of(&order, &partition.values))),
             };
             let real = place.real_path()?;
             if real_table.starts_with(&real) {
@@ -303,12 +217,8 @@ impl<'a> Search<'a> {
         }
         // Two partitions may have one folder. It then belongs to both.
         sorted.apart.retain(|folder| !sorted.usual.contains(folder));
-        if let Some(first) = partitions.first().filter(|_| sorted.columns.is_empty()) {
-            sorted.columns = first
-                .values
-                .iter()
-                .map(|(column, _)| column.clone())
-                .collect();
+        if sorted.columns.is_empty() {
+            sorted.columns = order;
         }
         if foreign.len() < partitions.len() || self.table.foreign_format(None).is_none() {
             self.warn(
@@ -352,6 +262,7 @@ impl<'a> Search<'a> {
             root,
             request,
             listing,
+            lacks_partitions: false,
         })
     }
 
@@ -365,6 +276,41 @@ impl<'a> Search<'a> {
         self.warnings
             .extend(Warning::for_files(kind, rest, &message));
     }
+}
+
+/// The partition columns in the order of the table's folders. A tool that wrote the list may have sorted them.
+fn order_of_folders(partitions: &[Partition], table: &Place) -> Result<Vec<String>> {
+    const MOST_TRIED: usize = 10;
+
+    let columns_of =
+        |values: &PartitionValues| values.iter().map(|(column, _)| column.clone()).collect();
+    let may_differ =
+        |partition: &&Partition| partition.location.is_none() && partition.values.len() > 1;
+    for partition in partitions.iter().filter(may_differ).take(MOST_TRIED) {
+        let mut values = partition.values.clone();
+        let mut placed = 0;
+        let mut candidate = 0;
+        while candidate < values.len() {
+            values.swap(placed, candidate);
+            if table
+                .join(folder_for(&values[..=placed].to_vec()))
+                .is_folder()?
+            {
+                placed += 1;
+                candidate = placed;
+            } else {
+                values.swap(placed, candidate);
+                candidate += 1;
+            }
+        }
+        if placed == values.len() {
+            return Ok(columns_of(&values));
+        }
+    }
+    Ok(partitions
+        .first()
+        .map(|first| columns_of(&first.values))
+        .unwrap_or_default())
 }
 
 fn existing_folder(place: &Place) -> Result<Option<Entry>> {
@@ -397,7 +343,7 @@ fn missing_folders(listed: &HashSet<PathBuf>, own: &Part) -> Vec<PathBuf> {
     let absent = listed
         .iter()
         .filter(|folder| !found.contains(folder.as_path()));
-    let mut missing: Vec<PathBuf> = absent.map(|folder| root.join(folder)).collect();
+    let mut missing: Vec<PathBuf> = absent.cloned().collect();
     missing.sort();
     missing
 }

@@ -18,8 +18,12 @@ fn left_by_releases() -> Vec<Sandbox> {
         for path in files_under(&entry.path()) {
             let name = path.strip_prefix(entry.path()).unwrap().to_str().unwrap();
             sandbox.put(name, std::fs::read(&path).unwrap());
-            let file = std::fs::File::options().write(true).open(sandbox.path(name)).unwrap();
-            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1_600_000_000)).unwrap();
+            let file = std::fs::File::options()
+                .write(true)
+                .open(sandbox.path(name))
+                .unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1_600_000_000))
+                .unwrap();
         }
         sandboxes.push(sandbox);
     }
@@ -32,19 +36,35 @@ fn a_mirror_is_resumed() {
     for sandbox in left_by_releases() {
         std::fs::remove_file(sandbox.path("mirror/p=2/part")).unwrap();
         let kept = sandbox.get("mirror/p=1/part");
-        sandbox.run(&format!("convert backup mirror {FLAGS}")).exits(0, &["converted 1 file", "1 already done"]);
+        sandbox
+            .run(&format!("convert backup mirror {FLAGS}"))
+            .exits(0, &["converted 1 file", "1 already done"]);
         assert_eq!(sandbox.get("mirror/p=1/part"), kept);
-        sandbox.run("verify backup mirror --time-zone America/Los_Angeles").exits(0, &["2 files with 24 rows the same"]);
+        sandbox
+            .run("verify backup mirror --time-zone America/Los_Angeles")
+            .exits(0, &["2 files with 24 rows the same"]);
     }
 }
 
 #[test]
 fn a_repair_is_verified_and_restored() {
     for sandbox in left_by_releases() {
-        sandbox.run(&format!("convert table --in-place --backup backup {FLAGS}")).exits(0, &["2 already done"]);
-        sandbox.run("verify backup table --time-zone America/Los_Angeles").exits(0, &["2 files with 24 rows the same"]);
-        sandbox.run("restore table --backup backup").exits(0, &["restored 2 files"]);
-        assert_eq!(sandbox.get("table/p=1/part"), load("spark-2.4.8-int96.parquet"));
-        assert_eq!(sandbox.get("table/p=2/part"), load("spark-4.3.0-legacy.avro"));
+        sandbox
+            .run(&format!("convert table --in-place --backup backup {FLAGS}"))
+            .exits(0, &["2 already done"]);
+        sandbox
+            .run("verify backup table --time-zone America/Los_Angeles")
+            .exits(0, &["2 files with 24 rows the same"]);
+        sandbox
+            .run("restore table --backup backup")
+            .exits(0, &["restored 2 files"]);
+        assert_eq!(
+            sandbox.get("table/p=1/part"),
+            load("spark-2.4.8-int96.parquet")
+        );
+        assert_eq!(
+            sandbox.get("table/p=2/part"),
+            load("spark-4.3.0-legacy.avro")
+        );
     }
 }

@@ -123,6 +123,17 @@ fn exactly_the_listed_locations_are_repaired_verified_and_restored() {
 #[test]
 fn a_mirror_has_all_partitions_and_its_marker_only_when_all_are_done() {
     let sandbox = warehouse();
+    sandbox
+        .run(MIRROR)
+        .exits(0, &["gets no _SUCCESS, as a listed partition is missing"]);
+    assert_eq!(data_in(&sandbox, "out/crm.customers"), IN_COPIES);
+
+    let mut table = customers();
+    table["partitions"]
+        .as_array_mut()
+        .unwrap()
+        .truncate(LISTED.len());
+    put_list(&sandbox, &[table.clone()]);
     sandbox.put("archive/c18/b", "no Parquet");
     sandbox.run(MIRROR).exits(1, &["archive/c18/b"]);
     assert_eq!(data_in(&sandbox, "out/crm.customers"), IN_COPIES);
@@ -138,7 +149,6 @@ fn a_mirror_has_all_partitions_and_its_marker_only_when_all_are_done() {
         .exits(0, &["4 files with 4 rows the same"]);
 
     // A partition that has left the list would be extra rows.
-    let mut table = customers();
     table["partitions"].as_array_mut().unwrap().remove(0);
     put_list(&sandbox, &[table]);
     sandbox
@@ -280,4 +290,50 @@ fn a_bad_line_or_backup_is_an_error_before_anything_changes() {
         .run("convert --tables list --to corrected --in-place")
         .exits(2, &["--no-backup"]);
     assert_eq!(sandbox.tree("archive"), before);
+}
+
+#[test]
+fn a_location_that_has_vanished_fails_the_proof_and_keeps_its_mirror() {
+    for vanishing in ["archive", "wh/c/y=2019", "wh", "other"] {
+        let sandbox = warehouse();
+        sandbox.put("other/a", legacy_row(7));
+        put_list(
+            &sandbox,
+            &[customers(), json!({"name": "other", "location": "other"})],
+        );
+        sandbox.run(MIRROR).succeeds();
+        sandbox.run(REPAIR).succeeds();
+        let mirrored = data_in(&sandbox, "out");
+        std::fs::remove_dir_all(sandbox.path(vanishing)).unwrap();
+
+        sandbox.run("verify --tables list saved").exits(3, &[]);
+        sandbox.run("verify --tables list out").exits(3, &[]);
+        sandbox
+            .run("restore --tables list --backup saved")
+            .exits(3, &[]);
+        sandbox
+            .run(&format!("{MIRROR} --sync"))
+            .exits(0, &["0 removed"]);
+        assert_eq!(data_in(&sandbox, "out"), mirrored, "{vanishing}");
+    }
+}
+
+#[test]
+fn values_may_come_in_any_order_but_some_location_has_to_exist() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .put("t/y=1/m=2/a", legacy_row(1))
+        .put("old/a", legacy_row(2));
+    let partitions = json!([{"values": {"m": 1, "y": 0}, "location": "old"}, {"values": {"m": 9, "y": 1}}, {"values": {"m": 2, "y": 1}}]);
+    put_list(
+        &sandbox,
+        &[json!({"name": "t", "location": "t", "partitions": partitions})],
+    );
+    sandbox.run(REPAIR).exits(0, &["t/y=1/m=9: this location"]);
+    assert_eq!(data_in(&sandbox, "saved"), ["t/y=0/m=1/a", "t/y=1/m=2/a"]);
+
+    put_list(&sandbox, &[json!({"name": "t", "location": "slip"})]);
+    sandbox
+        .run("inspect --tables list")
+        .exits(1, &["slip: this location is missing"]);
 }
