@@ -9,6 +9,8 @@ from typing import Any
 from ._errors import DataError, StorageError, require
 
 _CONCURRENT_FOOTERS = 16
+_DATA = 0
+_POSITION_DELETES = 1
 # The id that the specification gives to the column `file_path` of a file with position deletes.
 _DELETED_PATH = 2147483546
 _KEYS_OF_REBASERS = (b"org.apache.spark.version", b"parquet-rebase.source")
@@ -26,6 +28,7 @@ class Leaf:
 
 @dataclass(frozen=True)
 class Footer:
+    file_size: int
     leaves: list[Leaf]
     is_by_iceberg: bool
     """Whether one of Iceberg's own writers made the file. They store the numbers that they are given."""
@@ -37,17 +40,30 @@ class Snapshot:
     def __init__(self, table: Any) -> None:
         self._table = table
         self.entries: dict[str, Any] = {}
+        self.repeated: set[str] = set()
         self._deletes: list[Any] = []
         snapshot = table.current_snapshot()
         for manifest in snapshot.manifests(table.io) if snapshot else []:
             for entry in manifest.fetch_manifest_entry(table.io, discard_deleted=True):
-                if entry.data_file.content.name == "DATA":
-                    self.entries[entry.data_file.file_path] = entry
-                else:
+                path = entry.data_file.file_path
+                if entry.data_file.content != _DATA:
                     self._deletes.append(entry)
+                    continue
+                if path in self.entries:
+                    self.repeated.add(path)
+                self.entries[path] = entry
 
     def is_parquet(self, path: str) -> bool:
         return bool(self.entries[path].data_file.file_format == "PARQUET")
+
+    def refuse_changed_files(self, footers: dict[str, Footer]) -> None:
+        """The bounds in the manifest of such a file are those of other values, and filters lose its rows."""
+        for path, footer in footers.items():
+            if footer.file_size != self.entries[path].data_file.file_size_in_bytes:
+                raise DataError(
+                    f"{path}: it has another size than its manifest says, so it was changed behind Iceberg's back; "
+                    "if it was repaired by its path, restore it from that backup, and repair the Iceberg table"
+                )
 
     def delete_file_for(self, path: str) -> str | None:
         """A delete file that may apply to this data file, by the rules of the specification."""
@@ -55,10 +71,10 @@ class Snapshot:
         data = entry.data_file
         for delete in self._deletes:
             file = delete.data_file
-            is_by_position = file.content.name == "POSITION_DELETES"
+            is_by_position = file.content == _POSITION_DELETES
             is_global = not is_by_position and self._table.specs()[file.spec_id].is_unpartitioned()
             is_in_partition = is_global or (file.spec_id, file.partition) == (data.spec_id, data.partition)
-            later_by = delete.sequence_number - entry.sequence_number
+            later_by = delete.sequence_number - (entry.sequence_number or 0)
             if is_in_partition and later_by >= (0 if is_by_position else 1) and _may_name(file, path):
                 return str(file.file_path)
         return None
@@ -77,12 +93,13 @@ def footers_of(table: Any, paths: Iterable[str]) -> dict[str, Footer]:
     def read(path: str) -> Footer | None:
         try:
             metadata = _metadata_of(table, path)
-        except (DataError, StorageError):
+            size = len(table.io.new_input(path))
+        except (DataError, OSError):
             return None
         keys = metadata.metadata or {}
         has_ids = any(_id_of(field) is not None for field in metadata.schema.to_arrow_schema())
         is_by_iceberg = (has_ids or b"iceberg.schema" in keys) and not any(key in keys for key in _KEYS_OF_REBASERS)
-        return Footer(_leaves_of(metadata, [] if has_ids or mapping is None else mapping.root), is_by_iceberg)
+        return Footer(size, _leaves_of(metadata, [] if has_ids or mapping is None else mapping.root), is_by_iceberg)
 
     paths = list(paths)
     with ThreadPoolExecutor(_CONCURRENT_FOOTERS) as pool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import statistics
 import uuid
 from typing import Any
 
@@ -17,6 +18,7 @@ from ._summary import ConvertSummary
 
 _SNAPSHOT_PROPERTY = "parquet-rebase.repair"
 _MOST_COMMIT_ATTEMPTS = 5
+_TWICE = "the table has this file twice, so nothing was committed; remove one of the two entries first"
 _NOTHING = ConvertSummary(
     converted=0, already_done=0, unaffected=0, removed=0, failed=0, rows=0, bytes=0, moved_labels=0
 )
@@ -40,6 +42,7 @@ class Repair:
         if foreign := [path for path in snapshot.entries if not snapshot.is_parquet(path)]:
             raise DataError(f"{foreign[0]}: an Iceberg table is repaired only if all its data files are Parquet")
         footers = footers_of(table, snapshot.entries)
+        snapshot.refuse_changed_files(footers)
         adopted = [path for path in snapshot.entries if path not in footers or not footers[path].is_by_iceberg]
 
         found, plan, affected = self._run(adopted, is_zoneless=False, is_dry_run=True)
@@ -98,6 +101,9 @@ class Repair:
 
         summary, plan = run_plan(make_plan, dataset, opening, self.client, self.progress)
         converted = set(plan.converted())
+        # Two spellings of a path can lead to one file.
+        if len(converted) < len(plan.converted()):
+            raise DataError(f"{statistics.mode(plan.converted())}: {_TWICE}")
         return summary, plan, [path for path, found in zip(paths, dataset.paths(), strict=True) if found in converted]
 
     def _refuse_what_cannot_be_swapped(self, snapshot: Snapshot, affected: list[str]) -> None:
@@ -109,6 +115,8 @@ class Repair:
                 raise DataError(
                     f"{path}: another writer has removed it, so nothing was committed; run the repair again"
                 )
+            if path in snapshot.repeated:
+                raise DataError(f"{path}: {_TWICE}")
             if delete_file := snapshot.delete_file_for(path):
                 raise DataError(
                     f"{path}: the delete file {delete_file} applies to it, and its rows would come back; nothing was "

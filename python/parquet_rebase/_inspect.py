@@ -1,5 +1,6 @@
 """Reports which files hold values that a reader without rebasing gets wrong."""
 
+import contextlib
 import json
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -74,8 +75,12 @@ def _inspect_dataset(dataset: _native.Dataset, opening: Opening, client: Any, pr
 
 
 def _inspect_iceberg(table: Any, options: ReadOptions, client: Any, progress: Progress) -> list[Report]:
+    # A table that was loaded from a metadata file has no catalog to ask.
+    with contextlib.suppress(NotImplementedError):
+        table.refresh()
     snapshot = Snapshot(table)
     footers = footers_of(table, filter(snapshot.is_parquet, snapshot.entries))
+    snapshot.refuse_changed_files(footers)
     written = {path for path, footer in footers.items() if footer.is_by_iceberg}
     as_proleptic: ReadOptions = {**options, "datetime_rebase_mode": "corrected", "int96_rebase_mode": "corrected"}
     reports = []

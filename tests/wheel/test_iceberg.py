@@ -40,8 +40,8 @@ def sparks_files(tmp_path_factory):
     return {path.parent.name.removeprefix("region="): path for path in folder.rglob("*.parquet")}
 
 
-def create(catalog, schema, partition=None):
-    table = catalog.create_table("db.t", schema)
+def create(catalog, schema, partition=None, version=2):
+    table = catalog.create_table("db.t", schema, properties={"format-version": str(version)})
     if partition:
         with table.update_spec() as spec:
             spec.add_field(*partition)
@@ -51,11 +51,11 @@ def create(catalog, schema, partition=None):
     return table
 
 
-def entry(table, path, *partition, content=DataFileContent.DATA, **fields):
+def entry(table, path, *partition, content=DataFileContent.DATA, scheme="file://", **fields):
     rows = pq.read_metadata(path).num_rows
     file = DataFile.from_args(
         content=content,
-        file_path=f"file://{path}",
+        file_path=f"{scheme}{path}",
         file_format=FileFormat.PARQUET,
         partition=Record(*partition),
         record_count=rows,
@@ -73,8 +73,8 @@ def adopt(table, *files):
             append.append_data_file(file)
 
 
-def with_first_days(catalog, folder, files=2):
-    table = create(catalog, DAYS)
+def with_first_days(catalog, folder, files=2, version=2):
+    table = create(catalog, DAYS, version=version)
     stored = {2: struct.pack("<i", HYBRID_YEAR_1)}
     for number in range(files):
         write_as_spark_2_4(first_days([number]), folder / f"{number}.parquet")
@@ -221,3 +221,31 @@ def test_what_iceberg_wrote_itself_is_doubted_and_left_alone(catalog, tmp_path):
     assert (report["table"], report["affected"], report["evidence_may_be_lost"]) == ("db.t", False, True)
     assert pr.convert(table, datetime_rebase_mode="legacy", **REPAIR).unaffected == 1
     assert len(table.snapshots()) == 1
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_version_1_of_the_format(catalog, tmp_path, is_upgraded):
+    table = with_first_days(catalog, tmp_path, version=1)
+    if is_upgraded:
+        table.transaction().upgrade_table_version(2).commit_transaction()
+    assert pr.convert(table, **REPAIR).converted == 2
+    assert ids(catalog.load_table("db.t"), "day = '0001-01-01'") == ids(table) == [0, 1]
+
+
+@pytest.mark.parametrize("scheme", ["file://", "file:"])
+def test_a_file_that_is_live_twice_is_refused(catalog, tmp_path, scheme):
+    table = with_first_days(catalog, tmp_path)
+    stale = catalog.load_table("db.t")
+    adopt(table, entry(table, tmp_path / "0.parquet", scheme=scheme))
+    with pytest.raises(pr.DataError, match="0.parquet: the table has this file twice"):
+        pr.convert(stale, **REPAIR)
+    assert (ids(table.refresh()), new_files(tmp_path)) == ([0, 0, 1], [])
+
+
+def test_the_audit_sees_new_files_and_those_that_were_repaired_behind_the_log(catalog, tmp_path):
+    table = with_first_days(catalog, tmp_path)
+    catalog.load_table("db.t").append(pa.table({"id": [7], "day": [date(2020, 1, 1)]}))
+    assert len(pr.inspect(table)) == 3
+    pr.convert(tmp_path / "0.parquet", no_backup=True, **REPAIR)
+    with pytest.raises(pr.DataError, match="0.parquet: it has another size than its manifest"):
+        pr.inspect(table)
