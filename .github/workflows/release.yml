@@ -1,0 +1,78 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  linux:
+    strategy:
+      matrix:
+        include:
+          - { runner: ubuntu-24.04, processor: x86_64 }
+          - { runner: ubuntu-24.04-arm, processor: aarch64 }
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update stable
+      - run: release/build.sh dist ${{ matrix.processor }}
+      - uses: actions/upload-artifact@v4
+        with: { name: "linux-${{ matrix.processor }}", path: dist }
+
+  others:
+    strategy:
+      matrix:
+        include:
+          - { runner: macos-14, platform: macos-aarch64, suffix: "" }
+          - { runner: windows-2022, platform: windows-x86_64, suffix: .exe }
+    runs-on: ${{ matrix.runner }}
+    defaults:
+      run: { shell: bash }
+    env:
+      CARGO_PROFILE_RELEASE_STRIP: "true"
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: { python-version: "3.11" }
+      - run: rustup update stable
+      - run: |
+          pip install --constraint release/requirements.txt maturin
+          maturin build --locked --release --out dist
+          pip install --no-index dist/*.whl
+          release/main_job.sh parquet-rebase
+      - run: |
+          cargo build --locked --release --features cli,stores,delta,datafusion --bin parquet-rebase
+          release/main_job.sh target/release/parquet-rebase
+          version=$(cargo pkgid --package parquet-rebase | sed 's/.*[@#]//')
+          cp "target/release/parquet-rebase${{ matrix.suffix }}" "dist/parquet-rebase-$version-${{ matrix.platform }}${{ matrix.suffix }}"
+      - uses: actions/upload-artifact@v4
+        with: { name: "${{ matrix.platform }}", path: dist }
+
+  publish:
+    if: github.ref_type == 'tag'
+    needs: [linux, others]
+    runs-on: ubuntu-24.04
+    environment: release
+    permissions:
+      contents: write
+      id-token: write
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update stable
+      - name: Check that the tag names the version
+        run: test "$GITHUB_REF_NAME" = "v$(cargo pkgid --package parquet-rebase | sed 's/.*[@#]//')"
+      - uses: actions/download-artifact@v4
+        with: { path: "${{ runner.temp }}/dist", merge-multiple: true }
+      - run: cargo publish --locked --package parquet-rebase-core --package parquet-rebase --package parquet-rebase-drop-in
+        env:
+          CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
+      - run: mkdir wheels && cp "$RUNNER_TEMP"/dist/*.whl wheels
+      - uses: pypa/gh-action-pypi-publish@release/v1
+        with: { packages-dir: wheels }
+      - run: gh release create "$GITHUB_REF_NAME" --notes "See docs/upgrading.md." "$RUNNER_TEMP"/dist/*
+        env:
+          GH_TOKEN: ${{ github.token }}
