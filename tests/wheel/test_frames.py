@@ -164,7 +164,9 @@ def test_workers_write_a_table_with_one_schema(tmp_path, client):
 def test_the_oldest_versions_are_declared_alike_everywhere():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     declared = dict(re.sub(r"\[.*\]", "", line).split(">=") for lines in extras.values() for line in lines)
-    tested = dict(re.findall(r"^(\w+)\S*==(.*)", (ROOT / "tests/wheel/oldest.txt").read_text(), re.MULTILINE))
+    # What oldest.txt lacks has to be at its oldest in the usual tests.
+    pins = (ROOT / "tests/requirements.txt").read_text() + (ROOT / "tests/wheel/oldest.txt").read_text()
+    tested = dict(re.findall(r"^(\w+)\S*==(.*)", pins, re.MULTILINE))
     for package, version in OLDEST_VERSIONS.items():
         assert declared[package] == version
         assert re.fullmatch(rf"{version}(\.0)?\.\d+", tested[package])
