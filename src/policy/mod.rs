@@ -16,7 +16,9 @@ pub(crate) use decision::WallClockZone;
 pub(crate) use label_clock::LabelClock;
 pub use mode::RebaseMode;
 pub use option_info::OptionInfo;
-pub(crate) use parquet_rebase_core::{Reason, TimeZoneSource};
+pub(crate) use parquet_rebase_core::Reason;
+#[cfg(feature = "dataset")]
+pub(crate) use parquet_rebase_core::TimeZoneSource;
 pub use read_options::ReadOptions;
 pub(crate) use read_options::{Fallback, Watcher};
 #[cfg(any(feature = "avro", feature = "datafusion"))]

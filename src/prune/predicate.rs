@@ -74,6 +74,10 @@ impl Test {
         }
     }
 
+    #[cfg_attr(
+        not(feature = "dataset"),
+        allow(dead_code, reason = "only partitions ask")
+    )]
     pub fn first_typed_literal(&self) -> Option<&Literal> {
         match self {
             Self::In(list) => list.literals.get(list.first_typed?),
