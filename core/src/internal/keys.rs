@@ -11,7 +11,7 @@ pub const HIVE_TIME_ZONE: &str = "writer.time.zone";
 pub const HIVE_PROLEPTIC: &str = "writer.date.proleptic";
 pub const HIVE_AVRO_PROLEPTIC: &str = "writer.proleptic";
 pub const HIVE_LEGACY_ZONES: &str = "writer.zone.conversion.legacy";
-/// Names this project as the writer, since the Spark version in our files is only [`CONVENTIONS`].
+/// Names this project as the writer, since the Spark version in our files is only `CONVENTIONS`.
 pub const WRITER: &str = "parquet-rebase.version";
 /// Identifies the input and the options from which a file was converted.
 pub const SOURCE: &str = "parquet-rebase.source";

@@ -13,7 +13,7 @@
 //! 3. Count the leap days that the proleptic calendar has dropped by that century.
 //!
 //! From 1582-10-15 on the steps may yield nonsense, which is discarded. A block that holds an
-//! irregular value goes to [`rebase_one_by_one`] instead.
+//! irregular value goes to `rebase_one_by_one` instead.
 
 mod julian;
 
