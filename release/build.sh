@@ -18,11 +18,13 @@ if ! cmp --silent release/requirements.txt "$tools/requirements.txt"; then
     cp release/requirements.txt "$tools"
 fi
 [[ -d $(rustc --print target-libdir --target "$target") ]] || rustup target add "$target"
-export PATH=$tools/bin:$PATH CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/release-target} CARGO_PROFILE_RELEASE_STRIP=true
+export PATH=$tools/bin:$PATH CARGO_PROFILE_RELEASE_STRIP=true
 version=$(cargo pkgid --package parquet-rebase | sed 's/.*[@#]//')
 
-# zig links against the symbols of an old glibc, whichever this machine has.
-maturin build --locked --release --zig --compatibility manylinux_2_17 --target "$target" --out "$out"
+# zig links against the symbols of an old glibc, whichever this machine has. maturin and cargo-zigbuild call it
+# through different scripts, so in one folder each would undo the other's build.
+maturin build --locked --release --zig --compatibility manylinux_2_17 --target "$target" --out "$out" \
+    --target-dir "$cache/release-wheel"
 wheel=$(echo "$out"/parquet_rebase-"$version"-*manylinux_2_17_"$processor"*.whl)
 auditwheel show "$wheel"
 abi3audit --strict "$wheel"
@@ -33,9 +35,9 @@ if [[ $processor == "$(uname --machine)" ]]; then
     release/main_job.sh "$cache/release-check/bin/parquet-rebase"
 fi
 
-cargo zigbuild --locked --release --target "$target.2.17" --features cli,stores,delta,datafusion --bin parquet-rebase
-command=$out/parquet-rebase-$version-linux-$processor
-cp "$CARGO_TARGET_DIR/$target/release/parquet-rebase" "$command"
+cargo zigbuild --locked --release --target "$target.2.17" --features cli,stores,delta,datafusion --bin parquet-rebase \
+    --target-dir "$cache/release-target"
+command=$cache/release-target/$target/release/parquet-rebase
 newest_glibc=$(readelf --version-info "$command" | grep --only-matching 'GLIBC_2\.[0-9]*' | cut --delimiter . --fields 2 | sort --numeric-sort | tail --lines 1)
 ((newest_glibc <= 17)) || { echo "$command needs glibc 2.$newest_glibc" >&2; exit 1; }
 if [[ $processor == "$(uname --machine)" ]]; then
@@ -43,4 +45,7 @@ if [[ $processor == "$(uname --machine)" ]]; then
 else
     release/main_job.sh "qemu-$processor" -L "/usr/$processor-linux-gnu" "$command"
 fi
-du --human-readable "$wheel" "$command"
+# An archive is a quarter of the size, and keeps the right to execute.
+archive=$out/parquet-rebase-$version-linux-$processor.tar.gz
+tar --create --gzip --file "$archive" --owner 0 --group 0 LICENSE --directory "$(dirname "$command")" parquet-rebase
+du --human-readable "$wheel" "$archive" "$command"

@@ -48,7 +48,7 @@ jobs:
           cargo build --locked --release --features cli,stores,delta,datafusion --bin parquet-rebase
           release/main_job.sh target/release/parquet-rebase
           version=$(cargo pkgid --package parquet-rebase | sed 's/.*[@#]//')
-          cp "target/release/parquet-rebase${{ matrix.suffix }}" "dist/parquet-rebase-$version-${{ matrix.platform }}${{ matrix.suffix }}"
+          tar -czf "dist/parquet-rebase-$version-${{ matrix.platform }}.tar.gz" LICENSE -C target/release "parquet-rebase${{ matrix.suffix }}"
       - uses: actions/upload-artifact@v4
         with: { name: "${{ matrix.platform }}", path: dist }
 
