@@ -128,6 +128,21 @@ impl From<Error> for Stop {
     }
 }
 
+impl Dataset {
+    fn open(
+        py: Python<'_>,
+        storage: Storage,
+        open: impl FnOnce(StorageOptions) -> parquet_rebase::Result<dataset::Dataset> + Send + 'static,
+    ) -> Result<Self> {
+        let calls_python = storage.calls_python();
+        let opened = background::run(py, move || open(storage.into_options()?))?;
+        Ok(Self {
+            inner: Arc::new(opened),
+            calls_python,
+        })
+    }
+}
+
 #[pymethods]
 impl Dataset {
     #[new]
@@ -138,17 +153,8 @@ impl Dataset {
         storage: Storage,
         has_many_tables: bool,
     ) -> Result<Self> {
-        let calls_python = storage.calls_python();
-        let open = move || {
-            opening.open(
-                What::Locations(locations),
-                storage.into_options()?,
-                has_many_tables,
-            )
-        };
-        Ok(Self {
-            inner: Arc::new(background::run(py, open)?),
-            calls_python,
+        Self::open(py, storage, move |storage| {
+            opening.open(What::Locations(locations), storage, has_many_tables)
         })
     }
 
@@ -162,20 +168,15 @@ impl Dataset {
         storage: Storage,
     ) -> Result<Self> {
         let what = path.map_or(What::ListInText(text), What::ListInFile);
-        let open = move || opening.open(what, storage.into_options()?, true);
-        Ok(Self {
-            inner: Arc::new(background::run(py, open)?),
-            calls_python: false,
+        Self::open(py, storage, move |storage| {
+            opening.open(what, storage, true)
         })
     }
 
     #[staticmethod]
     fn of_shard(py: Python<'_>, shard: String, storage: Storage) -> Result<Self> {
-        let calls_python = storage.calls_python();
-        let open = move || shard.parse::<Shard>()?.open(&storage.into_options()?);
-        Ok(Self {
-            inner: Arc::new(background::run(py, open)?),
-            calls_python,
+        Self::open(py, storage, move |storage| {
+            shard.parse::<Shard>()?.open(&storage)
         })
     }
 
