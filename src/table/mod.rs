@@ -43,4 +43,4 @@ pub(crate) use log::{Commit, Log, LogEntry, NewFile, Undo, Undone};
 pub use new_table::TableWriter;
 pub use output_file::OutputFile;
 pub(crate) use owner::{owner_of, refuse_logged};
-pub(crate) use selection::Pattern;
+pub(crate) use selection::{Pattern, Selection};

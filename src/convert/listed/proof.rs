@@ -5,6 +5,7 @@ use std::path::Path;
 use super::parts::{Job, Run};
 use crate::convert::options::ConvertOptions;
 use crate::convert::outcome::Outcome;
+use crate::convert::proof::missing;
 use crate::convert::publish::refusal;
 use crate::convert::reporter::Reporter;
 use crate::convert::schedule::{ConvertPlan, Pass, Tracker};
@@ -12,7 +13,7 @@ use crate::convert::survey::Survey;
 use crate::error::{Error, ErrorKind, Result};
 use crate::source::{Dataset, OpenOptions};
 use crate::store::Place;
-use crate::table::{Journal, Part, list_backup};
+use crate::table::{Journal, Selection, list_backup};
 use crate::warning::{Warning, WarningKind};
 
 struct Verification {
@@ -95,24 +96,16 @@ fn is_backup_of_list(folder: &Place, run: &Run) -> Result<bool> {
     Ok(false)
 }
 
-/// Whether `saved` holds originals of this very part, and not only the folders of its table's other parts.
-fn has_originals(saved: &Place, part: &Part) -> Result<bool> {
-    Ok(saved.is_folder()?
-        && !list_backup(&saved.entry()?, &part.request.selection)?
-            .files
-            .is_empty())
+/// Whether `folder` holds files of this selection, and not only the folders of a table's other parts.
+fn has_copies(folder: &Place, selection: &Selection) -> Result<bool> {
+    Ok(folder.is_folder()? && !list_backup(&folder.entry()?, selection)?.files.is_empty())
 }
 
 /// The locations that are missing, though `copies` has files of theirs.
 fn vanished<'a>(copies: &Place, run: &'a Run) -> Result<Vec<&'a Path>> {
     let mut locations = Vec::new();
     for absent in &run.catalog.absent {
-        let folder = copies.join(&absent.in_copies);
-        if folder.is_folder()?
-            && !list_backup(&folder.entry()?, &Default::default())?
-                .files
-                .is_empty()
-        {
+        if has_copies(&copies.join(&absent.in_copies), &Selection::default())? {
             locations.push(absent.location.as_path());
         }
     }
@@ -142,7 +135,7 @@ impl Job for Verification {
     ) -> Result<Option<(Pass, Tracker)>> {
         let part = &run.catalog.parts[position];
         let folder = self.copies.join(&part.in_copies);
-        if self.is_backup && !has_originals(&folder, part)? {
+        if self.is_backup && !has_copies(&folder, &part.request.selection)? {
             if part.has_log() && has_journal(&folder)? {
                 let message = "this Delta table keeps its own originals; to verify it, name it as both sides, with `table_version`";
                 reporter.warn(WarningKind::Backup, part.root.path(), message);
@@ -151,17 +144,8 @@ impl Job for Verification {
         }
         if !folder.is_folder()? {
             for file in &part.listing.files {
-                let error = Error::new(
-                    ErrorKind::InvalidFile,
-                    format!(
-                        "this file is missing, compared with {}",
-                        file.path().display()
-                    ),
-                );
-                reporter.tell(
-                    file.path(),
-                    Outcome::Differs(error.in_file(folder.join(&file.relative).path())),
-                );
+                let expected = folder.join(&file.relative);
+                reporter.tell(file.path(), missing(expected.path(), part.root.path()));
             }
             return Ok(None);
         }
@@ -222,17 +206,15 @@ impl Job for Restore {
             .backup
             .as_ref()
             .map(|backup| backup.join(&part.in_copies));
-        if let Some(saved) = &saved
-            && !has_journal(saved)?
-            && !has_originals(saved, part)?
-        {
-            return Ok(None);
+        let mut has_originals = false;
+        if let Some(saved) = &saved {
+            has_originals = has_copies(saved, &part.request.selection)?;
+            if !has_originals && !has_journal(saved)? {
+                return Ok(None);
+            }
         }
         if !part.root.place.is_folder()? {
-            if saved
-                .as_ref()
-                .map_or(Ok(false), |saved| has_originals(saved, part))?
-            {
+            if has_originals {
                 tell_gone(part.root.path(), reporter);
             }
             return Ok(None);

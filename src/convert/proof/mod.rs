@@ -4,3 +4,4 @@ mod pairs;
 mod start;
 
 pub(crate) use pairs::Partners;
+pub(crate) use start::missing;

@@ -105,10 +105,7 @@ impl Dataset {
         }
         for file in &pairing.missing {
             let expected = new_root.place.join(&file.relative);
-            reporter.tell(
-                file.path(),
-                differs(expected.path(), "this file is missing", old_root.path()),
-            );
+            reporter.tell(file.path(), missing(expected.path(), old_root.path()));
         }
 
         let (old_files, new_files) = pairing.pairs.into_iter().unzip();
@@ -121,6 +118,10 @@ impl Dataset {
         };
         Ok((pass, Tracker::Plain))
     }
+}
+
+pub(crate) fn missing(expected: &Path, old_root: &Path) -> Outcome {
+    differs(expected, "this file is missing", old_root)
 }
 
 fn differs(file: &Path, what: &str, old_root: &Path) -> Outcome {
