@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import textwrap
 
 import pytest
 from ours import ROOT, program
@@ -13,13 +14,14 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
-def blocks(page, language):
-    return re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+# `.ci/run` has steps of its own that install and test, and benchmarks are no tests. Catalogs have their own tests.
+RUN_ELSEWHERE = ("pip install", "cargo install", "cargo test", "cargo bench", "tests/", "release/", "parquet-rebase tables")
 
 
-def each_page_with(language):
-    pages = [page for page in PAGES if blocks(page, language)]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+def examples_of(page):
+    """The language and the text of each block, in order."""
+    blocks = re.findall("```(pycon|console|sh)\n(.*?)```", page.read_text(), re.DOTALL)
+    return [(language, textwrap.dedent(text)) for language, text in blocks]
 
 
 @pytest.fixture(autouse=True)
@@ -28,27 +30,48 @@ def in_a_clone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_readme_and_the_page_on_python_have_examples():
-    assert blocks(ROOT / "README.md", "pycon") and blocks(ROOT / "docs" / "python.md", "pycon")
+def shell(script):
+    return subprocess.run(["bash", "-e", "-c", script], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
-@each_page_with("pycon")
-def test_python_prints_what_the_page_says(page):
-    session = "\n".join(blocks(page, "pycon"))
-    examples = doctest.DocTestParser().get_doctest(session, {}, page.name, str(page), 0)
-    results = doctest.DocTestRunner(optionflags=FLAGS).run(examples)
+def check_python(session, names, page):
+    examples = doctest.DocTestParser().get_doctest(session, names, page.name, str(page), 0)
+    results = doctest.DocTestRunner(optionflags=FLAGS).run(examples, clear_globs=False)
     assert results.attempted > 0
     assert results.failed == 0
+    names.update(examples.globs)
 
 
-@each_page_with("console")
-def test_the_command_prints_what_the_page_says(page, s3, use):
+def check_console(session):
+    for example in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
+        line, expected = example.split("\n", maxsplit=1)
+        printed = shell(line).stdout
+        assert doctest.OutputChecker().check_output(expected, printed, FLAGS), f"{line}\n{printed}"
+
+
+def check_script(script):
+    lines = [line for line in script.splitlines() if not line.startswith(RUN_ELSEWHERE)]
+    built_examples = os.path.dirname(program("print_days")) + os.sep
+    done = shell("\n".join(lines).replace("cargo run --example ", built_examples))
+    assert done.returncode == 0, f"{script}\n{done.stdout}"
+
+
+def test_the_readme_has_each_kind_of_example():
+    assert {language for language, _ in examples_of(ROOT / "README.md")} == {"pycon", "console", "sh"}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples_of(page)], ids=lambda page: page.name)
+def test_the_examples_run_and_print_what_the_page_says(page, s3, use):
     # Unlike the wheel's command, this one has `sql`.
     use({**s3.environment, "PATH": os.path.dirname(program()) + os.pathsep + os.environ["PATH"]})
-    for example in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
-        line, expected = example.split("\n", maxsplit=1)
-        printed = subprocess.run(line, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
-        assert doctest.OutputChecker().check_output(expected, printed, FLAGS), f"{line}\n{printed}"
+    names = {}
+    for language, text in examples_of(page):
+        if language == "pycon":
+            check_python(text, names, page)
+        elif language == "console":
+            check_console(text)
+        else:
+            check_script(text)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
