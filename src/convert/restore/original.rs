@@ -40,6 +40,27 @@ impl Restoration {
     ) -> Result<Outcome> {
         options.check_not_cancelled()?;
         let place = self.target.join(&saved.relative);
+        let outcome = self.put_back(saved, &place, options, claim);
+        let has_met_a_writer = match &outcome {
+            Ok(outcome) => matches!(outcome, Outcome::Kept(_)),
+            // An object is read in one version, so its reader may be the first to notice.
+            Err(error) => error.kind() == ErrorKind::Changed,
+        };
+        // If that was a twin of this task, the work is done.
+        let is_back = || is_copy_of(&place.entry()?, &saved.entry);
+        if has_met_a_writer && is_back().unwrap_or(false) {
+            return Ok(Outcome::AlreadyDone);
+        }
+        outcome
+    }
+
+    fn put_back(
+        &self,
+        saved: &DataFile,
+        place: &Place,
+        options: &ConvertOptions,
+        claim: &dyn Claim,
+    ) -> Result<Outcome> {
         let Some(current) = place.occupant()?.filter(|entry| entry.kind() == Kind::File) else {
             return Ok(kept(place.path(), GONE));
         };
@@ -59,23 +80,15 @@ impl Restoration {
         }
 
         claim.check()?;
-        self.summaries.remove_above(&place, None)?;
+        self.summaries.remove_above(place, None)?;
         // A backup in another store cannot hold the owner or the key of its original. The repaired file has kept those.
-        let (model, role) = if original.place.shares_store_with(&place) {
+        let (model, role) = if original.place.shares_store_with(place) {
             (&original.place, Role::Backup)
         } else {
-            (&place, Role::Successor)
+            (place, Role::Successor)
         };
-        match copy_like(&original, model, role, &place, &Condition::Replace(version))? {
+        match copy_like(&original, model, role, place, &Condition::Replace(version))? {
             Publication::Done { .. } => Ok(Outcome::Restored),
-            // A twin of this task may have been first.
-            Publication::Refused(_)
-                if place
-                    .occupant()?
-                    .is_some_and(|now| is_copy_of(&now, &original).unwrap_or(false)) =>
-            {
-                Ok(Outcome::AlreadyDone)
-            }
             Publication::Refused(_) => Ok(kept(place.path(), CHANGED)),
         }
     }

@@ -8,6 +8,7 @@ mod locks;
 mod requests;
 #[path = "../../../benches/support/watched_store.rs"]
 mod watched_store;
+mod workers;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -85,12 +86,18 @@ impl Lake {
         tree
     }
 
-    fn open(&self, url: &str) -> Result<Dataset, Error> {
-        let storage = StorageOptions::new()
+    fn storage(&self) -> Result<StorageOptions, Error> {
+        StorageOptions::new()
             .with_option("lock_seconds", "2")?
             .with_option("max_single_upload_mib", "8")?
-            .with_object_store("s3://lake", Arc::new(self.store.clone()))?;
-        Dataset::open_with_options([url], &OpenOptions::new().with_storage_options(storage))
+            .with_object_store("s3://lake", Arc::new(self.store.clone()))
+    }
+
+    fn open(&self, url: &str) -> Result<Dataset, Error> {
+        Dataset::open_with_options(
+            [url],
+            &OpenOptions::new().with_storage_options(self.storage()?),
+        )
     }
 
     fn scan(&self, url: &str, options: ScanOptions) -> Result<RecordBatch, Error> {
