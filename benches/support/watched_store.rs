@@ -46,6 +46,8 @@ pub enum Fault {
     Garbled,
     /// The store answers 404, whatever it holds.
     StrayNotFound,
+    /// The store answers 403.
+    Denied,
 }
 
 /// Is given the number of each request, from 0 on.
@@ -98,6 +100,9 @@ impl WatchedStore {
         match (self.faults)(number, &request) {
             Some(Fault::SlowDown) => Err(failure(
                 "Server returned non-2xx status code: 503 Service Unavailable",
+            )),
+            Some(Fault::Denied) => Err(failure(
+                "Server returned non-2xx status code: 403 Forbidden",
             )),
             Some(Fault::StrayNotFound) => Err(Error::NotFound {
                 path: request.key,

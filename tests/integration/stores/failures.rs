@@ -192,3 +192,57 @@ fn an_upload_whose_answer_is_lost_is_checked_and_kept() {
     assert_eq!(lossy.convert(&to_corrected()).unwrap().converted, 2);
     assert_is_corrected(&lake.tree("out")["large"], 800_000);
 }
+
+#[test]
+fn a_log_or_a_journal_above_may_be_out_of_bounds_but_not_out_of_reach() {
+    for above in ["_delta_log", "_parquet_rebase_journal"] {
+        for (fault, expected) in [
+            (Fault::Denied, Ok(1)),
+            (Fault::SlowDown, Err(ErrorKind::Throttled)),
+        ] {
+            let lake = Lake::new();
+            lake.put("in/a", legacy_file(1));
+            let faulty =
+                lake.with_faults(move |_, request| request.key.starts_with(above).then_some(fault));
+            let repaired = faulty
+                .open("s3://lake/in")
+                .and_then(|dataset| dataset.convert_in_place(None, &to_corrected(), |_, _| {}));
+            let outcome = repaired
+                .map(|summary| summary.converted)
+                .map_err(|error| error.kind());
+            assert_eq!(outcome, expected, "{above}");
+        }
+    }
+}
+
+#[test]
+fn an_output_that_cannot_be_fetched_is_not_taken_for_damaged_and_replaced() {
+    let lake = Lake::new();
+    lake.put("in/a", legacy_file(1));
+    lake.convert(&to_corrected()).unwrap();
+    let faulty = lake.with_faults(|_, request| {
+        (request.verb == Verb::Get && request.key == "out/a").then_some(Fault::SlowDown)
+    });
+    let error = faulty
+        .convert(&to_corrected().with_overwrite(true).with_verify(true))
+        .unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Throttled);
+}
+
+#[test]
+fn a_rival_between_the_last_look_and_the_upload_keeps_its_object() {
+    let lake = Lake::new();
+    lake.put("in/a", legacy_file(1)).put("out/a", "old");
+    let memory = lake.clone();
+    let raced = lake.with_faults(move |_, request| {
+        if request.verb == Verb::Put && request.key == "out/a" {
+            memory.put("out/a", "the rival's");
+        }
+        None
+    });
+    let error = raced
+        .convert(&to_corrected().with_overwrite(true))
+        .unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Changed);
+    assert_eq!(lake.tree("out")["a"], "the rival's");
+}
