@@ -10,6 +10,8 @@ mod datafusion;
 mod drop_in;
 mod nested;
 #[cfg(feature = "dataset")]
+mod new_files;
+#[cfg(feature = "dataset")]
 mod odd_files;
 mod old_writers;
 mod other_decoders;
