@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use parquet_rebase::dataset::{
     ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Dataset, Outcome, ScanOptions, Shard,
-    StorageOptions, TaskReport,
+    StorageOptions, Successors, TaskReport,
 };
 use parquet_rebase::{ErrorKind, ReadOptions, WriteOptions};
 use tempfile::TempDir;
@@ -279,4 +279,77 @@ fn what_cannot_travel_is_refused() {
             .unwrap_err(),
         &["fallback", "time_zone"],
     );
+}
+
+#[test]
+fn a_plan_takes_the_markers_back_before_it_removes_or_writes_anything() {
+    let folder = warehouse();
+    let exists = |name: &str| folder.path().join(name).exists();
+    plan_mirror(&folder, &options()).finish().unwrap();
+    drop(plan_mirror(&folder, &options()));
+    assert_eq!(
+        (exists("out/_SUCCESS"), exists("out/a/_SUCCESS")),
+        (false, true)
+    );
+
+    std::fs::remove_file(folder.path().join("in/a/p=1/0")).unwrap();
+    drop(plan_mirror(&folder, &options().with_sync(true)));
+    assert!(!exists("out/a/p=1/0") && !exists("out/a/_SUCCESS"));
+    assert!(exists("out/a/p=1"), "the input still has this partition");
+}
+
+#[test]
+fn a_table_that_gains_a_file_gets_no_marker_and_the_others_do() {
+    let folder = warehouse();
+    put(&folder.path().join("in/b/_SUCCESS"), b"");
+    let plan = plan_mirror(&folder, &options());
+    put(&folder.path().join("in/a/p=1/late"), b"rows");
+    assert_eq!(plan.finish().unwrap().failed, 1);
+    let markers = ["a/_SUCCESS", "b/_SUCCESS", "_SUCCESS"]
+        .map(|name| folder.path().join("out").join(name).exists());
+    assert_eq!(markers, [false, true, false]);
+}
+
+#[test]
+fn only_a_run_that_writes_clears_temporary_files_away() {
+    let folder = warehouse();
+    let backup = folder.path().join("saved");
+    let left =
+        ["in/b", "saved/b"].map(|name| folder.path().join(name).join(".parquet-rebase-killed.tmp"));
+    for is_dry_run in [true, false] {
+        let dataset = Dataset::open([folder.path().join("in")]).unwrap();
+        let options = options().with_dry_run(is_dry_run);
+        let mut plan = dataset
+            .plan_convert_in_place(Some(&backup), &options, |_, _| {})
+            .unwrap();
+        while let Some(tasks) = plan.next_tasks(MANY).unwrap() {
+            for path in &left {
+                put(path, b"half a file");
+            }
+            for task in tasks {
+                plan.record(&on_worker(&task)).unwrap();
+            }
+        }
+        assert_eq!(left.each_ref().map(|path| path.exists()), [is_dry_run; 2]);
+    }
+}
+
+#[test]
+fn a_successor_is_done_if_its_twin_wrote_it_and_never_replaces_another_file() {
+    let folder = warehouse();
+    let dataset = Dataset::open([folder.path().join("in/a")]).unwrap();
+    let run = |names: [&str; 2], options: ConvertOptions| {
+        let locations = names.map(|name| folder.path().join(name)).to_vec();
+        let successors = Successors::new(locations, r#"[{"field-id": 1, "names": ["day"]}]"#);
+        let summary = run_twice(
+            dataset
+                .plan_successors(&successors, &options, |_, _| {})
+                .unwrap(),
+        );
+        (summary.already_done, summary.failed)
+    };
+    let with_other_options = ConvertOptions::new(WriteOptions::new().with_allow_truncation(true));
+    assert_eq!(run(["x", "y"], options()), (2, 0));
+    assert_eq!(run(["x", "y"], with_other_options), (0, 2));
+    assert_eq!(stored_day(folder.path().join("x")), PROLEPTIC_DAY);
 }
