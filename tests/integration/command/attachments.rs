@@ -113,3 +113,30 @@ fn a_default_list_lets_no_one_into_a_mirror_who_could_not_read_its_input() {
         "user::rw- user:1003:--- group::r-- mask::r-- other::---"
     );
 }
+
+#[test]
+fn the_folders_of_a_backup_are_as_closed_as_those_of_the_table() {
+    let list = r#"{"name": "n", "location": "t", "partitions": [{"values": {"p": 2}, "location": "apart"}]}"#;
+    for (input, closed) in [
+        ("t", &["saved/p=1", "saved/_parquet_rebase_journal"][..]),
+        ("t/p=1/a", &["saved"]),
+        ("--tables list", &["saved/n"]),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox
+            .put("t/p=1/a", legacy_row(1))
+            .put("apart/a", legacy_row(2))
+            .put("list", list);
+        let repair = format!(
+            "chmod 700 t t/p=1; $0 convert {input} --in-place --backup saved --to corrected"
+        );
+        sandbox.shell(&repair).succeeds();
+        for folder in closed {
+            assert_eq!(
+                sandbox.rights(folder),
+                "user::rwx group::--- other::---",
+                "{folder}"
+            );
+        }
+    }
+}

@@ -337,3 +337,32 @@ fn values_may_come_in_any_order_but_some_location_has_to_exist() {
         .run("inspect --tables list")
         .exits(1, &["slip: this location is missing"]);
 }
+
+#[test]
+fn a_folder_of_two_partitions_is_mirrored_for_both() {
+    let sandbox = warehouse();
+    let partitions =
+        json!([{"values": {"y": "2019"}}, {"values": {"y": "again"}, "location": "wh/c/y=2019"}]);
+    put_list(
+        &sandbox,
+        &[json!({"name": "c", "location": "wh/c", "partitions": partitions})],
+    );
+    sandbox.run(MIRROR).succeeds();
+    assert_eq!(
+        data_in(&sandbox, "out/c"),
+        ["_SUCCESS", "y=2019/a", "y=again/a"]
+    );
+}
+
+#[test]
+fn a_pattern_is_unused_only_if_no_location_uses_it() {
+    let said = warehouse()
+        .run("inspect --tables list --exclude y=2019 --exclude typo")
+        .exits(0, &[])
+        .stderr;
+    assert_eq!(
+        (said.matches("typo").count(), said.matches("y=2019").count()),
+        (1, 0),
+        "{said}"
+    );
+}

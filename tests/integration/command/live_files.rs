@@ -189,3 +189,19 @@ fn orc_is_named() {
         .run("inspect t --check")
         .exits(1, &["t/b: this is an ORC file", "same way"]);
 }
+
+#[test]
+fn of_two_compactions_of_the_same_writes_the_later_counts() {
+    let sandbox = table_of(&[
+        "delta_0000001_0000002_v0000007/a",
+        "delta_0000001_0000002_v0000009/a",
+    ]);
+    assert_eq!(ids(&sandbox), json!([1]));
+}
+
+#[test]
+fn a_commit_marker_may_list_only_what_it_adds() {
+    let sandbox = table_of(&["a"]);
+    sandbox.put("t/_committed_1", r#"{"added": ["a"]}"#);
+    assert_eq!(ids(&sandbox), json!([0]));
+}

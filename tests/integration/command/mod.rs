@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod attachments;
+mod backups;
 mod cat;
 mod convert;
 mod convert_for_others;
@@ -17,6 +18,7 @@ mod interruptions;
 mod limits;
 mod lists;
 mod live_files;
+mod mirrors;
 mod other_readers;
 mod ownership;
 #[cfg(unix)]
@@ -24,6 +26,7 @@ mod random_warehouses;
 mod restore;
 #[cfg(feature = "datafusion")]
 mod sql;
+mod survey;
 mod tables;
 mod verify;
 mod wall_clocks;

@@ -158,3 +158,19 @@ fn an_avro_decimal_that_arrow_cannot_hold_fails_only_if_it_is_read() {
         .run("cat t")
         .exits(1, &["column \"n\"", "76 digits"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_log_owns_what_its_links_lead_to_but_not_its_neighbours() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .put("t/.hoodie/x", "{}")
+        .put("apart/a", legacy_row(1));
+    std::os::unix::fs::symlink("../apart", sandbox.path("t/link")).unwrap();
+    sandbox
+        .run("convert t/link --in-place --no-backup --to corrected")
+        .exits(1, &["whose log"]);
+    sandbox
+        .run("convert t/../apart --in-place --no-backup --to corrected")
+        .exits(0, &["converted 1 file"]);
+}
