@@ -147,6 +147,7 @@ def test_only_a_repair_that_overrides_the_footer_counts_as_a_change(tmp_path, se
     ("flags", "words"),
     [
         (["--in-place", "--to", "corrected"], "--time-zone"),
+        (["--in-place", "--to", "corrected"], "nothing was committed"),
         (["--in-place", "--to", "corrected", "--time-zone", "Asia/Tokyo"], "--trust-time-zone"),
         (["--in-place", "--to", "legacy", *ZONE], "only to the corrected"),
         ([*REPAIR, "--wall-clock"], "keeps the types"),

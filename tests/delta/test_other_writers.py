@@ -176,3 +176,12 @@ def test_files_that_a_vacuum_has_removed_are_not_committed(table):
 
     assert "perhaps by a VACUUM" in table.repair(vacuum, status=1)
     assert listings and table.in_deltalake().version() == 0 and table.new_files() == []
+
+
+def test_a_vacuum_that_takes_our_version_is_checked_too(table):
+    def vacuum():
+        table.s3.remove(f"{table.key}/{table.new_files()[0]}")
+        table.s3.put(f"{table.key}/_delta_log/{1:020}.json", b'{"commitInfo": {"operation": "VACUUM END"}}')
+
+    assert "VACUUM" in table.repair(before_our_commit(vacuum), status=1)
+    assert table.in_deltalake().version() == 1

@@ -1,11 +1,13 @@
 """A repair is undone by a commit, which the deltalake package reads."""
 
+import json
 import shutil
 
 import ours
+import pytest
 import tables
-from deltalake import DeltaTable
-from tables import HISTORY, MICROS, REPAIR, WITH_VECTORS, ZONE, actions, query, rows_of, tree
+from deltalake import DeltaTable, convert_to_deltalake
+from tables import HISTORY, INT96, MICROS, REPAIR, WITH_VECTORS, ZONE, actions, query, rows_of, tree
 
 
 def restore(*arguments, status=0):
@@ -63,3 +65,54 @@ def test_a_backup_undoes_only_its_own_commits(tmp_path):
 
     assert "restored 2 files" in restore(warehouse, "--backup", tmp_path / "saved")
     assert [DeltaTable(warehouse / name).version() for name in ["earlier", "later"]] == [1, 2]
+
+
+def test_a_restore_changes_data_only_if_the_repair_did(tmp_path):
+    folder = tables.of_sparks_files(tmp_path, {"a": INT96})
+    ours.command("convert", folder, *REPAIR)
+    restore(folder)
+    assert [add["dataChange"] for add in actions(folder, 2, "add")] == [False]
+
+
+def test_a_table_that_has_become_append_only_is_not_restored(tmp_path):
+    folder = tables.of_sparks_files(tmp_path, {"a": MICROS})
+    ours.command("convert", folder, *REPAIR)
+    DeltaTable(folder).alter.set_table_properties({"delta.appendOnly": "true"})
+    assert "appendOnly" in restore(folder, status=1)
+    assert DeltaTable(folder).version() == 2
+
+
+@pytest.mark.parametrize(
+    ("expired", "status", "words"), [(1, 0, "restored 1 file"), (2, 3, "no longer has")]
+)
+def test_a_restore_needs_the_commit_of_the_repair_but_no_earlier_one(tmp_path, expired, status, words):
+    folder = tables.of_sparks_files(tmp_path, {"a": MICROS})
+    ours.command("convert", folder, *REPAIR)
+    tables.append_modern(folder, "new", [7])
+    DeltaTable(folder).create_checkpoint()
+    for version in range(expired):
+        (folder / "_delta_log" / f"{version:020}.json").unlink()
+    assert words in restore(folder, status=status)
+    assert rows_of(ours.cat(folder, *ZONE)) == [*tables.sparks_rows("a"), ("new", 7, 7, 0)]
+
+
+def test_a_file_that_a_log_has_adopted_since_its_repair_stays(tmp_path):
+    folder = tmp_path / "db" / "t"
+    folder.mkdir(parents=True)
+    shutil.copy(tables.TESTDATA / f"{MICROS}.parquet", folder)
+    ours.command("convert", folder.parent, *REPAIR, "--backup", tmp_path / "saved")
+    convert_to_deltalake(folder)
+    adopted = tree(folder)
+    assert "a log owns this file" in restore(folder.parent, "--backup", tmp_path / "saved", status=3)
+    assert tree(folder) == adopted
+
+
+@pytest.mark.parametrize("has_backup", [True, False])
+def test_a_listed_table_is_restored_with_or_without_the_backup(tmp_path, has_backup):
+    folder = tables.of_sparks_files(tmp_path / "t", {"a": MICROS})
+    files = DeltaTable(folder).file_uris()
+    (tmp_path / "list").write_text(json.dumps({"name": "t", "location": str(folder)}))
+    listed, backup = ["--tables", tmp_path / "list"], ["--backup", tmp_path / "saved"]
+    ours.command("convert", *listed, *REPAIR, *backup)
+    assert "restored 1 file" in restore(*listed, *(backup if has_backup else []))
+    assert DeltaTable(folder).file_uris() == files
