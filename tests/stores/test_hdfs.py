@@ -54,6 +54,20 @@ def test_two_names_of_one_cluster_do_not_hide_an_overlap(hdfs, use):
     assert b"the output is the input" in ours.command(*convert, status=1).stderr
 
 
+def test_new_folders_follow_the_umask_and_are_never_more_open_than_their_inputs(hdfs, tmp_path):
+    (tmp_path / "p=1").mkdir()
+    # It is sent in more than one block.
+    (tmp_path / "p=1" / "a").write_bytes(legacy_file(700_000))
+    root = f"{hdfs.root}/modes-{tmp_path.name}"
+    ours.command("convert", tmp_path, f"{root}/in", "--to", "corrected")
+    ours.command("convert", tmp_path / "p=1" / "a", f"{root}/single/a", "--to", "corrected")
+    hdfs.shell("-chmod", "707", f"{root}/in/p=1")
+    ours.command("convert", f"{root}/in", f"{root}/out", "--to", "corrected")
+    modes = {key: mode for key, (mode, _) in hdfs.modes(f"modes-{tmp_path.name}").items() if mode.startswith("d")}
+    assert modes.pop("out/p=1") == "drwx---r-x"
+    assert modes == dict.fromkeys(["in", "in/p=1", "single", "out"], "drwxr-xr-x") | {"in/p=1": "drwx---rwx"}
+
+
 def test_an_empty_base_folder_supersedes_hives_deltas(hdfs):
     hdfs.put("truncated/delta_0000001_0000001/a", legacy_file(1))
     hdfs.put("truncated/delta_0000003_0000003/a", legacy_file(2))
