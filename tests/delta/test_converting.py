@@ -131,14 +131,14 @@ def test_a_table_that_may_not_be_rewritten_is_read_but_left_alone(tmp_path, feat
 )
 def test_only_a_repair_that_overrides_the_footer_counts_as_a_change(tmp_path, setting, feature):
     overriding = ["--ignore-footer", "--datetime-rebase-mode", "legacy", "--int96-rebase-mode", "legacy"]
-    folder = tables.of_sparks_files(tmp_path, {"a": INT96})
+    folder = tables.of_sparks_files(tmp_path / "t", {"a": INT96})
     DeltaTable(folder).alter.set_table_properties({f"delta.{setting}": "true"})
     assert feature in convert(folder, *REPAIR, *overriding, status=1)
     assert feature in convert(folder, *REPAIR, "--replace-invalid-utf8", status=1)
     convert(folder, *REPAIR)
     assert rows_of(query(folder)) == sparks_rows("a")
 
-    other = tables.of_sparks_files(tmp_path.parent / f"{setting}-other", {"a": INT96})
+    other = tables.of_sparks_files(tmp_path / "other", {"a": INT96})
     convert(other, *REPAIR, *overriding)
     assert [action["dataChange"] for kind in ["add", "remove"] for action in actions(other, 1, kind)] == [True, True]
 

@@ -185,3 +185,12 @@ def test_a_vacuum_that_takes_our_version_is_checked_too(table):
 
     assert "VACUUM" in table.repair(before_our_commit(vacuum), status=1)
     assert table.in_deltalake().version() == 1
+
+
+def test_a_second_list_of_files_that_appears_meanwhile_stops_the_commit(table):
+    def add_manifest(_number, method, path):
+        if method == "PUT" and "-rebased.parquet" in path:
+            table.s3.put(f"{table.key}/_symlink_format_manifest/manifest", b"s3://lake/file")
+
+    assert "manifest" in table.repair(add_manifest, status=1)
+    assert (table.in_deltalake().version(), table.new_files()) == (0, [])

@@ -74,6 +74,12 @@ def test_a_restore_changes_data_only_if_the_repair_did(tmp_path):
     assert [add["dataChange"] for add in actions(folder, 2, "add")] == [False]
 
 
+def test_a_repair_dates_its_removals_so_that_a_vacuum_spares_the_originals(tmp_path):
+    folder = tables.of_sparks_files(tmp_path, {"a": MICROS})
+    ours.command("convert", folder, *REPAIR)
+    assert DeltaTable(folder).vacuum(dry_run=True) == []
+
+
 def test_a_table_that_has_become_append_only_is_not_restored(tmp_path):
     folder = tables.of_sparks_files(tmp_path, {"a": MICROS})
     ours.command("convert", folder, *REPAIR)
@@ -82,9 +88,7 @@ def test_a_table_that_has_become_append_only_is_not_restored(tmp_path):
     assert DeltaTable(folder).version() == 2
 
 
-@pytest.mark.parametrize(
-    ("expired", "status", "words"), [(1, 0, "restored 1 file"), (2, 3, "no longer has")]
-)
+@pytest.mark.parametrize(("expired", "status", "words"), [(1, 0, "restored 1 file"), (2, 3, "no longer has")])
 def test_a_restore_needs_the_commit_of_the_repair_but_no_earlier_one(tmp_path, expired, status, words):
     folder = tables.of_sparks_files(tmp_path, {"a": MICROS})
     ours.command("convert", folder, *REPAIR)
@@ -116,3 +120,22 @@ def test_a_listed_table_is_restored_with_or_without_the_backup(tmp_path, has_bac
     ours.command("convert", *listed, *REPAIR, *backup)
     assert "restored 1 file" in restore(*listed, *(backup if has_backup else []))
     assert DeltaTable(folder).file_uris() == files
+
+
+def test_an_original_whose_deletion_vector_is_gone_stays_out(tmp_path):
+    tables.with_vectors(tmp_path)
+    ours.command("convert", tmp_path, *REPAIR)
+    (vector,) = tmp_path.rglob("deletion_vector_*")
+    vector.unlink()
+    assert "restored 1 file;" in restore(tmp_path, status=3)
+    assert rows_of(ours.cat(tmp_path, *ZONE)) == WITH_VECTORS
+
+
+def test_the_compaction_of_another_writer_is_no_repair(tmp_path):
+    folder = tables.of_sparks_files(tmp_path, {"a": MICROS})
+    (add,) = actions(folder, 0, "add")
+    shutil.copy(folder / add["path"], folder / "p=a" / "compacted.parquet")
+    info = {"operation": "OPTIMIZE", "engineInfo": "Apache-Spark/3.5.1 Delta-Lake/3.2.0", "readVersion": 0}
+    removal = {key: add[key] for key in ["path", "partitionValues", "size", "dataChange"]}
+    tables.commit(folder, {"commitInfo": info}, {"remove": removal}, {"add": {**add, "path": "p=a/compacted.parquet"}})
+    assert "restored 0 files; 0 already done, 0 kept" in restore(folder)
