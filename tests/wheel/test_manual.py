@@ -16,14 +16,6 @@ FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 # `.ci/run` has steps of its own that install and test, and benchmarks are no tests. Catalogs have their own tests.
 RUN_ELSEWHERE = ("pip ", "cargo install", "cargo test", "cargo bench", "tests/", "release/", "parquet-rebase tables")
-    "pip install",
-    "cargo install",
-    "cargo test",
-    "cargo bench",
-    "tests/",
-    "release/",
-    "parquet-rebase tables",
-)
 
 
 def examples_of(page):

@@ -103,12 +103,14 @@ fn a_restore_with_its_two_folders_swapped_is_refused() {
 
 #[cfg(unix)]
 #[test]
-fn a_restore_waits_for_no_other_run() {
+fn a_restore_or_a_repair_is_refused_while_another_run_has_the_table() {
     let sandbox = table();
     sandbox.run(REPAIR).succeeds();
     let folder = fs::File::open(sandbox.path("t")).unwrap();
     folder.lock().unwrap();
-    assert_changes_nothing(&sandbox, RESTORE, 1, "another conversion");
+    for line in [RESTORE, REPAIR] {
+        assert_changes_nothing(&sandbox, line, 1, "another conversion");
+    }
 }
 
 #[test]
@@ -193,4 +195,38 @@ fn a_backup_in_a_list_fails_and_the_other_tables_go_on() {
         .run("convert --tables list --in-place --no-backup --to corrected")
         .exits(1, &["this is the backup of a repair", "converted 1 file"]);
     assert_eq!(sandbox.get("saved/p=1/a"), legacy_row(1));
+}
+
+#[test]
+fn a_checksum_that_cannot_be_removed_keeps_its_file() {
+    let sandbox = table();
+    sandbox.put("t/p=1/.a.crc/x", "");
+    assert_changes_nothing(&sandbox, REPAIR, 1, ".a.crc");
+}
+
+#[test]
+fn the_backup_of_a_list_is_verified_in_the_given_zone() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .put("t/a", load("spark-2.4.8-int96.parquet"))
+        .put("list", r#"{"name": "n", "location": "t"}"#);
+    for line in [
+        "convert --in-place --backup saved --to corrected",
+        "verify saved",
+    ] {
+        sandbox
+            .run(&format!("{line} --tables list --time-zone {LOS_ANGELES}"))
+            .exits(0, &["1 file with 12 rows"]);
+    }
+}
+
+#[test]
+fn a_checksum_with_the_longest_name_is_removed() {
+    let sandbox = Sandbox::new();
+    let name = "n".repeat(250);
+    sandbox
+        .put(&format!("t/{name}"), legacy_row(1))
+        .put(&format!("t/.{name}.crc"), "sum");
+    sandbox.run(REPAIR).succeeds();
+    assert_eq!(Vec::from_iter(sandbox.tree("t").into_keys()), [name]);
 }

@@ -107,3 +107,36 @@ fn a_file_becomes_a_file_of_its_format() {
         .succeeds();
     assert!(sandbox.get("fixed.dat").starts_with(b"PAR1"));
 }
+
+#[test]
+fn a_part_whose_input_has_changed_since_its_run_holds_the_marker_back() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .put("in/p=1/a", legacy_row(1))
+        .put("in/p=2/a", legacy_row(2));
+    sandbox.run(&format!("{MIRROR} --include p=1")).succeeds();
+    sandbox
+        .put("in/p=1/a", legacy_row(3))
+        .run(&format!("{MIRROR} --include p=2"))
+        .succeeds();
+    assert_eq!(names_in(&sandbox, "out"), ["p=1/a", "p=2/a"]);
+}
+
+#[test]
+fn a_dataset_that_has_lost_files_is_no_input() {
+    use parquet_rebase::dataset::{ConvertOptions, Dataset};
+
+    let sandbox = Sandbox::new();
+    sandbox
+        .put("in/a", legacy_row(1))
+        .put("in/b", legacy_row(2));
+    let first_only = Dataset::open([sandbox.path("in")])
+        .unwrap()
+        .retain_files(|position, _| position == 0);
+    let refused = first_only.convert(
+        sandbox.path("out"),
+        &ConvertOptions::default().with_sync(true),
+        |_, _| {},
+    );
+    assert_mentions(refused.unwrap_err(), &["takes all files of its input"]);
+}

@@ -127,3 +127,29 @@ fn an_earlier_repair_is_doubted_only_if_its_other_zone_has_moved_a_value() {
         );
     }
 }
+
+#[test]
+fn a_repair_without_files_or_with_options_that_clash_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .put("t/_SUCCESS", "")
+        .run(&format!("{REPAIR} --to corrected"))
+        .exits(1, &[]);
+    sandbox
+        .put("t/a", modern_row(1))
+        .run(&format!(
+            "{REPAIR} --to corrected --wall-clock --timestamp-type int96"
+        ))
+        .exits(1, &["can hold wall clocks"]);
+}
+
+#[test]
+fn only_a_folder_of_icebergs_own_files_is_taken_for_its_log() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .put("t/metadata/a", legacy_row(1))
+        .put("t/other/a.metadata.json.parquet", legacy_row(2));
+    sandbox
+        .run(&format!("{REPAIR} --to corrected"))
+        .exits(0, &["converted 2 files"]);
+}
