@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import textwrap
 
 import pytest
@@ -63,7 +64,8 @@ def test_the_readme_has_each_kind_of_example():
 @pytest.mark.parametrize("page", [page for page in PAGES if examples_of(page)], ids=lambda page: page.name)
 def test_the_examples_run_and_print_what_the_page_says(page, s3, use):
     # Unlike the wheel's command, this one has `sql`.
-    use({**s3.environment, "PATH": os.path.dirname(program()) + os.pathsep + os.environ["PATH"]})
+    folders = [os.path.dirname(program()), os.path.dirname(sys.executable), os.environ["PATH"]]
+    use({**s3.environment, "PATH": os.pathsep.join(folders)})
     names = {}
     for language, text in examples_of(page):
         if language == "pycon":
