@@ -230,3 +230,12 @@ fn a_checksum_with_the_longest_name_is_removed() {
     sandbox.run(REPAIR).succeeds();
     assert_eq!(Vec::from_iter(sandbox.tree("t").into_keys()), [name]);
 }
+
+#[test]
+fn a_summary_that_cannot_be_saved_keeps_its_files() {
+    let sandbox = table();
+    sandbox
+        .put("t/_metadata", "ours")
+        .put("saved/_metadata", "another");
+    assert_changes_nothing(&sandbox, REPAIR, 1, "another file of this name");
+}
