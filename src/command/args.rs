@@ -79,7 +79,7 @@ impl Reading {
 #[derive(Args)]
 #[command(next_help_heading = "Avro")]
 pub struct Avro {
-    /// Reads Avro files into the schema in this file
+    /// Reads Avro files into the schema at this path or URL
     #[arg(long, value_name = "FILE")]
     avro_schema: Option<PathBuf>,
     /// Matches that schema's fields by position, not by name

@@ -26,7 +26,7 @@ pub struct Finding {
     /// A setting of the store behind a URL, such as aws_region=eu-west-1. It wins over the environment
     #[arg(long = "storage-option", value_name = "KEY=VALUE")]
     storage_options: Vec<String>,
-    /// Works on at most this many cores [default: all]
+    /// Works on at most this many cores, and never on more than 256 [default: all]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
 }

@@ -182,7 +182,7 @@ impl ReadOptions {
     /// Reads Spark's string options, and ignores keys that are about something else.
     ///
     /// Keys match without regard to letter case, `_` and `-`. They are the names of the setters here, Spark's
-    /// `spark.sql.[legacy.]parquet.*RebaseModeInRead` and `spark.sql.session.timeZone`, and
+    /// `spark.sql.[legacy.]parquet.*RebaseModeInRead`, `spark.sql.parquet.int96TimestampConversion`, `spark.sql.session.timeZone` and
     /// `spark.sql.legacy.parquet.rebaseDateTime.enabled`.
     ///
     /// ```
