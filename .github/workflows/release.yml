@@ -27,7 +27,7 @@ jobs:
     strategy:
       matrix:
         include:
-          - { runner: macos-14, platform: macos-aarch64, suffix: "" }
+          - { runner: macos-15, platform: macos-aarch64, suffix: "" }
           - { runner: windows-2022, platform: windows-x86_64, suffix: .exe }
     runs-on: ${{ matrix.runner }}
     defaults:
@@ -52,27 +52,59 @@ jobs:
       - uses: actions/upload-artifact@v4
         with: { name: "${{ matrix.platform }}", path: dist }
 
-  publish:
+  sources:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: { python-version: "3.11" }
+      - run: rustup update stable
+      - name: Check that the tag names the version
+        if: github.ref_type == 'tag'
+        run: test "$GITHUB_REF_NAME" = "v$(cargo pkgid --package parquet-rebase | sed 's/.*[@#]//')"
+      - run: |
+          pip install --constraint release/requirements.txt maturin
+          maturin sdist --out dist
+      - uses: actions/upload-artifact@v4
+        with: { name: sources, path: dist }
+
+  # Each place has a job of its own, so that one that fails can be run again.
+  crates:
     if: github.ref_type == 'tag'
-    needs: [linux, others]
+    needs: [linux, others, sources]
     runs-on: ubuntu-24.04
     environment: release
-    permissions:
-      contents: write
-      id-token: write
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable
-      - name: Check that the tag names the version
-        run: test "$GITHUB_REF_NAME" = "v$(cargo pkgid --package parquet-rebase | sed 's/.*[@#]//')"
-      - uses: actions/download-artifact@v4
-        with: { path: "${{ runner.temp }}/dist", merge-multiple: true }
       - run: cargo publish --locked --package parquet-rebase-core --package parquet-rebase --package parquet-rebase-drop-in
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
-      - run: mkdir wheels && cp "$RUNNER_TEMP"/dist/*.whl wheels
+
+  pypi:
+    if: github.ref_type == 'tag'
+    needs: [linux, others, sources]
+    runs-on: ubuntu-24.04
+    environment: release
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with: { path: dist, merge-multiple: true }
+      - name: Leave out the standalone commands
+        run: rm dist/parquet-rebase-*
       - uses: pypa/gh-action-pypi-publish@release/v1
-        with: { packages-dir: wheels }
-      - run: gh release create "$GITHUB_REF_NAME" --notes "See docs/upgrading.md." "$RUNNER_TEMP"/dist/*
+        with: { skip-existing: true }
+
+  github:
+    if: github.ref_type == 'tag'
+    needs: [linux, others, sources]
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with: { path: dist, merge-multiple: true }
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --notes "See docs/upgrading.md." dist/*
         env:
           GH_TOKEN: ${{ github.token }}
