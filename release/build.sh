@@ -45,7 +45,7 @@ if [[ $processor == "$(uname --machine)" ]]; then
 else
     release/main_job.sh "qemu-$processor" -L "/usr/$processor-linux-gnu" "$command"
 fi
-# An archive is a quarter of the size, and keeps the right to execute.
+# An archive is a third of the size, and keeps the right to execute.
 archive=$out/parquet-rebase-$version-linux-$processor.tar.gz
 tar --create --gzip --file "$archive" --owner 0 --group 0 LICENSE --directory "$(dirname "$command")" parquet-rebase
 du --human-readable "$wheel" "$archive" "$command"
