@@ -206,15 +206,18 @@ impl Job for Restore {
             .backup
             .as_ref()
             .map(|backup| backup.join(&part.in_copies));
-        let mut has_originals = false;
-        if let Some(saved) = &saved {
-            has_originals = has_copies(saved, &part.request.selection)?;
-            if !has_originals && !has_journal(saved)? {
-                return Ok(None);
-            }
+        let selection = &part.request.selection;
+        // A journal spares us the listing, which the restore itself will make.
+        if let Some(saved) = &saved
+            && !has_journal(saved)?
+            && !has_copies(saved, selection)?
+        {
+            return Ok(None);
         }
         if !part.root.place.is_folder()? {
-            if has_originals {
+            if let Some(saved) = &saved
+                && has_copies(saved, selection)?
+            {
                 tell_gone(part.root.path(), reporter);
             }
             return Ok(None);
