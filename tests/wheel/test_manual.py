@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-import textwrap
 
 import pytest
 from ours import ROOT, program
@@ -21,8 +20,7 @@ RUN_ELSEWHERE = ("pip ", "cargo install", "cargo test", "cargo bench", "tests/",
 
 def examples_of(page):
     """The language and the text of each block, in order."""
-    blocks = re.findall("```(pycon|console|sh)\n(.*?)```", page.read_text(), re.DOTALL)
-    return [(language, textwrap.dedent(text)) for language, text in blocks]
+    return re.findall("```(pycon|console|sh)\n(.*?)```", page.read_text(), re.DOTALL)
 
 
 @pytest.fixture(autouse=True)
@@ -57,8 +55,9 @@ def check_script(script):
     assert done.returncode == 0, f"{script}\n{done.stdout}"
 
 
-def test_the_readme_has_each_kind_of_example():
+def test_the_readme_and_the_page_on_python_have_examples():
     assert {language for language, _ in examples_of(ROOT / "README.md")} == {"pycon", "console", "sh"}
+    assert "pycon" in dict(examples_of(ROOT / "docs" / "python.md"))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples_of(page)], ids=lambda page: page.name)
