@@ -133,7 +133,7 @@ impl<'a> Trust<'a> {
     }
 
     /// Booleans and signed integers, which no writer ever compared wrongly.
-    fn is_ordered_alike_by_all(&self) -> bool {
+    pub fn is_ordered_alike_by_all(&self) -> bool {
         match self.column.physical_type() {
             Physical::BOOLEAN => true,
             Physical::INT32 | Physical::INT64 => self.column.sort_order() == SortOrder::SIGNED,

@@ -14,9 +14,11 @@ pub(crate) mod page_places;
 mod rebased;
 pub(crate) mod retype;
 pub(crate) mod stored;
-mod thrift;
+pub(crate) mod thrift;
+pub(crate) mod thrift_fields;
 pub(crate) mod undisclosed;
 pub(crate) mod view;
+pub(crate) mod writer_bugs;
 
 use crate::error::{Error, ErrorKind};
 

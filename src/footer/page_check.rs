@@ -11,7 +11,7 @@ use parquet::basic::Type as Physical;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
 use super::page_header::{PageHeader, PageKind};
-use super::{damaged, is_absurd};
+use super::{damaged, is_absurd, writer_bugs};
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::catch_own_panic;
 
@@ -50,6 +50,8 @@ impl PageWalk {
 pub(crate) struct PageCheck {
     footer: Arc<ParquetMetaData>,
     refuses_absurd_pages: bool,
+    /// Whether the reader lets a page of text start with a part of the page before.
+    follows_shared_prefixes: bool,
     /// A walk for each chunk, in the order of the file. Opening a file does not pay for it.
     starts: OnceLock<Vec<PageWalk>>,
 }
@@ -59,7 +61,15 @@ impl PageCheck {
         Self {
             footer,
             refuses_absurd_pages,
+            follows_shared_prefixes: false,
             starts: OnceLock::new(),
+        }
+    }
+
+    pub fn following_shared_prefixes(&self) -> Self {
+        Self {
+            follows_shared_prefixes: true,
+            ..Self::new(self.footer.clone(), self.refuses_absurd_pages)
         }
     }
 
@@ -101,11 +111,18 @@ impl PageCheck {
     /// Moves `walk` past the page with this `header`.
     pub fn step(&self, walk: &mut PageWalk, header: &PageHeader) -> Result<()> {
         let chunk = self.footer.row_group(walk.group).column(walk.leaf);
-        walk.position += header.total_bytes();
-        walk.values += header.data_values();
-        self.check_sizes(header, chunk)
-            .and_then(|()| check_progress(walk, chunk))
-            .map_err(|error| error.in_column(&chunk.column_path().string()))
+        let file = self.footer.file_metadata();
+        let mut check = || {
+            if walk.values > 0 && !self.follows_shared_prefixes {
+                writer_bugs::refuse_shared_prefix(file, chunk, header)?;
+            }
+            writer_bugs::refuse_false_compression_flag(file, chunk, header)?;
+            walk.position += header.total_bytes();
+            walk.values += header.data_values();
+            self.check_sizes(header, chunk)?;
+            check_progress(walk, chunk)
+        };
+        check().map_err(|error| error.in_column(&chunk.column_path().string()))
     }
 
     fn check_sizes(&self, header: &PageHeader, chunk: &ColumnChunkMetaData) -> Result<()> {

@@ -2,6 +2,8 @@
 
 use std::io::{self, Read};
 
+use parquet::basic::Encoding;
+
 use super::thrift::{Kind, Thrift};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +26,11 @@ pub(crate) struct PageHeader {
     /// The entries of a dictionary, or the values of a data page with its nulls.
     pub values: u64,
     /// The number of the values' encoding, if the header has one.
-    pub encoding: Option<i64>,
+    encoding: Option<i64>,
+    /// Where in the header that number is.
+    pub encoding_position: u64,
+    /// False if a data page of version 2 says that the chunk's codec is not applied to it.
+    pub is_compressed: bool,
     /// The CRC-32 of the stored bytes.
     pub checksum: Option<u32>,
 }
@@ -38,6 +44,8 @@ impl PageHeader {
             uncompressed_bytes: 0,
             values: 0,
             encoding: None,
+            encoding_position: 0,
+            is_compressed: true,
             checksum: None,
         };
         let mut required_fields = 0;
@@ -99,11 +107,27 @@ impl PageHeader {
         thrift.fields(|thrift, id, kind| {
             match (id, kind) {
                 (1, Kind::I32) => self.values = count(thrift)?,
-                (_, Kind::I32) if id == encoding_id => self.encoding = Some(thrift.integer()?),
+                (7, Kind::FALSE) => self.is_compressed = false,
+                (_, Kind::I32) if id == encoding_id => {
+                    self.encoding_position = thrift.position;
+                    self.encoding = Some(thrift.integer()?);
+                }
                 _ => thrift.skip(kind)?,
             }
             Ok(())
         })
+    }
+
+    pub fn has_encoding(&self, encoding: Encoding) -> bool {
+        self.encoding == Some(encoding as i64)
+    }
+
+    /// Whether it is a data page that refers to a dictionary.
+    #[cfg(feature = "dataset")]
+    pub fn is_indexed(&self) -> bool {
+        self.kind != PageKind::Dictionary
+            && (self.has_encoding(Encoding::PLAIN_DICTIONARY)
+                || self.has_encoding(Encoding::RLE_DICTIONARY))
     }
 
     /// The length of the page in the file, header included.

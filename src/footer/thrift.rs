@@ -9,16 +9,16 @@ const MAX_DEPTH: usize = 32;
 
 /// The type of a value, by the protocol's own numbers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Kind(u8);
+pub(crate) struct Kind(pub(super) u8);
 
 impl Kind {
     /// A boolean field has its value in its type, and no bytes after it.
-    const TRUE: Self = Self(1);
-    const FALSE: Self = Self(2);
+    pub const TRUE: Self = Self(1);
+    pub const FALSE: Self = Self(2);
     const BYTE: Self = Self(3);
     const I16: Self = Self(4);
     pub const I32: Self = Self(5);
-    const I64: Self = Self(6);
+    pub const I64: Self = Self(6);
     const DOUBLE: Self = Self(7);
     pub const BINARY: Self = Self(8);
     pub const LIST: Self = Self(9);
@@ -27,7 +27,7 @@ impl Kind {
     pub const STRUCT: Self = Self(12);
 }
 
-pub(super) struct Thrift<R> {
+pub(crate) struct Thrift<R> {
     input: R,
     /// The bytes read so far.
     pub position: u64,
@@ -149,7 +149,7 @@ impl<R: Read> Thrift<R> {
     }
 
     /// Seven bits a byte, the lowest first. The top bit says that more follow.
-    fn varint(&mut self) -> io::Result<u64> {
+    pub fn varint(&mut self) -> io::Result<u64> {
         let mut value = 0;
         for shift in (0..64).step_by(7) {
             let byte = self.byte()?;

@@ -45,10 +45,10 @@ impl<T: ChunkReader> CheckedInput<T> {
     }
 
     /// Another input for the same read, which has not begun.
-    pub fn twin(&self) -> Self {
+    pub fn twin(&self, check: Arc<PageCheck>) -> Self {
         Self {
             input: self.input.clone(),
-            check: self.check.clone(),
+            check,
             walks: Mutex::default(),
             failure: self.failure.clone(),
         }

@@ -17,6 +17,7 @@ mod push;
 mod rebaser;
 mod rows;
 mod settings;
+mod shared_prefixes;
 #[cfg(feature = "async")]
 mod stream;
 mod sync;

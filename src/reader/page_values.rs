@@ -92,7 +92,7 @@ fn copy_numbers<T, const WIDTH: usize>(
 }
 
 /// `None` if the page is too short for its levels, or they have no valid encoding.
-fn levels_and_values<'a>(
+pub(super) fn levels_and_values<'a>(
     page: &'a Page,
     column: &ColumnDescriptor,
 ) -> Option<(&'a [u8], &'a [u8])> {

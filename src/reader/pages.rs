@@ -22,9 +22,12 @@ use super::page_values::PageWork;
 use super::rebaser::Rebaser;
 use super::rows::ChosenRows;
 use super::settings::ReadSettings;
+use super::shared_prefixes::SharedPrefixes;
 use crate::arrays::leaves;
+use crate::footer::page_check::PageCheck;
 use crate::footer::retype::{LeafType, retyped};
 use crate::footer::stored::Stored;
+use crate::footer::writer_bugs::may_share_prefix_across_pages;
 use crate::panics::catch_own_panic;
 use crate::policy::CreatedBy;
 
@@ -48,6 +51,7 @@ struct Chunks {
     footer: Arc<ParquetMetaData>,
     groups: Vec<usize>,
     work: Vec<Option<PageWork>>,
+    shares_prefixes: bool,
 }
 
 impl PagedRead {
@@ -58,11 +62,20 @@ impl PagedRead {
         rows: &ChosenRows,
     ) -> Option<Self> {
         let footer = decoder.metadata();
-        if !settings.reads_every_row() || rows.selection.is_some() || !suits(footer) {
+        if !settings.reads_every_row() || rows.selection.is_some() {
             return None;
         }
         let groups = rows.row_groups(footer).ok()?;
         let read_leaves = settings.leaves_in(&settings.projection);
+        let shares_prefixes = groups.iter().any(|group| {
+            let mut chunks = read_leaves
+                .iter()
+                .map(|leaf| footer.row_group(*group).column(*leaf));
+            chunks.any(|chunk| may_share_prefix_across_pages(footer.file_metadata(), chunk))
+        });
+        if !shares_prefixes && !suits(footer) {
+            return None;
+        }
         let mut rest = settings
             .metadata
             .work(|leaf| settings.projection.leaf_included(leaf), &groups);
@@ -75,7 +88,7 @@ impl PagedRead {
                 .collect();
             work[leaf] = take_page_work(&chunks, decoded[leaf].value_type(), rest);
         }
-        if work.iter().all(Option::is_none) || settings.metadata.has_keys() {
+        if (work.iter().all(Option::is_none) && !shares_prefixes) || settings.metadata.has_keys() {
             return None;
         }
 
@@ -99,6 +112,7 @@ impl PagedRead {
                 footer: footer.clone(),
                 groups,
                 work,
+                shares_prefixes,
             },
             rest,
         })
@@ -107,10 +121,15 @@ impl PagedRead {
     /// `None` if its batches would not have the types that `parquet`'s builder gives. Nothing is read here.
     pub fn start<T: ChunkReader + 'static>(
         self,
-        input: CheckedInput<T>,
+        input: &CheckedInput<T>,
+        check: &Arc<PageCheck>,
     ) -> Option<(upstream::ParquetRecordBatchReader, Rebaser)> {
+        let mut check = check.clone();
+        if self.chunks.shares_prefixes {
+            check = Arc::new(check.following_shared_prefixes());
+        }
         let source = Source {
-            input: Arc::new(input),
+            input: Arc::new(input.twin(check)),
             chunks: Arc::new(self.chunks),
         };
         let reader = upstream::ParquetRecordBatchReader::try_new_with_row_groups(
@@ -274,12 +293,16 @@ impl<T: ChunkReader + 'static> LeafChunks<T> {
             .page_locations(self.leaf)
             .cloned();
         let stored = SerializedPageReader::new(self.input.clone(), chunk, rows, locations)?;
-        let Some(work) = self.chunks.work[self.leaf].clone() else {
+        let work = self.chunks.work[self.leaf].clone();
+        let prefixes = may_share_prefix_across_pages(footer.file_metadata(), chunk)
+            .then(SharedPrefixes::default);
+        if work.is_none() && prefixes.is_none() {
             return Ok(Box::new(stored));
-        };
+        }
         Ok(Box::new(RebasedPages {
             stored,
             work,
+            prefixes,
             column: chunk.column_descr_ptr(),
             input: self.input.clone(),
         }))
@@ -301,7 +324,8 @@ impl<T: ChunkReader + 'static> PageIterator for LeafChunks<T> {}
 /// The pages of one chunk. No row is skipped on this way, so no dictionary is put off.
 struct RebasedPages<T: ChunkReader> {
     stored: SerializedPageReader<CheckedInput<T>>,
-    work: PageWork,
+    work: Option<PageWork>,
+    prefixes: Option<SharedPrefixes>,
     column: ColumnDescPtr,
     input: Arc<CheckedInput<T>>,
 }
@@ -311,7 +335,12 @@ impl<T: ChunkReader> PageReader for RebasedPages<T> {
         let Some(mut page) = self.stored.get_next_page()? else {
             return Ok(None);
         };
-        if let Err(error) = catch_own_panic(|| self.work.apply(&mut page, &self.column)) {
+        let rewrite = || match (&self.work, &mut self.prefixes) {
+            (Some(work), _) => work.apply(&mut page, &self.column),
+            (_, Some(prefixes)) => prefixes.expand(&mut page, &self.column),
+            _ => Ok(()),
+        };
+        if let Err(error) = catch_own_panic(rewrite) {
             return Err(self
                 .input
                 .remember(error.in_column(&self.column.path().string())));

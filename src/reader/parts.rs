@@ -90,7 +90,10 @@ impl ReadPart {
     pub fn rows_per_batch(&self, input: impl ChunkReader) -> Result<usize> {
         let metadata = &self.shared.settings.metadata;
         let sizes = RowSizes {
-            input: Arc::new(CheckedInput::new(input, metadata.page_check().clone())),
+            input: Arc::new(CheckedInput::new(
+                input,
+                Arc::new(metadata.page_check().following_shared_prefixes()),
+            )),
             footer: metadata.mended(),
         };
         Ok(sizes.rows_per_batch(&self.chunks())?)

@@ -183,7 +183,7 @@ impl ParquetRecordBatchReader {
 
         let build = || {
             if let Some(paged) = PagedRead::plan(&settings, &decoder, &rows)
-                && let Some((inner, rest)) = paged.start(input.twin())
+                && let Some((inner, rest)) = paged.start(&input, settings.metadata.page_check())
             {
                 output.rebaser = Arc::new(rest);
                 return Ok(inner);
