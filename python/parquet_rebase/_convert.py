@@ -36,6 +36,7 @@ def convert(
     overwrite: bool = False,
     sync: bool = False,
     allow_truncation: bool = False,
+    allow_moved_labels: bool = False,
     zoneless_as_wall_clock: bool = False,
     verify: bool = False,
     dry_run: bool = False,
@@ -64,6 +65,7 @@ def convert(
         overwrite: Replaces existing regular files.
         sync: Redoes the outputs whose input has changed, and removes those whose input is gone.
         allow_truncation: Drops digits that the stored type cannot hold.
+        allow_moved_labels: Stores 1582-10-05 to 1582-10-14 as 1582-10-15 in a legacy file, in place of an error.
         zoneless_as_wall_clock: Stores timestamps without a zone as wall clocks in the output zone.
         verify: Reads each output back and compares it with its input.
         dry_run: Tells how many files and bytes would be converted, and writes nothing.
@@ -101,6 +103,7 @@ def convert(
         "output_time_zone": output_time_zone or opening.time_zone,
         "timestamp_type": timestamp_type,
         "allow_truncation": allow_truncation,
+        "allow_moved_labels": allow_moved_labels,
         "zoneless_as_wall_clock": zoneless_as_wall_clock,
     }
     convert_options = {

@@ -29,7 +29,7 @@ class WriteOptions(TypedDict, total=False):
         int96_rebase_mode: The same for INT96.
         allow_truncation: Drops digits that the stored type cannot hold, in place of an error.
         zoneless_as_wall_clock: Stores timestamps without a zone as wall clocks in `output_time_zone`.
-        refuse_moved_labels: Refuses 1582-10-05 to 1582-10-14 in a legacy file, in place of a warning.
+        allow_moved_labels: Stores 1582-10-05 to 1582-10-14 as 1582-10-15 in a legacy file, in place of an error.
         compression: The codec. The default is Snappy.
         row_group_size: The most rows in a row group.
         storage_options: The settings of the store behind a URL.
@@ -42,7 +42,7 @@ class WriteOptions(TypedDict, total=False):
     int96_rebase_mode: RebaseMode | None
     allow_truncation: bool
     zoneless_as_wall_clock: bool
-    refuse_moved_labels: bool
+    allow_moved_labels: bool
     compression: Literal["none", "snappy", "gzip", "zstd", "lz4", "brotli"] | None
     row_group_size: int | None
     storage_options: Mapping[str, object] | None

@@ -19,13 +19,8 @@ use crate::{Error, ErrorKind, OptionInfo, WriteOptions};
 
 impl Described for WriteOptions {
     fn options() -> Vec<OptionInfo> {
-        // `--to` stands for the first three, and a conversion reports the labels that it moves.
-        let without_flag = [
-            "for_spark_2_4",
-            "datetime_rebase_mode",
-            "int96_rebase_mode",
-            "refuse_moved_labels",
-        ];
+        // `--to` stands for these.
+        let without_flag = ["for_spark_2_4", "datetime_rebase_mode", "int96_rebase_mode"];
         Self::described()
             .filter(|option| !without_flag.contains(&option.name()))
             .collect()

@@ -11,6 +11,7 @@ mod codec;
 mod listed;
 mod options;
 mod outcome;
+mod outdated;
 mod progress;
 mod proof;
 mod publish;

@@ -5,6 +5,7 @@
 use std::fmt;
 
 use super::options::ConvertOptions;
+use super::outdated::is_outdated_output;
 use crate::error::Result;
 use crate::file::{InputFile, Reading};
 use crate::policy::LabelClock;
@@ -29,7 +30,7 @@ const NOT_APPENDED: [&str; 20] = [
     "for_spark_2_4",
     "allow_truncation",
     "zoneless_as_wall_clock",
-    "refuse_moved_labels",
+    "allow_moved_labels",
     "timestamp_type",
     "int96_timestamp_conversion",
     "replace_invalid_utf8",
@@ -56,6 +57,8 @@ pub(crate) struct Stamp {
     pub labels: Option<String>,
     /// Whether another program wrote the file, and took the stamp along from one of ours.
     is_carried: bool,
+    /// Whether its file is an [outdated output](is_outdated_output), whose work has to be done again.
+    pub is_outdated: bool,
 }
 
 /// Every option that can change an output.
@@ -121,7 +124,8 @@ fn of_first_settings(reading: &Reading, options: &ConvertOptions) -> String {
         write.for_spark_2_4,
         write.allow_truncation,
         write.zoneless_as_wall_clock,
-        write.refuse_moved_labels,
+        // This was a flag that could only make a conversion fail.
+        false,
     ];
     format!(
         "modes={} zones={} flags={} type={} schema={:08x}",
@@ -152,6 +156,7 @@ impl Stamp {
             root: Some(checksum_of_root(&file.table.root)?),
             labels: None,
             is_carried: false,
+            is_outdated: false,
         })
     }
 
@@ -178,6 +183,7 @@ impl Stamp {
             root: note(text, ROOT_NOTE).map(str::to_owned),
             labels: note(text, LABELS_NOTE).map(str::to_owned),
             is_carried: false,
+            is_outdated: false,
         })
     }
 
@@ -185,6 +191,7 @@ impl Stamp {
         file.with_marks(|marks| {
             Some(Self {
                 is_carried: marks.has_carried(SOURCE),
+                is_outdated: is_outdated_output(file),
                 ..Self::parse(marks.get(SOURCE)?)?
             })
         })

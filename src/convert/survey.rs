@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::options::ConvertOptions;
 use super::outcome::Outcome;
+use super::outdated::is_outdated_output;
 use super::record::Facts;
 use super::reporter::Reporter;
 use super::result::{FileResult, Finding};
@@ -116,10 +117,13 @@ pub(crate) fn judge(
     options: &ConvertOptions,
 ) -> Result<FileResult> {
     options.check_not_cancelled()?;
-    let stamp = Stamp::found_in(&file.entry)?;
-    if stamp
-        .as_ref()
-        .is_some_and(|stamp| stamp.settings == Settings::of(dataset, options))
+    let input = InputFile::open(file.entry.open()?, Default::default(), Default::default())?;
+    let stamp = Stamp::in_file(&input)?;
+    let is_outdated = is_outdated_output(&input);
+    if !is_outdated
+        && stamp
+            .as_ref()
+            .is_some_and(|stamp| stamp.settings == Settings::of(dataset, options))
     {
         return Ok(FileResult::Done(Outcome::AlreadyDone));
     }
@@ -136,6 +140,7 @@ pub(crate) fn judge(
     let must_change = changes_values
         || (has_int96 && report.decision.int96_wall_clocks.is_some())
         || needs_marks
+        || is_outdated
         || changes_storage(dataset, file, &report, options)?;
     // At a fixed offset, timestamps from 1582 to 1899 seem to need no change. So the zone counts for such a file too.
     let matters = must_change || report.hints.contains(&Hint::OffsetAsZone);

@@ -4,6 +4,7 @@ use arrow::datatypes::Schema;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ProjectionMask, parquet_to_arrow_schema_by_columns};
 use parquet::file::metadata::FileMetaData;
 
+use parquet_rebase_core::internal::created_by::parse_version;
 pub(crate) use parquet_rebase_core::internal::keys::*;
 
 use super::mode::RebaseMode;
@@ -98,6 +99,14 @@ impl Marks<'_> {
             #[cfg(feature = "avro")]
             Self::Avro(_) => None,
         }
+    }
+
+    /// Whether a release of ours before `version` wrote the file.
+    pub fn is_by_us_before(&self, version: [u32; 3]) -> bool {
+        self.get(WRITER)
+            .and_then(parse_version)
+            .is_some_and(|own| own < version)
+            && super::CreatedBy::new(self.created_by()).may_be_us()
     }
 
     /// Whether another program wrote the file, and took our `key` along with the rows. An Avro file cannot show that.

@@ -84,7 +84,7 @@ pub struct WriteOptions {
     pub(crate) for_spark_2_4: bool,
     pub(crate) allow_truncation: bool,
     pub(crate) zoneless_as_wall_clock: bool,
-    pub(crate) refuse_moved_labels: bool,
+    pub(crate) allow_moved_labels: bool,
     /// Set by a conversion that stores instants as timestamps without a zone.
     pub(crate) as_wall_clocks: Option<super::LabelClock>,
 }
@@ -172,12 +172,12 @@ const SETTINGS: &[Setting<WriteOptions>] = &[
     },
     Setting {
         info: OptionInfo::switch(
-            "refuse_moved_labels",
-            "Fails on a day that the hybrid calendar lacks, and does not move it",
+            "allow_moved_labels",
+            "Stores 1582-10-05 to 1582-10-14, which the hybrid calendar lacks, as 1582-10-15",
         ),
         spark_keys: &[],
-        get: |options| Some(options.refuse_moved_labels.to_string()),
-        set: |options, text| set_flag(&mut options.refuse_moved_labels, text),
+        get: |options| Some(options.allow_moved_labels.to_string()),
+        set: |options, text| set_flag(&mut options.allow_moved_labels, text),
     },
 ];
 
@@ -296,10 +296,10 @@ impl WriteOptions {
         }
     }
 
-    /// Refuses 1582-10-05 to 1582-10-14 in a `Legacy` mode, in place of moving them to 1582-10-15.
-    pub fn with_refuse_moved_labels(self, refuse_moved_labels: bool) -> Self {
+    /// Stores 1582-10-05 to 1582-10-14 as 1582-10-15 in a `Legacy` mode, as Spark does, in place of an error.
+    pub fn with_allow_moved_labels(self, allow_moved_labels: bool) -> Self {
         Self {
-            refuse_moved_labels,
+            allow_moved_labels,
             ..self
         }
     }
@@ -334,9 +334,9 @@ impl WriteOptions {
         self.zoneless_as_wall_clock
     }
 
-    /// The value of [`Self::with_refuse_moved_labels`].
-    pub fn refuse_moved_labels(&self) -> bool {
-        self.refuse_moved_labels
+    /// The value of [`Self::with_allow_moved_labels`].
+    pub fn allow_moved_labels(&self) -> bool {
+        self.allow_moved_labels
     }
 
     /// Whether the options come from [`Self::for_spark_2_4`].

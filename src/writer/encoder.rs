@@ -1,4 +1,4 @@
-//! Encodes the chunks of one row group, INT96 ones included.
+//! Encodes the chunks of one row group, each with `parquet`'s encoder or with ours.
 
 use std::io::Write;
 use std::sync::Arc;
@@ -9,25 +9,17 @@ use parquet::arrow::arrow_writer::{
     ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, PageStoreFactory,
     compute_leaves,
 };
-use parquet::basic::Type as Physical;
-use parquet::column::writer::{ColumnCloseResult, ColumnWriterImpl};
-use parquet::data_type::Int96Type;
+use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::Result;
 use parquet::file::properties::WriterPropertiesPtr;
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
-use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor};
+use parquet::schema::types::SchemaDescriptor;
 
-use super::float_order::drop_bounds_that_hide_nan;
+use super::chunk::{self, ChunkEncoder, Pieces};
+use super::compatibility::Compatibility;
 use super::layout::Layout;
-use super::levels;
-use super::pages::{Pages, Pieces};
 use crate::arrays::leaves;
 use crate::footer::retype::int96_as_bytes;
-
-const INT96_BYTES: usize = 12;
-/// The size at which `parquet` gives a dictionary up, by default.
-const DICTIONARY_PAGE_BYTES: usize = 1 << 20;
-const DICTIONARY_INDEX_BYTES: usize = 2;
 
 /// Starts row groups of one file.
 #[derive(Debug)]
@@ -38,7 +30,9 @@ pub(crate) struct Encoders {
     is_checked: Vec<bool>,
     parquet: SchemaDescriptor,
     properties: WriterPropertiesPtr,
-    floats_have_type_order: bool,
+    page_store: Arc<dyn PageStoreFactory>,
+    /// Set if dates and timestamps get our own encoder.
+    compatibility: Option<Compatibility>,
 }
 
 impl Encoders {
@@ -51,13 +45,15 @@ impl Encoders {
         let fields = layout.fit.checked_fields(&is_encoded)?.clone();
         let is_checked = (0..layout.leaves.len()).map(is_encoded).collect();
         let properties = Arc::new(layout.properties.clone());
+        let page_store = layout.page_store(page_store);
         Ok(Self {
-            stock: stock_factory(&fields, &layout.parquet, &properties, page_store)?,
+            stock: stock_factory(&fields, &layout.parquet, &properties, &page_store)?,
+            page_store,
             fields,
             is_checked,
             parquet: layout.parquet.clone(),
             properties,
-            floats_have_type_order: layout.floats_have_type_order,
+            compatibility: layout.compatibility.clone(),
         })
     }
 
@@ -78,12 +74,13 @@ impl Encoders {
         let root = parquet::schema::types::Type::group_type_builder(root.name()).with_fields(nodes);
         let parquet = SchemaDescriptor::new(Arc::new(root.build()?));
         Ok(Self {
-            stock: stock_factory(&fields, &parquet, &self.properties, None)?,
+            stock: stock_factory(&fields, &parquet, &self.properties, &self.page_store)?,
+            page_store: self.page_store.clone(),
             fields,
             is_checked,
             parquet,
             properties: self.properties.clone(),
-            floats_have_type_order: self.floats_have_type_order,
+            compatibility: self.compatibility.clone(),
         })
     }
 
@@ -100,24 +97,29 @@ impl Encoders {
     /// Only encryption depends on the number of the `group`.
     pub fn start(&self, group: usize, wanted: impl Fn(usize) -> bool) -> Result<GroupEncoder> {
         let mut encoders = Vec::with_capacity(self.is_checked.len());
-        for (leaf, stock) in self
-            .stock
-            .create_column_writers(group)?
+        let stock_encoders = self.stock.create_column_writers(group)?;
+        for (leaf, (stock, values)) in stock_encoders
             .into_iter()
+            .zip(leaves::of(&self.fields))
             .enumerate()
         {
-            let column = self.parquet.column(leaf);
             if !self.is_checked[leaf] || !wanted(leaf) {
                 encoders.push(None);
-            } else if column.physical_type() == Physical::INT96 {
-                let encoder = Int96Encoder::new(column, self.properties.clone());
-                encoders.push(Some(LeafEncoder::Int96(Box::new(encoder))));
-            } else {
-                encoders.push(Some(LeafEncoder::Stock {
-                    encoder: Box::new(stock),
-                    has_type_order: self.floats_have_type_order,
-                }));
+                continue;
             }
+            let own = match &self.compatibility {
+                Some(allowed) => chunk::encoder_for(
+                    values.value_type(),
+                    &self.parquet.column(leaf),
+                    &self.properties,
+                    allowed,
+                )?,
+                None => None,
+            };
+            encoders.push(Some(own.map_or_else(
+                || LeafEncoder::Stock(Box::new(stock)),
+                LeafEncoder::Own,
+            )));
         }
 
         let mut encoders = encoders.into_iter();
@@ -141,16 +143,13 @@ fn stock_factory(
     fields: &Fields,
     parquet: &SchemaDescriptor,
     properties: &WriterPropertiesPtr,
-    page_store: Option<Arc<dyn PageStoreFactory>>,
+    page_store: &Arc<dyn PageStoreFactory>,
 ) -> Result<ArrowRowGroupWriterFactory> {
     let writable_schema = int96_as_bytes(parquet)?.root_schema_ptr();
     let stand_in = SerializedFileWriter::new(std::io::sink(), writable_schema, properties.clone())?;
     let stock =
         ArrowRowGroupWriterFactory::try_new(&stand_in, Arc::new(Schema::new(fields.clone())))?;
-    Ok(match page_store {
-        Some(page_store) => stock.with_page_store_factory(page_store),
-        None => stock,
-    })
+    Ok(stock.with_page_store_factory(page_store.clone()))
 }
 
 pub(crate) struct GroupEncoder {
@@ -168,7 +167,7 @@ impl ColumnEncoder {
         let Self { field, leaves } = self;
         let has_stock = leaves
             .iter()
-            .any(|encoder| matches!(encoder, Some(LeafEncoder::Stock { .. })));
+            .any(|encoder| matches!(encoder, Some(LeafEncoder::Stock(_))));
         let stock_leaves = if has_stock {
             compute_leaves(field, array)?
         } else {
@@ -176,26 +175,17 @@ impl ColumnEncoder {
         };
         for (leaf, encoder) in leaves.iter_mut().enumerate() {
             match encoder {
-                Some(LeafEncoder::Stock { encoder, .. }) => encoder.write(&stock_leaves[leaf])?,
-                Some(LeafEncoder::Int96(encoder)) => {
-                    encoder.write(levels::of_leaf(field, array, leaf)?)?
-                }
+                Some(LeafEncoder::Stock(encoder)) => encoder.write(&stock_leaves[leaf])?,
+                Some(LeafEncoder::Own(encoder)) => encoder.write(field, array, leaf)?,
                 None => {}
             }
         }
         Ok(())
     }
 
-    /// The sum of `stock_size` over the other leaves, and of an estimate for the INT96 ones.
-    pub fn size(&self, stock_size: impl Fn(&ArrowColumnWriter) -> usize) -> usize {
-        let mut size = 0;
-        for encoder in self.leaves.iter().flatten() {
-            size += match encoder {
-                LeafEncoder::Stock { encoder, .. } => stock_size(encoder),
-                LeafEncoder::Int96(encoder) => encoder.estimated_size(),
-            };
-        }
-        size
+    /// The sum of `size_of` over the leaves.
+    pub fn size(&self, size_of: fn(&LeafEncoder) -> usize) -> usize {
+        self.leaves.iter().flatten().map(size_of).sum()
     }
 }
 
@@ -205,11 +195,8 @@ impl GroupEncoder {
     }
 
     /// As [`ColumnEncoder::size`], for all columns.
-    pub fn size(&self, stock_size: impl Fn(&ArrowColumnWriter) -> usize) -> usize {
-        self.columns
-            .iter()
-            .map(|column| column.size(&stock_size))
-            .sum()
+    pub fn size(&self, size_of: fn(&LeafEncoder) -> usize) -> usize {
+        self.columns.iter().map(|column| column.size(size_of)).sum()
     }
 
     /// One entry for each leaf of the file.
@@ -219,30 +206,32 @@ impl GroupEncoder {
 }
 
 pub(crate) enum LeafEncoder {
-    Stock {
-        encoder: Box<ArrowColumnWriter>,
-        has_type_order: bool,
-    },
-    Int96(Box<Int96Encoder>),
+    Stock(Box<ArrowColumnWriter>),
+    Own(Box<dyn ChunkEncoder>),
 }
 
 impl LeafEncoder {
+    pub fn encoded_size(&self) -> usize {
+        match self {
+            Self::Stock(encoder) => encoder.get_estimated_total_bytes(),
+            Self::Own(encoder) => encoder.encoded_size(),
+        }
+    }
+
+    pub fn memory_size(&self) -> usize {
+        match self {
+            Self::Stock(encoder) => encoder.memory_size(),
+            Self::Own(encoder) => encoder.memory_size(),
+        }
+    }
+
     /// Encodes and compresses what is left.
     pub fn close(self) -> Result<EncodedLeaf> {
         Ok(match self {
-            Self::Stock {
-                encoder,
-                has_type_order,
-            } => {
-                let mut chunk = encoder.close()?;
-                if has_type_order {
-                    drop_bounds_that_hide_nan(chunk.close_mut())?;
-                }
-                EncodedLeaf::Stock(Box::new(chunk))
-            }
-            Self::Int96(encoder) => {
-                let closed = encoder.writer.close()?;
-                EncodedLeaf::Int96(encoder.pages.take()?, Box::new(closed))
+            Self::Stock(encoder) => EncodedLeaf::Stock(Box::new(encoder.close()?)),
+            Self::Own(encoder) => {
+                let (pages, closed) = encoder.close()?;
+                EncodedLeaf::Own(pages, Box::new(closed))
             }
         })
     }
@@ -251,52 +240,14 @@ impl LeafEncoder {
 /// A finished chunk, which is not yet in a file.
 pub(crate) enum EncodedLeaf {
     Stock(Box<ArrowColumnChunk>),
-    Int96(Pieces, Box<ColumnCloseResult>),
+    Own(Pieces, Box<ColumnCloseResult>),
 }
 
 impl EncodedLeaf {
     pub fn append_to<W: Write + Send>(self, group: &mut SerializedRowGroupWriter<W>) -> Result<()> {
         match self {
             Self::Stock(chunk) => chunk.append_to_row_group(group),
-            Self::Int96(pages, closed) => group.append_column(&pages, *closed),
+            Self::Own(pages, closed) => group.append_column(&pages, *closed),
         }
-    }
-}
-
-pub(crate) struct Int96Encoder {
-    writer: ColumnWriterImpl<'static, Int96Type>,
-    pages: Pages,
-    values: usize,
-}
-
-impl Int96Encoder {
-    fn new(column: ColumnDescPtr, properties: WriterPropertiesPtr) -> Self {
-        let pages = Pages::new();
-        let writer = ColumnWriterImpl::new(column, properties, Box::new(pages.clone()));
-        Self {
-            writer,
-            pages,
-            values: 0,
-        }
-    }
-
-    fn write(&mut self, levels: levels::Levels) -> Result<()> {
-        self.values += levels.values.len();
-        self.writer.write_batch(
-            &levels.values,
-            Some(&levels.definition),
-            levels.repetition.as_deref(),
-        )?;
-        Ok(())
-    }
-
-    /// The column writer does not tell what it holds back, which is everything while its dictionary is in use.
-    fn estimated_size(&self) -> usize {
-        let written = self.writer.get_total_bytes_written() as usize;
-        if written > 0 {
-            return written;
-        }
-        let as_plain = self.values * INT96_BYTES;
-        as_plain.min(DICTIONARY_PAGE_BYTES + self.values * DICTIONARY_INDEX_BYTES)
     }
 }

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, FieldRef, Fields};
+use arrow::datatypes::{DataType, FieldRef, Fields, TimeUnit};
 use parquet::basic::{ConvertedType, LogicalType, Repetition, Type as Physical};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type};
 
@@ -185,6 +185,7 @@ fn is_stored_right(data_type: &DataType, column: &ColumnDescriptor) -> bool {
         Null | Int8 | Int16 | Int32 | UInt8 | UInt16 | UInt32 | Date32 | Time32(_) => {
             physical == Physical::INT32
         }
+        Timestamp(TimeUnit::Microsecond, Some(_)) if physical == Physical::INT96 => true,
         Int64 | UInt64 | Time64(_) | Timestamp(..) | Duration(_) => physical == Physical::INT64,
         Date64 => matches!(physical, Physical::INT32 | Physical::INT64),
         Float16 => has_width(2),

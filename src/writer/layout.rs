@@ -6,19 +6,19 @@ use std::sync::atomic::AtomicUsize;
 
 use arrow::datatypes::{DataType, Schema};
 use parquet::arrow::ArrowSchemaConverter;
-use parquet::basic::{Encoding, Type as Physical};
+use parquet::arrow::arrow_writer::{InMemoryPageStoreFactory, PageStoreFactory};
+use parquet::basic::{Encoding, LogicalType, Type as Physical};
 use parquet::errors::Result;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::{SchemaDescriptor, TypePtr};
+use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
+use super::compatibility::{CheckedPageStores, Compatibility, FooterSink};
 use super::fit::Fit;
-use super::float_order::{self, OrderSink};
 use super::leaf::{LeafPlanner, WriteLeaf};
 use super::{ArrowWriterOptions, maps, spark_2_4};
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind};
-use crate::footer::bounds::is_float;
 use crate::footer::retype;
 use crate::footer::stored::Stored;
 use crate::policy::TimestampType;
@@ -33,8 +33,8 @@ pub(crate) struct Layout {
     pub parquet: SchemaDescriptor,
     /// With all footer keys, the Arrow schema included.
     pub properties: WriterProperties,
-    /// Whether there are floats, and they get TYPE_ORDER in place of `parquet`'s own order.
-    pub floats_have_type_order: bool,
+    /// What the file may use. `None` leaves that to `parquet`.
+    pub compatibility: Option<Compatibility>,
     /// The leaves add to it.
     pub moved_labels: Arc<AtomicUsize>,
 }
@@ -74,10 +74,8 @@ impl Layout {
         );
 
         let properties = options.properties.clone();
-        let is_for_old_readers = options.rebase.for_spark_2_4 || options.origin.keeps_type_order;
         let mut layout = Self {
-            floats_have_type_order: is_for_old_readers
-                && parquet.columns().iter().any(|column| is_float(column)),
+            compatibility: None,
             leaves,
             plan,
             fit,
@@ -85,20 +83,31 @@ impl Layout {
             properties,
             moved_labels: planner.moved_labels,
         };
-        layout.check_properties(options.rebase.for_spark_2_4)?;
+        layout.check_properties(options)?;
         layout.set_footer(schema, options);
         Ok(layout)
     }
 
     /// The sink through which this file has to be written.
-    pub fn sink<W: Write>(&self, inner: W) -> OrderSink<W> {
-        OrderSink::new(inner, &self.parquet, self.floats_have_type_order)
+    pub fn sink<W: Write>(&self, inner: W) -> FooterSink<W> {
+        FooterSink::new(inner, self.compatibility.clone())
     }
 
-    /// `parquet`'s own file writer has no INT96, and lets nobody correct the bounds of a chunk.
+    /// Where `parquet`'s encoders have to keep their pages, given the caller's choice.
+    pub fn page_store(
+        &self,
+        chosen: Option<Arc<dyn PageStoreFactory>>,
+    ) -> Arc<dyn PageStoreFactory> {
+        let stores = chosen.unwrap_or_else(|| Arc::new(InMemoryPageStoreFactory));
+        match self.compatibility.clone() {
+            Some(allowed) => Arc::new(CheckedPageStores { stores, allowed }),
+            None => stores,
+        }
+    }
+
+    /// Whether dates and timestamps get our own encoder. Only `parquet`'s own file writer can chunk by content.
     pub fn needs_our_file_writer(&self) -> bool {
-        let is_chunked_by_content = self.properties.content_defined_chunking().is_some();
-        self.has_int96() || (self.floats_have_type_order && !is_chunked_by_content)
+        self.compatibility.is_some() && self.properties.content_defined_chunking().is_none()
     }
 
     pub fn has_int96(&self) -> bool {
@@ -108,9 +117,13 @@ impl Layout {
             .any(|column| column.physical_type() == Physical::INT96)
     }
 
-    fn check_properties(&mut self, for_spark_2_4: bool) -> Result<()> {
+    fn check_properties(&mut self, options: &ArrowWriterOptions) -> Result<()> {
+        let for_spark_2_4 = options.rebase.for_spark_2_4;
         let needs_plain_file = for_spark_2_4 || self.has_int96();
-        if needs_plain_file && encrypts(self.parquet.root_schema_ptr(), &self.properties)? {
+        let is_for_old_readers = needs_plain_file || options.rebase.is_legacy();
+        let is_encrypted =
+            is_for_old_readers && encrypts(self.parquet.root_schema_ptr(), &self.properties)?;
+        if needs_plain_file && is_encrypted {
             let error = Error::new(
                 ErrorKind::Unsupported,
                 "neither INT96 nor a file for Spark 2.4 can be encrypted",
@@ -120,15 +133,32 @@ impl Layout {
         if self.has_int96() {
             self.check_int96_properties()?;
         }
-        if self.floats_have_type_order && !self.needs_our_file_writer() {
-            self.properties =
-                float_order::without_bounds_of_floats(self.properties.clone(), &self.parquet);
-        }
         if for_spark_2_4 {
             self.properties =
                 spark_2_4::checked_properties(self.properties.clone(), &self.parquet)?;
         }
+
+        let compatibility = match options.origin.compatibility.clone() {
+            Some(of_input) if !for_spark_2_4 => of_input,
+            _ if is_for_old_readers && !is_encrypted => Compatibility::default(),
+            _ => return Ok(()),
+        };
+        self.compatibility = Some(compatibility.with_choices(&self.properties, &self.parquet));
+        if !self.needs_our_file_writer() {
+            self.turn_off_dictionaries_of_dates();
+        }
         Ok(())
+    }
+
+    /// `parquet`'s encoder could leave such a dictionary half way.
+    fn turn_off_dictionaries_of_dates(&mut self) {
+        let mut builder = self.properties.clone().into_builder();
+        for column in self.parquet.columns() {
+            if Stored::of(column) == Some(Stored::Date) {
+                builder = builder.set_column_dictionary_enabled(column.path().clone(), false);
+            }
+        }
+        self.properties = builder.build();
     }
 
     fn check_int96_properties(&self) -> Result<(), Error> {
@@ -172,14 +202,37 @@ fn plan_leaves(
         );
         return Err(Error::new(ErrorKind::SchemaMismatch, message));
     }
+    let is_in_variant = leaves_in_variants(base);
     let mut planned = Vec::with_capacity(arrow_leaves.len());
     for (number, (leaf, column)) in arrow_leaves.iter().zip(base.columns()).enumerate() {
         match planner.narrowed_decimal(leaf, column) {
             Some(narrowed) if narrows_decimal(number) => planned.push(narrowed),
+            _ if is_in_variant[number] => {
+                planned.push(planner.plan_in_variant(leaf, Stored::of(column))?)
+            }
             _ => planned.push(planner.plan(leaf, Stored::of(column))?),
         }
     }
     Ok(planned)
+}
+
+/// For each leaf, whether it is a part of a VARIANT.
+fn leaves_in_variants(schema: &SchemaDescriptor) -> Vec<bool> {
+    fn visit(node: &Type, is_below_variant: bool, leaves: &mut Vec<bool>) {
+        if node.is_primitive() {
+            return leaves.push(is_below_variant);
+        }
+        let is_variant = matches!(
+            node.get_basic_info().logical_type_ref(),
+            Some(LogicalType::Variant(_))
+        );
+        for child in node.get_fields() {
+            visit(child, is_below_variant || is_variant, leaves);
+        }
+    }
+    let mut leaves = Vec::with_capacity(schema.num_columns());
+    visit(schema.root_schema(), false, &mut leaves);
+    leaves
 }
 
 /// The Parquet schema that the file would have without the rebase options.

@@ -134,6 +134,37 @@ impl LeafPlanner {
         Ok(plan)
     }
 
+    /// A plan for a shredded part of a VARIANT. Its stored type says what the value is, so only its calendar may change.
+    pub fn plan_in_variant(&self, leaf: &Leaf, stored: Option<Stored>) -> Result<WriteLeaf> {
+        let keeping_types = WriteOptions {
+            timestamp_type: None,
+            zoneless_as_wall_clock: false,
+            as_wall_clocks: None,
+            ..self.options.as_ref().clone()
+        };
+        let planner = Self {
+            options: Arc::new(keeping_types),
+            // The specification has no INT96 in a VARIANT.
+            int96_becomes: TimestampType::Micros,
+            moved_labels: self.moved_labels.clone(),
+        };
+        let plan = planner.plan(leaf, stored);
+        if plan
+            .as_ref()
+            .is_ok_and(|plan| stored.is_some() || plan.parquet.is_none())
+        {
+            return plan;
+        }
+        let message = format!(
+            "Spark 2.4 has no {}, and a VARIANT cannot store it as another type",
+            leaf.value_type()
+        );
+        let error = Error::new(ErrorKind::Unsupported, message);
+        Err(error
+            .with_advice("write the VARIANT without shredding, or as JSON text")
+            .in_column(&leaf.path))
+    }
+
     /// A plan that stores a decimal in the narrowest type, or `None` if `column` has that type or is no decimal.
     pub fn narrowed_decimal(&self, leaf: &Leaf, column: &ColumnDescriptor) -> Option<WriteLeaf> {
         let narrowest = Decimal::of(leaf.value_type())?.narrowest_like(column);
@@ -264,13 +295,15 @@ impl WriteLeaf {
             }
             _ => ticks::utc(unit),
         };
-        let encoded = if stored == Stored::Int96 {
+        // Without nanoseconds to keep, our encoder takes microseconds for INT96.
+        let encoded = if stored == Stored::Int96 && (has_nanos || conversion.from.is_none()) {
             RAW_INT96
         } else {
             declared.clone()
         };
 
-        if &encoded != leaf.value_type() || conversion.from.is_none() {
+        // `parquet`'s reader panics on INT96 that is declared as a dictionary.
+        if &encoded != leaf.value_type() || conversion.from.is_none() || stored == Stored::Int96 {
             self.conversion = Some(Conversion::Instant(conversion));
             self.encoded = Some(encoded);
             self.declared = Some(declared);

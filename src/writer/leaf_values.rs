@@ -118,7 +118,7 @@ impl WriteLeaf {
         }
 
         let data_type = match &self.encoded {
-            Some(encoded) if !keeps_nanos => encoded.clone(),
+            Some(encoded @ DataType::Timestamp(_, Some(_))) => encoded.clone(),
             _ => ticks::utc(unit),
         };
         let nulls = array.nulls().cloned();

@@ -3,9 +3,10 @@
 #[cfg(feature = "async")]
 mod async_writer;
 mod batch_types;
+mod chunk;
+pub(crate) mod compatibility;
 pub(crate) mod encoder;
 mod fit;
-pub(crate) mod float_order;
 mod footer_entries;
 pub(crate) mod layout;
 pub(crate) mod leaf;
@@ -14,7 +15,6 @@ mod levels;
 mod maps;
 pub(crate) mod options;
 mod own_file;
-mod pages;
 #[cfg(feature = "dataset")]
 mod pandas_key;
 mod parallel;

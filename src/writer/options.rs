@@ -7,6 +7,7 @@ use parquet::arrow::arrow_writer::PageStoreFactory;
 use parquet::file::properties::WriterProperties;
 use parquet::schema::types::SchemaDescriptor;
 
+use super::compatibility::Compatibility;
 use crate::policy::{TimestampType, WriteOptions};
 
 /// The settings of [its namesake](parquet::arrow::arrow_writer::ArrowWriterOptions), and the rebase options.
@@ -32,8 +33,8 @@ pub(crate) struct Origin {
     pub schema_with_text: Option<SchemaRef>,
     /// Whether decimals get their narrowest type, which is the only one that they can always be encoded in.
     pub narrows_decimals: bool,
-    /// Whether floats get the column order that every reader knows, as in the input.
-    pub keeps_type_order: bool,
+    /// What the readers of the input know.
+    pub compatibility: Option<Compatibility>,
     /// What ties the file to its input and its options.
     pub stamp: Option<String>,
 }
@@ -61,7 +62,8 @@ impl ArrowWriterOptions {
         Self { properties, ..self }
     }
 
-    /// Where finished pages wait for the end of their row group. Pages of INT96 columns always wait in memory.
+    /// Where finished pages wait for the end of their row group. In a legacy file, and beside INT96, those of dates and
+    /// timestamps always wait in memory.
     pub fn with_page_store_factory(self, page_store_factory: Arc<dyn PageStoreFactory>) -> Self {
         Self {
             page_store_factory: Some(page_store_factory),

@@ -1,14 +1,14 @@
-//! A file writer for what `parquet`'s `ArrowWriter` cannot write: INT96, and floats for old readers.
+//! A file writer in which dates and timestamps get our own encoder.
 
 use std::io::Write;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use parquet::arrow::arrow_writer::{ArrowColumnWriter, PageStoreFactory};
+use parquet::arrow::arrow_writer::PageStoreFactory;
 use parquet::errors::Result;
 use parquet::file::writer::SerializedFileWriter;
 
-use super::encoder::{Encoders, GroupEncoder};
+use super::encoder::{Encoders, GroupEncoder, LeafEncoder};
 use super::layout::Layout;
 
 /// A limit on the bytes of a row group is checked between slices of this many rows.
@@ -94,14 +94,14 @@ impl<W: Write + Send> OwnFile<W> {
     }
 
     pub fn in_progress_size(&self) -> usize {
-        self.group.as_ref().map_or(0, |group| {
-            group.size(ArrowColumnWriter::get_estimated_total_bytes)
-        })
+        self.group
+            .as_ref()
+            .map_or(0, |group| group.size(LeafEncoder::encoded_size))
     }
 
     pub fn memory_size(&self) -> usize {
         self.group
             .as_ref()
-            .map_or(0, |group| group.size(ArrowColumnWriter::memory_size))
+            .map_or(0, |group| group.size(LeafEncoder::memory_size))
     }
 }

@@ -7,21 +7,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Schema, SchemaRef};
-use parquet::arrow::arrow_writer::ArrowColumnWriter;
 use parquet::errors::Result;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, RowGroupMetaData};
 use parquet::file::writer::SerializedFileWriter;
 
 use super::batch_types::{in_type_of, mismatch};
-use super::encoder::{ColumnEncoder, EncodedLeaf, Encoders};
-use super::float_order::OrderSink;
+use super::compatibility::FooterSink;
+use super::encoder::{ColumnEncoder, EncodedLeaf, Encoders, LeafEncoder};
 use super::layout::Layout;
 use super::leaf::WriteLeaf;
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind};
 
 pub(super) fn split<W: Write>(
-    file: SerializedFileWriter<OrderSink<W>>,
+    file: SerializedFileWriter<FooterSink<W>>,
     encoders: Encoders,
     schema: SchemaRef,
     layout: Layout,
@@ -183,13 +182,12 @@ impl ColumnWriter {
 
     /// An estimate of the memory that the column takes so far.
     pub fn memory_size(&self) -> usize {
-        self.encoder.size(ArrowColumnWriter::memory_size)
+        self.encoder.size(LeafEncoder::memory_size)
     }
 
     /// An estimate of the encoded size of the column so far.
     pub fn get_estimated_total_bytes(&self) -> usize {
-        self.encoder
-            .size(ArrowColumnWriter::get_estimated_total_bytes)
+        self.encoder.size(LeafEncoder::encoded_size)
     }
 
     /// Finishes the column.
@@ -222,7 +220,7 @@ pub struct EncodedColumn {
 
 /// A file that takes only the columns of its own [`ColumnWriterFactory`], so that its calendar marks stay true.
 pub struct ParallelFileWriter<W: Write> {
-    file: SerializedFileWriter<OrderSink<W>>,
+    file: SerializedFileWriter<FooterSink<W>>,
     shared: Arc<FileLayout>,
     moved_labels: usize,
 }
@@ -323,8 +321,7 @@ impl<W: Write + Send> ParallelFileWriter<W> {
     pub fn close(mut self) -> Result<ParquetMetaData> {
         self.file.inner_mut().hold_back();
         let footer = self.file.finish()?;
-        self.file.inner_mut().release()?;
-        Ok(self.file.inner().as_stored(footer))
+        self.file.inner_mut().release_footer(footer)
     }
 }
 

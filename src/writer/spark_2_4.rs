@@ -133,10 +133,10 @@ pub(crate) fn reads_page(
 ) -> bool {
     use crate::footer::page_header::PageKind;
 
-    let is_in = |encoding: Encoding| page.encoding == Some(encoding as i64);
-    let has_dictionary = is_in(Encoding::PLAIN_DICTIONARY) || is_in(Encoding::RLE_DICTIONARY);
     match page.kind {
-        PageKind::Data => is_in(Encoding::PLAIN) || (has_dictionary && !is_wide_decimal(column)),
+        PageKind::Data => {
+            page.has_encoding(Encoding::PLAIN) || (page.is_indexed() && !is_wide_decimal(column))
+        }
         PageKind::DataV2 => false,
         PageKind::Dictionary | PageKind::Other => true,
     }

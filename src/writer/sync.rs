@@ -15,8 +15,8 @@ use parquet::file::properties::WriterProperties;
 
 use super::ArrowWriterOptions;
 use super::batch_types::{in_type_of, mismatch};
+use super::compatibility::FooterSink;
 use super::encoder::Encoders;
-use super::float_order::OrderSink;
 use super::layout::Layout;
 use super::own_file::OwnFile;
 use super::parallel::{self, ColumnWriterFactory, ParallelFileWriter};
@@ -41,7 +41,7 @@ use crate::error::Error;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct ArrowWriter<W: Write> {
-    file: File<OrderSink<W>>,
+    file: File<FooterSink<W>>,
     schema: SchemaRef,
     layout: Layout,
     moved_labels: usize,
@@ -239,7 +239,7 @@ impl<W: Write + Send> ArrowWriter<W> {
         &mut self.sink().inner
     }
 
-    fn sink(&mut self) -> &mut OrderSink<W> {
+    fn sink(&mut self) -> &mut FooterSink<W> {
         either!(&mut self.file, .file.inner_mut())
     }
 
@@ -289,8 +289,7 @@ impl<W: Write + Send> ArrowWriter<W> {
         self.flush()?;
         self.sink().hold_back();
         let footer = either!(&mut self.file, .file.finish())?;
-        self.sink().release()?;
-        Ok(self.sink().as_stored(footer))
+        self.sink().release_footer(footer)
     }
 
     /// As [`Self::finish`], and drops the writer.
@@ -309,13 +308,11 @@ fn stock_writer<W: Write + Send>(
     page_store: Option<Arc<dyn PageStoreFactory>>,
 ) -> Result<upstream::ArrowWriter<W>> {
     let schema = Schema::new(layout.fit.checked_fields(|_| true)?.clone());
-    let mut options = upstream::ArrowWriterOptions::new()
+    let options = upstream::ArrowWriterOptions::new()
         .with_properties(layout.properties.clone())
         .with_parquet_schema(layout.parquet.clone())
-        .with_skip_arrow_metadata(true);
-    if let Some(page_store) = page_store {
-        options = options.with_page_store_factory(page_store);
-    }
+        .with_skip_arrow_metadata(true)
+        .with_page_store_factory(layout.page_store(page_store));
     upstream::ArrowWriter::try_new_with_options(sink, Arc::new(schema), options)
 }
 

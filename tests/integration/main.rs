@@ -5,6 +5,7 @@ mod avro;
 mod calendar;
 #[cfg(feature = "cli")]
 mod command;
+mod compatibility;
 #[cfg(feature = "datafusion")]
 mod datafusion;
 mod drop_in;

@@ -16,7 +16,8 @@ fn writer(
     rows: &RecordBatch,
     partitions: &[&str],
 ) -> Result<TableWriter, Error> {
-    let options = ArrowWriterOptions::new().with_rebase_options(for_spark());
+    let options =
+        ArrowWriterOptions::new().with_rebase_options(for_spark().with_allow_moved_labels(true));
     TableWriter::new(
         table,
         &StorageOptions::new(),

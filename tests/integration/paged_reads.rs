@@ -167,6 +167,7 @@ fn random_file(random: &mut fastrand::Rng) -> Bytes {
         .with_datetime_rebase_mode(parquet_rebase::RebaseMode::Legacy)
         .with_int96_rebase_mode(parquet_rebase::RebaseMode::Legacy)
         .with_output_time_zone(zone(LOS_ANGELES))
+        .with_allow_moved_labels(true)
         .with_timestamp_type(storage);
     write_with(&random_rows(random), options, properties).unwrap()
 }

@@ -86,7 +86,7 @@ fn the_file_stores_what_spark_stored_for_the_same_rows() {
 #[test]
 fn a_file_takes_only_its_own_columns_in_their_places() {
     let rows = batch([("a", days([PROLEPTIC_DAY])), ("b", days([MISSING_DAY]))]);
-    let (mut file, factory) = split(&rows, for_spark());
+    let (mut file, factory) = split(&rows, for_spark().with_allow_moved_labels(true));
     let (_, corrected) = split(&rows, WriteOptions::new());
     let mut swapped = encode(&factory, 0, &rows);
     swapped.reverse();
@@ -113,7 +113,7 @@ fn a_file_takes_only_its_own_columns_in_their_places() {
 #[test]
 fn a_refused_array_adds_no_rows() {
     let rows = batch([("day", days([PROLEPTIC_DAY]))]);
-    let (mut file, factory) = split(&rows, for_spark().with_refuse_moved_labels(true));
+    let (mut file, factory) = split(&rows, for_spark());
     let mut writer = factory.create_column_writers(0).unwrap().remove(0);
     assert_mentions(
         writer.write(&days([0, MISSING_DAY])).unwrap_err(),

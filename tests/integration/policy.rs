@@ -397,7 +397,7 @@ fn every_option_survives_its_string_form() {
     assert_eq!(read.int96_unit(), Some(TimeUnit::Nanosecond));
 
     let text = "for_spark_2_4=true,datetime_rebase_mode=legacy,int96_rebase_mode=exception,output_time_zone=UTC,\
-                timestamp_type=int96,allow_truncation=true,zoneless_as_wall_clock=true,refuse_moved_labels=true";
+                timestamp_type=int96,allow_truncation=true,zoneless_as_wall_clock=true,allow_moved_labels=true";
     let write: WriteOptions = text.parse().unwrap();
     assert_eq!(write.to_string(), text);
     assert_eq!(write.datetime_rebase_mode(), Legacy);
@@ -405,7 +405,7 @@ fn every_option_survives_its_string_form() {
     assert_eq!(write.timestamp_type(), Some(TimestampType::Int96));
     assert!(write.is_for_spark_2_4());
     assert!(write.zoneless_as_wall_clock());
-    assert!(write.refuse_moved_labels());
+    assert!(write.allow_moved_labels());
 
     assert_eq!(ReadOptions::new().to_string(), "");
     assert_mentions(

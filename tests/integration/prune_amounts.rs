@@ -7,6 +7,7 @@ use parquet_rebase::arrow::array::{ArrayRef, BooleanArray, Float64Array};
 use parquet_rebase::arrow::compute::cast;
 use parquet_rebase::arrow::datatypes::DataType;
 use parquet_rebase::calendar::Label;
+use parquet_rebase::parquet::arrow::ProjectionMask;
 use parquet_rebase::parquet::file::metadata::KeyValue;
 use parquet_rebase::parquet::file::properties::{EnabledStatistics, WriterPropertiesBuilder};
 use parquet_rebase::{Column, Literal, Predicate, PruneMetrics, TimestampType};
@@ -25,6 +26,8 @@ fn layout() -> WriterPropertiesBuilder {
 /// How many rows pass `predicate`, and what it skipped.
 fn read_where(file: &Bytes, predicate: Predicate) -> (usize, PruneMetrics) {
     let builder = open(file).with_predicate(predicate).unwrap();
+    let only_c = ProjectionMask::columns(builder.parquet_schema(), ["c"]);
+    let builder = builder.with_projection(only_c);
     let reader = builder.build().unwrap();
     let metrics = reader.prune_metrics();
     (collect(reader).unwrap().num_rows(), metrics)
@@ -98,7 +101,23 @@ impl SortedColumn {
     fn write(&self, properties: WriterPropertiesBuilder) -> Bytes {
         let rows = batch([("c", self.array.clone())]);
         let options = for_spark().with_timestamp_type(self.timestamp_type);
-        write_with(&rows, options, properties).unwrap()
+        let file = write_with(&rows, options, properties.clone()).unwrap();
+        if self.timestamp_type != TimestampType::Int96 {
+            return file;
+        }
+        // Our writer gives INT96 no bounds, since old readers refuse their column order.
+        let mut keys = open(&file)
+            .stored_metadata()
+            .file_metadata()
+            .key_value_metadata()
+            .cloned();
+        keys.as_mut()
+            .unwrap()
+            .retain(|pair| pair.key != "ARROW:schema");
+        int96_with_bounds(
+            &numbers(&read_plain(&file)["c"]),
+            properties.set_key_value_metadata(keys),
+        )
     }
 }
 

@@ -279,7 +279,7 @@ fn total_rows_in_thrift(rows: i64) -> [u8; 3] {
 }
 
 /// A file ends with its footer, the footer's length in four bytes, and "PAR1".
-fn without_footer(file: &[u8]) -> &[u8] {
+pub fn without_footer(file: &[u8]) -> &[u8] {
     let (before_tail, tail) = file.split_at(file.len() - 8);
     let footer_length = u32::from_le_bytes(tail[..4].try_into().unwrap()) as usize;
     &before_tail[..before_tail.len() - footer_length]
@@ -314,4 +314,43 @@ pub fn with_a_short_chunk() -> Bytes {
             chunk.set_total_compressed_size(one_page)
         });
     })
+}
+
+/// The rows' `id`, and a column `c` of these stored instants as INT96, from `parquet`'s column writer, which gives it bounds in time order.
+pub fn int96_with_bounds(stored: &[Option<i64>], properties: WriterPropertiesBuilder) -> Bytes {
+    use parquet_rebase::parquet::data_type::{Int32Type, Int96, Int96Type};
+    use parquet_rebase::parquet::file::writer::SerializedFileWriter;
+    use parquet_rebase::parquet::schema::parser::parse_message_type;
+
+    const JULIAN_DAY_OF_1970: i64 = 2_440_588;
+    let encode = |micros: &i64| {
+        let nanos = micros.rem_euclid(DAY) * 1000;
+        let day = micros.div_euclid(DAY) + JULIAN_DAY_OF_1970;
+        Int96::from(vec![nanos as u32, (nanos >> 32) as u32, day as u32])
+    };
+    let properties = Arc::new(properties.build());
+    let schema = parse_message_type("message m { required int32 id; optional int96 c; }").unwrap();
+    let mut file =
+        SerializedFileWriter::new(Vec::new(), schema.into(), properties.clone()).unwrap();
+    let mut ids = 0..;
+    for rows in stored.chunks(properties.max_row_group_row_count().unwrap()) {
+        let values = Vec::from_iter(rows.iter().flatten().map(encode));
+        let levels = Vec::from_iter(rows.iter().map(|row| i16::from(row.is_some())));
+        let mut group = file.next_row_group().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        let ids = Vec::from_iter(ids.by_ref().take(rows.len()));
+        column
+            .typed::<Int32Type>()
+            .write_batch(&ids, None, None)
+            .unwrap();
+        column.close().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        column
+            .typed::<Int96Type>()
+            .write_batch(&values, Some(&levels), None)
+            .unwrap();
+        column.close().unwrap();
+        group.close().unwrap();
+    }
+    file.into_inner().unwrap().into()
 }

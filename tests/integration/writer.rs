@@ -83,7 +83,10 @@ fn missing_labels_move_are_counted_and_can_be_refused() {
         ("day", days(given)),
         ("at", micros(given.map(|day| i64::from(day) * DAY + 5))),
     ]);
-    let mut writer = writer(&rows, WriteOptions::for_spark_2_4(TimeZone::UTC));
+    let mut writer = writer(
+        &rows,
+        WriteOptions::for_spark_2_4(TimeZone::UTC).with_allow_moved_labels(true),
+    );
     writer.write(&rows).unwrap();
     assert_eq!(writer.moved_labels(), 4);
     let stored = read_plain(&writer.into_inner().unwrap().into());
@@ -92,15 +95,11 @@ fn missing_labels_move_are_counted_and_can_be_refused() {
     assert_eq!(values(&stored["day"]), expected);
     assert_eq!(values(&stored["at"]), expected.map(|day| day * DAY + 5));
     assert_eq!(rows["day"].as_ref(), days(given).as_ref());
-    assert_mentions(
-        write(&rows, for_spark().with_refuse_moved_labels(true)).unwrap_err(),
-        &["1582-10-05"],
-    );
+    assert_mentions(write(&rows, for_spark()).unwrap_err(), &["1582-10-05"]);
 }
 
 #[test]
-fn int96_honours_the_properties_and_has_bounds_in_time_order() {
-    // 2020-01-01 23:00 and 2020-01-02 01:00, whose bytes are in the other order.
+fn int96_honours_the_properties_and_has_no_bounds() {
     let evening = 1_577_919_600_000_000;
     let night = 1_577_926_800_000_000;
     let rows = batch([("at", micros([night, evening, night, night, 0]))]);
@@ -116,12 +115,12 @@ fn int96_honours_the_properties_and_has_bounds_in_time_order() {
     assert_eq!(chunk.column_type(), Type::INT96);
     assert_eq!(chunk.compression(), Compression::SNAPPY);
     let encodings = Vec::from_iter(chunk.encodings());
-    assert!(encodings.contains(&Encoding::RLE_DICTIONARY));
+    assert!(encodings.contains(&Encoding::PLAIN_DICTIONARY));
 
     let Some(Statistics::Int96(bounds)) = chunk.statistics() else {
         panic!("no statistics")
     };
-    assert_eq!(bounds.min_opt().unwrap().to_micros(), evening);
+    assert_eq!((bounds.min_opt(), bounds.null_count_opt()), (None, Some(0)));
     assert_eq!(footer_key(&file, "owner.name").unwrap(), "me");
     assert_eq!(read(&file).columns(), rows.columns());
 }

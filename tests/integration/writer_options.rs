@@ -119,18 +119,18 @@ impl PageStore for RecordingStore {
 }
 
 #[test]
-fn the_page_store_gets_the_pages_of_every_column_but_int96() {
-    for (timestamp_type, expected) in [
-        (TimestampType::Micros, vec!["at", "day"]),
-        (TimestampType::Int96, vec!["day"]),
+fn the_page_store_gets_the_pages_that_parquet_encodes() {
+    let rows = batch([("id", ints([1])), ("day", days([PROLEPTIC_DAY]))]);
+    for (options, expected) in [
+        (ArrowWriterOptions::new(), vec!["day", "id"]),
+        (legacy_options(TimestampType::Micros), vec!["id"]),
     ] {
         let factory = Arc::new(RecordingFactory::default());
-        let options = legacy_options(timestamp_type).with_page_store_factory(factory.clone());
-        let file = write_repeatedly(&proleptic_rows(3), 1, options);
+        let file = write_repeatedly(&rows, 1, options.with_page_store_factory(factory.clone()));
 
         let columns = factory.columns_with_pages.lock().unwrap();
         assert_eq!(Vec::from_iter(columns.iter()), expected);
-        assert_stores_hybrid_rows(&file, 3);
+        assert_eq!(read(&file).columns(), rows.columns());
     }
 }
 

@@ -56,7 +56,7 @@ def test_a_write_that_fails_leaves_the_old_file(tmp_path):
     pr.write_table(TABLE, path)
     lost_day = pa.table({"day": [date(1582, 10, 10)]})
     with pytest.raises(pr.DataError) as caught:
-        pr.write_table(lost_day, path, refuse_moved_labels=True, **FOR_SPARK)
+        pr.write_table(lost_day, path, **FOR_SPARK)
     assert (caught.value.file, caught.value.column) == (str(path), "day")
     with pytest.raises(pr.OptionError, match="overwrite="):
         pr.write_table(lost_day, path, overwrite=False)

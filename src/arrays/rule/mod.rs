@@ -67,7 +67,7 @@ pub(crate) struct Rule {
     /// Set if values are shifted in the caller's fallback zone.
     guess: Option<Fallback>,
     watcher: Option<Watcher>,
-    refuse_moved_labels: bool,
+    allow_moved_labels: bool,
 }
 
 impl Rule {
@@ -77,7 +77,7 @@ impl Rule {
             action,
             guess: None,
             watcher: None,
-            refuse_moved_labels: false,
+            allow_moved_labels: true,
         }
     }
 
@@ -123,7 +123,7 @@ impl Rule {
             }
         };
         Some(Self {
-            refuse_moved_labels: options.refuse_moved_labels,
+            allow_moved_labels: options.allow_moved_labels,
             ..Self::new(path.to_owned(), action)
         })
     }
@@ -272,7 +272,7 @@ impl Rule {
                 }
                 Incident::MovedLabel { index, value } => {
                     let times = times_shown(index);
-                    if self.refuse_moved_labels && times > 0 {
+                    if !self.allow_moved_labels && times > 0 {
                         return Err(refusal::moved_label(value, self.action.scale));
                     }
                     moved += times;

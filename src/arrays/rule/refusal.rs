@@ -82,6 +82,6 @@ pub(super) fn moved_label(value: i64, scale: Scale) -> Error {
     let label = Label::of(value, scale);
     let message =
         format!("{label} falls between 1582-10-05 and 1582-10-14, which the hybrid calendar lacks");
-    let advice = "turn `refuse_moved_labels` off to move it to 1582-10-15";
+    let advice = "set `allow_moved_labels` to store it as 1582-10-15";
     Error::new(ErrorKind::Lossy, message).with_advice(advice)
 }

@@ -1,10 +1,9 @@
 //! Keeps the originals of a conversion in place, under the paths that they have below its root.
 
-use std::path::Path;
-
 use super::copy::{copy, is_copy_of};
 use super::route::{Route, refusal};
 use crate::convert::rewrite::Rewrite;
+use crate::convert::stamp::Stamp;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Condition, Conflict, Entry, Kind, Place, Publication, Role};
 use crate::table::names::{is_part_of_table, name_of};
@@ -80,9 +79,10 @@ impl Backup {
         Ok(())
     }
 
-    /// Fails if the backup has another file in the place of `original`, since none is ever replaced.
-    pub fn check_room_for(&self, original: &Entry, relative: &Path) -> Result<()> {
-        holds(&self.route.output.join(relative), original).map(drop)
+    /// Fails if the backup has another file in the place of the input, since none is ever replaced.
+    pub fn check_room_for(&self, rewrite: &Rewrite) -> Result<()> {
+        let target = self.route.output.join(&rewrite.file.relative);
+        holds(&target, &original_of(rewrite, &target)?).map(drop)
     }
 
     /// Notes that `replacement` is about to take the place of the input of `rewrite`, and saves that.
@@ -91,14 +91,11 @@ impl Backup {
     pub fn save_input(&self, rewrite: &Rewrite, replacement: &Entry) -> Result<Vec<String>> {
         let relative = &rewrite.file.relative;
         let target = self.route.output.join(relative);
-        self.journal()?.note_file(
-            &target,
-            &rewrite.original,
-            replacement,
-            rewrite.stamp.to_string(),
-        )?;
+        let original = original_of(rewrite, &target)?;
+        self.journal()?
+            .note_file(&target, &original, replacement, rewrite.stamp.to_string())?;
         self.route.create_folders_above(relative)?;
-        save(&rewrite.original, &target)
+        save(&original, &target)
     }
 
     /// `summary` is named by its real path, which may lie above the folder that is repaired.
@@ -112,6 +109,19 @@ impl Backup {
         };
         save(summary, &target).map(drop)
     }
+}
+
+/// The file that a restore has to give back. If an outdated repair is done again, the backup has that at `target` already.
+fn original_of(rewrite: &Rewrite, target: &Place) -> Result<Entry> {
+    if let Some(stamp) = Stamp::in_file(&rewrite.input)?
+        && stamp.is_outdated
+        && stamp.is_of_a_repair()
+        && let Some(saved) = target.occupant()?
+        && stamp.is_made_from_the_like_of(&saved)?
+    {
+        return Ok(saved);
+    }
+    Ok(rewrite.original.clone())
 }
 
 /// Whether `target` is a copy of `original` already. Another file there is an error.

@@ -22,13 +22,13 @@ impl Publisher for Replacement {
         let file = rewrite.file;
         refuse_link(file)?;
         if Stamp::in_file(&rewrite.input)?
-            .is_some_and(|found| found.settings == rewrite.stamp.settings)
+            .is_some_and(|found| found.settings == rewrite.stamp.settings && !found.is_outdated)
         {
             return Ok(None);
         }
         if let Some(backup) = &self.backup {
             // Another file of this name is an error, which is best met before the work.
-            backup.check_room_for(&rewrite.original, &file.relative)?;
+            backup.check_room_for(rewrite)?;
         }
         Ok(Some(Target {
             place: file.entry.place.clone(),

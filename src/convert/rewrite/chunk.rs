@@ -1,13 +1,16 @@
-//! Copies one chunk byte for byte, and checks each page on its way.
+//! Copies the pages of one chunk, and checks each on its way.
 
 use std::io::{self, Read, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytes::{Buf, Bytes};
 use parquet::bloom_filter::Sbbf;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, ColumnChunkMetaDataBuilder};
+use parquet::file::page_index::offset_index::PageLocation;
 use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::statistics::Statistics;
 use parquet::file::writer::SerializedRowGroupWriter;
 use parquet::schema::types::ColumnDescPtr;
 
@@ -16,8 +19,9 @@ use crate::file::ParquetFile;
 use crate::footer::bounds::{Kept, Trust};
 use crate::footer::damaged;
 use crate::footer::page_check::{PageCheck, PageWalk};
-use crate::footer::page_header::PageHeader;
+use crate::footer::page_header::{PageHeader, PageKind};
 use crate::store::Input;
+use crate::writer::compatibility::Compatibility;
 
 /// One chunk of an input file.
 pub(crate) struct Chunk<'a> {
@@ -29,8 +33,10 @@ pub(crate) struct Chunk<'a> {
     pub values: u64,
     pub group: usize,
     pub leaf: usize,
-    /// In the output.
-    pub floats_have_type_order: bool,
+    /// What the output may use.
+    pub allowed: &'a Compatibility,
+    /// The headers of the pages that have been copied.
+    pub walked_pages: Mutex<Vec<PageHeader>>,
 }
 
 impl Chunk<'_> {
@@ -43,11 +49,13 @@ impl Chunk<'_> {
     }
 
     /// `column` is the output's own description of the leaf. Its path may differ, but its type and levels do not.
+    ///
+    /// Returns its data pages if it has no offset index, and they show what one needs.
     pub fn copy_to<W: Write + Send>(
         &self,
         writer: &mut SerializedRowGroupWriter<W>,
         column: ColumnDescPtr,
-    ) -> Result<()> {
+    ) -> Result<Option<Vec<PageLocation>>> {
         let footer = self.file.metadata.mended();
         let chunk = self.metadata();
         let (start, length) = chunk.byte_range();
@@ -60,13 +68,15 @@ impl Chunk<'_> {
 
         let mut metadata = under_column(chunk, column).set_num_values(values);
         let trust = Trust::new(footer.file_metadata(), self.leaf);
-        let mut keeps_bounds = trust.survives_a_new_footer(self.floats_have_type_order);
+        let mut keeps_bounds = trust.survives_a_new_footer(self.allowed.floats_have_type_order());
         if let Some(statistics) = chunk.statistics() {
             keeps_bounds &= trust.chunk_bounds(statistics);
             if !keeps_bounds {
                 metadata = metadata.set_statistics(
                     Kept::only_null_count(trust.null_count(statistics)).of(statistics),
                 );
+            } else if trust.is_ordered_alike_by_all() {
+                metadata = metadata.set_statistics(also_in_old_fields(statistics));
             }
         }
 
@@ -82,7 +92,41 @@ impl Chunk<'_> {
                 .cloned(),
             offset_index: index.offset_index(self.leaf).cloned(),
         };
-        Ok(writer.append_column(&self, closed)?)
+        let has_offset_index = closed.offset_index.is_some();
+        writer.append_column(&self, closed)?;
+        Ok(if has_offset_index {
+            None
+        } else {
+            self.page_locations()
+        })
+    }
+
+    fn walked_pages(&self) -> MutexGuard<'_, Vec<PageHeader>> {
+        self.walked_pages
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The data pages, with offsets from the start of the chunk. `None` if their headers do not tell where rows start.
+    fn page_locations(&self) -> Option<Vec<PageLocation>> {
+        let mut locations = Vec::new();
+        let mut offset = 0;
+        let mut rows = 0;
+        for (number, header) in self.walked_pages().iter().enumerate() {
+            if header.data_values() > 0 {
+                locations.push(PageLocation {
+                    offset,
+                    compressed_page_size: i32::try_from(header.total_bytes()).ok()?,
+                    first_row_index: rows,
+                });
+            } else if number > 0 || header.kind != PageKind::Dictionary {
+                return None;
+            }
+            offset += header.total_bytes().cast_signed();
+            rows += header.data_values().cast_signed();
+        }
+        let has_a_value_per_row = self.metadata().column_descr().max_rep_level() == 0;
+        (has_a_value_per_row || locations.len() == 1).then_some(locations)
     }
 
     /// The next page of `walk`, header and all. It must fit the chunk's counts and pass its checksum.
@@ -111,7 +155,18 @@ impl Chunk<'_> {
         {
             return Err(damaged("a page fails its checksum".to_owned()));
         }
-        Ok(page)
+        self.walked_pages().push(header);
+        Ok(self.allowed.renamed(page, &header))
+    }
+}
+
+/// `parquet` would write the bounds only into the newer pair of fields, which Hive 1 and Spark 2.3 do not know.
+fn also_in_old_fields(statistics: &Statistics) -> Statistics {
+    match statistics.clone() {
+        Statistics::Boolean(values) => values.with_backwards_compatible_min_max(true).into(),
+        Statistics::Int32(values) => values.with_backwards_compatible_min_max(true).into(),
+        Statistics::Int64(values) => values.with_backwards_compatible_min_max(true).into(),
+        other => other,
     }
 }
 

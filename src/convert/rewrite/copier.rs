@@ -2,19 +2,21 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 
 use arrow::datatypes::SchemaRef;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ProjectionMask};
-use parquet::basic::{ColumnOrder, ConvertedType, LogicalType};
+use parquet::basic::{ConvertedType, LogicalType};
 use parquet::file::metadata::{KeyValue, ParquetMetaData};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::chunk::Chunk;
 use super::field_ids::NameMapping;
-use super::properties::{CodecChoice, is_int96, keep_meaning_of_int96, properties_like};
+use super::properties::{
+    CodecChoice, compatibility_of, is_int96, keep_meaning_of_int96, properties_like,
+};
 use super::treatment::{self, Treatment, Treatments};
 use crate::arrays::{BatchPlan, leaves};
 use crate::convert::options::ConvertOptions;
@@ -29,6 +31,7 @@ use crate::policy::{CreatedBy, RebaseMode, TimestampType};
 use crate::source::run_tasks;
 use crate::store::{Input, Order};
 use crate::writer::ArrowWriterOptions;
+use crate::writer::compatibility::{Compatibility, FooterSink};
 use crate::writer::encoder::{EncodedLeaf, Encoders};
 use crate::writer::layout::Layout;
 
@@ -47,6 +50,7 @@ struct Copying {
     treatments: Treatments,
     encoders: Encoders,
     page_check: PageCheck,
+    allowed: Compatibility,
     /// It expects the chunks that are copied.
     input: Input,
 }
@@ -97,9 +101,7 @@ impl ChunkCopier {
         writer_options.origin.schema_with_text = Some(schema_with_text);
         writer_options.origin.narrows_decimals = codecs.chosen.is_some();
 
-        let orders = footer.file_metadata().column_orders();
-        writer_options.origin.keeps_type_order =
-            !orders.is_some_and(|orders| orders.contains(&ColumnOrder::IEEE_754_TOTAL_ORDER));
+        writer_options.origin.compatibility = Some(compatibility_of(&file));
 
         let mut layout = Layout::new(file.metadata.schema(), &writer_options)?;
         keep_meaning_of_int96(&file, &mut layout)?;
@@ -190,6 +192,7 @@ impl ChunkCopier {
         let copying = Copying {
             treatments,
             encoders,
+            allowed: self.layout.compatibility.clone().unwrap_or_default(),
             page_check: PageCheck::new(self.footer().clone(), false),
             input: self.file.input.expecting(copied, Order::InTurn),
         };
@@ -263,8 +266,10 @@ impl ChunkCopier {
         group: usize,
         mut encoded: HashMap<usize, EncodedLeaf>,
         copying: &Copying,
-        output: &mut SerializedFileWriter<W>,
+        output: &mut SerializedFileWriter<FooterSink<W>>,
     ) -> Result<()> {
+        let first_chunk = output.flushed_row_groups().len() * self.layout.leaves.len();
+        let mut unindexed_pages = Vec::new();
         let mut writer = output.next_row_group()?;
         for (leaf, treatment) in copying.treatments.0[group].iter().enumerate() {
             if let Some(encoded) = encoded.remove(&leaf) {
@@ -278,11 +283,13 @@ impl ChunkCopier {
                     values,
                     group,
                     leaf,
-                    floats_have_type_order: self.layout.floats_have_type_order,
+                    allowed: &copying.allowed,
+                    walked_pages: Mutex::default(),
                 };
-                chunk
+                let pages = chunk
                     .copy_to(&mut writer, column.clone())
                     .map_err(|error| error.in_column(&column.path().string()))?;
+                unindexed_pages.extend(pages.map(|pages| (first_chunk + leaf, pages)));
             }
         }
         if writer.close()?.num_rows().unsigned_abs() != self.file.rows_of(group) {
@@ -290,6 +297,7 @@ impl ChunkCopier {
                 "a row group holds another number of rows than the footer says".to_owned(),
             ));
         }
+        output.inner_mut().unindexed_pages.extend(unindexed_pages);
         Ok(())
     }
 

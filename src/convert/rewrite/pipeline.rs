@@ -8,6 +8,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use super::copier::ChunkCopier;
+use super::properties::compatibility_of;
 use super::setup::{Rewrite, request};
 use super::treatment::{refuse_interval, suits_spark_2_4};
 use crate::arrays::{BatchPlan, leaves};
@@ -21,6 +22,7 @@ use crate::policy::{TimestampType, WriteOptions};
 use crate::reader::decoding::TextHandling;
 use crate::scan::rows_in_table;
 use crate::store::Input;
+use crate::writer::compatibility::Compatibility;
 use crate::writer::leaf::LeafPlanner;
 use crate::writer::{ArrowWriter, ArrowWriterOptions};
 
@@ -178,7 +180,10 @@ impl Rewrite<'_> {
             .with_properties(properties.build())
             .with_rebase_options(self.options.write.clone());
         options.origin.stamp = Some(self.stamp.to_string());
-        options.origin.keeps_type_order = true;
+        options.origin.compatibility = Some(match &self.input {
+            InputFile::Parquet(file) => compatibility_of(file),
+            InputFile::Avro(_) => Compatibility::default(),
+        });
         options.origin.schema_with_text = rows.schema_with_text.clone();
         Ok(ArrowWriter::try_new_with_options(
             sink,

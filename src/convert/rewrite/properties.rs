@@ -6,10 +6,12 @@ use parquet::file::metadata::{ColumnChunkMetaData, KeyValue, ParquetMetaData, So
 use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnDescriptor;
 
+use crate::convert::outdated::has_outdated_footer;
 use crate::error::{Error, ErrorKind, Result};
 use crate::file::ParquetFile;
 use crate::policy::marks::{self, Marks};
 use crate::policy::{CreatedBy, created_by};
+use crate::writer::compatibility::Compatibility;
 use crate::writer::layout::Layout;
 use crate::writer::spark_2_4;
 
@@ -30,6 +32,15 @@ impl CodecChoice {
             None => chunk.compression(),
         }
     }
+}
+
+/// What the output of `file` may use.
+pub(crate) fn compatibility_of(file: &ParquetFile) -> Compatibility {
+    let footer = file.metadata.mended();
+    if has_outdated_footer(footer) {
+        return Compatibility::default();
+    }
+    Compatibility::like(footer)
 }
 
 /// Hive and Impala go by the writer's name to tell instants from wall clocks in INT96, and Hive 3 by its zone key too.
@@ -98,14 +109,8 @@ pub(crate) fn properties_like(file: &ParquetFile, codecs: CodecChoice) -> Writer
         builder = builder.set_sorting_columns(shared_order(file.metadata.metadata()));
     }
 
-    for (column, chunk) in footer
-        .file_metadata()
-        .schema_descr()
-        .columns()
-        .iter()
-        .zip(first_group.columns())
-    {
-        let path = column.path();
+    for (leaf, chunk) in first_group.columns().iter().enumerate() {
+        let path = footer.file_metadata().schema_descr().columns()[leaf].path();
         builder = builder.set_column_compression(path.clone(), codecs.of(chunk));
         let is_dictionary = |encoding| {
             matches!(
@@ -113,7 +118,8 @@ pub(crate) fn properties_like(file: &ParquetFile, codecs: CodecChoice) -> Writer
                 Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY
             )
         };
-        if !chunk.encodings().any(is_dictionary) {
+        let mut chunks = footer.row_groups().iter().map(|group| group.column(leaf));
+        if !chunks.any(|chunk| chunk.encodings().any(is_dictionary)) {
             builder = builder.set_column_dictionary_enabled(path.clone(), false);
         }
         if chunk.bloom_filter_offset().is_some() {

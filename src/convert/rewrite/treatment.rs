@@ -7,12 +7,14 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::schema::types::ColumnDescriptor;
 
 use super::properties::CodecChoice;
+use crate::convert::outdated::has_outdated_footer;
 use crate::error::{Error, ErrorKind, Result};
 use crate::file::ParquetFile;
 use crate::footer::bounds::Trust;
 use crate::footer::extents::bytes_of;
 use crate::footer::page_header::PageHeader;
 use crate::footer::stored::{Stored, is_altered_by_options};
+use crate::footer::writer_bugs::may_share_prefix_across_pages;
 use crate::policy::CreatedBy;
 use crate::store::{Input, Order};
 use crate::writer::layout::Layout;
@@ -38,8 +40,13 @@ impl Treatments {
         // Some writers list other encodings in the footer than they use, or count the values of a list otherwise.
         let counts_lists_right =
             CreatedBy::new(footer.file_metadata().created_by()).is_like_parquet_mr();
-        let needs_its_headers = |chunk: &ColumnChunkMetaData| {
+        let is_outdated = has_outdated_footer(footer);
+        let has_to_suit_spark_2_4 = |chunk: &ColumnChunkMetaData| {
             codecs.for_spark_2_4
+                || (is_outdated && Stored::of(chunk.column_descr()) == Some(Stored::Date))
+        };
+        let needs_its_headers = |chunk: &ColumnChunkMetaData| {
+            has_to_suit_spark_2_4(chunk)
                 || (chunk.column_descr().max_rep_level() > 0 && !counts_lists_right)
         };
         let doubtful = treatments.copied_ranges(footer, needs_its_headers);
@@ -47,7 +54,7 @@ impl Treatments {
         for (group, of_group) in footer.row_groups().iter().zip(&mut treatments.0) {
             for (chunk, treatment) in group.columns().iter().zip(of_group) {
                 if *treatment != Treatment::Encode && needs_its_headers(chunk) {
-                    *treatment = by_page_headers(&input, chunk, codecs.for_spark_2_4)?;
+                    *treatment = by_page_headers(&input, chunk, has_to_suit_spark_2_4(chunk))?;
                 }
                 if *treatment == Treatment::Encode {
                     refuse_interval(chunk.column_descr())?;
@@ -83,6 +90,7 @@ impl Treatments {
                 let chunk = group.column(leaf);
                 let must_change = changes_any_value
                     || loses_rows[number]
+                    || may_share_prefix_across_pages(footer.file_metadata(), chunk)
                     || (changes_ancient_values && !trust.proves_modern(chunk))
                     || codecs.of(chunk) != chunk.compression();
                 let values = chunk.num_values().unsigned_abs();
@@ -148,11 +156,19 @@ fn by_page_headers(
 ) -> Result<Treatment> {
     let mut values = 0;
     let mut suits_spark_2_4 = true;
+    let mut indexed_values = 0;
     // Copying or decoding will report a damaged header.
     let is_whole = PageHeader::read_each(input, bytes_of(chunk), |header| {
         values += header.data_values();
         suits_spark_2_4 &= spark_2_4::reads_page(header, chunk.column_descr());
+        if header.is_indexed() {
+            indexed_values += header.data_values();
+        }
     })?;
+    // Spark 2.4's vectorized reader throws on a batch of dates that starts in a dictionary and ends outside it.
+    if Stored::of(chunk.column_descr()) == Some(Stored::Date) {
+        suits_spark_2_4 &= indexed_values == 0 || indexed_values == values;
+    }
     if for_spark_2_4 && !(is_whole && suits_spark_2_4) {
         return Ok(Treatment::Encode);
     }

@@ -191,6 +191,9 @@ fn moved_labels_are_reported() {
     sandbox.put("in", file);
     sandbox
         .run("convert in out --to legacy --time-zone UTC")
+        .exits(1, &["1582-10-10", "--allow-moved-labels"]);
+    sandbox
+        .run("convert in out --to legacy --time-zone UTC --allow-moved-labels")
         .exits(0, &["2 values from 1582-10-05"]);
 }
 

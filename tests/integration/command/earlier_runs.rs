@@ -34,12 +34,15 @@ fn left_by_releases() -> Vec<Sandbox> {
 #[test]
 fn a_mirror_is_resumed() {
     for sandbox in left_by_releases() {
-        std::fs::remove_file(sandbox.path("mirror/p=2/part")).unwrap();
-        let kept = sandbox.get("mirror/p=1/part");
+        let kept = sandbox.get("mirror/p=2/part");
+        // The Parquet file is written again, since old readers refuse it.
         sandbox
             .run(&format!("convert backup mirror {FLAGS}"))
             .exits(0, &["converted 1 file", "1 already done"]);
-        assert_eq!(sandbox.get("mirror/p=1/part"), kept);
+        assert_eq!(sandbox.get("mirror/p=2/part"), kept);
+        assert!(
+            crate::compatibility::newer_than_spark_2_4(&sandbox.get("mirror/p=1/part")).is_empty()
+        );
         sandbox
             .run("verify backup mirror --time-zone America/Los_Angeles")
             .exits(0, &["2 files with 24 rows the same"]);
@@ -47,11 +50,22 @@ fn a_mirror_is_resumed() {
 }
 
 #[test]
-fn a_repair_is_verified_and_restored() {
-    for sandbox in left_by_releases() {
-        sandbox
-            .run(&format!("convert table --in-place --backup backup {FLAGS}"))
-            .exits(0, &["2 already done"]);
+fn a_repair_is_verified_and_restored_whether_or_not_it_was_run_again() {
+    let as_left = left_by_releases()
+        .into_iter()
+        .map(|sandbox| (sandbox, false));
+    for (sandbox, is_run_again) in as_left.chain(
+        left_by_releases()
+            .into_iter()
+            .map(|sandbox| (sandbox, true)),
+    ) {
+        if is_run_again {
+            let line = format!("convert table --in-place --backup backup {FLAGS}");
+            sandbox
+                .run(&line)
+                .exits(0, &["converted 1 file", "1 already done"]);
+            sandbox.run(&line).exits(0, &["2 already done"]);
+        }
         sandbox
             .run("verify backup table --time-zone America/Los_Angeles")
             .exits(0, &["2 files with 24 rows the same"]);

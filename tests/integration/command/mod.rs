@@ -4,6 +4,7 @@
 mod attachments;
 mod backups;
 mod cat;
+mod compatibility;
 mod convert;
 mod convert_for_others;
 mod convert_safety;

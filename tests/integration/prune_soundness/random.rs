@@ -223,13 +223,13 @@ impl RandomFile {
         let column = storage.column(random_instants(rng, &measured.jumps));
         let rows = batch([("id", ints(0..ROWS)), ("c", column)]);
 
-        // The writer does not rebase, so the stored numbers are the ones that were drawn.
-        let mut options = WriteOptions::new();
-        if storage == Storage::Int96 {
-            options = options.with_timestamp_type(TimestampType::Int96);
-        }
+        // Neither writer rebases, so the stored numbers are the ones that were drawn.
+        let bytes = match storage {
+            Storage::Int96 => int96_with_bounds(&numbers(&rows["c"]), random_layout(rng)),
+            _ => write_with(&rows, WriteOptions::new(), random_layout(rng)).unwrap(),
+        };
         Self {
-            bytes: write_with(&rows, options, random_layout(rng)).unwrap(),
+            bytes,
             zone: zone(&measured.subjects[0]),
         }
     }

@@ -87,7 +87,11 @@ impl Mirror {
         } else {
             "set `overwrite` to replace it"
         };
-        let objection = if stamp.is_some_and(|stamp| stamp.is_of_same_work(&rewrite.stamp)) {
+        let same_work = stamp.filter(|stamp| stamp.is_of_same_work(&rewrite.stamp));
+        if same_work.as_ref().is_some_and(|stamp| stamp.is_outdated) {
+            return Ok(Some(Condition::Replace(version)));
+        }
+        let objection = if same_work.is_some() {
             match rewrite.check(&existing) {
                 Ok(()) => return Ok(None),
                 Err(error) if error.is_about_access() => return Err(error),

@@ -1,8 +1,7 @@
-//! Holds the pages of an INT96 chunk until its row group is written.
+//! Holds the pages of a chunk until its row group is written.
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::{Buf, Bytes};
 use parquet::column::page::{CompressedPage, PageWriteSpec, PageWriter};
@@ -10,40 +9,33 @@ use parquet::errors::Result;
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 
-/// Shared with the column writer that fills it.
-#[derive(Clone)]
-pub(super) struct Pages(Arc<Mutex<TrackedWrite<Pieces>>>);
-
-impl Pages {
-    pub fn new() -> Self {
-        Self(Arc::new(Mutex::new(TrackedWrite::new(Pieces::default()))))
-    }
-
-    pub fn take(&self) -> Result<Pieces> {
-        let mut sink = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        sink.flush()?;
-        Ok(std::mem::take(sink.inner_mut()))
-    }
-}
-
-impl PageWriter for Pages {
-    fn write_page(&mut self, page: CompressedPage) -> Result<PageWriteSpec> {
-        let mut sink = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        sink.inner_mut().page = page.compressed_page().buffer().clone();
-        SerializedPageWriter::new(&mut sink).write_page(page)
-    }
-
-    fn close(&mut self) -> Result<()> {
-        Ok(())
-    }
-}
-
 /// Bytes in the pieces in which they were written. One growing vector would take up to twice the memory.
 #[derive(Clone, Default)]
 pub(crate) struct Pieces {
     all: VecDeque<Bytes>,
+    length: usize,
     /// The contents of the page that is being written, which need not be copied.
     page: Bytes,
+}
+
+impl Pieces {
+    pub fn write_page(&mut self, page: CompressedPage) -> Result<PageWriteSpec> {
+        self.page = page.compressed_page().buffer().clone();
+        let mut sink = TrackedWrite::new(self);
+        let spec = SerializedPageWriter::new(&mut sink).write_page(page)?;
+        sink.flush()?;
+        Ok(spec)
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.length += other.length;
+        self.all.extend(other.all);
+    }
+
+    /// The bytes that have been written.
+    pub fn length(&self) -> usize {
+        self.length
+    }
 }
 
 impl Write for Pieces {
@@ -54,6 +46,7 @@ impl Write for Pieces {
         } else {
             Bytes::copy_from_slice(bytes)
         });
+        self.length += bytes.len();
         Ok(bytes.len())
     }
 
@@ -64,7 +57,9 @@ impl Write for Pieces {
 
 impl Read for Pieces {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.all.pop_front_if(|piece| piece.is_empty()).is_some() {}
+        while self.all.front().is_some_and(Bytes::is_empty) {
+            self.all.pop_front();
+        }
         self.all
             .front_mut()
             .map_or(Ok(0), |piece| piece.reader().read(buffer))
@@ -73,7 +68,7 @@ impl Read for Pieces {
 
 impl Length for Pieces {
     fn len(&self) -> u64 {
-        self.all.iter().map(|piece| piece.len() as u64).sum()
+        self.length as u64
     }
 }
 
