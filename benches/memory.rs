@@ -35,8 +35,49 @@ fn main() {
             read_and_write(&file, storage, count);
         }
     }
+    request_on_a_cached_footer(&file);
     #[cfg(feature = "dataset")]
     convert(folder.path());
+}
+
+/// What a service pays to read two columns of a wide file, with rebase options on each request.
+fn request_on_a_cached_footer(path: &Path) {
+    use parquet::arrow::{ProjectionMask, arrow_reader as plain};
+    use parquet_rebase::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder, ReadOptions};
+
+    write_legacy(
+        path,
+        &mixed_table(&[Date, Int96], Values::ShuffledAncient, 100, 500),
+        Int96,
+    );
+    let file = bytes::Bytes::from(std::fs::read(path).unwrap());
+    let cached = ArrowReaderMetadata::load(&file, Default::default()).unwrap();
+    let cached_plain = plain::ArrowReaderMetadata::load(&file, Default::default()).unwrap();
+    let mask = ProjectionMask::leaves(cached.parquet_schema(), [0, 1]);
+    let request = || {
+        let options = ReadOptions::new().with_time_zone("Europe/Paris".parse().unwrap());
+        let builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), cached.clone());
+        count_rows(
+            builder
+                .with_rebase_options(options)
+                .unwrap()
+                .with_projection(mask.clone())
+                .build()
+                .unwrap(),
+        )
+    };
+    request();
+
+    let ours = peak_kib(request);
+    let plain = peak_kib(|| {
+        let builder = plain::ParquetRecordBatchReaderBuilder::new_with_metadata(
+            file.clone(),
+            cached_plain.clone(),
+        );
+        count_rows(builder.with_projection(mask.clone()).build().unwrap())
+    });
+    println!("| Read 2 of 500 columns by a cached footer | 100 | {ours} KiB | {plain} KiB |");
 }
 
 fn read_and_write(file: &Path, storage: Storage, count: usize) {

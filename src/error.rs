@@ -22,6 +22,8 @@ pub enum ErrorKind {
     AncientValue,
     /// A timestamp needs a time zone, and none is known.
     MissingTimeZone,
+    /// A stored 0001-01-01 or 1753-01-01 disproves the calendar or the time zone that the file was to be read in.
+    Contradicted,
     /// A value does not fit the type that has to hold it.
     Overflow,
     /// A write would drop digits of a timestamp, or change its label.
@@ -64,9 +66,9 @@ pub enum ErrorKind {
 ///
 /// ```
 /// use parquet_rebase::parquet::errors::ParquetError;
-/// use parquet_rebase::{Error, ErrorKind, RebaseMode};
+/// use parquet_rebase::{Error, ErrorKind, TimeZone};
 ///
-/// let carrier = ParquetError::from("julian".parse::<RebaseMode>().unwrap_err());
+/// let carrier = ParquetError::from("Mars/Olympus".parse::<TimeZone>().unwrap_err());
 /// assert_eq!(Error::find(&carrier).map(Error::kind), Some(ErrorKind::InvalidOption));
 /// ```
 #[derive(Clone, thiserror::Error)]
@@ -82,7 +84,13 @@ struct Details {
     /// The way out. It is our own text alone, with the names of options between backticks.
     advice: Option<Cow<'static, str>>,
     column: Option<String>,
+    /// The column's path in the Parquet schema, which has the levels of lists and maps too.
+    parquet_path: Option<String>,
     file: Option<PathBuf>,
+    value: Option<i64>,
+    row_group: Option<usize>,
+    /// On its way out of a nested array, this is the position in the array that it has reached.
+    row: Option<usize>,
     /// An error is never changed once it is made, so a panic cannot leave it half done.
     source: Option<Arc<AssertUnwindSafe<Box<dyn StdError + Send + Sync>>>>,
 }
@@ -114,7 +122,11 @@ impl Error {
             message: message.into(),
             advice: None,
             column: None,
+            parquet_path: None,
             file: None,
+            value: None,
+            row_group: None,
+            row: None,
             source: None,
         }))
     }
@@ -138,10 +150,34 @@ impl Error {
         self
     }
 
+    /// Names the value at fault, and its position in its array if that is known.
+    pub(crate) fn at_value(mut self, value: i64, index: Option<usize>) -> Self {
+        self.0.value = Some(value);
+        self.0.row = index;
+        self
+    }
+
+    pub(crate) fn at_row(mut self, row_group: Option<usize>, row: Option<usize>) -> Self {
+        self.0.row_group = row_group;
+        self.0.row = row;
+        self
+    }
+
+    pub(crate) fn with_parquet_path(mut self, path: String) -> Self {
+        self.0.parquet_path = Some(path);
+        self
+    }
+
+    /// The column as messages spell it: the names of struct fields, without the levels of lists and maps.
+    pub(crate) fn field_path(&self) -> Option<&str> {
+        self.0.column.as_deref()
+    }
+
     /// Names the column anew.
     #[cfg(feature = "dataset")]
     pub(crate) fn in_other_column(mut self, column: String) -> Self {
         self.0.column = Some(column);
+        self.0.parquet_path = None;
         self
     }
 
@@ -157,6 +193,8 @@ impl Error {
         if self.0.file.is_none() {
             self.0.file = Some(file.as_ref().to_owned());
         }
+        // Whatever opens files by their paths chooses columns by their field paths.
+        self.0.parquet_path = None;
         self
     }
 
@@ -197,9 +235,37 @@ impl Error {
         (&self.0.message, self.0.advice.as_deref())
     }
 
-    /// The dotted path of the column at fault, if one is.
+    /// The dotted path of the column at fault, if one is. From a drop-in reader, `ProjectionMask::columns` takes it.
     pub fn column(&self) -> Option<&str> {
-        self.0.column.as_deref()
+        self.0.parquet_path.as_deref().or(self.field_path())
+    }
+
+    /// The date or timestamp at fault, as the number that was to be rebased: days, or ticks of its column's unit.
+    /// INT96 counts in microseconds.
+    ///
+    /// ```
+    /// use parquet_rebase::{Error, ParquetRecordBatchReader};
+    ///
+    /// // This file records no zone, and its first timestamp needs one.
+    /// let file = std::fs::File::open("testdata/spark-2.4.8-int96.parquet")?;
+    /// let failure = ParquetRecordBatchReader::try_new(file, 100)?.next().unwrap().unwrap_err();
+    /// let error = Error::find(&failure).unwrap();
+    /// assert_eq!((error.column(), error.row_group(), error.row()), (Some("at"), Some(0), Some(0)));
+    /// assert_eq!(error.value(), Some(-30_578_137_076_876_544));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn value(&self) -> Option<i64> {
+        self.0.value
+    }
+
+    /// The row group of the file that holds [`Self::value`].
+    pub fn row_group(&self) -> Option<usize> {
+        self.0.row_group
+    }
+
+    /// The row that holds [`Self::value`], from 0. It is counted in its row group, or in a batch that you gave.
+    pub fn row(&self) -> Option<usize> {
+        self.0.row
     }
 
     /// The file at fault, if the operation was given its path.

@@ -26,6 +26,7 @@
 //! | filter | [`Column`] and [`Predicate`] | |
 //! | filter by SQL text | `"day < '1582-10-15'".parse::<Predicate>()` | `predicate-sql` |
 //! | write | [`ArrowWriter`], with [`WriteOptions`] | |
+//! | rebase in an engine that has a reader of its own | [`FileRebaser`] | |
 //! | rebase what is decoded already | [`rebase_batch`], [`rebase_array`] or [`calendar`] | |
 //! | read and write without blocking | `ParquetRecordBatchStreamBuilder` and `AsyncArrowWriter` | `async` |
 //! | read and write Avro | the module `avro` | `avro` |
@@ -51,6 +52,8 @@ mod convert;
 pub mod datafusion;
 #[cfg(feature = "dataset")]
 pub mod dataset;
+#[doc(hidden)]
+pub mod drop_in;
 mod error;
 #[cfg(feature = "dataset")]
 mod file;
@@ -80,7 +83,7 @@ mod writer;
 pub use object_store;
 pub use {arrow, parquet};
 
-pub use arrays::{rebase_array, rebase_batch, rebase_batch_with_decision};
+pub use arrays::{rebase_array, rebase_batch};
 pub use calendar::zone::TimeZone;
 #[cfg(feature = "cli")]
 pub use command::run_command;

@@ -15,8 +15,6 @@ pub enum WarningKind {
     DeadFiles,
     /// A subfolder that is no partition is read with the files beside it. Spark ignores such a subfolder.
     PlainSubfolder,
-    /// A stored 0001-01-01 suggests that the writer ran in another zone than the one given.
-    ContradictedZone,
     /// Values changed in a file that is named as a bucket.
     ChangedBuckets,
     /// INT96 became a type that Hive 2 cannot read.
@@ -29,8 +27,6 @@ pub enum WarningKind {
     IncompleteTable,
     /// A hidden file beside a table's data was not copied into the mirror.
     SideFileNotCopied,
-    /// Ancient timestamps were rebased at a fixed offset, where the writer most likely ran in a zone with a name.
-    OffsetAsZone,
     /// The file system has no locks, so a second conversion into the same place would not be kept out.
     NoLock,
     /// A repaired file or its backup lacks something that was attached to the original, such as its owner or its tags.

@@ -20,13 +20,14 @@ use crate::zone::TimeZone;
 /// assert_eq!(decision.datetime_rebase_mode(), RebaseMode::Corrected);
 /// assert_eq!(decision.int96_rebase_mode(), RebaseMode::Legacy);
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decision {
     datetime: (RebaseMode, Reason),
     int96: (RebaseMode, Reason),
     zone: Option<(TimeZone, TimeZoneSource)>,
     /// A zone id in the footer that we cannot resolve.
     pub(crate) unknown_zone: Option<String>,
+    has_proleptic_writer: bool,
 }
 
 /// The two kinds of values that have a mode each.
@@ -53,7 +54,21 @@ impl Decision {
                 .filter(|_| recorded.is_none())
                 .map(str::to_owned),
             zone: choose_zone(recorded, options),
+            has_proleptic_writer: has_proleptic_writer(footer),
         }
+    }
+
+    /// Whether the writer knows only the proleptic calendar, so that any calendar keys in the file are borrowed.
+    #[doc(hidden)]
+    pub fn has_proleptic_writer(&self) -> bool {
+        self.has_proleptic_writer
+    }
+
+    /// Makes every ancient value an error, because the data disproves the calendar.
+    #[doc(hidden)]
+    pub fn contradict(&mut self, reason: Reason) {
+        self.datetime = (RebaseMode::Exception, reason);
+        self.int96 = self.datetime;
     }
 
     #[doc(hidden)]
@@ -144,8 +159,30 @@ impl Subject {
     }
 }
 
-/// Weighs the options against Spark's keys. A file without those keys goes by its writer.
+/// Whether the file is neither from Java's library, which Spark and Hive write with, nor from us.
+fn has_proleptic_writer(footer: &impl Marks) -> bool {
+    let writer = CreatedBy::new(footer.created_by());
+    let is_ours = footer.get(keys::WRITER).is_some() && writer.may_be_us();
+    footer.created_by().is_some() && !writer.is_like_parquet_mr() && !is_ours
+}
+
 fn decide(subject: Subject, footer: &impl Marks, options: &Options) -> (RebaseMode, Reason) {
+    let decided = decide_by_keys(subject, footer, options);
+    // A copy that has kept the keys of a corrected file is no copy of a legacy one.
+    let is_stated_corrected = decided.0 == RebaseMode::Corrected
+        && !matches!(decided.1, Reason::ProlepticWriter | Reason::UnknownCalendar);
+    if options.copied_from_legacy && has_proleptic_writer(footer) && !is_stated_corrected {
+        return (RebaseMode::Legacy, Reason::CopiedFromLegacy);
+    }
+    decided
+}
+
+/// Weighs the options against Spark's keys. A file without those keys goes by its writer.
+fn decide_by_keys(
+    subject: Subject,
+    footer: &impl Marks,
+    options: &Options,
+) -> (RebaseMode, Reason) {
     use RebaseMode::{Auto, Corrected, Exception, Legacy};
     let chosen = subject.mode_in(options);
     if overrides_footers_modes(options) {

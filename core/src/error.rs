@@ -44,6 +44,13 @@ pub enum Error {
         /// The text.
         id: String,
     },
+    /// The text names no rebase mode.
+    #[error("unknown rebase mode {text:?}; use auto, exception, corrected or legacy")]
+    #[non_exhaustive]
+    UnknownMode {
+        /// The text.
+        text: String,
+    },
     /// The call does not fit the rule's column, or the bitmap is shorter than the values.
     #[error("{0}")]
     Misuse(&'static str),

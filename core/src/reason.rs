@@ -26,6 +26,12 @@ pub enum Reason {
     OldHive,
     /// Nothing shows the calendar, and the options name one for such files.
     UnknownCalendar,
+    /// The options say that the file is a plain copy of a legacy one.
+    CopiedFromLegacy,
+    /// A column starts at the hybrid 0001-01-01, which disproves that the file is proleptic.
+    HybridSentinel,
+    /// A column starts at the proleptic 0001-01-01, which disproves that the file is legacy.
+    ProlepticSentinel,
 }
 
 impl Reason {
@@ -43,6 +49,9 @@ impl Reason {
             Self::ProlepticWriter => "proleptic_writer",
             Self::Unmarked => "unmarked",
             Self::UnknownCalendar => "unknown_calendar",
+            Self::CopiedFromLegacy => "copied_from_legacy",
+            Self::HybridSentinel => "hybrid_sentinel",
+            Self::ProlepticSentinel => "proleptic_sentinel",
         }
     }
 }
@@ -59,6 +68,13 @@ impl fmt::Display for Reason {
             Self::HiveKeys => "the file has Hive's keys",
             Self::ProlepticWriter => "the file's writer knows only the proleptic calendar",
             Self::Unmarked => "the file names no calendar",
+            Self::CopiedFromLegacy => "the options say that the file is a copy of a legacy one",
+            Self::HybridSentinel => {
+                "a column starts at the hybrid calendar's 0001-01-01, so the file looks like a copy of a legacy one"
+            }
+            Self::ProlepticSentinel => {
+                "a column starts at the proleptic calendar's 0001-01-01, so the file does not look legacy"
+            }
             Self::UnknownCalendar => {
                 "the file names no calendar, and the options give one for such files"
             }

@@ -78,12 +78,6 @@ impl Batches {
             .map_err(|error| PyValueError::new_err(error.to_string()).into())
     }
 
-    /// What the rows so far say against the time zone.
-    fn warnings(&self, py: Python<'_>) -> Vec<String> {
-        let warnings = py.detach(|| lock(&self.scan).warnings());
-        warnings.iter().map(describe_warning).collect()
-    }
-
     /// All batches, as a stream that another library pulls from.
     fn stream(&self) -> PyRecordBatchReader {
         PyRecordBatchReader::new(Box::new(Stream {

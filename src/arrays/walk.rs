@@ -123,7 +123,13 @@ fn rewrite_children<Op: LeafOp>(
             child_output,
             child_ops,
             &child_visibility,
-        )?;
+        )
+        .map_err(|error| {
+            let row = error
+                .row()
+                .and_then(|slot| parent.slot_showing(position, slot, nulls.as_ref(), visibility));
+            error.at_row(None, row)
+        })?;
         rewritten.push(child.to_data());
     }
 
@@ -232,6 +238,21 @@ impl<'a> Parent<'a> {
             }
         }
         counts
+    }
+
+    /// The first visible slot that shows `child_slot` of child number `child`.
+    fn slot_showing(
+        &self,
+        child: usize,
+        child_slot: usize,
+        nulls: Option<&NullBuffer>,
+        visibility: &Visibility,
+    ) -> Option<usize> {
+        (0..self.len).find(|slot| {
+            nulls.is_none_or(|nulls| nulls.is_valid(*slot))
+                && visibility.of_slot(*slot) > 0
+                && self.child_slots(*slot, child).contains(&child_slot)
+        })
     }
 
     /// The slots of child number `child` that the non-null `slot` shows.

@@ -15,7 +15,7 @@ use crate::arrays::rule::{Rule, scale_of};
 use crate::arrays::text::ToText;
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind, Result};
-use crate::panics::catch_decoder_panic;
+use crate::panics::{CallersInput, catch_decoder_panic};
 use crate::policy::marks::Marks;
 use crate::policy::{Decision, ReadOptions, StringOptions};
 use crate::resolve::conform::{Conformer, Matching};
@@ -290,7 +290,9 @@ impl<R: BufRead> AvroReader<R> {
                 batch_bytes += record_bytes + self.fixed_bytes_per_row;
             } else if !rest.is_empty() {
                 return Err(damaged("a block holds more than its record count says"));
-            } else if let Some((records_left, bytes)) = self.header.read_block(input)? {
+            } else if let Some((records_left, bytes)) =
+                self.header.read_block(&mut CallersInput(&mut *input))?
+            {
                 self.block = Block {
                     records_left,
                     bytes,

@@ -126,12 +126,13 @@ impl AvroWriterBuilder {
     /// # Errors
     /// If the schemas and options do not go together, or writing fails.
     pub fn build<W: Write>(self, mut sink: W) -> Result<AvroWriter<W>> {
-        self.options.validate()?;
+        self.options.validate_for_a_file()?;
         if self.options.timestamp_type == Some(TimestampType::Int96) {
             let error = Error::new(ErrorKind::InvalidOption, "Avro has no INT96");
             return Err(error.with_advice("set `timestamp_type` to micros or millis"));
         }
-        let planner = LeafPlanner::new(&self.options, TimestampType::Micros);
+        let mut planner = LeafPlanner::new(&self.options, TimestampType::Micros);
+        planner.stale_keys = crate::writer::stale_keys::StaleKeys::in_schema(&self.schema);
         let schema = self.file_schema(&planner)?;
         let preparation = self.preparation(&schema, &planner)?;
         let header = self.header(&schema);

@@ -1,7 +1,6 @@
 //! The flags that several commands share.
 
 use std::path::PathBuf;
-use std::sync::Once;
 
 use anyhow::{Result, ensure};
 use arrow::datatypes::{DataType, TimeUnit};
@@ -41,19 +40,6 @@ impl Reading {
 
     pub fn time_zone(&self) -> Option<TimeZone> {
         self.options().time_zone().cloned()
-    }
-
-    /// For commands that only print: a missing zone is the process's, with one warning.
-    pub fn options_with_fallback(&self) -> ReadOptions {
-        static WARNED: Once = Once::new();
-        let Ok(zone) = TimeZone::system() else {
-            return self.options();
-        };
-        let warning = format!(
-            "warning: a file names no known time zone, so {zone} is assumed; set --time-zone to the writer's"
-        );
-        self.options()
-            .with_fallback_time_zone(zone, move || WARNED.call_once(|| message::note(&warning)))
     }
 
     /// The zone in which wall clocks are printed and understood.

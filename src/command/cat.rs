@@ -46,9 +46,7 @@ pub struct Cat {
 impl Cat {
     pub fn run(self) -> Result<Status> {
         let options = self.scan_options()?;
-        let dataset = self
-            .finding
-            .open(&self.paths, self.reading.options_with_fallback())?;
+        let dataset = self.finding.open(&self.paths, self.reading.options())?;
         let dataset = self.partitions.below_base_path(dataset)?;
         self.partitions.check_names([&dataset])?;
         let dataset = self.avro.apply_to(self.partitions.apply_to(dataset)?)?;
@@ -61,9 +59,6 @@ impl Cat {
             scan.by_ref().map(|batch| Ok(batch?)),
             &self.reading,
         )?;
-        for warning in scan.warnings() {
-            message::warning(&warning);
-        }
         if self.explain {
             explain(scan.prune_metrics());
         }

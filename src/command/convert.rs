@@ -53,8 +53,7 @@ enum Target {
 
 #[derive(Args)]
 #[command(mut_args = |flag| match flag.get_id().as_str() {
-    "trust_time_zone" => flag.requires("in_place").conflicts_with("output"),
-    "ignore_table_definitions" => flag.requires("in_place").requires("tables"),
+    "ignore_table_definitions" => flag.requires("in_place").conflicts_with("output"),
     "output_time_zone" => with_default(flag, "--time-zone"),
     "timestamp_type" => with_default(flag, "each column's own; INT96 becomes micros if corrected, but not in place"),
     _ => flag,

@@ -19,7 +19,6 @@ pub struct ConvertOptions {
     pub(crate) verify: bool,
     pub(crate) dry_run: bool,
     pub(crate) sync: bool,
-    pub(crate) trusts_time_zone: bool,
     pub(crate) ignores_table_definitions: bool,
     /// Set by the conversion itself.
     pub(crate) is_in_place: bool,
@@ -86,17 +85,8 @@ const SETTINGS: &[Setting<ConvertOptions>] = &[
     },
     Setting {
         info: OptionInfo::switch(
-            "trust_time_zone",
-            "In place: goes on even if the time zone is a fixed offset, or a stored 0001-01-01 contradicts it",
-        ),
-        spark_keys: &[],
-        get: |options| Some(options.trusts_time_zone.to_string()),
-        set: |options, text| set_flag(&mut options.trusts_time_zone, text),
-    },
-    Setting {
-        info: OptionInfo::switch(
             "ignore_table_definitions",
-            "In place, with a list of tables: repairs those too that are bucketed by a changing column, or read by Hive's Avro SerDe",
+            "In place: repairs those tables too whose definition has to change, for buckets, wall clocks or Hive's Avro SerDe",
         ),
         spark_keys: &[],
         get: |options| Some(options.ignores_table_definitions.to_string()),
@@ -122,7 +112,6 @@ impl ConvertOptions {
             verify: false,
             dry_run: false,
             sync: false,
-            trusts_time_zone: false,
             ignores_table_definitions: false,
             is_in_place: false,
             on_progress: None,
@@ -187,15 +176,9 @@ impl ConvertOptions {
         Self { sync, ..self }
     }
 
-    /// Converts in place even if the zone in the rebase options is a fixed offset, or a stored 0001-01-01 contradicts it.
-    pub fn with_trust_time_zone(self, trusts_time_zone: bool) -> Self {
-        Self {
-            trusts_time_zone,
-            ..self
-        }
-    }
-
-    /// Repairs a table of a list even if it is bucketed by a column that changes, or is read through Hive's Avro SerDe.
+    /// Repairs a table even if its definition has to change with it.
+    ///
+    /// That is so if it is bucketed by a column that changes, gets wall clocks, or is read through Hive's Avro SerDe.
     pub fn with_ignore_table_definitions(self, ignores_table_definitions: bool) -> Self {
         Self {
             ignores_table_definitions,

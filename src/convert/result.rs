@@ -31,6 +31,8 @@ pub(crate) enum FileResult {
 pub(crate) struct Finding {
     /// Set if the zone in the options is in doubt, and is not to be trusted.
     pub zone_refusal: Option<SentError>,
+    /// Set if the file's table has to stay as it is for another reason.
+    pub refusal: Option<SentError>,
     /// Whether the output would be another in another zone.
     pub rests_on_zone: bool,
     /// In a dry run, the error that the real one would meet among the file's values.

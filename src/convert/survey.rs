@@ -51,7 +51,9 @@ impl Survey {
         }
         if let Upkeep::Fixed(refusal) = &file.table.upkeep {
             self.refusals.insert(table, refusal.clone());
-        } else if let Some(SentError(refusal)) = &finding.zone_refusal {
+        } else if let Some(SentError(refusal)) =
+            finding.zone_refusal.as_ref().or(finding.refusal.as_ref())
+        {
             self.refusals
                 .entry(table)
                 .or_insert_with(|| refusal.clone());
@@ -138,15 +140,19 @@ pub(crate) fn judge(
         .iter()
         .any(|column| column.storage == Storage::Int96);
     let must_change = changes_values
+        || report.decision.is_contradicted()
+        || report.regains_instants
         || (has_int96 && report.decision.int96_wall_clocks.is_some())
         || needs_marks
         || is_outdated
         || changes_storage(dataset, file, &report, options)?;
     // At a fixed offset, timestamps from 1582 to 1899 seem to need no change. So the zone counts for such a file too.
     let matters = must_change || report.hints.contains(&Hint::OffsetAsZone);
-    let refuses_zone =
-        matters && report.hints.iter().any(Hint::doubts_zone) && !options.trusts_time_zone;
-    if !must_change && !refuses_zone {
+    let in_file = |error: Error| SentError(error.in_file(file.path()));
+    let zone_refusal = cautions::refusal_of_zone(&report, &read_options)
+        .filter(|_| matters)
+        .map(in_file);
+    if !must_change && zone_refusal.is_none() {
         return Ok(result_of_unchanged(stamp.as_ref(), &report, &read_options));
     }
 
@@ -161,11 +167,12 @@ pub(crate) fn judge(
         rests_on_zone: report.rests_on_given_zone(dataset.reading.wall_clock),
         ..Finding::default()
     };
-    if refuses_zone {
-        finding.zone_refusal = Some(SentError(cautions::refusal_of_zone(
-            file.path(),
-            &report.hints,
-        )));
+    if zone_refusal.is_some() {
+        finding.zone_refusal = zone_refusal;
+    } else if let Some(error) = report.contradiction.clone().or_else(|| {
+        cautions::refusal_for_definition(dataset, file, &input, options, changes_values)
+    }) {
+        finding.refusal = Some(in_file(error));
     } else if options.dry_run && lacks_calendar_or_zone(&report) {
         let written = Rewrite::new(dataset, file, options)?.write(std::io::sink());
         finding.failure = written

@@ -27,7 +27,7 @@ use super::dataset_files::{DatasetReaders, partitioned_files};
 use super::pushdown::predicate_of;
 use super::scan::plan_with_readers;
 use crate::arrays::leaves::{self, is_binary, is_text};
-use crate::dataset::{Dataset, Scan, ScanOptions, Warning};
+use crate::dataset::{Dataset, Scan, ScanOptions};
 use crate::prune::Predicate;
 use crate::resolve::names::leaf_types_in_table;
 use crate::source::Relation;
@@ -50,11 +50,7 @@ use crate::source::Relation;
 ///
 /// # Errors
 /// As for [`Dataset::schema`].
-pub fn dataset_table(
-    context: &SessionContext,
-    mut dataset: Dataset,
-) -> Result<Arc<dyn TableProvider>> {
-    dataset.reading.rebase = dataset.zone_watch.attached_to(&dataset.reading.rebase);
+pub fn dataset_table(context: &SessionContext, dataset: Dataset) -> Result<Arc<dyn TableProvider>> {
     let table = Relation::new(dataset)?;
     let rows_per_batch = table.dataset.sample_rows_per_batch()?;
 
@@ -78,16 +74,6 @@ pub fn dataset_table(
         table: Arc::new(table),
         schema,
     }))
-}
-
-impl Dataset {
-    /// As [`Scan::warnings`], for the queries so far on each [`dataset_table`] of this dataset or of a clone of it.
-    pub fn query_warnings(&self) -> Vec<Warning> {
-        let root = self.found.roots.first();
-        Vec::from_iter(
-            root.and_then(|root| self.zone_watch.warning(root.path(), &self.reading.rebase)),
-        )
-    }
 }
 
 fn with_instants_in(schema: &Schema, zone: Option<&str>) -> SchemaRef {

@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::footer::view::{Audience, view};
 use crate::reader::ArrowReaderMetadata;
 use crate::reader::decoding::ReadRequest;
-use crate::reader::metadata::OpenedFile;
+use crate::reader::opened_file::OpenedFile;
 
 pub(super) struct Footers<'a> {
     read: &'a ReadRequest,

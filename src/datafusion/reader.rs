@@ -22,7 +22,7 @@ use crate::footer::mend;
 use crate::footer::view::{Audience, view};
 use crate::reader::decoding::ReadRequest;
 use crate::reader::leaf::ReadLeaf;
-use crate::reader::metadata::OpenedFile;
+use crate::reader::opened_file::OpenedFile;
 use crate::reader::{ArrowReaderMetadata, ParquetRecordBatchStreamBuilder};
 
 /// DataFusion skips the adapter for a file whose schema equals the table's. This key makes the two differ.
@@ -218,7 +218,7 @@ impl Reader {
         let file =
             OpenedFile::fetch_rest(stored, &mut self.stock, ArrowReaderOptions::new()).await?;
         let file = file.plan(&self.scan.request)?;
-        file.check_disclosed(|_| true)?;
+        file.check_readable(|_| true)?;
         Ok(FileWork::new(file))
     }
 

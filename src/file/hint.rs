@@ -1,11 +1,9 @@
 //! What the usual stand-in for "no date", 0001-01-01, gives away about a file.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
 use crate::calendar::shift::Scale;
-use crate::calendar::zone::TimeZone;
 
 /// 0001-01-01 in each calendar.
 const HYBRID_SENTINEL: i64 = -719_164;
@@ -43,9 +41,9 @@ pub enum Hint {
         /// East of Greenwich.
         minutes: i16,
     },
-    /// The zone in the options has none of the offsets that the file suggests.
+    /// A stored 0001-01-01 or 1753-01-01 disproves the zone in the options.
     OtherZone,
-    /// A timestamp without a zone, which no mode rebases, looks hybrid. DuckDB and pyarrow copy INT96 so.
+    /// A timestamp without a zone looks hybrid. DuckDB and pyarrow copy INT96 so.
     ZonelessCopy,
     /// The file is named as a bucket, and a conversion would change values that Spark may have hashed.
     Bucket,
@@ -57,16 +55,6 @@ impl Hint {
     /// Whether it speaks against the zone in the options.
     pub fn doubts_zone(&self) -> bool {
         matches!(self, Self::OtherZone | Self::OffsetAsZone)
-    }
-
-    pub(crate) fn against(zone: &TimeZone, hints: &BTreeSet<Self>) -> Option<Self> {
-        let own = Self::WriterOffset {
-            minutes: i16::try_from(zone.ancient_offsets().legacy / 60).ok()?,
-        };
-        let has_offsets = hints
-            .iter()
-            .any(|hint| matches!(hint, Self::WriterOffset { .. }));
-        (has_offsets && !hints.contains(&own)).then_some(Self::OtherZone)
     }
 
     pub(crate) fn of(value: i64, scale: Scale) -> Vec<Self> {
@@ -92,20 +80,6 @@ impl Hint {
             },
         ]
     }
-
-    /// As [`Self::of`] for many timestamps, at little cost for those that are far from the sentinel or repeat it.
-    pub(crate) fn of_timestamps(values: &[i64], scale: Scale) -> BTreeSet<Self> {
-        let past_sentinel = (HYBRID_SENTINEL + 1) * scale.ticks_per_day();
-        let mut hints = BTreeSet::new();
-        let mut last = past_sentinel;
-        for &value in values {
-            if value < past_sentinel && value != last {
-                hints.extend(Self::of(value, scale));
-                last = value;
-            }
-        }
-        hints
-    }
 }
 
 impl fmt::Display for Hint {
@@ -117,12 +91,12 @@ impl fmt::Display for Hint {
             Self::ProlepticCalendar => {
                 f.write_str("a stored date is the proleptic calendar's 0001-01-01, so the file is probably corrected")
             }
-            Self::OtherZone => f.write_str("the given zone has another standard offset, so it is probably not the writer's"),
+            Self::OtherZone => f.write_str("the given zone has another standard offset, so it is not the writer's"),
             Self::OffsetAsZone => f.write_str(
                 "the given zone is a fixed offset; unless the writer ran in just that, ancient timestamps come out minutes off",
             ),
             Self::ZonelessCopy => f.write_str(
-                "a timestamp without a zone looks copied from INT96, and no mode rebases it; convert the original instead",
+                "a timestamp without a zone looks copied from INT96",
             ),
             Self::Bucket => write!(f, "the file is named as a bucket; after a conversion, {BUCKET_REMEDY}"),
             Self::WriterOffset { minutes } => {

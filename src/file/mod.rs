@@ -7,7 +7,6 @@ mod parquet_file;
 mod parts;
 mod reading;
 mod wall_clock;
-mod zone_watch;
 
 pub use hint::Hint;
 pub(crate) use hint::{BUCKET_REMEDY, is_named_as_bucket};
@@ -17,4 +16,3 @@ pub(crate) use parquet_file::ParquetFile;
 pub(crate) use parts::{BATCH_ROWS, Batches, Part, boxed, failed};
 pub(crate) use reading::Reading;
 pub(crate) use wall_clock::has_instants;
-pub(crate) use zone_watch::ZoneWatch;

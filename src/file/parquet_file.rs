@@ -14,7 +14,7 @@ use crate::footer::extents::bytes_of;
 use crate::footer::{damaged, limits};
 use crate::prune::PruneMetrics;
 use crate::reader::decoding::ReadRequest;
-use crate::reader::metadata::OpenedFile;
+use crate::reader::opened_file::OpenedFile;
 use crate::reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use crate::store::{Input, Order};
 
@@ -40,7 +40,7 @@ impl ParquetFile {
             ..request
         };
         let metadata = OpenedFile::load(&input, arrow_options)?.plan(&request)?;
-        metadata.check_disclosed(|_| true)?;
+        metadata.check_readable(|_| true)?;
         Ok(Self {
             input,
             metadata,

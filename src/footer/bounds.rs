@@ -8,7 +8,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::stored::Stored;
+use super::sentinels::kind_of;
 use crate::policy::CreatedBy;
 
 /// Judges the statistics of one leaf of a file.
@@ -106,14 +106,15 @@ impl<'a> Trust<'a> {
 
     /// Whether statistics prove that a date or timestamp chunk holds no ancient value.
     pub fn proves_modern(&self, chunk: &ColumnChunkMetaData) -> bool {
-        let (Some(stored), Some(statistics)) = (Stored::of(self.column), chunk.statistics()) else {
+        let (Some((_, scale)), Some(statistics)) = (kind_of(self.column), chunk.statistics())
+        else {
             return chunk.num_values() == 0;
         };
         if self.null_count(statistics) == Some(chunk.num_values().unsigned_abs()) {
             return true;
         }
         self.integer_bounds(statistics)
-            .is_some_and(|(least, _)| least >= stored.scale().first_modern())
+            .is_some_and(|(least, _)| least >= scale.first_modern())
     }
 
     /// Whether trusted bounds stay true under a footer of ours, which declares `parquet`'s own column order, or for

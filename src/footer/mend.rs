@@ -65,6 +65,16 @@ fn has_sound_chunks(footer: &ParquetMetaData, lengths: &Lengths) -> bool {
     })
 }
 
+/// Whether `footer` carries the keys of an encrypted file. They have no getter, but they take part in comparing.
+pub(crate) fn has_keys(footer: &ParquetMetaData) -> bool {
+    let with_keys = footer
+        .clone()
+        .into_builder()
+        .set_row_groups(Vec::new())
+        .set_page_index(None);
+    with_keys.build() != ParquetMetaDataBuilder::new(footer.file_metadata().clone()).build()
+}
+
 /// `footer` under another schema with the same leaves. The keys of an encrypted file cannot be carried over.
 pub(crate) fn with_schema(footer: &ParquetMetaData, schema: SchemaDescPtr) -> ParquetMetaData {
     with_schema_and_rows(footer, schema, footer.file_metadata().num_rows())

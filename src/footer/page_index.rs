@@ -26,6 +26,16 @@ impl Overlay {
         }
     }
 
+    /// The index that the one of `metadata` lies over, if that is an overlay.
+    pub fn base_of(metadata: &ParquetMetaData) -> Option<Arc<dyn PageIndexProvider>> {
+        metadata
+            .page_index()?
+            .as_any()
+            .downcast_ref::<Self>()?
+            .base
+            .clone()
+    }
+
     pub fn into_provider(self) -> Option<Arc<dyn PageIndexProvider>> {
         if self.columns.is_empty() && self.offsets.is_empty() {
             self.base

@@ -25,6 +25,15 @@ pub(super) fn statistics(
     let is_min_exact = statistics.min_is_exact() && reads_as(low, least);
     let is_max_exact = statistics.max_is_exact() && reads_as(high, greatest);
 
+    with_integer_bounds(statistics, (least, is_min_exact), (greatest, is_max_exact))
+}
+
+/// `statistics` with other bounds, each with whether it is exact. Those of INT96 are microseconds.
+pub(super) fn with_integer_bounds(
+    statistics: &Statistics,
+    (least, is_min_exact): (i64, bool),
+    (greatest, is_max_exact): (i64, bool),
+) -> Statistics {
     match statistics.physical_type() {
         Physical::INT32 => with_bounds(
             statistics,

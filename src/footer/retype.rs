@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use parquet::basic::{LogicalType, Type as Physical};
 use parquet::errors::Result;
-use parquet::schema::types::{BasicTypeInfo, SchemaDescriptor, Type, TypePtr};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
+use parquet::schema::types::{BasicTypeInfo, ColumnDescPtr, SchemaDescriptor, Type, TypePtr};
+
+use super::mend::with_schema;
+use super::sentinels::zoneless_unit;
 
 /// The type of a leaf, apart from its name, repetition and field id.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,6 +54,78 @@ pub(crate) fn int96_as_bytes(schema: &SchemaDescriptor) -> Result<SchemaDescript
             (column.physical_type() == Physical::INT96).then_some(LeafType::TWELVE_BYTES)
         }),
     )
+}
+
+/// `schema` with each timestamp without a zone as an instant.
+pub(crate) fn zoneless_as_instants(schema: &SchemaDescriptor) -> Result<SchemaDescriptor> {
+    let instant = |unit| LeafType::new(Physical::INT64, Some(LogicalType::timestamp(true, unit)));
+    retyped(
+        schema,
+        schema
+            .columns()
+            .iter()
+            .map(|column| zoneless_unit(column).map(instant)),
+    )
+}
+
+/// `footer` under [`zoneless_as_instants`], or `None` if that changes nothing.
+pub(crate) fn with_zoneless_as_instants(
+    footer: &ParquetMetaData,
+) -> Result<Option<ParquetMetaData>> {
+    let old = footer.file_metadata().schema_descr();
+    let changed = Vec::from_iter(
+        (0..old.num_columns()).filter(|leaf| zoneless_unit(&old.column(*leaf)).is_some()),
+    );
+    if changed.is_empty() {
+        return Ok(None);
+    }
+    let schema = Arc::new(zoneless_as_instants(old)?);
+    let mut groups = footer.row_groups().to_vec();
+    for group in &mut groups {
+        for &leaf in &changed {
+            group.columns_mut()[leaf] = with_column(group.column(leaf), schema.column(leaf))?;
+        }
+    }
+    Ok(Some(
+        with_schema(footer, schema)
+            .into_builder()
+            .set_row_groups(groups)
+            .build(),
+    ))
+}
+
+/// `chunk` as one of `column`, in the footer's own file. It loses its encryption, which has no getter in every build.
+pub(crate) fn with_column(
+    chunk: &ColumnChunkMetaData,
+    column: ColumnDescPtr,
+) -> Result<ColumnChunkMetaData> {
+    let mut builder = ColumnChunkMetaData::builder(column)
+        .set_encodings_mask(*chunk.encodings_mask())
+        .set_num_values(chunk.num_values())
+        .set_compression_codec(chunk.compression_codec())
+        .set_total_compressed_size(chunk.compressed_size())
+        .set_total_uncompressed_size(chunk.uncompressed_size())
+        .set_data_page_offset(chunk.data_page_offset())
+        .set_dictionary_page_offset(chunk.dictionary_page_offset())
+        .set_index_page_offset(chunk.index_page_offset())
+        .set_bloom_filter_offset(chunk.bloom_filter_offset())
+        .set_bloom_filter_length(chunk.bloom_filter_length())
+        .set_offset_index_offset(chunk.offset_index_offset())
+        .set_offset_index_length(chunk.offset_index_length())
+        .set_column_index_offset(chunk.column_index_offset())
+        .set_column_index_length(chunk.column_index_length())
+        .set_unencoded_byte_array_data_bytes(chunk.unencoded_byte_array_data_bytes())
+        .set_repetition_level_histogram(chunk.repetition_level_histogram().cloned())
+        .set_definition_level_histogram(chunk.definition_level_histogram().cloned());
+    if let Some(statistics) = chunk.statistics() {
+        builder = builder.set_statistics(statistics.clone());
+    }
+    if let Some(pages) = chunk.page_encoding_stats() {
+        builder = builder.set_page_encoding_stats(pages.clone());
+    } else if let Some(mask) = chunk.page_encoding_stats_mask() {
+        builder = builder.set_page_encoding_stats_mask(*mask);
+    }
+    builder.build()
 }
 
 fn retyped_node(

@@ -4,9 +4,10 @@ use parquet::basic::{self, ConvertedType, LogicalType, Type as Physical};
 use parquet::data_type::Int96;
 use parquet::schema::types::ColumnDescriptor;
 
+use super::sentinels::zoneless_unit;
 use crate::arrays::rule::Rule;
 use crate::calendar::shift::Scale;
-use crate::policy::Decision;
+use crate::policy::{Decision, Reason};
 
 /// A kind of Parquet leaf that can hold hybrid values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +80,16 @@ pub(crate) fn is_altered_by_options(column: &ColumnDescriptor, decision: &Decisi
     match column.physical_type() {
         Physical::INT96 => decision.int96_wall_clocks.is_some(),
         Physical::BYTE_ARRAY => decision.replaces_invalid_utf8,
-        _ => false,
+        // No rule covers these, but their ancient values are errors, which no bound may hide.
+        _ => {
+            is_copied_as_nanos(column, decision)
+                || (decision.datetime_reason() == Reason::HybridSentinel
+                    && zoneless_unit(column).is_some())
+        }
     }
+}
+
+pub(crate) fn is_copied_as_nanos(column: &ColumnDescriptor, decision: &Decision) -> bool {
+    decision.datetime_reason() == Reason::CopiedFromLegacy
+        && matches!(column.logical_type_ref(), Some(LogicalType::Timestamp(kind)) if kind.unit == basic::TimeUnit::NANOS)
 }

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use parquet::errors::Result;
-use parquet::file::metadata::{ColumnChunkMetaData, KeyValue, ParquetMetaData, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
 use parquet::file::statistics::Statistics;
 
 use super::bounds::{Kept, Trust};
 use super::page_index::Overlay;
-use super::rebased;
 use super::stored::{Stored, is_altered_by_options};
+use super::{origin, rebased};
 use crate::arrays::rule::Rule;
-use crate::policy::Decision;
 use crate::policy::marks::{Marks, REBASED_BOUNDS};
+use crate::policy::{Decision, ReadOptions, Reason};
 
 /// Who will look at the footer.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +41,53 @@ struct ChunkChange<'a> {
     change: Change<'a>,
 }
 
-/// `footer` as it describes the values that a read with `decision` returns.
+/// [`view`] for a program, which may copy from it, or open the file with it again.
+///
+/// `decision` follows from `options`, and `by_default` from none.
+pub(crate) fn for_caller(
+    footer: &Arc<ParquetMetaData>,
+    decision: &Decision,
+    by_default: &Decision,
+    options: &ReadOptions,
+) -> Result<Arc<ParquetMetaData>> {
+    let rebased = view(footer, decision, Audience::Caller)?;
+    let file = footer.file_metadata();
+    let mut marked = Vec::new();
+    for (leaf, column) in file.schema_descr().columns().iter().enumerate() {
+        let stored = Stored::of(column);
+        let has_rule =
+            |decision| stored.is_some_and(|stored| stored.rule(column, decision).is_some());
+        let depends_on_calendar = has_rule(decision)
+            || has_rule(by_default)
+            || decision.datetime_reason() == Reason::CopiedFromLegacy && stored.is_some();
+        let depends_on_options = *options != ReadOptions::new()
+            && (is_altered_by_options(column, decision)
+                || (stored == Some(Stored::Int96) && options.int96_unit.is_some()));
+        let trust = Trust::new(file, leaf);
+        for (group, chunks) in footer.row_groups().iter().enumerate() {
+            if depends_on_options
+                || (depends_on_calendar && !trust.proves_modern(chunks.column(leaf)))
+            {
+                marked.push((group, leaf));
+            }
+        }
+    }
+    if marked.is_empty() {
+        return Ok(rebased);
+    }
+    // A summary of other files needs its `file_path`, so it keeps its keys and gives up its bounds.
+    if marked
+        .iter()
+        .any(|&(group, leaf)| origin::points_elsewhere(footer.row_group(group).column(leaf)))
+    {
+        return without_bounds_of(&rebased, &marked);
+    }
+    Ok(Arc::new(origin::remember(
+        &rebased, footer, options, &marked,
+    )?))
+}
+
+/// `footer` as it describes the values that a read with `decision` returns. Its keys are still the stored ones.
 pub(crate) fn view(
     footer: &Arc<ParquetMetaData>,
     decision: &Decision,
@@ -80,38 +126,39 @@ pub(crate) fn view(
         return Ok(footer.clone());
     }
 
-    let mut keys = file.key_value_metadata().cloned();
-    if changes
-        .iter()
-        .any(|chunk| matches!(chunk.change, Change::Rebase(_)))
-    {
-        keys.get_or_insert_default()
-            .push(KeyValue::new(REBASED_BOUNDS.to_owned(), None));
-    }
-    rebuild(footer, &changes, keys)
+    rebuild(footer, &changes)
 }
 
-/// If `footer` is the result of [`view`], drops its date and timestamp bounds. They would be rebased a second time.
-pub(crate) fn without_rebased_bounds(footer: Arc<ParquetMetaData>) -> Result<Arc<ParquetMetaData>> {
-    let file = footer.file_metadata();
-    if Marks::Parquet(file).get(REBASED_BOUNDS).is_none() {
-        return Ok(footer);
+/// Drops the date and timestamp bounds of a file that has [`REBASED_BOUNDS`]. They may be in either calendar.
+pub(crate) fn without_copied_bounds(footer: &Arc<ParquetMetaData>) -> Result<Arc<ParquetMetaData>> {
+    if Marks::Parquet(footer.file_metadata())
+        .get(REBASED_BOUNDS)
+        .is_none()
+    {
+        return Ok(footer.clone());
     }
-    let mut changes = Vec::new();
-    for (group, chunks) in footer.row_groups().iter().enumerate() {
-        for (leaf, chunk) in chunks.columns().iter().enumerate() {
+    let mut chunks = Vec::new();
+    for (number, group) in footer.row_groups().iter().enumerate() {
+        for (leaf, chunk) in group.columns().iter().enumerate() {
             if Stored::of(chunk.column_descr()).is_some() {
-                changes.push(ChunkChange {
-                    group,
-                    leaf,
-                    change: Change::Forget,
-                });
+                chunks.push((number, leaf));
             }
         }
     }
-    let mut keys = file.key_value_metadata().cloned().unwrap_or_default();
-    keys.retain(|pair| pair.key != REBASED_BOUNDS);
-    rebuild(&footer, &changes, Some(keys))
+    without_bounds_of(footer, &chunks)
+}
+
+/// Each of the `chunks` is a row group and a leaf.
+fn without_bounds_of(
+    footer: &ParquetMetaData,
+    chunks: &[(usize, usize)],
+) -> Result<Arc<ParquetMetaData>> {
+    let forget = |&(group, leaf)| ChunkChange {
+        group,
+        leaf,
+        change: Change::Forget,
+    };
+    rebuild(footer, &Vec::from_iter(chunks.iter().map(forget)))
 }
 
 /// What `audience` may see of the statistics of a chunk whose values stay as they are. `None` if that is everything.
@@ -150,11 +197,7 @@ fn is_min_nan(statistics: &Statistics) -> bool {
     }
 }
 
-fn rebuild(
-    footer: &ParquetMetaData,
-    changes: &[ChunkChange],
-    keys: Option<Vec<KeyValue>>,
-) -> Result<Arc<ParquetMetaData>> {
+fn rebuild(footer: &ParquetMetaData, changes: &[ChunkChange]) -> Result<Arc<ParquetMetaData>> {
     let mut groups = footer.row_groups().to_vec();
     let mut index = Overlay::over(footer);
     let mut reordered_leaves = vec![Vec::new(); groups.len()];
@@ -193,7 +236,6 @@ fn rebuild(
         .clone()
         .into_builder()
         .set_row_groups(groups.collect::<Result<_>>()?)
-        .set_key_value_metadata(keys)
         .set_page_index(index.into_provider());
     Ok(Arc::new(builder.build()))
 }

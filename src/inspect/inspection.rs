@@ -23,6 +23,7 @@ use crate::file::{
 };
 use crate::footer::stored::Stored;
 use crate::policy::marks::{Marks, SOURCE, SPARK_VERSION, WRITER};
+use crate::policy::sentinels::{ColumnKind, Disproof};
 use crate::policy::{Decision, ReadOptions, Reason, RebaseMode, TimeZoneSource};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 use crate::source::{Dataset, run_tasks};
@@ -90,17 +91,20 @@ fn inspect_parquet(
 ) -> Result<FileReport> {
     let threads = file.useful_threads(threads);
     let footer = file.metadata.mended();
-    let schema = file.metadata.parquet_schema();
+    let as_read = file.metadata.with_request(&options.clone().into())?;
+    let schema = as_read.parquet_schema();
     let marks = Marks::Parquet(footer.file_metadata());
-    let decision = Decision::new(&marks, options);
-
-    let may_be_a_copy = marks.get(SPARK_VERSION).is_none() || marks.get(SOURCE).is_some();
+    let decision = as_read.decision().clone();
+    let may_be_a_copy = decision.core.has_proleptic_writer() || marks.get(SOURCE).is_some();
     let mut tallies = Vec::with_capacity(schema.num_columns());
     for (column, leaf) in schema.columns().iter().zip(leaves::of(fields)) {
         tallies.push(match (Stored::of(column), leaf.value_type()) {
             (Some(stored), _) => Some(Tally::new(leaf.path, stored, &decision)),
             (None, DataType::Timestamp(TimeUnit::Microsecond, None)) if may_be_a_copy => {
-                Some(Tally::zoneless(leaf.path))
+                Some(Tally::zoneless(leaf.path, Stored::Micros))
+            }
+            (None, DataType::Timestamp(TimeUnit::Millisecond, None)) if may_be_a_copy => {
+                Some(Tally::zoneless(leaf.path, Stored::Millis))
             }
             _ => None,
         });
@@ -137,6 +141,7 @@ fn inspect_parquet(
     run_tasks(tasks, threads, count_leaves, Ok)?;
     Ok(FileReport {
         rows: Some(file.rows()),
+        regains_instants: schema != file.metadata.parquet_schema(),
         ..report(Format::Parquet, &marks, decision, tallies)
     })
 }
@@ -206,10 +211,24 @@ fn count(tallies: Vec<Option<&Tally>>, batches: Batches) -> Result<()> {
 fn report(
     format: Format,
     marks: &Marks,
-    decision: Decision,
+    mut decision: Decision,
     tallies: Vec<Option<Tally>>,
 ) -> FileReport {
     let mut hints = BTreeSet::new();
+    let mut contradiction = None;
+    if let Some((disproof, error)) = disproof(&decision, &tallies) {
+        contradiction = Some(error);
+        match disproof {
+            Disproof::OtherOffset { offset, .. } => {
+                let minutes = (offset / 60_000_000) as i16;
+                hints.extend([Hint::WriterOffset { minutes }, Hint::OtherZone]);
+            }
+            Disproof::HybridSentinel => decision.core.contradict(Reason::HybridSentinel),
+            Disproof::ProlepticSentinel { .. } => {
+                decision.core.contradict(Reason::ProlepticSentinel)
+            }
+        }
+    }
     let mut columns = Vec::new();
     let mut needs_wall_clock = false;
     for tally in tallies.into_iter().flatten() {
@@ -239,14 +258,17 @@ fn report(
             storage: Storage::of(tally.stored),
             mode: decision.of(is_int96).0,
             ancient: found.ancient,
-            misread: found.misread,
+            misread: if decision.is_contradicted() {
+                found.ancient
+            } else {
+                found.misread
+            },
             range: found
                 .range
                 .map(|(earliest, latest)| (Label::of(earliest, scale), Label::of(latest, scale))),
         });
     }
     if let Some(zone) = decision.time_zone() {
-        hints.extend(Hint::against(zone, &hints));
         let is_given = decision.time_zone_source() == Some(TimeZoneSource::Options);
         if is_given && zone.is_bare_offset() && columns.iter().any(ColumnReport::rests_on_zone) {
             hints.insert(Hint::OffsetAsZone);
@@ -258,6 +280,8 @@ fn report(
         bytes: 0,
         rows: None,
         needs_wall_clock,
+        contradiction,
+        regains_instants: false,
         has_spark_version: marks.get(SPARK_VERSION).is_some(),
         format,
         writer: writer_of(marks),
@@ -267,12 +291,30 @@ fn report(
     }
 }
 
+/// What the counted values prove against `decision`, and the error that a read would get.
+fn disproof(decision: &Decision, tallies: &[Option<Tally>]) -> Option<(Disproof, Error)> {
+    let check = decision.check.as_ref()?;
+    for tally in tallies.iter().flatten() {
+        let found = tally.found.lock().unwrap_or_else(PoisonError::into_inner);
+        check.note(&tally.path, tally.kind(), found.seen);
+    }
+    let (disproof, witness) = check.disproof(ColumnKind::Instant)?;
+    Some((
+        disproof,
+        check.assumptions.error(disproof, &witness, &witness),
+    ))
+}
+
 /// Whether `hint` tells something about a column that the file does not settle itself.
 fn is_news(hint: Hint, marks: &Marks, decision: &Decision, is_int96: bool) -> bool {
     let (mode, reason) = decision.of(is_int96);
     let lacks_calendar = matches!(
         reason,
-        Reason::Unmarked | Reason::UnknownCalendar | Reason::ProlepticWriter
+        Reason::Unmarked
+            | Reason::UnknownCalendar
+            | Reason::ProlepticWriter
+            | Reason::HybridSentinel
+            | Reason::ProlepticSentinel
     );
     let lacks_zone =
         mode == RebaseMode::Legacy && decision.time_zone_source() != Some(TimeZoneSource::Footer);

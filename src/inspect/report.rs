@@ -30,6 +30,10 @@ pub struct FileReport {
     pub bytes: u64,
     /// Whether an instant lies outside the years 1 to 9999 in UTC, where Python's `datetime` cannot hold it.
     pub needs_wall_clock: bool,
+    /// The error that a read gets, if a sentinel disproves the calendar or the zone.
+    pub(crate) contradiction: Option<crate::Error>,
+    /// Whether it is a copy whose timestamps get their zone back.
+    pub(crate) regains_instants: bool,
     pub(crate) has_spark_version: bool,
     pub(crate) naming: Option<Arc<Naming>>,
     /// Only a Parquet file tells them without being read.
@@ -93,7 +97,7 @@ impl fmt::Display for Storage {
 impl FileReport {
     /// Whether a reader that does not rebase gets a value wrong, or may.
     pub fn is_affected(&self) -> bool {
-        self.columns.iter().any(|column| column.misread > 0)
+        self.decision.is_contradicted() || self.columns.iter().any(|column| column.misread > 0)
     }
 
     /// Whether a value would be another under another zone in the options. With `wall_clock`, every instant would.

@@ -16,6 +16,7 @@ use crate::file::Hint;
 use crate::footer::bounds::Trust;
 use crate::footer::stored::Stored;
 use crate::policy::Decision;
+use crate::policy::sentinels::{ColumnKind, Sightings};
 
 /// 0001-01-01 and 10000-01-01 in the proleptic calendar, and how much earlier the first is in the hybrid one.
 const FIRST_DAY: i64 = -719_162;
@@ -37,6 +38,7 @@ pub(crate) struct Found {
     pub misread: u64,
     pub range: Option<(i64, i64)>,
     pub hints: BTreeSet<Hint>,
+    pub seen: Sightings,
     /// Whether an instant does, in UTC.
     pub leaves_years_1_to_9999: bool,
 }
@@ -46,6 +48,7 @@ impl Found {
         self.ancient += other.ancient;
         self.misread += other.misread;
         self.hints.extend(other.hints);
+        self.seen.merge(&other.seen);
         self.leaves_years_1_to_9999 |= other.leaves_years_1_to_9999;
         if let Some((earliest, latest)) = other.range {
             self.widen(earliest, latest);
@@ -70,13 +73,22 @@ impl Tally {
         }
     }
 
-    pub fn zoneless(path: String) -> Self {
+    pub fn zoneless(path: String, stored: Stored) -> Self {
         Self {
             path,
-            stored: Stored::Micros,
+            stored,
             is_zoneless: true,
             rule: None,
             found: Mutex::default(),
+        }
+    }
+
+    pub fn kind(&self) -> ColumnKind {
+        match self.stored {
+            _ if self.is_zoneless => ColumnKind::Zoneless,
+            Stored::Date => ColumnKind::Date,
+            Stored::Int96 => ColumnKind::Int96,
+            Stored::Millis | Stored::Micros => ColumnKind::Instant,
         }
     }
 
@@ -103,6 +115,7 @@ impl Tally {
         };
         found.leaves_years_1_to_9999 |= self.stored != Stored::Date && read < first_day * day;
         found.widen(read, read);
+        found.seen.add(stored, self.stored.scale());
         found.hints.extend(Hint::of(stored, self.stored.scale()));
     }
 
@@ -130,14 +143,7 @@ impl Tally {
         file: &FileMetaData,
         leaf: usize,
     ) -> bool {
-        let trust = Trust::new(file, leaf);
-        if !self.is_zoneless {
-            return trust.proves_modern(chunk);
-        }
-        let bounds = chunk
-            .statistics()
-            .and_then(|statistics| trust.integer_bounds(statistics));
-        bounds.is_some_and(|(least, _)| least >= self.stored.scale().first_modern())
+        Trust::new(file, leaf).proves_modern(chunk)
     }
 }
 

@@ -1,13 +1,15 @@
 //! Which mode and zone a file is read in, and why.
 
 use std::fmt;
+use std::sync::Arc;
 
+use parquet_rebase_core::internal::Marks;
 use parquet_rebase_core::{Options, Reason, TimeZoneSource};
 
 use super::created_by::CreatedBy;
-use super::marks::Marks;
 use super::read_options::Fallback;
-use super::{ReadOptions, RebaseMode, Watcher};
+use super::sentinels::{Assumptions, SentinelCheck};
+use super::{ReadOptions, RebaseMode};
 use crate::calendar::zone::TimeZone;
 
 /// The modes and the zone that one file is read in. Neither mode is `Auto`. It displays as a line for a log.
@@ -22,21 +24,21 @@ use crate::calendar::zone::TimeZone;
 /// assert_eq!(builder.decision().to_string(), "legacy, because the file is from Spark 2.4.5 or older; no time zone");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decision {
     pub(crate) core: parquet_rebase_core::Decision,
     zone: Option<TimeZone>,
     /// Set if the zone is a guess.
     pub(crate) fallback: Option<Fallback>,
-    /// Set if the zone is the caller's, and the caller wants to see what is rebased in it.
-    pub(crate) watcher: Option<Watcher>,
+    /// Set if the decision rests on an assumption that the file's values could disprove.
+    pub(crate) check: Option<Arc<SentinelCheck>>,
     /// Set if INT96 holds wall clocks that are to become instants.
     pub(crate) int96_wall_clocks: Option<WallClockZone>,
     pub(crate) replaces_invalid_utf8: bool,
 }
 
 /// The zone in which a file's INT96 wall clocks were meant. It never comes from the footer.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum WallClockZone {
     Stated(TimeZone),
     Guessed(Fallback),
@@ -54,7 +56,7 @@ impl WallClockZone {
 }
 
 impl Decision {
-    pub(crate) fn new(footer: &Marks, options: &ReadOptions) -> Self {
+    pub(crate) fn new(footer: &impl Marks, options: &ReadOptions) -> Self {
         let core = parquet_rebase_core::Decision::of_marks(footer, &for_core(options));
         let source = core.time_zone_source();
         let has_wall_clocks = options.int96_timestamp_conversion
@@ -65,10 +67,8 @@ impl Decision {
                 .fallback
                 .clone()
                 .filter(|_| source == Some(TimeZoneSource::Fallback)),
-            watcher: options
-                .watcher
-                .clone()
-                .filter(|_| source == Some(TimeZoneSource::Options)),
+            check: Assumptions::of(&core, options)
+                .map(|assumed| Arc::new(SentinelCheck::new(assumed))),
             int96_wall_clocks: has_wall_clocks.then(|| WallClockZone::of(options)),
             replaces_invalid_utf8: options.replace_invalid_utf8,
             core,
@@ -77,13 +77,20 @@ impl Decision {
 
     #[cfg(feature = "dataset")]
     pub(crate) fn of(&self, is_int96: bool) -> (RebaseMode, Reason) {
-        let (mode, reason) = self.core.of(is_int96);
-        (RebaseMode::of_core(mode), reason)
+        self.core.of(is_int96)
+    }
+
+    /// Whether the data disproves the calendar, so that every ancient value is an error.
+    pub(crate) fn is_contradicted(&self) -> bool {
+        matches!(
+            self.datetime_reason(),
+            Reason::HybridSentinel | Reason::ProlepticSentinel
+        )
     }
 
     /// The mode for DATE, TIMESTAMP_MILLIS and TIMESTAMP_MICROS.
     pub fn datetime_rebase_mode(&self) -> RebaseMode {
-        RebaseMode::of_core(self.core.datetime_rebase_mode())
+        self.core.datetime_rebase_mode()
     }
 
     /// Why the datetime mode is what it is.
@@ -93,7 +100,7 @@ impl Decision {
 
     /// The mode for INT96.
     pub fn int96_rebase_mode(&self) -> RebaseMode {
-        RebaseMode::of_core(self.core.int96_rebase_mode())
+        self.core.int96_rebase_mode()
     }
 
     /// Why the INT96 mode is what it is.
@@ -114,12 +121,13 @@ impl Decision {
 
 fn for_core(options: &ReadOptions) -> Options {
     let mut for_core = Options::default();
-    for_core.datetime_rebase_mode = options.datetime_rebase_mode.for_core();
-    for_core.int96_rebase_mode = options.int96_rebase_mode.for_core();
-    for_core.unknown_calendar = options.unknown_calendar.unwrap_or_default().for_core();
+    for_core.datetime_rebase_mode = options.datetime_rebase_mode;
+    for_core.int96_rebase_mode = options.int96_rebase_mode;
+    for_core.unknown_calendar = options.unknown_calendar.unwrap_or_default();
     for_core.time_zone = options.time_zone.as_ref().map(|zone| zone.0.clone());
     for_core.fallback_time_zone = options.fallback_time_zone().map(|zone| zone.0.clone());
     for_core.ignore_footer = options.ignore_footer;
+    for_core.copied_from_legacy = options.copied_from_legacy;
     for_core
 }
 

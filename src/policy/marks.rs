@@ -1,13 +1,15 @@
 //! The keys by which a Parquet footer or an Avro header names its calendar.
 
+use std::sync::OnceLock;
+
 use arrow::datatypes::Schema;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ProjectionMask, parquet_to_arrow_schema_by_columns};
-use parquet::file::metadata::FileMetaData;
+use parquet::file::metadata::{FileMetaData, KeyValue};
 
 use parquet_rebase_core::internal::created_by::parse_version;
 pub(crate) use parquet_rebase_core::internal::keys::*;
 
-use super::mode::RebaseMode;
+use super::RebaseMode;
 use super::write_options::WriteOptions;
 
 /// Where parquet-avro keeps its schema, now and in its early releases.
@@ -33,6 +35,15 @@ pub(crate) fn is_schema_key(key: &str) -> bool {
     key == SPARK_SCHEMA || AVRO_SCHEMAS.contains(&key)
 }
 
+/// The keys that tell Spark, Hive and us that values are proleptic. They do not name us as the writer.
+pub(crate) fn corrected_keys() -> Vec<KeyValue> {
+    let mut keys = for_output(&WriteOptions::new(), HIVE_PROLEPTIC);
+    keys.retain(|(key, _)| *key != WRITER);
+    keys.into_iter()
+        .map(|(key, value)| KeyValue::new(key.to_owned(), value))
+        .collect()
+}
+
 pub(crate) fn without_calendar_keys(schema: &Schema) -> Schema {
     let mut schema = schema.clone();
     schema.metadata.retain(|key, _| !is_calendar_key(key));
@@ -47,7 +58,7 @@ pub(crate) fn for_output(
     let is_hybrid = |mode| mode == RebaseMode::Legacy;
     let calendars = OutputCalendars {
         has_hybrid_dates: is_hybrid(options.datetime_rebase_mode),
-        has_hybrid_int96: is_hybrid(options.int96_rebase_mode),
+        has_hybrid_int96: is_hybrid(options.int96_mode()),
         zone: options.output_time_zone.as_ref().map(AsRef::as_ref),
     };
     calendars.keys(hive_calendar_key)
@@ -157,6 +168,32 @@ impl parquet_rebase_core::internal::Marks for Marks<'_> {
             #[cfg(feature = "avro")]
             Self::Avro(pairs) => pairs.iter().any(|(key, _)| is_trace_of_spark_or_hive(key)),
         }
+    }
+}
+
+/// The marks of a footer that is decided on many times. Its Arrow schema is parsed only once.
+pub(crate) struct CachedMarks<'a> {
+    pub marks: Marks<'a>,
+    pub mentions_spark_or_hive: &'a OnceLock<bool>,
+}
+
+impl parquet_rebase_core::internal::Marks for CachedMarks<'_> {
+    fn get(&self, key: &str) -> Option<&str> {
+        self.marks.get(key)
+    }
+
+    fn created_by(&self) -> Option<&str> {
+        self.marks.created_by()
+    }
+
+    fn schema_name(&self) -> Option<&str> {
+        self.marks.schema_name()
+    }
+
+    fn mentions_spark_or_hive(&self) -> bool {
+        *self
+            .mentions_spark_or_hive
+            .get_or_init(|| self.marks.mentions_spark_or_hive())
     }
 }
 

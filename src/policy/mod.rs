@@ -4,9 +4,9 @@ pub(crate) mod created_by;
 mod decision;
 mod label_clock;
 pub(crate) mod marks;
-mod mode;
 mod option_info;
 mod read_options;
+pub(crate) mod sentinels;
 pub(crate) mod strings;
 mod write_options;
 
@@ -14,13 +14,13 @@ pub(crate) use created_by::CreatedBy;
 pub use decision::Decision;
 pub(crate) use decision::WallClockZone;
 pub(crate) use label_clock::LabelClock;
-pub use mode::RebaseMode;
 pub use option_info::OptionInfo;
 pub(crate) use parquet_rebase_core::Reason;
+pub use parquet_rebase_core::RebaseMode;
 #[cfg(feature = "dataset")]
 pub(crate) use parquet_rebase_core::TimeZoneSource;
+pub(crate) use read_options::Fallback;
 pub use read_options::ReadOptions;
-pub(crate) use read_options::{Fallback, Watcher};
 #[cfg(any(feature = "avro", feature = "datafusion"))]
 pub(crate) use strings::StringOptions;
 pub use write_options::{TimestampType, WriteOptions};

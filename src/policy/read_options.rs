@@ -7,10 +7,10 @@ use std::sync::Arc;
 use arrow::datatypes::TimeUnit;
 
 use super::RebaseMode;
-use super::mode::MODES;
 use super::option_info::OptionInfo;
-use super::strings::{self, Setting, StringOptions, set_flag, set_parsed, set_some, write_pairs};
-use crate::calendar::shift::Scale;
+use super::strings::{
+    self, MODES, Setting, StringOptions, set_flag, set_mode, set_some, write_pairs,
+};
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -36,7 +36,7 @@ use crate::error::{Error, ErrorKind, Result};
 /// assert!(options.to_string().parse::<ReadOptions>()?.ignore_footer());
 /// # Ok::<(), parquet_rebase::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ReadOptions {
     pub(crate) datetime_rebase_mode: RebaseMode,
     pub(crate) int96_rebase_mode: RebaseMode,
@@ -48,7 +48,10 @@ pub struct ReadOptions {
     pub(crate) int96_unit: Option<TimeUnit>,
     pub(crate) int96_timestamp_conversion: bool,
     pub(crate) replace_invalid_utf8: bool,
-    pub(crate) watcher: Option<Watcher>,
+    pub(crate) trust_time_zone: bool,
+    pub(crate) copied_from_legacy: bool,
+    /// Takes the calendar as other engines do, whatever the sentinels say. A comparison has the original for evidence.
+    pub(crate) trusts_calendar: bool,
 }
 
 const SETTINGS: &[Setting<ReadOptions>] = &[
@@ -64,7 +67,7 @@ const SETTINGS: &[Setting<ReadOptions>] = &[
             "spark.sql.legacy.{format}.datetimeRebaseModeInRead",
         ],
         get: |options| Some(options.datetime_rebase_mode.to_string()),
-        set: |options, text| set_parsed(&mut options.datetime_rebase_mode, text),
+        set: |options, text| set_mode(&mut options.datetime_rebase_mode, text),
     },
     Setting {
         info: OptionInfo::with_value(
@@ -78,7 +81,7 @@ const SETTINGS: &[Setting<ReadOptions>] = &[
             "spark.sql.legacy.{format}.int96RebaseModeInRead",
         ],
         get: |options| Some(options.int96_rebase_mode.to_string()),
-        set: |options, text| set_parsed(&mut options.int96_rebase_mode, text),
+        set: |options, text| set_mode(&mut options.int96_rebase_mode, text),
     },
     Setting {
         info: OptionInfo::with_value(
@@ -104,6 +107,24 @@ const SETTINGS: &[Setting<ReadOptions>] = &[
         spark_keys: &["spark.sql.session.timeZone"],
         get: |options| options.time_zone.as_ref().map(ToString::to_string),
         set: |options, text| set_some(&mut options.time_zone, text),
+    },
+    Setting {
+        info: OptionInfo::switch(
+            "trust_time_zone",
+            "Reads in the given time zone even if a stored 0001-01-01 or 1753-01-01 contradicts it",
+        ),
+        spark_keys: &[],
+        get: |options| Some(options.trust_time_zone.to_string()),
+        set: |options, text| set_flag(&mut options.trust_time_zone, text),
+    },
+    Setting {
+        info: OptionInfo::switch(
+            "copied_from_legacy",
+            "Takes the files of DuckDB, Polars, pyarrow and their like for plain copies of legacy files",
+        ),
+        spark_keys: &[],
+        get: |options| Some(options.copied_from_legacy.to_string()),
+        set: |options, text| set_flag(&mut options.copied_from_legacy, text),
     },
     Setting {
         info: OptionInfo::switch(
@@ -161,17 +182,13 @@ impl fmt::Debug for Fallback {
     }
 }
 
-/// Is shown the stored timestamps of each array that is about to be rebased in `time_zone`.
-#[derive(Clone)]
-pub(crate) struct Watcher(pub Arc<WatchTimestamps>);
-
-type WatchTimestamps = dyn Fn(&[i64], Scale) + Send + Sync;
-
-impl fmt::Debug for Watcher {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Watcher")
+impl PartialEq for Fallback {
+    fn eq(&self, other: &Self) -> bool {
+        self.zone == other.zone && Arc::ptr_eq(&self.on_use, &other.on_use)
     }
 }
+
+impl Eq for Fallback {}
 
 impl ReadOptions {
     /// Options that follow each file's footer.
@@ -209,6 +226,7 @@ impl ReadOptions {
     pub(crate) fn by_footer_alone(&self) -> Self {
         Self {
             time_zone: self.time_zone.clone(),
+            trust_time_zone: self.trust_time_zone,
             ..Self::new()
         }
     }
@@ -220,6 +238,7 @@ impl ReadOptions {
         let modes = [self.datetime_rebase_mode, self.int96_rebase_mode];
         Self {
             time_zone: self.time_zone.clone(),
+            trust_time_zone: self.trust_time_zone,
             unknown_calendar: self
                 .unknown_calendar
                 .or(modes.into_iter().find(is_a_calendar)),
@@ -284,6 +303,25 @@ impl ReadOptions {
     pub fn with_time_zone(self, zone: TimeZone) -> Self {
         Self {
             time_zone: Some(zone),
+            ..self
+        }
+    }
+
+    /// Reads in [`Self::with_time_zone`] even if the file stores 0001-01-01 or 1753-01-01 at the midnight of another zone.
+    pub fn with_trust_time_zone(self, trust_time_zone: bool) -> Self {
+        Self {
+            trust_time_zone,
+            ..self
+        }
+    }
+
+    /// Takes the files of DuckDB, Polars, pyarrow and their like for plain copies of legacy files.
+    ///
+    /// Their dates and instants are then rebased. So are their timestamps without a zone, which were INT96 and become
+    /// instants again. The files of Spark, Hive and this crate are left to their footers.
+    pub fn with_copied_from_legacy(self, copied_from_legacy: bool) -> Self {
+        Self {
+            copied_from_legacy,
             ..self
         }
     }
@@ -363,6 +401,16 @@ impl ReadOptions {
     /// The value of [`Self::with_fallback_time_zone`].
     pub fn fallback_time_zone(&self) -> Option<&TimeZone> {
         self.fallback.as_ref().map(|fallback| &fallback.zone)
+    }
+
+    /// The value of [`Self::with_trust_time_zone`].
+    pub fn trust_time_zone(&self) -> bool {
+        self.trust_time_zone
+    }
+
+    /// The value of [`Self::with_copied_from_legacy`].
+    pub fn copied_from_legacy(&self) -> bool {
+        self.copied_from_legacy
     }
 
     /// The value of [`Self::with_ignore_footer`].

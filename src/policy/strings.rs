@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
-use super::mode::RebaseMode;
+use super::RebaseMode;
 use super::option_info::OptionInfo;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -150,8 +150,12 @@ pub(crate) fn write_pairs(pairs: &[(&str, String)], f: &mut fmt::Formatter<'_>) 
     f.write_str(&pairs.join(","))
 }
 
-pub(crate) fn set_parsed<T: FromStr<Err = Error>>(slot: &mut T, text: &str) -> Result<()> {
-    *slot = text.parse()?;
+/// The names that a rebase mode parses from.
+pub(super) const MODES: &[&str] = &["auto", "exception", "corrected", "legacy"];
+
+pub(super) fn set_mode(slot: &mut RebaseMode, text: &str) -> Result<()> {
+    let mode = text.parse::<RebaseMode>();
+    *slot = mode.map_err(|error| Error::new(ErrorKind::InvalidOption, error.to_string()))?;
     Ok(())
 }
 

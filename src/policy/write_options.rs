@@ -4,9 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::RebaseMode;
-use super::mode::MODES;
 use super::option_info::OptionInfo;
-use super::strings::{self, Setting, StringOptions, set_flag, set_parsed, set_some, write_pairs};
+use super::strings::{
+    self, MODES, Setting, StringOptions, set_flag, set_mode, set_some, write_pairs,
+};
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -75,7 +76,7 @@ impl fmt::Display for TimestampType {
 /// assert!(options.to_string().parse::<WriteOptions>()?.allow_truncation());
 /// # Ok::<(), parquet_rebase::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WriteOptions {
     pub(crate) datetime_rebase_mode: RebaseMode,
     pub(crate) int96_rebase_mode: RebaseMode,
@@ -111,21 +112,21 @@ const SETTINGS: &[Setting<WriteOptions>] = &[
             "spark.sql.legacy.{format}.datetimeRebaseModeInWrite",
         ],
         get: |options| Some(options.datetime_rebase_mode.to_string()),
-        set: |options, text| set_parsed(&mut options.datetime_rebase_mode, text),
+        set: |options, text| set_mode(&mut options.datetime_rebase_mode, text),
     },
     Setting {
         info: OptionInfo::with_value(
             "int96_rebase_mode",
             "MODE",
             MODES,
-            "The calendar in which INT96 timestamps are stored",
+            "The calendar in which INT96 timestamps are stored [default: that of dates]",
         ),
         spark_keys: &[
             "spark.sql.{format}.int96RebaseModeInWrite",
             "spark.sql.legacy.{format}.int96RebaseModeInWrite",
         ],
         get: |options| Some(options.int96_rebase_mode.to_string()),
-        set: |options, text| set_parsed(&mut options.int96_rebase_mode, text),
+        set: |options, text| set_mode(&mut options.int96_rebase_mode, text),
     },
     Setting {
         info: OptionInfo::with_value(
@@ -245,6 +246,10 @@ impl WriteOptions {
                 *mode = RebaseMode::Legacy;
             }
         }
+        // Every Spark session has a zone, whatever it writes.
+        if options.has_idle_zone() && strings.text(&["output_time_zone"]).is_none() {
+            options.output_time_zone = None;
+        }
         Ok(options)
     }
 
@@ -256,7 +261,7 @@ impl WriteOptions {
         }
     }
 
-    /// The mode for INT96.
+    /// The mode for INT96. Left at `Auto`, it follows the datetime mode.
     pub fn with_int96_rebase_mode(self, int96_rebase_mode: RebaseMode) -> Self {
         Self {
             int96_rebase_mode,
@@ -344,8 +349,34 @@ impl WriteOptions {
         self.for_spark_2_4
     }
 
+    /// The mode in which INT96 is written.
+    pub(crate) fn int96_mode(&self) -> RebaseMode {
+        match self.int96_rebase_mode {
+            RebaseMode::Auto => self.datetime_rebase_mode,
+            chosen => chosen,
+        }
+    }
+
+    /// Whether an output zone is given and nothing uses it. Its caller then expects a file for a legacy reader.
+    pub(crate) fn has_idle_zone(&self) -> bool {
+        self.output_time_zone.is_some()
+            && [self.datetime_rebase_mode, self.int96_rebase_mode] == [RebaseMode::Auto; 2]
+            && !self.zoneless_as_wall_clock
+    }
+
     pub(crate) fn is_legacy(&self) -> bool {
         [self.datetime_rebase_mode, self.int96_rebase_mode].contains(&RebaseMode::Legacy)
+    }
+
+    /// As [`Self::validate`], when a file is started. A conversion may be given a zone that only some of its files need.
+    pub(crate) fn validate_for_a_file(&self) -> Result<()> {
+        if self.has_idle_zone() {
+            let message =
+                "an output zone alone changes nothing, and Spark 2.4 would misread the file";
+            return Err(Error::new(ErrorKind::InvalidOption, message)
+                .with_advice("set `for_spark_2_4`, or leave `output_time_zone` out"));
+        }
+        self.validate()
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

@@ -17,10 +17,10 @@ impl Display for Predicate {
 fn write_node(f: &mut Formatter<'_>, node: &Node) -> fmt::Result {
     match node {
         Node::Test(column, test) => write_test(f, column, test, false),
-        Node::Not(inner) if let Node::Test(column, test) = inner.as_ref() => {
-            write_test(f, column, test, true)
-        }
         Node::Not(inner) => {
+            if let Node::Test(column, test) = inner.as_ref() {
+                return write_test(f, column, test, true);
+            }
             f.write_str("NOT ")?;
             write_operand(f, inner)
         }

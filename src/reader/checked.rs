@@ -11,7 +11,7 @@ use parquet::file::reader::{ChunkReader, Length};
 use crate::error::Error;
 use crate::footer::page_check::{PageCheck, PageWalk};
 use crate::footer::page_header::PageHeader;
-use crate::panics::catch_own_panic;
+use crate::panics::{CallersInput, catch_own_panic};
 
 /// With each page, this much of what follows in its chunk is read too. That is enough for most headers.
 const HEADER_BYTES_AHEAD: u64 = 128;
@@ -51,6 +51,14 @@ impl<T: ChunkReader> CheckedInput<T> {
             check,
             walks: Mutex::default(),
             failure: self.failure.clone(),
+        }
+    }
+
+    /// As [`Self::twin`], for a second look at the file whose failure is not the read's.
+    pub fn apart(&self) -> Self {
+        Self {
+            failure: Arc::default(),
+            ..self.twin(self.check.clone())
         }
     }
 
@@ -96,7 +104,7 @@ impl<T: ChunkReader> CheckedInput<T> {
             bytes: Vec::with_capacity(64),
         };
         match PageHeader::read(&mut recorder) {
-            Ok(header) => self.step(walk, &header)?,
+            Ok(header) => catch_own_panic(|| self.step(walk, &header))?,
             // The header is encrypted, or `parquet` will report it.
             Err(error) if PageHeader::is_damage(&error) => {
                 return Ok(recorder.bytes);
@@ -120,12 +128,12 @@ impl<T: ChunkReader> CheckedInput<T> {
 
 impl<T: Length> Length for CheckedInput<T> {
     fn len(&self) -> u64 {
-        self.input.len()
+        CallersInput(self.input.as_ref()).len()
     }
 }
 
 impl<T: ChunkReader> ChunkReader for CheckedInput<T> {
-    type T = HeaderReader<T::T>;
+    type T = HeaderReader<CallersInput<T::T>>;
 
     fn get_read(&self, start: u64) -> Result<Self::T> {
         let chunk = self.take_chunk(start);
@@ -139,12 +147,12 @@ impl<T: ChunkReader> ChunkReader for CheckedInput<T> {
             });
         }
 
-        let mut rest = self
-            .input
+        let mut rest = CallersInput(self.input.as_ref())
             .get_read(start)
             .inspect_err(|error| self.remember_if_ours(error))?;
         let header = match chunk {
-            Some(chunk) => catch_own_panic(|| self.check_header(chunk.walk, &mut rest))
+            Some(chunk) => self
+                .check_header(chunk.walk, &mut rest)
                 .map_err(|error| self.remember(error))?,
             None => Vec::new(),
         };
@@ -156,8 +164,7 @@ impl<T: ChunkReader> ChunkReader for CheckedInput<T> {
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
         let end = start.saturating_add(length as u64);
-        let mut bytes = self
-            .input
+        let mut bytes = CallersInput(self.input.as_ref())
             .get_bytes(start, length + self.bytes_ahead(end))
             .inspect_err(|error| self.remember_if_ours(error))?;
         if bytes.len() > length {

@@ -1,15 +1,15 @@
 //! Chooses the type in which `parquet` decodes each leaf, and the work that then gives the caller's type.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::{DataType, Fields, Schema, SchemaRef, TimeUnit};
 use parquet::arrow::arrow_reader::{self as upstream, ArrowReaderOptions};
 use parquet::basic::{self, LogicalType, Type as Physical};
 use parquet::errors::Result;
 use parquet::file::metadata::{FileMetaData, ParquetMetaData};
-use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor, Type};
+use parquet::schema::types::{ColumnDescriptor, SchemaDescPtr, SchemaDescriptor, Type};
 
-use super::leaf::{ReadLeaf, TemporalLeaf};
+use super::leaf::{Doubt, ReadLeaf, TemporalLeaf};
 use crate::arrays::leaves::{self, Leaf, is_binary, is_text, value_type};
 use crate::arrays::rule::Rule;
 use crate::arrays::text::ToText;
@@ -57,6 +57,28 @@ impl From<ReadOptions> for ReadRequest {
     }
 }
 
+/// The parts of a [`ReadRequest`] that decide types.
+#[derive(Debug, PartialEq)]
+pub(super) struct TypeChoices {
+    table: Option<Fields>,
+    raw_int96: bool,
+    int96_unit: Option<TimeUnit>,
+    text: TextHandling,
+    pub replaces_invalid_utf8: bool,
+}
+
+impl TypeChoices {
+    pub fn of(request: &ReadRequest) -> Self {
+        Self {
+            table: request.table.clone(),
+            raw_int96: request.raw_int96,
+            int96_unit: request.options.int96_unit,
+            text: request.text,
+            replaces_invalid_utf8: request.options.replace_invalid_utf8,
+        }
+    }
+}
+
 /// Who checks that strings are UTF-8. Under `replace_invalid_utf8` it is always we.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(
@@ -81,14 +103,17 @@ pub(super) struct Decoding {
     /// What `parquet` decodes with, and the options that give it.
     pub decoder: upstream::ArrowReaderMetadata,
     pub decoder_options: ArrowReaderOptions,
-    /// The work for each Parquet leaf.
-    pub work: Vec<Option<ReadLeaf>>,
+    /// Each leaf as plain `parquet` would give it. Virtual columns come last.
+    pub leaves: Vec<Leaf>,
+    /// One for each Parquet leaf.
+    types: Vec<LeafTypes>,
+    int96_as_int64: OnceLock<Option<SchemaDescPtr>>,
     /// The schema that the caller gets.
     pub schema: SchemaRef,
 }
 
 /// The types of one leaf, each `None` if it is the one that `parquet` would choose by itself.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 struct LeafTypes {
     /// The Parquet type that the decoder is told.
     stored: Option<LeafType>,
@@ -101,8 +126,7 @@ impl Decoding {
     pub fn new(
         plain: &upstream::ArrowReaderMetadata,
         arrow_options: &ArrowReaderOptions,
-        request: &ReadRequest,
-        decision: &Decision,
+        request: &TypeChoices,
     ) -> Result<Self> {
         let columns = plain.parquet_schema().columns();
         let fields = plain.schema().fields();
@@ -117,7 +141,6 @@ impl Decoding {
         let is_supplied = has_int96 && supplies_schema(arrow_options)?;
 
         let mut types = Vec::with_capacity(columns.len());
-        let mut work = Vec::with_capacity(columns.len());
         for ((column, leaf), in_table) in columns.iter().zip(&plain_leaves).zip(in_table) {
             check_unit(column, leaf)?;
             let leaf_types = match Stored::of(column) {
@@ -128,7 +151,6 @@ impl Decoding {
                 ),
                 _ => text_types(leaf, in_table, request),
             };
-            work.push(work_for(column, leaf, &leaf_types, decision));
             types.push(leaf_types);
         }
 
@@ -137,7 +159,9 @@ impl Decoding {
             return Ok(Self {
                 decoder: plain.clone(),
                 decoder_options: arrow_options.clone(),
-                work,
+                leaves: plain_leaves,
+                types,
+                int96_as_int64: OnceLock::new(),
                 schema: Arc::new(schema),
             });
         }
@@ -146,9 +170,48 @@ impl Decoding {
         Ok(Self {
             decoder,
             decoder_options,
-            work,
+            leaves: plain_leaves,
+            types,
+            int96_as_int64: OnceLock::new(),
             schema: Arc::new(schema),
         })
+    }
+    /// The type in which `parquet` gives a Parquet leaf.
+    pub fn decoded_type(&self, leaf: usize) -> &DataType {
+        self.types[leaf]
+            .decoded
+            .as_ref()
+            .map_or(self.leaves[leaf].value_type(), value_type)
+    }
+
+    /// The decoder's Parquet schema, for pages in which all INT96 has become microseconds.
+    pub fn int96_as_int64(&self) -> Option<&SchemaDescPtr> {
+        let make = || {
+            let schema = self.decoder.parquet_schema();
+            let types = schema.columns().iter().map(|column| {
+                (column.physical_type() == Physical::INT96)
+                    .then(|| LeafType::new(Physical::INT64, None))
+            });
+            retyped(schema, types).ok().map(Arc::new)
+        };
+        self.int96_as_int64.get_or_init(make).as_ref()
+    }
+
+    /// What is to be done to a Parquet leaf after it is decoded.
+    pub fn work(
+        &self,
+        leaf: usize,
+        column: &ColumnDescriptor,
+        decision: &Decision,
+        doubt: Option<Doubt>,
+    ) -> Option<ReadLeaf> {
+        work_for(
+            column,
+            &self.leaves[leaf],
+            &self.types[leaf],
+            decision,
+            doubt,
+        )
     }
 }
 
@@ -156,13 +219,13 @@ impl Decoding {
 fn int96_types(
     supplied: Option<&DataType>,
     in_table: Option<&DataType>,
-    request: &ReadRequest,
+    request: &TypeChoices,
 ) -> LeafTypes {
     let output = match (supplied, in_table) {
         (Some(supplied), _) => supplied.clone(),
         _ if request.raw_int96 => RAW_INT96,
         (_, Some(DataType::Timestamp(TimeUnit::Nanosecond, _))) => utc(TimeUnit::Nanosecond),
-        _ => utc(request.options.int96_unit.unwrap_or(TimeUnit::Microsecond)),
+        _ => utc(request.int96_unit.unwrap_or(TimeUnit::Microsecond)),
     };
     match value_type(&output) {
         DataType::Timestamp(unit, zone) if *unit != TimeUnit::Nanosecond => {
@@ -182,20 +245,19 @@ fn int96_types(
     }
 }
 
-fn text_types(leaf: &Leaf, in_table: Option<&DataType>, request: &ReadRequest) -> LeafTypes {
+fn text_types(leaf: &Leaf, in_table: Option<&DataType>, request: &TypeChoices) -> LeafTypes {
     let own = leaf.field.data_type();
     let follows_table = matches!(request.text, TextHandling::AsInTable | TextHandling::ByUs);
-    let output = if is_text(own)
-        && (request.options.replace_invalid_utf8 || request.text == TextHandling::ByUs)
-    {
-        own.clone()
-    } else if is_text(own) && request.text == TextHandling::AsBytes {
-        DataType::Binary
-    } else if is_binary(own) && follows_table && in_table.is_some_and(is_text) {
-        DataType::Utf8
-    } else {
-        return LeafTypes::default();
-    };
+    let output =
+        if is_text(own) && (request.replaces_invalid_utf8 || request.text == TextHandling::ByUs) {
+            own.clone()
+        } else if is_text(own) && request.text == TextHandling::AsBytes {
+            DataType::Binary
+        } else if is_binary(own) && follows_table && in_table.is_some_and(is_text) {
+            DataType::Utf8
+        } else {
+            return LeafTypes::default();
+        };
     LeafTypes {
         stored: Some(LeafType::new(Physical::BYTE_ARRAY, None)),
         decoded: Some(DataType::Binary),
@@ -208,12 +270,24 @@ fn work_for(
     leaf: &Leaf,
     types: &LeafTypes,
     decision: &Decision,
+    doubt: Option<Doubt>,
 ) -> Option<ReadLeaf> {
     let output = types
         .output
         .clone()
         .filter(|_| types.output != types.decoded);
     let Some(stored) = Stored::of(column) else {
+        if doubt.is_some() {
+            let path = leaf.path.clone();
+            return TemporalLeaf {
+                path,
+                doubt,
+                rule: None,
+                wall_clocks: None,
+                output: None,
+            }
+            .into_op();
+        }
         let to_text = ToText {
             output: output?,
             path: leaf.path.clone(),
@@ -227,9 +301,17 @@ fn work_for(
     } else {
         stored.scale()
     };
+    let rule = Rule::for_read(&leaf.path, scale, is_int96, decision);
+    let doubt = match doubt {
+        Some(Doubt::Sentinels(check, kind, _)) if rule.is_none() => {
+            Some(Doubt::Sentinels(check, kind, scale))
+        }
+        _ => None,
+    };
     let steps = TemporalLeaf {
         path: leaf.path.clone(),
-        rule: Rule::for_read(&leaf.path, scale, is_int96, decision),
+        doubt,
+        rule,
         wall_clocks: decision.int96_wall_clocks.clone().filter(|_| is_int96),
         output,
     };

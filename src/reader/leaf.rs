@@ -1,18 +1,24 @@
 //! What happens to one Parquet leaf between `parquet`'s decoder and the caller.
 
-use arrow::array::{Array, ArrayRef};
-use arrow::datatypes::{DataType, TimeUnit};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
+use arrow::datatypes::{DataType, Date32Type, TimeUnit};
 
 use crate::arrays::LeafOp;
+use crate::arrays::ancient::refuse_ancient;
 use crate::arrays::leaves::value_type;
-use crate::arrays::rule::Rule;
+use crate::arrays::rule::{Rule, check_sentinels};
 use crate::arrays::text::ToText;
 use crate::arrays::ticks::{self, RAW_INT96};
 use crate::arrays::walk::Visibility;
 use crate::calendar::Label;
+use crate::calendar::kernel;
+use crate::calendar::shift::Scale;
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::WallClockZone;
+use crate::policy::sentinels::{ColumnKind, SentinelCheck};
 
 const MICROS_PER_SECOND: i64 = 1_000_000;
 
@@ -26,11 +32,45 @@ pub(crate) enum ReadLeaf {
 #[derive(Clone, Debug)]
 pub(crate) struct TemporalLeaf {
     pub path: String,
+    /// Set if no rule applies, though the values may be hybrid.
+    pub doubt: Option<Doubt>,
     pub rule: Option<Rule>,
     /// Set if the values are wall clocks that are to become instants.
     pub wall_clocks: Option<WallClockZone>,
     /// The type that an INT96 leaf gets, if it cannot be decoded as that.
     pub output: Option<DataType>,
+}
+
+/// Why values that are never rebased have to be looked at.
+#[derive(Clone, Debug)]
+pub(crate) enum Doubt {
+    /// They may hold a sentinel, or another column's may have disproved that they are right.
+    Sentinels(Arc<SentinelCheck>, ColumnKind, Scale),
+    /// They are a copy in nanoseconds, which has wrapped or clamped the ancient values that did not fit.
+    CopiedAsNanos,
+}
+
+impl Doubt {
+    fn check(&self, path: &str, array: &ArrayRef, visibility: &Visibility) -> Result<()> {
+        let Self::Sentinels(check, kind, scale) = self else {
+            return refuse_ancient(array, visibility, |label| {
+                let message = format!(
+                    "{label} was copied as nanoseconds, in which the years before 1677 and after 2262 turn into others"
+                );
+                Error::new(ErrorKind::Lossy, message)
+                    .with_advice("convert the original in place of the copy")
+            });
+        };
+        let numbers = match array.as_primitive_opt::<Date32Type>() {
+            Some(days) if !kernel::any_below(days.values(), scale.first_modern()) => return Ok(()),
+            Some(days) => days.unary(i64::from),
+            None => Int64Array::new(ticks::ticks(array), array.nulls().cloned()),
+        };
+        if !kernel::any_below(numbers.values(), scale.first_modern()) {
+            return Ok(());
+        }
+        check_sentinels(check, path, *kind, *scale, &numbers, visibility)
+    }
 }
 
 impl ReadLeaf {
@@ -45,6 +85,7 @@ impl ReadLeaf {
     pub fn without_rule(self) -> Option<Self> {
         match self {
             Self::Temporal(steps) => TemporalLeaf {
+                doubt: None,
                 rule: None,
                 ..*steps
             }
@@ -57,7 +98,10 @@ impl ReadLeaf {
 impl TemporalLeaf {
     /// `None` if the decoded values are final.
     pub fn into_op(self) -> Option<ReadLeaf> {
-        let has_steps = self.rule.is_some() || self.wall_clocks.is_some() || self.output.is_some();
+        let has_steps = self.doubt.is_some()
+            || self.rule.is_some()
+            || self.wall_clocks.is_some()
+            || self.output.is_some();
         has_steps.then(|| ReadLeaf::Temporal(Box::new(self)))
     }
 
@@ -68,6 +112,9 @@ impl TemporalLeaf {
         } else {
             (array, Vec::new())
         };
+        if let Some(doubt) = &self.doubt {
+            doubt.check(&self.path, &array, visibility)?;
+        }
         if let Some(rule) = &self.rule {
             array = rule.apply(array, visibility)?;
         }
@@ -163,7 +210,9 @@ fn in_unit(
                     Label::instant(exact)
                 );
                 let advice = "leave INT96 in microseconds: do not ask for nanoseconds in a schema or an option, and do not read it together with files that store nanoseconds";
-                return Err(Error::new(ErrorKind::Overflow, message).with_advice(advice));
+                return Err(Error::new(ErrorKind::Overflow, message)
+                    .with_advice(advice)
+                    .at_value(*value, Some(index)));
             }
         }
     }
@@ -183,6 +232,7 @@ impl LeafOp for ReadLeaf {
             return false;
         };
         steps.output.is_none()
+            && steps.doubt.is_none()
             && steps.wall_clocks.is_none()
             && steps
                 .rule

@@ -2,28 +2,28 @@
 
 use std::sync::{Arc, OnceLock};
 
+#[cfg(feature = "async")]
+use crate::drop_in::AsyncFileReader;
 use arrow::datatypes::SchemaRef;
 use parquet::arrow::arrow_reader::{self as upstream, ArrowReaderOptions};
-#[cfg(feature = "async")]
-use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::errors::Result;
+use parquet::file::metadata::ParquetMetaData;
 use parquet::file::metadata::page_index::PageIndexProvider;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataBuilder, ParquetMetaDataReader};
 use parquet::file::reader::ChunkReader;
 use parquet::schema::types::SchemaDescriptor;
 
 use super::decoding::{Decoding, ReadRequest};
-use super::leaf::ReadLeaf;
-use crate::error::Error;
+use super::leaf::{Doubt, ReadLeaf};
+use super::opened_file::OpenedFile;
+use crate::error::{Error, ErrorKind};
 use crate::footer::bounds::Trust;
-use crate::footer::extents::last_chunk_range;
-use crate::footer::mend::mend;
 use crate::footer::page_check::PageCheck;
-use crate::footer::undisclosed;
-use crate::footer::view::{Audience, view, without_rebased_bounds};
-use crate::panics::catch_decoder_panic;
-use crate::policy::marks::Marks;
-use crate::policy::{Decision, ReadOptions};
+use crate::footer::sentinels::kind_of;
+use crate::footer::stored::is_copied_as_nanos;
+use crate::footer::{undisclosed, view};
+use crate::policy::marks::{Marks, REBASED_BOUNDS};
+use crate::policy::sentinels::{ColumnKind, Disproof};
+use crate::policy::{Decision, ReadOptions, Reason};
 
 /// The metadata needed to read a file. It is cheap to clone, so load it once and share it between threads.
 ///
@@ -43,76 +43,15 @@ pub struct ArrowReaderMetadata(Arc<Planned>);
 /// A file, and how one read treats it.
 #[derive(Debug)]
 struct Planned {
+    opened: Arc<OpenedFile>,
+    /// `opened`, unless the options give its columns other Parquet types.
     file: Arc<OpenedFile>,
+    options: ReadOptions,
     decision: Decision,
-    decoding: Decoding,
-    page_check: Arc<PageCheck>,
+    decoding: Arc<Decoding>,
+    has_limits: bool,
     /// The footer for the caller. Few reads need it, so it is made on first use.
     view: OnceLock<Result<Arc<ParquetMetaData>, Error>>,
-}
-
-/// What is known about a file whatever the rebase options.
-#[derive(Debug)]
-pub(crate) struct OpenedFile {
-    stored: Arc<ParquetMetaData>,
-    /// What `parquet` makes of the mended footer and of `arrow_options`.
-    plain: upstream::ArrowReaderMetadata,
-    arrow_options: ArrowReaderOptions,
-    may_hide_chunks: bool,
-    has_keys: OnceLock<bool>,
-}
-
-impl OpenedFile {
-    /// `last_chunk` is as for [`mend`].
-    pub fn new(
-        stored: Arc<ParquetMetaData>,
-        last_chunk: Option<&[u8]>,
-        arrow_options: ArrowReaderOptions,
-    ) -> Result<Self> {
-        let stored = without_rebased_bounds(stored)?;
-        let mended = mend(&stored, last_chunk)?;
-        let plain = catch_decoder_panic(|| {
-            upstream::ArrowReaderMetadata::try_new(mended.footer, arrow_options.clone())
-        })?;
-        Ok(Self {
-            stored,
-            plain,
-            arrow_options,
-            may_hide_chunks: mended.may_hide_chunks,
-            has_keys: OnceLock::new(),
-        })
-    }
-
-    pub fn load(reader: &impl ChunkReader, options: ArrowReaderOptions) -> Result<Self> {
-        let parser = ParquetMetaDataReader::new().with_arrow_reader_options(Some(&options));
-        let stored = catch_decoder_panic(|| parser.parse_and_finish(reader))?;
-        let mut last_chunk = None;
-        if let Some(range) = last_chunk_range(&stored)
-            && range.end <= reader.len()
-        {
-            last_chunk =
-                Some(reader.get_bytes(range.start, usize::try_from(range.end - range.start)?)?);
-        }
-        Self::new(Arc::new(stored), last_chunk.as_deref(), options)
-    }
-
-    /// Completes a footer that has been fetched from `input`.
-    #[cfg(feature = "async")]
-    pub async fn fetch_rest(
-        stored: Arc<ParquetMetaData>,
-        input: &mut impl AsyncFileReader,
-        options: ArrowReaderOptions,
-    ) -> Result<Self> {
-        let mut last_chunk = None;
-        if let Some(range) = last_chunk_range(&stored) {
-            last_chunk = Some(input.get_bytes(range).await?);
-        }
-        Self::new(stored, last_chunk.as_deref(), options)
-    }
-
-    pub fn plan(self, request: &ReadRequest) -> Result<ArrowReaderMetadata> {
-        ArrowReaderMetadata::plan(Arc::new(self), request)
-    }
 }
 
 impl ArrowReaderMetadata {
@@ -121,7 +60,7 @@ impl ArrowReaderMetadata {
     /// # Errors
     /// If the input is not a whole Parquet file, or does not fit the schema in `options`.
     pub fn load<T: ChunkReader>(reader: &T, options: ArrowReaderOptions) -> Result<Self> {
-        OpenedFile::load(reader, options)?.plan(&ReadRequest::default())
+        OpenedFile::load(reader, options)?.plan_as_before()
     }
 
     /// Reads the footer of `input`.
@@ -133,22 +72,20 @@ impl ArrowReaderMetadata {
         input: &mut T,
         options: ArrowReaderOptions,
     ) -> Result<Self> {
-        let stored =
-            crate::panics::catch_async_decoder_panic(input.get_metadata(Some(&options))).await?;
+        let stored = input.get_any_metadata(Some(&options)).await?;
         OpenedFile::fetch_rest(stored, input, options)
             .await?
-            .plan(&ReadRequest::default())
+            .plan_as_before()
     }
 
     /// Uses a footer that is loaded already.
     ///
-    /// Give it [`Self::stored_metadata`] rather than [`Self::metadata`]. Both read the same rows, but bounds
-    /// that are rebased already cannot be used again, and are dropped.
+    /// It may be the [`Self::metadata`] of an earlier read, whose rebase options then go on.
     ///
     /// # Errors
     /// If the footer contradicts itself, or the file does not fit the schema in `options`.
     pub fn try_new(metadata: Arc<ParquetMetaData>, options: ArrowReaderOptions) -> Result<Self> {
-        OpenedFile::new(metadata, None, options)?.plan(&ReadRequest::default())
+        OpenedFile::new(metadata, None, options)?.plan_as_before()
     }
 
     /// Decides again, with `options`.
@@ -160,19 +97,26 @@ impl ArrowReaderMetadata {
     }
 
     pub(crate) fn with_request(&self, request: &ReadRequest) -> Result<Self> {
-        Self::plan(self.0.file.clone(), request)
+        Self::plan(self.0.opened.clone(), request)
     }
 
-    fn plan(file: Arc<OpenedFile>, request: &ReadRequest) -> Result<Self> {
-        let mended = file.plain.metadata();
-        let decision = Decision::new(&Marks::Parquet(mended.file_metadata()), &request.options);
-        let decoding = Decoding::new(&file.plain, &file.arrow_options, request, &decision)?;
-        let page_check = Arc::new(PageCheck::new(mended.clone(), request.has_limits));
+    pub(super) fn plan(opened: Arc<OpenedFile>, request: &ReadRequest) -> Result<Self> {
+        let mut decision = opened.decide(&request.options);
+        let mut file = opened.clone();
+        if decision.datetime_reason() == Reason::CopiedFromLegacy
+            && let Some(with_instants) = opened.with_instants()?
+        {
+            file = with_instants;
+        }
+        let decoding = file.decoding(request)?;
+        test_against_bounds(&mut decision, &file, &decoding);
         Ok(Self(Arc::new(Planned {
+            opened,
             file,
+            options: request.options.clone(),
             decision,
             decoding,
-            page_check,
+            has_limits: request.has_limits,
             view: OnceLock::new(),
         })))
     }
@@ -180,14 +124,23 @@ impl ArrowReaderMetadata {
     /// The footer, mended, and with statistics and page index in the proleptic calendar.
     ///
     /// Bounds that had to be widened are marked inexact. Bounds, bloom filters and sort orders that would mislead are
-    /// left out. This is worked out on first use.
+    /// left out. If a column is rebased, the keys name the corrected calendar, so they are safe to copy with the rows. Its
+    /// chunks then have a note in `file_path`, and cannot be spliced into another file: take [`Self::stored_metadata`] for that.
     pub fn metadata(&self) -> &Arc<ParquetMetaData> {
         // There is no way to return an error from here. Building a reader reports it, so no row is read by these bounds.
         self.try_metadata().unwrap_or(self.mended())
     }
 
     pub(crate) fn try_metadata(&self) -> Result<&Arc<ParquetMetaData>, Error> {
-        let make_view = || Ok(view(self.mended(), self.decision(), Audience::Caller)?);
+        let make_view = || {
+            let by_default = self.0.opened.decide(&ReadOptions::new());
+            Ok(view::for_caller(
+                self.mended(),
+                self.decision(),
+                &by_default,
+                &self.0.options,
+            )?)
+        };
         self.0
             .view
             .get_or_init(make_view)
@@ -195,25 +148,27 @@ impl ArrowReaderMetadata {
             .map_err(Error::clone)
     }
 
-    /// Fails if the footer hides the data of a leaf that `is_read`.
-    pub(crate) fn check_disclosed(&self, is_read: impl Fn(usize) -> bool) -> Result<(), Error> {
+    /// Fails if the footer's keys are known to be false, or it hides the data of a leaf that `is_read`.
+    pub(crate) fn check_readable(&self, is_read: impl Fn(usize) -> bool) -> Result<(), Error> {
+        if Marks::Parquet(self.mended().file_metadata())
+            .get(REBASED_BOUNDS)
+            .is_some()
+            && self.decision().datetime_reason() != Reason::FooterIgnored
+        {
+            let message = "a program copied the footer's keys from metadata() of parquet-rebase 0.1, so they may name the wrong calendar";
+            let advice = "set `ignore_footer` with `datetime_rebase_mode` and `int96_rebase_mode`: corrected if that program wrote \
+                the batches that it read, and legacy if it copied the chunks";
+            return Err(Error::new(ErrorKind::InvalidFile, message).with_advice(advice));
+        }
         if self.0.file.may_hide_chunks {
             undisclosed::refuse(self.mended(), is_read)?;
         }
         Ok(())
     }
 
-    /// Whether the footer carries the keys of an encrypted file. They have no getter, but they take part in comparing.
+    /// Whether the footer carries the keys of an encrypted file.
     pub(super) fn has_keys(&self) -> bool {
-        *self.0.file.has_keys.get_or_init(|| {
-            let footer = self.mended().as_ref();
-            let with_keys = footer
-                .clone()
-                .into_builder()
-                .set_row_groups(Vec::new())
-                .set_page_index(None);
-            with_keys.build() != ParquetMetaDataBuilder::new(footer.file_metadata().clone()).build()
-        })
+        self.0.file.has_keys()
     }
 
     /// Fails if [`Self::metadata`] has had to hand out a footer that is not rebased.
@@ -231,12 +186,12 @@ impl ArrowReaderMetadata {
 
     /// The footer with true counts and offsets, but still with the stored bounds.
     pub(crate) fn mended(&self) -> &Arc<ParquetMetaData> {
-        self.0.file.plain.metadata()
+        self.0.file.mended()
     }
 
     /// The Parquet schema of the file.
     pub fn parquet_schema(&self) -> &SchemaDescriptor {
-        self.0.file.stored.file_metadata().schema_descr()
+        &self.0.file.parquet_schema
     }
 
     /// The Arrow schema of the file, without the keys that name its calendar.
@@ -250,7 +205,34 @@ impl ArrowReaderMetadata {
     }
 
     pub(crate) fn page_check(&self) -> &Arc<PageCheck> {
-        &self.0.page_check
+        self.0.file.page_check(self.0.has_limits)
+    }
+
+    pub(super) fn options(&self) -> &ReadOptions {
+        &self.0.options
+    }
+
+    pub(super) fn decoding(&self) -> &Decoding {
+        &self.0.decoding
+    }
+
+    /// The number of the leaf that messages call `path`.
+    pub(super) fn leaf_at(&self, path: &str) -> Option<usize> {
+        let leaves = &self.0.decoding.leaves;
+        leaves
+            .iter()
+            .take(self.parquet_schema().num_columns())
+            .position(|leaf| leaf.path == path)
+    }
+
+    /// Spells the column of `error` as `ProjectionMask::columns` takes it.
+    pub(super) fn with_parquet_path(&self, error: Error) -> Error {
+        match error.field_path().and_then(|path| self.leaf_at(path)) {
+            Some(leaf) => {
+                error.with_parquet_path(self.parquet_schema().column(leaf).path().string())
+            }
+            None => error,
+        }
     }
 
     /// The work for each leaf that `is_read`, less the rebasing that statistics prove needless in all of `groups`.
@@ -259,17 +241,42 @@ impl ArrowReaderMetadata {
         is_read: impl Fn(usize) -> bool,
         groups: &[usize],
     ) -> Vec<Option<ReadLeaf>> {
-        let mut work = Vec::new();
-        for (leaf, op) in self.0.decoding.work.iter().enumerate() {
-            if !is_read(leaf) {
-                continue;
-            }
-            work.push(match op {
-                Some(op) if self.is_modern(leaf, groups) => op.clone().without_rule(),
-                other => other.clone(),
-            });
+        let read = (0..self.parquet_schema().num_columns()).filter(|leaf| is_read(*leaf));
+        read.map(|leaf| self.work_for(leaf, groups)).collect()
+    }
+
+    /// As [`Self::work`], for one leaf. A virtual one has none.
+    pub(super) fn work_for(&self, leaf: usize, groups: &[usize]) -> Option<ReadLeaf> {
+        let column = self
+            .mended()
+            .file_metadata()
+            .schema_descr()
+            .columns()
+            .get(leaf)?;
+        let work = self
+            .0
+            .decoding
+            .work(leaf, column, self.decision(), self.doubt_about(leaf))?;
+        if self.is_modern(leaf, groups) {
+            return work.without_rule();
         }
-        work
+        Some(work)
+    }
+
+    /// Why the values of a leaf have to be looked at even if no rule applies to them.
+    pub(crate) fn doubt_about(&self, leaf: usize) -> Option<Doubt> {
+        let column = &self.mended().file_metadata().schema_descr().columns()[leaf];
+        if is_copied_as_nanos(column, self.decision()) {
+            return Some(Doubt::CopiedAsNanos);
+        }
+        let check = self.decision().check.as_ref()?;
+        let (kind, scale) = kind_of(column)?;
+        // Bounds that are complete have had their say, but a column without any may yet disprove what they could not.
+        let mut candidates = self.0.file.sentinel_candidates().iter();
+        let is_open =
+            self.decision().is_contradicted() || candidates.any(|candidate| !candidate.has_bounds);
+        (is_open && check.assumptions.doubts_calendar_of(kind))
+            .then(|| Doubt::Sentinels(check.clone(), kind, scale))
     }
 
     fn is_modern(&self, leaf: usize, groups: &[usize]) -> bool {
@@ -301,5 +308,25 @@ impl ArrowReaderMetadata {
             Arc::new(footer),
             self.0.decoding.decoder_options.clone(),
         )
+    }
+}
+
+/// Shows the footer's bounds to the decision's check. If they rule out every sentinel, no value has to be looked at.
+fn test_against_bounds(decision: &mut Decision, file: &OpenedFile, decoding: &Decoding) {
+    let Some(check) = decision.check.clone() else {
+        return;
+    };
+    let mut needs_values = false;
+    for candidate in file.sentinel_candidates() {
+        let kind = candidate.kind;
+        check.note(&decoding.leaves[candidate.leaf].path, kind, candidate.seen);
+        needs_values |= check.assumptions.doubts_zone_of(kind)
+            || (!candidate.has_bounds && check.assumptions.doubts_calendar_of(kind));
+    }
+    match check.disproof(ColumnKind::Date) {
+        Some((Disproof::HybridSentinel, _)) => decision.core.contradict(Reason::HybridSentinel),
+        Some(_) => decision.core.contradict(Reason::ProlepticSentinel),
+        None if !needs_values => decision.check = None,
+        None => {}
     }
 }

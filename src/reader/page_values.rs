@@ -49,7 +49,7 @@ impl PageWork {
                 copy_numbers(stored, ticks, i64::from_le_bytes)
             }),
             Stored::Int96 => self.rewrite(levels, values, int96::decode_micros),
-        };
+        }?;
         let (Page::DataPage { buf, .. }
         | Page::DataPageV2 { buf, .. }
         | Page::DictionaryPage { buf, .. }) = page;
@@ -63,21 +63,21 @@ impl PageWork {
         levels: &[u8],
         values: &[u8],
         decode: impl Fn(&[[u8; WIDTH]], &mut [T]),
-    ) -> Bytes {
+    ) -> Result<Bytes> {
         let (values, _padding) = values.as_chunks::<WIDTH>();
         // The numbers must be aligned, so the levels end where they start, and do not start where the memory does.
         let room_for_levels = levels.len().div_ceil(size_of::<T>());
         let mut numbers = vec![T::default(); room_for_levels + values.len()];
         decode(values, &mut numbers[room_for_levels..]);
         if let Some(rule) = &self.rule {
-            rule.rebase_numbers(&mut numbers[room_for_levels..]);
+            rule.rebase_numbers(&mut numbers[room_for_levels..])?;
         }
 
         let end_of_levels = room_for_levels * size_of::<T>();
         let start = end_of_levels - levels.len();
         let mut contents = MutableBuffer::from(numbers);
         contents[start..end_of_levels].copy_from_slice(levels);
-        Bytes::from(Buffer::from(contents)).slice(start..)
+        Ok(Bytes::from(Buffer::from(contents)).slice(start..))
     }
 }
 

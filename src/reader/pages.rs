@@ -2,6 +2,7 @@
 //!
 //! A dictionary is then rebased once, and not each row that refers to it. And INT96 becomes microseconds in one vector pass.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::array::RecordBatchReader;
@@ -50,7 +51,7 @@ pub(super) struct PagedRead {
 struct Chunks {
     footer: Arc<ParquetMetaData>,
     groups: Vec<usize>,
-    work: Vec<Option<PageWork>>,
+    work: HashMap<usize, PageWork>,
     shares_prefixes: bool,
 }
 
@@ -79,24 +80,37 @@ impl PagedRead {
         let mut rest = settings
             .metadata
             .work(|leaf| settings.projection.leaf_included(leaf), &groups);
-        let decoded = leaves::of(decoder.schema().fields());
-        let mut work = vec![None; decoder.parquet_schema().num_columns()];
+        let decoding = settings.metadata.decoding();
+        let mut work = HashMap::new();
+        let mut keeps_int96 = false;
         for (leaf, rest) in read_leaves.into_iter().zip(&mut rest) {
             let chunks: Vec<_> = groups
                 .iter()
                 .map(|group| footer.row_group(*group).column(leaf))
                 .collect();
-            work[leaf] = take_page_work(&chunks, decoded[leaf].value_type(), rest);
+            match take_page_work(&chunks, decoding.decoded_type(leaf), rest) {
+                Some(for_pages) => {
+                    work.insert(leaf, for_pages);
+                }
+                None => {
+                    keeps_int96 |=
+                        decoder.parquet_schema().column(leaf).physical_type() == Physical::INT96
+                }
+            }
         }
-        if (work.iter().all(Option::is_none) && !shares_prefixes) || settings.metadata.has_keys() {
+        if (work.is_empty() && !shares_prefixes) || settings.metadata.has_keys() {
             return None;
         }
 
-        let stored_types = work.iter().map(|work| {
-            let is_int96 = work.as_ref()?.stored == Stored::Int96;
-            is_int96.then(|| LeafType::new(Physical::INT64, None))
-        });
-        let schema = retyped(decoder.parquet_schema(), stored_types).ok()?;
+        let schema = if keeps_int96 {
+            let stored_types = (0..decoder.parquet_schema().num_columns()).map(|leaf| {
+                let is_int96 = work.get(&leaf)?.stored == Stored::Int96;
+                is_int96.then(|| LeafType::new(Physical::INT64, None))
+            });
+            Arc::new(retyped(decoder.parquet_schema(), stored_types).ok()?)
+        } else {
+            decoding.int96_as_int64()?.clone()
+        };
         let hint = decoder.schema().fields();
         let file_rows = usize::try_from(footer.file_metadata().num_rows()).ok()?;
         Some(Self {
@@ -293,7 +307,7 @@ impl<T: ChunkReader + 'static> LeafChunks<T> {
             .page_locations(self.leaf)
             .cloned();
         let stored = SerializedPageReader::new(self.input.clone(), chunk, rows, locations)?;
-        let work = self.chunks.work[self.leaf].clone();
+        let work = self.chunks.work.get(&self.leaf).cloned();
         let prefixes = may_share_prefix_across_pages(footer.file_metadata(), chunk)
             .then(SharedPrefixes::default);
         if work.is_none() && prefixes.is_none() {

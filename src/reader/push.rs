@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
 use bytes::Bytes;
 use parquet::DecodeResult;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, RowFilter, RowGroupSelection};
@@ -13,12 +12,14 @@ use parquet::errors::Result;
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::ChunkReader;
 
+use super::row_trail::{Cursor, RowTrail};
 use super::rows::ChosenRows;
 use super::settings::{Forwarded, Output, Prepared, ReadSettings};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata, ParquetRecordBatchReader};
 use crate::error::{Error, ErrorKind};
 use crate::footer::page_check::PageCheck;
 use crate::panics::catch_decoder_panic;
+use crate::policy::ReadOptions;
 use crate::prune::{Predicate, PruneMetrics};
 
 #[doc(hidden)]
@@ -34,8 +35,8 @@ struct Resumed {
     builder: upstream::ParquetPushDecoderBuilder,
     /// Whether the remaining rows have a selection that the caller does not know of.
     was_pruned: bool,
-    /// The schema object tells whether the options have been set anew since.
-    schema: SchemaRef,
+    /// Those that the rows were pruned with.
+    options: ReadOptions,
     prune_metrics: PruneMetrics,
 }
 
@@ -47,7 +48,7 @@ impl Resumed {
         prepared: &mut Prepared,
     ) -> Result<upstream::ParquetPushDecoderBuilder> {
         let has_new_types = self.builder.schema().fields() != prepared.decoder.schema().fields();
-        let has_new_options = !Arc::ptr_eq(&self.schema, settings.metadata.schema());
+        let has_new_options = self.options != *settings.metadata.options();
         // It would be counted over the remaining row groups, which the caller cannot know after pruning.
         let has_bare_selection =
             settings.rows.selection.is_some() && settings.rows.groups.is_none();
@@ -181,6 +182,10 @@ impl ParquetPushDecoderBuilder {
         } = self;
         let mut prepared = settings.prepare()?;
         let mut was_pruned = settings.predicate.is_some();
+        let trail = match input.resumed {
+            Some(_) => RowTrail::new(&settings.metadata, None, None),
+            None => settings.trail(&prepared.rows),
+        };
         let builder = match input.resumed {
             Some(resumed) => {
                 was_pruned = resumed.was_pruned;
@@ -189,7 +194,7 @@ impl ParquetPushDecoderBuilder {
             None => upstream::ParquetPushDecoderBuilder::new_with_metadata(prepared.decoder),
         };
 
-        let mut builder = settings.configure(builder, &mut prepared.rows);
+        let mut builder = settings.configure(builder, &mut prepared.rows, &trail);
         if let Some(buffers) = input.buffers {
             check_buffers(&buffers, settings.metadata.page_check())?;
             builder = builder.with_buffers(buffers);
@@ -207,6 +212,7 @@ impl ParquetPushDecoderBuilder {
             settings,
             was_pruned,
             output: prepared.output,
+            cursor: Cursor::new(trail),
             refusal: None,
         })
     }
@@ -231,6 +237,7 @@ pub struct ParquetPushDecoder {
     settings: ReadSettings,
     was_pruned: bool,
     output: Output,
+    cursor: Cursor,
     /// Why a decoded batch was not returned. Going on would skip its rows.
     refusal: Option<Error>,
 }
@@ -247,7 +254,7 @@ impl ParquetPushDecoder {
         let DecodeResult::Data(batch) = decoded else {
             return Ok(decoded);
         };
-        match self.output.rebaser.apply(batch) {
+        match self.output.rebaser.apply_at(batch, &mut self.cursor) {
             Ok(rebased) => Ok(DecodeResult::Data(rebased)),
             Err(error) => {
                 self.refusal = Some(error.clone());
@@ -272,9 +279,11 @@ impl ParquetPushDecoder {
         let next = catch_decoder_panic(|| self.inner.try_next_reader())
             .map_err(|error| self.output.explain(error))?;
         Ok(match next {
-            DecodeResult::Data(reader) => {
-                DecodeResult::Data(ParquetRecordBatchReader::new(reader, self.output.clone()))
-            }
+            DecodeResult::Data(reader) => DecodeResult::Data(ParquetRecordBatchReader::new(
+                reader,
+                self.output.clone(),
+                self.cursor.next_group(),
+            )),
             DecodeResult::NeedsData(ranges) => DecodeResult::NeedsData(ranges),
             DecodeResult::Finished => DecodeResult::Finished,
         })
@@ -351,7 +360,7 @@ impl ParquetPushDecoder {
         let resumed = Resumed {
             builder: self.inner.into_builder()?,
             was_pruned: self.was_pruned,
-            schema: self.settings.metadata.schema().clone(),
+            options: self.settings.metadata.options().clone(),
             prune_metrics: self.output.prune_metrics,
         };
         Ok(ArrowReaderBuilder {

@@ -11,9 +11,10 @@ use parquet::arrow::arrow_reader::ArrowPredicate;
 
 use super::ArrowReaderMetadata;
 use super::leaf::ReadLeaf;
+use super::row_trail::{Cursor, RowTrail};
 use crate::arrays::BatchPlan;
 use crate::error::Result;
-use crate::panics::catch_own_panic;
+use crate::panics::{catch_own_panic, in_callers_code};
 
 #[derive(Debug)]
 pub(super) struct Rebaser {
@@ -40,8 +41,16 @@ impl Rebaser {
             .clone()
     }
 
+    /// As [`Self::apply`], for the batch at `cursor`, which moves past it.
     #[inline]
-    pub fn apply(&self, batch: RecordBatch) -> Result<RecordBatch> {
+    pub fn apply_at(&self, batch: RecordBatch, cursor: &mut Cursor) -> Result<RecordBatch> {
+        let rebased = self.apply(batch).map_err(|error| cursor.locate(error))?;
+        cursor.rows_before += rebased.num_rows();
+        Ok(rebased)
+    }
+
+    #[inline]
+    fn apply(&self, batch: RecordBatch) -> Result<RecordBatch> {
         self.plan
             .get_or_init(|| BatchPlan::new(batch.schema_ref(), self.leaves.clone()))
             .apply_if_needed(batch)
@@ -68,10 +77,14 @@ impl SharedPredicate {
         &self,
         metadata: &ArrowReaderMetadata,
         groups: &[usize],
+        trail: &Arc<RowTrail>,
+        number: usize,
     ) -> Box<dyn ArrowPredicate> {
         Box::new(RebasingPredicate {
             rebaser: Rebaser::new(metadata, &self.projection, groups),
             predicate: self.clone(),
+            trail: trail.clone(),
+            number,
         })
     }
 }
@@ -87,6 +100,9 @@ impl fmt::Debug for SharedPredicate {
 struct RebasingPredicate {
     rebaser: Rebaser,
     predicate: SharedPredicate,
+    trail: Arc<RowTrail>,
+    /// Its place among the filters of the read.
+    number: usize,
 }
 
 impl ArrowPredicate for RebasingPredicate {
@@ -96,11 +112,15 @@ impl ArrowPredicate for RebasingPredicate {
 
     fn evaluate(&mut self, batch: RecordBatch) -> Result<BooleanArray, ArrowError> {
         // The decoder calls this, and would otherwise be blamed for a panic in it.
-        let rebased = catch_own_panic(|| self.rebaser.apply(batch))?;
-        self.predicate
+        let rebased = catch_own_panic(|| self.rebaser.apply(batch))
+            .map_err(|error| self.trail.locate_in_filter(self.number, error))?;
+        let mut predicate = self
+            .predicate
             .inner
             .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .evaluate(rebased)
+            .unwrap_or_else(PoisonError::into_inner);
+        let answer = in_callers_code(|| predicate.evaluate(rebased))?;
+        self.trail.record(self.number, &answer);
+        Ok(answer)
     }
 }

@@ -15,10 +15,12 @@ use parquet::errors::{ParquetError, Result};
 
 use super::ArrowReaderMetadata;
 use super::rebaser::{Rebaser, SharedPredicate};
+use super::row_trail::RowTrail;
 use super::rows::ChosenRows;
 use crate::arrays::leaves;
 use crate::arrays::text::{invalid_text, is_decoders_text_error};
 use crate::error::{Error, causes};
+use crate::footer::sentinels::kind_of;
 use crate::panics::catch_own_panic;
 use crate::prune::{Condition, Predicate, PruneMetrics, Pruned, Pruner};
 
@@ -76,7 +78,7 @@ impl Output {
         let innermost =
             causes(&error).find(|cause| !cause.is::<ParquetError>() && !cause.is::<ArrowError>());
         if let Some(ours) = innermost.and_then(|cause| cause.downcast_ref::<Error>()) {
-            return ours.clone().into();
+            return self.metadata.with_parquet_path(ours.clone()).into();
         }
         if !is_decoders_text_error(&error) {
             return error;
@@ -88,7 +90,15 @@ impl Output {
                 suspects.push(leaf.path.as_str());
             }
         }
-        invalid_text(&suspects).into()
+        let error = self.metadata.with_parquet_path(invalid_text(&suspects));
+        if self.metadata.has_keys() {
+            return error
+                .with_advice(
+                    "such bytes cannot be replaced in an encrypted file, so decrypt it first",
+                )
+                .into();
+        }
+        error.into()
     }
 }
 
@@ -148,7 +158,7 @@ impl ReadSettings {
             read_leaves: self.read_leaves(),
         };
         self.metadata
-            .check_disclosed(|leaf| output.read_leaves.leaf_included(leaf))?;
+            .check_readable(|leaf| output.read_leaves.leaf_included(leaf))?;
         let Some(pruner) = self.pruner() else {
             return Ok(Prepared {
                 decoder: self.metadata.decoder().clone(),
@@ -224,11 +234,27 @@ impl ReadSettings {
         Some(condition)
     }
 
+    /// The trail of a read of `rows`. If no value can be refused, it keeps nothing.
+    pub fn trail(&self, rows: &ChosenRows) -> Arc<RowTrail> {
+        let read = self.read_leaves();
+        let mut columns = self.metadata.parquet_schema().columns().iter().enumerate();
+        let reads_dates = columns.any(|(leaf, column)| {
+            read.leaf_included(leaf)
+                && (kind_of(column).is_some() || self.metadata.doubt_about(leaf).is_some())
+        });
+        RowTrail::new(
+            &self.metadata,
+            reads_dates.then(|| rows.clone()),
+            self.forwarded.offset,
+        )
+    }
+
     /// Passes everything on to `builder`. Selections by row group stay in `rows`, since not every builder takes them.
     pub fn configure<T>(
         &self,
         mut builder: upstream::ArrowReaderBuilder<T>,
         rows: &mut ChosenRows,
+        trail: &Arc<RowTrail>,
     ) -> upstream::ArrowReaderBuilder<T> {
         let forwarded = &self.forwarded;
         if let Some(batch_size) = forwarded.batch_size {
@@ -255,7 +281,7 @@ impl ReadSettings {
         if let Some(selection) = rows.selection.take() {
             builder = builder.with_row_selection(selection);
         }
-        if let Some(filter) = self.row_filter() {
+        if let Some(filter) = self.row_filter(trail) {
             builder = builder.with_row_filter(filter);
         }
         builder.with_projection(self.projection.clone())
@@ -275,7 +301,7 @@ impl ReadSettings {
     }
 
     /// Our predicate, and then the caller's filters. Each sees rebased values.
-    fn row_filter(&self) -> Option<RowFilter> {
+    fn row_filter(&self, trail: &Arc<RowTrail>) -> Option<RowFilter> {
         let mut predicates = Vec::new();
         if let Some(predicate) = &self.predicate {
             let condition = predicate.condition.clone();
@@ -297,7 +323,8 @@ impl ReadSettings {
             .unwrap_or_else(|_| (0..footer.num_row_groups()).collect());
         let rebasing = predicates
             .iter()
-            .map(|predicate| predicate.rebasing(&self.metadata, &groups));
+            .enumerate()
+            .map(|(number, predicate)| predicate.rebasing(&self.metadata, &groups, trail, number));
         Some(RowFilter::new(rebasing.collect()))
     }
 }

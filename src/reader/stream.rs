@@ -4,16 +4,18 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use super::row_trail::Cursor;
+use crate::drop_in::AsyncFileReader;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use futures::{Stream, StreamExt};
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, RowGroupSelection};
-use parquet::arrow::async_reader::{self as upstream, AsyncFileReader};
+use parquet::arrow::async_reader::{self as upstream};
 use parquet::bloom_filter::Sbbf;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ParquetMetaDataReader;
 
-use super::checked_async::CheckedAsyncInput;
+use super::checked_async::{CheckedAsyncInput, Lent};
 use super::settings::{Output, Prepared};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata, ParquetRecordBatchReader};
 use crate::panics::{catch_async_decoder_panic, catch_decoder_panic};
@@ -75,7 +77,7 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
             .metadata
             .try_metadata()?
             .column_chunk(row_group_idx, column_idx)?;
-        Sbbf::read_from_column_chunk_async(chunk, &mut self.input.0).await
+        Sbbf::read_from_column_chunk_async(chunk, &mut Lent(&mut self.input.0)).await
     }
 
     /// The dictionary of a BYTE_ARRAY chunk.
@@ -89,7 +91,7 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
     ) -> Result<Option<ArrayRef>> {
         let metadata = self.settings.metadata.mended();
         ParquetMetaDataReader::read_column_dictionary_async(
-            &mut self.input.0,
+            &mut Lent(&mut self.input.0),
             metadata,
             row_group_idx,
             column_idx,
@@ -139,7 +141,8 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
             check: self.settings.metadata.page_check().clone(),
         };
         let builder = upstream::ParquetRecordBatchStreamBuilder::new_with_metadata(input, decoder);
-        let mut builder = self.settings.configure(builder, &mut rows);
+        let trail = self.settings.trail(&rows);
+        let mut builder = self.settings.configure(builder, &mut rows, &trail);
         if let Some(selections) = rows.per_group {
             builder = builder.with_row_group_selections(selections);
         }
@@ -147,6 +150,7 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
         Ok(ParquetRecordBatchStream {
             schema: output.rebaser.output_schema(inner.schema()),
             inner: Some(inner),
+            cursor: Cursor::new(trail),
             output,
         })
     }
@@ -157,6 +161,7 @@ pub struct ParquetRecordBatchStream<T> {
     inner: Option<upstream::ParquetRecordBatchStream<CheckedAsyncInput<T>>>,
     schema: SchemaRef,
     output: Output,
+    cursor: Cursor,
 }
 
 impl<T> ParquetRecordBatchStream<T> {
@@ -184,6 +189,7 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> ParquetRecordBatchStream<T> {
             Ok(Some(reader)) => Ok(Some(ParquetRecordBatchReader::new(
                 reader,
                 self.output.clone(),
+                self.cursor.next_group(),
             ))),
             Ok(None) => Ok(None),
             Err(error) => {
@@ -205,11 +211,13 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> Stream for ParquetRecordBatchS
         let batch = match polled {
             Ok(Poll::Pending) => return Poll::Pending,
             Ok(Poll::Ready(None)) => return Poll::Ready(None),
-            Ok(Poll::Ready(Some(Ok(decoded)))) => self
-                .output
-                .rebaser
-                .apply(decoded)
-                .map_err(ParquetError::from),
+            Ok(Poll::Ready(Some(Ok(decoded)))) => {
+                let Self { output, cursor, .. } = &mut *self;
+                output
+                    .rebaser
+                    .apply_at(decoded, cursor)
+                    .map_err(ParquetError::from)
+            }
             Ok(Poll::Ready(Some(Err(error)))) | Err(error) => Err(self.output.explain(error)),
         };
         if batch.is_err() {

@@ -14,11 +14,14 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::ChunkReader;
 
 use super::checked::CheckedInput;
+use super::column_scan::FileColumns;
 use super::pages::PagedRead;
+use super::row_trail::Cursor;
 use super::settings::{Output, Prepared, ReadSettings};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata};
 use crate::error::Error;
 use crate::panics::catch_decoder_panic;
+use crate::policy::sentinels::ColumnScan;
 use crate::prune::{Condition, Predicate, PruneMetrics};
 
 #[doc(hidden)]
@@ -139,13 +142,12 @@ fn explain<E: std::error::Error + From<Error> + 'static>(
     output: &Output,
 ) -> E {
     match input_failure.get() {
-        Some(failure) => failure.clone().into(),
+        Some(failure) => output.explain(failure.clone().into()),
         None => output.explain(error),
     }
 }
 
 /// An iterator of batches in the proleptic calendar. It ends after an error.
-#[derive(Debug)]
 pub struct ParquetRecordBatchReader {
     inner: Option<upstream::ParquetRecordBatchReader>,
     schema: SchemaRef,
@@ -153,16 +155,33 @@ pub struct ParquetRecordBatchReader {
     /// A predicate that `inner` does not apply.
     last_filter: Option<Arc<Condition>>,
     input_failure: Arc<OnceLock<Error>>,
+    cursor: Cursor,
+    /// The file's sentinel check can use this for as long as the reader lives.
+    _scan: Option<Arc<dyn ColumnScan>>,
+}
+
+impl std::fmt::Debug for ParquetRecordBatchReader {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ParquetRecordBatchReader")
+            .field("inner", &self.inner)
+            .finish_non_exhaustive()
+    }
 }
 
 impl ParquetRecordBatchReader {
-    pub(super) fn new(inner: upstream::ParquetRecordBatchReader, output: Output) -> Self {
+    pub(super) fn new(
+        inner: upstream::ParquetRecordBatchReader,
+        output: Output,
+        cursor: Cursor,
+    ) -> Self {
         Self {
             schema: output.rebaser.output_schema(&inner.schema()),
             inner: Some(inner),
             output,
             last_filter: None,
             input_failure: Arc::default(),
+            cursor,
+            _scan: None,
         }
     }
 
@@ -181,6 +200,15 @@ impl ParquetRecordBatchReader {
         let input = CheckedInput::new(input, settings.metadata.page_check().clone());
         let input_failure = input.failure.clone();
 
+        let trail = settings.trail(&rows);
+        let scan = settings.metadata.decision().check.as_ref().map(|check| {
+            let scan: Arc<dyn ColumnScan> = Arc::new(FileColumns {
+                input: Arc::new(input.apart()),
+                metadata: settings.metadata.clone(),
+            });
+            check.offer_scan(&scan);
+            scan
+        });
         let build = || {
             if let Some(paged) = PagedRead::plan(&settings, &decoder, &rows)
                 && let Some((inner, rest)) = paged.start(&input, settings.metadata.page_check())
@@ -190,14 +218,15 @@ impl ParquetRecordBatchReader {
             }
             let builder =
                 upstream::ParquetRecordBatchReaderBuilder::new_with_metadata(input, decoder);
-            settings.configure(builder, &mut rows).build()
+            settings.configure(builder, &mut rows, &trail).build()
         };
         let inner =
             catch_decoder_panic(build).map_err(|error| explain(error, &input_failure, &output))?;
         Ok(Self {
             last_filter,
             input_failure,
-            ..Self::new(inner, output)
+            _scan: scan,
+            ..Self::new(inner, output, Cursor::new(trail))
         })
     }
 
@@ -221,7 +250,7 @@ impl ParquetRecordBatchReader {
             return Ok(None);
         };
         while let Some(decoded) = catch_decoder_panic(|| inner.next().transpose())? {
-            let batch = self.output.rebaser.apply(decoded)?;
+            let batch = self.output.rebaser.apply_at(decoded, &mut self.cursor)?;
             let Some(filter) = &self.last_filter else {
                 return Ok(Some(batch));
             };

@@ -12,12 +12,11 @@ use super::file_scan::FileScan;
 use super::picks::{self, Picks};
 use super::read_ahead::ReadAhead;
 use crate::error::{ErrorKind, Result};
-use crate::file::{BATCH_ROWS, Batches, Part, ZoneWatch, about_file, failed};
+use crate::file::{BATCH_ROWS, Batches, Part, about_file, failed};
 use crate::policy::ReadOptions;
 use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics, may_pass};
 use crate::source::{Dataset, FileQueue, Found, Relation};
 use crate::table::{Columns, DataFile};
-use crate::warning::Warning;
 
 /// No further part is started while those that wait to be read have this many bytes.
 const BYTES_AHEAD: u64 = 64 << 20;
@@ -190,8 +189,6 @@ pub struct Scan {
     /// The size of all files before each one, and last that of all.
     bytes_before: Vec<u64>,
     bytes_done: u64,
-    /// One for each file that was opened, with its position.
-    zone_watches: Vec<(usize, ZoneWatch)>,
 }
 
 fn bytes_before_each(files: &[DataFile]) -> Vec<u64> {
@@ -250,7 +247,6 @@ impl Scan {
             waiting: VecDeque::new(),
             started: VecDeque::new(),
             prune_metrics: PruneMetrics::default(),
-            zone_watches: Vec::new(),
         })
     }
 
@@ -280,35 +276,6 @@ impl Scan {
             self.bytes_done,
             self.bytes_before[self.table.dataset.files.len()],
         )
-    }
-
-    /// What the rows so far say against the time zone in the options, once for each cause. Ask after the last batch.
-    ///
-    /// ```
-    /// use parquet_rebase::ReadOptions;
-    /// use parquet_rebase::dataset::{Dataset, ScanOptions, WarningKind};
-    ///
-    /// let in_tokyo = ReadOptions::new().with_time_zone("Asia/Tokyo".parse()?);
-    /// let dataset = Dataset::open(["testdata/field/from-berlin.parquet"])?.with_rebase_options(in_tokyo);
-    /// let mut scan = dataset.scan(ScanOptions::new())?;
-    /// for batch in scan.by_ref() {
-    ///     batch?;
-    /// }
-    /// assert_eq!(scan.warnings()[0].kind(), WarningKind::ContradictedZone);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn warnings(&self) -> Vec<Warning> {
-        let dataset = &self.table.dataset;
-        let mut warnings: Vec<Warning> = Vec::new();
-        for (file, watch) in &self.zone_watches {
-            if let Some(warning) =
-                watch.warning(dataset.files[*file].path(), &dataset.reading.rebase)
-                && warnings.iter().all(|told| told.kind() != warning.kind())
-            {
-                warnings.push(warning);
-            }
-        }
-        warnings
     }
 
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
@@ -385,9 +352,7 @@ impl Scan {
         {
             return;
         }
-        let zone_watch = ZoneWatch::default();
-        let options = zone_watch.attached_to(&self.table.dataset.reading.rebase);
-        self.zone_watches.push((position, zone_watch));
+        let options = self.table.dataset.reading.rebase.clone();
 
         let file_scan = FileScan {
             table: &self.table,

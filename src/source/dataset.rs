@@ -9,7 +9,7 @@ use arrow::datatypes::{DataType, Field};
 use super::open_options::OpenOptions;
 use crate::avro::AvroSchema;
 use crate::error::{Error, ErrorKind, Result};
-use crate::file::{Reading, ZoneWatch, about_file};
+use crate::file::{Reading, about_file};
 use crate::policy::ReadOptions;
 use crate::store::{Entry, Place};
 use crate::table::{
@@ -37,9 +37,6 @@ pub struct Dataset {
     pub(crate) merges_schema: bool,
     /// Set by `with_fixed_schema`.
     pub(crate) fixed_schema: Option<FixedSchema>,
-    /// It sees the queries of DataFusion, which have no `Scan` to ask.
-    #[cfg_attr(not(feature = "datafusion"), expect(dead_code))]
-    pub(crate) zone_watch: ZoneWatch,
 }
 
 /// What was there when the dataset was opened, beside the files that it reads.
@@ -132,7 +129,6 @@ impl Dataset {
             is_only_for_reading: false,
             merges_schema: false,
             fixed_schema: None,
-            zone_watch: ZoneWatch::default(),
         }
     }
 

@@ -167,7 +167,7 @@ impl FileView {
     }
 
     fn with_shown_column(&self, error: Error) -> Error {
-        match error.column().and_then(|path| self.shown_path(path)) {
+        match error.field_path().and_then(|path| self.shown_path(path)) {
             Some(path) => error.in_other_column(path),
             None => error,
         }

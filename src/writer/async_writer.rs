@@ -106,7 +106,7 @@ impl<W: AsyncFileWriter> AsyncArrowWriter<W> {
         self.encoder.append_key_value_metadata(kv_metadata);
     }
 
-    /// Finishes the file, completes the sink, and returns the footer as it is stored.
+    /// Finishes the file, completes the sink, and returns the footer as [`ArrowWriter::finish`] does.
     pub async fn finish(&mut self) -> Result<ParquetMetaData> {
         let footer = self.encoder.finish()?;
         self.send().await?;

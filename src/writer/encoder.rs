@@ -30,6 +30,7 @@ pub(crate) struct Encoders {
     is_checked: Vec<bool>,
     parquet: SchemaDescriptor,
     properties: WriterPropertiesPtr,
+    #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     page_store: Arc<dyn PageStoreFactory>,
     /// Set if dates and timestamps get our own encoder.
     compatibility: Option<Compatibility>,

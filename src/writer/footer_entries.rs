@@ -65,6 +65,15 @@ impl Layout {
         }
     }
 
+    /// The keys by which the file names its calendar.
+    pub(super) fn calendar_keys(&self) -> Vec<KeyValue> {
+        let pairs = self.properties.key_value_metadata().into_iter().flatten();
+        pairs
+            .filter(|pair| is_calendar_key(&pair.key))
+            .cloned()
+            .collect()
+    }
+
     /// `None` if it is true as it is, or cannot be made so.
     #[cfg(feature = "dataset")]
     fn amended_for_pandas(

@@ -16,6 +16,7 @@ use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 use super::compatibility::{CheckedPageStores, Compatibility, FooterSink};
 use super::fit::Fit;
 use super::leaf::{LeafPlanner, WriteLeaf};
+use super::stale_keys::StaleKeys;
 use super::{ArrowWriterOptions, maps, spark_2_4};
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind};
@@ -41,7 +42,7 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub fn new(schema: &Schema, options: &ArrowWriterOptions) -> Result<Self> {
-        options.rebase.validate()?;
+        options.rebase.validate_for_a_file()?;
         if options.rebase.for_spark_2_4 {
             spark_2_4::check_fields(schema.fields())?;
         }
@@ -53,10 +54,11 @@ impl Layout {
                 given.column(leaf).max_def_level() != base.column(leaf).max_def_level();
             options.rebase.for_spark_2_4 || options.origin.narrows_decimals || has_new_levels
         };
-        let planner = LeafPlanner::new(
+        let mut planner = LeafPlanner::new(
             &options.rebase,
             options.origin.int96_becomes.unwrap_or(TimestampType::Int96),
         );
+        planner.stale_keys = stale_keys(schema, options);
         let mut leaves = plan_leaves(schema, &base, &planner, narrows_decimal)?;
         let parquet = retype::retyped(&base, leaves.iter().map(|leaf| leaf.parquet.clone()))?;
 
@@ -185,6 +187,21 @@ impl Layout {
         }
         Ok(())
     }
+}
+
+fn stale_keys(schema: &Schema, options: &ArrowWriterOptions) -> StaleKeys {
+    // A conversion passes its input's keys on, and has rebased by them.
+    if options.origin.compatibility.is_some() {
+        return StaleKeys::default();
+    }
+    let pairs = options
+        .properties
+        .key_value_metadata()
+        .into_iter()
+        .flatten();
+    StaleKeys::in_schema(schema).or(StaleKeys::of(
+        pairs.map(|pair| (pair.key.as_str(), pair.value.as_deref())),
+    ))
 }
 
 fn plan_leaves(

@@ -9,15 +9,17 @@ use parquet::schema::types::ColumnDescriptor;
 
 use super::fit::Decimal;
 use super::spark_2_4;
+use super::stale_keys::{StaleKeys, not_rebased};
 use crate::arrays::leaves::Leaf;
 use crate::arrays::rule::Rule;
 use crate::arrays::ticks::{self, RAW_INT96};
 use crate::arrays::wall_clock::ToWallClock;
+use crate::calendar::Label;
 use crate::calendar::shift::Scale;
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::retype::LeafType;
 use crate::footer::stored::Stored;
-use crate::policy::{TimestampType, WriteOptions};
+use crate::policy::{RebaseMode, TimestampType, WriteOptions};
 
 /// The decisions about one leaf. [`super::leaf_values`] carries them out.
 #[derive(Clone, Debug)]
@@ -26,6 +28,8 @@ pub(crate) struct WriteLeaf {
     pub(super) conversion: Option<Conversion>,
     pub(super) rule: Option<Rule>,
     pub(super) to_wall_clock: Option<ToWallClock>,
+    /// Makes the error for an ancient value, if none may be written.
+    pub(super) refuses_ancient: Option<fn(Label) -> Error>,
     /// The Arrow type that the encoder gets, if not the caller's.
     pub(super) encoded: Option<DataType>,
     /// Set if the caller's type allows nulls, and the file's does not.
@@ -66,6 +70,7 @@ pub(crate) struct LeafPlanner {
     options: Arc<WriteOptions>,
     /// The type for a leaf that would be INT96, unless the options name one.
     int96_becomes: TimestampType,
+    pub stale_keys: StaleKeys,
     /// The leaves add to it.
     pub moved_labels: Arc<AtomicUsize>,
 }
@@ -75,6 +80,7 @@ impl LeafPlanner {
         Self {
             options: Arc::new(options.clone()),
             int96_becomes,
+            stale_keys: StaleKeys::default(),
             moved_labels: Arc::default(),
         }
     }
@@ -107,6 +113,8 @@ impl LeafPlanner {
                         is_wall_clock: is_zoneless,
                     };
                     plan.store_as_instant(leaf, stored, conversion);
+                } else if is_zoneless && self.options.datetime_rebase_mode == RebaseMode::Legacy {
+                    plan.refuses_ancient = Some(spark_2_4::ancient_zoneless);
                 }
             }
             (DataType::Int64, Some(kind @ (Stored::Millis | Stored::Micros)))
@@ -124,6 +132,9 @@ impl LeafPlanner {
             }
             (other, None) if self.options.for_spark_2_4 => plan.substitute_for_spark(other),
             (_, None) => {}
+        }
+        if self.stale_keys.covers(leaf.value_type()) {
+            plan.refuses_ancient = Some(not_rebased);
         }
         if let Some(clock) = &self.options.as_wall_clocks {
             let instants = plan.encoded.as_ref().unwrap_or(leaf.value_type());
@@ -146,6 +157,7 @@ impl LeafPlanner {
             options: Arc::new(keeping_types),
             // The specification has no INT96 in a VARIANT.
             int96_becomes: TimestampType::Micros,
+            stale_keys: self.stale_keys,
             moved_labels: self.moved_labels.clone(),
         };
         let plan = planner.plan(leaf, stored);
@@ -184,6 +196,7 @@ impl LeafPlanner {
             conversion: None,
             rule: None,
             to_wall_clock: None,
+            refuses_ancient: None,
             encoded: None,
             refuses_nulls: false,
             declared: None,
@@ -342,13 +355,15 @@ impl WriteLeaf {
         let has_work = self.conversion.is_some()
             || self.rule.is_some()
             || self.to_wall_clock.is_some()
+            || self.refuses_ancient.is_some()
             || self.refuses_nulls;
         has_work.then_some(self)
     }
 
+    /// Whether ancient values are changed or refused.
     #[cfg(feature = "dataset")]
     pub fn has_rule(&self) -> bool {
-        self.rule.is_some()
+        self.rule.is_some() || self.refuses_ancient.is_some()
     }
 
     /// Whether the stored values may be in another order than the caller's, or may merge.

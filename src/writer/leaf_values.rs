@@ -10,6 +10,7 @@ use arrow::datatypes::{DataType, Decimal256Type, DecimalType, TimeUnit};
 use super::fit::Decimal;
 use super::leaf::{Conversion, InstantConversion, WriteLeaf};
 use crate::arrays::LeafOp;
+use crate::arrays::ancient::refuse_ancient;
 use crate::arrays::ticks::{self, RAW_INT96, nanos_per_tick};
 use crate::arrays::walk::Visibility;
 use crate::calendar::Label;
@@ -27,6 +28,7 @@ impl LeafOp for WriteLeaf {
         self.conversion.is_none()
             && self.to_wall_clock.is_none()
             && !self.refuses_nulls
+            && self.refuses_ancient.is_none()
             && self
                 .rule
                 .as_ref()
@@ -43,6 +45,9 @@ impl WriteLeaf {
     fn convert_and_rebase(&self, mut array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
         if self.refuses_nulls {
             refuse_nulls(&array, visibility)?;
+        }
+        if let Some(refusal) = self.refuses_ancient {
+            refuse_ancient(&array, visibility, refusal)?;
         }
         let mut extra_nanos = Vec::new();
         match (self.conversion, &self.encoded) {

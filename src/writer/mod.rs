@@ -18,7 +18,9 @@ mod own_file;
 #[cfg(feature = "dataset")]
 mod pandas_key;
 mod parallel;
+mod reported;
 pub(crate) mod spark_2_4;
+pub(crate) mod stale_keys;
 mod sync;
 
 #[cfg(feature = "async")]

@@ -16,6 +16,7 @@ use super::compatibility::FooterSink;
 use super::encoder::{ColumnEncoder, EncodedLeaf, Encoders, LeafEncoder};
 use super::layout::Layout;
 use super::leaf::WriteLeaf;
+use super::reported::Reported;
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind};
 
@@ -24,6 +25,7 @@ pub(super) fn split<W: Write>(
     encoders: Encoders,
     schema: SchemaRef,
     layout: Layout,
+    reported: Reported,
     moved_labels: usize,
 ) -> (ParallelFileWriter<W>, ColumnWriterFactory) {
     let shared = Arc::new(FileLayout { schema, layout });
@@ -31,6 +33,7 @@ pub(super) fn split<W: Write>(
         ParallelFileWriter {
             file,
             shared: shared.clone(),
+            reported,
             moved_labels,
         },
         ColumnWriterFactory { encoders, shared },
@@ -222,6 +225,7 @@ pub struct EncodedColumn {
 pub struct ParallelFileWriter<W: Write> {
     file: SerializedFileWriter<FooterSink<W>>,
     shared: Arc<FileLayout>,
+    reported: Reported,
     moved_labels: usize,
 }
 
@@ -240,7 +244,7 @@ impl<W: Write + Send> ParallelFileWriter<W> {
             }
         }
         group.close()?;
-        Ok(())
+        self.reported.update(self.file.flushed_row_groups())
     }
 
     fn check(&self, columns: &[EncodedColumn]) -> Result<(), Error> {
@@ -286,9 +290,9 @@ impl<W: Write + Send> ParallelFileWriter<W> {
         self.moved_labels
     }
 
-    /// The row groups that are written already, with bounds as they are stored.
+    /// The row groups that are written already, with the bounds of the values that you gave.
     pub fn flushed_row_groups(&self) -> &[RowGroupMetaData] {
-        self.file.flushed_row_groups()
+        self.reported.row_groups(self.file.flushed_row_groups())
     }
 
     /// The bytes written so far.
@@ -298,6 +302,7 @@ impl<W: Write + Send> ParallelFileWriter<W> {
 
     /// Adds an entry to the footer, unless its key names a calendar.
     pub fn append_key_value_metadata(&mut self, kv_metadata: KeyValue) {
+        self.reported.note_key(&kv_metadata);
         if let Some(pair) = self.shared.layout.admit(kv_metadata) {
             self.file.append_key_value_metadata(pair);
         }
@@ -308,20 +313,23 @@ impl<W: Write + Send> ParallelFileWriter<W> {
     /// # Errors
     /// If writing fails.
     pub fn into_inner(mut self) -> Result<W> {
+        self.reported.check(self.file.flushed_row_groups())?;
         self.file.inner_mut().hold_back();
         let mut sink = self.file.into_inner()?;
         sink.release()?;
         Ok(sink.inner)
     }
 
-    /// Finishes the file, and returns its footer as it is stored.
+    /// Finishes the file, and returns its footer as [`ArrowWriter::finish`](super::ArrowWriter::finish) does.
     ///
     /// # Errors
     /// If writing fails.
     pub fn close(mut self) -> Result<ParquetMetaData> {
+        self.reported.check(self.file.flushed_row_groups())?;
         self.file.inner_mut().hold_back();
         let footer = self.file.finish()?;
-        self.file.inner_mut().release_footer(footer)
+        self.reported
+            .footer(self.file.inner_mut().release_footer(footer)?)
     }
 }
 

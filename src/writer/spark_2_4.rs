@@ -8,6 +8,7 @@ use parquet::file::properties::{WriterProperties, WriterVersion};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
 
 use crate::arrays::leaves::{self, value_type};
+use crate::calendar::Label;
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::retype::LeafType;
 
@@ -194,4 +195,12 @@ pub(super) fn checked_properties(
         }
     }
     Ok(builder.build())
+}
+
+/// Spark 2.4 would take the number for a hybrid instant, and show another day.
+pub(super) fn ancient_zoneless(label: Label) -> Error {
+    let message =
+        format!("{label} is ancient and has no zone, so no legacy reader would show it right");
+    Error::new(ErrorKind::Unsupported, message)
+        .with_advice("set `zoneless_as_wall_clock` to store it as an instant in the output zone")
 }

@@ -20,6 +20,7 @@ use super::encoder::Encoders;
 use super::layout::Layout;
 use super::own_file::OwnFile;
 use super::parallel::{self, ColumnWriterFactory, ParallelFileWriter};
+use super::reported::Reported;
 use crate::error::Error;
 
 /// Writes batches in the proleptic calendar to a Parquet file, as [its namesake](upstream::ArrowWriter) does,
@@ -44,6 +45,7 @@ pub struct ArrowWriter<W: Write> {
     file: File<FooterSink<W>>,
     schema: SchemaRef,
     layout: Layout,
+    reported: Reported,
     moved_labels: usize,
 }
 
@@ -112,6 +114,7 @@ impl<W: Write + Send> ArrowWriter<W> {
         Ok(Self {
             file,
             schema: arrow_schema,
+            reported: Reported::new(&layout),
             layout,
             moved_labels: 0,
         })
@@ -132,7 +135,8 @@ impl<W: Write + Send> ArrowWriter<W> {
         let moved_labels = self.layout.moved_labels.swap(0, Ordering::Relaxed);
         either!(&mut self.file, .write(&encoded?))?;
         self.moved_labels += moved_labels;
-        Ok(())
+        self.reported
+            .update(either!(&self.file, .file.flushed_row_groups()))
     }
 
     /// `parquet` takes some batches whose types differ from the schema, but finds the others out half way through.
@@ -170,9 +174,10 @@ impl<W: Write + Send> ArrowWriter<W> {
         self.moved_labels
     }
 
-    /// The row groups that are written already, with bounds as they are stored.
+    /// The row groups that are written already, with the bounds of the values that you gave.
     pub fn flushed_row_groups(&self) -> &[RowGroupMetaData] {
-        either!(&self.file, .file.flushed_row_groups())
+        self.reported
+            .row_groups(either!(&self.file, .file.flushed_row_groups()))
     }
 
     /// An estimate of the memory that the open row group takes.
@@ -219,11 +224,23 @@ impl<W: Write + Send> ArrowWriter<W> {
     /// # Errors
     /// If writing fails.
     pub fn flush(&mut self) -> Result<()> {
-        either!(&mut self.file, .flush())
+        either!(&mut self.file, .flush())?;
+        self.reported
+            .update(either!(&self.file, .file.flushed_row_groups()))
+    }
+
+    /// Ends the open row group, before the footer.
+    fn flush_last(&mut self) -> Result<()> {
+        self.flush()?;
+        self.reported
+            .check(either!(&self.file, .file.flushed_row_groups()))?;
+        self.sink().hold_back();
+        Ok(())
     }
 
     /// Adds an entry to the footer, unless its key names a calendar.
     pub fn append_key_value_metadata(&mut self, kv_metadata: KeyValue) {
+        self.reported.note_key(&kv_metadata);
         if let Some(pair) = self.layout.admit(kv_metadata) {
             either!(&mut self.file, .file.append_key_value_metadata(pair));
         }
@@ -248,8 +265,7 @@ impl<W: Write + Send> ArrowWriter<W> {
     /// # Errors
     /// If writing fails.
     pub fn into_inner(mut self) -> Result<W> {
-        self.flush()?;
-        self.sink().hold_back();
+        self.flush_last()?;
         let mut sink = either!(self.file, .file.into_inner())?;
         sink.release()?;
         Ok(sink.inner)
@@ -277,19 +293,20 @@ impl<W: Write + Send> ArrowWriter<W> {
             encoders,
             self.schema,
             self.layout,
+            self.reported,
             self.moved_labels,
         ))
     }
 
-    /// Finishes the file, and returns its footer as it is stored.
+    /// Finishes the file, and returns its footer as a reader's `metadata()` gives it: with the bounds of the values that you gave.
     ///
     /// # Errors
     /// If writing fails.
     pub fn finish(&mut self) -> Result<ParquetMetaData> {
-        self.flush()?;
-        self.sink().hold_back();
+        self.flush_last()?;
         let footer = either!(&mut self.file, .file.finish())?;
-        self.sink().release_footer(footer)
+        let stored = self.sink().release_footer(footer)?;
+        self.reported.footer(stored)
     }
 
     /// As [`Self::finish`], and drops the writer.

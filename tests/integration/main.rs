@@ -6,6 +6,7 @@ mod calendar;
 #[cfg(feature = "cli")]
 mod command;
 mod compatibility;
+mod copying_programs;
 #[cfg(feature = "datafusion")]
 mod datafusion;
 mod drop_in;
@@ -26,7 +27,8 @@ mod prune_amounts;
 mod prune_soundness;
 mod push_decoder;
 mod reader;
-mod released_paths;
+mod reader_errors;
+mod sentinels;
 mod spark_2_4;
 mod stored_files;
 #[cfg(feature = "object-store")]

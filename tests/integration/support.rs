@@ -112,6 +112,7 @@ pub fn legacy_in(zone: &str) -> WriterPropertiesBuilder {
         ("legacyINT96", ""),
         ("timeZone", zone),
     ])
+    .set_created_by("parquet-mr version 1.13.1".to_owned())
 }
 
 /// The properties of a file whose calendar nothing shows.

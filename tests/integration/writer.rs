@@ -25,18 +25,52 @@ fn the_footer_names_each_legacy_mode_and_the_zone() {
         ["spark.version", "legacyDateTime", "legacyINT96", "timeZone"]
             .map(|key| footer_key(&file, key).unwrap_or("-".into()))
     };
-    assert_eq!(keys(WriteOptions::new()), ["3.5.0", "-", "-", "-"]);
+    assert_eq!(
+        keys(WriteOptions::new().with_datetime_rebase_mode(RebaseMode::Corrected)),
+        ["3.5.0", "-", "-", "-"]
+    );
+    assert_eq!(
+        keys(WriteOptions::new().with_int96_rebase_mode(RebaseMode::Legacy)),
+        ["3.5.0", "-", "", "GMT+05:30"]
+    );
+    // An INT96 mode that is not set follows the other.
     assert_eq!(
         keys(WriteOptions::new().with_datetime_rebase_mode(RebaseMode::Legacy)),
-        ["3.5.0", "", "-", "GMT+05:30"]
+        keys(for_spark())
     );
     assert_eq!(keys(for_spark()), ["3.5.0", "", "", "GMT+05:30"]);
 }
 
 #[test]
+fn writes_that_spark_2_4_would_misread_are_refused() {
+    let in_paris = WriteOptions::new().with_output_time_zone(zone("Europe/Paris"));
+    let days = batch([("day", days([PROLEPTIC_DAY]))]);
+    assert_mentions(
+        write(&days, in_paris.clone()).unwrap_err(),
+        &["`for_spark_2_4`"],
+    );
+    let of_a_session =
+        WriteOptions::from_spark_options([("spark.sql.session.timeZone", "Europe/Paris")]);
+    write(&days, of_a_session.unwrap()).unwrap();
+
+    let legacy = in_paris.with_datetime_rebase_mode(RebaseMode::Legacy);
+    let zoneless = |value| {
+        batch([(
+            "at",
+            Arc::new(arrow::array::TimestampMicrosecondArray::from(vec![value])),
+        )])
+    };
+    write(&zoneless(0), legacy.clone()).unwrap();
+    assert_mentions(
+        write(&zoneless(PROLEPTIC_MICROS), legacy).unwrap_err(),
+        &["1001-01-01", "`zoneless_as_wall_clock`"],
+    );
+}
+
+#[test]
 fn stale_calendar_keys_never_reach_the_file() {
     let stale = "org.apache.spark.legacyDateTime";
-    let rows = batch([("day", days([PROLEPTIC_DAY]))]);
+    let rows = batch([("day", days([0]))]);
     let schema = rows.schema().as_ref().clone();
     let schema = Arc::new(schema.with_metadata([(stale, ""), ("owner", "me")]));
     let mut writer =

@@ -63,7 +63,11 @@ fn word_at(value: &[u8; 12], start: usize) -> u64 {
 }
 
 /// Fills `micros` with what [`decode`] gives for each value. The two are equally long.
-#[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl+avx512bw", "x86_64+avx2"))]
+#[rustversion::attr(
+    since(1.89),
+    multiversion(targets("x86_64+avx512f+avx512dq+avx512vl+avx512bw", "x86_64+avx2"))
+)]
+#[rustversion::attr(before(1.89), multiversion(targets("x86_64+avx2")))]
 pub fn decode_micros(values: &[[u8; 12]], micros: &mut [i64]) {
     const NANOS_BITS: u32 = 47;
     const DAY_BITS: u32 = 31;

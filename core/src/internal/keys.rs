@@ -15,7 +15,7 @@ pub const HIVE_LEGACY_ZONES: &str = "writer.zone.conversion.legacy";
 pub const WRITER: &str = "parquet-rebase.version";
 /// Identifies the input and the options from which a file was converted.
 pub const SOURCE: &str = "parquet-rebase.source";
-/// Marks metadata in memory whose bounds are rebased already.
+/// Release 0.1 put this into rebased footers in memory, and programs copied it into files with the other keys.
 pub const REBASED_BOUNDS: &str = "parquet-rebase.rebased-bounds";
 
 /// The Spark release whose conventions our files follow. Spark ignores the other keys without it.

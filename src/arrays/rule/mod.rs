@@ -10,13 +10,14 @@ use arrow::datatypes::*;
 use parquet_rebase_core::internal::action::{Action, Effect, Refusal};
 
 use super::LeafOp;
-use super::ticks::ticks;
+use super::ancient::first_below;
 use super::walk::Visibility;
 use crate::calendar::kernel::{self, Incident, Lane};
 use crate::calendar::shift::{Direction, Scale, Shift};
 use crate::calendar::zone::TimeZone;
 use crate::error::Result;
-use crate::policy::{Decision, Fallback, RebaseMode, Watcher, WriteOptions};
+use crate::policy::sentinels::{ColumnKind, SentinelCheck};
+use crate::policy::{Decision, Fallback, RebaseMode, WriteOptions};
 
 /// Runs `$body` with `$T` as the Arrow type of a date or timestamp, else `$other`.
 macro_rules! with_temporal_type {
@@ -66,7 +67,10 @@ pub(crate) struct Rule {
     action: Action,
     /// Set if values are shifted in the caller's fallback zone.
     guess: Option<Fallback>,
-    watcher: Option<Watcher>,
+    /// Set if the rule rests on an assumption that values could disprove, or have disproved.
+    check: Option<(Arc<SentinelCheck>, ColumnKind)>,
+    /// Set if the zone is suspect. Bounds then cover every zone, so that no filter passes over the error.
+    for_bounds: Option<Action>,
     allow_moved_labels: bool,
 }
 
@@ -76,7 +80,8 @@ impl Rule {
             path,
             action,
             guess: None,
-            watcher: None,
+            check: None,
+            for_bounds: None,
             allow_moved_labels: true,
         }
     }
@@ -91,10 +96,26 @@ impl Rule {
             path.to_owned(),
             Action::for_read(scale, is_int96, &decision.core)?,
         );
-        // A date has no zone, so nothing about it rests on a guess or needs watching.
-        if rule.shift().is_some() && !scale.is_date() {
+        // A date has no zone, so nothing about it rests on a guess.
+        let rests_on_zone = rule.shift().is_some() && !scale.is_date();
+        if rests_on_zone {
             rule.guess = decision.fallback.clone();
-            rule.watcher = decision.watcher.clone();
+        }
+        let kind = match (scale.is_date(), is_int96) {
+            (true, _) => ColumnKind::Date,
+            (_, true) => ColumnKind::Int96,
+            _ => ColumnKind::Instant,
+        };
+        if let Some(check) = &decision.check
+            && (check.assumptions.doubts_calendar_of(kind)
+                || check.assumptions.doubts_zone_of(kind)
+                || decision.is_contradicted())
+        {
+            rule.check = Some((check.clone(), kind));
+            if rests_on_zone && check.suspects_zone() {
+                let effect = Effect::Refuse(Refusal::NeedsZone { unknown_id: None });
+                rule.for_bounds = Some(Action { scale, effect });
+            }
         }
         Some(rule)
     }
@@ -107,7 +128,7 @@ impl Rule {
         options: &WriteOptions,
     ) -> Option<Self> {
         let mode = if is_int96 {
-            options.int96_rebase_mode
+            options.int96_mode()
         } else {
             options.datetime_rebase_mode
         };
@@ -150,7 +171,10 @@ impl Rule {
         if low < self.action.scale.first_modern() {
             self.report_guess();
         }
-        self.action.bounds(low, high)
+        self.for_bounds
+            .as_ref()
+            .unwrap_or(&self.action)
+            .bounds(low, high)
     }
 
     /// The stored values that read as `value`, or `None` if they cannot be known.
@@ -158,29 +182,33 @@ impl Rule {
         if value < self.action.scale.first_modern() {
             self.report_guess();
         }
-        self.action.preimages(value)
+        self.for_bounds
+            .as_ref()
+            .unwrap_or(&self.action)
+            .preimages(value)
     }
 
-    /// Whether it can be applied to values that no row may show, because it never fails.
+    /// Whether it can be applied to values that no row may show, because it refuses no value for its own sake.
     pub fn is_infallible(&self) -> bool {
         self.shift()
             .is_some_and(|shift| shift.direction == Direction::ToProleptic)
     }
 
     /// Applies a rule that [`Self::is_infallible`] to bare numbers.
-    pub fn rebase_numbers<T: Lane>(&self, values: &mut [T]) {
-        let Some(shift) = self.shift() else {
-            return;
-        };
-        if !kernel::any_below(values, self.action.scale.first_modern()) {
-            return;
+    pub fn rebase_numbers<T: Lane>(&self, values: &mut [T]) -> Result<()> {
+        let scale = self.action.scale;
+        if let Some(shift) = self.shift()
+            && kernel::any_below(values, scale.first_modern())
+        {
+            self.report_guess();
+            if let Some((check, kind)) = &self.check
+                && let Some(error) = check.observe(&self.path, *kind, scale, values, |_| true)
+            {
+                return Err(error);
+            }
+            kernel::rebase(values, shift);
         }
-        self.report_guess();
-        if let Some(watcher) = &self.watcher {
-            let ticks: Vec<i64> = values.iter().copied().map(Into::into).collect();
-            (watcher.0)(&ticks, self.action.scale);
-        }
-        kernel::rebase(values, shift);
+        Ok(())
     }
 
     /// Applies the rule, and counts the labels that it moved.
@@ -201,6 +229,16 @@ impl Rule {
         if self.leaves_alone(&array) {
             return Ok((array, 0));
         }
+        if let Some((check, kind)) = &self.check {
+            check_sentinels(
+                check,
+                &self.path,
+                *kind,
+                self.action.scale,
+                array.as_primitive::<T>(),
+                visibility,
+            )?;
+        }
         match &self.action.effect {
             Effect::Shift(shift) => self.rebase::<T>(array, shift, visibility),
             Effect::Refuse(refusal) => {
@@ -220,7 +258,9 @@ impl Rule {
         for (index, value) in array.values().iter().enumerate() {
             let value = (*value).into();
             if self.amount(value).is_none() && visibility.of_value(array, index) > 0 {
-                return Err(refusal::error(refusal, value, self.action.scale));
+                return Err(
+                    refusal::error(refusal, value, self.action.scale).at_value(value, Some(index))
+                );
             }
         }
         Ok(())
@@ -233,9 +273,6 @@ impl Rule {
         visibility: &Visibility,
     ) -> Result<(ArrayRef, usize)> {
         self.report_guess();
-        if let Some(watcher) = &self.watcher {
-            (watcher.0)(&ticks(&array), self.action.scale);
-        }
 
         let (data_type, values, nulls) = array.as_primitive::<T>().clone().into_parts();
         // The values can be rewritten in place only once the array has let go of them.
@@ -267,13 +304,14 @@ impl Rule {
             match incident {
                 Incident::Overflow { index, value } => {
                     if times_shown(index) > 0 {
-                        return Err(crate::calendar::overflow(value));
+                        return Err(crate::calendar::overflow(value).at_value(value, Some(index)));
                     }
                 }
                 Incident::MovedLabel { index, value } => {
                     let times = times_shown(index);
                     if !self.allow_moved_labels && times > 0 {
-                        return Err(refusal::moved_label(value, self.action.scale));
+                        return Err(refusal::moved_label(value, self.action.scale)
+                            .at_value(value, Some(index)));
                     }
                     moved += times;
                 }
@@ -281,6 +319,25 @@ impl Rule {
         }
         Ok(moved)
     }
+}
+
+/// Shows stored values to `check`, and fails at the first ancient one if the file's assumptions are disproved.
+pub(crate) fn check_sentinels<T: ArrowPrimitiveType<Native: Lane>>(
+    check: &SentinelCheck,
+    path: &str,
+    kind: ColumnKind,
+    scale: Scale,
+    array: &PrimitiveArray<T>,
+    visibility: &Visibility,
+) -> Result<()> {
+    let is_shown = |index| visibility.of_value(array, index) > 0;
+    if let Some(error) = check.observe(path, kind, scale, array.values(), is_shown)
+        && let Some((index, value)) =
+            first_below(array.values(), scale.first_modern(), array, visibility)
+    {
+        return Err(error.at_value(value, Some(index)));
+    }
+    Ok(())
 }
 
 /// The values in a vector of our own: the same memory if nothing else holds it, else a copy.

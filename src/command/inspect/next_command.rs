@@ -65,6 +65,9 @@ impl Flags<'_> {
         if summary.lack_calendar > 0 {
             flags.push_str(" --unknown-calendar CALENDAR");
         }
+        if summary.copies > 0 {
+            flags.push_str(" --copied-from-legacy");
+        }
         if summary.lack_zone + summary.doubt_zone > 0 {
             flags.push_str(" --time-zone ZONE");
         }

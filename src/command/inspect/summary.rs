@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::command::message::{self, counted};
 use crate::dataset::{ColumnReport, FileReport, Hint, Storage};
-use crate::{ErrorKind, RebaseMode, Result};
+use crate::{ErrorKind, Reason, RebaseMode, Result};
 
 const MOST_LISTED: usize = 3;
 
@@ -21,6 +21,10 @@ pub struct Summary {
     pub need_wall_clock: u64,
     /// Files that read as corrected, but look like a copy of a legacy file.
     look_legacy: u64,
+    /// Files that a sentinel shows to be such a copy.
+    pub copies: u64,
+    /// Files that a sentinel shows to be proleptic, though they were taken for legacy.
+    not_legacy: u64,
     pub doubt_zone: u64,
     buckets: u64,
     writers: Counts,
@@ -74,11 +78,16 @@ impl Summary {
             .collect();
         let has_timestamps = misread.iter().any(|column| column.storage != Storage::Date);
         self.affected += u64::from(report.is_affected());
+        self.copies += u64::from(report.decision.datetime_reason() == Reason::HybridSentinel);
+        self.not_legacy +=
+            u64::from(report.decision.datetime_reason() == Reason::ProlepticSentinel);
         self.lack_calendar += u64::from(
-            misread
-                .iter()
-                .any(|column| column.mode == RebaseMode::Exception),
+            !report.decision.is_contradicted()
+                && misread
+                    .iter()
+                    .any(|column| column.mode == RebaseMode::Exception),
         );
+        let has_timestamps = has_timestamps || report.hints.contains(&Hint::ZonelessCopy);
         self.lack_zone += u64::from(has_timestamps && report.decision.time_zone().is_none());
         self.look_legacy +=
             u64::from(!report.is_affected() && report.hints.contains(&Hint::HybridCalendar));
@@ -170,6 +179,16 @@ impl Summary {
             self.look_legacy,
             "Perhaps copied from a legacy file",
             "if so, read them with both rebase modes legacy and --ignore-footer",
+        );
+        advise(
+            self.copies,
+            "Copied from a legacy file",
+            "set --copied-from-legacy",
+        );
+        advise(
+            self.not_legacy,
+            "Taken for legacy, but proleptic",
+            "read them without a legacy mode, or if they have Spark's keys, with --ignore-footer and both modes corrected",
         );
         advise(
             self.doubt_zone,

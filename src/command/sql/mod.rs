@@ -78,7 +78,7 @@ impl Sql {
         // A task runs on one of the runtime's threads, which have the large stack.
         let mut stream = runtime.block_on(runtime.spawn(start(
             context,
-            datasets.clone(),
+            datasets,
             self.query,
             self.partitions.merge_schema,
         )))??;
@@ -86,9 +86,6 @@ impl Sql {
         let batches =
             std::iter::from_fn(|| runtime.block_on(stream.next())).map(|batch| Ok(batch?));
         self.printing.print(&schema, batches, &self.reading)?;
-        for warning in datasets.values().flat_map(Dataset::query_warnings) {
-            message::warning(&warning);
-        }
         Ok(DONE)
     }
 
@@ -105,7 +102,7 @@ impl Sql {
             config = config.with_target_partitions(threads.get());
         }
         let context = SessionContext::new_with_config(config);
-        register(&context, self.reading.options_with_fallback())?;
+        register(&context, self.reading.options())?;
 
         Ok(context)
     }
@@ -119,7 +116,7 @@ impl Sql {
         }
         let mut datasets = BTreeMap::new();
         for (name, paths) in paths_by_name {
-            let options = self.reading.options_with_fallback();
+            let options = self.reading.options();
             let dataset = self.finding.open(&paths, options)?;
             datasets.insert(name.to_owned(), self.partitions.below_base_path(dataset)?);
         }

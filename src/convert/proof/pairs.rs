@@ -47,7 +47,9 @@ impl Partners {
             .map_err(|error| error.in_file(partner.path()))?;
 
         let old_side = Side::in_table(file, &old.reading)?;
-        let new_side = Side::in_table(&partner, &self.new.reading)?;
+        let mut as_others_read = self.new.reading.clone();
+        as_others_read.rebase.trusts_calendar = true;
+        let new_side = Side::in_table(&partner, &as_others_read)?;
         let mut leeway = Leeway {
             to_wall_clocks: old.reading.wall_clock,
             to_instants_in: old

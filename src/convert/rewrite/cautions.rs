@@ -10,7 +10,7 @@ use crate::convert::options::ConvertOptions;
 use crate::error::{Error, ErrorKind};
 use crate::file::{BUCKET_REMEDY, Hint, InputFile, is_named_as_bucket};
 use crate::inspect::{ColumnReport, FileReport, Storage};
-use crate::policy::{Decision, Reason, RebaseMode, WriteOptions};
+use crate::policy::{Decision, ReadOptions, Reason, RebaseMode, WriteOptions};
 use crate::source::Dataset;
 use crate::table::DataFile;
 use crate::warning::{Warning, WarningKind};
@@ -66,7 +66,7 @@ pub(super) fn about_overridden_calendar(rewrite: &Rewrite) -> Option<Warning> {
         column.misread > 0 && is_overridden(column.storage == Storage::Int96)
     };
     let message = "its writer uses the proleptic calendar, but a rebase mode takes it for legacy and moves its ancient values; \
-                   unless it is a copy of a legacy file, set `unknown_calendar` in place of the modes";
+                   set `unknown_calendar` in place of the modes, and `copied_from_legacy` if it is a copy of a legacy file";
     let warning = Warning::new(
         WarningKind::OverriddenCalendar,
         rewrite.file.path(),
@@ -75,25 +75,58 @@ pub(super) fn about_overridden_calendar(rewrite: &Rewrite) -> Option<Warning> {
     report.columns.iter().any(is_moved).then_some(warning)
 }
 
-/// A catalog chooses the reader and the types of a table, whatever its files say.
-pub(super) fn about_table_definition(rewrite: &Rewrite) -> Option<Warning> {
-    if !rewrite.options.is_in_place {
+/// A catalog chooses the reader and the types of a table, whatever its files say. This is what has to change in it.
+fn change_of_definition(
+    dataset: &Dataset,
+    input: &InputFile,
+    options: &ConvertOptions,
+) -> Option<&'static str> {
+    if dataset.reading.wall_clock {
+        Some(
+            "its timestamps become wall clocks, so its table's definition has to declare them as TIMESTAMP_NTZ; \
+        as TIMESTAMP, Spark would shift them by its zone",
+        )
+    } else if !options.write.is_legacy() && may_be_read_by_hives_serde(input) {
+        Some(
+            "if Hive made its table STORED AS AVRO, Spark reads it through Hive's SerDe, which ignores the calendar and \
+        gets repaired values wrong; give Spark its own reader with CREATE TABLE new_name USING avro LOCATION 'the folder', \
+        and MSCK REPAIR TABLE if it has partitions",
+        )
+    } else {
+        None
+    }
+}
+
+/// Holds a table back until the user has taken care of its definition.
+pub(crate) fn refusal_for_definition(
+    dataset: &Dataset,
+    file: &DataFile,
+    input: &InputFile,
+    options: &ConvertOptions,
+    changes_values: bool,
+) -> Option<Error> {
+    // A list of tables says how each is read.
+    let is_open = dataset.reading.wall_clock || (changes_values && file.naming.is_none());
+    if options.ignores_table_definitions || !is_open {
         return None;
     }
-    let message = if rewrite.dataset.reading.wall_clock {
-        "its timestamps become wall clocks, so declare them as TIMESTAMP_NTZ in the table's definition; \
-         as TIMESTAMP, Spark would shift them by its zone"
-    } else if !rewrite.options.write.is_legacy() && may_be_read_by_hives_serde(&rewrite.input) {
-        "if Hive made this table STORED AS AVRO, Spark reads it through Hive's SerDe, which ignores the calendar and now \
-         gets ancient values wrong; give Spark its own reader with CREATE TABLE new_name USING avro LOCATION 'the folder', \
-         and MSCK REPAIR TABLE if it has partitions"
-    } else {
-        return None;
-    };
+    let error = Error::new(
+        ErrorKind::Unsupported,
+        change_of_definition(dataset, input, options)?,
+    );
+    Some(error.with_advice(
+        "set `ignore_table_definitions` once you have seen to that, or if no catalog has the table",
+    ))
+}
+
+/// Reminds of the change once the files are repaired.
+pub(super) fn about_table_definition(rewrite: &Rewrite) -> Option<Warning> {
+    let change = change_of_definition(rewrite.dataset, &rewrite.input, &rewrite.options)
+        .filter(|_| rewrite.options.is_in_place)?;
     Some(Warning::new(
         WarningKind::TableDefinition,
         rewrite.file.path(),
-        message,
+        change,
     ))
 }
 
@@ -138,7 +171,7 @@ pub(crate) fn changing_columns<'a>(
     let has_same_zone = report.decision.time_zone() == write.output_time_zone.as_ref();
     let changes = |column: &&ColumnReport| {
         let output_mode = match column.storage {
-            Storage::Int96 => write.int96_rebase_mode,
+            Storage::Int96 => write.int96_mode(),
             _ => write.datetime_rebase_mode,
         };
         if output_mode != RebaseMode::Legacy {
@@ -170,24 +203,29 @@ pub(crate) fn about_attachments(original: &Path, mut left_behind: Vec<String>) -
     ))
 }
 
-/// `hints` are the file's, if they are known.
-pub(crate) fn refusal_of_zone(file: &Path, hints: &[Hint]) -> Error {
-    let offset = hints
-        .iter()
-        .find(|hint| matches!(hint, Hint::WriterOffset { .. }));
-    let doubt = match offset {
-        Some(offset) if hints.contains(&Hint::OtherZone) => {
-            format!("{offset}, which the time zone does not have")
-        }
-        _ if hints.contains(&Hint::OffsetAsZone) => Hint::OffsetAsZone.to_string(),
-        _ => "the time zone is probably not the writer's".to_owned(),
-    };
-    Error::new(
-        ErrorKind::InvalidOption,
-        format!("{doubt}, so its table is left as it is"),
-    )
-    .with_advice(ANOTHER_ZONE)
-    .in_file(file)
+/// Few writers ran at a fixed offset. In the zone that has that offset today, ancient timestamps are minutes off.
+pub(super) fn refuse_offset_as_zone(rewrite: &Rewrite) -> Result<(), Error> {
+    let options = &rewrite.read_options;
+    if options.trust_time_zone
+        || !options
+            .time_zone()
+            .is_some_and(|zone| zone.is_bare_offset())
+    {
+        return Ok(());
+    }
+    refusal_of_zone(&rewrite.file.inspect(options, 1)?, options).map_or(Ok(()), Err)
+}
+
+/// Why the file of this `report` must not be converted in the zone of `options`.
+pub(crate) fn refusal_of_zone(report: &FileReport, options: &ReadOptions) -> Option<Error> {
+    if report.hints.contains(&Hint::OtherZone) {
+        return report.contradiction.clone();
+    }
+    let is_doubtful = report.hints.contains(&Hint::OffsetAsZone) && !options.trust_time_zone;
+    is_doubtful.then(|| {
+        Error::new(ErrorKind::InvalidOption, Hint::OffsetAsZone.to_string())
+            .with_advice(ANOTHER_ZONE)
+    })
 }
 
 /// For a `file` whose values rest on a zone on which `witness` casts doubt.

@@ -92,7 +92,7 @@ impl ChunkCopier {
             .with_skip_arrow_metadata(!has_arrow_schema || name_mapping.is_some())
             .with_rebase_options(options.write.clone());
         let keeps_types = options.is_in_place && options.write.as_wall_clocks.is_none();
-        let keeps_int96 = keeps_types || options.write.int96_rebase_mode == RebaseMode::Legacy;
+        let keeps_int96 = keeps_types || options.write.int96_mode() == RebaseMode::Legacy;
         writer_options.origin.int96_becomes = Some(if keeps_int96 {
             TimestampType::Int96
         } else {

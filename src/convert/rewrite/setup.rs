@@ -7,13 +7,12 @@ use super::field_ids::NameMapping;
 use crate::convert::options::ConvertOptions;
 use crate::convert::stamp::{Settings, Stamp};
 use crate::error::Result;
-use crate::file::{Format, InputFile, ZoneWatch};
+use crate::file::{Format, InputFile};
 use crate::policy::{LabelClock, ReadOptions, TimestampType, WriteOptions};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 use crate::source::Dataset;
 use crate::store::{Entry, Version};
 use crate::table::{Columns, DataFile};
-use crate::warning::Warning;
 
 pub(crate) struct Rewrite<'a> {
     pub dataset: &'a Dataset,
@@ -30,7 +29,6 @@ pub(crate) struct Rewrite<'a> {
     pub stamp: Stamp,
     /// Set if the output is for an Iceberg table, and so needs field ids.
     pub name_mapping: Option<NameMapping>,
-    zone_watch: ZoneWatch,
 }
 
 impl<'a> Rewrite<'a> {
@@ -43,8 +41,6 @@ impl<'a> Rewrite<'a> {
         if options.is_in_place {
             read_options = options_in_place(dataset, Stamp::found_in(&original)?.as_ref());
         }
-        let zone_watch = ZoneWatch::default();
-        let read_options = zone_watch.attached_to(&read_options);
 
         let with_index =
             ArrowReaderOptions::new().with_page_index_policy(PageIndexPolicy::Optional);
@@ -54,6 +50,9 @@ impl<'a> Rewrite<'a> {
             request(&read_options, TextHandling::AsBytes),
         )?;
         let mut options = options.clone();
+        if options.write.has_idle_zone() {
+            options.write.output_time_zone = None;
+        }
         let clock = input.label_clock(&read_options)?;
         stamp.note_labels(&clock);
         if dataset.reading.wall_clock {
@@ -76,18 +75,11 @@ impl<'a> Rewrite<'a> {
             options,
             stamp,
             name_mapping: None,
-            zone_watch,
         })
     }
 
     pub fn is_input_unchanged(&self) -> Result<bool> {
         self.stamp.is_made_from(&self.file.entry.place.entry()?)
-    }
-
-    /// Set if the values that have been converted cast doubt on the zone in the options.
-    pub fn doubt_about_zone(&self) -> Option<Warning> {
-        self.zone_watch
-            .warning(self.file.path(), &self.read_options)
     }
 }
 

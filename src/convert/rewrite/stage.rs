@@ -23,6 +23,7 @@ pub(crate) struct Staged {
 
 impl Rewrite<'_> {
     pub fn stage(&self, target: &Place, role: Role, progress: &mut FileProgress) -> Result<Staged> {
+        cautions::refuse_offset_as_zone(self)?;
         let mut draft = Draft::of(&self.file.entry.place, role, target)?;
         let written = self.write(Sink {
             draft: &mut draft,
@@ -31,13 +32,6 @@ impl Rewrite<'_> {
         })?;
         let bytes = draft.finish()?;
         self.check(&bytes)?;
-        if self.options.is_in_place
-            && !self.options.trusts_time_zone
-            && self.doubt_about_zone().is_some()
-        {
-            // The survey has looked for such a doubt, but the file may have been replaced since.
-            return Err(cautions::refusal_of_zone(self.file.path(), &[]));
-        }
         let mut outcome = self.outcome(&written);
         outcome.add_warning(cautions::about_buckets(
             self.dataset,
@@ -70,7 +64,6 @@ impl Rewrite<'_> {
         let is_for_hive = self.file.table.columns().is_none() && self.name_mapping.is_none();
         warnings
             .retain(|warning: &Warning| is_for_hive || warning.kind() != WarningKind::Int96Dropped);
-        warnings.extend(self.doubt_about_zone());
         warnings.extend(cautions::about_overridden_calendar(self));
         warnings.extend(cautions::about_table_definition(self));
         Outcome::Converted {

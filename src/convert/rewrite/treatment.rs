@@ -81,7 +81,8 @@ impl Treatments {
                 || is_altered_by_options(column, decision);
             let has_read_rule =
                 Stored::of(column).is_some_and(|stored| stored.rule(column, decision).is_some());
-            let changes_ancient_values = has_read_rule || plan.has_rule();
+            let changes_ancient_values =
+                has_read_rule || file.metadata.doubt_about(leaf).is_some() || plan.has_rule();
             let trust = Trust::new(footer.file_metadata(), leaf);
 
             for (number, (group, treatments)) in

@@ -35,16 +35,22 @@ fn a_table_shows_wall_clocks_and_names_their_zone_once() {
 }
 
 #[test]
-fn a_missing_zone_is_the_processs_with_one_warning_if_it_matters() {
+fn a_missing_zone_is_an_error_if_it_matters() {
     let sandbox = with_spark_2_file();
-    let warning = ["Asia/Tokyo is assumed", "--time-zone"];
-    let two_files = sandbox.run("cat old old").exits(0, &warning);
-    assert_eq!(two_files.stderr.lines().count(), 1);
+    sandbox
+        .run("cat old")
+        .exits(1, &["--time-zone", "\"system\""]);
+    let in_tokyo = sandbox
+        .run("cat old --time-zone system --trust-time-zone")
+        .succeeds();
+    assert_mentions(in_tokyo, &["Asia/Tokyo"]);
 
     let only_dates = sandbox.run("cat old --columns day").exits(0, &[]);
     assert_eq!(only_dates.stderr, "");
 
-    let table = sandbox.run("cat old --time-zone -03:00").succeeds();
+    let table = sandbox
+        .run("cat old --time-zone -03:00 --trust-time-zone")
+        .succeeds();
     assert_mentions(table, &["GMT-03:00"]);
 }
 

@@ -33,8 +33,8 @@ fn outputs_of_old_files_have_only_what_is_allowed() {
             let mut new = newer_than_spark_2_4(&sandbox.get(output));
             if output != "legacy" {
                 let mut known = thrift_in(&input);
-                // A reader that knows RLE_DICTIONARY in the second kind of page knows it in the first.
-                if known.contains("page.8.4=8") {
+                // A reader that finds RLE_DICTIONARY among a chunk's encodings knows it in any kind of page.
+                if known.contains("footer.4.1.3.2=8") {
                     known.extend(["page.5.2=8", "footer.4.1.3.13.2=8"].map(String::from));
                 }
                 new = &new - &known;

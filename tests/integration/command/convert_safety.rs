@@ -167,7 +167,7 @@ fn a_zone_that_a_sentinel_contradicts_is_told_once_and_not_recommended() {
         .put("in/b", field_file("from-berlin"));
     let warned = sandbox
         .run(TO_CORRECTED)
-        .exits(0, &["+01:00", "--time-zone"]);
+        .exits(1, &["+01:00", "--time-zone"]);
     assert_eq!(warned.stderr.matches("+01:00").count(), 1);
     assert!(
         sandbox

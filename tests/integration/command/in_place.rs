@@ -191,7 +191,7 @@ fn a_contradicted_zone_stops_its_table_and_every_file_that_rests_on_the_zone() {
     sandbox
         .put("t/eu/c", &berlin)
         .run(&format!("{repair} --trust-time-zone"))
-        .exits(0, &["converted 2 files", "warning: t/eu/c"]);
+        .exits(0, &["converted 2 files"]);
 }
 
 #[test]

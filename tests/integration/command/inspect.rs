@@ -50,7 +50,7 @@ fn check_exits_with_3_only_if_a_plain_reader_would_be_wrong() {
 }
 
 #[test]
-fn sentinels_give_hints_that_are_not_applied() {
+fn sentinels_give_hints() {
     let sandbox = Sandbox::new();
     sandbox.put("old", load("spark-2.4.5-micros.parquet"));
     let file = store(
@@ -67,7 +67,7 @@ fn sentinels_give_hints_that_are_not_applied() {
     assert_eq!(old["time_zone"], Value::Null);
     let copy = &reports[1];
     assert_eq!(copy["hints"], json!([{"kind": "hybrid_calendar"}]));
-    assert_eq!(copy["datetime_rebase_mode"], "corrected");
+    assert_eq!(copy["datetime_reason"], "hybrid_sentinel");
 
     assert_mentions(
         sandbox.run("inspect old").succeeds(),
@@ -131,13 +131,19 @@ fn a_copy_without_zones_is_noticed_and_can_be_repaired() {
         kinds("copy"),
         json!(["hybrid_calendar", "writer_offset", "zoneless_copy"])
     );
+    sandbox.run("inspect copy --check").exits(3, &[]);
     sandbox
-        .run("convert copy zoned --to corrected --zoneless-as-wall-clock --output-time-zone UTC")
-        .succeeds();
-    assert_eq!(kinds("zoned"), json!(["hybrid_calendar", "writer_offset"]));
-    sandbox
-        .run("convert zoned fixed --to corrected --ignore-footer --datetime-rebase-mode legacy --time-zone PST")
-        .succeeds();
+        .run("convert copy fixed --to corrected")
+        .exits(1, &["--copied-from-legacy"]);
+    sandbox.put("t/a", sandbox.get("copy"));
+    let repair = "convert t --in-place --no-backup --to corrected --time-zone PST";
+    sandbox.run(repair).exits(1, &["--copied-from-legacy"]);
+    for outcome in ["converted 1 file ", "1 already done"] {
+        sandbox
+            .run(&format!("{repair} --copied-from-legacy"))
+            .exits(0, &[outcome]);
+    }
+    sandbox.put("fixed", sandbox.get("t/a"));
     assert_eq!(kinds("fixed"), json!([]));
     assert_eq!(
         &read_plain(&sandbox.get("fixed"))["at"],

@@ -159,11 +159,16 @@ fn floats_get_the_order_that_old_readers_know_and_no_bounds_that_hide_nan() {
 }
 
 #[test]
-fn a_table_definition_that_has_to_follow_is_told() {
+fn a_table_whose_definition_has_to_follow_is_held_back() {
     let sandbox = Sandbox::new();
     sandbox.put("t/a", field_file("customers"));
+    let repair = format!("{REPAIR} --time-zone PST --wall-clock");
     sandbox
-        .run(&format!("{REPAIR} --time-zone PST --wall-clock"))
+        .run(&repair)
+        .exits(1, &["TIMESTAMP_NTZ", "--ignore-table-definitions"]);
+    assert_eq!(sandbox.get("t/a"), field_file("customers"));
+    sandbox
+        .run(&format!("{repair} --ignore-table-definitions"))
         .exits(0, &["TIMESTAMP_NTZ"]);
 }
 

@@ -147,7 +147,7 @@ fn an_avro_decimal_that_arrow_cannot_hold_fails_only_if_it_is_read() {
     );
 
     sandbox
-        .run("convert t --in-place --no-backup --to corrected --datetime-rebase-mode legacy")
+        .run("convert t --in-place --no-backup --to corrected --datetime-rebase-mode legacy --ignore-table-definitions")
         .succeeds();
     assert_eq!(
         sandbox.run("cat t --columns day --format csv").succeeds(),

@@ -42,7 +42,11 @@ fn a_modern_avro_file_changes_only_for_another_unit_clock_or_codec() {
         (&in_micros, "--to corrected --timestamp-type millis", 1),
         (&in_millis, "--to corrected --timestamp-type millis", 0),
         (&in_millis, "--to corrected --timestamp-type micros", 1),
-        (&in_micros, "--to corrected --wall-clock --time-zone UTC", 1),
+        (
+            &in_micros,
+            "--to corrected --wall-clock --time-zone UTC --ignore-table-definitions",
+            1,
+        ),
         (&in_micros, TO_LEGACY, 0),
         (&avro("--compression zstd"), TO_LEGACY, 1),
     ] {
@@ -63,7 +67,7 @@ fn a_modern_parquet_file_changes_for_another_clock() {
     );
     assert_converts(
         &by_spark_2(0, 0),
-        "--to corrected --wall-clock --time-zone UTC",
+        "--to corrected --wall-clock --time-zone UTC --ignore-table-definitions",
         1,
     );
 }

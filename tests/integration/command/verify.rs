@@ -177,7 +177,7 @@ fn wall_clocks_are_compared_in_the_zone_of_the_original() {
         .succeeds();
     sandbox.run("verify old new --time-zone PST").succeeds();
     sandbox
-        .run("verify old new --time-zone Europe/Berlin")
+        .run("verify old new --time-zone Europe/Berlin --trust-time-zone")
         .exits(3, &[]);
 }
 

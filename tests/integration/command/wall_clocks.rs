@@ -72,7 +72,8 @@ fn a_conversion_stores_them_without_a_zone_in_both_formats_and_in_place() {
     sandbox
         .run("convert out.avro b.parquet --to corrected")
         .succeeds();
-    let in_place = "convert t --in-place --no-backup --to corrected --wall-clock";
+    let in_place =
+        "convert t --in-place --no-backup --to corrected --wall-clock --ignore-table-definitions";
     sandbox.run(in_place).exits(0, &["converted 1 file "]);
     sandbox
         .run(&format!("{in_place} --time-zone UTC"))

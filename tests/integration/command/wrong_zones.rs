@@ -22,7 +22,8 @@ fn inspect_and_convert_doubt_a_fixed_offset() {
 
     sandbox
         .run(&format!("convert t out --to corrected {AT_AN_OFFSET}"))
-        .exits(0, &["warning: t/a", "minutes off", "--time-zone"]);
+        .exits(1, &["t/a", "minutes off", "--trust-time-zone"]);
+    assert!(!sandbox.path("out/a").exists());
 }
 
 #[test]
@@ -70,16 +71,18 @@ fn cat_names_the_file_that_speaks_against_the_zone() {
     let sandbox = customers();
     let in_los_angeles = format!("cat t --format jsonl --time-zone {LOS_ANGELES}");
     assert_eq!(sandbox.run(&in_los_angeles).exits(0, &[]).stderr, "");
-    sandbox
-        .run(&format!("cat t {AT_AN_OFFSET}"))
-        .exits(0, &["warning: t/a", "minutes off"]);
+    // The offset is obeyed, and the labels in it are those that were entered.
+    assert_mentions(
+        sandbox.run(&format!("cat t {AT_AN_OFFSET}")).succeeds(),
+        &["0001-01-01 00:00:00"],
+    );
 
     sandbox
         .put("t/b", field_file("from-berlin"))
         .put("t/c", field_file("from-berlin"));
     let ran = sandbox
         .run(&in_los_angeles)
-        .exits(0, &["warning: t/b", "+01:00"]);
+        .exits(1, &["t/b", "+01:00", "--trust-time-zone"]);
     assert_eq!(ran.stderr.lines().count(), 1);
 }
 
@@ -92,7 +95,28 @@ fn sql_names_the_table_that_speaks_against_the_zone() {
     for sql in ["sql --table t=t", "sql --table t=t --wall-clock"] {
         let run_in = |zone| sandbox.run_with(&format!("{sql} --time-zone {zone}"), &query);
         assert!(!run_in(LOS_ANGELES).exits(0, &[]).stderr.contains("warning"));
-        run_in("-08:00").exits(0, &["warning: t: ", "minutes off"]);
-        run_in("Europe/Berlin").exits(0, &["warning: t: ", "-08:00"]);
+        run_in("Europe/Berlin").exits(1, &["t/a", "-08:00", "--trust-time-zone"]);
+        run_in("Europe/Berlin --trust-time-zone").succeeds();
+        sandbox.run_with(sql, &query).exits(1, &["--time-zone"]);
     }
+}
+
+#[test]
+fn a_mirror_in_a_contradicted_zone_gets_no_output_and_no_success_marker() {
+    let sandbox = customers();
+    sandbox
+        .run("convert t out --to corrected --time-zone Europe/Paris")
+        .exits(1, &["--trust-time-zone"]);
+    assert!(!sandbox.path("out/a").exists() && !sandbox.path("out/_SUCCESS").exists());
+}
+
+#[test]
+fn an_avro_file_contradicts_a_zone_too() {
+    let sandbox = customers();
+    sandbox
+        .run("convert t/a a.avro --to legacy --time-zone PST")
+        .succeeds();
+    sandbox
+        .run("cat a.avro --time-zone Europe/Paris --ignore-footer")
+        .exits(1, &["-08:00", "--trust-time-zone"]);
 }

@@ -44,6 +44,21 @@ pub enum Incident {
     MovedLabel { index: usize, value: i64 },
 }
 
+/// The `length` values from `start` on, without `except`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Window {
+    pub start: i64,
+    pub length: u64,
+    pub except: i64,
+}
+
+impl Window {
+    #[inline(always)]
+    pub fn holds(self, value: i64) -> bool {
+        (value.wrapping_sub(self.start).cast_unsigned() < self.length) & (value != self.except)
+    }
+}
+
 /// The integers that hold dates and timestamps.
 ///
 /// Comparisons answer in the sign bit, because SSE2 can subtract 64-bit lanes but not compare them.
@@ -381,6 +396,17 @@ macro_rules! kernels {
             false
         }
 
+        /// Whether any value lies in one of the `windows`.
+        #[multiversion(targets($($target),*))]
+        pub fn any_within<T: Lane>(values: &[T], windows: &[Window; 2]) -> bool {
+            let [first, second] = *windows;
+            let mut found = false;
+            for value in values {
+                found |= first.holds((*value).into()) | second.holds((*value).into());
+            }
+            found
+        }
+
         /// Rebases `values` in place, and lists those that overflow or whose label moves.
         #[multiversion(targets($($target),*))]
         pub fn rebase<T: Lane>(values: &mut [T], shift: &Shift) -> Vec<Incident> {
@@ -394,7 +420,11 @@ macro_rules! kernels {
     };
 }
 
+#[rustversion::since(1.89)]
 kernels!("x86_64+avx512f+avx512dq+avx512vl+avx512bw", "x86_64+avx2");
+// Older compilers have no AVX-512.
+#[rustversion::before(1.89)]
+kernels!("x86_64+avx2");
 
 #[cfg(test)]
 mod tests;
