@@ -77,8 +77,50 @@ run_against() {
     sed -n 's/^test \(.*\) \.\.\. ok$/\1/p' "$package/$1.log" | sort >"$package/$1.passed"
 }
 
+# The tests also use what this crate has only under `stored`. This package puts that back into its old places.
+write_tree_with_stored_items() {
+    mkdir -p "$cache/parquet-tree/src"
+    cat >"$cache/parquet-tree/Cargo.toml" <<TOML
+[package]
+name = "parquet-tree"
+edition = "2024"
+
+[workspace]
+
+[features]
+async = []
+crc = []
+encryption = []
+
+[dependencies]
+ours = { package = "parquet-rebase-drop-in", path = "$here", features = ["async", "crc", "encryption"] }
+TOML
+    cat >"$cache/parquet-tree/src/lib.rs" <<RUST
+pub use ours::stored::*;
+pub mod arrow {
+    pub use ours::arrow::*;
+    pub use ours::stored::arrow::{FieldLevels, parquet_to_arrow_field_levels};
+    pub mod arrow_reader {
+        pub use ours::arrow::arrow_reader::*;
+        pub use ours::stored::arrow::arrow_reader::RowGroups;
+    }
+    pub mod arrow_writer {
+        pub use ours::arrow::arrow_writer::*;
+        pub use ours::stored::arrow::arrow_writer::{
+            ArrowColumnChunk, ArrowColumnWriter, ArrowLeafColumn, ArrowRowGroupWriterFactory, compute_leaves,
+        };
+    }
+}
+pub mod file {
+    pub use ours::file::metadata;
+    pub use ours::stored::file::*;
+}
+RUST
+}
+
+write_tree_with_stored_items
 run_against parquet 'version = "60.2"'
-run_against drop-in "package = \"parquet-rebase-drop-in\", path = \"$here\""
+run_against drop-in "package = \"parquet-tree\", path = \"$cache/parquet-tree\""
 
 cd "$package"
 comm -23 parquet.passed drop-in.passed

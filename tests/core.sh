@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Checks that the core needs no Arrow, builds for WebAssembly with its oldest Rust, and serves a program on parquet 58.
+# Checks that the core needs no Arrow, builds for WebAssembly, and serves a program on parquet 58.
+# Also that the default build is small, and compiles with the oldest Rust that `parquet` takes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -12,7 +13,21 @@ if grep --extended-regexp '^(arrow|parquet)' <<<"$crates"; then
     exit 1
 fi
 
-oldest=$(sed --quiet 's/^rust-version = "\(.*\)"/\1/p' core/Cargo.toml)
+# Lists the crates that a package is built from, without their versions.
+crates_of() {
+    cargo tree --quiet --locked --edges normal --prefix none --format '{p}' --package "$@" | cut -d ' ' -f 1 | sort -u
+}
+own=$(cargo tree --quiet --locked --edges normal --prefix none --depth 1 | tail --lines +2 | cut -d ' ' -f 1 | xargs)
+if [[ $own != "arrow bytes iana-time-zone parquet parquet-rebase-core thiserror" ]]; then
+    echo "The default build has other dependencies than before: $own" >&2
+    exit 1
+fi
+if crates_of parquet-rebase-drop-in --no-default-features | grep --extended-regexp '^(brotli|flate2|lz4|snap|zstd)'; then
+    echo "These codecs cannot be turned off." >&2
+    exit 1
+fi
+
+oldest=$(sed --quiet 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
 toolchain=$cache/rust-$oldest
 if [[ ! -e $toolchain/.installed ]]; then
     rm -rf "$toolchain"
@@ -24,6 +39,8 @@ for target in wasm32-unknown-unknown x86_64-unknown-linux-gnu; do
     RUSTC=$toolchain/bin/rustc cargo build --quiet --locked --package parquet-rebase-core --target "$target" \
         --target-dir "$toolchain/target"
 done
+RUSTC=$toolchain/bin/rustc cargo check --quiet --locked --package parquet-rebase-drop-in --no-default-features \
+    --features async --target-dir "$toolchain/target"
 
 example=(--manifest-path core/examples/parquet-58/Cargo.toml)
 cargo fmt --check "${example[@]}"
