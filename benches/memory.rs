@@ -64,7 +64,8 @@ fn request_on_a_cached_footer(path: &Path) {
                 .unwrap()
                 .with_projection(mask.clone())
                 .build()
-                .unwrap(),
+                .unwrap()
+                .map(Result::unwrap),
         )
     };
     request();
@@ -75,7 +76,13 @@ fn request_on_a_cached_footer(path: &Path) {
             file.clone(),
             cached_plain.clone(),
         );
-        count_rows(builder.with_projection(mask.clone()).build().unwrap())
+        count_rows(
+            builder
+                .with_projection(mask.clone())
+                .build()
+                .unwrap()
+                .map(Result::unwrap),
+        )
     });
     println!("| Read 2 of 500 columns by a cached footer | 100 | {ours} KiB | {plain} KiB |");
 }

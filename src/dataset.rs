@@ -22,8 +22,9 @@ pub use crate::convert::{
 };
 pub use crate::file::{Format, Hint};
 pub use crate::inspect::{ColumnReport, FileReport, Storage};
+pub use crate::new_table::{TableJob, TableWriter};
 pub use crate::scan::{Scan, ScanOptions};
 pub use crate::source::{Dataset, OpenOptions, Shard};
 pub use crate::store::StorageOptions;
-pub use crate::table::{DataFile, OutputFile, TableList, TableWriter};
+pub use crate::table::{DataFile, OutputFile, TableList};
 pub use crate::warning::{Warning, WarningKind};

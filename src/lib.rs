@@ -62,6 +62,8 @@ mod footer;
 mod inspect;
 #[cfg(feature = "avro")]
 mod location;
+#[cfg(feature = "dataset")]
+mod new_table;
 mod panics;
 mod policy;
 mod prune;

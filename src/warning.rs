@@ -21,8 +21,10 @@ pub enum WarningKind {
     Int96Dropped,
     /// A file for Spark 2.4 got a codec that only some of its clusters read.
     RareCodec,
-    /// A pattern to include or exclude matches nothing.
+    /// A pattern to exclude matches nothing. A repair and a restore refuse that.
     UnusedPattern,
+    /// A pattern to include matches nothing. A conversion, a restore and `inspect --check` refuse that.
+    UnusedInclude,
     /// A table's mirror gets no `_SUCCESS`, since it lacks some of the table's files.
     IncompleteTable,
     /// A hidden file beside a table's data was not copied into the mirror.
@@ -47,10 +49,6 @@ pub enum WarningKind {
     NotRestored,
     /// A folder or a file in a table's location is not among its listed partitions, and is left alone.
     NotListed,
-    /// A location in a list of tables does not exist.
-    MissingLocation,
-    /// A listed table or partition is neither Parquet nor Avro.
-    SkippedTable,
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.

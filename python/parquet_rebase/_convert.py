@@ -28,7 +28,7 @@ def convert(
     in_place: bool = False,
     backup: Location | None = None,
     no_backup: bool = False,
-    trust_time_zone: bool = False,
+    allow_lost_attachments: bool = False,
     ignore_table_definitions: bool = False,
     timestamp_type: TimestampType | None = None,
     output_time_zone: Zone | None = None,
@@ -57,8 +57,9 @@ def convert(
         in_place: Rewrites only the affected files of `source`, each under its own name.
         backup: With `in_place`, the folder that keeps the originals. A Delta table keeps its own.
         no_backup: With `in_place`, keeps no originals.
-        trust_time_zone: With `in_place`, goes on even if `time_zone` is a fixed offset, or the data contradicts it.
-        ignore_table_definitions: With `in_place`, repairs the tables of a list that their definition holds back.
+        allow_lost_attachments: Writes a file even if it cannot keep its original's owner, tags or grants. A mirror
+            then gets its own store's encryption.
+        ignore_table_definitions: With `in_place`, repairs the tables too whose definition has to change.
         timestamp_type: Stores every instant in this type.
         output_time_zone: The zone in which the legacy reader runs. The default is `time_zone`.
         compression: Compresses every output with this codec, in place of its input's.
@@ -88,9 +89,8 @@ def convert(
         _refuse("does not go with in_place=True", overwrite=overwrite, sync=sync)
         _refuse("does not go with no_backup=True", backup=no_backup and backup)
     else:
-        _refuse("needs in_place=True", backup=backup, no_backup=no_backup, trust_time_zone=trust_time_zone)
-    if tables is None or not in_place:
-        _refuse("needs a list of tables and in_place=True", ignore_table_definitions=ignore_table_definitions)
+        _refuse("needs in_place=True", backup=backup, no_backup=no_backup)
+        _refuse("needs in_place=True", ignore_table_definitions=ignore_table_definitions)
     if is_iceberg:
         _refuse("does not go with an Iceberg table, whose old snapshot is its backup", target=target, backup=backup)
         options = options_for(source, options)
@@ -112,7 +112,7 @@ def convert(
         "sync": sync,
         "verify": verify,
         "dry_run": dry_run,
-        "trust_time_zone": trust_time_zone,
+        "allow_lost_attachments": allow_lost_attachments,
         "ignore_table_definitions": ignore_table_definitions,
     }
     converting = Converting(

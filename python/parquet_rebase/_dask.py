@@ -35,8 +35,8 @@ def read_dask(
     Small files share a partition. The footers are read now, in this process.
 
     Args:
-        dtype_backend: As in `read_pandas`. "numpy" gives the types of Dask's own reader. By default, columns keep
-            their Arrow types, except for floats: with Arrow's, Dask's sums leave out each partition that has a NaN.
+        dtype_backend: As in `read_pandas`. The default gives the types of Dask's own reader, wherever they hold the
+            values. Other columns keep their Arrow types.
     """
     dd = require("dask.dataframe", "dask")
     opening = Opening.of(options)
@@ -79,11 +79,31 @@ class _ShardReader:
 
 
 def _as_frame(table: Any, backend: Backend | None) -> Any:
-    types_mapper = _arrow_unless_float if backend is None else types_mapper_of(backend)
-    return as_frame(table, types_mapper=types_mapper, ignore_metadata=True)
+    if backend is not None:
+        return as_frame(table, types_mapper=types_mapper_of(backend), ignore_metadata=True)
+    frame = as_frame(table, types_mapper=_as_in_dask, ignore_metadata=True)
+    for position, column in enumerate(table.columns):
+        if _would_round_as_float(column):
+            frame.isetitem(position, require("pandas", "dask").arrays.ArrowExtensionArray(column))
+    return frame
 
 
-def _arrow_unless_float(data_type: Any) -> Any:
-    """With Arrow's types, a column has one type in every partition, with or without nulls, and holds any year."""
-    is_float = require("pyarrow", "dask").types.is_floating(data_type)
-    return None if is_float else require("pandas", "dask").ArrowDtype(data_type)
+def _as_in_dask(data_type: Any) -> Any:
+    """The pandas type that Dask's reader gives, or None for NumPy's."""
+    pd = require("pandas", "dask")
+    types = require("pyarrow", "dask").types
+    if types.is_string(data_type) or types.is_large_string(data_type):
+        return pd.StringDtype("pyarrow")
+    # Python's own dates, which a nested column would be made of, do not hold every year.
+    has_nested_dates = types.is_nested(data_type) and any(word in str(data_type) for word in ("date", "timestamp"))
+    if types.is_date(data_type) or types.is_decimal(data_type) or has_nested_dates:
+        return pd.ArrowDtype(data_type)
+    return None
+
+
+def _would_round_as_float(column: Any) -> bool:
+    """NumPy has no null among integers, so such a column becomes floats."""
+    if not column.null_count or not require("pyarrow", "dask").types.is_integer(column.type):
+        return False
+    ends = require("pyarrow.compute", "dask").min_max(column).as_py().values()
+    return any(abs(end or 0) > 2**53 for end in ends)

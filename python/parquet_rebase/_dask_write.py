@@ -1,5 +1,6 @@
 """Writes a Dask data frame as a table, whose files the workers write."""
 
+import contextlib
 import os
 import uuid
 from collections.abc import Iterable
@@ -34,7 +35,7 @@ def write_dask(
     Args:
         partition_on: Dask's name for `partition_cols`.
         schema: Without it, columns of Python objects and categories are computed once more, to find their types.
-        index: The default writes the index if it has a name.
+        index: The default writes the index unless it is a plain range.
     """
     dask = require("dask", "dask")
     if partition_cols is not None and partition_on is not None:
@@ -43,18 +44,20 @@ def write_dask(
     writing = Writing.of(options, overwrite=True)
     table = _absolute(location_of(where))
     if index is None:
-        index = any(name is not None for name in frame._meta.index.names)
+        is_range = isinstance(frame._meta.index, require("pandas", "dask").RangeIndex)
+        index = not is_range or frame._meta.index.name is not None
 
-    _native.begin_table(table, writing.storage_options, append)
     if schema is None:
         schema = _common_schema(frame, index)
-    job = uuid.uuid4()
+    job_id = uuid.uuid4()
     tasks = []
     for number, partition in enumerate(frame.to_delayed()):
-        write = _PartitionWriter(table, part_name(number, job), columns, schema, index, writing)
-        tasks.append(dask.delayed(write, name=f"write-rebased-{job}-{number}")(partition))
-    results = dask.compute(*tasks)
-    _native.complete_table(table, writing.storage_options)
+        write = _PartitionWriter(table, part_name(number, job_id), columns, schema, index, writing)
+        tasks.append(dask.delayed(write, name=f"write-rebased-{job_id}-{number}")(partition))
+    job = _native.TableJob(str(job_id), schema.empty_table(), table, columns, writing, append)
+    with contextlib.closing(job):
+        results = dask.compute(*tasks)
+        job.complete()
     report(results)
 
 
@@ -74,7 +77,7 @@ class _PartitionWriter:
 
     def __call__(self, partition: Any) -> tuple[int, list[str]]:
         arrow = as_arrow(partition, self._schema, self._index)
-        return _native.write_into_table(arrow, self._table, self._name, self._columns, self._writing)
+        return _native.write_into_table(arrow, self._table, self._name, self._columns, self._writing, None)
 
 
 def _common_schema(frame: Any, index: bool) -> Any:

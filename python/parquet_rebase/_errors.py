@@ -22,7 +22,7 @@ class Error(Exception):
 
 
 class CalendarError(Error):
-    """A value is ancient, and neither its file nor the keywords say which calendar or time zone it is in."""
+    """A value is ancient, and its calendar or time zone is unknown, or is contradicted by the data."""
 
 
 class OptionError(Error, ValueError):
@@ -55,7 +55,7 @@ class RebaseWarning(UserWarning):
 
 
 _CLASS_OF_KIND: dict[str, type[Error]] = {
-    **dict.fromkeys(["AncientValue", "MissingTimeZone"], CalendarError),
+    **dict.fromkeys(["AncientValue", "Contradicted", "MissingTimeZone"], CalendarError),
     **dict.fromkeys(["InvalidOption", "InvalidPredicate"], OptionError),
     **dict.fromkeys(["InvalidFile", "InvalidText", "Lossy", "Overflow", "SchemaMismatch", "Unsupported"], DataError),
     **dict.fromkeys(["Changed", "Denied", "Io", "Throttled", "Unreachable"], StorageError),
@@ -89,7 +89,8 @@ def warn(messages: Iterable[str]) -> None:
 def warn_of_moved_labels(count: int) -> None:
     if count:
         values = "1 value" if count == 1 else f"{count} values"
-        warn([f"{values} from 1582-10-05 to 1582-10-14 became 1582-10-15, as the hybrid calendar lacks those days"])
+        moves = "a Julian leap day became 1 March, and 1582-10-05 to 1582-10-14 became 1582-10-15"
+        warn([f"{values} fell on a day that the output's calendar lacks: {moves}"])
 
 
 # The same stand in pyproject.toml, which pip heeds only for the extras that it is asked for.

@@ -26,6 +26,8 @@ class ReadOptions(TypedDict, total=False):
     Attributes:
         time_zone: The writer's zone, for a legacy file that records none. It is also the zone of a filter's naive
             datetimes.
+        trust_time_zone: Reads in `time_zone` even if a stored 0001-01-01 or 1753-01-01 contradicts it.
+        copied_from_legacy: Takes the files of DuckDB, Polars and pyarrow for plain copies of legacy files.
         datetime_rebase_mode: The calendar of dates, millis and micros in a file that records no Spark version.
         int96_rebase_mode: The calendar of INT96 timestamps in a file that records no Spark version.
         unknown_calendar: The calendar of the files that show none. Files from a known writer are left to their footer.
@@ -50,6 +52,8 @@ class ReadOptions(TypedDict, total=False):
     """
 
     time_zone: Zone | None
+    trust_time_zone: bool
+    copied_from_legacy: bool
     datetime_rebase_mode: RebaseMode | None
     int96_rebase_mode: RebaseMode | None
     unknown_calendar: Literal["legacy", "corrected"] | None

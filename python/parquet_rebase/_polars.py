@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _pruning
-from ._errors import require, warn
+from ._errors import require
 from ._filters import NULL, Filters, Path, Value, time_value, value_of
 from ._options import Opening, ReadOptions, Source
 from ._pruning import NOT_UNDERSTOOD, Rows
@@ -44,7 +44,6 @@ def scan_polars(
         while len(table := batches.read(1)):
             frame = pl.DataFrame(table)
             yield frame if predicate is None else frame.filter(predicate)
-        warn(batches.warnings())
 
     lazy_frame: polars.LazyFrame = require("polars.io.plugins", "polars").register_io_source(frames, schema=schema)
     return lazy_frame

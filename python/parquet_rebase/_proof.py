@@ -66,6 +66,7 @@ def restore(
     tables: Tables | None = None,
     backup: Location | None = None,
     dry_run: bool = False,
+    allow_lost_attachments: bool = False,
     include: str | Iterable[str] | None = None,
     exclude: str | Iterable[str] | None = None,
     storage_options: Mapping[str, object] | None = None,
@@ -82,6 +83,7 @@ def restore(
         tables: In place of `path`, a list of tables or the path of a file with one.
         backup: The folder that the repair kept the originals in. A Delta table keeps its own.
         dry_run: Counts the files that would be restored, and writes nothing.
+        allow_lost_attachments: Restores a file even if it cannot get its owner, tags or grants back.
         include: As in `ReadOptions`.
         exclude: As in `ReadOptions`.
         storage_options: As in `ReadOptions`.
@@ -99,6 +101,6 @@ def restore(
     folder = None if backup is None else location_of(backup)
 
     def make_plan(meter: Meter) -> _native.Plan:
-        return _native.Plan.to_restore(dataset, folder, dry_run, meter)
+        return _native.Plan.to_restore(dataset, folder, dry_run, allow_lost_attachments, meter)
 
     return carry_out(make_plan, dataset, opening, client, progress)

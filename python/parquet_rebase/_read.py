@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _native
-from ._errors import require, warn
+from ._errors import require
 from ._filters import Filters
 from ._options import Opening, ReadOptions, Source, Storage, at_least
 from ._progress import Meter, Progress
@@ -56,7 +56,6 @@ class Scan:
                             held_rows = 0
         if held:
             yield from pa.Table.from_batches(held).combine_chunks().to_batches()
-        warn(batches.warnings())
 
     def __arrow_c_schema__(self) -> object:
         empty = self._empty if hasattr(self._empty, "__arrow_c_schema__") else self._empty.schema

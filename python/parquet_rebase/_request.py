@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 from . import _filters, _native, _pruning
-from ._errors import OptionError, require, warn
+from ._errors import OptionError, require
 from ._expressions import Expression
 from ._filters import Filter, Filters, filter_of
 from ._options import Opening, as_list, at_least
@@ -23,7 +23,6 @@ class Batches(Protocol):
     def read(self, count: int | None, on_tick: OnTick | None = None) -> Any:
         """The next batches, at most `count`, as a table. It has no rows at the end."""
 
-    def warnings(self) -> list[str]: ...
 
     def stream(self) -> Any: ...
 
@@ -123,8 +122,6 @@ class _FilteredBatches:
     def read(self, count: int | None, on_tick: OnTick | None = None) -> Any:
         return self._pa.Table.from_batches(itertools.islice(self._each(on_tick), count), self._schema)
 
-    def warnings(self) -> list[str]:
-        return self._batches.warnings()
 
     def stream(self) -> Any:
         return self._pa.RecordBatchReader.from_batches(self._schema, self._each(None))
@@ -133,7 +130,6 @@ class _FilteredBatches:
 def read_all(batches: Batches, progress: Progress = False) -> "pyarrow.Table":
     with Meter(progress) as meter:
         table = batches.read(None, meter)
-    warn(batches.warnings())
     return as_pyarrow(table)
 
 

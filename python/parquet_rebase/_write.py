@@ -2,6 +2,7 @@
 
 import io
 import os
+import select
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -93,7 +94,7 @@ def write_table(
             writes it unless it is a plain range.
         partition_cols: Makes `where` a table with a folder for each value of these columns, as Spark names it.
             `_SUCCESS` is written last. With an empty list, the table has no such folders.
-        append: Lets a table's folder hold data already. Without it that is an error, since none is ever deleted.
+        append: Adds to a table that holds data. The rows must fit its calendar, zone, columns and partition columns.
         overwrite: Replaces a file of that name, as pyarrow does.
         **options: See `WriteOptions`. For an old cluster, set `for_spark_2_4` and `output_time_zone`.
     """
@@ -109,11 +110,9 @@ def write_table(
 
     if not isinstance(where, str | os.PathLike):
         raise TypeError("with partition_cols=, where= is the path or the URL of a folder")
-    table = location_of(where)
-    _native.begin_table(table, writing.storage_options, append)
-    written = _native.write_into_table(arrow, table, part_name(0, uuid.uuid4()), columns, writing)
-    _native.complete_table(table, writing.storage_options)
-    report([written])
+    job = uuid.uuid4()
+    name = part_name(0, job)
+    report([_native.write_into_table(arrow, location_of(where), name, columns, writing, (str(job), append))])
 
 
 def part_name(task: int, job: uuid.UUID) -> str:
@@ -133,9 +132,17 @@ def _writer_to(file: IO[bytes]) -> Callable[[bytes], None]:
         raise TypeError('where= is a path, a URL or a file that is open with the mode "wb"')
 
     def write_all(contents: bytes) -> None:
-        # A file without a buffer may take only some of the bytes.
-        while contents:
-            written = file.write(contents)
-            contents = contents[written:] if isinstance(written, int) else b""
+        # A file without a buffer may take only some of the bytes, and a pipe that does not block may take none.
+        rest = memoryview(contents)
+        while rest:
+            try:
+                written: int | None = file.write(rest if isinstance(file, io.IOBase) else bytes(rest))
+            except BlockingIOError as error:
+                written = error.characters_written
+            if not isinstance(written, int):
+                written = 0 if isinstance(file, io.RawIOBase) else len(rest)
+            if written == 0:
+                select.select([], [file], [])
+            rest = rest[written:]
 
     return write_all

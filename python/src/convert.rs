@@ -228,10 +228,13 @@ impl Plan {
         dataset: &Dataset,
         backup: Option<PathBuf>,
         dry_run: bool,
+        allow_lost_attachments: bool,
         on_tick: Py<PyAny>,
     ) -> Result<Self> {
         let dataset = dataset.inner.clone();
-        let options = ConvertOptions::default().with_dry_run(dry_run);
+        let options = ConvertOptions::default()
+            .with_dry_run(dry_run)
+            .with_allow_lost_attachments(allow_lost_attachments);
         Self::begin(py, options, on_tick, move |options, on_file| {
             dataset.plan_restore(backup.as_deref(), options, on_file)
         })

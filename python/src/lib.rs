@@ -31,7 +31,7 @@ mod native {
     #[pymodule_export]
     use crate::scan::Batches;
     #[pymodule_export]
-    use crate::write::{begin_table, complete_table, write, write_into_table};
+    use crate::write::{TableJob, write, write_into_table};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -14,7 +14,7 @@ use pyo3::prelude::*;
 use pyo3_arrow::{PyRecordBatchReader, PyTable};
 
 use crate::background::{Watch, lock};
-use crate::errors::{Result, describe, describe_warning};
+use crate::errors::{Result, describe};
 
 /// A scan that has begun.
 #[pyclass(frozen, module = "parquet_rebase._native")]

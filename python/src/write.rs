@@ -3,15 +3,18 @@
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use parquet_rebase::arrow::array::RecordBatchReader;
-use parquet_rebase::dataset::{Codec, OutputFile, TableWriter};
+use parquet_rebase::arrow::datatypes::SchemaRef;
+use parquet_rebase::dataset::{self, Codec, OutputFile, TableWriter};
 use parquet_rebase::parquet::file::properties::WriterProperties;
 use parquet_rebase::{ArrowWriter, ArrowWriterOptions, Error, WriteOptions};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pyo3_arrow::input::AnyRecordBatch;
 
+use crate::background::lock;
 use crate::cautions;
 use crate::errors::Result;
 use crate::storage::{Pairs, storage_options};
@@ -61,17 +64,42 @@ pub fn write(
     Ok((moved_labels, cautions))
 }
 
-#[pyfunction]
-pub fn begin_table(py: Python<'_>, table: PathBuf, storage: Pairs, append: bool) -> Result<()> {
-    Ok(py.detach(|| TableWriter::begin(table, &storage_options(&storage)?, append))?)
+/// The library's job. Until it is complete, closing it removes its files.
+#[pyclass(frozen, module = "parquet_rebase._native")]
+pub struct TableJob(Mutex<Option<dataset::TableJob>>);
+
+#[pymethods]
+impl TableJob {
+    /// `data` gives the columns of the rows that will be written.
+    #[new]
+    fn new(
+        py: Python<'_>,
+        id: &str,
+        data: AnyRecordBatch,
+        table: PathBuf,
+        partition_columns: Vec<String>,
+        writing: Writing,
+        append: bool,
+    ) -> Result<Self> {
+        let writer = writing.table_writer(table, id, data.schema()?, &partition_columns)?;
+        let job = py.detach(|| dataset::TableJob::begin(id, &writer, append))?;
+        Ok(Self(Mutex::new(Some(job))))
+    }
+
+    fn complete(&self, py: Python<'_>) -> Result<()> {
+        Ok(py.detach(|| {
+            lock(&self.0)
+                .take()
+                .map_or(Ok(()), dataset::TableJob::complete)
+        })?)
+    }
+
+    fn close(&self, py: Python<'_>) {
+        py.detach(|| drop(lock(&self.0).take()));
+    }
 }
 
-#[pyfunction]
-pub fn complete_table(py: Python<'_>, table: PathBuf, storage: Pairs) -> Result<()> {
-    Ok(py.detach(|| TableWriter::complete(table, &storage_options(&storage)?))?)
-}
-
-/// Writes files whose names start with `name`, between [`begin_table`] and [`complete_table`].
+/// Writes files whose names start with `name`. With `whole_job`, it is the only writer: that has the job's id, and whether it appends.
 #[pyfunction]
 pub fn write_into_table(
     py: Python<'_>,
@@ -80,34 +108,48 @@ pub fn write_into_table(
     name: &str,
     partition_columns: Vec<String>,
     writing: Writing,
+    whole_job: Option<(String, bool)>,
 ) -> Result<Written> {
     let mut batches = data.into_reader()?;
     let schema = batches.schema();
-    let mut cautions = cautions::of_schema(&schema, &writing.rebase_options()?, &partition_columns);
-    let storage = storage_options(&writing.storage_options)?;
-    let mut writer = TableWriter::new(
-        table,
-        &storage,
-        name,
-        schema,
-        &partition_columns,
-        writing.options()?,
-    )?;
+    let cautions = cautions::of_schema(&schema, &writing.rebase_options()?, &partition_columns);
+    let mut writer = writing.table_writer(table, name, schema, &partition_columns)?;
+    let begin = |(id, append): (String, bool)| dataset::TableJob::begin(&id, &writer, append);
+    let job = py.detach(|| whole_job.map(begin).transpose())?;
     while let Some(batch) = py.detach(|| batches.next()) {
         let batch = batch?;
-        cautions::add_those_of_partitions(&batch, &partition_columns, &mut cautions);
         for start in (0..batch.num_rows()).step_by(ROWS_AT_A_TIME) {
             let rows = batch.slice(start, ROWS_AT_A_TIME.min(batch.num_rows() - start));
             py.detach(|| writer.write(&rows))?;
             py.check_signals()?;
         }
     }
-    Ok((py.detach(|| writer.finish())?, cautions))
+    let moved_labels = py.detach(|| writer.finish())?;
+    py.detach(|| job.map(dataset::TableJob::complete).transpose())?;
+    Ok((moved_labels, cautions))
 }
 
 type Batches = Box<dyn RecordBatchReader + Send>;
 
 impl Writing {
+    fn table_writer(
+        &self,
+        table: PathBuf,
+        name: &str,
+        schema: SchemaRef,
+        partition_columns: &[String],
+    ) -> Result<TableWriter> {
+        let storage = storage_options(&self.storage_options)?;
+        Ok(TableWriter::new(
+            table,
+            &storage,
+            name,
+            schema,
+            partition_columns,
+            self.options()?,
+        )?)
+    }
+
     fn write_file(&self, py: Python<'_>, batches: Batches, location: &Path) -> Result<usize> {
         let storage = storage_options(&self.storage_options)?;
         let mut file = py.detach(|| OutputFile::create(location, &storage, self.overwrite))?;

@@ -1,6 +1,7 @@
 //! Rewrites the leaves of Arrow arrays. Every reader and writer goes through here.
 
 pub(crate) mod ancient;
+pub(crate) mod interval;
 pub(crate) mod leaves;
 mod plan;
 pub(crate) mod rule;

@@ -35,6 +35,8 @@ pub struct AvroWriterBuilder {
     pub(crate) entries: Vec<(String, Vec<u8>)>,
     /// Set if the batches carry text as bytes, which need not be UTF-8. This schema has it as text.
     pub(crate) schema_with_text: Option<SchemaRef>,
+    /// Whether the dates and instants are hybrid already, so that a legacy mode only marks the file.
+    pub(crate) has_hybrid_values: bool,
 }
 
 impl AvroWriterBuilder {
@@ -49,6 +51,7 @@ impl AvroWriterBuilder {
             compression: Some(CompressionCodec::Snappy),
             entries: Vec::new(),
             schema_with_text: None,
+            has_hybrid_values: false,
         }
     }
 
@@ -133,6 +136,7 @@ impl AvroWriterBuilder {
         }
         let mut planner = LeafPlanner::new(&self.options, TimestampType::Micros);
         planner.stale_keys = crate::writer::stale_keys::StaleKeys::in_schema(&self.schema);
+        planner.has_hybrid_values = self.has_hybrid_values;
         let schema = self.file_schema(&planner)?;
         let preparation = self.preparation(&schema, &planner)?;
         let header = self.header(&schema);

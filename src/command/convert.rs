@@ -233,7 +233,7 @@ impl Convert {
         if summary.moved_labels > 0 {
             let moved = counted(summary.moved_labels, "value");
             message::note(format_args!(
-                "warning: {moved} from 1582-10-05 to 1582-10-14 became 1582-10-15, as the hybrid calendar lacks those days"
+                "warning: {moved} fell on a day that the output's calendar lacks: a Julian leap day became 1 March, and 1582-10-05 to 1582-10-14 became 1582-10-15"
             ));
         }
         let is_one_file = dataset

@@ -28,6 +28,10 @@ pub struct Restore {
     /// Tells which files would be restored, and writes nothing
     #[arg(long)]
     dry_run: bool,
+    /// Restores a file even if it cannot get its owner, tags or grants back
+    #[arg(long)]
+    allow_lost_attachments: bool,
+
     /// Prints one JSON object for each file as it ends, and the totals last
     #[arg(long)]
     json: bool,
@@ -51,7 +55,9 @@ impl Restore {
         let mut refreshes = Refreshes::default();
         let screen = Screen::new()?;
         let options = screen.watching(
-            ConvertOptions::default().with_dry_run(self.dry_run),
+            ConvertOptions::default()
+                .with_dry_run(self.dry_run)
+                .with_allow_lost_attachments(self.allow_lost_attachments),
             self.json,
         );
         let mut failures = Failures::default();

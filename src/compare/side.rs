@@ -142,6 +142,7 @@ impl Side {
 fn request(reading: &Reading) -> ReadRequest {
     ReadRequest {
         raw_int96: true,
+        whole_intervals: true,
         text: TextHandling::AsBytes,
         ..reading.rebase.clone().into()
     }

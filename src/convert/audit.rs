@@ -89,8 +89,10 @@ impl Dataset {
     fn refused_storage(&self, file: &DataFile) -> Result<Vec<Objection>> {
         let mut options = ConvertOptions::new(WriteOptions::for_spark_2_4(TimeZone::UTC));
         options.is_in_place = true;
-        let found = match Rewrite::new(self, file, &options)?.obstacles_for_spark_2_4() {
-            Err(error) if error.kind() == ErrorKind::Unsupported => {
+        let found = match Rewrite::new(self, file, &options)
+            .and_then(|rewrite| rewrite.obstacles_for_spark_2_4())
+        {
+            Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Lossy) => {
                 vec![(
                     error.column().map(str::to_owned),
                     error.message_and_advice().0.to_owned(),

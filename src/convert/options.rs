@@ -20,6 +20,7 @@ pub struct ConvertOptions {
     pub(crate) dry_run: bool,
     pub(crate) sync: bool,
     pub(crate) ignores_table_definitions: bool,
+    pub(crate) allows_lost_attachments: bool,
     /// Set by the conversion itself.
     pub(crate) is_in_place: bool,
     pub(crate) on_progress: Option<OnProgress>,
@@ -92,6 +93,15 @@ const SETTINGS: &[Setting<ConvertOptions>] = &[
         get: |options| Some(options.ignores_table_definitions.to_string()),
         set: |options, text| set_flag(&mut options.ignores_table_definitions, text),
     },
+    Setting {
+        info: OptionInfo::switch(
+            "allow_lost_attachments",
+            "Writes a file even if it cannot keep its original's owner, tags or grants. A mirror then gets its own store's encryption",
+        ),
+        spark_keys: &[],
+        get: |options| Some(options.allows_lost_attachments.to_string()),
+        set: |options, text| set_flag(&mut options.allows_lost_attachments, text),
+    },
 ];
 
 /// For the corrected calendar. Of all options, a verification or a restore takes only the callbacks, the cancel flag and `dry_run`.
@@ -113,6 +123,7 @@ impl ConvertOptions {
             dry_run: false,
             sync: false,
             ignores_table_definitions: false,
+            allows_lost_attachments: false,
             is_in_place: false,
             on_progress: None,
             on_record: None,
@@ -182,6 +193,16 @@ impl ConvertOptions {
     pub fn with_ignore_table_definitions(self, ignores_table_definitions: bool) -> Self {
         Self {
             ignores_table_definitions,
+            ..self
+        }
+    }
+
+    /// Replaces a file even if the new one cannot keep its owner, tags, grants or extended attributes.
+    ///
+    /// A mirror of an encrypted object then gets the encryption of its own store, and not the key of its input.
+    pub fn with_allow_lost_attachments(self, allows_lost_attachments: bool) -> Self {
+        Self {
+            allows_lost_attachments,
             ..self
         }
     }

@@ -14,7 +14,7 @@ pub enum Outcome {
         rows: u64,
         /// The size of the input.
         bytes: u64,
-        /// The values that fell on 1582-10-05 to 1582-10-14, and were moved to 1582-10-15.
+        /// The values on a day that the output's calendar lacks. A Julian leap day became 1 March, and 1582-10-05 to 1582-10-14 became 1582-10-15.
         moved_labels: u64,
         /// What only the user can judge. Each cause is told once in a conversion, with the first file that shows it.
         warnings: Vec<Warning>,
@@ -71,7 +71,7 @@ pub struct ConvertSummary {
     pub failed: u64,
     /// Rows in the files that were converted, or found to be the same.
     pub rows: u64,
-    /// Values moved to 1582-10-15.
+    /// Values moved to the next day that the output's calendar has.
     pub moved_labels: u64,
     /// Files that a conversion in place left as they are.
     pub unaffected: u64,

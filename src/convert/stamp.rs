@@ -3,6 +3,7 @@
 //! Files of earlier releases carry a stamp's text, so it is a format.
 
 use std::fmt;
+use std::path::Path;
 
 use super::options::ConvertOptions;
 use super::outdated::is_outdated_output;
@@ -19,9 +20,11 @@ const IN_PLACE: &str = " in-place";
 const WALL_CLOCK: &str = " wall-clock";
 const VIEW: &str = " delta=";
 const ROOT_NOTE: &str = "root=";
+const NAME_NOTE: &str = "name=";
 
 /// The options that [`Settings::of`] spells in a way of its own, and those that cannot change an output.
-const NOT_APPENDED: [&str; 20] = [
+const NOT_APPENDED: [&str; 21] = [
+    "allow_lost_attachments",
     "datetime_rebase_mode",
     "int96_rebase_mode",
     "time_zone",
@@ -53,6 +56,8 @@ pub(crate) struct Stamp {
     view: Option<String>,
     /// The checksum of the path that the conversion was given. The first release has none.
     root: Option<String>,
+    /// The checksum of the file's path below that root. It tells an output from a copy of one. Releases up to 0.1.2 have none.
+    name: Option<String>,
     /// The zone in which the input was rebased.
     pub labels: Option<String>,
     /// Whether another program wrote the file, and took the stamp along from one of ours.
@@ -154,6 +159,7 @@ impl Stamp {
             settings,
             view: view.map(|checksum| format!("{checksum:08x}")),
             root: Some(checksum_of_root(&file.table.root)?),
+            name: Some(checksum_of_path(&file.relative)),
             labels: None,
             is_carried: false,
             is_outdated: false,
@@ -181,6 +187,7 @@ impl Stamp {
             },
             view,
             root: note(text, ROOT_NOTE).map(str::to_owned),
+            name: note(text, NAME_NOTE).map(str::to_owned),
             labels: note(text, LABELS_NOTE).map(str::to_owned),
             is_carried: false,
             is_outdated: false,
@@ -262,7 +269,12 @@ impl Stamp {
             && self.view == other.view
     }
 
-    /// Whether it proves that a mirror of `root` wrote its file. Only such a file may be removed or replaced unasked.
+    /// Whether a conversion gave its file this path below the output. `None` if the stamp is too old to tell.
+    pub fn was_written_to(&self, relative: &Path) -> Option<bool> {
+        Some(*self.name.as_ref()? == checksum_of_path(relative))
+    }
+
+    /// Whether a mirror of `root` wrote its file, or the one that this is a copy of.
     pub fn proves_mirror_of(&self, root: &Place) -> Result<bool> {
         Ok(!self.is_carried
             && !self.settings.is_in_place
@@ -271,11 +283,14 @@ impl Stamp {
 }
 
 fn checksum_of_root(root: &Place) -> Result<String> {
-    let real_path = root.real_path()?;
-    Ok(format!(
+    Ok(checksum_of_path(&root.real_path()?))
+}
+
+fn checksum_of_path(path: &Path) -> String {
+    format!(
         "{:08x}",
-        crc32fast::hash(real_path.as_os_str().as_encoded_bytes())
-    ))
+        crc32fast::hash(path.as_os_str().as_encoded_bytes())
+    )
 }
 
 impl fmt::Display for Stamp {
@@ -287,7 +302,11 @@ impl fmt::Display for Stamp {
         if let Some(view) = &self.view {
             write!(f, "{VIEW}{view}")?;
         }
-        for (name, value) in [(ROOT_NOTE, &self.root), (LABELS_NOTE, &self.labels)] {
+        for (name, value) in [
+            (ROOT_NOTE, &self.root),
+            (NAME_NOTE, &self.name),
+            (LABELS_NOTE, &self.labels),
+        ] {
             if let Some(value) = value {
                 write!(f, "{NOTE_SEPARATOR}{name}{value}")?;
             }

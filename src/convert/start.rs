@@ -45,6 +45,7 @@ impl Dataset {
         on_file: F,
     ) -> Result<ConvertPlan<F>> {
         self.check_options(options)?;
+        self.refuse_unused_patterns(false)?;
         if self.found.catalog.is_some() {
             return self.plan_mirror_of_list(output.as_ref(), options, on_file);
         }
@@ -123,6 +124,13 @@ impl Dataset {
         on_file: F,
     ) -> Result<ConvertPlan<F>> {
         self.check_options(options)?;
+        self.refuse_unused_patterns(true)?;
+        if self.reading.avro_schema.is_some() {
+            let message =
+                "a repair keeps every column, and a reader's schema would drop those that it lacks";
+            return Err(Error::new(ErrorKind::InvalidOption, message)
+                .with_advice("leave `avro_schema` out, or convert into a new folder"));
+        }
         let mut options = options.clone().with_verify(true);
         options.is_in_place = true;
         if self.found.catalog.is_some() {

@@ -119,6 +119,12 @@ pub(crate) fn judge(
     options: &ConvertOptions,
 ) -> Result<FileResult> {
     options.check_not_cancelled()?;
+    if let Err(error) = super::rewrite::refuse_missing_days_in_partition(file, &options.write) {
+        return Ok(FileResult::Affected(Finding {
+            refusal: Some(SentError(error.in_file(file.path()))),
+            ..Finding::default()
+        }));
+    }
     let input = InputFile::open(file.entry.open()?, Default::default(), Default::default())?;
     let stamp = Stamp::in_file(&input)?;
     let is_outdated = is_outdated_output(&input);

@@ -140,8 +140,7 @@ enum SentWarningKind {
     Backup,
     NotRestored,
     NotListed,
-    MissingLocation,
-    SkippedTable,
+    UnusedInclude,
 }
 
 fn write_warnings<S: Serializer>(warnings: &[Warning], serializer: S) -> Result<S::Ok, S::Error> {

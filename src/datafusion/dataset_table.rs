@@ -92,7 +92,11 @@ fn with_instants_in(schema: &Schema, zone: Option<&str>) -> SchemaRef {
 fn suits_parquet_scan(table: &Relation) -> bool {
     let changes_values =
         table.dataset.reading.rebase.replace_invalid_utf8 || table.dataset.reading.wall_clock;
-    !changes_values && files_fit_by_exact_names(table)
+    // DataFusion's decoder drops the months of an interval.
+    let has_intervals = leaves::of(table.schema.fields())
+        .iter()
+        .any(|leaf| matches!(leaf.value_type(), arrow::datatypes::DataType::Interval(_)));
+    !changes_values && !has_intervals && files_fit_by_exact_names(table)
 }
 
 /// Whether each file is Parquet, spells its columns as the table does, and marks as text what is text there.

@@ -59,6 +59,7 @@ impl DataFile {
             // Strings in a list are read with the dates beside them, and need not be UTF-8 for that.
             let as_stored = ReadRequest {
                 text: TextHandling::AsBytes,
+                whole_intervals: true,
                 ..ReadOptions::as_stored().into()
             };
             let mut report = match self.open(self.entry.open()?, arrow_options, as_stored)? {
@@ -258,6 +259,7 @@ fn report(
             storage: Storage::of(tally.stored),
             mode: decision.of(is_int96).0,
             ancient: found.ancient,
+            leap_days: found.leap_days,
             misread: if decision.is_contradicted() {
                 found.ancient
             } else {

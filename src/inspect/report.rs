@@ -56,6 +56,8 @@ pub struct ColumnReport {
     pub misread: u64,
     /// The earliest and the latest ancient value: as read, or as stored if calendar or zone is unknown.
     pub range: Option<(Label, Label)>,
+    /// How many values are Julian leap days that read as 1 March.
+    pub(crate) leap_days: u64,
 }
 
 /// How a file stores a date or timestamp. It displays as its name in lower case.

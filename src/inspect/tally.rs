@@ -36,6 +36,7 @@ pub(crate) struct Tally {
 pub(crate) struct Found {
     pub ancient: u64,
     pub misread: u64,
+    pub leap_days: u64,
     pub range: Option<(i64, i64)>,
     pub hints: BTreeSet<Hint>,
     pub seen: Sightings,
@@ -47,6 +48,7 @@ impl Found {
     fn add(&mut self, other: Self) {
         self.ancient += other.ancient;
         self.misread += other.misread;
+        self.leap_days += other.leap_days;
         self.hints.extend(other.hints);
         self.seen.merge(&other.seen);
         self.leaves_years_1_to_9999 |= other.leaves_years_1_to_9999;
@@ -105,6 +107,11 @@ impl Tally {
         found.ancient += times;
         if shift != Some(0) {
             found.misread += times;
+        }
+        if let Some(shift) = self.rule.as_ref().and_then(Rule::shift)
+            && shift.moves_leap_day(stored)
+        {
+            found.leap_days += times;
         }
         let read = stored + shift.unwrap_or(0);
         let day = self.stored.scale().ticks_per_day();

@@ -7,6 +7,7 @@ use parquet_rebase_core::internal::Marks;
 use parquet_rebase_core::{Options, Reason, TimeZoneSource};
 
 use super::created_by::CreatedBy;
+use super::leap_days::LeapDayFlag;
 use super::read_options::Fallback;
 use super::sentinels::{Assumptions, SentinelCheck};
 use super::{ReadOptions, RebaseMode};
@@ -35,6 +36,7 @@ pub struct Decision {
     /// Set if INT96 holds wall clocks that are to become instants.
     pub(crate) int96_wall_clocks: Option<WallClockZone>,
     pub(crate) replaces_invalid_utf8: bool,
+    pub(crate) leap_day_flag: Option<LeapDayFlag>,
 }
 
 /// The zone in which a file's INT96 wall clocks were meant. It never comes from the footer.
@@ -71,6 +73,7 @@ impl Decision {
                 .map(|assumed| Arc::new(SentinelCheck::new(assumed))),
             int96_wall_clocks: has_wall_clocks.then(|| WallClockZone::of(options)),
             replaces_invalid_utf8: options.replace_invalid_utf8,
+            leap_day_flag: options.leap_day_flag.clone(),
             core,
         }
     }

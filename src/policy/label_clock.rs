@@ -19,6 +19,13 @@ impl LabelClock {
     #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
     pub fn of(marks: &Marks, options: &ReadOptions) -> Self {
         let decision = Decision::new(marks, options);
+        if marks.has_int96_wall_clocks() && decision.int96_wall_clocks.is_none() {
+            return Self {
+                zone: Some(TimeZone::UTC),
+                follows_sparks_table: true,
+                is_guess: false,
+            };
+        }
         let mut zone = decision.time_zone().cloned();
         let mut is_guess = decision.fallback.is_some();
         // Hive may rebase in UTC, but its labels are in the zone that it records. A conversion notes its input's.

@@ -112,6 +112,20 @@ impl Marks<'_> {
         }
     }
 
+    /// Whether the file has INT96 that holds wall clocks as if they were UTC: Impala's, or our conversion of that.
+    pub fn has_int96_wall_clocks(&self) -> bool {
+        match self {
+            Self::Parquet(file) => {
+                let writer = super::CreatedBy::new(file.created_by()).application();
+                let mut columns = file.schema_descr().columns().iter();
+                matches!(writer, "impala" | "parquet-rebase")
+                    && columns.any(|column| column.physical_type() == parquet::basic::Type::INT96)
+            }
+            #[cfg(feature = "avro")]
+            Self::Avro(_) => false,
+        }
+    }
+
     /// Whether a release of ours before `version` wrote the file.
     pub fn is_by_us_before(&self, version: [u32; 3]) -> bool {
         self.get(WRITER)

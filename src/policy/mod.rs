@@ -3,6 +3,7 @@
 pub(crate) mod created_by;
 mod decision;
 mod label_clock;
+pub(crate) mod leap_days;
 pub(crate) mod marks;
 mod option_info;
 mod read_options;

@@ -52,6 +52,7 @@ pub struct ReadOptions {
     pub(crate) copied_from_legacy: bool,
     /// Takes the calendar as other engines do, whatever the sentinels say. A comparison has the original for evidence.
     pub(crate) trusts_calendar: bool,
+    pub(crate) leap_day_flag: Option<super::leap_days::LeapDayFlag>,
 }
 
 const SETTINGS: &[Setting<ReadOptions>] = &[

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use arrow::datatypes::{DataType, Fields, Schema, SchemaRef, TimeUnit};
+use arrow::datatypes::{DataType, Fields, IntervalUnit, Schema, SchemaRef, TimeUnit};
 use parquet::arrow::arrow_reader::{self as upstream, ArrowReaderOptions};
 use parquet::basic::{self, LogicalType, Type as Physical};
 use parquet::errors::Result;
@@ -10,6 +10,7 @@ use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescPtr, SchemaDescriptor, Type};
 
 use super::leaf::{Doubt, ReadLeaf, TemporalLeaf};
+use crate::arrays::interval::ToInterval;
 use crate::arrays::leaves::{self, Leaf, is_binary, is_text, value_type};
 use crate::arrays::rule::Rule;
 use crate::arrays::text::ToText;
@@ -31,6 +32,8 @@ pub(crate) struct ReadRequest {
     pub table: Option<Fields>,
     /// INT96 comes back as its twelve bytes, rebased, so that no digit is lost.
     pub raw_int96: bool,
+    /// An INTERVAL comes back with its months, days and time, and not in `parquet`'s type, which lacks the months.
+    pub whole_intervals: bool,
     pub text: TextHandling,
     /// Whether a page that asks for absurd memory is refused.
     pub has_limits: bool,
@@ -62,6 +65,7 @@ impl From<ReadOptions> for ReadRequest {
 pub(super) struct TypeChoices {
     table: Option<Fields>,
     raw_int96: bool,
+    whole_intervals: bool,
     int96_unit: Option<TimeUnit>,
     text: TextHandling,
     pub replaces_invalid_utf8: bool,
@@ -72,6 +76,7 @@ impl TypeChoices {
         Self {
             table: request.table.clone(),
             raw_int96: request.raw_int96,
+            whole_intervals: request.whole_intervals,
             int96_unit: request.options.int96_unit,
             text: request.text,
             replaces_invalid_utf8: request.options.replace_invalid_utf8,
@@ -149,6 +154,9 @@ impl Decoding {
                     in_table,
                     request,
                 ),
+                _ if matches!(leaf.field.data_type(), DataType::Interval(_)) => {
+                    interval_types(leaf, request)
+                }
                 _ => text_types(leaf, in_table, request),
             };
             types.push(leaf_types);
@@ -245,6 +253,19 @@ fn int96_types(
     }
 }
 
+fn interval_types(leaf: &Leaf, request: &TypeChoices) -> LeafTypes {
+    let output = if request.whole_intervals {
+        DataType::Interval(IntervalUnit::MonthDayNano)
+    } else {
+        leaf.field.data_type().clone()
+    };
+    LeafTypes {
+        stored: Some(LeafType::TWELVE_BYTES),
+        decoded: Some(DataType::FixedSizeBinary(12)),
+        output: Some(output),
+    }
+}
+
 fn text_types(leaf: &Leaf, in_table: Option<&DataType>, request: &TypeChoices) -> LeafTypes {
     let own = leaf.field.data_type();
     let follows_table = matches!(request.text, TextHandling::AsInTable | TextHandling::ByUs);
@@ -287,6 +308,10 @@ fn work_for(
                 output: None,
             }
             .into_op();
+        }
+        if let Some(output @ DataType::Interval(_)) = output {
+            let path = leaf.path.clone();
+            return Some(ReadLeaf::Interval(Box::new(ToInterval { path, output })));
         }
         let to_text = ToText {
             output: output?,

@@ -7,6 +7,7 @@ use arrow::datatypes::{DataType, Date32Type, TimeUnit};
 
 use crate::arrays::LeafOp;
 use crate::arrays::ancient::refuse_ancient;
+use crate::arrays::interval::ToInterval;
 use crate::arrays::leaves::value_type;
 use crate::arrays::rule::{Rule, check_sentinels};
 use crate::arrays::text::ToText;
@@ -26,6 +27,7 @@ const MICROS_PER_SECOND: i64 = 1_000_000;
 pub(crate) enum ReadLeaf {
     Temporal(Box<TemporalLeaf>),
     Text(Box<ToText>),
+    Interval(Box<ToInterval>),
 }
 
 /// The steps for a date or a timestamp, in their order. Each may be absent.
@@ -77,7 +79,7 @@ impl ReadLeaf {
     pub fn rule(&self) -> Option<&Rule> {
         match self {
             Self::Temporal(steps) => steps.rule.as_ref(),
-            Self::Text(_) => None,
+            Self::Text(_) | Self::Interval(_) => None,
         }
     }
 
@@ -90,7 +92,7 @@ impl ReadLeaf {
                 ..*steps
             }
             .into_op(),
-            text => Some(text),
+            other => Some(other),
         }
     }
 }
@@ -224,6 +226,7 @@ impl LeafOp for ReadLeaf {
         match self {
             Self::Temporal(steps) => steps.output.as_ref(),
             Self::Text(text) => text.output_type(),
+            Self::Interval(interval) => interval.output_type(),
         }
     }
 
@@ -246,6 +249,7 @@ impl LeafOp for ReadLeaf {
                 .apply(array, visibility)
                 .map_err(|error| error.in_column(&steps.path)),
             Self::Text(text) => text.apply(array, visibility),
+            Self::Interval(interval) => interval.apply(array, visibility),
         }
     }
 }

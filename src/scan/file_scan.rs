@@ -41,6 +41,7 @@ impl FileScan<'_> {
                 |columns| columns.physical.clone(),
             )),
             text: TextHandling::AsInTable,
+            whole_intervals: true,
             ..self.options.clone().into()
         };
         let input = file.open(file.entry.open()?, Default::default(), request)?;

@@ -15,7 +15,7 @@ use crate::store::{Entry, Place};
 use crate::table::{
     self, Catalog, Columns, DataFile, FixedSchema, Listing, Refusal, Request, Table,
 };
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningKind};
 
 /// A system refuses threads long before a million, and not always with an error that can be handled.
 const MOST_THREADS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
@@ -102,6 +102,18 @@ impl Dataset {
                 if !options.skips_refused_tables || refusal.table == root.path() {
                     return Err(refusal.error.clone());
                 }
+            }
+            // Spark skips these too, so a scan goes on. Whatever has to account for every table reports them.
+            for skipped in std::mem::take(&mut listing.hidden_tables) {
+                if !options.skips_refused_tables {
+                    let message = skipped.error.message_and_advice().0;
+                    listing.warnings.push(Warning::new(
+                        WarningKind::HiddenFolder,
+                        &skipped.table,
+                        message,
+                    ));
+                }
+                listing.refusals.push(skipped);
             }
             files.append(&mut listing.files);
             found.logged_tables.append(&mut listing.logged_tables);
@@ -310,6 +322,20 @@ impl Dataset {
                 "a conversion takes one input path",
             )),
         }
+    }
+
+    /// Fails for a pattern that matches nothing. A mistyped exclusion counts only if the work `changes_files`.
+    pub(crate) fn refuse_unused_patterns(&self, changes_files: bool) -> Result<()> {
+        for warning in &self.found.warnings {
+            if warning.kind == WarningKind::UnusedInclude
+                || (changes_files && warning.kind == WarningKind::UnusedPattern)
+            {
+                return Err(Error::new(ErrorKind::InvalidOption, &warning.message)
+                    .with_advice("correct the pattern, or leave it out")
+                    .in_file(&warning.path));
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn require_files(&self) -> Result<()> {

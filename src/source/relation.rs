@@ -11,6 +11,7 @@ use parquet::file::reader::Length;
 use super::dataset::Dataset;
 use crate::error::{Error, ErrorKind, Result};
 use crate::file::{InputFile, about_file};
+use crate::reader::decoding::ReadRequest;
 use crate::resolve::merge::SchemaMerger;
 use crate::resolve::names::LetterCase;
 use crate::store::Entry;
@@ -95,7 +96,10 @@ impl Dataset {
 
     fn outline(&self, file: &DataFile) -> Result<FileOutline> {
         let input = file.entry.open()?;
-        let request = self.reading.rebase.clone().into();
+        let request = ReadRequest {
+            whole_intervals: true,
+            ..self.reading.rebase.clone().into()
+        };
         let opened = InputFile::open(input.clone(), Default::default(), request)?;
         let is_avro = matches!(opened, InputFile::Avro(_));
         let (mut schema, data_end) = match &opened {

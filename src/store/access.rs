@@ -3,6 +3,8 @@
 //! A user gets the rights of the first of these that fits: the owner, a named user, the group or a named group, and
 //! everyone else. So an entry can also shut someone out, and dropping it would let them in.
 
+use std::path::Path;
+
 use crate::error::{Error, ErrorKind, Result};
 
 /// The bits for reading, writing and entering.
@@ -32,6 +34,54 @@ pub(super) struct Named<Id> {
     pub is_group: bool,
     pub id: Id,
     pub rights: Rights,
+}
+
+/// A directory that not everyone may enter. It protects the files below it, whatever their own modes are.
+pub(super) struct ClosedDirectory<Id> {
+    /// The group, if that may enter.
+    group: Option<Id>,
+    has_list: bool,
+}
+
+impl<Id: PartialEq> ClosedDirectory<Id> {
+    /// `None` if everyone may enter. With an access control list, the group's bits are only a mask.
+    pub fn of(mode: u32, group: Id, has_list: bool) -> Option<Self> {
+        let admits_group = mode & 0o010 != 0;
+        (mode & 0o001 == 0).then(|| Self {
+            group: (admits_group && !has_list).then_some(group),
+            has_list: admits_group && has_list,
+        })
+    }
+
+    /// Those above `model` that have no equal above `copy`. Both paths are real.
+    pub fn only_above(
+        model: &Path,
+        copy: &Path,
+        look: impl Fn(&Path) -> Result<Option<Self>>,
+    ) -> Result<Vec<Self>> {
+        let mut closed = Vec::new();
+        for directory in model
+            .ancestors()
+            .skip(1)
+            .take_while(|directory| !copy.starts_with(directory))
+        {
+            closed.extend(look(directory)?);
+        }
+        for directory in copy.ancestors().skip(1) {
+            if closed.is_empty() {
+                break;
+            }
+            if let Some(own) = look(directory)? {
+                closed.retain(|other| !own.is_as_closed_as(other));
+            }
+        }
+        Ok(closed)
+    }
+
+    /// A directory with a list is taken for the mirror of another with a list.
+    fn is_as_closed_as(&self, other: &Self) -> bool {
+        (!self.has_list || other.has_list) && (self.group.is_none() || self.group == other.group)
+    }
 }
 
 /// A file or a folder that this run has made. Each setter returns `false` if the file system does not let it.
@@ -141,6 +191,45 @@ impl<Id: Clone + PartialEq> Access<Id> {
             passes_group_on: is_folder && (self.passes_group_on || defaults.passes_group_on),
             owner: defaults.owner.clone(),
             group: self.group.clone(),
+        }
+    }
+
+    /// The rights that are left to those who have to pass these `directories` first.
+    pub fn behind(mut self, directories: &[ClosedDirectory<Id>]) -> Self {
+        for directory in directories {
+            if directory.group.as_ref() != Some(&self.group) {
+                self.of_group = 0;
+            }
+            self.of_others = 0;
+            self.named.clear();
+            self.of_group = self.masked(self.of_group);
+            self.mask = None;
+        }
+        self
+    }
+
+    /// Fails if a backup with this access would be open to someone whom these `directories` keep from its original.
+    pub fn check_needs_none_of(&self, directories: &[ClosedDirectory<Id>]) -> Result<()> {
+        if self.clone().behind(directories).mode() == self.mode() {
+            return Ok(());
+        }
+        let message =
+            "only a closed directory protects the original, and the backup's directory is open";
+        Err(Error::new(ErrorKind::Unsupported, message).with_advice(
+            "close it with chmod, or set `backup` to a directory that does not exist yet",
+        ))
+    }
+
+    /// No more than both this and the file that it will replace allow.
+    pub fn in_place_of(self, replaced: &Self) -> Self {
+        let own = if self.group == replaced.group {
+            self
+        } else {
+            self.under_another_group()
+        };
+        Self {
+            of_owner: own.of_owner,
+            ..replaced.within(&own, false)
         }
     }
 

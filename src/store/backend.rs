@@ -43,6 +43,9 @@ pub(super) trait Store: Debug + Send + Sync {
 
     fn attachments(&self, path: &Path) -> Result<Attachments>;
 
+    /// The file's attachments as far as they are about encryption, if someone has chosen a key for it.
+    fn own_key(&self, path: &Path) -> Result<Option<Attachments>>;
+
     /// Starts the file `target`. Without a `model`, it gets the defaults of its place.
     fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>>;
 
@@ -78,18 +81,47 @@ pub(crate) enum Role {
     Mirror,
     /// It takes the place of its model, and keeps all that is attached to that.
     Successor,
-    /// As a successor, and it keeps the time of modification too.
+    /// As a successor, and it keeps the time of modification too. It needs a directory that is as closed as its model's.
     Backup,
+    /// A backup on its way back.
+    Restored,
 }
 
-/// The file that a new one is made from. That of a mirror is always in the same store.
+/// The file that a new one is made from.
 pub(super) struct Model {
     pub store: Arc<dyn Store>,
     pub path: PathBuf,
     pub role: Role,
+    /// Permissions mean nothing in another store, which has other users.
+    pub is_in_same_store: bool,
+    /// Whether the new file may be published without an attachment that its role should keep.
+    pub allows_loss: bool,
 }
 
 impl Model {
+    /// The encryption that a mirror has to keep.
+    pub fn key_to_keep(&self) -> Result<Option<Attachments>> {
+        if self.allows_loss {
+            return Ok(None);
+        }
+        self.store
+            .own_key(&self.path)
+            .map_err(|error| error.in_file(&self.path))
+    }
+
+    /// Fails if the new file would lack the `lost` attachments, and may not.
+    pub fn check_loss(&self, lost: &[String]) -> Result<()> {
+        if self.allows_loss || lost.is_empty() {
+            return Ok(());
+        }
+        let message = format!(
+            "the new file would lack what could not be read or carried over: {}",
+            lost.join(", ")
+        );
+        Err(Error::new(ErrorKind::Unsupported, message)
+            .with_advice("run as a user who may set that, or set `allow_lost_attachments`"))
+    }
+
     /// Ask just before the new file is published, so that a change during the work counts.
     pub fn attachments(&self) -> Result<Attachments> {
         self.store

@@ -15,12 +15,11 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    /// Starts the file `target`, which has this `role` to `original`.
-    pub fn of(original: &Place, role: Role, target: &Place) -> Result<Self> {
-        if role == Role::Mirror && target.in_same_store(original).is_none() {
-            return Self::new(target);
-        }
+    /// Starts the file `target`, which has this `role` to `original`. With `allows_loss`, it may lack attachments of that.
+    pub fn of(original: &Place, role: Role, allows_loss: bool, target: &Place) -> Result<Self> {
         let model = Model {
+            is_in_same_store: target.shares_store_with(original),
+            allows_loss,
             store: original.store.clone(),
             path: original.path.clone(),
             role,

@@ -320,6 +320,27 @@ pub(crate) fn originals_among<'a>(
     Ok(originals)
 }
 
+/// Fails if one of `files`, which lie below `folder`, is an original in a backup.
+pub(crate) fn refuse_originals(
+    folder: &Place,
+    hidden_folders: &[PathBuf],
+    files: &[&Entry],
+) -> Result<()> {
+    if files.is_empty() {
+        return Ok(());
+    }
+    let journals = Journal::around(folder, hidden_folders)?;
+    match originals_among(&journals, files)?.into_iter().min() {
+        Some(original) => {
+            let message = "this is an original in the backup of a repair, which is never replaced";
+            Err(Error::new(ErrorKind::InvalidOption, message)
+                .with_advice("choose another place")
+                .in_file(original))
+        }
+        None => Ok(()),
+    }
+}
+
 fn name_of_file_entry(path: &str, replacement: Digest) -> String {
     format!("file-{}-{:08x}.json", key_of(path), replacement.crc32)
 }

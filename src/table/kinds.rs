@@ -15,6 +15,7 @@ use super::selection::Selection;
 use super::stream;
 use super::walk::Contents;
 use crate::error::{Error, ErrorKind, Result};
+use crate::file::format_of;
 use crate::store::{Entry, Kind, Place, StorageOptions};
 use crate::warning::{Warning, WarningKind};
 
@@ -64,6 +65,9 @@ fn list_tables(root: &Place, mut contents: Contents, request: &Request) -> Resul
     let behind_links = take_links_into_tables(root, &mut contents)?;
 
     let mut listing = live_files::list(root, contents, selection)?;
+    listing
+        .hidden_tables
+        .retain(|hidden| may_hold_a_table(&root.with_path(&hidden.table)));
     for (refusal, files) in behind_links {
         listing.refuse_if_wanted(refusal, root.path(), &files, selection);
     }
@@ -119,6 +123,23 @@ fn list_tables(root: &Place, mut contents: Contents, request: &Request) -> Resul
             .push(Warning::new(WarningKind::Backup, backup, message));
     }
     Ok(listing)
+}
+
+/// Whether `folder` has Parquet or Avro that is no backup, or cannot be read.
+fn may_hold_a_table(folder: &Place) -> bool {
+    const MOST_OPENED: usize = 20;
+    let Ok(contents) = Contents::under(folder.path(), folder, &Selection::default()) else {
+        return true;
+    };
+    let is_backup = contents
+        .hidden_folders
+        .iter()
+        .any(|hidden| hidden.ends_with(JOURNAL));
+    let is_data_file = |file: &Entry| match file.open().and_then(|input| format_of(&input)) {
+        Ok(_) => true,
+        Err(error) => error.is_about_access(),
+    };
+    !is_backup && contents.files.iter().take(MOST_OPENED).any(is_data_file)
 }
 
 /// `found` are the files that lie in the table's folder. If this fails, it has added nothing.
@@ -333,7 +354,15 @@ fn warn_of_unused_patterns(
     selection: &Selection,
 ) -> Vec<Warning> {
     let mut warnings = Vec::new();
-    for pattern in selection.included.iter().chain(&selection.excluded) {
+    let included = selection
+        .included
+        .iter()
+        .map(|pattern| (pattern, WarningKind::UnusedInclude));
+    let excluded = selection
+        .excluded
+        .iter()
+        .map(|pattern| (pattern, WarningKind::UnusedPattern));
+    for (pattern, kind) in included.chain(excluded) {
         let files = contents
             .files
             .iter()
@@ -354,7 +383,7 @@ fn warn_of_unused_patterns(
                 "nothing below it matches the pattern {:?}",
                 pattern.text.replace('`', "'")
             );
-            warnings.push(Warning::new(WarningKind::UnusedPattern, root, message));
+            warnings.push(Warning::new(kind, root, message));
         }
     }
     warnings

@@ -29,6 +29,8 @@ pub(crate) struct Listing {
     /// What a catalog does not count as a part of the table.
     pub unlisted: Vec<PathBuf>,
     pub refusals: Vec<Refusal>,
+    /// The directories among the tables whose names start with `_`, and that hold Parquet or Avro.
+    pub hidden_tables: Vec<Refusal>,
     pub warnings: Vec<Warning>,
 }
 

@@ -21,7 +21,6 @@ mod listing;
 mod log;
 mod logs;
 pub(crate) mod names;
-mod new_table;
 mod output_file;
 mod owner;
 mod scope;
@@ -34,13 +33,12 @@ pub(crate) use catalog::{Catalog, Part};
 pub(crate) use columns::{Columns, FixedSchema};
 pub use data_file::DataFile;
 pub(crate) use data_file::{Table, Upkeep};
-pub(crate) use journal::{Digest, Journal, originals_among};
+pub(crate) use journal::{Digest, Journal, originals_among, refuse_originals};
 pub(crate) use kinds::{
     Request, list, list_backup, list_output, list_plain_files, open_at_version,
 };
 pub(crate) use listing::{Listing, Refusal};
 pub(crate) use log::{Commit, Log, LogEntry, NewFile, Undo, Undone};
-pub use new_table::TableWriter;
 pub use output_file::OutputFile;
 pub(crate) use owner::{owner_of, refuse_logged};
 pub(crate) use selection::{Pattern, Selection};

@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 
+use super::journal::refuse_originals;
 use super::owner::refuse_logged;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Condition, Draft, Entry, Kind, Publication, Role, StorageOptions};
@@ -65,9 +66,10 @@ impl OutputFile {
         };
         // A new file does no harm in a table with a log, and the caller may go on to commit it.
         refuse_logged(&place.folder()?)?;
+        refuse_originals(&place.folder()?, &[], &[&existing])?;
         Ok(Self {
             condition: Condition::Replace(existing.version()?),
-            draft: Draft::of(&place, Role::Successor, &place)?,
+            draft: Draft::of(&place, Role::Successor, true, &place)?,
         })
     }
 

@@ -59,6 +59,7 @@ impl Layout {
             options.origin.int96_becomes.unwrap_or(TimestampType::Int96),
         );
         planner.stale_keys = stale_keys(schema, options);
+        planner.has_hybrid_values = options.origin.has_hybrid_values;
         let mut leaves = plan_leaves(schema, &base, &planner, narrows_decimal)?;
         let parquet = retype::retyped(&base, leaves.iter().map(|leaf| leaf.parquet.clone()))?;
 

@@ -71,6 +71,8 @@ pub(crate) struct LeafPlanner {
     /// The type for a leaf that would be INT96, unless the options name one.
     int96_becomes: TimestampType,
     pub stale_keys: StaleKeys,
+    /// Whether the leaves that a calendar applies to are hybrid already.
+    pub has_hybrid_values: bool,
     /// The leaves add to it.
     pub moved_labels: Arc<AtomicUsize>,
 }
@@ -81,12 +83,16 @@ impl LeafPlanner {
             options: Arc::new(options.clone()),
             int96_becomes,
             stale_keys: StaleKeys::default(),
+            has_hybrid_values: false,
             moved_labels: Arc::default(),
         }
     }
 
     /// `stored` is what the leaf would be stored as without the options.
     pub fn plan(&self, leaf: &Leaf, stored: Option<Stored>) -> Result<WriteLeaf> {
+        if self.options.is_legacy() || self.options.for_spark_2_4 {
+            spark_2_4::refuse_period(&leaf.field).map_err(|error| error.in_column(&leaf.path))?;
+        }
         let mut plan = self.unchanged(leaf);
         match (leaf.value_type(), stored) {
             (DataType::Date32, Some(Stored::Date)) => plan.rebase_dates(),
@@ -133,6 +139,9 @@ impl LeafPlanner {
             (other, None) if self.options.for_spark_2_4 => plan.substitute_for_spark(other),
             (_, None) => {}
         }
+        if self.has_hybrid_values && stored.is_some() {
+            plan.rule = None;
+        }
         if self.stale_keys.covers(leaf.value_type()) {
             plan.refuses_ancient = Some(not_rebased);
         }
@@ -158,6 +167,7 @@ impl LeafPlanner {
             // The specification has no INT96 in a VARIANT.
             int96_becomes: TimestampType::Micros,
             stale_keys: self.stale_keys,
+            has_hybrid_values: self.has_hybrid_values,
             moved_labels: self.moved_labels.clone(),
         };
         let plan = planner.plan(leaf, stored);

@@ -33,6 +33,8 @@ pub(crate) struct Origin {
     pub schema_with_text: Option<SchemaRef>,
     /// Whether decimals get their narrowest type, which is the only one that they can always be encoded in.
     pub narrows_decimals: bool,
+    /// Whether the dates and instants are hybrid already, so that a legacy mode only marks the file.
+    pub has_hybrid_values: bool,
     /// What the readers of the input know.
     pub compatibility: Option<Compatibility>,
     /// What ties the file to its input and its options.

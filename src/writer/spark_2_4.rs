@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use arrow::datatypes::{DataType, Fields};
+use arrow::datatypes::{DataType, Field, Fields};
 use parquet::basic::{Compression, ConvertedType, Encoding, LogicalType, Type as Physical};
 use parquet::file::properties::{WriterProperties, WriterVersion};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescriptor};
@@ -23,6 +23,15 @@ pub(super) fn zoneless() -> Error {
     let message = "Spark 2.4 would read this timestamp without a zone as an instant, and show another wall clock";
     Error::new(ErrorKind::Unsupported, message)
         .with_advice("set `zoneless_as_wall_clock` to store it as a wall clock in the output zone")
+}
+
+pub(crate) fn refuse_period(field: &Field) -> Result<()> {
+    if field.extension_type_name() != Some("pandas.period") {
+        return Ok(());
+    }
+    let message = "Spark would read this pandas Period as a bare number";
+    Err(Error::new(ErrorKind::Unsupported, message)
+        .with_advice("convert it with .dt.to_timestamp()"))
 }
 
 /// The type that holds every value of one that Spark 2.4 lacks.

@@ -5,7 +5,9 @@ use std::io::Write;
 use std::path::Path;
 
 use parquet_rebase::arrow::array::RecordBatch;
-use parquet_rebase::dataset::{Dataset, OutputFile, ScanOptions, StorageOptions, TableWriter};
+use parquet_rebase::dataset::{
+    Dataset, OutputFile, ScanOptions, StorageOptions, TableJob, TableWriter,
+};
 use parquet_rebase::{ArrowWriterOptions, Error};
 
 use crate::support::*;
@@ -49,13 +51,21 @@ fn neither_a_folder_nor_a_file_of_a_log_is_replaced() {
     fs::create_dir(table.path().join("p=1")).unwrap();
     fs::write(table.path().join("p=1/a"), "rows").unwrap();
     assert_mentions(refusal("p=1"), &["not a regular file"]);
-    let into_file = TableWriter::begin(table.path().join("p=1/a"), &storage, true);
+    let rows = batch([("id", ints([1]))]);
+    let begin = |name| {
+        TableJob::begin(
+            "job",
+            &writer(&table.path().join(name), "job", &rows, &[]).unwrap(),
+            true,
+        )
+    };
+    let into_file = begin("p=1/a");
     assert_mentions(into_file.unwrap_err(), &["a table needs a folder"]);
 
     fs::create_dir(table.path().join("_delta_log")).unwrap();
     fs::write(table.path().join("_delta_log/0.json"), "{}").unwrap();
     assert_mentions(refusal("p=1/a"), &["Delta"]);
-    let into_log = TableWriter::begin(table.path().join("p=2"), &storage, true);
+    let into_log = begin("p=2");
     assert_mentions(into_log.unwrap_err(), &["Delta"]);
 }
 
@@ -115,4 +125,41 @@ fn no_rows_give_a_file_only_without_partitions() {
             .unwrap();
         assert_eq!(table.path().read_dir().unwrap().count(), files);
     }
+}
+
+#[test]
+fn two_jobs_cannot_both_create_a_table() {
+    let table = tempfile::tempdir().unwrap();
+    let writer = writer(table.path(), "part", &batch([("id", ints([1]))]), &[]).unwrap();
+    let _first = TableJob::begin("first", &writer, false).unwrap();
+    assert_mentions(
+        TableJob::begin("second", &writer, false).unwrap_err(),
+        &["writing here"],
+    );
+}
+
+#[test]
+fn a_job_that_is_dropped_leaves_the_table_as_it_was() {
+    let table = tempfile::tempdir().unwrap();
+    let begin = |id: &str, partition: i32| {
+        let rows = batch([("id", ints([1])), ("p", ints([partition]))]);
+        let mut writer = writer(table.path(), id, &rows, &["p"]).unwrap();
+        let job = TableJob::begin(id, &writer, true).unwrap();
+        writer.write(&rows).unwrap();
+        writer.finish().unwrap();
+        job
+    };
+    begin("first", 1).complete().unwrap();
+    fs::write(table.path().join("_SUCCESS"), "a committer's manifest").unwrap();
+
+    let second = begin("second", 2);
+    assert!(table.path().join("p=2").exists() && !table.path().join("_SUCCESS").exists());
+    drop(second);
+    assert!(
+        table.path().join("p=1/first.c000.parquet").exists() && !table.path().join("p=2").exists()
+    );
+    assert_eq!(
+        fs::read_to_string(table.path().join("_SUCCESS")).unwrap(),
+        "a committer's manifest"
+    );
 }

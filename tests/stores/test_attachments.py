@@ -1,6 +1,8 @@
 """A repaired file and its backup keep what is attached to the original. Each store's own client is the witness."""
 
 import ours
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from files import legacy_file
 from servers import write_hadoop_conf
@@ -54,12 +56,12 @@ def test_an_encrypted_object_gets_no_backup_in_the_clear(s3, use, tmp_path):
     assert s3.get("secret/a") == original and not (tmp_path / "a").exists()
 
 
-def test_grants_go_with_the_upload_and_what_cannot_be_read_is_one_warning(s3, through):
+def test_grants_go_with_the_upload_and_what_cannot_be_read_needs_leave(s3, through):
     for name in "ab":
         s3.put(f"granted/t/{name}", legacy_file(1))
     answers = {"acl": (200, GRANTS), "tagging": DENIED}
     with through(lambda _, __, path: answers.get(path.partition("?")[2])) as proxy:
-        said = ours.command(*repair("s3://lake/granted")).stderr
+        said = ours.command(*repair("s3://lake/granted"), "--allow-lost-attachments").stderr
     assert said.count(b"warning") == 1 and b"carried over: tags\n" in said
     sent = [
         headers for request, headers in zip(proxy.requests, proxy.headers, strict=True) if request[1].endswith("/a")
@@ -68,11 +70,64 @@ def test_grants_go_with_the_upload_and_what_cannot_be_read_is_one_warning(s3, th
     assert grants == 2 * ['id="partner", uri="http://acs.amazonaws.com/groups/s3/LogDelivery"']
 
 
-def test_tags_that_may_not_be_written_are_a_warning(s3, through):
+def test_tags_that_may_not_be_written_fail_the_file_unless_their_loss_is_allowed(s3, through):
     s3.put("untaggable/t/a", legacy_file(1), Tagging="a=b", Metadata={"job": "42"})
     with through(lambda number, _, __: DENIED if "x-amz-tagging" in proxy.headers[number] else None) as proxy:
-        assert b"carried over: tags\n" in ours.command(*repair("s3://lake/untaggable")).stderr
+        assert b"--allow-lost-attachments" in ours.command(*repair("s3://lake/untaggable"), status=1).stderr
+        assert s3.get("untaggable/t/a") == legacy_file(1)
+        said = ours.command(*repair("s3://lake/untaggable"), "--allow-lost-attachments").stderr
+    assert b"carried over: tags\n" in said
     assert attached_in_s3(s3, "untaggable/t/a")["Metadata"] == {"job": "42"}
+
+
+@pytest.mark.parametrize(("status", "code"), [(400, "RequestTimeout"), (409, "ConditionalRequestConflict")])
+@pytest.mark.parametrize("request_end", ["/t/a", "/t/a?tagging"])
+def test_a_passing_fault_is_retried_and_costs_no_tag(s3, through, status, code, request_end):
+    folder = f"passing-{status}-{len(request_end)}"
+    s3.put(f"{folder}/t/a", legacy_file(1), Tagging="a=b")
+    answers = [(status, f"<Error><Code>{code}</Code></Error>".encode())]
+
+    def fault(_, method, path):
+        is_due = path.endswith(request_end) and method == ("GET" if "?" in path else "PUT")
+        return answers.pop() if is_due and answers else None
+
+    with through(fault):
+        ours.command(*repair(f"s3://lake/{folder}"))
+    assert not answers
+    assert attached_in_s3(s3, f"{folder}/t/a")["tags"] == attached_in_s3(s3, f"{folder}/saved/a")["tags"] == {"a": "b"}
+
+
+def test_a_repair_from_another_account_leaves_the_object_to_its_owner(s3, through):
+    s3.put("owned/t/a", legacy_file(1))
+
+    def owner_of(_, __, path):
+        owner = b"them" if path.endswith("/t/a?acl") else b"us"
+        if path.endswith("?acl"):
+            return 200, b"<AccessControlPolicy><Owner><ID>%s</ID></Owner></AccessControlPolicy>" % owner
+        return None
+
+    with through(owner_of):
+        assert b"carried over: owner" in ours.command(*repair("s3://lake/owned"), status=1).stderr
+    assert s3.get("owned/t/a") == legacy_file(1)
+
+
+def test_the_mirror_of_an_encrypted_object_keeps_the_key_or_is_closed(s3, use, tmp_path):
+    use(s3.environment)
+    s3.put("keyed/t/a", legacy_file(1), ServerSideEncryption="aws:kms", SSEKMSKeyId=s3.KMS_KEY)
+    for output in ("s3://lake/keyed/mirror", tmp_path / "mirror"):
+        ours.command("convert", "s3://lake/keyed/t", output, "--to", "corrected")
+    assert attached_in_s3(s3, "keyed/mirror/a")["SSEKMSKeyId"].endswith(s3.KMS_KEY)
+    assert (tmp_path / "mirror/a").stat().st_mode & 0o777 == 0o600
+
+
+def test_sql_gives_a_widened_column_the_type_that_it_has_on_the_disk(s3, use):
+    use(s3.environment)
+    for partition, data_type in enumerate([pa.int32(), pa.int64()]):
+        sink = pa.BufferOutputStream()
+        pq.write_table(pa.table({"n": pa.array([2_000_000_000], data_type)}), sink)
+        s3.put(f"widened/p={partition}/a", sink.getvalue().to_pybytes())
+    query = ["sql", "SELECT n + n AS sum FROM t WHERE p = 0", "--table", "t=s3://lake/widened", "--format", "csv"]
+    assert ours.command(*query).stdout.split() == [b"sum", b"4000000000"]
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,16 @@ impl Shift {
             && (FIRST_MISSING_DAY..FIRST_GREGORIAN_DAY).contains(&self.local_day(value))
     }
 
+    /// Whether `value` is a stored 29 February that the proleptic calendar lacks, and so reads as 1 March.
+    pub fn moves_leap_day(&self, value: i64) -> bool {
+        let day = self.local_day(value);
+        let since_leap_day_of_year_0 = day.saturating_sub(days::HYBRID_ORIGIN - 1);
+        self.direction == Direction::ToProleptic
+            && day < FIRST_GREGORIAN_DAY
+            && since_leap_day_of_year_0 % days::JULIAN_CENTURY == 0
+            && (since_leap_day_of_year_0 / days::JULIAN_CENTURY) % 4 != 0
+    }
+
     /// The least and greatest value that reading gives for the stored values from `low` to `high`.
     pub fn image(&self, low: i64, high: i64) -> (i64, i64) {
         let mut least = i64::MAX;

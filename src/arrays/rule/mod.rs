@@ -16,6 +16,7 @@ use crate::calendar::kernel::{self, Incident, Lane};
 use crate::calendar::shift::{Direction, Scale, Shift};
 use crate::calendar::zone::TimeZone;
 use crate::error::Result;
+use crate::policy::leap_days::LeapDayFlag;
 use crate::policy::sentinels::{ColumnKind, SentinelCheck};
 use crate::policy::{Decision, Fallback, RebaseMode, WriteOptions};
 
@@ -72,6 +73,7 @@ pub(crate) struct Rule {
     /// Set if the zone is suspect. Bounds then cover every zone, so that no filter passes over the error.
     for_bounds: Option<Action>,
     allow_moved_labels: bool,
+    leap_day_flag: Option<LeapDayFlag>,
 }
 
 impl Rule {
@@ -83,6 +85,7 @@ impl Rule {
             check: None,
             for_bounds: None,
             allow_moved_labels: true,
+            leap_day_flag: None,
         }
     }
 
@@ -96,6 +99,7 @@ impl Rule {
             path.to_owned(),
             Action::for_read(scale, is_int96, &decision.core)?,
         );
+        rule.leap_day_flag = decision.leap_day_flag.clone();
         // A date has no zone, so nothing about it rests on a guess.
         let rests_on_zone = rule.shift().is_some() && !scale.is_date();
         if rests_on_zone {
@@ -206,9 +210,16 @@ impl Rule {
             {
                 return Err(error);
             }
-            kernel::rebase(values, shift);
+            self.rebase_slice(values, shift);
         }
         Ok(())
+    }
+
+    fn rebase_slice<T: Lane>(&self, values: &mut [T], shift: &Shift) -> Vec<Incident> {
+        if let Some(flag) = &self.leap_day_flag {
+            flag.observe(values, shift);
+        }
+        kernel::rebase(values, shift)
     }
 
     /// Applies the rule, and counts the labels that it moved.
@@ -278,7 +289,7 @@ impl Rule {
         // The values can be rewritten in place only once the array has let go of them.
         drop(array);
         let mut values = owned(values);
-        let incidents = kernel::rebase(&mut values, shift);
+        let incidents = self.rebase_slice(&mut values, shift);
         let moved = self.check_incidents(incidents, nulls.as_ref(), visibility)?;
 
         let rebased = PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(data_type);

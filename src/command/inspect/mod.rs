@@ -65,6 +65,9 @@ impl Inspect {
             dataset.schema()?;
         }
 
+        if self.check {
+            dataset.refuse_unused_patterns(false)?;
+        }
         if self.for_spark_2_4 {
             return self.audit_for_spark_2_4(&dataset);
         }

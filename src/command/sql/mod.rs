@@ -1,6 +1,7 @@
 //! The `sql` command.
 
 mod partitions;
+mod set_operations;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -160,6 +161,7 @@ async fn start(
     let mut statement =
         state.sql_to_statement(&query, &state.config_options().sql_parser.dialect)?;
     keep_all_digits(&mut statement);
+    set_operations::refuse_those_with_all(&statement)?;
 
     if !merge_schema
         && let Some(select) = SimpleSelect::of(&statement)

@@ -55,7 +55,7 @@ impl SimpleSelect {
         let renames_columns = alias
             .as_ref()
             .is_some_and(|alias| !alias.columns.is_empty());
-        if relations != 1 || !from.joins.is_empty() || renames_columns {
+        if relations != 1 || !from.joins.is_empty() || renames_columns || depends_on_widths(query) {
             return None;
         }
 
@@ -88,6 +88,40 @@ impl SimpleSelect {
         }
         Ok(dataset.retain_files(|row, file| !file.is_remote() || kept.contains(&(row as u64))))
     }
+}
+
+/// Whether a result could be another if a column had a wider type. A partition that is left out may be the one that widens it.
+fn depends_on_widths(query: &ast::Query) -> bool {
+    use BinaryOperator::{And, Eq, Gt, GtEq, Lt, LtEq, NotEq, Or, StringConcat};
+    const SAFE_FUNCTIONS: [&str; 5] = ["count", "min", "max", "sum", "avg"];
+
+    let is_constant = |operand: &Expr| {
+        matches!(
+            operand,
+            Expr::Value(_) | Expr::TypedString(_) | Expr::Interval(_)
+        )
+    };
+    let find = |expression: &Expr| {
+        let is_safe = match expression {
+            Expr::BinaryOp { left, op, right } => {
+                matches!(
+                    op,
+                    And | Or | Eq | NotEq | Lt | LtEq | Gt | GtEq | StringConcat
+                ) || (is_constant(left) && is_constant(right))
+            }
+            Expr::UnaryOp { op, expr } => *op == ast::UnaryOperator::Not || is_constant(expr),
+            Expr::Function(call) => {
+                SAFE_FUNCTIONS.contains(&call.name.to_string().to_lowercase().as_str())
+            }
+            _ => true,
+        };
+        if is_safe {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    };
+    visit_expressions(query, find).is_break()
 }
 
 fn resolved(name: &ast::Ident) -> String {

@@ -140,7 +140,14 @@ fn save(original: &Entry, target: &Place) -> Result<Vec<String>> {
     if holds(target, original)? {
         return Ok(Vec::new());
     }
-    let left_behind = match copy(original, Role::Backup, target, &Condition::Create)? {
+    let left_behind = match copy(
+        original,
+        &original.place,
+        Role::Backup,
+        true,
+        target,
+        &Condition::Create,
+    )? {
         Publication::Done { left_behind } => left_behind,
         // A twin of this task may have saved the same file.
         Publication::Refused(_) => Vec::new(),

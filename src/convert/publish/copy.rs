@@ -5,27 +5,18 @@ use std::io::{BufRead, Write};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Condition, Draft, Entry, Kind, Place, Publication, Role};
 
-/// The copy is compared with a second reading of the original before it gets its name.
+/// The copy has this `role` to `model`. It is compared with a second reading of the original before it gets its name.
 pub(crate) fn copy(
-    original: &Entry,
-    role: Role,
-    target: &Place,
-    condition: &Condition,
-) -> Result<Publication> {
-    copy_like(original, &original.place, role, target, condition)
-}
-
-/// As [`copy`], but the copy has its `role` to another `model`.
-pub(crate) fn copy_like(
     original: &Entry,
     model: &Place,
     role: Role,
+    allows_loss: bool,
     target: &Place,
     condition: &Condition,
 ) -> Result<Publication> {
     let about_original = |error: Error| error.in_file(original.path());
     let mut bytes = original.open().map_err(about_original)?.read_through();
-    let mut draft = Draft::of(model, role, target)?;
+    let mut draft = Draft::of(model, role, allows_loss, target)?;
     loop {
         let block = bytes
             .fill_buf()

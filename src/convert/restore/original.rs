@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::convert::options::ConvertOptions;
 use crate::convert::outcome::Outcome;
-use crate::convert::publish::copy::{copy_like, is_copy_of};
+use crate::convert::publish::copy::{copy, is_copy_of};
 use crate::convert::publish::summaries::Summaries;
 use crate::convert::stamp::Stamp;
 use crate::error::{Error, ErrorKind, Result};
@@ -83,11 +83,18 @@ impl Restoration {
         self.summaries.remove_above(place, None)?;
         // A backup in another store cannot hold the owner or the key of its original. The repaired file has kept those.
         let (model, role) = if original.place.shares_store_with(place) {
-            (&original.place, Role::Backup)
+            (&original.place, Role::Restored)
         } else {
             (place, Role::Successor)
         };
-        match copy_like(&original, model, role, place, &Condition::Replace(version))? {
+        match copy(
+            &original,
+            model,
+            role,
+            options.allows_lost_attachments,
+            place,
+            &Condition::Replace(version),
+        )? {
             Publication::Done { .. } => Ok(Outcome::Restored),
             Publication::Refused(_) => Ok(kept(place.path(), CHANGED)),
         }

@@ -57,6 +57,7 @@ impl Dataset {
         options: &ConvertOptions,
         on_file: F,
     ) -> Result<ConvertPlan<F>> {
+        self.refuse_unused_patterns(true)?;
         if self.found.catalog.is_some() {
             return self.plan_restore_of_list(backup, options, on_file);
         }

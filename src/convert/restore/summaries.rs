@@ -82,7 +82,14 @@ impl SavedSummaries {
             reporter.warn(WarningKind::NotRestored, place.path(), message);
             return Ok(());
         }
-        match copy(saved, Role::Backup, place, &Condition::Create)? {
+        match copy(
+            saved,
+            &saved.place,
+            Role::Restored,
+            true,
+            place,
+            &Condition::Create,
+        )? {
             // The summary of another writer is newer.
             Publication::Done { .. } | Publication::Refused(_) => Ok(()),
         }

@@ -69,6 +69,7 @@ impl ChunkCopier {
         schema_with_text: SchemaRef,
         options: &ConvertOptions,
         name_mapping: Option<&NameMapping>,
+        has_hybrid_values: bool,
     ) -> Result<Self> {
         let codecs = CodecChoice {
             chosen: options
@@ -99,6 +100,7 @@ impl ChunkCopier {
             TimestampType::Micros
         });
         writer_options.origin.schema_with_text = Some(schema_with_text);
+        writer_options.origin.has_hybrid_values = has_hybrid_values;
         writer_options.origin.narrows_decimals = codecs.chosen.is_some();
 
         writer_options.origin.compatibility = Some(compatibility_of(&file));

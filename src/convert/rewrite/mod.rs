@@ -12,5 +12,5 @@ mod treatment;
 mod verify;
 
 pub(crate) use field_ids::NameMapping;
-pub(crate) use setup::{Rewrite, options_in_place};
+pub(crate) use setup::{Rewrite, options_in_place, refuse_missing_days_in_partition};
 pub(crate) use stage::Staged;

@@ -9,16 +9,17 @@ use parquet::file::properties::WriterProperties;
 
 use super::copier::ChunkCopier;
 use super::properties::compatibility_of;
-use super::setup::{Rewrite, request};
+use super::setup::{Rewrite, has_wall_clocks, request};
 use super::treatment::{refuse_interval, suits_spark_2_4};
 use crate::arrays::{BatchPlan, leaves};
 use crate::avro::container::Header;
 use crate::avro::{AvroSchema, AvroWriter, AvroWriterBuilder, CompressionCodec};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::file::{Batches, Format, InputFile, ParquetFile, boxed};
 use crate::footer::stored::Stored;
+use crate::policy::leap_days::LeapDayFlag;
 use crate::policy::marks::{self, Marks, SOURCE, is_calendar_key};
-use crate::policy::{TimestampType, WriteOptions};
+use crate::policy::{ReadOptions, TimestampType, WriteOptions};
 use crate::reader::decoding::TextHandling;
 use crate::scan::rows_in_table;
 use crate::store::Input;
@@ -59,6 +60,7 @@ struct Rows {
 
 impl Rewrite<'_> {
     pub fn prepare<W: Write + Send>(&self, sink: W) -> Result<Pipeline<W>> {
+        self.refuse_wall_clocks_as_instants()?;
         let rows = match self.input.clone() {
             _ if let Some(columns) = self
                 .file
@@ -68,7 +70,13 @@ impl Rewrite<'_> {
             {
                 self.rows_as_declared(columns.stored.len())?
             }
-            InputFile::Parquet(file) => {
+            InputFile::Parquet(mut file) => {
+                if self.passes_hybrid_values() {
+                    file.metadata = file.metadata.with_request(&request(
+                        &self.effective_read_options(),
+                        TextHandling::AsBytes,
+                    ))?;
+                }
                 let schema_with_text = file
                     .metadata
                     .with_request(&request(&self.read_options, TextHandling::ByParquet))?
@@ -80,6 +88,7 @@ impl Rewrite<'_> {
                         schema_with_text,
                         &self.options,
                         self.name_mapping.as_ref(),
+                        self.passes_hybrid_values(),
                     )?;
                     return Ok(Pipeline::Chunks(Box::new(copier), sink));
                 }
@@ -97,6 +106,52 @@ impl Rewrite<'_> {
                 Pipeline::ToAvro(rows.batches, Box::new(writer))
             }
         })
+    }
+
+    fn refuse_wall_clocks_as_instants(&self) -> Result<()> {
+        let write = &self.options.write;
+        let stays_int96 = self.format == Format::Parquet
+            && matches!(write.timestamp_type, None | Some(TimestampType::Int96));
+        if !write.is_legacy() || stays_int96 || !has_wall_clocks(&self.input, &self.read_options)? {
+            return Ok(());
+        }
+        let message = "its INT96 holds Impala's wall clocks, which Spark 2.4 would shift by its zone in any other type";
+        Err(Error::new(ErrorKind::Unsupported, message)
+            .with_advice("set `int96_timestamp_conversion` to make them instants in `time_zone`"))
+    }
+
+    /// Whether hybrid values go from the reader to the writer as they are. Only one format stores all leaves alike.
+    fn passes_hybrid_values(&self) -> bool {
+        let has_same_format = matches!(
+            (&self.input, self.format),
+            (InputFile::Parquet(_), Format::Parquet) | (InputFile::Avro(_), Format::Avro)
+        );
+        self.keeps_hybrid_values
+            && has_same_format
+            && self.file.table.columns().is_none()
+            && self.dataset.reading.avro_schema.is_none()
+    }
+
+    fn effective_read_options(&self) -> ReadOptions {
+        if self.passes_hybrid_values() {
+            return ReadOptions::as_stored()
+                .with_replace_invalid_utf8(self.read_options.replace_invalid_utf8);
+        }
+        self.read_options.clone()
+    }
+
+    /// How many Julian leap days the reading has moved to 1 March.
+    fn moved_leap_days(&self) -> Result<u64> {
+        if !self
+            .read_options
+            .leap_day_flag
+            .as_ref()
+            .is_some_and(LeapDayFlag::is_set)
+        {
+            return Ok(0);
+        }
+        let report = self.file.inspect(&self.read_options, 1)?;
+        Ok(report.columns.iter().map(|column| column.leap_days).sum())
     }
 
     /// The rows of `file`, with INT96 as microseconds.
@@ -145,7 +200,7 @@ impl Rewrite<'_> {
             .dataset
             .reading
             .avro_reader()
-            .with_rebase_options(self.read_options.clone());
+            .with_rebase_options(self.effective_read_options());
         builder.keeps_text_as_bytes = keeps_bytes;
         builder.takes_wide_decimals_as_bytes =
             self.format == Format::Avro && self.dataset.reading.avro_schema.is_none();
@@ -198,6 +253,7 @@ impl Rewrite<'_> {
             .with_rebase_options(self.options.write.clone())
             .with_compression(self.avro_codec(rows.avro_header.as_ref())?);
         builder.schema_with_text = rows.schema_with_text.clone();
+        builder.has_hybrid_values = self.passes_hybrid_values();
         builder
             .entries
             .push((SOURCE.to_owned(), self.stamp.to_string().into()));
@@ -331,7 +387,7 @@ impl Rewrite<'_> {
             }
         };
         sink.flush()?;
-        written.moved_labels = moved_labels as u64;
+        written.moved_labels = moved_labels as u64 + self.moved_leap_days()?;
         Ok(written)
     }
 }

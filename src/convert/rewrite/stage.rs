@@ -24,7 +24,12 @@ pub(crate) struct Staged {
 impl Rewrite<'_> {
     pub fn stage(&self, target: &Place, role: Role, progress: &mut FileProgress) -> Result<Staged> {
         cautions::refuse_offset_as_zone(self)?;
-        let mut draft = Draft::of(&self.file.entry.place, role, target)?;
+        let mut draft = Draft::of(
+            &self.file.entry.place,
+            role,
+            self.options.allows_lost_attachments,
+            target,
+        )?;
         let written = self.write(Sink {
             draft: &mut draft,
             options: &self.options,

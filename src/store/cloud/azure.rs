@@ -26,16 +26,21 @@ pub(in crate::store) struct Azure {
 }
 
 impl Cloud for Azure {
-    fn extras(&self, client: &Client, key: &Key, head: &HeaderMap) -> Result<Extras> {
+    fn encryption(&self, head: &HeaderMap) -> Extras {
         let scope = header(head, SCOPE).filter(|scope| scope != "$account-encryption-key");
         let mut extras = Extras {
             has_own_key: scope.is_some() || head.contains_key("x-ms-encryption-key-sha256"),
-            fixed_access: access_in(head),
             ..Extras::default()
         };
         if let Some(scope) = scope {
             extras.encryption.push((SCOPE, scope));
         }
+        extras
+    }
+
+    fn extras(&self, client: &Client, key: &Key, head: &HeaderMap) -> Result<Extras> {
+        let mut extras = self.encryption(head);
+        extras.fixed_access = access_in(head);
         let follows_account =
             header(head, "x-ms-access-tier-inferred").is_some_and(|inferred| inferred == "true");
         if let Some(tier) = header(head, TIER).filter(|_| !follows_account) {

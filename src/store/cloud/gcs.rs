@@ -20,7 +20,7 @@ const STORAGE_CLASS: &str = "x-goog-storage-class";
 pub(in crate::store) struct Gcs;
 
 impl Cloud for Gcs {
-    fn extras(&self, client: &Client, key: &Key, head: &HeaderMap) -> Result<Extras> {
+    fn encryption(&self, head: &HeaderMap) -> Extras {
         let mut extras = Extras::default();
         if let Some(version) = header(head, KMS_KEY) {
             // An object tells the version of its key, but an upload names only the key.
@@ -31,6 +31,11 @@ impl Cloud for Gcs {
             extras.encryption.push((KMS_KEY, name.to_owned()));
             extras.has_own_key = true;
         }
+        extras
+    }
+
+    fn extras(&self, client: &Client, key: &Key, head: &HeaderMap) -> Result<Extras> {
+        let mut extras = self.encryption(head);
         if let Some(class) = header(head, STORAGE_CLASS) {
             extras
                 .optional

@@ -63,7 +63,7 @@ impl HttpService for Layer {
 
         let is_head = request.method() == "HEAD";
         let is_listing = is_listing(&request);
-        let mut response = self.connection.execute(request).await?;
+        let mut response = self.execute(request).await?;
         if is_head {
             // The client passes on extensions, but only the headers that it knows.
             let headers = response.headers().clone();
@@ -81,6 +81,24 @@ impl HttpService for Layer {
 }
 
 impl Layer {
+    /// S3 reports two passing faults with statuses that the client takes for final. As 503, they are tried again.
+    async fn execute(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
+        const PASSING_FAULTS: [&str; 2] =
+            ["<Code>RequestTimeout<", "<Code>ConditionalRequestConflict<"];
+
+        let response = self.connection.execute(request).await?;
+        if !matches!(response.status().as_u16(), 400 | 409) {
+            return Ok(response);
+        }
+        let (mut parts, body) = response.into_parts();
+        let body = body.bytes().await.map_err(cut_off)?;
+        let text = String::from_utf8_lossy(&body);
+        if PASSING_FAULTS.iter().any(|code| text.contains(code)) {
+            parts.status = 503.try_into().unwrap_or(parts.status);
+        }
+        Ok(HttpResponse::from_parts(parts, body.into()))
+    }
+
     async fn send_instead(
         &self,
         mut request: HttpRequest,
@@ -91,7 +109,7 @@ impl Layer {
             .sign_again(&mut request)
             .await
             .map_err(unsent)?;
-        let response = self.connection.execute(request).await?;
+        let response = self.execute(request).await?;
         let status = response.status().as_u16();
         if matches!(status, 408 | 429 | 500 | 502..) {
             // The client tries again.

@@ -29,6 +29,8 @@ pub(super) fn document<T: Default>(
             .ok()
             .and_then(|document| read(&document))),
         404 if !text.contains("NoSuchTagSet") => Err(errors::changed()),
+        // S3 answers 400 for a token that has expired, too.
+        400 if text.contains("Token") => Ok(None),
         400 | 404 | 405 | 501 => Ok(Some(T::default())),
         _ => Ok(None),
     }

@@ -30,7 +30,7 @@ pub(in crate::store) struct S3 {
 }
 
 impl Cloud for S3 {
-    fn extras(&self, client: &Client, key: &Key, head: &HeaderMap) -> Result<Extras> {
+    fn encryption(&self, head: &HeaderMap) -> Extras {
         let mut extras = Extras {
             has_own_key: head.contains_key(KMS_KEY) || head.contains_key(CUSTOMERS_KEY),
             ..Extras::default()
@@ -43,6 +43,11 @@ impl Cloud for S3 {
                     .push((name, header(head, name).unwrap_or_default()));
             }
         }
+        extras
+    }
+
+    fn extras(&self, client: &Client, key: &Key, head: &HeaderMap) -> Result<Extras> {
+        let mut extras = self.encryption(head);
         match header(head, STORAGE_CLASS) {
             Some(class) if ARCHIVES.contains(&class.as_str()) => {
                 extras.left_behind.push("storage class".to_owned())
@@ -65,9 +70,13 @@ impl Cloud for S3 {
                 .push(("tags", vec![("x-amz-tagging", tags)])),
             None => extras.left_behind.push("tags".to_owned()),
         }
-        match document(client, key, "acl", grants_in)? {
-            Some(grants) if grants.is_empty() => {}
-            Some(grants) => extras.optional.push(("grants", grants)),
+        match document(client, key, "acl", owner_and_grants_in)? {
+            Some((owner, grants)) => {
+                extras.owner = owner;
+                if !grants.is_empty() {
+                    extras.optional.push(("grants", grants));
+                }
+            }
             None => extras.left_behind.push("grants".to_owned()),
         }
         Ok(extras)
@@ -78,8 +87,8 @@ impl Cloud for S3 {
     }
 }
 
-/// Empty if only the owner has a grant. A new object gets that anyway, and most buckets refuse any such header.
-fn grants_in(document: &Document) -> Option<Headers> {
+/// The grants are empty if only the owner has one. A new object gets that anyway, and most buckets refuse any such header.
+fn owner_and_grants_in(document: &Document) -> Option<(Option<String>, Headers)> {
     let elements = |name: &'static str| {
         document
             .descendants()
@@ -117,7 +126,7 @@ fn grants_in(document: &Document) -> Option<Headers> {
                 .map(|(name, all)| (name, all.join(", "))),
         );
     }
-    Some(headers)
+    Some((owner.map(str::to_owned), headers))
 }
 
 #[async_trait]

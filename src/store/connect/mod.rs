@@ -185,6 +185,7 @@ fn new_bucket(
                 .largest_single_upload
                 .unwrap_or(largest_single_upload),
             cloud,
+            owner_of_new: Arc::default(),
         },
         name: format!("{}://{}", address.scheme, address.authority),
         lease: settings.lease,

@@ -5,13 +5,17 @@ use std::time::{Duration, UNIX_EPOCH};
 use hdfs_native::WriteOptions;
 use hdfs_native::client::FileStatus;
 
+use object_store::path::Path as Key;
+
 use super::permissions::Node;
 use crate::error::Result;
 use crate::store::access::{Access, Guarded};
 use crate::store::attachments::not_under_its_key;
+use crate::store::object::objects::{if_present, key};
 use crate::store::{Attachments, Model, Role};
 
 /// The name node adds these bits to a mode.
+pub(super) const HAS_LIST: u16 = 1 << 12;
 const ENCRYPTED: u16 = 1 << 13;
 const ERASURE_CODED: u16 = 1 << 14;
 /// As a time, it leaves the old one in place.
@@ -59,9 +63,13 @@ pub(super) fn write_options(model: Option<&Model>, umask: u32) -> Result<WriteOp
 }
 
 /// Returns the names of what `file` does not get.
-pub(super) fn inherit(model: &Model, file: &Node) -> Result<Vec<String>> {
+pub(super) fn inherit(model: &Model, file: &Node, target: &Key) -> Result<Vec<String>> {
+    if model.role == Role::Mirror {
+        limit_mirror(model, file, target)?;
+        return Ok(Vec::new());
+    }
     let attachments = model.attachments()?;
-    if model.role == Role::Backup
+    if model.role != Role::Successor
         && let Some(modified) = attachments.modified
     {
         let millis = modified
@@ -75,15 +83,46 @@ pub(super) fn inherit(model: &Model, file: &Node) -> Result<Vec<String>> {
     let Some(attached) = attachments.native.downcast_ref::<Attached>() else {
         return attachments.leave_behind();
     };
-    if model.role == Role::Mirror {
+    if model.role == Role::Backup && model.is_in_same_store {
+        let original = Node {
+            cluster: file.cluster,
+            key: &key(&model.path)?,
+        };
         attached
             .access
-            .within(&file.access()?, false)
-            .give_to(file)?;
-        return Ok(Vec::new());
+            .check_needs_none_of(&original.closed_only_above(target)?)?;
     }
     if attachments.has_own_key && file.cluster.status(file.key)?.permission & ENCRYPTED == 0 {
         return Err(not_under_its_key());
     }
     attached.access.hand_down_to(file)
+}
+
+/// Leaves `file` no more open than its model, nor than the file at `target` that it will replace.
+fn limit_mirror(model: &Model, file: &Node, target: &Key) -> Result<()> {
+    let cluster = file.cluster;
+    let mut access = file.access()?;
+    if model.is_in_same_store {
+        let original = Node {
+            cluster,
+            key: &key(&model.path)?,
+        };
+        access = original
+            .access()?
+            .behind(&original.closed_only_above(target)?)
+            .within(&access, false);
+    }
+    if model.key_to_keep()?.is_some() && cluster.status(file.key)?.permission & ENCRYPTED == 0 {
+        access = Access::of_mode(access.owner, access.group, 0o600, false);
+    }
+    if let Some(replaced) = if_present(
+        Node {
+            cluster,
+            key: target,
+        }
+        .access(),
+    )? {
+        access = access.in_place_of(&replaced);
+    }
+    access.give_to(file).map(drop)
 }

@@ -75,6 +75,7 @@ pub(super) fn create_folder(cluster: &Cluster, folder: &Path, like: Option<&Path
     };
     model
         .access()?
+        .behind(&model.closed_only_above(&target)?)
         .within(&mirror.access()?, true)
         .give_to(&mirror)?;
     match cluster.rename(&staged, &target, false) {
@@ -159,16 +160,18 @@ impl Staged for StagedFile {
     fn publish(self: Box<Self>, condition: &Condition) -> Result<Publication> {
         let cluster = &self.folder.cluster;
         let staged = self.folder.staged();
-        let left_behind = match &self.model {
-            Some(model) => inherit(
+        let mut left_behind = Vec::new();
+        if let Some(model) = &self.model {
+            left_behind = inherit(
                 model,
                 &Node {
                     cluster,
                     key: &staged,
                 },
-            )?,
-            None => Vec::new(),
-        };
+                &self.target,
+            )?;
+            model.check_loss(&left_behind)?;
+        }
         let own_version = cluster.objects.current_version(&staged)?;
 
         // No rename has the condition that the target is unchanged, so this look comes last before it.

@@ -1,12 +1,14 @@
 //! The owner, the mode and the access control list of a file on HDFS.
 
+use std::path::Path;
+
 use hdfs_native::HdfsError;
 use hdfs_native::acl::{AclEntry, AclEntryScope, AclEntryType, FsAction};
 use object_store::path::Path as Key;
 
 use super::cluster::Cluster;
 use crate::error::{ErrorKind, Result};
-use crate::store::access::{Access, Guarded, Named, Rights};
+use crate::store::access::{Access, ClosedDirectory, Guarded, Named, Rights};
 
 /// By the rights that they stand for.
 const ACTIONS: [FsAction; 8] = [
@@ -37,6 +39,24 @@ impl Node<'_> {
         })?;
         entries.retain(|entry| entry.scope == AclEntryScope::Access);
         Ok(entries)
+    }
+
+    /// The closed directories that protect this file, and would not protect a copy at `copy`.
+    pub fn closed_only_above(&self, copy: &Key) -> Result<Vec<ClosedDirectory<String>>> {
+        ClosedDirectory::only_above(
+            Path::new(self.key.as_ref()),
+            Path::new(copy.as_ref()),
+            |directory| {
+                let key = Key::parse(directory.to_string_lossy()).unwrap_or_default();
+                let status = self.cluster.status(&key)?;
+                let has_list = status.permission & super::attachments::HAS_LIST != 0;
+                Ok(ClosedDirectory::of(
+                    status.permission.into(),
+                    status.group,
+                    has_list,
+                ))
+            },
+        )
     }
 
     fn try_to_set(&self, owner: Option<String>, group: Option<String>) -> Result<bool> {

@@ -106,6 +106,10 @@ impl Store for Disk {
         system::attachments(path)
     }
 
+    fn own_key(&self, _: &Path) -> Result<Option<Attachments>> {
+        Ok(None)
+    }
+
     fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>> {
         Ok(Box::new(output::StagedFile::new(target, model)?))
     }

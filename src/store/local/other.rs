@@ -19,7 +19,11 @@ pub(super) fn hand_down(attachments: &Attachments, _heir: &File) -> Result<Vec<S
     attachments.leave_behind()
 }
 
-pub(super) fn limit_to(_model: &Path, _mirror: &File, _folder: &Path) -> Result<()> {
+pub(super) fn limit_to(_model: Option<&Path>, _mirror: &File, _target: &Path) -> Result<()> {
+    Ok(())
+}
+
+pub(super) fn check_place_of_backup(_model: &Path, _target: &Path) -> Result<()> {
     Ok(())
 }
 

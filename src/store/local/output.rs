@@ -43,18 +43,27 @@ impl StagedFile {
             return Ok(Vec::new());
         };
         if model.role == Role::Mirror {
-            system::limit_to(&model.path, file, folder_of(&self.target))?;
+            // The disk has no keys, so the mirror of an encrypted file stays its owner's alone.
+            if model.key_to_keep()?.is_none() {
+                let local_model = model.is_in_same_store.then_some(model.path.as_path());
+                system::limit_to(local_model, file, &self.target)?;
+            }
             return Ok(Vec::new());
+        }
+        if model.role == Role::Backup && model.is_in_same_store {
+            system::check_place_of_backup(&model.path, &self.target)?;
         }
         let attachments = model.attachments()?;
         let mut left_behind = Vec::new();
-        if model.role == Role::Backup
+        if model.role != Role::Successor
             && let Some(modified) = attachments.modified
             && file.set_modified(modified).is_err()
         {
             left_behind.push("time of modification".to_owned());
         }
-        left_behind.extend(system::hand_down(&attachments, file)?);
+        let lost = system::hand_down(&attachments, file)?;
+        model.check_loss(&lost)?;
+        left_behind.extend(lost);
         Ok(left_behind)
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{DirBuilder, File};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use xattr::FileExt;
@@ -12,7 +12,7 @@ use super::permissions::{LIST, is_unsupported};
 use super::temporary::{folder_of, temporary_file_in};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::Attachments;
-use crate::store::access::{Access, Guarded};
+use crate::store::access::{Access, ClosedDirectory, Guarded};
 
 /// These vouch for the old bytes, and the system makes them anew.
 const OF_CONTENTS: [&str; 3] = ["security.capability", "security.evm", "security.ima"];
@@ -93,17 +93,47 @@ fn do_without(name: &OsString, cause: io::Error) -> Result<String> {
     Ok(format!("attribute {name:?}"))
 }
 
-/// Gives `mirror` the defaults of `folder`, as far as they leave it no more open than `model`.
-pub(super) fn limit_to(model: &Path, mirror: &File, folder: &Path) -> Result<()> {
-    let is_folder = model.is_dir();
+/// Gives `mirror` the defaults of its `target`'s directory, as far as they leave it no more open than its local `model`, nor
+/// than the file that it replaces.
+pub(super) fn limit_to(model: Option<&Path>, mirror: &File, target: &Path) -> Result<()> {
+    let is_folder = mirror.metadata()?.is_dir();
     // The system alone knows what the umask and the folder's default list come to.
     let mode = if is_folder { 0o777 } else { 0o666 };
-    let probe = temporary_file_in(folder, Some(PermissionsExt::from_mode(mode)))?;
-    let mut defaults = probe.as_file().access()?;
-    defaults.passes_group_on = mirror.access()?.passes_group_on;
-
-    let access = File::open(model)?.access()?.within(&defaults, is_folder);
+    let probe = temporary_file_in(folder_of(target), Some(PermissionsExt::from_mode(mode)))?;
+    let mut access = probe.as_file().access()?;
+    access.passes_group_on = mirror.access()?.passes_group_on;
+    if let Some(model) = model {
+        let closed = closed_only_above(model, target)?;
+        access = File::open(model)?
+            .access()?
+            .behind(&closed)
+            .within(&access, is_folder);
+    }
+    if target.is_file() {
+        access = access.in_place_of(&File::open(target)?.access()?);
+    }
     access.give_to(mirror).map(drop)
+}
+
+pub(super) fn check_place_of_backup(model: &Path, target: &Path) -> Result<()> {
+    File::open(model)?
+        .access()?
+        .check_needs_none_of(&closed_only_above(model, target)?)
+}
+
+fn closed_only_above(model: &Path, target: &Path) -> Result<Vec<ClosedDirectory<u32>>> {
+    let target = folder_of(target)
+        .canonicalize()?
+        .join(target.file_name().unwrap_or_default());
+    ClosedDirectory::only_above(&model.canonicalize()?, &target, |directory| {
+        let metadata = directory.metadata()?;
+        let has_list = xattr::get(directory, LIST).is_ok_and(|list| list.is_some());
+        Ok(ClosedDirectory::of(
+            metadata.mode(),
+            metadata.gid(),
+            has_list,
+        ))
+    })
 }
 
 /// The permissions of an ordinary new file, before the umask.
@@ -113,7 +143,7 @@ pub(super) fn usual_permissions() -> Option<std::fs::Permissions> {
 
 pub(super) fn create_mirror_folder(folder: &Path, model: &Path) -> Result<()> {
     match DirBuilder::new().mode(0o700).create(folder) {
-        Ok(()) => limit_to(model, &File::open(folder)?, folder_of(folder)),
+        Ok(()) => limit_to(Some(model), &File::open(folder)?, folder),
         // Another worker was faster.
         Err(_) if folder.is_dir() => Ok(()),
         Err(error) => Err(error.into()),

@@ -18,7 +18,10 @@ use crate::error::Result;
 pub(in crate::store) type Headers = Vec<(&'static str, String)>;
 
 pub(in crate::store) trait Cloud: Any + Send + Sync {
-    /// What is attached to an object whose HEAD request was answered with `head`.
+    /// The encryption of an object whose HEAD request was answered with `head`.
+    fn encryption(&self, head: &HeaderMap) -> Extras;
+
+    /// All that is attached to such an object.
     fn extras(&self, client: &Client, key: &Key, head: &HeaderMap) -> Result<Extras>;
 
     /// The headers for one request of an upload.
@@ -56,6 +59,8 @@ pub(in crate::store) struct Extras {
     pub has_own_key: bool,
     /// Each with its name. If the store refuses them, the last is given up first.
     pub optional: Vec<(&'static str, Headers)>,
+    /// The account that owns the object, if the store tells it.
+    pub owner: Option<String>,
     /// Who may do what, where an upload cannot say so.
     pub fixed_access: BTreeSet<String>,
     /// The names of what cannot be read or carried over.

@@ -148,6 +148,14 @@ impl Store for Bucket {
         }
     }
 
+    fn own_key(&self, path: &Path) -> Result<Option<Attachments>> {
+        let found = match &self.file_system {
+            Some(file_system) => Some(file_system.attachments(&key(path)?)?),
+            None => attached::encryption(&self.objects, &key(path)?)?,
+        };
+        Ok(found.filter(|attachments| attachments.has_own_key))
+    }
+
     fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>> {
         if let Some(file_system) = &self.file_system {
             return file_system.stage(target, model);

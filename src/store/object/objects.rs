@@ -1,7 +1,7 @@
 //! The simplest requests about one object, and the terms in which a store's client speaks of it.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use object_store::path::Path as Key;
 use object_store::{ObjectMeta, ObjectStoreExt};
@@ -20,6 +20,8 @@ pub(in crate::store) struct Objects {
     pub cloud: Option<Arc<dyn Cloud>>,
     /// A larger object is uploaded in parts.
     pub largest_single_upload: u64,
+    /// The account that owns the objects which we make here, once a probe has shown it.
+    pub owner_of_new: Arc<OnceLock<Option<String>>>,
 }
 
 impl Objects {

@@ -133,11 +133,34 @@ impl Staged for StagedObject {
     fn publish(mut self: Box<Self>, condition: &Condition) -> Result<Publication> {
         let bytes = self.bytes()?;
         let mut cargo = inherit(&self.objects, &self.key, self.model.as_ref())?;
+        let check_loss = |lost: &[String]| {
+            self.model
+                .as_ref()
+                .map_or(Ok(()), |model| model.check_loss(lost))
+        };
+        check_loss(&cargo.extras.left_behind)?;
         let mut outcome = self.upload(&bytes, condition, &cargo);
         // A user may be allowed to write an object, but not its tags or grants.
-        while outcome.as_ref().is_err_and(is_refusal)
+        while let Err(refusal) = &outcome
+            && is_refusal(refusal)
             && let Some((name, _)) = cargo.extras.optional.pop()
         {
+            if check_loss(&[name.to_owned()]).is_err() {
+                let names: Vec<&str> = cargo
+                    .extras
+                    .optional
+                    .iter()
+                    .map(|(name, _)| *name)
+                    .chain([name])
+                    .collect();
+                let message = format!(
+                    "the store refuses the new file with the original's {} ({refusal})",
+                    names.join(", ")
+                );
+                return Err(Error::new(refusal.kind(), message).with_advice(
+                    "run as a user who may set that, or set `allow_lost_attachments`",
+                ));
+            }
             cargo.extras.left_behind.push(name.to_owned());
             outcome = self.upload(&bytes, condition, &cargo);
         }

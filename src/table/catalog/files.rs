@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::definition::Definition;
 use super::list::TableList;
 use super::parts::{Absent, Part, Search};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::store::Place;
 use crate::table::kinds::Request;
 use crate::table::listing::{Listing, Refusal};
@@ -47,12 +47,14 @@ impl Catalog {
                 position,
                 request,
                 warnings: Vec::new(),
+                unread: Vec::new(),
                 absent: Vec::new(),
                 locations: &mut catalog.locations,
             };
             match search.parts() {
                 Ok(parts) => {
                     all.warnings.append(&mut search.warnings);
+                    all.refusals.append(&mut search.unread);
                     catalog.absent.append(&mut search.absent);
                     for part in parts {
                         catalog.add(part, &mut all, &mut first_paths)?;
@@ -64,19 +66,6 @@ impl Catalog {
                         .push(Refusal::new(location, error.in_file(location)));
                 }
             }
-        }
-        if let Some(absent) = catalog
-            .absent
-            .last()
-            .filter(|_| catalog.parts.is_empty() && all.refusals.is_empty())
-        {
-            let error = Error::new(
-                ErrorKind::NotFound,
-                "this location is missing, and the list has no other to work on",
-            );
-            return Err(error
-                .with_advice("correct the list")
-                .in_file(&absent.location));
         }
         keep_patterns_that_no_part_uses(&mut all.warnings, catalog.parts.len());
         Ok((catalog, all))
@@ -123,7 +112,10 @@ impl Catalog {
 fn keep_patterns_that_no_part_uses(warnings: &mut Vec<Warning>, parts: usize) {
     let mut counts: HashMap<String, usize> = HashMap::new();
     warnings.retain(|warning| {
-        if warning.kind != WarningKind::UnusedPattern {
+        if !matches!(
+            warning.kind,
+            WarningKind::UnusedPattern | WarningKind::UnusedInclude
+        ) {
             return true;
         }
         let count = counts.entry(warning.message.clone()).or_default();

@@ -8,11 +8,12 @@ use super::definition::{Definition, Partition};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Entry, Kind, Place, Status};
 use crate::table::kinds::{Request, list};
-use crate::table::listing::Listing;
+use crate::table::listing::{Listing, Refusal};
 use crate::table::names::{
     Naming, PartitionValues, below, folder_for_table, partition_folder, partitions_of,
 };
 use crate::table::scope::Scope;
+use crate::table::walk::Contents;
 use crate::warning::{Warning, WarningKind};
 
 /// Of each cause in each table. One more warning stands for the rest.
@@ -55,6 +56,8 @@ pub(super) struct Search<'a> {
     pub position: usize,
     pub request: &'a Request,
     pub warnings: Vec<Warning>,
+    /// The locations that are missing, or hold data in another format.
+    pub unread: Vec<Refusal>,
     pub absent: Vec<Absent>,
     pub locations: &'a mut HashSet<PathBuf>,
 }
@@ -87,13 +90,7 @@ impl<'a> Search<'a> {
             .foreign_format(None)
             .filter(|_| !partitions.iter().any(has_own_format))
         {
-            let message = format!("is skipped, as it is neither Parquet nor Avro but {format}");
-            self.warn(
-                WarningKind::SkippedTable,
-                &[place.path().to_owned()],
-                "the table",
-                &message,
-            );
+            self.refuse_other_format(&place, Path::new(""), format)?;
             return Ok(Vec::new());
         }
 
@@ -107,6 +104,7 @@ impl<'a> Search<'a> {
             apart_in_copies.insert(folder_for(&values));
             match existing_folder(place)? {
                 Some(root) => parts.push(self.part(root, in_copies, Scope::default(), &values)?),
+                None if self.request.selection.excludes(&folder_for(&values)) => {}
                 None => {
                     missing.push(place.path().to_owned());
                     self.absent.push(Absent {
@@ -130,11 +128,15 @@ impl<'a> Search<'a> {
                 let mut own = self.part(root, in_copies, scope, &[])?;
                 if !own.has_log() {
                     let folders = missing_folders(&sorted.usual, &own);
-                    missing.extend(folders.iter().map(|folder| place.path().join(folder)));
+                    let wanted = folders
+                        .iter()
+                        .filter(|folder| !self.request.selection.excludes(folder));
+                    missing.extend(wanted.map(|folder| place.path().join(folder)));
                     Arc::make_mut(&mut own.request.selection.scope).missing =
                         folders.into_iter().collect();
-                    own.lacks_partitions =
-                        !missing.is_empty() || !partitions.iter().all(has_own_format);
+                    own.lacks_partitions = !missing.is_empty()
+                        || !own.request.selection.scope.missing.is_empty()
+                        || !partitions.iter().all(has_own_format);
                     self.warn(
                         WarningKind::NotListed,
                         &own.listing.unlisted,
@@ -152,13 +154,39 @@ impl<'a> Search<'a> {
                 });
             }
         }
-        self.warn(
-            WarningKind::MissingLocation,
-            &missing,
-            "this location of",
-            "is missing",
-        );
+        for location in missing {
+            let error = Error::new(
+                ErrorKind::NotFound,
+                format!("this location of {} is missing", table.name),
+            )
+            .with_advice("correct the list, or take the location out of it");
+            self.unread
+                .push(Refusal::new(&location, error.in_file(&location)));
+        }
         Ok(parts)
+    }
+
+    /// A table or a partition in another format may hold legacy dates too. `relative` is its place in the table.
+    fn refuse_other_format(&mut self, place: &Place, relative: &Path, format: &str) -> Result<()> {
+        let selection = &self.request.selection;
+        if !place.is_folder()? {
+            return Ok(());
+        }
+        let files = Contents::under(place.path(), place, selection)?.files;
+        if files
+            .iter()
+            .any(|file| selection.selects(&relative.join(below(place.path(), file.path()))))
+        {
+            let message = format!(
+                "this data of {} is neither Parquet nor Avro but {format}, so it cannot be checked",
+                self.table.name
+            );
+            let error = Error::new(ErrorKind::Unsupported, message)
+                .with_advice("take it out of the list, or leave its files out with `exclude`");
+            self.unread
+                .push(Refusal::new(place.path(), error.in_file(place.path())));
+        }
+        Ok(())
     }
 
     fn sort(&mut self, partitions: &'a [Partition], table: &Place) -> Result<Sorted<'a>> {
@@ -194,8 +222,8 @@ impl<'a> Search<'a> {
                 self.locations.insert(real);
             }
 
-            if self.table.foreign_format(Some(partition)).is_some() {
-                foreign.push(place.path().to_owned());
+            if let Some(format) = self.table.foreign_format(Some(partition)) {
+                foreign.push((place, folder_for(&partition.values), format));
             } else if let Some(folder) = within
                 .as_ref()
                 .filter(|folder| is_named_by(folder, &partition.values))
@@ -221,12 +249,9 @@ impl<'a> Search<'a> {
             sorted.columns = order;
         }
         if foreign.len() < partitions.len() || self.table.foreign_format(None).is_none() {
-            self.warn(
-                WarningKind::SkippedTable,
-                &foreign,
-                "this partition of",
-                "is skipped, as it is neither Parquet nor Avro",
-            );
+            for (place, relative, format) in foreign {
+                self.refuse_other_format(&place, &relative, format)?;
+            }
         }
         Ok(sorted)
     }

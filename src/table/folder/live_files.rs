@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::databricks::Commits;
 use super::hive_acid::{Transactions, refusal_of_deletions};
 use super::writes::Writes;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::store::Place;
 use crate::table::data_file::{DataFile, Table};
 use crate::table::journal::JOURNAL;
@@ -50,12 +50,8 @@ pub(crate) fn list(root: &Place, mut contents: Contents, selection: &Selection) 
         .empty_files
         .retain(|file| counts(file) && selection.selects(below(root.path(), file)));
     listing.warnings.extend(warn_of_subfolders(&listing.files));
-    listing.warnings.extend(warn_of_hidden_folders(
-        root.path(),
-        &contents.hidden_folders,
-        &tables,
-        selection,
-    ));
+    listing.hidden_tables =
+        hidden_tables(root.path(), &contents.hidden_folders, &tables, selection);
     listing.hidden_files = contents.hidden_files;
     listing.hidden_folders = contents.hidden_folders;
     listing.folders = contents.folders;
@@ -123,12 +119,12 @@ fn warn_of_subfolders(files: &[DataFile]) -> Option<Warning> {
 }
 
 /// Within a table, Spark skips such a folder too. Among tables it may be one, which an audit must not pass over in silence.
-fn warn_of_hidden_folders(
+fn hidden_tables(
     root: &Path,
     hidden: &[PathBuf],
     tables: &HashMap<PathBuf, Arc<Table>>,
     selection: &Selection,
-) -> Vec<Warning> {
+) -> Vec<Refusal> {
     const OF_ENGINES: [&str; 5] = [
         JOURNAL,
         "_temporary",
@@ -137,7 +133,7 @@ fn warn_of_hidden_folders(
         "_SCRATCH",
     ];
 
-    let mut warnings = Vec::new();
+    let mut candidates = Vec::new();
     for folder in hidden {
         let relative = below(root, folder);
         let name = name_of(folder);
@@ -150,9 +146,13 @@ fn warn_of_hidden_folders(
                 .iter()
                 .any(|known| name.split('.').next() == Some(known));
         if !is_in_a_table && !is_an_engines && selection.selects(relative) {
-            let message = "this folder is skipped, as its name starts with _; if it is a table, name it itself";
-            warnings.push(Warning::new(WarningKind::HiddenFolder, folder, message));
+            let error = Error::new(
+                ErrorKind::Unsupported,
+                "this folder holds data, but is skipped as its name starts with _",
+            )
+            .with_advice("name it itself, or leave it out with `exclude`");
+            candidates.push(Refusal::new(folder, error.in_file(folder)));
         }
     }
-    warnings
+    candidates
 }

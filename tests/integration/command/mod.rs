@@ -10,6 +10,7 @@ mod convert_for_others;
 mod convert_safety;
 mod csv;
 mod damage;
+mod defaults;
 mod earlier_runs;
 mod folders;
 mod in_place;

@@ -20,7 +20,7 @@ use crate::file::about_file;
 use crate::source::Dataset;
 use crate::store::{Claim, Entry, Version};
 use crate::table::names::below;
-use crate::table::{DataFile, Listing, list_output, refuse_logged};
+use crate::table::{DataFile, Listing, list_output, refuse_logged, refuse_originals};
 use crate::warning::WarningKind;
 
 pub(crate) fn begin_file(
@@ -30,6 +30,11 @@ pub(crate) fn begin_file(
     reporter: &mut Reporter,
 ) -> Result<Mirroring> {
     refuse_logged(&route.output.folder()?)?;
+    refuse_originals(
+        &route.output.folder()?,
+        &[],
+        &Vec::from_iter(&route.output.occupant()?),
+    )?;
     Ok(Mirroring {
         claim: reporter.claim(&route.output, false, options)?,
         mirror: Arc::new(Mirror {
@@ -64,6 +69,11 @@ pub(crate) fn begin_folder(
         claim = reporter.claim(&route.output, true, options)?;
     }
     let existing = list_output(&route.output, &dataset.found.request.selection)?;
+    refuse_originals(
+        &route.output,
+        &existing.hidden_folders,
+        &Vec::from_iter(&existing.files),
+    )?;
     let hidden_files = existing
         .hidden_files
         .iter()

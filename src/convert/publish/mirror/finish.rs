@@ -126,7 +126,14 @@ impl Mirroring {
             }
         }
         route.create_folders_above(relative)?;
-        match copy(file, Role::Mirror, &target, &condition)? {
+        match copy(
+            file,
+            &file.place,
+            Role::Mirror,
+            self.options.allows_lost_attachments,
+            &target,
+            &condition,
+        )? {
             Publication::Done { .. } => Ok(None),
             Publication::Refused(conflict) => Err(target.error_of(conflict)),
         }

@@ -78,7 +78,10 @@ impl Mirror {
             stamp = Stamp::found_in(&existing)?;
         }
         let is_ours = match &stamp {
-            Some(stamp) => stamp.proves_mirror_of(&self.route.input)?,
+            Some(stamp) => {
+                stamp.proves_mirror_of(&self.route.input)?
+                    && stamp.was_written_to(&rewrite.file.relative) != Some(false)
+            }
             None => false,
         };
 

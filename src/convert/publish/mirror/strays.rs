@@ -56,6 +56,7 @@ impl Strays {
             if may_remove
                 && let Some(stamp) = Stamp::found_in(output)?
                 && stamp.proves_mirror_of(&route.input)?
+                && stamp.was_written_to(&path) == Some(true)
             {
                 strays.outdated.push((output.clone(), version));
                 continue;

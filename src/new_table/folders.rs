@@ -9,8 +9,10 @@ use parquet_rebase_core::internal::days::{FIRST_GREGORIAN_DAY, FIRST_MISSING_DAY
 use crate::arrays::leaves::{is_text, value_type};
 use crate::arrays::ticks::{nanos_per_tick, ticks};
 use crate::calendar::Label;
+use crate::calendar::label::NANOS_PER_DAY;
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::WriteOptions;
+use crate::table::names::{is_data, partition_folder};
 
 /// Fails for a type that no folder can spell.
 pub(super) fn check_type(data_type: &DataType, options: &WriteOptions) -> Result<()> {
@@ -37,8 +39,32 @@ pub(super) fn check_type(data_type: &DataType, options: &WriteOptions) -> Result
     }
 }
 
+/// The folder for one value. Each reader takes it for data, and gets the value back.
+pub(super) fn name_for(column: &str, value: Option<&str>) -> Result<String> {
+    if value == Some("") {
+        let message = "empty text would share a folder with the nulls, and be read as null";
+        return Err(Error::new(ErrorKind::Lossy, message)
+            .with_advice("replace it with null or with other text"));
+    }
+    let mut name = partition_folder(column, value);
+    // pyarrow and Hive skip a folder that starts with an underscore, and Hadoop one with its own endings.
+    if name.starts_with('_') {
+        name.replace_range(..1, "%5F");
+    }
+    if !is_data(&name, true)
+        && let Some(last) = name.pop()
+    {
+        name += &format!("%{:02X}", u32::from(last));
+    }
+    Ok(name)
+}
+
 /// Each value as Spark casts it to text. The type has passed [`check_type`].
-pub(super) fn texts_of(column: &ArrayRef, options: &WriteOptions) -> Result<Vec<Option<String>>> {
+pub(super) fn texts_of(
+    column: &ArrayRef,
+    options: &WriteOptions,
+    moved_labels: &mut usize,
+) -> Result<Vec<Option<String>>> {
     let plain_type = match value_type(column.data_type()) {
         DataType::Date64 => &DataType::Date32,
         DataType::Float16 => &DataType::Float32,
@@ -59,6 +85,7 @@ pub(super) fn texts_of(column: &ArrayRef, options: &WriteOptions) -> Result<Vec<
             (DataType::Date32, _) => text_of_label(
                 Label::date(column.as_primitive::<Date32Type>().value(row).into()),
                 options,
+                moved_labels,
             )?,
             (DataType::Timestamp(unit, zone), Some(numbers)) => {
                 let nanos = i128::from(numbers[row]) * i128::from(nanos_per_tick(*unit));
@@ -66,7 +93,7 @@ pub(super) fn texts_of(column: &ArrayRef, options: &WriteOptions) -> Result<Vec<
                     (Some(_), Some(zone)) => Label::instant(nanos).in_zone(zone)?,
                     _ => Label::wall_clock(nanos),
                 };
-                text_of_label(label, options)?
+                text_of_label(label, options, moved_labels)?
             }
             (DataType::Float32, _) => as_in_java(column.as_primitive::<Float32Type>().value(row)),
             (DataType::Float64, _) => as_in_java(column.as_primitive::<Float64Type>().value(row)),
@@ -77,11 +104,29 @@ pub(super) fn texts_of(column: &ArrayRef, options: &WriteOptions) -> Result<Vec<
 }
 
 /// A label means the same in both calendars, so it is never rebased.
-fn text_of_label(label: Label, options: &WriteOptions) -> Result<String> {
+fn text_of_label(
+    mut label: Label,
+    options: &WriteOptions,
+    moved_labels: &mut usize,
+) -> Result<String> {
+    if options.is_legacy() && (FIRST_MISSING_DAY..FIRST_GREGORIAN_DAY).contains(&label.days()) {
+        if !options.allow_moved_labels {
+            let error = Error::new(
+                ErrorKind::Lossy,
+                format!("the hybrid calendar lacks the partition value {label}"),
+            );
+            return Err(error.with_advice("set `allow_moved_labels` to store it as 1582-10-15"));
+        }
+        let days_to_add = i128::from(FIRST_GREGORIAN_DAY - label.days());
+        label = if label.is_date() {
+            Label::date(FIRST_GREGORIAN_DAY)
+        } else {
+            Label::wall_clock(label.nanos() + days_to_add * NANOS_PER_DAY)
+        };
+        *moved_labels += 1;
+    }
     let (year, ..) = label.year_month_day();
-    let is_missing =
-        options.is_legacy() && (FIRST_MISSING_DAY..FIRST_GREGORIAN_DAY).contains(&label.days());
-    if is_missing || !(1..=9999).contains(&year) {
+    if !(1..=9999).contains(&year) {
         let error = Error::new(
             ErrorKind::Lossy,
             format!("Spark would not read {label} back from a folder's name"),

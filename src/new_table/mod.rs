@@ -1,6 +1,8 @@
 //! Writes rows as a new table, in the folders that Spark would give them.
 
+mod append;
 mod folders;
+mod job;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -11,14 +13,13 @@ use arrow::array::RecordBatch;
 use arrow::compute::interleave_record_batch;
 use arrow::datatypes::SchemaRef;
 
-use super::kinds::list_output;
-use super::names::{SUCCESS, is_data, partition_folder};
-use super::output_file::OutputFile;
-use super::owner::refuse_logged;
-use super::selection::Selection;
+pub use job::TableJob;
+
 use crate::error::{Error, ErrorKind, Result};
 use crate::prune::{find_field, unknown_column};
 use crate::store::StorageOptions;
+use crate::table::OutputFile;
+use crate::table::names::is_data;
 use crate::writer::{ArrowWriter, ArrowWriterOptions};
 
 /// Once the rows in memory take this much, each partition among them gets a file.
@@ -30,23 +31,22 @@ type Row = (usize, usize);
 
 /// Writes batches as Parquet files in the `key=value` folders of a table. It holds about 128 MiB of rows, and one open file.
 ///
-/// Call [`Self::begin`] once, then let any number of writers work, also in other processes, and last call [`Self::complete`].
-/// Each file appears whole. If a writer fails, the files so far stay, and the table has no `_SUCCESS`.
+/// Begin a [`TableJob`], let any number of writers work, also in other processes, and then complete the job.
 ///
 /// ```
 /// use std::sync::Arc;
 /// use parquet_rebase::arrow::array::{Date32Array, Int32Array, RecordBatch};
-/// use parquet_rebase::dataset::{StorageOptions, TableWriter};
+/// use parquet_rebase::dataset::{StorageOptions, TableJob, TableWriter};
 ///
 /// let (ids, days) = (Int32Array::from(vec![7]), Date32Array::from(vec![-719_162]));
 /// let batch = RecordBatch::try_from_iter([("id", Arc::new(ids) as _), ("day", Arc::new(days) as _)])?;
 /// let (table, storage) = (tempfile::tempdir()?, StorageOptions::new());
-/// TableWriter::begin(&table, &storage, false)?;
-/// let mut writer = TableWriter::new(&table, &storage, "part-0", batch.schema(), &["day"], Default::default())?;
+/// let mut writer = TableWriter::new(&table, &storage, "part-0-job7", batch.schema(), &["day"], Default::default())?;
+/// let job = TableJob::begin("job7", &writer, false)?;
 /// writer.write(&batch)?;
 /// writer.finish()?;
-/// TableWriter::complete(&table, &storage)?;
-/// assert!(table.path().join("day=0001-01-01/part-0.c000.parquet").exists());
+/// job.complete()?;
+/// assert!(table.path().join("day=0001-01-01/part-0-job7.c000.parquet").exists());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
@@ -68,41 +68,6 @@ pub struct TableWriter {
 }
 
 impl TableWriter {
-    /// Checks that the folder `table` can take new files. To `append` to its data, this removes its `_SUCCESS`.
-    ///
-    /// # Errors
-    /// If it is a file, if a log owns it, or if it holds data and `append` is not set.
-    pub fn begin(table: impl AsRef<Path>, storage: &StorageOptions, append: bool) -> Result<()> {
-        let table = storage.place(table.as_ref())?;
-        let refused = |message, advice| {
-            Err(Error::new(ErrorKind::InvalidOption, message)
-                .with_advice(advice)
-                .in_file(table.path()))
-        };
-        if !table.is_folder()? && table.occupant()?.is_some_and(|entry| entry.size() > 0) {
-            return refused(
-                "this is a file, and a table needs a folder",
-                "choose another place",
-            );
-        }
-        refuse_logged(&table)?;
-        if !list_output(&table, &Selection::default())?.files.is_empty() && !append {
-            return refused(
-                "this folder holds data, which is never replaced",
-                "choose an empty one, or set `append` to add to it",
-            );
-        }
-        table.join(SUCCESS).remove()
-    }
-
-    /// Writes the table's `_SUCCESS`. Call it once every writer has finished.
-    ///
-    /// # Errors
-    /// If the store refuses.
-    pub fn complete(table: impl AsRef<Path>, storage: &StorageOptions) -> Result<()> {
-        OutputFile::create(table.as_ref().join(SUCCESS), storage, true)?.commit()
-    }
-
     /// A writer whose files start with `name`. They replace files of the same names, so a task that is run again adds no rows.
     ///
     /// # Errors
@@ -129,7 +94,10 @@ impl TableWriter {
                         .in_column(name),
                 );
             }
-            folders::check_type(schema.field(column).data_type(), &options.rebase)
+            crate::writer::spark_2_4::refuse_period(schema.field(column))
+                .and_then(|()| {
+                    folders::check_type(schema.field(column).data_type(), &options.rebase)
+                })
                 .map_err(|error| error.in_column(name))?;
             partitions.push(column);
         }
@@ -163,7 +131,7 @@ impl TableWriter {
         })
     }
 
-    /// Takes the rows of `batch`. As in Spark, empty text goes into the folder of the nulls.
+    /// Takes the rows of `batch`.
     ///
     /// # Errors
     /// If the batch has other types, a value is refused, or writing fails.
@@ -196,13 +164,17 @@ impl TableWriter {
         let mut folders = vec![PathBuf::new(); batch.num_rows()];
         for column in &self.partition_columns {
             let name = self.schema.field(*column).name();
-            let texts = folders::texts_of(batch.column(*column), &self.options.rebase)
-                .map_err(|error| error.in_column(name))?;
+            let texts = folders::texts_of(
+                batch.column(*column),
+                &self.options.rebase,
+                &mut self.moved_labels,
+            )
+            .map_err(|error| error.in_column(name))?;
             for (folder, text) in folders.iter_mut().zip(texts) {
-                folder.push(partition_folder(
-                    name,
-                    text.as_deref().filter(|text| !text.is_empty()),
-                ));
+                folder.push(
+                    folders::name_for(name, text.as_deref())
+                        .map_err(|error| error.in_column(name))?,
+                );
             }
         }
         for (row, folder) in folders.into_iter().enumerate() {
