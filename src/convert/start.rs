@@ -142,7 +142,7 @@ impl Dataset {
         self.check_can_change_in_place()?;
 
         let backup = match backup {
-            Some(folder) => Some(Backup::new(
+            Some(folder) => Some(Backup::for_repair(
                 root,
                 self.found.request.storage.place(folder)?,
             )?),

@@ -379,11 +379,7 @@ fn warn_of_unused_patterns(
             .map(PathBuf::as_path)
             .chain(files);
         if !paths.any(|path| pattern.covers(below(root, path))) {
-            let message = format!(
-                "nothing below it matches the pattern {:?}",
-                pattern.text.replace('`', "'")
-            );
-            warnings.push(Warning::new(kind, root, message));
+            warnings.push(Warning::new(kind, root, pattern.message_if_unused()));
         }
     }
     warnings

@@ -108,6 +108,13 @@ impl Pattern {
         })
     }
 
+    pub fn message_if_unused(&self) -> String {
+        format!(
+            "nothing below it matches the pattern {:?}",
+            self.text.replace('`', "'")
+        )
+    }
+
     /// Whether it matches this path below the root, or a folder above it.
     pub fn covers(&self, relative: &Path) -> bool {
         relative

@@ -30,6 +30,29 @@ impl Backup {
         Ok(Self::along(route))
     }
 
+    /// As [`Self::new`], for a repair that will add to `folder`. In the backup of a whole warehouse, one table has its own place.
+    pub fn for_repair(input: &Entry, mut folder: Place) -> Result<Self> {
+        if folder.is_folder()?
+            && let Some(repaired) = Journal::of(&folder)?.repaired_folder()?
+        {
+            let top = if input.kind() == Kind::Folder {
+                input.place.clone()
+            } else {
+                input.place.folder()?
+            };
+            let Ok(within) = top
+                .real_path()?
+                .strip_prefix(&repaired)
+                .map(std::path::Path::to_owned)
+            else {
+                let message = format!("this is the backup of {}", repaired.display());
+                return Err(refusal(&message, ANOTHER_BACKUP, folder.path()));
+            };
+            folder = folder.join(within);
+        }
+        Self::new(input, folder)
+    }
+
     /// For a worker, which relies on the checks of the plan.
     pub fn along(route: Route) -> Self {
         Self {

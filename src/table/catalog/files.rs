@@ -41,6 +41,7 @@ impl Catalog {
         };
         let mut all = Listing::default();
         let mut first_paths = HashMap::new();
+        let mut excluded_partitions = Vec::new();
         for (position, table) in list.tables.iter().enumerate() {
             let mut search = Search {
                 table,
@@ -48,6 +49,7 @@ impl Catalog {
                 request,
                 warnings: Vec::new(),
                 unread: Vec::new(),
+                excluded_partitions: &mut excluded_partitions,
                 absent: Vec::new(),
                 locations: &mut catalog.locations,
             };
@@ -68,6 +70,15 @@ impl Catalog {
             }
         }
         keep_patterns_that_no_part_uses(&mut all.warnings, catalog.parts.len());
+        for pattern in &request.selection.excluded {
+            if excluded_partitions
+                .iter()
+                .any(|folder| pattern.covers(folder))
+            {
+                all.warnings
+                    .retain(|warning| warning.message != pattern.message_if_unused());
+            }
+        }
         Ok((catalog, all))
     }
 

@@ -58,6 +58,8 @@ pub(super) struct Search<'a> {
     pub warnings: Vec<Warning>,
     /// The locations that are missing, or hold data in another format.
     pub unread: Vec<Refusal>,
+    /// The missing partitions that a pattern leaves out. That pattern is in use, though no file matches it.
+    pub excluded_partitions: &'a mut Vec<PathBuf>,
     pub absent: Vec<Absent>,
     pub locations: &'a mut HashSet<PathBuf>,
 }
@@ -104,7 +106,9 @@ impl<'a> Search<'a> {
             apart_in_copies.insert(folder_for(&values));
             match existing_folder(place)? {
                 Some(root) => parts.push(self.part(root, in_copies, Scope::default(), &values)?),
-                None if self.request.selection.excludes(&folder_for(&values)) => {}
+                None if self.request.selection.excludes(&folder_for(&values)) => {
+                    self.excluded_partitions.push(folder_for(&values))
+                }
                 None => {
                     missing.push(place.path().to_owned());
                     self.absent.push(Absent {
@@ -128,10 +132,13 @@ impl<'a> Search<'a> {
                 let mut own = self.part(root, in_copies, scope, &[])?;
                 if !own.has_log() {
                     let folders = missing_folders(&sorted.usual, &own);
-                    let wanted = folders
-                        .iter()
-                        .filter(|folder| !self.request.selection.excludes(folder));
-                    missing.extend(wanted.map(|folder| place.path().join(folder)));
+                    for folder in &folders {
+                        if self.request.selection.excludes(folder) {
+                            self.excluded_partitions.push(folder.clone());
+                        } else {
+                            missing.push(place.path().join(folder));
+                        }
+                    }
                     Arc::make_mut(&mut own.request.selection.scope).missing =
                         folders.into_iter().collect();
                     own.lacks_partitions = !missing.is_empty()

@@ -194,7 +194,7 @@ fn moved_labels_are_reported() {
         .exits(1, &["1582-10-10", "--allow-moved-labels"]);
     sandbox
         .run("convert in out --to legacy --time-zone UTC --allow-moved-labels")
-        .exits(0, &["2 values from 1582-10-05"]);
+        .exits(0, &["2 values fell on a day"]);
 }
 
 #[test]

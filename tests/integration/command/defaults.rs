@@ -100,7 +100,7 @@ fn an_interval_keeps_its_months_or_is_refused() {
 #[test]
 fn impalas_wall_clocks_stay_as_they_were_entered() {
     let sandbox = Sandbox::new();
-    sandbox.put("a", field_file("impala.parquet"));
+    sandbox.put("a", field_file("impala"));
     sandbox
         .run("convert a legacy --to legacy --time-zone PST")
         .succeeds();

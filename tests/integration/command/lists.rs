@@ -18,13 +18,39 @@ fn put_list(sandbox: &Sandbox, tables: &[Value]) {
 
 fn customers() -> Value {
     json!({"name": "crm.customers", "location": "wh/c", "owner": "sales", "partitions": [
-        {"values": {"y": "2018"}, "location": "archive/c18"},
-        {"values": {"y": 2019}, "location": "wh/c/y=2019/"},
-        {"values": {"y": null}},
-        {"values": {"y": "a/b"}, "location": "wh/c/odd"},
-        {"values": {"y": "2021"}, "location": "gone"},
-        {"values": {"y": "2022"}},
+    {"values": {"y": "2018"}, "location": "archive/c18"},
+    {"values": {"y": 2019}, "location": "wh/c/y=2019/"},
+    {"values": {"y": null}},
+    {"values": {"y": "a/b"}, "location": "wh/c/odd"},
     ]})
+}
+
+fn with_missing_partitions() -> Value {
+    let mut table = customers();
+    let missing = [
+        json!({"values": {"y": "2021"}, "location": "gone"}),
+        json!({"values": {"y": "2022"}}),
+    ];
+    table["partitions"].as_array_mut().unwrap().extend(missing);
+    table
+}
+
+#[test]
+fn a_missing_location_fails_the_run_unless_it_is_excluded() {
+    let sandbox = warehouse();
+    put_list(&sandbox, &[with_missing_partitions()]);
+    let said = [
+        "gone: this location of crm.customers is missing",
+        "wh/c/y=2022: this location",
+    ];
+    for line in [
+        REPAIR,
+        "inspect --tables list --check",
+        "verify --tables list saved",
+    ] {
+        sandbox.run(line).exits(1, &said);
+        sandbox.run(&format!("{line} --exclude y=202?")).succeeds();
+    }
 }
 
 const LISTED: [&str; 4] = [
@@ -63,11 +89,7 @@ fn data_in(sandbox: &Sandbox, folder: &str) -> Vec<String> {
 fn exactly_the_listed_locations_are_repaired_verified_and_restored() {
     let sandbox = warehouse();
     let before = (sandbox.tree("wh"), sandbox.tree("archive"));
-    let said = [
-        "wh/c/y=2018: this is not listed",
-        "gone: this location of crm.customers is missing",
-        "wh/c/y=2022: this location",
-    ];
+    let said = ["wh/c/y=2018: this is not listed"];
     let inspected = sandbox.run("inspect --tables list --check").exits(3, &said);
     assert_mentions(
         inspected.stdout,
@@ -123,16 +145,13 @@ fn exactly_the_listed_locations_are_repaired_verified_and_restored() {
 #[test]
 fn a_mirror_has_all_partitions_and_its_marker_only_when_all_are_done() {
     let sandbox = warehouse();
+    put_list(&sandbox, &[with_missing_partitions()]);
     sandbox
         .run(MIRROR)
-        .exits(0, &["gets no _SUCCESS, as a listed partition is missing"]);
+        .exits(1, &["gets no _SUCCESS, as a listed partition is missing"]);
     assert_eq!(data_in(&sandbox, "out/crm.customers"), IN_COPIES);
 
     let mut table = customers();
-    table["partitions"]
-        .as_array_mut()
-        .unwrap()
-        .truncate(LISTED.len());
     put_list(&sandbox, &[table.clone()]);
     sandbox.put("archive/c18/b", "no Parquet");
     sandbox.run(MIRROR).exits(1, &["archive/c18/b"]);
@@ -216,7 +235,7 @@ fn definitions_hold_a_table_back_until_a_flag_says_to_go_on() {
     let said = [
         "ALTER TABLE `db`.`by_day` NOT CLUSTERED",
         "CREATE TABLE `db`.`events_corrected` USING avro LOCATION 'avro'",
-        "db.logs is skipped",
+        "this data of db.logs is neither Parquet nor Avro",
         "--ignore-table-definitions",
         "converted 1 file",
     ];
@@ -227,7 +246,7 @@ fn definitions_hold_a_table_back_until_a_flag_says_to_go_on() {
     assert_eq!(sandbox.get(LISTED[0]), legacy_row(1));
     sandbox
         .run(&format!("{REPAIR} --ignore-table-definitions"))
-        .exits(0, &["converted 2 files"]);
+        .exits(1, &["converted 2 files", "1 failed"]);
     assert_eq!(sandbox.get(LISTED[1]), legacy_row(2));
 }
 
@@ -277,7 +296,7 @@ fn a_bad_line_or_backup_is_an_error_before_anything_changes() {
         sandbox.run(REPAIR).exits(1, &["line 3", reason]);
     }
 
-    put_list(&sandbox, &[customers()]);
+    put_list(&sandbox, &[with_missing_partitions()]);
     for backup in ["archive", "archive/c18/saved", "gone/saved", "wh/c/saved"] {
         sandbox
             .run(&REPAIR.replace("saved", backup))
@@ -306,14 +325,16 @@ fn a_location_that_has_vanished_fails_the_proof_and_keeps_its_mirror() {
         let mirrored = data_in(&sandbox, "out");
         std::fs::remove_dir_all(sandbox.path(vanishing)).unwrap();
 
-        sandbox.run("verify --tables list saved").exits(3, &[]);
-        sandbox.run("verify --tables list out").exits(3, &[]);
-        sandbox
-            .run("restore --tables list --backup saved")
-            .exits(3, &[]);
+        for line in [
+            "verify --tables list saved",
+            "verify --tables list out",
+            "restore --tables list --backup saved",
+        ] {
+            sandbox.run(line).exits(1, &["is missing"]);
+        }
         sandbox
             .run(&format!("{MIRROR} --sync"))
-            .exits(0, &["0 removed"]);
+            .exits(1, &["0 removed"]);
         assert_eq!(data_in(&sandbox, "out"), mirrored, "{vanishing}");
     }
 }
@@ -329,13 +350,13 @@ fn values_may_come_in_any_order_but_some_location_has_to_exist() {
         &sandbox,
         &[json!({"name": "t", "location": "t", "partitions": partitions})],
     );
-    sandbox.run(REPAIR).exits(0, &["t/y=1/m=9: this location"]);
+    sandbox.run(REPAIR).exits(1, &["t/y=1/m=9: this location"]);
     assert_eq!(data_in(&sandbox, "saved"), ["t/y=0/m=1/a", "t/y=1/m=2/a"]);
 
     put_list(&sandbox, &[json!({"name": "t", "location": "slip"})]);
     sandbox
         .run("inspect --tables list")
-        .exits(1, &["slip: this location is missing"]);
+        .exits(1, &["slip: this location of t is missing"]);
 }
 
 #[test]

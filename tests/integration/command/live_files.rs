@@ -135,7 +135,7 @@ fn a_hidden_folder_among_tables_is_named() {
     ]);
     let audit = sandbox
         .run("inspect t")
-        .exits(0, &["t/_stg_customer: this folder is skipped"]);
+        .exits(1, &["t/_stg_customer: this folder holds data"]);
     assert_eq!(audit.stderr.lines().count(), 1);
 }
 
