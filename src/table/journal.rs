@@ -142,6 +142,14 @@ impl Journal {
             .map(|header| header.repaired.into()))
     }
 
+    /// As [`Self::repaired_folder`], but `None` if the backup has moved. Its table has then most likely moved too.
+    pub fn repaired_folder_unless_moved(&self) -> Result<Option<PathBuf>> {
+        let header = self
+            .read::<Header>(HEADER)?
+            .filter(|header| header.backup == text_of(self.backup.path()));
+        Ok(header.map(|header| header.repaired.into()))
+    }
+
     /// `saved` is the place of the `original` in the backup.
     pub fn note_file(
         &self,

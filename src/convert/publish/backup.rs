@@ -33,7 +33,7 @@ impl Backup {
     /// As [`Self::new`], for a repair that will add to `folder`. In the backup of a whole warehouse, one table has its own place.
     pub fn for_repair(input: &Entry, mut folder: Place) -> Result<Self> {
         if folder.is_folder()?
-            && let Some(repaired) = Journal::of(&folder)?.repaired_folder()?
+            && let Some(repaired) = Journal::of(&folder)?.repaired_folder_unless_moved()?
         {
             let top = if input.kind() == Kind::Folder {
                 input.place.clone()
