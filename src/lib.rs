@@ -44,10 +44,6 @@ pub mod avro;
 pub mod calendar;
 #[cfg(feature = "cli")]
 mod command;
-#[cfg(feature = "dataset")]
-mod compare;
-#[cfg(feature = "dataset")]
-mod convert;
 #[cfg(feature = "datafusion")]
 pub mod datafusion;
 #[cfg(feature = "dataset")]
@@ -55,30 +51,14 @@ pub mod dataset;
 #[doc(hidden)]
 pub mod drop_in;
 mod error;
-#[cfg(feature = "dataset")]
-mod file;
 mod footer;
-#[cfg(feature = "dataset")]
-mod inspect;
 #[cfg(feature = "avro")]
 mod location;
-#[cfg(feature = "dataset")]
-mod new_table;
 mod panics;
 mod policy;
 mod prune;
 mod reader;
-mod resolve;
-#[cfg(feature = "dataset")]
-mod scan;
-#[cfg(feature = "dataset")]
-mod source;
-#[cfg(feature = "dataset")]
-mod store;
-#[cfg(feature = "dataset")]
-mod table;
-#[cfg(feature = "dataset")]
-mod warning;
+mod schema_evolution;
 mod writer;
 
 #[cfg(feature = "object-store")]

@@ -18,7 +18,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::panics::{CallersInput, catch_decoder_panic};
 use crate::policy::marks::Marks;
 use crate::policy::{Decision, ReadOptions, StringOptions};
-use crate::resolve::conform::{Conformer, Matching};
+use crate::schema_evolution::conform::{Conformer, Matching};
 
 const DEFAULT_BATCH_SIZE: usize = 1024;
 /// A batch ends early when its values have about this many bytes.

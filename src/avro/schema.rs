@@ -15,7 +15,7 @@ use super::schema_tree::{Expander, rules_of_type};
 use crate::error::{Error, ErrorKind, Result};
 use crate::location::local_path;
 use crate::policy::StringOptions;
-use crate::resolve::conform::{AvroFieldRules, Conformer, Matching};
+use crate::schema_evolution::conform::{AvroFieldRules, Conformer, Matching};
 
 const MAX_BYTES: u64 = 16 << 20;
 const BYTE_ORDER_MARK: char = '\u{feff}';

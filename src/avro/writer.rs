@@ -19,7 +19,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::footer::stored::Stored;
 use crate::policy::marks::{self, HIVE_AVRO_PROLEPTIC, LEGACY_INT96};
 use crate::policy::{StringOptions, TimestampType, WriteOptions};
-use crate::resolve::conform::{Conformer, Matching};
+use crate::schema_evolution::conform::{Conformer, Matching};
 use crate::writer::leaf::{LeafPlanner, WriteLeaf};
 
 /// Builds an [`AvroWriter`]. See [the module](super) for an example.

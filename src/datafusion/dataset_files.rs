@@ -18,10 +18,10 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::Length;
 
 use super::footers::summarize;
+use crate::dataset::file::ParquetFile;
+use crate::dataset::store::Input;
 use crate::dataset::{DataFile, Dataset};
 use crate::error::{Error, ErrorKind};
-use crate::file::ParquetFile;
-use crate::store::Input;
 
 /// Each file of `dataset` with the statistics of its `stored` columns. It reads every footer.
 pub(super) async fn partitioned_files(

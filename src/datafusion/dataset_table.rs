@@ -27,10 +27,10 @@ use super::dataset_files::{DatasetReaders, partitioned_files};
 use super::pushdown::predicate_of;
 use super::scan::plan_with_readers;
 use crate::arrays::leaves::{self, is_binary, is_text};
+use crate::dataset::source::Relation;
 use crate::dataset::{Dataset, Scan, ScanOptions};
 use crate::prune::Predicate;
-use crate::resolve::names::leaf_types_in_table;
-use crate::source::Relation;
+use crate::schema_evolution::names::leaf_types_in_table;
 
 /// Makes a table of `dataset`, to be registered in `context`. It reads every footer.
 ///

@@ -26,8 +26,8 @@ use super::sink::Sink;
 use crate::error::{Error, ErrorKind};
 use crate::policy::{ReadOptions, WriteOptions};
 use crate::reader::decoding::ReadRequest;
-use crate::resolve::merge::SchemaMerger;
-use crate::resolve::names::LetterCase;
+use crate::schema_evolution::merge::SchemaMerger;
+use crate::schema_evolution::names::LetterCase;
 
 /// DataFusion's Parquet format, with each file rebased as its own footer says.
 ///

@@ -17,7 +17,7 @@ use crate::arrays::leaves::value_type;
 use crate::calendar::Label;
 use crate::calendar::zone::TimeZone;
 use crate::error::Result;
-use crate::resolve::names::{LetterCase, twins};
+use crate::schema_evolution::names::{LetterCase, twins};
 
 pub(crate) struct FileInTable<'a> {
     /// The table's columns, with the partition columns last.

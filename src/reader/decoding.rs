@@ -22,7 +22,7 @@ use crate::footer::retype::{LeafType, retyped};
 use crate::footer::stored::Stored;
 use crate::policy::marks::without_calendar_keys;
 use crate::policy::{Decision, ReadOptions};
-use crate::resolve::names::leaf_types_in_table;
+use crate::schema_evolution::names::leaf_types_in_table;
 
 /// The caller's options, and what folders, conversions and DataFusion ask of a read beyond them.
 #[derive(Clone, Debug, Default)]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::decoder::{Strings, decoder, invalid_schema};
 use crate::error::Result;
-use crate::resolve::conform::{AvroFieldRules, Conformer, Matching};
+use crate::schema_evolution::conform::{AvroFieldRules, Conformer, Matching};
 use expand::DECLARED_NAME;
 pub(super) use expand::Expander;
 

@@ -1,0 +1,224 @@
+//! Keeps the originals of a conversion in place, under the paths that they have below its root.
+
+use super::copy::{copy, is_copy_of};
+use super::route::{Route, refusal};
+use crate::dataset::rewrite::Rewrite;
+use crate::dataset::rewrite::stamp::Stamp;
+use crate::dataset::store::{Condition, Conflict, Entry, Kind, Place, Publication, Role};
+use crate::dataset::table::names::{is_part_of_table, name_of};
+use crate::dataset::table::{DataFile, Journal, Listing, Table, owner_of};
+use crate::error::{Error, ErrorKind, Result};
+
+const ANOTHER_BACKUP: &str = "choose another `backup`";
+
+#[derive(Clone)]
+pub(crate) struct Backup {
+    pub route: Route,
+    /// Whether it is the folder of one table in the backup of a list.
+    pub is_one_of_many: bool,
+}
+
+impl Backup {
+    /// A backup of `input` in `folder`.
+    pub fn new(input: &Entry, folder: Place) -> Result<Self> {
+        refuse_place_in_a_table(input, &folder)?;
+        let place = match input.path().file_name() {
+            Some(name) if input.kind() != Kind::Folder => folder.join(name),
+            _ => folder,
+        };
+        let route = Route::new(input, &place).map_err(|error| in_other_words(error, &place))?;
+        Ok(Self::along(route))
+    }
+
+    /// As [`Self::new`], for a repair that will add to `folder`. In the backup of a whole warehouse, one table has its own place.
+    pub fn for_repair(input: &Entry, mut folder: Place) -> Result<Self> {
+        if folder.is_folder()?
+            && let Some(repaired) = Journal::of(&folder)?.repaired_folder_unless_moved()?
+        {
+            let top = if input.kind() == Kind::Folder {
+                input.place.clone()
+            } else {
+                input.place.folder()?
+            };
+            let Ok(within) = top
+                .real_path()?
+                .strip_prefix(&repaired)
+                .map(std::path::Path::to_owned)
+            else {
+                let message = format!("this is the backup of {}", repaired.display());
+                return Err(refusal(&message, ANOTHER_BACKUP, folder.path()));
+            };
+            folder = folder.join(within);
+        }
+        Self::new(input, folder)
+    }
+
+    /// For a worker, which relies on the checks of the plan.
+    pub fn along(route: Route) -> Self {
+        Self {
+            route,
+            is_one_of_many: false,
+        }
+    }
+
+    pub fn of_one_among_many(self) -> Self {
+        Self {
+            is_one_of_many: true,
+            ..self
+        }
+    }
+
+    pub fn refuse_links_to(&self, files: &[DataFile]) -> Result<()> {
+        let refused = self.route.refuse_links_between(files, &Listing::default());
+        refused.map_err(|error| in_other_words(error, &self.route.output))
+    }
+
+    /// The backup of a single file is a folder too.
+    fn folder(&self) -> Result<Place> {
+        if self.route.is_folder {
+            return Ok(self.route.output.clone());
+        }
+        self.route.output.folder()
+    }
+
+    fn journal(&self) -> Result<Journal> {
+        Journal::of(&self.folder()?)
+    }
+
+    /// Makes the folder and its journal. `tables` are those that will be repaired by a commit.
+    pub fn begin<'a>(&self, tables: impl Iterator<Item = &'a Table>) -> Result<()> {
+        let mut repaired = self.route.input.clone();
+        if !self.route.is_folder {
+            repaired = repaired.folder()?;
+            self.folder()?.create_folder(&repaired)?;
+        }
+        let journal = self.journal()?;
+        journal.begin(&repaired)?;
+        for table in tables {
+            if let Some(log) = table.log() {
+                journal.note_table(&self.route.output.join(&table.relative), log.version())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if the backup has another file in the place of the input, since none is ever replaced.
+    pub fn check_room_for(&self, rewrite: &Rewrite) -> Result<()> {
+        let target = self.route.output.join(&rewrite.file.relative);
+        holds(&target, &original_of(rewrite, &target)?).map(drop)
+    }
+
+    /// Notes that `replacement` is about to take the place of the input of `rewrite`, and saves that.
+    ///
+    /// Returns the names of what is attached to the input, but not to its backup.
+    pub fn save_input(&self, rewrite: &Rewrite, replacement: &Entry) -> Result<Vec<String>> {
+        let relative = &rewrite.file.relative;
+        let target = self.route.output.join(relative);
+        let original = original_of(rewrite, &target)?;
+        self.journal()?
+            .note_file(&target, &original, replacement, rewrite.stamp.to_string())?;
+        self.route.create_folders_above(relative)?;
+        save(&original, &target)
+    }
+
+    /// `summary` is named by its real path, which may lie above the folder that is repaired.
+    pub fn save_summary(&self, summary: &Entry) -> Result<()> {
+        let target = match summary.path().strip_prefix(self.route.input.real_path()?) {
+            Ok(relative) => {
+                self.route.create_folders_above(relative)?;
+                self.route.output.join(relative)
+            }
+            Err(_) => self.journal()?.place_for_summary(summary.path()),
+        };
+        save(summary, &target).map(drop)
+    }
+}
+
+/// The file that a restore has to give back. If an outdated repair is done again, the backup has that at `target` already.
+fn original_of(rewrite: &Rewrite, target: &Place) -> Result<Entry> {
+    if let Some(stamp) = Stamp::in_file(&rewrite.input)?
+        && stamp.is_outdated
+        && stamp.is_of_a_repair()
+        && let Some(saved) = target.occupant()?
+        && stamp.is_made_from_the_like_of(&saved)?
+    {
+        return Ok(saved);
+    }
+    Ok(rewrite.original.clone())
+}
+
+/// Whether `target` is a copy of `original` already. Another file there is an error.
+fn holds(target: &Place, original: &Entry) -> Result<bool> {
+    let Some(existing) = target.occupant()? else {
+        return Ok(false);
+    };
+    if is_copy_of(&existing, original)? {
+        return Ok(true);
+    }
+    let message = "the backup has another file of this name, which is never replaced";
+    Err(refusal(message, ANOTHER_BACKUP, target.path()))
+}
+
+fn save(original: &Entry, target: &Place) -> Result<Vec<String>> {
+    if holds(target, original)? {
+        return Ok(Vec::new());
+    }
+    let left_behind = match copy(
+        original,
+        &original.place,
+        Role::Backup,
+        true,
+        target,
+        &Condition::Create,
+    )? {
+        Publication::Done { left_behind } => left_behind,
+        // A twin of this task may have saved the same file.
+        Publication::Refused(_) => Vec::new(),
+    };
+    // This may soon be the only copy, so it is read back from where it stays.
+    if !holds(target, original)? {
+        return Err(target.error_of(Conflict::HasChanged));
+    }
+    Ok(left_behind)
+}
+
+/// The table's readers would take the originals for rows, and its writers would remove them.
+fn refuse_place_in_a_table(input: &Entry, backup: &Place) -> Result<()> {
+    let owner = owner_of(backup)?;
+    if let Some(kind) = owner.log {
+        let message = format!("the backup would lie in {}", kind.kind_of_table());
+        return Err(refusal(&message, ANOTHER_BACKUP, backup.path()));
+    }
+    let is_folder = input.kind() == Kind::Folder;
+    let start = if is_folder {
+        input.place.clone()
+    } else {
+        input.place.folder()?
+    };
+    let table = owner_of(&start)?.folder;
+    // The folder of a single file may be anything, unless the file or the backup is named as a part of a table.
+    let is_a_table = is_folder
+        || is_part_of_table(&name_of(&start.real_path()?))
+        || is_part_of_table(&name_of(backup.path()));
+    if is_a_table && backup.real_path()?.starts_with(table.path()) {
+        return Err(refusal(
+            "the backup has to be a folder apart from the data",
+            ANOTHER_BACKUP,
+            backup.path(),
+        ));
+    }
+    Ok(())
+}
+
+/// The checks are those of a mirror, whose messages speak of an output.
+fn in_other_words(error: Error, place: &Place) -> Error {
+    if error.kind() != ErrorKind::InvalidOption {
+        return error;
+    }
+    refusal(
+        "the backup has to be a folder apart from the data",
+        ANOTHER_BACKUP,
+        place.path(),
+    )
+    .with_source(error)
+}

@@ -1,0 +1,67 @@
+//! parquet-mr's summary files hold the offsets and the bounds of a table's files. So they go before any of those is replaced.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use super::backup::Backup;
+use crate::dataset::store::{Entry, Kind, Place, remove_checksum_of};
+use crate::dataset::table::names::{SUMMARY_FILES, is_part_of_table, name_of};
+use crate::error::Result;
+
+#[derive(Default)]
+pub(crate) struct Summaries {
+    cleared_folders: Mutex<HashSet<PathBuf>>,
+}
+
+impl Summaries {
+    pub fn remove_above(&self, file: &Place, backup: Option<&Backup>) -> Result<()> {
+        // The lock is held throughout, so that no other thread replaces a file that a summary still describes.
+        let mut cleared = self
+            .cleared_folders
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        for folder in up_to_the_table(&file.with_path(file.real_path()?).folder()?) {
+            if !cleared.contains(folder.path()) {
+                for name in SUMMARY_FILES {
+                    remove(&folder.join(name), backup)?;
+                }
+                cleared.insert(folder.path().to_owned());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `folder` and those above it, as far as that of its table.
+pub(crate) fn up_to_the_table(folder: &Place) -> impl Iterator<Item = Place> + use<> {
+    let next = |folder: &Place| {
+        folder
+            .parent()
+            .filter(|_| is_part_of_table(&name_of(folder.path())))
+    };
+    std::iter::successors(Some(folder.clone()), next)
+}
+
+fn remove(place: &Place, backup: Option<&Backup>) -> Result<()> {
+    let Some(summary) = place
+        .occupant()?
+        .filter(|entry| entry.kind() != Kind::Folder)
+    else {
+        return Ok(());
+    };
+    match save_and_remove(&summary, backup) {
+        // A twin of this task may have done so under our eyes.
+        Err(_) if place.occupant()?.is_none() => Ok(()),
+        outcome => outcome,
+    }
+}
+
+fn save_and_remove(summary: &Entry, backup: Option<&Backup>) -> Result<()> {
+    let version = summary.version()?;
+    if let Some(backup) = backup {
+        backup.save_summary(summary)?;
+    }
+    remove_checksum_of(&summary.place)?;
+    summary.place.remove_version(&version)
+}

@@ -1,0 +1,77 @@
+//! A dataset of the tables in a list.
+
+use std::sync::Arc;
+
+use super::dataset::{Dataset, Found};
+use super::open_options::OpenOptions;
+use crate::dataset::table::{Catalog, Part, TableList};
+use crate::error::{Error, ErrorKind, Result};
+
+impl Dataset {
+    /// Lists the files of the tables in `list`, to inspect, convert, verify or restore them. It cannot be scanned.
+    ///
+    /// A table with `partitions` has exactly their locations. [`Self::warnings`] tells of the folders that are not listed. A
+    /// missing location is an error, and so is data in another format. A file that tables share is among [`Self::files`] once. A backup or a
+    /// mirror has a folder for each table's name, and in that one for each partition's values.
+    ///
+    /// ```
+    /// use parquet_rebase::dataset::{ConvertOptions, Dataset, OpenOptions};
+    ///
+    /// let (table, archive, backup) = (tempfile::tempdir()?, tempfile::tempdir()?, tempfile::tempdir()?);
+    /// std::fs::copy("testdata/spark-4.3.0-legacy-int96.parquet", archive.path().join("part-0"))?;
+    /// let partition = serde_json::json!({"values": {"y": "2018"}, "location": archive.path()});
+    /// let line = serde_json::json!({"name": "crm.customers", "location": table.path(), "partitions": [partition]});
+    ///
+    /// let tables = Dataset::open_tables(&line.to_string().parse()?, &OpenOptions::new())?;
+    /// tables.convert_in_place(Some(backup.path()), &ConvertOptions::default(), |_, _| {})?;
+    /// assert!(backup.path().join("crm.customers/y=2018/part-0").exists());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a table cannot be listed whole, unless [`OpenOptions::with_skip_refused_tables`] is set. Also for a table version.
+    pub fn open_tables(list: &TableList, options: &OpenOptions) -> Result<Self> {
+        if options.request.table_version.is_some() {
+            let error = Error::new(ErrorKind::InvalidOption, "a list of tables has no version");
+            return Err(
+                error.with_advice("leave `table_version` out, or name one table by its path")
+            );
+        }
+        let (catalog, all) = Catalog::open(list, &options.request)?;
+        if let Some(refusal) = all
+            .refusals
+            .first()
+            .filter(|_| !options.skips_refused_tables)
+        {
+            return Err(refusal.error.clone());
+        }
+        let found = Found {
+            request: options.request.clone(),
+            roots: catalog.parts.iter().map(|part| part.root.clone()).collect(),
+            logged_tables: all.logged_tables,
+            refusals: all.refusals,
+            warnings: all.warnings,
+            rest: None,
+            catalog: Some(Arc::new(catalog)),
+        };
+        Ok(Self::new(found, all.files))
+    }
+
+    /// These settings for one part of its list, as if that had been opened by its path.
+    pub(crate) fn of_part(&self, part: &Part) -> Self {
+        let mut rest = part.listing.clone();
+        let files = std::mem::take(&mut rest.files);
+        let found = Found {
+            request: part.request.clone(),
+            roots: vec![part.root.clone()],
+            logged_tables: std::mem::take(&mut rest.logged_tables),
+            rest: Some(rest),
+            ..Found::default()
+        };
+        Self {
+            reading: self.reading.clone(),
+            threads: self.threads,
+            ..Self::new(found, files)
+        }
+    }
+}

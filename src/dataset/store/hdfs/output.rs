@@ -1,0 +1,196 @@
+//! Publishes a file on HDFS: it is written in a hidden folder beside its target, and then renamed.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use hdfs_native::file::FileWriter;
+use object_store::path::Path as Key;
+
+use super::attachments::{inherit, write_options};
+use super::cluster::Cluster;
+use super::permissions::Node;
+use crate::dataset::store::access::Guarded;
+use crate::dataset::store::object::errors;
+use crate::dataset::store::object::objects::key;
+use crate::dataset::store::object::requests::Pending;
+use crate::dataset::store::object::source::OpenObject;
+use crate::dataset::store::{Condition, Model, Publication, Source, Staged, temporary_name_in};
+use crate::error::Result;
+
+const PRIVATE_FOLDER_MODE: u32 = 0o700;
+/// So many bytes are gathered while as many are under way.
+const BLOCK_BYTES: usize = 4 << 20;
+
+/// A folder with a made-up name that only this user can enter. Dropping it removes it, with what it holds.
+struct PrivateFolder {
+    cluster: Cluster,
+    key: Key,
+}
+
+impl PrivateFolder {
+    fn beside(cluster: &Cluster, target: &Path) -> Result<Self> {
+        let parent = target.parent().unwrap_or(target);
+        cluster.create_folder(&key(parent)?, 0o777 & !cluster.umask)?;
+        let folder = Self {
+            cluster: cluster.clone(),
+            key: key(&temporary_name_in(parent))?,
+        };
+        cluster.create_folder(&folder.key, PRIVATE_FOLDER_MODE)?;
+        Ok(folder)
+    }
+
+    fn staged(&self) -> Key {
+        self.key.clone().join("staged")
+    }
+}
+
+impl Drop for PrivateFolder {
+    fn drop(&mut self) {
+        // If this fails, the next run removes it.
+        _ = self.cluster.call(&self.key, |hdfs, path| async move {
+            hdfs.delete(&path, true).await
+        });
+    }
+}
+
+/// Makes `folder` with the defaults of its place, as far as they leave it no more open than `like`.
+pub(super) fn create_folder(cluster: &Cluster, folder: &Path, like: Option<&Path>) -> Result<()> {
+    let target = key(folder)?;
+    let mode = 0o777 & !cluster.umask;
+    let Some(like) = like else {
+        return cluster.create_folder(&target, mode);
+    };
+    // It gets its name only with its permissions, since a later run would leave those as they are.
+    let private = PrivateFolder::beside(cluster, folder)?;
+    let staged = private.staged();
+    cluster.create_folder(&staged, mode)?;
+    let mirror = Node {
+        cluster,
+        key: &staged,
+    };
+    let model = Node {
+        cluster,
+        key: &key(like)?,
+    };
+    model
+        .access()?
+        .behind(&model.closed_only_above(&target)?)
+        .within(&mirror.access()?, true)
+        .give_to(&mirror)?;
+    match cluster.rename(&staged, &target, false) {
+        // Another worker was faster.
+        Err(_) if cluster.is_folder(&target)? => Ok(()),
+        outcome => outcome,
+    }
+}
+
+pub(super) struct StagedFile {
+    /// It comes back when it has written the last block. `None` once the file is closed.
+    writer: Option<Pending<FileWriter>>,
+    block: Vec<u8>,
+    folder: PrivateFolder,
+    target: Key,
+    model: Option<Model>,
+}
+
+impl StagedFile {
+    pub fn new(cluster: &Cluster, target: &Path, model: Option<Model>) -> Result<Self> {
+        let folder = PrivateFolder::beside(cluster, target)?;
+        let options = write_options(model.as_ref(), cluster.umask)?;
+        let writer = cluster.call(&folder.staged(), |hdfs, path| async move {
+            hdfs.create(&path, options).await
+        })?;
+        Ok(Self {
+            writer: Some(cluster.send(async { Ok(writer) })),
+            block: Vec::new(),
+            folder,
+            target: key(target)?,
+            model,
+        })
+    }
+
+    fn send_block(&mut self, is_last: bool) -> Result<()> {
+        let mut writer = self.writer.take().ok_or_else(errors::changed)?.wait()?;
+        let block = std::mem::take(&mut self.block);
+        let sent = self.folder.cluster.send(async move {
+            writer.write_bytes(block.into()).await?;
+            if is_last {
+                writer.close().await?;
+            }
+            Ok(writer)
+        });
+        if is_last {
+            sent.wait()?;
+        } else {
+            self.writer = Some(sent);
+        }
+        Ok(())
+    }
+}
+
+impl Write for StagedFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.block.len() == BLOCK_BYTES {
+            self.send_block(false).map_err(io::Error::other)?;
+        }
+        let count = bytes.len().min(BLOCK_BYTES - self.block.len());
+        self.block.extend_from_slice(&bytes[..count]);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Staged for StagedFile {
+    fn finish(&mut self) -> Result<Arc<dyn Source>> {
+        self.send_block(true)?;
+        let objects = &self.folder.cluster.objects;
+        let staged = self.folder.staged();
+        let status = objects.head(&staged)?.ok_or_else(errors::changed)?;
+        Ok(Arc::new(OpenObject::new(
+            objects.client.clone(),
+            staged,
+            status,
+        )))
+    }
+
+    fn publish(self: Box<Self>, condition: &Condition) -> Result<Publication> {
+        let cluster = &self.folder.cluster;
+        let staged = self.folder.staged();
+        let mut left_behind = Vec::new();
+        if let Some(model) = &self.model {
+            left_behind = inherit(
+                model,
+                &Node {
+                    cluster,
+                    key: &staged,
+                },
+                &self.target,
+            )?;
+            model.check_loss(&left_behind)?;
+        }
+        let own_version = cluster.objects.current_version(&staged)?;
+
+        // No rename has the condition that the target is unchanged, so this look comes last before it.
+        let found = cluster.objects.current_version(&self.target)?;
+        if let Some(conflict) = condition.unmet_by(found.as_ref()) {
+            return Ok(Publication::Refused(conflict));
+        }
+        let Err(error) = cluster.rename(&staged, &self.target, found.is_some()) else {
+            return Ok(Publication::Done { left_behind });
+        };
+
+        // The error does not tell what happened: the rename may have been made, and only its answer lost.
+        let found = cluster.objects.current_version(&self.target)?;
+        match condition.unmet_by(found.as_ref()) {
+            Some(_) if found.is_some() && found == own_version => {
+                Ok(Publication::Done { left_behind })
+            }
+            Some(conflict) => Ok(Publication::Refused(conflict)),
+            None => Err(error),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The system's lock on a folder, which ends with the process.
+
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::Path;
+
+use crate::dataset::store::{Claim, claimed_by_another};
+use crate::error::{Error, ErrorKind, Result};
+
+pub(super) enum Lock {
+    Held {
+        _folder: File,
+    },
+    /// Of two runs into one file, only one can meet its condition.
+    NotNeeded,
+    /// The file system has no locks on folders.
+    Unavailable,
+}
+
+impl Lock {
+    pub fn on_folder(folder: &Path) -> Result<Self> {
+        // Other systems cannot open a folder as a file.
+        if !cfg!(unix) {
+            return Ok(Self::Unavailable);
+        }
+        let folder = File::open(folder).map_err(cannot_lock)?;
+        match folder.try_lock() {
+            Ok(()) => Ok(Self::Held { _folder: folder }),
+            Err(TryLockError::WouldBlock) => Err(claimed_by_another()),
+            Err(TryLockError::Error(error)) if means_no_locks(&error) => Ok(Self::Unavailable),
+            Err(TryLockError::Error(error)) => Err(cannot_lock(error)),
+        }
+    }
+}
+
+impl Claim for Lock {
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn keeps_others_out(&self) -> bool {
+        !matches!(self, Self::Unavailable)
+    }
+}
+
+/// NFS answers ENOLCK without its lock service, and EBADF because a folder cannot be opened for writing.
+#[cfg(unix)]
+fn means_no_locks(error: &io::Error) -> bool {
+    use rustix::io::Errno;
+
+    let codes = [
+        Errno::NOLCK,
+        Errno::BADF,
+        Errno::NOSYS,
+        Errno::NOTSUP,
+        Errno::OPNOTSUPP,
+        Errno::INVAL,
+    ];
+    Errno::from_io_error(error).is_some_and(|code| codes.contains(&code))
+}
+
+#[cfg(not(unix))]
+fn means_no_locks(_: &io::Error) -> bool {
+    true
+}
+
+fn cannot_lock(error: io::Error) -> Error {
+    Error::new(
+        ErrorKind::Io,
+        format!("the folder cannot be locked ({error})"),
+    )
+    .with_advice("check that it can be read, and try again")
+    .with_source(error)
+}

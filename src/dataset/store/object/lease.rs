@@ -1,0 +1,208 @@
+//! Keeps two runs out of one place, on a store that has no locks.
+//!
+//! Each run writes an object of its own into a hidden folder, and writes it anew every few seconds. A run proceeds only
+//! once it lists no other object there, so of two runs at least one sees the other. An object that has not changed for
+//! the time of a lease is a dead run's, and is removed.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use futures::TryStreamExt;
+use object_store::path::Path as Key;
+use object_store::{ObjectMeta, ObjectStoreExt};
+
+use super::objects::Objects;
+use crate::dataset::store::{Claim, claimed_by_another};
+use crate::error::{Error, ErrorKind, Result};
+
+const BEATS_PER_LEASE: u32 = 5;
+const LOOKS_PER_LEASE: u32 = 30;
+
+pub(super) struct Lease {
+    lock: Arc<Lock>,
+    /// Dropping the sender ends the thread.
+    heartbeat: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+}
+
+/// This run's object.
+struct Lock {
+    objects: Objects,
+    /// How long after its last sign of life a run is taken for dead.
+    lease: Duration,
+    folder: Key,
+    /// Whether `folder` would outlast its objects.
+    is_real_folder: bool,
+    key: Key,
+    /// When the last write of the object began, by a clock that goes on while the machine sleeps. An error once it is lost.
+    renewed: Mutex<Result<SystemTime>>,
+}
+
+impl Lease {
+    pub fn take(
+        objects: &Objects,
+        folder: Key,
+        lease: Duration,
+        is_real_folder: bool,
+    ) -> Result<Self> {
+        // Of two runs that wait for each other, the one with the earlier name goes first.
+        let name = format!("{:032x}-{:016x}", nanos_now(), fastrand::u64(..));
+        let lock = Arc::new(Lock {
+            objects: Objects {
+                client: objects.client.with_own_turns(),
+                ..objects.clone()
+            },
+            lease,
+            is_real_folder,
+            key: folder.clone().join(name),
+            folder,
+            renewed: Mutex::new(Ok(SystemTime::now())),
+        });
+        let mut taken = Self {
+            lock: lock.clone(),
+            heartbeat: None,
+        };
+        lock.write()?;
+
+        let (stop, stopped) = mpsc::channel();
+        let beat = move || {
+            let pause = lock.lease / BEATS_PER_LEASE;
+            while stopped.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Timeout) {
+                // Before the run changes anything, its check notices the beats that have failed.
+                _ = lock.renew(Duration::ZERO);
+            }
+        };
+        taken.heartbeat = Some((stop, std::thread::Builder::new().spawn(beat)?));
+        taken.lock.wait_until_alone()?;
+        Ok(taken)
+    }
+}
+
+impl Claim for Lease {
+    fn check(&self) -> Result<()> {
+        self.lock.renew(self.lock.lease / 2)
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.heartbeat.take() {
+            drop(stop);
+            _ = thread.join();
+        }
+        // If this fails, the next run waits for the lease to end.
+        let objects = &self.lock.objects;
+        _ = objects.delete(&self.lock.key);
+        if self.lock.is_real_folder {
+            // It stays if another run's object is in it.
+            _ = objects.delete(&self.lock.folder);
+        }
+    }
+}
+
+impl Lock {
+    fn write(&self) -> Result<()> {
+        let key = self.key.clone();
+        // Other contents give another ETag, by which others see that this run lives.
+        let contents = nanos_now().to_string();
+        self.objects
+            .client
+            .send(|store| async move { store.put(&key, contents.into()).await })
+            .wait()?;
+        Ok(())
+    }
+
+    /// This run's object, and those of the others.
+    fn list(&self) -> Result<(Option<ObjectMeta>, Vec<ObjectMeta>)> {
+        let folder = self.folder.clone();
+        let listing = self
+            .objects
+            .client
+            .send(|store| async move { store.list(Some(&folder)).try_collect().await });
+        let mut others: Vec<ObjectMeta> = listing.wait()?;
+        // A store may mark the folder by an empty object, and write an object under a hidden name first.
+        others.retain(|object| {
+            object.size > 0
+                && object
+                    .location
+                    .filename()
+                    .is_some_and(|name| !name.starts_with('.'))
+        });
+        let own = others.iter().position(|object| object.location == self.key);
+        Ok((own.map(|position| others.swap_remove(position)), others))
+    }
+
+    /// Writes the object anew, unless that was done less than `fresh` ago.
+    fn renew(&self, fresh: Duration) -> Result<()> {
+        let mut renewed = self.renewed.lock().unwrap_or_else(PoisonError::into_inner);
+        loop {
+            let age = renewed.clone()?.elapsed().unwrap_or(Duration::MAX);
+            if age < fresh {
+                return Ok(());
+            }
+            let began = SystemTime::now();
+            // After so long a silence, another run may have taken this one for dead.
+            if age >= self.lease / 2
+                && !matches!(self.list()?, (Some(_), others) if others.is_empty())
+            {
+                let error = Error::new(
+                    ErrorKind::Io,
+                    "this run was silent for so long that another may have taken over",
+                );
+                *renewed = Err(error.with_advice("run the conversion again"));
+                continue;
+            }
+            self.write()?;
+            // A slow write proves nothing about the time in which it was under way.
+            if began.elapsed().is_ok_and(|taken| taken >= self.lease / 2) {
+                return Err(Error::new(
+                    ErrorKind::Unreachable,
+                    "the store is too slow to keep the lock",
+                )
+                .with_advice("raise `storage_option` lock_seconds"));
+            }
+            *renewed = Ok(began);
+            return Ok(());
+        }
+    }
+
+    fn wait_until_alone(&self) -> Result<()> {
+        let lease = self.lease;
+        let mut first_seen = HashMap::new();
+        loop {
+            let (Some(own), others) = self.list()? else {
+                return Err(claimed_by_another());
+            };
+            if others.is_empty() {
+                return Ok(());
+            }
+            for other in others {
+                let version = (other.e_tag.clone(), other.last_modified);
+                let (first_version, since) = first_seen
+                    .entry(other.location.clone())
+                    .or_insert((version.clone(), Instant::now()));
+                let is_alive = *first_version != version;
+                let is_overdue = since.elapsed() > lease;
+                // By the store's own clock, which counts whole seconds.
+                let silence = (own.last_modified - other.last_modified)
+                    .to_std()
+                    .unwrap_or_default();
+                if is_alive && (other.location < self.key || is_overdue) {
+                    return Err(claimed_by_another());
+                }
+                if !is_alive && (is_overdue || silence > lease + Duration::from_secs(1)) {
+                    self.objects.delete(&other.location)?;
+                }
+            }
+            std::thread::sleep(lease / LOOKS_PER_LEASE);
+        }
+    }
+}
+
+fn nanos_now() -> u128 {
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_nanos()
+}

@@ -1,0 +1,415 @@
+//! Finds the files of one table of a list, in parts that each lie under one folder.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::definition::{Definition, Partition};
+use crate::dataset::store::{Entry, Kind, Place, Status};
+use crate::dataset::table::kinds::{Request, list};
+use crate::dataset::table::listing::{Listing, Refusal};
+use crate::dataset::table::names::{
+    Naming, PartitionValues, below, folder_for_table, partition_folder, partitions_of,
+};
+use crate::dataset::table::scope::Scope;
+use crate::dataset::table::walk::Contents;
+use crate::dataset::warning::{Warning, WarningKind};
+use crate::error::{Error, ErrorKind, Result};
+
+/// Of each cause in each table. One more warning stands for the rest.
+const MOST_PATHS_NAMED: usize = 10;
+
+/// The folder of a table with the partitions that lie where their values say, or one partition that lies elsewhere.
+#[derive(Debug)]
+pub(crate) struct Part {
+    /// Its position in the list.
+    pub table: usize,
+    /// Where a backup or a mirror has it: under the table's name, and there under any partition values.
+    pub in_copies: PathBuf,
+    pub root: Entry,
+    pub request: Request,
+    pub listing: Listing,
+    /// Set in a table's own folder, if one of its partitions is missing or skipped.
+    pub lacks_partitions: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Absent {
+    pub location: PathBuf,
+    pub in_copies: PathBuf,
+}
+
+impl Part {
+    pub fn is_own_folder(&self) -> bool {
+        self.in_copies.components().count() == 1
+    }
+
+    pub fn has_log(&self) -> bool {
+        let mut tables = self.listing.logged_tables.iter();
+        tables.any(|table| table.relative.as_os_str().is_empty() && table.log().is_some())
+    }
+}
+
+/// The search for the parts of one table.
+pub(super) struct Search<'a> {
+    pub table: &'a Definition,
+    pub position: usize,
+    pub request: &'a Request,
+    pub warnings: Vec<Warning>,
+    /// The locations that are missing, or hold data in another format.
+    pub unread: Vec<Refusal>,
+    /// The missing partitions that a pattern leaves out. That pattern is in use, though no file matches it.
+    pub excluded_partitions: &'a mut Vec<PathBuf>,
+    pub absent: Vec<Absent>,
+    pub locations: &'a mut HashSet<PathBuf>,
+}
+
+/// The partitions of a table, by where they lie.
+#[derive(Default)]
+struct Sorted<'a> {
+    /// The folders below the table's that are named by their values.
+    usual: HashSet<PathBuf>,
+    elsewhere: Vec<(&'a Partition, Place)>,
+    /// The folders below the table's that hold any other partition.
+    apart: HashSet<PathBuf>,
+    /// The partition columns as the usual folders spell and order them.
+    columns: Vec<String>,
+}
+
+impl<'a> Search<'a> {
+    pub fn parts(&mut self) -> Result<Vec<Part>> {
+        let table = self.table;
+        let place = self.request.storage.place(Path::new(&table.location))?;
+        self.locations.insert(place.real_path()?);
+        if let Some(error) = table.refusal() {
+            return Err(error);
+        }
+        let partitions = table.partitions.as_deref().unwrap_or_default();
+        let sorted = self.sort(partitions, &place)?;
+        let has_own_format =
+            |partition: &Partition| table.foreign_format(Some(partition)).is_none();
+        if let Some(format) = table
+            .foreign_format(None)
+            .filter(|_| !partitions.iter().any(has_own_format))
+        {
+            self.refuse_other_format(&place, Path::new(""), format)?;
+            return Ok(Vec::new());
+        }
+
+        let in_copies = PathBuf::from(folder_for_table(&table.name));
+        let mut parts = Vec::new();
+        let mut missing = Vec::new();
+        let mut apart_in_copies = HashSet::new();
+        for (partition, place) in &sorted.elsewhere {
+            let values = in_order_of(&sorted.columns, &partition.values);
+            let in_copies = in_copies.join(folder_for(&values));
+            apart_in_copies.insert(folder_for(&values));
+            match existing_folder(place)? {
+                Some(root) => parts.push(self.part(root, in_copies, Scope::default(), &values)?),
+                None if self.request.selection.excludes(&folder_for(&values)) => {
+                    self.excluded_partitions.push(folder_for(&values))
+                }
+                None => {
+                    missing.push(place.path().to_owned());
+                    self.absent.push(Absent {
+                        location: place.path().to_owned(),
+                        in_copies,
+                    });
+                }
+            }
+        }
+
+        let mut root = existing_folder(&place)?;
+        let mut scope = Scope::default();
+        if table.partitions.is_some() {
+            scope = Scope::new(sorted.usual.clone(), sorted.apart, apart_in_copies);
+        }
+        if root.is_none() && !parts.is_empty() {
+            root = Some(place.entry_at(place.path().to_owned(), Status::new(Kind::Folder, 0)));
+        }
+        match root {
+            Some(root) => {
+                let mut own = self.part(root, in_copies, scope, &[])?;
+                if !own.has_log() {
+                    let folders = missing_folders(&sorted.usual, &own);
+                    for folder in &folders {
+                        if self.request.selection.excludes(folder) {
+                            self.excluded_partitions.push(folder.clone());
+                        } else {
+                            missing.push(place.path().join(folder));
+                        }
+                    }
+                    Arc::make_mut(&mut own.request.selection.scope).missing =
+                        folders.into_iter().collect();
+                    own.lacks_partitions = !missing.is_empty()
+                        || !own.request.selection.scope.missing.is_empty()
+                        || !partitions.iter().all(has_own_format);
+                    self.warn(
+                        WarningKind::NotListed,
+                        &own.listing.unlisted,
+                        "this is not listed as a partition of",
+                        "and is left alone",
+                    );
+                }
+                parts.insert(0, own);
+            }
+            None => {
+                missing.insert(0, place.path().to_owned());
+                self.absent.push(Absent {
+                    location: place.path().to_owned(),
+                    in_copies,
+                });
+            }
+        }
+        for location in missing {
+            let error = Error::new(
+                ErrorKind::NotFound,
+                format!("this location of {} is missing", table.name),
+            )
+            .with_advice("correct the list, or take the location out of it");
+            self.unread
+                .push(Refusal::new(&location, error.in_file(&location)));
+        }
+        Ok(parts)
+    }
+
+    /// A table or a partition in another format may hold legacy dates too. `relative` is its place in the table.
+    fn refuse_other_format(&mut self, place: &Place, relative: &Path, format: &str) -> Result<()> {
+        let selection = &self.request.selection;
+        if !place.is_folder()? {
+            return Ok(());
+        }
+        let files = Contents::under(place.path(), place, selection)?.files;
+        if files
+            .iter()
+            .any(|file| selection.selects(&relative.join(below(place.path(), file.path()))))
+        {
+            let message = format!(
+                "this data of {} is neither Parquet nor Avro but {format}, so it cannot be checked",
+                self.table.name
+            );
+            let error = Error::new(ErrorKind::Unsupported, message)
+                .with_advice("take it out of the list, or leave its files out with `exclude`");
+            self.unread
+                .push(Refusal::new(place.path(), error.in_file(place.path())));
+        }
+        Ok(())
+    }
+
+    fn sort(&mut self, partitions: &'a [Partition], table: &Place) -> Result<Sorted<'a>> {
+        let real_table = table.real_path()?;
+        let mut sorted = Sorted::default();
+        let mut foreign = Vec::new();
+        let order = order_of_folders(partitions, table)?;
+        for partition in partitions {
+            let place = match &partition.location {
+                Some(location) => self.request.storage.place(Path::new(location))?,
+                None => table.join(folder_for(&in_order_of(&order, &partition.values))),
+            };
+            let real = place.real_path()?;
+            if real_table.starts_with(&real) {
+                let error = Error::new(
+                    ErrorKind::Unsupported,
+                    format!(
+                        "this partition of {} holds its whole table",
+                        self.table.name
+                    ),
+                );
+                return Err(error
+                    .with_advice("list the table without partitions")
+                    .in_file(place.path()));
+            }
+            let within = real.strip_prefix(&real_table).ok().map(Path::to_owned);
+            let spelled_within = place
+                .path()
+                .strip_prefix(table.path())
+                .ok()
+                .map(Path::to_owned);
+            if within.is_none() {
+                self.locations.insert(real);
+            }
+
+            if let Some(format) = self.table.foreign_format(Some(partition)) {
+                foreign.push((place, folder_for(&partition.values), format));
+            } else if let Some(folder) = within
+                .as_ref()
+                .filter(|folder| is_named_by(folder, &partition.values))
+            {
+                if sorted.usual.is_empty() {
+                    sorted.columns = values_of_folder(folder)
+                        .into_iter()
+                        .map(|(column, _)| column)
+                        .collect();
+                }
+                sorted.usual.insert(folder.clone());
+                continue;
+            } else {
+                sorted.elsewhere.push((partition, place));
+            }
+            sorted
+                .apart
+                .extend(within.into_iter().chain(spelled_within));
+        }
+        // Two partitions may have one folder. It then belongs to both.
+        sorted.apart.retain(|folder| !sorted.usual.contains(folder));
+        if sorted.columns.is_empty() {
+            sorted.columns = order;
+        }
+        if foreign.len() < partitions.len() || self.table.foreign_format(None).is_none() {
+            for (place, relative, format) in foreign {
+                self.refuse_other_format(&place, &relative, format)?;
+            }
+        }
+        Ok(sorted)
+    }
+
+    /// `values` are those of a partition that is a part by itself.
+    fn part(
+        &self,
+        root: Entry,
+        in_copies: PathBuf,
+        scope: Scope,
+        values: &[(String, Option<String>)],
+    ) -> Result<Part> {
+        let mut request = self.request.clone();
+        request.selection.scope = Arc::new(scope);
+        let mut listing = list(&root, &request)?;
+        if let Some(refusal) = listing.refusals.pop() {
+            return Err(refusal.error);
+        }
+        for file in &mut listing.files {
+            let partition = if values.is_empty() {
+                partitions_of(&file.relative)
+            } else {
+                values.to_vec()
+            };
+            file.naming = Some(Arc::new(Naming {
+                table: self.table.name.clone(),
+                partition,
+            }));
+        }
+        Ok(Part {
+            table: self.position,
+            in_copies,
+            root,
+            request,
+            listing,
+            lacks_partitions: false,
+        })
+    }
+
+    /// The sentence has the table's name between `before` and `after`.
+    fn warn(&mut self, kind: WarningKind, paths: &[PathBuf], before: &str, after: &str) {
+        // Between backticks, a name would be taken for an option.
+        let message = format!("{before} {} {after}", self.table.name).replace('`', "'");
+        let (named, rest) = paths.split_at(paths.len().min(MOST_PATHS_NAMED));
+        self.warnings
+            .extend(named.iter().map(|path| Warning::new(kind, path, &message)));
+        self.warnings
+            .extend(Warning::for_files(kind, rest, &message));
+    }
+}
+
+/// The partition columns in the order of the table's folders. A tool that wrote the list may have sorted them.
+fn order_of_folders(partitions: &[Partition], table: &Place) -> Result<Vec<String>> {
+    const MOST_TRIED: usize = 10;
+
+    let columns_of =
+        |values: &PartitionValues| values.iter().map(|(column, _)| column.clone()).collect();
+    let may_differ =
+        |partition: &&Partition| partition.location.is_none() && partition.values.len() > 1;
+    for partition in partitions.iter().filter(may_differ).take(MOST_TRIED) {
+        let mut values = partition.values.clone();
+        let mut placed = 0;
+        let mut candidate = 0;
+        while candidate < values.len() {
+            values.swap(placed, candidate);
+            if table
+                .join(folder_for(&values[..=placed].to_vec()))
+                .is_folder()?
+            {
+                placed += 1;
+                candidate = placed;
+            } else {
+                values.swap(placed, candidate);
+                candidate += 1;
+            }
+        }
+        if placed == values.len() {
+            return Ok(columns_of(&values));
+        }
+    }
+    Ok(partitions
+        .first()
+        .map(|first| columns_of(&first.values))
+        .unwrap_or_default())
+}
+
+fn existing_folder(place: &Place) -> Result<Option<Entry>> {
+    if place.is_folder()? {
+        return Ok(Some(
+            place.entry_at(place.path().to_owned(), Status::new(Kind::Folder, 0)),
+        ));
+    }
+    // An object store may keep an empty folder as an empty object.
+    if place
+        .occupant()?
+        .is_none_or(|found| found.kind() == Kind::EmptyObject)
+    {
+        return Ok(None);
+    }
+    let error = Error::new(ErrorKind::Unsupported, "this location is a file");
+    Err(error
+        .with_advice("leave it out of the list, and name it by its path")
+        .in_file(place.path()))
+}
+
+fn missing_folders(listed: &HashSet<PathBuf>, own: &Part) -> Vec<PathBuf> {
+    let root = own.root.path();
+    let found: HashSet<&Path> = own
+        .listing
+        .folders
+        .iter()
+        .map(|folder| below(root, folder))
+        .collect();
+    let absent = listed
+        .iter()
+        .filter(|folder| !found.contains(folder.as_path()));
+    let mut missing: Vec<PathBuf> = absent.cloned().collect();
+    missing.sort();
+    missing
+}
+
+fn folder_for(values: &PartitionValues) -> PathBuf {
+    values
+        .iter()
+        .map(|(column, value)| partition_folder(column, value.as_deref()))
+        .collect()
+}
+
+fn values_of_folder(folder: &Path) -> PartitionValues {
+    partitions_of(&folder.join("file"))
+}
+
+/// Catalogs keep the names of columns in lower case, and a query may give them in any order.
+fn value_of<'a>(values: &'a PartitionValues, column: &str) -> Option<&'a Option<String>> {
+    let found = values
+        .iter()
+        .find(|(name, _)| name.to_lowercase() == column.to_lowercase());
+    found.map(|(_, value)| value)
+}
+
+fn is_named_by(folder: &Path, values: &PartitionValues) -> bool {
+    let named = values_of_folder(folder);
+    folder.components().count() == values.len()
+        && values
+            .iter()
+            .all(|(column, value)| value_of(&named, column) == Some(value))
+}
+
+fn in_order_of(columns: &[String], values: &PartitionValues) -> PartitionValues {
+    columns
+        .iter()
+        .map(|column| (column.clone(), value_of(values, column).cloned().flatten()))
+        .collect()
+}

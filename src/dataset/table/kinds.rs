@@ -1,0 +1,386 @@
+//! Lists a path, and asks each table under it for its live files. This is the one place that knows every kind of table.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::data_file::{DataFile, Table};
+use super::folder::live_files;
+use super::journal::{JOURNAL, Journal};
+use super::listing::{Listing, Refusal, is_wanted};
+use super::logs::LogKind;
+use super::names::{below, is_data};
+use super::owner::{owner_of, refuse_logged};
+use super::selection::Selection;
+use super::stream;
+use super::walk::Contents;
+use crate::dataset::file::format_of;
+use crate::dataset::store::{Entry, Kind, Place, StorageOptions};
+use crate::dataset::warning::{Warning, WarningKind};
+use crate::error::{Error, ErrorKind, Result};
+
+/// What a caller wants of a listing.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Request {
+    /// A log may name files in other stores.
+    pub storage: StorageOptions,
+    pub selection: Selection,
+    /// Of the table that the path itself is.
+    pub table_version: Option<u64>,
+}
+
+/// A `root` that is a file is taken whatever its name, and wherever it lies.
+pub(crate) fn list(root: &Entry, request: &Request) -> Result<Listing> {
+    let mut contents = Contents::default();
+    if root.kind() == Kind::Folder {
+        contents = Contents::under(root.path(), &root.place, &request.selection)?;
+    }
+    if request.table_version.is_some() && contents.logs.get(root.path()) != Some(&LogKind::Delta) {
+        let error = Error::new(
+            ErrorKind::InvalidOption,
+            "this is not a Delta table, so it has no versions",
+        );
+        return Err(error
+            .with_advice("leave `table_version` out")
+            .in_file(root.path()));
+    }
+    if root.kind() != Kind::Folder {
+        let table = Arc::new(Table::plain(&root.place, Path::new("")));
+        return Ok(Listing {
+            files: vec![DataFile::new(root.clone(), PathBuf::new(), &table)],
+            ..Listing::default()
+        });
+    }
+    if !contents.logs.contains_key(root.path()) {
+        refuse_part_of_a_table(&root.place)?;
+    }
+    list_tables(&root.place, contents, request)
+}
+
+fn list_tables(root: &Place, mut contents: Contents, request: &Request) -> Result<Listing> {
+    let selection = &request.selection;
+    let unused_patterns = warn_of_unused_patterns(root.path(), &contents, selection);
+    let logged = take_logged_tables(&mut contents);
+    let backups = take_backups(root, &mut contents, logged.is_empty())?;
+    let behind_links = take_links_into_tables(root, &mut contents)?;
+
+    let mut listing = live_files::list(root, contents, selection)?;
+    listing
+        .hidden_tables
+        .retain(|hidden| may_hold_a_table(&root.with_path(&hidden.table)));
+    for (refusal, files) in behind_links {
+        listing.refuse_if_wanted(refusal, root.path(), &files, selection);
+    }
+    for (folder, kind, found) in logged {
+        if is_wanted(&folder, root.path(), &found, selection)
+            && let Err(error) = add_logged_table(
+                root,
+                below(root.path(), &folder),
+                kind,
+                found,
+                request,
+                &mut listing,
+            )
+        {
+            listing
+                .refusals
+                .push(Refusal::new(&folder, error.in_file(&folder)));
+        }
+    }
+    if !listing.logged_tables.is_empty() {
+        listing
+            .files
+            .sort_by(|left, right| left.relative.cmp(&right.relative));
+    }
+    listing
+        .refusals
+        .sort_by(|left, right| left.table.cmp(&right.table));
+
+    let skipped = [
+        (
+            WarningKind::EmptyFiles,
+            &listing.empty_files,
+            "this file is empty, and is skipped",
+        ),
+        (
+            WarningKind::DeadFiles,
+            &listing.dead_files,
+            "this file was superseded or never committed, and is skipped",
+        ),
+    ];
+    let of_skipped = skipped.map(|(kind, files, message)| Warning::for_files(kind, files, message));
+    listing
+        .warnings
+        .splice(..0, of_skipped.into_iter().flatten());
+    listing.warnings.extend(unused_patterns);
+    for backup in backups
+        .iter()
+        .filter(|backup| selection.selects(below(root.path(), backup)))
+    {
+        let message = "this is the backup of a repair, and its originals are skipped";
+        listing
+            .warnings
+            .push(Warning::new(WarningKind::Backup, backup, message));
+    }
+    Ok(listing)
+}
+
+/// Whether `folder` has Parquet or Avro that is no backup, or cannot be read.
+fn may_hold_a_table(folder: &Place) -> bool {
+    const MOST_OPENED: usize = 20;
+    let Ok(contents) = Contents::under(folder.path(), folder, &Selection::default()) else {
+        return true;
+    };
+    let is_backup = contents
+        .hidden_folders
+        .iter()
+        .any(|hidden| hidden.ends_with(JOURNAL));
+    let is_data_file = |file: &Entry| match file.open().and_then(|input| format_of(&input)) {
+        Ok(_) => true,
+        Err(error) => error.is_about_access(),
+    };
+    !is_backup && contents.files.iter().take(MOST_OPENED).any(is_data_file)
+}
+
+/// `found` are the files that lie in the table's folder. If this fails, it has added nothing.
+fn add_logged_table(
+    root: &Place,
+    relative: &Path,
+    kind: LogKind,
+    found: Vec<Entry>,
+    request: &Request,
+    listing: &mut Listing,
+) -> Result<()> {
+    let (table, files) = match kind {
+        LogKind::Delta => {
+            let version = request
+                .table_version
+                .filter(|_| relative.as_os_str().is_empty());
+            let table = open_at_version(root, relative, version, &request.storage)?;
+            let files = table.files_of_log(found)?;
+            (table, files)
+        }
+        LogKind::Stream => {
+            let (table, files, dead_files) = stream::open(root, relative, found)?;
+            listing.dead_files.extend(dead_files);
+            (table, files)
+        }
+        LogKind::Hudi | LogKind::Iceberg => {
+            let advice = "use an engine that reads the log, name single files, or leave the table out with `exclude`";
+            return Err(kind.refusal(root.join(relative).path(), advice));
+        }
+    };
+    for file in files {
+        listing.add(file, &request.selection);
+    }
+    listing.logged_tables.push(table);
+    Ok(())
+}
+
+/// The table at `relative` below `root`, as it was at `version` or else as it is. Only Delta tables have versions.
+#[cfg(feature = "delta")]
+pub(crate) fn open_at_version(
+    root: &Place,
+    relative: &Path,
+    version: Option<u64>,
+    storage: &StorageOptions,
+) -> Result<Arc<Table>> {
+    super::delta::open(root, relative, version, storage).map(Arc::new)
+}
+
+#[cfg(not(feature = "delta"))]
+pub(crate) fn open_at_version(
+    root: &Place,
+    relative: &Path,
+    _: Option<u64>,
+    _: &StorageOptions,
+) -> Result<Arc<Table>> {
+    let advice = "build with the feature \"delta\", or leave the table out with `exclude`";
+    Err(LogKind::Delta.refusal(root.join(relative).path(), advice))
+}
+
+/// The selected live files in `start` that no log owns. `start` is `root` or a folder below it.
+pub(crate) fn list_plain_files(
+    root: &Place,
+    start: &Place,
+    selection: &Selection,
+) -> Result<Vec<DataFile>> {
+    let mut contents = Contents::under(root.path(), start, selection)?;
+    let logged = take_logged_tables(&mut contents);
+    take_backups(
+        root,
+        &mut contents,
+        start.path() == root.path() && logged.is_empty(),
+    )?;
+    take_links_into_tables(root, &mut contents)?;
+    Ok(live_files::list(root, contents, selection)?.files)
+}
+
+/// Every file in a backup, whatever the names of its folders say about which are live.
+pub(crate) fn list_backup(root: &Entry, selection: &Selection) -> Result<Listing> {
+    let table = Arc::new(Table::plain(&root.place, Path::new("")));
+    let mut listing = Listing::default();
+    if root.kind() != Kind::Folder {
+        listing
+            .files
+            .push(DataFile::new(root.clone(), PathBuf::new(), &table));
+        return Ok(listing);
+    }
+    let contents = Contents::under(root.path(), &root.place, &selection.for_copies())?;
+    for entry in contents.files {
+        let relative = below(root.path(), entry.path()).to_owned();
+        listing.add(DataFile::new(entry, relative, &table), selection);
+    }
+    listing.hidden_files = contents.hidden_files;
+    listing.hidden_folders = contents.hidden_folders;
+    Ok(listing)
+}
+
+/// What lies in a folder that is to be written to. It fails if a log owns any of that.
+pub(crate) fn list_output(output: &Place, selection: &Selection) -> Result<Contents> {
+    if !output.is_folder()? {
+        return Ok(Contents::default());
+    }
+    let selection = Selection {
+        scope: Arc::new(selection.scope.for_output()),
+        ..selection.clone()
+    };
+    let contents = Contents::under(output.path(), output, &selection)?;
+    for folder in contents.logs.keys().chain(&contents.folders) {
+        let folder = output.with_path(folder);
+        if contents.logs.contains_key(folder.path()) || folder.is_link()? {
+            refuse_logged(&folder)?;
+        }
+    }
+    Ok(contents)
+}
+
+/// A table within another keeps its own files.
+fn take_logged_tables(contents: &mut Contents) -> Vec<(PathBuf, LogKind, Vec<Entry>)> {
+    let mut tables = Vec::new();
+    while let Some((folder, kind)) = contents.logs.pop_last() {
+        let files = contents.take_table(&folder);
+        tables.push((folder, kind, files));
+    }
+    tables.reverse();
+    tables
+}
+
+/// Takes out the originals in backups below `root`, and returns the folders of those.
+///
+/// A folder of nothing but backups was named on purpose, and stays whole if `contents` `is_everything` in it.
+fn take_backups(
+    root: &Place,
+    contents: &mut Contents,
+    is_everything: bool,
+) -> Result<Vec<PathBuf>> {
+    let mut backups = Vec::new();
+    let mut originals = HashSet::new();
+    let journals = contents
+        .hidden_folders
+        .iter()
+        .filter(|folder| folder.ends_with(JOURNAL));
+    for folder in journals
+        .filter_map(|journal| journal.parent())
+        .filter(|folder| *folder != root.path())
+    {
+        let files: Vec<&Entry> = contents
+            .files
+            .iter()
+            .filter(|file| file.path().starts_with(folder))
+            .collect();
+        let found = Journal::of(&root.with_path(folder))?.originals(&files)?;
+        if !found.is_empty() {
+            backups.push((folder.to_owned(), found.len() == files.len()));
+        }
+        originals.extend(found.into_iter().map(Path::to_owned));
+    }
+    if is_everything && originals.len() == contents.files.len() {
+        return Ok(Vec::new());
+    }
+    contents
+        .files
+        .retain(|file| !originals.contains(file.path()));
+    for (folder, _) in backups
+        .iter()
+        .filter(|(_, has_nothing_else)| *has_nothing_else)
+    {
+        contents.take_table(folder);
+    }
+    Ok(backups.into_iter().map(|(folder, _)| folder).collect())
+}
+
+fn take_links_into_tables(
+    root: &Place,
+    contents: &mut Contents,
+) -> Result<Vec<(Refusal, Vec<Entry>)>> {
+    let mut refused = Vec::new();
+    for folder in contents.folders.clone() {
+        let place = root.with_path(&folder);
+        if place.is_link()?
+            && let Err(error) = refuse_part_of_a_table(&place)
+        {
+            refused.push((Refusal::new(&folder, error), contents.take_table(&folder)));
+        }
+    }
+    Ok(refused)
+}
+
+/// A part of a table with a log has dead files too. What the table hides, such as its log, may be read as any folder.
+fn refuse_part_of_a_table(folder: &Place) -> Result<()> {
+    let owner = owner_of(folder)?;
+    let Some(kind) = owner.log else {
+        return Ok(());
+    };
+    let real = folder.real_path()?;
+    let is_hidden = real.strip_prefix(owner.folder.path()).is_ok_and(|within| {
+        within
+            .iter()
+            .any(|name| !is_data(&name.to_string_lossy(), true))
+    });
+    if is_hidden {
+        return Ok(());
+    }
+    Err(kind.refusal(
+        owner.folder.path(),
+        "name the table's own folder as the input, or single files",
+    ))
+}
+
+/// A pattern with a slip in it would let a run take files that it was to leave alone.
+fn warn_of_unused_patterns(
+    root: &Path,
+    contents: &Contents,
+    selection: &Selection,
+) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    let included = selection
+        .included
+        .iter()
+        .map(|pattern| (pattern, WarningKind::UnusedInclude));
+    let excluded = selection
+        .excluded
+        .iter()
+        .map(|pattern| (pattern, WarningKind::UnusedPattern));
+    for (pattern, kind) in included.chain(excluded) {
+        let files = contents
+            .files
+            .iter()
+            .chain(&contents.hidden_files)
+            .map(Entry::path);
+        let others = [
+            &contents.folders,
+            &contents.hidden_folders,
+            &contents.empty_files,
+        ];
+        let mut paths = others
+            .into_iter()
+            .flatten()
+            .map(PathBuf::as_path)
+            .chain(files);
+        if !paths.any(|path| pattern.covers(below(root, path))) {
+            warnings.push(Warning::new(kind, root, pattern.message_if_unused()));
+        }
+    }
+    warnings
+}

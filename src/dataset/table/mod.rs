@@ -1,0 +1,42 @@
+//! Which table a path belongs to, and which files of a table are live.
+//!
+//! [`owner_of`] answers the first question, and [`list`] the second. A kind of table, such as `delta` or `stream`, is one
+//! function that gives [`DataFile`]s. No code above this module asks which kind that was.
+
+mod bounds;
+mod catalog;
+mod columns;
+mod data_file;
+#[cfg(feature = "delta")]
+mod delta;
+mod folder;
+pub(crate) mod glob;
+mod journal;
+mod kinds;
+mod listing;
+#[cfg_attr(
+    not(feature = "delta"),
+    allow(dead_code, reason = "no kind of table has such a log")
+)]
+mod log;
+mod logs;
+pub(crate) mod names;
+mod owner;
+mod scope;
+mod selection;
+mod stream;
+mod walk;
+
+pub use catalog::TableList;
+pub(crate) use catalog::{Catalog, Part};
+pub(crate) use columns::{Columns, FixedSchema};
+pub use data_file::DataFile;
+pub(crate) use data_file::{Table, Upkeep};
+pub(crate) use journal::{Digest, Journal, originals_among, refuse_originals};
+pub(crate) use kinds::{
+    Request, list, list_backup, list_output, list_plain_files, open_at_version,
+};
+pub(crate) use listing::{Listing, Refusal};
+pub(crate) use log::{Commit, Log, LogEntry, NewFile, Undo, Undone};
+pub(crate) use owner::{owner_of, refuse_logged};
+pub(crate) use selection::{Pattern, Selection};

@@ -1,0 +1,137 @@
+//! Makes one write into a table all or nothing.
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::TableWriter;
+use super::append::check_fits;
+use crate::dataset::store::{Claim, Place, create_unless_there};
+use crate::dataset::table::names::{SUCCESS, name_of};
+use crate::dataset::table::{Selection, list_output, refuse_logged};
+use crate::error::{Error, ErrorKind, Result};
+
+/// The span in which [`TableWriter`]s add files to a table. See there for an example.
+///
+/// The table has no `_SUCCESS` meanwhile. If the job is dropped before it is complete, its files are removed, and an earlier
+/// `_SUCCESS` comes back.
+pub struct TableJob {
+    table: Place,
+    id: String,
+    /// The contents of the `_SUCCESS` that the job has removed.
+    old_marker: Option<Bytes>,
+    has_made_folder: bool,
+    is_complete: bool,
+    /// Held while a table is created, so that a second writer cannot take it for empty too.
+    lock: Option<Arc<dyn Claim>>,
+}
+
+impl TableJob {
+    /// Checks that the table of `writer` can take its rows. `id` has to be in the name of each writer of this job, and of no
+    /// other file.
+    ///
+    /// # Errors
+    /// If the table is a file, a log owns it, or another job is creating it. Also if it holds data, unless `append` is set and
+    /// the rows fit its calendar, zone, columns and partition columns.
+    pub fn begin(id: &str, writer: &TableWriter, append: bool) -> Result<Self> {
+        let table = writer.storage.place(&writer.table)?;
+        let refusal = |message, advice| {
+            Error::new(ErrorKind::InvalidOption, message)
+                .with_advice(advice)
+                .in_file(table.path())
+        };
+        let had_folder = table.is_folder()?;
+        if !had_folder && table.occupant()?.is_some_and(|entry| entry.size() > 0) {
+            return Err(refusal(
+                "this is a file, and a table needs a folder",
+                "choose another place",
+            ));
+        }
+        refuse_logged(&table)?;
+
+        let mut lock = None;
+        let mut files = list_output(&table, &Selection::default())?.files;
+        if files.is_empty() {
+            table.create_plain_folder()?;
+            lock = Some(table.claim(true)?);
+            files = list_output(&table, &Selection::default())?.files;
+        }
+        if !files.is_empty() && !append {
+            return Err(refusal(
+                "this folder holds data, which is never replaced",
+                "choose an empty one, or set `append` to add to it",
+            ));
+        }
+        if id.is_empty() || files.iter().any(|file| name_of(file.path()).contains(id)) {
+            return Err(refusal(
+                "the job's id is empty, or in the name of an existing file",
+                "choose a new one",
+            ));
+        }
+        check_fits(writer, &table, &files)?;
+
+        let marker = table.join(SUCCESS);
+        let old_marker = marker
+            .occupant()?
+            .map(|found| found.read_whole())
+            .transpose()?;
+        marker.remove()?;
+        Ok(Self {
+            table,
+            id: id.to_owned(),
+            old_marker,
+            has_made_folder: !had_folder,
+            is_complete: false,
+            lock,
+        })
+    }
+
+    /// Writes the table's `_SUCCESS`. Call it once every writer has finished.
+    ///
+    /// # Errors
+    /// If the store refuses.
+    pub fn complete(mut self) -> Result<()> {
+        if let Some(lock) = &self.lock {
+            lock.check()?;
+        }
+        create_unless_there(&self.table.join(SUCCESS), b"")?;
+        self.is_complete = true;
+        Ok(())
+    }
+
+    fn roll_back(&mut self) -> Result<()> {
+        for file in list_output(&self.table, &Selection::default())?.files {
+            if name_of(file.path()).contains(&self.id) {
+                file.place.remove()?;
+                let folders = file.path().ancestors().skip(1);
+                for folder in folders.take_while(|folder| *folder != self.table.path()) {
+                    self.table.with_path(folder).remove_empty_folder();
+                }
+            }
+        }
+        if let Some(contents) = &self.old_marker {
+            create_unless_there(&self.table.join(SUCCESS), contents)?;
+        }
+        self.lock = None;
+        if self.has_made_folder {
+            self.table.remove_empty_folder();
+        }
+        Ok(())
+    }
+}
+
+impl Drop for TableJob {
+    fn drop(&mut self) {
+        if !self.is_complete {
+            // If this fails too, the missing _SUCCESS shows that the table is not whole.
+            _ = self.roll_back();
+        }
+    }
+}
+
+impl fmt::Debug for TableJob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TableJob").field(&self.table.path()).finish()
+    }
+}
