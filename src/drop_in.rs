@@ -18,7 +18,7 @@ use parquet::schema::types::SchemaDescriptor;
 use crate::arrays::{leaves, ticks};
 use crate::footer::origin;
 use crate::footer::stored::Stored;
-use crate::policy::marks::without_calendar_keys;
+use crate::policy::footer_keys::without_calendar_keys;
 use crate::{ArrowReaderMetadata, ReadOptions};
 
 /// The footer that a reader with `options` shows. One that is rebased already keeps its own options.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::footer::{Footer, Marks};
+use crate::footer::{Footer, FooterKeys};
 use crate::internal::created_by::{CreatedBy, parse_version};
 use crate::internal::keys;
 use crate::options::{Options, RebaseMode};
@@ -40,11 +40,11 @@ enum Subject {
 impl Decision {
     /// Decides for one file.
     pub fn new(footer: &Footer, options: &Options) -> Self {
-        Self::of_marks(footer, options)
+        Self::of_footer_keys(footer, options)
     }
 
     #[doc(hidden)]
-    pub fn of_marks(footer: &impl Marks, options: &Options) -> Self {
+    pub fn of_footer_keys(footer: &impl FooterKeys, options: &Options) -> Self {
         let recorded_id = recorded_zone_id(footer);
         let recorded = recorded_id.and_then(TimeZone::from_footer);
         Self {
@@ -160,13 +160,13 @@ impl Subject {
 }
 
 /// Whether the file is neither from Java's library, which Spark and Hive write with, nor from us.
-fn has_proleptic_writer(footer: &impl Marks) -> bool {
+fn has_proleptic_writer(footer: &impl FooterKeys) -> bool {
     let writer = CreatedBy::new(footer.created_by());
     let is_ours = footer.get(keys::WRITER).is_some() && writer.may_be_us();
     footer.created_by().is_some() && !writer.is_like_parquet_mr() && !is_ours
 }
 
-fn decide(subject: Subject, footer: &impl Marks, options: &Options) -> (RebaseMode, Reason) {
+fn decide(subject: Subject, footer: &impl FooterKeys, options: &Options) -> (RebaseMode, Reason) {
     let decided = decide_by_keys(subject, footer, options);
     // A copy that has kept the keys of a corrected file is no copy of a legacy one.
     let is_stated_corrected = decided.0 == RebaseMode::Corrected
@@ -180,7 +180,7 @@ fn decide(subject: Subject, footer: &impl Marks, options: &Options) -> (RebaseMo
 /// Weighs the options against Spark's keys. A file without those keys goes by its writer.
 fn decide_by_keys(
     subject: Subject,
-    footer: &impl Marks,
+    footer: &impl FooterKeys,
     options: &Options,
 ) -> (RebaseMode, Reason) {
     use RebaseMode::{Auto, Corrected, Exception, Legacy};
@@ -227,7 +227,7 @@ fn overrides_footers_modes(options: &Options) -> bool {
 }
 
 /// The mode of a file that records no Spark version, from the traces of the program that wrote it.
-fn decide_by_writer(subject: Subject, footer: &impl Marks) -> (RebaseMode, Reason) {
+fn decide_by_writer(subject: Subject, footer: &impl FooterKeys) -> (RebaseMode, Reason) {
     use RebaseMode::{Corrected, Exception, Legacy};
     let writer = CreatedBy::new(footer.created_by());
     if footer.get(keys::SPARK_SCHEMA).is_some() && writer.is_parquet_mr_before([1, 11, 0]) {
@@ -257,7 +257,7 @@ fn decide_by_writer(subject: Subject, footer: &impl Marks) -> (RebaseMode, Reaso
     (Exception, Reason::Unmarked)
 }
 
-fn mode_by_hives_keys(subject: Subject, footer: &impl Marks) -> RebaseMode {
+fn mode_by_hives_keys(subject: Subject, footer: &impl FooterKeys) -> RebaseMode {
     let calendar = hive_calendar_key(footer);
     let is_hybrid = match subject {
         Subject::Datetime => calendar.is_some_and(|value| value.eq_ignore_ascii_case("false")),
@@ -271,18 +271,18 @@ fn mode_by_hives_keys(subject: Subject, footer: &impl Marks) -> RebaseMode {
     }
 }
 
-fn hive_calendar_key(footer: &impl Marks) -> Option<&str> {
+fn hive_calendar_key(footer: &impl FooterKeys) -> Option<&str> {
     footer
         .get(keys::HIVE_PROLEPTIC)
         .or_else(|| footer.get(keys::HIVE_AVRO_PROLEPTIC))
 }
 
-fn is_from_hive(footer: &impl Marks) -> bool {
+fn is_from_hive(footer: &impl FooterKeys) -> bool {
     footer.get(keys::HIVE_TIME_ZONE).is_some() || hive_calendar_key(footer).is_some()
 }
 
 /// The id of the zone that the file's timestamps are to be rebased in, if it records one.
-fn recorded_zone_id(footer: &impl Marks) -> Option<&str> {
+fn recorded_zone_id(footer: &impl FooterKeys) -> Option<&str> {
     if let Some(id) = footer.get(keys::SPARK_TIME_ZONE) {
         return Some(id);
     }

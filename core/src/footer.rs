@@ -41,7 +41,7 @@ impl<'a> Footer<'a> {
 }
 
 /// What a decision asks of a Parquet footer or an Avro header.
-pub trait Marks {
+pub trait FooterKeys {
     /// The value of `key`. If the key repeats, the last one wins.
     fn get(&self, key: &str) -> Option<&str>;
     /// `None` for Avro, whose files do not name their writer.
@@ -52,7 +52,7 @@ pub trait Marks {
     fn mentions_spark_or_hive(&self) -> bool;
 }
 
-impl Marks for Footer<'_> {
+impl FooterKeys for Footer<'_> {
     fn get(&self, key: &str) -> Option<&str> {
         let (_, value) = self.keys.iter().rfind(|(name, _)| *name == key)?;
         Some(value)

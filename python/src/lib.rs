@@ -6,7 +6,6 @@
 #[cfg(target_os = "linux")]
 mod allocator;
 mod background;
-mod cautions;
 mod convert;
 mod dataset;
 mod errors;
@@ -14,6 +13,7 @@ mod file_system;
 mod filter;
 mod scan;
 mod storage;
+mod warnings;
 mod write;
 
 #[pyo3::pymodule(name = "_native")]

@@ -15,9 +15,9 @@ use pyo3::types::PyBytes;
 use pyo3_arrow::input::AnyRecordBatch;
 
 use crate::background::lock;
-use crate::cautions;
 use crate::errors::Result;
 use crate::storage::{Pairs, storage_options};
+use crate::warnings;
 
 /// Ctrl-C is heeded after so many rows.
 const ROWS_AT_A_TIME: usize = 64 << 10;
@@ -50,7 +50,7 @@ pub fn write(
     writing: Writing,
 ) -> PyResult<Written> {
     let batches = data.into_reader()?;
-    let cautions = cautions::of_schema(&batches.schema(), &writing.rebase_options()?, &[]);
+    let warnings = warnings::of_schema(&batches.schema(), &writing.rebase_options()?, &[]);
     let moved_labels = match target {
         Target::Location(location) => {
             let written = writing.write_file(py, batches, &location);
@@ -61,7 +61,7 @@ pub fn write(
             Ok(())
         })?,
     };
-    Ok((moved_labels, cautions))
+    Ok((moved_labels, warnings))
 }
 
 /// The library's job. Until it is complete, closing it removes its files.
@@ -112,7 +112,7 @@ pub fn write_into_table(
 ) -> Result<Written> {
     let mut batches = data.into_reader()?;
     let schema = batches.schema();
-    let cautions = cautions::of_schema(&schema, &writing.rebase_options()?, &partition_columns);
+    let warnings = warnings::of_schema(&schema, &writing.rebase_options()?, &partition_columns);
     let mut writer = writing.table_writer(table, name, schema, &partition_columns)?;
     let begin = |(id, append): (String, bool)| dataset::TableJob::begin(&id, &writer, append);
     let job = py.detach(|| whole_job.map(begin).transpose())?;
@@ -126,7 +126,7 @@ pub fn write_into_table(
     }
     let moved_labels = py.detach(|| writer.finish())?;
     py.detach(|| job.map(dataset::TableJob::complete).transpose())?;
-    Ok((moved_labels, cautions))
+    Ok((moved_labels, warnings))
 }
 
 type Batches = Box<dyn RecordBatchReader + Send>;

@@ -19,7 +19,7 @@ pub(crate) use walk::LeafOp;
 use crate::calendar::shift::Direction;
 use crate::calendar::zone::TimeZone;
 use crate::error::Result;
-use crate::policy::marks::without_calendar_keys;
+use crate::policy::footer_keys::without_calendar_keys;
 use rule::Rule;
 
 /// Rebases every date, and every instant down to microseconds, in an array of any nesting.

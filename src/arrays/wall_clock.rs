@@ -7,19 +7,19 @@ use super::LeafOp;
 use super::ticks::{self, nanos_per_tick};
 use super::walk::Visibility;
 use crate::error::{Error, ErrorKind, Result};
-use crate::policy::LabelClock;
+use crate::policy::WriterZone;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ToWallClock {
     path: String,
-    clock: LabelClock,
+    clock: WriterZone,
     unit: TimeUnit,
     pub output: DataType,
 }
 
 impl ToWallClock {
     /// `None` unless `data_type` is one of instants.
-    pub fn new(path: &str, data_type: &DataType, clock: &LabelClock) -> Result<Option<Self>> {
+    pub fn new(path: &str, data_type: &DataType, clock: &WriterZone) -> Result<Option<Self>> {
         let Some(unit) = unit_of_instants(data_type) else {
             return Ok(None);
         };

@@ -16,7 +16,7 @@ use crate::arrays::text::ToText;
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::{CallersInput, catch_decoder_panic};
-use crate::policy::marks::Marks;
+use crate::policy::footer_keys::FooterKeys;
 use crate::policy::{Decision, ReadOptions, StringOptions};
 use crate::schema_evolution::conform::{Conformer, Matching};
 
@@ -129,7 +129,7 @@ impl AvroReaderBuilder {
         let header = Header::read(&mut input)?;
         let stored = AvroSchema::of_writer(&header.schema)
             .map_err(|error| Error::new(ErrorKind::InvalidFile, error.to_string()))?;
-        let decision = Decision::new(&Marks::Avro(&header.entries), &self.options);
+        let decision = Decision::new(&FooterKeys::Avro(&header.entries), &self.options);
         let (sources, conformer) = self.resolve(stored.arrow_schema())?;
         if !self.takes_wide_decimals_as_bytes {
             stored.check_arrow_holds(|column| sources.contains(column))?;

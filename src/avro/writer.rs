@@ -17,7 +17,7 @@ use super::encoder::BlockEncoder;
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::stored::Stored;
-use crate::policy::marks::{self, HIVE_AVRO_PROLEPTIC, LEGACY_INT96};
+use crate::policy::footer_keys::{self, HIVE_AVRO_PROLEPTIC, LEGACY_INT96};
 use crate::policy::{StringOptions, TimestampType, WriteOptions};
 use crate::schema_evolution::conform::{Conformer, Matching};
 use crate::writer::leaf::{LeafPlanner, WriteLeaf};
@@ -208,7 +208,7 @@ impl AvroWriterBuilder {
 
     fn header(&self, schema: &AvroSchema) -> Header {
         let mut entries = Vec::new();
-        for (key, value) in marks::for_output(&self.options, HIVE_AVRO_PROLEPTIC) {
+        for (key, value) in footer_keys::for_output(&self.options, HIVE_AVRO_PROLEPTIC) {
             if key != LEGACY_INT96 {
                 entries.push((key.to_owned(), value.into_bytes()));
             }

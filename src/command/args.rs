@@ -27,12 +27,12 @@ impl Described for ReadOptions {
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
-pub struct Reading {
+pub struct ReadArgs {
     #[command(flatten)]
     flags: Flags<ReadOptions>,
 }
 
-impl Reading {
+impl ReadArgs {
     pub fn options(&self) -> ReadOptions {
         ReadOptions::from_spark_options(self.flags.pairs.clone())
             .unwrap_or_else(|error| wrong_usage(&message::describe(&error)))

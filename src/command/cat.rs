@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow};
 use arrow::array::RecordBatchReader;
 use clap::Args;
 
-use crate::command::args::{Avro, Partitions, Reading};
-use crate::command::finding::Finding;
+use crate::command::args::{Avro, Partitions, ReadArgs};
+use crate::command::input_args::InputArgs;
 use crate::command::message;
 use crate::command::print::Printing;
 use crate::command::status::{DONE, Status};
@@ -36,9 +36,9 @@ pub struct Cat {
     #[command(flatten)]
     partitions: Partitions,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadArgs,
     #[command(flatten)]
-    finding: Finding,
+    input_args: InputArgs,
     #[command(flatten)]
     avro: Avro,
 }
@@ -46,7 +46,7 @@ pub struct Cat {
 impl Cat {
     pub fn run(self) -> Result<Status> {
         let options = self.scan_options()?;
-        let dataset = self.finding.open(&self.paths, self.reading.options())?;
+        let dataset = self.input_args.open(&self.paths, self.reading.options())?;
         let dataset = self.partitions.below_base_path(dataset)?;
         self.partitions.check_names([&dataset])?;
         let dataset = self.avro.apply_to(self.partitions.apply_to(dataset)?)?;

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::{Arg, Args, ValueEnum};
 
-use crate::command::args::{Avro, Reading};
+use crate::command::args::{Avro, ReadArgs};
 use crate::command::failures::Failures;
-use crate::command::finding::Finding;
 use crate::command::flags::{Described, Flags};
+use crate::command::input_args::InputArgs;
 use crate::command::message::{self, counted};
 use crate::command::refresh::Refreshes;
 use crate::command::screen::Screen;
@@ -102,9 +102,9 @@ pub struct Convert {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadArgs,
     #[command(flatten)]
-    finding: Finding,
+    input_args: InputArgs,
     #[command(flatten)]
     avro: Avro,
 }
@@ -185,9 +185,9 @@ impl Convert {
     /// Only Delta tables are converted in place without a word on the originals, and only the input shows if it is one.
     fn open(&self) -> Result<Dataset> {
         let opened = match &self.tables {
-            Some(list) => Ok(self.finding.open_list(list, self.reading.options())?),
+            Some(list) => Ok(self.input_args.open_list(list, self.reading.options())?),
             None => self
-                .finding
+                .input_args
                 .open_tables(self.input.as_slice(), self.reading.options()),
         };
         let is_no_delta_table = match &opened {

@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::ReadOptions;
 use crate::command::failures::Failures;
-use crate::command::finding::Finding;
+use crate::command::input_args::InputArgs;
 use crate::command::message::{self, counted};
 use crate::command::refresh::Refreshes;
 use crate::command::screen::Screen;
@@ -36,15 +36,15 @@ pub struct Restore {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    finding: Finding,
+    input_args: InputArgs,
 }
 
 impl Restore {
     pub fn run(self) -> Result<Status> {
         let dataset = match &self.tables {
-            Some(list) => self.finding.open_list(list, ReadOptions::new())?,
+            Some(list) => self.input_args.open_list(list, ReadOptions::new())?,
             None => self
-                .finding
+                .input_args
                 .open_tables(self.path.as_slice(), ReadOptions::new())?,
         };
         let named = self

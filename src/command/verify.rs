@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 
-use crate::command::args::Reading;
+use crate::command::args::ReadArgs;
 use crate::command::failures::Failures;
-use crate::command::finding::Finding;
+use crate::command::input_args::InputArgs;
 use crate::command::message::{self, counted};
 use crate::command::screen::Screen;
 use crate::command::status::{DONE, FAILED, FOUND_SOMETHING, Status};
@@ -32,20 +32,20 @@ pub struct Verify {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadArgs,
     #[command(flatten)]
-    finding: Finding,
+    input_args: InputArgs,
 }
 
 impl Verify {
     pub fn run(self) -> Result<Status> {
         let reading = self.reading.options();
-        let open_new = |path: &PathBuf| self.finding.open_latest(path, reading.for_copies());
+        let open_new = |path: &PathBuf| self.input_args.open_latest(path, reading.for_copies());
         let new = self.new.as_ref().map(open_new).transpose()?;
         let old = match &self.tables {
-            Some(list) => self.finding.open_list(list, reading)?,
+            Some(list) => self.input_args.open_list(list, reading)?,
             None => self
-                .finding
+                .input_args
                 .open_tables(std::slice::from_ref(&self.old), reading)?,
         };
         let old = old.with_wall_clock(self.wall_clock);

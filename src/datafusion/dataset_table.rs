@@ -27,7 +27,7 @@ use super::dataset_files::{DatasetReaders, partitioned_files};
 use super::pushdown::predicate_of;
 use super::scan::plan_with_readers;
 use crate::arrays::leaves::{self, is_binary, is_text};
-use crate::dataset::source::Relation;
+use crate::dataset::source::ResolvedTable;
 use crate::dataset::{Dataset, Scan, ScanOptions};
 use crate::prune::Predicate;
 use crate::schema_evolution::names::leaf_types_in_table;
@@ -51,7 +51,7 @@ use crate::schema_evolution::names::leaf_types_in_table;
 /// # Errors
 /// As for [`Dataset::schema`].
 pub fn dataset_table(context: &SessionContext, dataset: Dataset) -> Result<Arc<dyn TableProvider>> {
-    let table = Relation::new(dataset)?;
+    let table = ResolvedTable::new(dataset)?;
     let rows_per_batch = table.dataset.sample_rows_per_batch()?;
 
     let shared = context.state_ref();
@@ -89,7 +89,7 @@ fn with_instants_in(schema: &Schema, zone: Option<&str>) -> SchemaRef {
 }
 
 /// Whether DataFusion's Parquet scan would read the files as [`Dataset::scan`] does.
-fn suits_parquet_scan(table: &Relation) -> bool {
+fn suits_parquet_scan(table: &ResolvedTable) -> bool {
     let changes_values =
         table.dataset.reading.rebase.replace_invalid_utf8 || table.dataset.reading.wall_clock;
     // DataFusion's decoder drops the months of an interval.
@@ -100,7 +100,7 @@ fn suits_parquet_scan(table: &Relation) -> bool {
 }
 
 /// Whether each file is Parquet, spells its columns as the table does, and marks as text what is text there.
-fn files_fit_by_exact_names(table: &Relation) -> bool {
+fn files_fit_by_exact_names(table: &ResolvedTable) -> bool {
     let Some(file_schemas) = &table.parquet_schemas else {
         return false;
     };
@@ -125,7 +125,7 @@ fn files_fit_by_exact_names(table: &Relation) -> bool {
 
 #[derive(Debug)]
 struct DatasetTable {
-    table: Arc<Relation>,
+    table: Arc<ResolvedTable>,
     schema: SchemaRef,
     /// If not, our own scan reads the table.
     suits_parquet_scan: bool,
@@ -240,7 +240,7 @@ impl DatasetTable {
 /// The rows of [`Dataset::scan`], read on a thread of their own.
 #[derive(Debug)]
 struct OwnScan {
-    table: Arc<Relation>,
+    table: Arc<ResolvedTable>,
     columns: Vec<usize>,
     predicate: Option<Predicate>,
     schema: SchemaRef,

@@ -78,7 +78,7 @@ impl<'a> Footers<'a> {
 
 /// The statistics and the sort order of the rebased values.
 pub(super) fn summarize(file: &ArrowReaderMetadata, schema: &SchemaRef) -> Result<FileMeta> {
-    let footer = view(file.mended(), file.decision(), Audience::QueryEngine)?;
+    let footer = view(file.normalized(), file.decision(), Audience::QueryEngine)?;
     let statistics = DFParquetMetadata::statistics_from_parquet_metadata(&footer, schema)?;
     Ok(FileMeta::new(statistics).with_ordering(ordering_from_parquet_metadata(&footer, schema)?))
 }

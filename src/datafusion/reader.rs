@@ -18,7 +18,7 @@ use parquet::errors::Result;
 use parquet::file::metadata::{KeyValue, PageIndexPolicy, ParquetMetaData};
 
 use crate::error::{Error, ErrorKind};
-use crate::footer::mend;
+use crate::footer::normalize;
 use crate::footer::view::{Audience, view};
 use crate::reader::decoding::ReadRequest;
 use crate::reader::leaf::ReadLeaf;
@@ -37,7 +37,7 @@ pub(super) struct FileWork {
 
 impl FileWork {
     pub fn new(file: ArrowReaderMetadata) -> Self {
-        let groups: Vec<usize> = (0..file.mended().num_row_groups()).collect();
+        let groups: Vec<usize> = (0..file.normalized().num_row_groups()).collect();
         let leaves = file.work(|_| true, &groups);
         Self { file, leaves }
     }
@@ -54,7 +54,7 @@ impl FileWork {
 
     /// Whether a chunk that is rebased has a column index.
     fn has_stored_page_bounds(&self) -> bool {
-        self.file.mended().row_groups().iter().any(|group| {
+        self.file.normalized().row_groups().iter().any(|group| {
             let mut chunks = group.columns().iter().zip(&self.leaves);
             chunks.any(|(chunk, work)| work.is_some() && chunk.column_index_offset().is_some())
         })
@@ -63,7 +63,7 @@ impl FileWork {
     /// The footer by which DataFusion is to prune and decode.
     fn footer(&self) -> Result<Arc<ParquetMetaData>> {
         let footer = view(
-            self.file.mended(),
+            self.file.normalized(),
             self.file.decision(),
             Audience::QueryEngine,
         )?;
@@ -82,7 +82,7 @@ impl FileWork {
         let footer = if Arc::ptr_eq(&schema, &footer.file_metadata().schema_descr_ptr()) {
             footer.as_ref().clone()
         } else {
-            mend::with_schema(&footer, schema)
+            normalize::with_schema(&footer, schema)
         };
         Ok(Arc::new(
             footer

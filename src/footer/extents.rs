@@ -41,7 +41,7 @@ pub(crate) fn bytes_of(chunk: &ColumnChunkMetaData) -> Range<u64> {
     start..start.saturating_add(length)
 }
 
-/// The bytes that [`super::mend`] needs to see, if the footer may understate the length of the last chunk.
+/// The bytes that [`super::normalize`] needs to see, if the footer may understate the length of the last chunk.
 pub(crate) fn last_chunk_range(footer: &ParquetMetaData) -> Option<Range<u64>> {
     if !understates_lengths(footer) {
         return None;

@@ -21,7 +21,7 @@ pub(super) fn with_three_levels(schema: &SchemaDescriptor) -> Result<Option<Sche
     if !needs_mending(schema.root_schema()) {
         return Ok(None);
     }
-    Ok(Some(SchemaDescriptor::new(mend(
+    Ok(Some(SchemaDescriptor::new(normalize(
         &schema.root_schema_ptr(),
     )?)))
 }
@@ -56,14 +56,14 @@ fn only_repeated_field(node: &Type) -> Option<&TypePtr> {
     (info.has_repetition() && info.repetition() == Repetition::REPEATED).then_some(field)
 }
 
-fn mend(node: &TypePtr) -> Result<TypePtr> {
+fn normalize(node: &TypePtr) -> Result<TypePtr> {
     let Type::GroupType { basic_info, fields } = node.as_ref() else {
         return Ok(node.clone());
     };
-    let mut mended = Vec::with_capacity(fields.len());
+    let mut normalized = Vec::with_capacity(fields.len());
     for field in fields {
-        let field = mend(field)?;
-        mended.push(if lacks_middle_level(node) {
+        let field = normalize(field)?;
+        normalized.push(if lacks_middle_level(node) {
             inside_middle_level(&field)?
         } else {
             field
@@ -71,7 +71,7 @@ fn mend(node: &TypePtr) -> Result<TypePtr> {
     }
     Ok(Arc::new(Type::GroupType {
         basic_info: basic_info.clone(),
-        fields: mended,
+        fields: normalized,
     }))
 }
 

@@ -6,7 +6,7 @@ pub(crate) mod extents;
 #[cfg(feature = "dataset")]
 pub(crate) mod limits;
 mod lists;
-pub(crate) mod mend;
+pub(crate) mod normalize;
 pub(crate) mod origin;
 pub(crate) mod page_check;
 pub(crate) mod page_header;

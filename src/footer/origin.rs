@@ -16,14 +16,14 @@ use parquet::file::statistics::Statistics;
 use parquet::schema::types::{ColumnDescriptor, Type};
 
 use super::bounds::Trust;
-use super::mend::has_keys;
+use super::normalize::has_keys;
 use super::page_index::Overlay;
 use super::rebased;
 use super::retype::with_column;
 use super::stored::Stored;
 use crate::error::{Error, ErrorKind};
 use crate::policy::ReadOptions;
-use crate::policy::marks::{SOURCE, corrected_keys, is_calendar_key};
+use crate::policy::footer_keys::{SOURCE, corrected_keys, is_calendar_key};
 
 /// The first line of the mark. Each further line is a name, a space and a value.
 const HEADING: &str = "parquet-rebase: this footer is rebased, so copy from stored_metadata()";

@@ -19,7 +19,7 @@ pub(super) fn with_true_offset_indexes(footer: Arc<ParquetMetaData>) -> Arc<Parq
             let Some(index) = loaded.offset_index(group, leaf) else {
                 continue;
             };
-            match mended(index, chunk) {
+            match normalized(index, chunk) {
                 Some(Cow::Borrowed(_)) => {}
                 other => {
                     overlay
@@ -45,7 +45,7 @@ pub(super) fn with_true_offset_indexes(footer: Arc<ParquetMetaData>) -> Arc<Parq
 /// `index` with each page reaching to the next, or `None` if its pages do not lie in order within `chunk`.
 ///
 /// parquet-go leaves the header out of a page's size. The last page then ends with the chunk.
-pub(crate) fn mended<'a>(
+pub(crate) fn normalized<'a>(
     index: &'a OffsetIndexMetaData,
     chunk: &ColumnChunkMetaData,
 ) -> Option<Cow<'a, OffsetIndexMetaData>> {
@@ -53,16 +53,16 @@ pub(crate) fn mended<'a>(
     let chunk_start = i64::try_from(start).ok()?;
     let mut end = i64::try_from(start.checked_add(length)?).ok()?;
 
-    let mut mended = Cow::Borrowed(index);
+    let mut normalized = Cow::Borrowed(index);
     for (number, page) in index.page_locations().iter().enumerate().rev() {
         if !(chunk_start..end).contains(&page.offset) {
             return None;
         }
         let size = i32::try_from(end - page.offset).ok()?;
         if size != page.compressed_page_size {
-            mended.to_mut().page_locations[number].compressed_page_size = size;
+            normalized.to_mut().page_locations[number].compressed_page_size = size;
         }
         end = page.offset;
     }
-    Some(mended)
+    Some(normalized)
 }

@@ -7,7 +7,7 @@ use parquet::errors::Result;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::schema::types::{BasicTypeInfo, ColumnDescPtr, SchemaDescriptor, Type, TypePtr};
 
-use super::mend::with_schema;
+use super::normalize::with_schema;
 use super::sentinels::zoneless_unit;
 
 /// The type of a leaf, apart from its name, repetition and field id.

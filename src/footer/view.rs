@@ -11,7 +11,7 @@ use super::page_index::Overlay;
 use super::stored::{Stored, is_altered_by_options};
 use super::{origin, rebased};
 use crate::arrays::rule::Rule;
-use crate::policy::marks::{Marks, REBASED_BOUNDS};
+use crate::policy::footer_keys::{FooterKeys, REBASED_BOUNDS};
 use crate::policy::{Decision, ReadOptions, Reason};
 
 /// Who will look at the footer.
@@ -131,7 +131,7 @@ pub(crate) fn view(
 
 /// Drops the date and timestamp bounds of a file that has [`REBASED_BOUNDS`]. They may be in either calendar.
 pub(crate) fn without_copied_bounds(footer: &Arc<ParquetMetaData>) -> Result<Arc<ParquetMetaData>> {
-    if Marks::Parquet(footer.file_metadata())
+    if FooterKeys::Parquet(footer.file_metadata())
         .get(REBASED_BOUNDS)
         .is_none()
     {

@@ -14,7 +14,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData};
 use super::page_header::PageHeader;
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::CreatedBy;
-use crate::policy::marks::{Marks, SOURCE};
+use crate::policy::footer_keys::{FooterKeys, SOURCE};
 
 /// PARQUET-246. Like parquet-java, we suspect a writer without a name too. Our releases up to 0.1.2 copied such pages.
 pub(crate) fn may_share_prefix_across_pages(
@@ -24,10 +24,10 @@ pub(crate) fn may_share_prefix_across_pages(
     if !chunk.encodings_mask().is_set(Encoding::DELTA_BYTE_ARRAY) {
         return false;
     }
-    let marks = Marks::Parquet(file);
+    let footer_keys = FooterKeys::Parquet(file);
     file.created_by().is_none_or(str::is_empty)
         || CreatedBy::new(file.created_by()).is_parquet_mr_before([1, 8, 0])
-        || (marks.get(SOURCE).is_some() && marks.is_by_us_before([0, 2, 0]))
+        || (footer_keys.get(SOURCE).is_some() && footer_keys.is_by_us_before([0, 2, 0]))
 }
 
 /// For a reader that decodes each page by itself. `header` is that of a data page other than the first.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use parquet_rebase_core::internal::Marks;
+use parquet_rebase_core::internal::FooterKeys;
 use parquet_rebase_core::{Options, Reason, TimeZoneSource};
 
 use super::created_by::CreatedBy;
@@ -58,8 +58,8 @@ impl WallClockZone {
 }
 
 impl Decision {
-    pub(crate) fn new(footer: &impl Marks, options: &ReadOptions) -> Self {
-        let core = parquet_rebase_core::Decision::of_marks(footer, &for_core(options));
+    pub(crate) fn new(footer: &impl FooterKeys, options: &ReadOptions) -> Self {
+        let core = parquet_rebase_core::Decision::of_footer_keys(footer, &for_core(options));
         let source = core.time_zone_source();
         let has_wall_clocks = options.int96_timestamp_conversion
             && !CreatedBy::new(footer.created_by()).is_like_parquet_mr();

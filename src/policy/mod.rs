@@ -2,19 +2,18 @@
 
 pub(crate) mod created_by;
 mod decision;
-mod label_clock;
+pub(crate) mod footer_keys;
 pub(crate) mod leap_days;
-pub(crate) mod marks;
 mod option_info;
 mod read_options;
 pub(crate) mod sentinels;
 pub(crate) mod strings;
 mod write_options;
+mod writer_zone;
 
 pub(crate) use created_by::CreatedBy;
 pub use decision::Decision;
 pub(crate) use decision::WallClockZone;
-pub(crate) use label_clock::LabelClock;
 pub use option_info::OptionInfo;
 pub(crate) use parquet_rebase_core::Reason;
 pub use parquet_rebase_core::RebaseMode;
@@ -25,3 +24,4 @@ pub use read_options::ReadOptions;
 #[cfg(any(feature = "avro", feature = "datafusion"))]
 pub(crate) use strings::StringOptions;
 pub use write_options::{TimestampType, WriteOptions};
+pub(crate) use writer_zone::WriterZone;

@@ -87,7 +87,7 @@ pub struct WriteOptions {
     pub(crate) zoneless_as_wall_clock: bool,
     pub(crate) allow_moved_labels: bool,
     /// Set by a conversion that stores instants as timestamps without a zone.
-    pub(crate) as_wall_clocks: Option<super::LabelClock>,
+    pub(crate) as_wall_clocks: Option<super::WriterZone>,
 }
 
 const SETTINGS: &[Setting<WriteOptions>] = &[

@@ -8,7 +8,7 @@ use super::key::{Domain, float_key};
 use super::summary::{LeafTest, Summary, TickLengths};
 use crate::calendar::int96;
 use crate::footer::stored::Stored;
-use crate::policy::marks::{self, Marks};
+use crate::policy::footer_keys::{self, FooterKeys};
 
 /// Over 6,000 years from 1970, Spark's own arithmetic gives other bytes for the same instant than ours.
 const FARTHEST_INT96_MICROS: i128 = 200_000_000_000_000_000;
@@ -28,10 +28,10 @@ impl LeafTest<'_> {
 
     /// Spark stores no digits below a microsecond. For another writer, one key stands for a thousand stored values.
     fn int96_is_whole_micros(&self) -> bool {
-        let footer = Marks::Parquet(self.file);
+        let footer = FooterKeys::Parquet(self.file);
         // A file of ours may go by parquet-mr's name too, and keep finer digits.
-        footer.get(marks::SPARK_SCHEMA).is_some()
-            && footer.get(marks::WRITER).is_none()
+        footer.get(footer_keys::SPARK_SCHEMA).is_some()
+            && footer.get(footer_keys::WRITER).is_none()
             && footer
                 .created_by()
                 .is_some_and(|name| name.starts_with("parquet-mr version"))

@@ -201,7 +201,7 @@ impl<'a> Pruner<'a> {
         if let Some(range) = chunk.offset_index_range()
             && let Some(bytes) = self.fetched_bytes(&range)
             && let Ok(stored) = decode_offset_index(&bytes)
-            && let Some(offsets) = page_places::mended(&stored, chunk)
+            && let Some(offsets) = page_places::normalized(&stored, chunk)
             && page_rows(&offsets, self.rows(group)).is_some()
         {
             index

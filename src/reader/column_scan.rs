@@ -31,7 +31,7 @@ impl<T: ChunkReader + 'static> ColumnScan for FileColumns<T> {
 
 impl<T: ChunkReader + 'static> FileColumns<T> {
     fn each_value(&self, leaf: usize, mut visit: impl FnMut(i64)) -> Result<()> {
-        let footer = self.metadata.mended();
+        let footer = self.metadata.normalized();
         for (number, group) in footer.row_groups().iter().enumerate() {
             let chunk = group.column(leaf);
             let rows = footer.row_group_num_rows(number)?;

@@ -17,10 +17,10 @@ use crate::arrays::text::ToText;
 use crate::arrays::ticks::{RAW_INT96, utc};
 use crate::calendar::shift::Scale;
 use crate::error::{Error, ErrorKind};
-use crate::footer::mend;
+use crate::footer::normalize;
 use crate::footer::retype::{LeafType, retyped};
 use crate::footer::stored::Stored;
-use crate::policy::marks::without_calendar_keys;
+use crate::policy::footer_keys::without_calendar_keys;
 use crate::policy::{Decision, ReadOptions};
 use crate::schema_evolution::names::leaf_types_in_table;
 
@@ -381,7 +381,7 @@ fn decoder_of(
             plain.parquet_schema(),
             types.iter().map(|leaf| leaf.stored.clone()),
         )?;
-        footer = Arc::new(mend::with_schema(&footer, Arc::new(schema)));
+        footer = Arc::new(normalize::with_schema(&footer, Arc::new(schema)));
     }
     let stored_fields = without_virtual_columns(plain.schema().fields(), types.len());
     let fields = leaves::retyped(

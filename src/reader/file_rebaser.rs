@@ -14,7 +14,7 @@ use super::ArrowReaderMetadata;
 use super::leaf::ReadLeaf;
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::{Error, ErrorKind, Result};
-use crate::policy::marks::without_calendar_keys;
+use crate::policy::footer_keys::without_calendar_keys;
 use crate::policy::{Decision, ReadOptions};
 
 /// Gives the batches of another decoder the values, the types and the errors that our readers give.
@@ -137,7 +137,7 @@ impl FileRebaser {
             0,
             &mut numbers,
         )?;
-        let groups: Vec<usize> = (0..self.file.mended().num_row_groups()).collect();
+        let groups: Vec<usize> = (0..self.file.normalized().num_row_groups()).collect();
         let mut work = Vec::with_capacity(numbers.len());
         for leaf in numbers {
             self.file.check_readable(|read| read == leaf)?;

@@ -21,7 +21,7 @@ use crate::footer::page_check::PageCheck;
 use crate::footer::sentinels::kind_of;
 use crate::footer::stored::is_copied_as_nanos;
 use crate::footer::{undisclosed, view};
-use crate::policy::marks::{Marks, REBASED_BOUNDS};
+use crate::policy::footer_keys::{FooterKeys, REBASED_BOUNDS};
 use crate::policy::sentinels::{ColumnKind, Disproof};
 use crate::policy::{Decision, ReadOptions, Reason};
 
@@ -128,14 +128,14 @@ impl ArrowReaderMetadata {
     /// chunks then have a note in `file_path`, and cannot be spliced into another file: take [`Self::stored_metadata`] for that.
     pub fn metadata(&self) -> &Arc<ParquetMetaData> {
         // There is no way to return an error from here. Building a reader reports it, so no row is read by these bounds.
-        self.try_metadata().unwrap_or(self.mended())
+        self.try_metadata().unwrap_or(self.normalized())
     }
 
     pub(crate) fn try_metadata(&self) -> Result<&Arc<ParquetMetaData>, Error> {
         let make_view = || {
             let by_default = self.0.opened.decide(&ReadOptions::new());
             Ok(view::for_caller(
-                self.mended(),
+                self.normalized(),
                 self.decision(),
                 &by_default,
                 &self.0.options,
@@ -150,7 +150,7 @@ impl ArrowReaderMetadata {
 
     /// Fails if the footer's keys are known to be false, or it hides the data of a leaf that `is_read`.
     pub(crate) fn check_readable(&self, is_read: impl Fn(usize) -> bool) -> Result<(), Error> {
-        if Marks::Parquet(self.mended().file_metadata())
+        if FooterKeys::Parquet(self.normalized().file_metadata())
             .get(REBASED_BOUNDS)
             .is_some()
             && self.decision().datetime_reason() != Reason::FooterIgnored
@@ -161,7 +161,7 @@ impl ArrowReaderMetadata {
             return Err(Error::new(ErrorKind::InvalidFile, message).with_advice(advice));
         }
         if self.0.file.may_hide_chunks {
-            undisclosed::refuse(self.mended(), is_read)?;
+            undisclosed::refuse(self.normalized(), is_read)?;
         }
         Ok(())
     }
@@ -185,8 +185,8 @@ impl ArrowReaderMetadata {
     }
 
     /// The footer with true counts and offsets, but still with the stored bounds.
-    pub(crate) fn mended(&self) -> &Arc<ParquetMetaData> {
-        self.0.file.mended()
+    pub(crate) fn normalized(&self) -> &Arc<ParquetMetaData> {
+        self.0.file.normalized()
     }
 
     /// The Parquet schema of the file.
@@ -248,7 +248,7 @@ impl ArrowReaderMetadata {
     /// As [`Self::work`], for one leaf. A virtual one has none.
     pub(super) fn work_for(&self, leaf: usize, groups: &[usize]) -> Option<ReadLeaf> {
         let column = self
-            .mended()
+            .normalized()
             .file_metadata()
             .schema_descr()
             .columns()
@@ -265,7 +265,7 @@ impl ArrowReaderMetadata {
 
     /// Why the values of a leaf have to be looked at even if no rule applies to them.
     pub(crate) fn doubt_about(&self, leaf: usize) -> Option<Doubt> {
-        let column = &self.mended().file_metadata().schema_descr().columns()[leaf];
+        let column = &self.normalized().file_metadata().schema_descr().columns()[leaf];
         if is_copied_as_nanos(column, self.decision()) {
             return Some(Doubt::CopiedAsNanos);
         }
@@ -280,7 +280,7 @@ impl ArrowReaderMetadata {
     }
 
     fn is_modern(&self, leaf: usize, groups: &[usize]) -> bool {
-        let footer = self.mended();
+        let footer = self.normalized();
         let trust = Trust::new(footer.file_metadata(), leaf);
         groups
             .iter()

@@ -14,12 +14,12 @@ use super::decoding::{Decoding, ReadRequest, TypeChoices};
 use crate::drop_in::AsyncFileReader;
 use crate::error::{Error, ErrorKind};
 use crate::footer::extents::last_chunk_range;
-use crate::footer::mend::{has_keys, mend};
+use crate::footer::normalize::{has_keys, normalize};
 use crate::footer::page_check::PageCheck;
 use crate::footer::sentinels::{Candidate, candidates};
 use crate::footer::{origin, retype, view};
 use crate::panics::{CallersInput, catch_decoder_panic};
-use crate::policy::marks::{CachedMarks, Marks};
+use crate::policy::footer_keys::{CachedFooterKeys, FooterKeys};
 use crate::policy::{Decision, ReadOptions};
 
 #[derive(Debug)]
@@ -48,7 +48,7 @@ struct Derived {
 }
 
 impl OpenedFile {
-    /// `footer` may be a rebased one. `last_chunk` is as for [`mend`].
+    /// `footer` may be a rebased one. `last_chunk` is as for [`normalize`].
     pub fn new(
         footer: Arc<ParquetMetaData>,
         last_chunk: Option<&[u8]>,
@@ -58,16 +58,16 @@ impl OpenedFile {
             Some((stored, options)) => (Arc::new(stored), options),
             None => (footer, ReadOptions::new()),
         };
-        let mended = mend(&view::without_copied_bounds(&stored)?, last_chunk)?;
+        let normalized = normalize(&view::without_copied_bounds(&stored)?, last_chunk)?;
         let plain = catch_decoder_panic(|| {
-            upstream::ArrowReaderMetadata::try_new(mended.footer, arrow_options.clone())
+            upstream::ArrowReaderMetadata::try_new(normalized.footer, arrow_options.clone())
         })?;
         Ok(Self {
             parquet_schema: stored.file_metadata().schema_descr_ptr(),
             stored,
             plain,
             arrow_options,
-            may_hide_chunks: mended.may_hide_chunks,
+            may_hide_chunks: normalized.may_hide_chunks,
             earlier_options,
             derived: Derived::default(),
         })
@@ -112,17 +112,17 @@ impl OpenedFile {
         ArrowReaderMetadata::plan(Arc::new(self), &request)
     }
 
-    pub(super) fn mended(&self) -> &Arc<ParquetMetaData> {
+    pub(super) fn normalized(&self) -> &Arc<ParquetMetaData> {
         self.plain.metadata()
     }
 
     /// By the keys and the writer alone.
     pub(super) fn decide(&self, options: &ReadOptions) -> Decision {
-        let marks = CachedMarks {
-            marks: Marks::Parquet(self.mended().file_metadata()),
+        let footer_keys = CachedFooterKeys {
+            footer_keys: FooterKeys::Parquet(self.normalized().file_metadata()),
             mentions_spark_or_hive: &self.derived.mentions_spark_or_hive,
         };
-        Decision::new(&marks, options)
+        Decision::new(&footer_keys, options)
     }
 
     pub(super) fn decoding(&self, request: &ReadRequest) -> Result<Arc<Decoding>> {
@@ -144,13 +144,13 @@ impl OpenedFile {
 
     pub(super) fn page_check(&self, has_limits: bool) -> &Arc<PageCheck> {
         self.derived.page_checks[usize::from(has_limits)]
-            .get_or_init(|| Arc::new(PageCheck::new(self.mended().clone(), has_limits)))
+            .get_or_init(|| Arc::new(PageCheck::new(self.normalized().clone(), has_limits)))
     }
 
     pub(super) fn sentinel_candidates(&self) -> &[Candidate] {
         self.derived
             .sentinel_candidates
-            .get_or_init(|| candidates(self.mended()))
+            .get_or_init(|| candidates(self.normalized()))
     }
 
     /// Whether the footer carries the keys of an encrypted file.
@@ -158,13 +158,13 @@ impl OpenedFile {
         *self
             .derived
             .has_keys
-            .get_or_init(|| has_keys(self.mended()))
+            .get_or_init(|| has_keys(self.normalized()))
     }
 
     /// This file with its timestamps without a zone as the instants that they were copied from. `None` if it has none.
     pub(super) fn with_instants(&self) -> Result<Option<Arc<Self>>, Error> {
         let make = || {
-            let Some(footer) = retype::with_zoneless_as_instants(self.mended())? else {
+            let Some(footer) = retype::with_zoneless_as_instants(self.normalized())? else {
                 return Ok(None);
             };
             if self.has_keys() {

@@ -47,7 +47,7 @@ impl ReadPart {
             rows,
             output,
         } = settings.prepare()?;
-        let footer = settings.metadata.mended().clone();
+        let footer = settings.metadata.normalized().clone();
         let metrics = output.prune_metrics;
         let shared = Arc::new(SharedRead {
             leaves: settings.leaves_in(&output.read_leaves),
@@ -94,7 +94,7 @@ impl ReadPart {
                 input,
                 Arc::new(metadata.page_check().following_shared_prefixes()),
             )),
-            footer: metadata.mended(),
+            footer: metadata.normalized(),
         };
         Ok(sizes.rows_per_batch(&self.chunks())?)
     }

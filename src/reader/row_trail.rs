@@ -84,7 +84,7 @@ impl RowTrail {
 
     /// The chosen rows that have passed all of the filters with these `answers`.
     fn passing<'a>(&self, answers: &'a [Vec<BooleanBuffer>]) -> Option<Rows<'a>> {
-        let footer = self.metadata.mended();
+        let footer = self.metadata.normalized();
         let mut ranges = Vec::new();
         for (group, selection) in self.chosen.as_ref()?.by_group(footer).ok()? {
             let Some(selection) = selection else {

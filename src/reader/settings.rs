@@ -125,7 +125,7 @@ impl ReadSettings {
     fn pruner(&self) -> Option<Pruner<'_>> {
         Some(Pruner {
             condition: &self.predicate.as_ref()?.condition,
-            metadata: self.metadata.mended(),
+            metadata: self.metadata.normalized(),
             decision: self.metadata.decision(),
             fetched: &self.fetched,
         })
@@ -133,7 +133,7 @@ impl ReadSettings {
 
     /// The next byte ranges that would let the predicate skip more.
     pub fn missing_ranges(&self) -> Result<Vec<Range<u64>>> {
-        let groups = self.rows.row_groups(self.metadata.mended())?;
+        let groups = self.rows.row_groups(self.metadata.normalized())?;
         match self.pruner() {
             Some(pruner) => Ok(pruner.missing_ranges(&groups)),
             None => Ok(Vec::new()),
@@ -150,7 +150,7 @@ impl ReadSettings {
 
     pub fn prepare(&self) -> Result<Prepared> {
         self.metadata.check_view()?;
-        let groups = self.rows.row_groups(self.metadata.mended())?;
+        let groups = self.rows.row_groups(self.metadata.normalized())?;
         let mut output = Output {
             rebaser: Arc::new(Rebaser::new(&self.metadata, &self.projection, &groups)),
             prune_metrics: PruneMetrics::default(),
@@ -169,7 +169,7 @@ impl ReadSettings {
 
         let mut needed = self.projection.clone();
         needed.union(&self.mask_of(pruner.condition));
-        let chosen = self.rows.by_group(self.metadata.mended())?;
+        let chosen = self.rows.by_group(self.metadata.normalized())?;
         let Pruned {
             groups,
             page_index,
@@ -316,7 +316,7 @@ impl ReadSettings {
             return None;
         }
 
-        let footer = self.metadata.mended();
+        let footer = self.metadata.normalized();
         let groups = self
             .rows
             .row_groups(footer)

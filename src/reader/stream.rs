@@ -89,7 +89,7 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
         row_group_idx: usize,
         column_idx: usize,
     ) -> Result<Option<ArrayRef>> {
-        let metadata = self.settings.metadata.mended();
+        let metadata = self.settings.metadata.normalized();
         ParquetMetaDataReader::read_column_dictionary_async(
             &mut Lent(&mut self.input.0),
             metadata,

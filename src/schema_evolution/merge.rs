@@ -9,7 +9,7 @@ use arrow::datatypes::{
 use super::names::{self, LetterCase};
 use crate::arrays::leaves::{is_binary, is_text, value_type};
 use crate::error::{Error, ErrorKind, Result};
-use crate::policy::marks::is_schema_key;
+use crate::policy::footer_keys::is_schema_key;
 
 /// Merges the schemas of the files that it is given, one by one.
 #[derive(Debug)]

@@ -12,7 +12,7 @@ use super::ArrowWriterOptions;
 use super::layout::Layout;
 use crate::arrays::leaves;
 use crate::policy::created_by::{self, PARQUET_MR};
-use crate::policy::marks::{
+use crate::policy::footer_keys::{
     self, HIVE_PROLEPTIC, PANDAS_SCHEMA, SOURCE, SPARK_SCHEMA, is_calendar_key, is_schema_key,
 };
 
@@ -39,7 +39,7 @@ impl Layout {
             .metadata()
             .get(PANDAS_SCHEMA)
             .and_then(|description| for_pandas(description));
-        for (key, value) in marks::for_output(&options.rebase, HIVE_PROLEPTIC) {
+        for (key, value) in footer_keys::for_output(&options.rebase, HIVE_PROLEPTIC) {
             entries.push(KeyValue::new(key.to_owned(), value));
         }
         if let Some(stamp) = &options.origin.stamp {

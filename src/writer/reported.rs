@@ -8,7 +8,7 @@ use parquet::file::metadata::{FileMetaData, KeyValue, ParquetMetaData, RowGroupM
 use super::layout::Layout;
 use super::stale_keys::StaleKeys;
 use crate::footer::view::{self, Audience};
-use crate::policy::marks::Marks;
+use crate::policy::footer_keys::FooterKeys;
 use crate::policy::{Decision, ReadOptions};
 
 #[derive(Debug)]
@@ -33,7 +33,7 @@ impl Reported {
             None,
         );
         Self {
-            decision: Decision::new(&Marks::Parquet(&file), &ReadOptions::new()),
+            decision: Decision::new(&FooterKeys::Parquet(&file), &ReadOptions::new()),
             empty: ParquetMetaData::new(file, Vec::new()),
             groups: layout
                 .leaves

@@ -9,5 +9,5 @@ pub mod keys;
 pub mod offsets;
 pub mod shift;
 
-pub use crate::footer::Marks;
+pub use crate::footer::FooterKeys;
 pub use crate::zone::{Clock, parse_offset};

@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 
-use crate::command::args::Reading;
+use crate::command::args::ReadArgs;
 use crate::command::failures::Failures;
-use crate::command::finding::Finding;
+use crate::command::input_args::InputArgs;
 use crate::command::message;
 use crate::command::progress;
 use crate::command::status::{DONE, FAILED, FOUND_SOMETHING, Status};
@@ -44,17 +44,17 @@ pub struct Inspect {
     #[arg(long = "for-spark-2-4")]
     for_spark_2_4: bool,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadArgs,
     #[command(flatten)]
-    finding: Finding,
+    input_args: InputArgs,
 }
 
 impl Inspect {
     pub fn run(self) -> Result<Status> {
         let dataset = match &self.tables {
-            Some(list) => self.finding.open_list(list, self.reading.options())?,
+            Some(list) => self.input_args.open_list(list, self.reading.options())?,
             None => self
-                .finding
+                .input_args
                 .open_tables(&self.paths, self.reading.options())?,
         };
         if self.tables.is_none()
@@ -117,7 +117,7 @@ impl Inspect {
                 paths: &self.paths,
                 list: self.tables.as_deref(),
                 reading: &self.reading,
-                finding: &self.finding,
+                input_args: &self.input_args,
             };
             self.print(tables.as_text(&flags))?;
             self.print(text_on_files)?;

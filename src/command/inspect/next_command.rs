@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::summary::Summary;
-use crate::command::args::Reading;
-use crate::command::finding::Finding;
+use crate::command::args::ReadArgs;
+use crate::command::input_args::InputArgs;
 use crate::command::message::shell_word;
 
 /// What `inspect` was given.
 pub struct Flags<'a> {
     pub paths: &'a [PathBuf],
     pub list: Option<&'a Path>,
-    pub reading: &'a Reading,
-    pub finding: &'a Finding,
+    pub reading: &'a ReadArgs,
+    pub input_args: &'a InputArgs,
 }
 
 impl Flags<'_> {
@@ -30,7 +30,7 @@ impl Flags<'_> {
         // The patterns mean something else below another folder.
         let mut input = self.root();
         let mut backup = PathBuf::from("DIR");
-        let names_the_table = !self.finding.has_patterns() && self.list.is_none();
+        let names_the_table = !self.input_args.has_patterns() && self.list.is_none();
         if names_the_table {
             input = quoted(table);
             // One backup folder then holds all tables as the root does.
@@ -61,7 +61,8 @@ impl Flags<'_> {
 
     /// The flags that were given, and those that the files of `summary` still need.
     fn rest(&self, summary: &Summary) -> String {
-        let mut flags = self.finding.as_flags() + &self.reading.as_flags(summary.doubt_zone == 0);
+        let mut flags =
+            self.input_args.as_flags() + &self.reading.as_flags(summary.doubt_zone == 0);
         if summary.lack_calendar > 0 {
             flags.push_str(" --unknown-calendar CALENDAR");
         }

@@ -145,9 +145,12 @@ impl Summary {
 
     fn advice(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        let mut advise = |files: u64, finding: &str, action: &str| {
+        let mut advise = |files: u64, input_args: &str, action: &str| {
             if files > 0 {
-                lines.push(format!("{finding}: {}; {action}.", counted(files, "file")));
+                lines.push(format!(
+                    "{input_args}: {}; {action}.",
+                    counted(files, "file")
+                ));
             }
         };
         advise(

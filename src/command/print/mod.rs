@@ -18,7 +18,7 @@ use arrow::temporal_conversions::MILLISECONDS_IN_DAY;
 use clap::{Args, ValueEnum};
 
 use crate::calendar::Label;
-use crate::command::args::Reading;
+use crate::command::args::ReadArgs;
 use cells::Cells;
 
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
@@ -54,7 +54,7 @@ impl Printing {
         &self,
         schema: &Schema,
         batches: impl Iterator<Item = Result<RecordBatch>>,
-        reading: &Reading,
+        reading: &ReadArgs,
     ) -> Result<()> {
         let mut out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, plain_stdout());
         let cells = Cells::new(reading.display_zone());

@@ -22,8 +22,8 @@ use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{self, ExactNumberInfo, visit_expressions_mut};
 use futures::StreamExt;
 
-use crate::command::args::{Partitions, Reading};
-use crate::command::finding::Finding;
+use crate::command::args::{Partitions, ReadArgs};
+use crate::command::input_args::InputArgs;
 use crate::command::message;
 use crate::command::print::Printing;
 use crate::command::status::{DONE, Status, wrong_usage};
@@ -47,9 +47,9 @@ pub struct Sql {
     #[command(flatten)]
     partitions: Partitions,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadArgs,
     #[command(flatten)]
-    finding: Finding,
+    input_args: InputArgs,
 }
 
 /// This is not left to clap, whose error would repeat a URL with a secret in it.
@@ -93,7 +93,7 @@ impl Sql {
     /// A query's threads never wait, so more of them than cores would only take memory.
     fn threads(&self) -> Option<NonZeroUsize> {
         let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        Some(self.finding.threads?.min(cores))
+        Some(self.input_args.threads?.min(cores))
     }
 
     fn session(&self) -> Result<SessionContext> {
@@ -118,7 +118,7 @@ impl Sql {
         let mut datasets = BTreeMap::new();
         for (name, paths) in paths_by_name {
             let options = self.reading.options();
-            let dataset = self.finding.open(&paths, options)?;
+            let dataset = self.input_args.open(&paths, options)?;
             datasets.insert(name.to_owned(), self.partitions.below_base_path(dataset)?);
         }
         self.partitions.check_names(datasets.values())?;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use arrow::array::{RecordBatch, StructArray};
 
-use super::leeway::Leeway;
 use super::nested::{first_mismatch, pair_fields};
 use super::side::{Mismatch, Side, Values};
+use super::tolerance::Tolerance;
 use crate::dataset::file::Batches;
 use crate::dataset::source::run_tasks;
 use crate::error::{Error, ErrorKind, Result};
@@ -23,14 +23,14 @@ pub(crate) enum Verdict {
 pub(crate) fn compare(
     old: &Side,
     new: &Side,
-    leeway: &Leeway,
+    tolerance: &Tolerance,
     threads: usize,
     goes_on: &(dyn Fn() -> Result<()> + Sync),
 ) -> Result<Verdict> {
     let pair = Pair {
         old,
         new,
-        leeway,
+        tolerance,
         goes_on,
     };
     // A file without rows has columns too.
@@ -67,7 +67,7 @@ pub(crate) fn compare(
 struct Pair<'a> {
     old: &'a Side,
     new: &'a Side,
-    leeway: &'a Leeway,
+    tolerance: &'a Tolerance,
     goes_on: &'a (dyn Fn() -> Result<()> + Sync),
 }
 
@@ -93,7 +93,7 @@ impl Pair<'_> {
                 (old_rows, new_rows) => old_rows.min(new_rows),
             };
             if let Some(Mismatch { row, names, what }) =
-                first_mismatch(&old.take(rows), &new.take(rows), self.leeway)?
+                first_mismatch(&old.take(rows), &new.take(rows), self.tolerance)?
             {
                 return Ok(self.differs(
                     &format!("row {} has {what}", rows_before + row as u64 + 1),

@@ -7,8 +7,8 @@ use arrow::buffer::NullBuffer;
 use arrow::compute::{cast, filter};
 use arrow::datatypes::{ArrowNativeType, DataType, Fields};
 
-use super::leeway::Leeway;
 use super::side::{Mismatch, Values};
+use super::tolerance::Tolerance;
 use super::values;
 use crate::arrays::leaves;
 use crate::error::Result;
@@ -17,7 +17,7 @@ use crate::error::Result;
 pub(super) fn first_mismatch(
     old: &Values,
     new: &Values,
-    leeway: &Leeway,
+    tolerance: &Tolerance,
 ) -> Result<Option<Mismatch>> {
     let (old, new) = (unpacked(old)?, unpacked(new)?);
     let nulls = nulls_of(&old.array);
@@ -32,10 +32,10 @@ pub(super) fn first_mismatch(
         return Ok(None);
     }
     if !old.array.data_type().is_nested() || !new.array.data_type().is_nested() {
-        return values::first_mismatch(&old, &new, nulls.as_ref(), leeway);
+        return values::first_mismatch(&old, &new, nulls.as_ref(), tolerance);
     }
     let Some(nulls) = nulls else {
-        return mismatch_within(&old, &new, leeway);
+        return mismatch_within(&old, &new, tolerance);
     };
     if old.array.as_ref() == new.array.as_ref() {
         return Ok(None);
@@ -45,7 +45,7 @@ pub(super) fn first_mismatch(
     let is_valid = BooleanArray::new(nulls.inner().clone(), None);
     let old = old.with(filter(&old.array, &is_valid)?, 0);
     let new = new.with(filter(&new.array, &is_valid)?, 0);
-    let mut mismatch = mismatch_within(&old, &new, leeway)?;
+    let mut mismatch = mismatch_within(&old, &new, tolerance)?;
     if let Some(Mismatch { row, .. }) = &mut mismatch {
         *row = nulls.valid_indices().nth(*row).unwrap_or(*row);
     }
@@ -82,13 +82,13 @@ fn mismatch_of_nulls(
 }
 
 /// Both are nested, and have no nulls.
-fn mismatch_within(old: &Values, new: &Values, leeway: &Leeway) -> Result<Option<Mismatch>> {
+fn mismatch_within(old: &Values, new: &Values, tolerance: &Tolerance) -> Result<Option<Mismatch>> {
     if let (Some(old_rows), Some(new_rows)) = (old.array.as_struct_opt(), new.array.as_struct_opt())
     {
-        return mismatch_of_structs((old, old_rows), (new, new_rows), leeway);
+        return mismatch_of_structs((old, old_rows), (new, new_rows), tolerance);
     }
     if let (Some(old_rows), Some(new_rows)) = (old.array.as_union_opt(), new.array.as_union_opt()) {
-        return mismatch_of_unions((old, old_rows), (new, new_rows), leeway);
+        return mismatch_of_unions((old, old_rows), (new, new_rows), tolerance);
     }
     let (Some(old_lists), Some(new_lists)) = (Lists::of(&old.array)?, Lists::of(&new.array)?)
     else {
@@ -107,7 +107,7 @@ fn mismatch_within(old: &Values, new: &Values, leeway: &Leeway) -> Result<Option
     let mut mismatch = first_mismatch(
         &old.with(old_lists.items, 0),
         &new.with(new_lists.items, 0),
-        leeway,
+        tolerance,
     )?;
     if let Some(Mismatch { row, .. }) = &mut mismatch {
         *row = old_lists.starts.partition_point(|start| start <= row) - 1;
@@ -144,7 +144,7 @@ pub(super) fn pair_fields(old: &Fields, new: &Fields) -> Result<Vec<usize>, Mism
 fn mismatch_of_structs(
     (old, old_rows): (&Values, &StructArray),
     (new, new_rows): (&Values, &StructArray),
-    leeway: &Leeway,
+    tolerance: &Tolerance,
 ) -> Result<Option<Mismatch>> {
     let positions = match pair_fields(old_rows.fields(), new_rows.fields()) {
         Ok(positions) => positions,
@@ -156,7 +156,7 @@ fn mismatch_of_structs(
         let old_values = old.with(old_rows.column(in_old).clone(), old_leaves[in_old].start);
         let new_values = new.with(new_rows.column(in_new).clone(), new_leaves[in_new].start);
         let name = old_rows.fields()[in_old].name();
-        if let Some(mut mismatch) = first_mismatch(&old_values, &new_values, leeway)? {
+        if let Some(mut mismatch) = first_mismatch(&old_values, &new_values, tolerance)? {
             mismatch.names.push(name.clone());
             return Ok(Some(mismatch));
         }
@@ -168,7 +168,7 @@ fn mismatch_of_structs(
 fn mismatch_of_unions(
     (old, old_rows): (&Values, &UnionArray),
     (new, new_rows): (&Values, &UnionArray),
-    leeway: &Leeway,
+    tolerance: &Tolerance,
 ) -> Result<Option<Mismatch>> {
     if old.array.as_ref() == new.array.as_ref() {
         return Ok(None);
@@ -177,7 +177,7 @@ fn mismatch_of_unions(
         if let Some(mismatch) = first_mismatch(
             &old.with(old_rows.value(row), 0),
             &new.with(new_rows.value(row), 0),
-            leeway,
+            tolerance,
         )? {
             return Ok(Some(Mismatch { row, ..mismatch }));
         }

@@ -8,18 +8,18 @@ use parquet::basic::Type as Physical;
 
 use crate::arrays::leaves;
 use crate::avro::AvroReaderBuilder;
-use crate::dataset::file::{Batches, InputFile, ParquetFile, Reading, about_file, boxed};
+use crate::dataset::file::{Batches, InputFile, ParquetFile, ReadSettings, about_file, boxed};
 use crate::dataset::scan::rows_in_table;
 use crate::dataset::store::{Entry, Input};
 use crate::dataset::table::DataFile;
 use crate::error::Result;
-use crate::policy::{LabelClock, ReadOptions};
+use crate::policy::{ReadOptions, WriterZone};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 
 pub(crate) struct Side {
     pub(super) path: PathBuf,
     pub(super) schema: SchemaRef,
-    pub(super) clock: LabelClock,
+    pub(super) clock: WriterZone,
     /// For each leaf, whether it comes as the bytes of INT96. Only so can one see both its year and its nanoseconds.
     is_raw_int96: Vec<bool>,
     rows: Rows,
@@ -34,7 +34,7 @@ enum Rows {
 
 impl Side {
     /// The live rows of `file` as its table shows them.
-    pub fn in_table(file: &DataFile, reading: &Reading) -> Result<Self> {
+    pub fn in_table(file: &DataFile, reading: &ReadSettings) -> Result<Self> {
         let side = Self::of_live_rows(file, reading)?;
         let Some(columns) = file.table.columns() else {
             return Ok(side);
@@ -53,31 +53,31 @@ impl Side {
     }
 
     /// The live rows of `file`, in its own columns.
-    pub fn of_live_rows(file: &DataFile, reading: &Reading) -> Result<Self> {
+    pub fn of_live_rows(file: &DataFile, reading: &ReadSettings) -> Result<Self> {
         let open = || file.open(file.entry.open()?, Default::default(), request(reading));
         Self::new(&file.entry, reading, open)
     }
 
     /// All rows of a file that is in no table.
-    pub fn of_entry(entry: &Entry, reading: &Reading) -> Result<Self> {
+    pub fn of_entry(entry: &Entry, reading: &ReadSettings) -> Result<Self> {
         let open = || InputFile::open(entry.open()?, Default::default(), request(reading));
         Self::new(entry, reading, open)
     }
 
     fn new(
         entry: &Entry,
-        reading: &Reading,
+        reading: &ReadSettings,
         open: impl FnOnce() -> Result<InputFile>,
     ) -> Result<Self> {
         about_file(entry.path(), || {
             let input = open()?;
-            let clock = input.label_clock(&reading.rebase)?;
+            let clock = input.writer_zone(&reading.rebase)?;
             let mut is_raw_int96 = Vec::new();
             let (schema, rows) = match input {
                 InputFile::Parquet(file) => {
                     let columns = file
                         .metadata
-                        .mended()
+                        .normalized()
                         .file_metadata()
                         .schema_descr()
                         .columns();
@@ -117,7 +117,7 @@ impl Side {
         let Rows::Parquet(file) = &self.rows else {
             return None;
         };
-        let groups = 0..file.metadata.mended().num_row_groups();
+        let groups = 0..file.metadata.normalized().num_row_groups();
         Some(groups.map(|group| file.rows_of(group)).collect())
     }
 
@@ -139,7 +139,7 @@ impl Side {
 }
 
 /// Text comes as bytes, since Spark lets any into a string.
-fn request(reading: &Reading) -> ReadRequest {
+fn request(reading: &ReadSettings) -> ReadRequest {
     ReadRequest {
         raw_int96: true,
         whole_intervals: true,
@@ -148,7 +148,7 @@ fn request(reading: &Reading) -> ReadRequest {
     }
 }
 
-fn avro_reader(reading: &Reading) -> AvroReaderBuilder {
+fn avro_reader(reading: &ReadSettings) -> AvroReaderBuilder {
     let mut builder = reading.avro_reader();
     builder.keeps_text_as_bytes =
         reading.avro_schema.is_none() && !reading.rebase.replace_invalid_utf8;

@@ -6,8 +6,8 @@ use arrow::compute::{CastOptions, cast, cast_with_options};
 use arrow::datatypes::{DECIMAL256_MAX_PRECISION, DataType, Float64Type, Int64Type, TimeUnit};
 use arrow::util::display::array_value_to_string;
 
-use super::leeway::{Leeway, Meaning, NANOS_PER_DAY};
 use super::side::{Mismatch, Values};
+use super::tolerance::{Meaning, NANOS_PER_DAY, Tolerance};
 use crate::arrays::leaves::{is_binary, is_text};
 use crate::arrays::ticks::nanos_per_tick;
 use crate::calendar::{Label, int96};
@@ -20,7 +20,7 @@ pub(super) fn first_mismatch(
     old: &Values,
     new: &Values,
     nulls: Option<&NullBuffer>,
-    leeway: &Leeway,
+    tolerance: &Tolerance,
 ) -> Result<Option<Mismatch>> {
     if old.is_raw_int96() == new.is_raw_int96() && old.array.as_ref() == new.array.as_ref() {
         return Ok(None);
@@ -28,7 +28,7 @@ pub(super) fn first_mismatch(
     if let (Some(old_times), Some(new_times)) = (Times::of(old)?, Times::of(new)?)
         && old_times.meaning.is_comparable_to(new_times.meaning)
     {
-        return mismatch_of_times(&old_times, &new_times, old, nulls, leeway);
+        return mismatch_of_times(&old_times, &new_times, old, nulls, tolerance);
     }
 
     let Some(common) = common_type(old.array.data_type(), new.array.data_type()) else {
@@ -198,9 +198,9 @@ fn mismatch_of_times(
     new: &Times,
     source: &Values,
     nulls: Option<&NullBuffer>,
-    leeway: &Leeway,
+    tolerance: &Tolerance,
 ) -> Result<Option<Mismatch>> {
-    let changes_clock = leeway.changes_clock(old.meaning, new.meaning);
+    let changes_clock = tolerance.changes_clock(old.meaning, new.meaning);
     for row in valid_rows(nulls, source.array.len()) {
         let (before, after) = (old.nanos[row], new.nanos[row]);
         if before == after && !changes_clock {
@@ -208,12 +208,12 @@ fn mismatch_of_times(
         }
         let mut expected = [Some(before), None];
         if changes_clock {
-            expected = leeway.on_the_other_clock(before, old.meaning, &source.side.clock)?;
+            expected = tolerance.on_the_other_clock(before, old.meaning, &source.side.clock)?;
         }
         if !expected
             .into_iter()
             .flatten()
-            .any(|expected| leeway.allows(expected, after, new.meaning, new.tick))
+            .any(|expected| tolerance.allows(expected, after, new.meaning, new.tick))
         {
             return Ok(Some(Mismatch::of_values(
                 row,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::options::ConvertOptions;
 use super::outcome::{ConvertSummary, Outcome};
 use super::record::Record;
-use crate::dataset::store::{Claim, Place};
+use crate::dataset::store::{Location, Lock};
 use crate::dataset::table::Refusal;
 use crate::dataset::warning::{Warning, WarningKind};
 use crate::error::Result;
@@ -41,7 +41,7 @@ pub(crate) struct Reporter<'a> {
 /// The claim of a run that writes nothing.
 pub(crate) struct NothingClaimed;
 
-impl Claim for NothingClaimed {
+impl Lock for NothingClaimed {
     fn check(&self) -> Result<()> {
         Ok(())
     }
@@ -69,22 +69,22 @@ impl Reporter<'_> {
         }
     }
 
-    /// Keeps other runs from writing to `place`, or warns that it cannot.
-    pub fn claim(
+    /// Keeps other runs from writing to `location`, or warns that it cannot.
+    pub fn lock(
         &mut self,
-        place: &Place,
+        location: &Location,
         is_folder: bool,
         options: &ConvertOptions,
-    ) -> Result<Arc<dyn Claim>> {
+    ) -> Result<Arc<dyn Lock>> {
         if options.dry_run {
             return Ok(Arc::new(NothingClaimed));
         }
-        let claim = place.claim(is_folder)?;
-        if !claim.keeps_others_out() {
+        let lock = location.lock(is_folder)?;
+        if !lock.keeps_others_out() {
             let message =
                 "this file system has no locks, so see to it that no other conversion writes here";
-            self.warn(WarningKind::NoLock, place.path(), message);
+            self.warn(WarningKind::NoLock, location.path(), message);
         }
-        Ok(claim)
+        Ok(lock)
     }
 }

@@ -9,7 +9,7 @@ use super::survey::Survey;
 use crate::dataset::file::about_file;
 use crate::dataset::publish::{Backup, Route, mirror, refusal};
 use crate::dataset::source::Dataset;
-use crate::dataset::store::{Entry, Kind, Place};
+use crate::dataset::store::{Entry, Kind, Location};
 use crate::dataset::table::{Journal, Listing, originals_among, refuse_logged};
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::TimestampType;
@@ -49,7 +49,7 @@ impl Dataset {
         if self.found.catalog.is_some() {
             return self.plan_mirror_of_list(output.as_ref(), options, on_file);
         }
-        let output = self.found.request.storage.place(output.as_ref())?;
+        let output = self.found.request.storage.locate(output.as_ref())?;
         if output
             .path()
             .extension()
@@ -144,14 +144,14 @@ impl Dataset {
         let backup = match backup {
             Some(folder) => Some(Backup::for_repair(
                 root,
-                self.found.request.storage.place(folder)?,
+                self.found.request.storage.locate(folder)?,
             )?),
             None => None,
         };
         ConvertPlan::new(on_file, &options, |reporter| {
             let pass = Pass {
                 dataset: self.clone(),
-                claim: reporter.claim(&root.place, is_folder, &options)?,
+                lock: reporter.lock(&root.location, is_folder, &options)?,
                 options: options.clone(),
                 work: Work::Survey,
             };
@@ -198,11 +198,11 @@ impl Dataset {
     }
 
     /// The one path of the dataset, or the folder of that if it is a file.
-    pub(super) fn top_folder(&self) -> Result<Place> {
+    pub(super) fn top_folder(&self) -> Result<Location> {
         let root = self.root()?;
         match root.kind() {
-            Kind::Folder => Ok(root.place.clone()),
-            _ => root.place.folder(),
+            Kind::Folder => Ok(root.location.clone()),
+            _ => root.location.folder(),
         }
     }
 

@@ -78,10 +78,11 @@ impl Dataset {
             ..Succession::default()
         };
         for (file, location) in self.files.iter().zip(&successors.locations) {
-            let target = self.found.request.storage.place(location)?;
-            succession
-                .targets
-                .insert(file.entry.place.portable_path()?, target.portable_path()?);
+            let target = self.found.request.storage.locate(location)?;
+            succession.targets.insert(
+                file.entry.location.portable_path()?,
+                target.portable_path()?,
+            );
         }
 
         let mut options = options.clone().with_verify(true);
@@ -90,7 +91,7 @@ impl Dataset {
         let pass_for = |work| Pass {
             dataset: self.clone(),
             options: options.clone(),
-            claim: Arc::new(NothingClaimed),
+            lock: Arc::new(NothingClaimed),
             work,
         };
         let plan = ConvertPlan::new(on_file, &options, |_| {

@@ -14,9 +14,9 @@ use crate::dataset::file::{Hint, InputFile, has_instants};
 use crate::dataset::inspect::{ColumnReport, FileReport, Storage};
 use crate::dataset::rewrite::outdated::is_outdated_output;
 use crate::dataset::rewrite::stamp::{Settings, Stamp};
-use crate::dataset::rewrite::{Rewrite, cautions, options_in_place};
+use crate::dataset::rewrite::{Rewrite, options_in_place, warnings};
 use crate::dataset::source::Dataset;
-use crate::dataset::table::{DataFile, Upkeep};
+use crate::dataset::table::{DataFile, ReplaceMode};
 use crate::dataset::warning::WarningKind;
 use crate::error::{Error, Result};
 use crate::policy::{ReadOptions, RebaseMode, TimestampType, WriteOptions};
@@ -49,7 +49,7 @@ impl Survey {
         {
             self.witness = Some(file.path().to_owned());
         }
-        if let Upkeep::Fixed(refusal) = &file.table.upkeep {
+        if let ReplaceMode::Unsupported(refusal) = &file.table.replace_mode {
             self.refusals.insert(table, refusal.clone());
         } else if let Some(SentError(refusal)) =
             finding.zone_refusal.as_ref().or(finding.refusal.as_ref())
@@ -101,7 +101,7 @@ impl Survey {
             if let Some(witness) = self.witness.as_deref().filter(|_| finding.rests_on_zone) {
                 reporter.tell(
                     file.path(),
-                    Outcome::Failed(cautions::held_back(file.path(), witness)),
+                    Outcome::Failed(warnings::held_back(file.path(), witness)),
                 );
             } else if let Some(SentError(error)) = finding.failure {
                 reporter.tell(file.path(), Outcome::Failed(error));
@@ -140,7 +140,7 @@ pub(crate) fn judge(
 
     let read_options = options_in_place(dataset, stamp.as_ref());
     let report = file.inspect(&read_options, dataset.threads_per_file())?;
-    let changes_values = cautions::changes_values(&report, &options.write);
+    let changes_values = warnings::changes_values(&report, &options.write);
     let needs_marks =
         !changes_values && needs_new_marks(file, &report, &read_options, &options.write)?;
     let has_int96 = report
@@ -157,7 +157,7 @@ pub(crate) fn judge(
     // At a fixed offset, timestamps from 1582 to 1899 seem to need no change. So the zone counts for such a file too.
     let matters = must_change || report.hints.contains(&Hint::OffsetAsZone);
     let in_file = |error: Error| SentError(error.in_file(file.path()));
-    let zone_refusal = cautions::refusal_of_zone(&report, &read_options)
+    let zone_refusal = warnings::refusal_of_zone(&report, &read_options)
         .filter(|_| matters)
         .map(in_file);
     if !must_change && zone_refusal.is_none() {
@@ -178,7 +178,7 @@ pub(crate) fn judge(
     if zone_refusal.is_some() {
         finding.zone_refusal = zone_refusal;
     } else if let Some(error) = report.contradiction.clone().or_else(|| {
-        cautions::refusal_for_definition(dataset, file, &input, options, changes_values)
+        warnings::refusal_for_definition(dataset, file, &input, options, changes_values)
     }) {
         finding.refusal = Some(in_file(error));
     } else if options.dry_run && lacks_calendar_or_zone(&report) {
@@ -214,7 +214,7 @@ fn changing_columns(
     report: &FileReport,
     options: &ConvertOptions,
 ) -> Vec<String> {
-    let rebased = cautions::changing_columns(report, &options.write);
+    let rebased = warnings::changing_columns(report, &options.write);
     let changes = |column: &&ColumnReport| {
         let changes_clock = match column.storage {
             Storage::Date => false,
@@ -246,7 +246,7 @@ fn needs_new_marks(
     }
     // The old readers go by their own zone, and by no mark.
     Ok(read.ignore_footer
-        && cautions::changes_values(&file.inspect(&read.by_footer_alone(), 1)?, write))
+        && warnings::changes_values(&file.inspect(&read.by_footer_alone(), 1)?, write))
 }
 
 fn result_of_unchanged(

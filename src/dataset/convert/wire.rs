@@ -46,8 +46,8 @@ struct ErrorFields {
     kind: ErrorKind,
     #[serde(getter = "text_of")]
     text: (String, Option<String>),
-    #[serde(getter = "place_of")]
-    place: (Option<PathBuf>, Option<String>),
+    #[serde(getter = "location_of")]
+    location: (Option<PathBuf>, Option<String>),
 }
 
 /// The message and the advice.
@@ -57,7 +57,7 @@ fn text_of(error: &Error) -> (String, Option<String>) {
 }
 
 /// The file and the column.
-fn place_of(error: &Error) -> (Option<PathBuf>, Option<String>) {
+fn location_of(error: &Error) -> (Option<PathBuf>, Option<String>) {
     (
         error.file().map(PathBuf::from),
         error.column().map(str::to_owned),
@@ -66,7 +66,7 @@ fn place_of(error: &Error) -> (Option<PathBuf>, Option<String>) {
 
 impl From<ErrorFields> for Error {
     fn from(fields: ErrorFields) -> Self {
-        let ((message, advice), (file, column)) = (fields.text, fields.place);
+        let ((message, advice), (file, column)) = (fields.text, fields.location);
         let mut error = Error::new(fields.kind, message);
         if let Some(advice) = advice {
             error = error.with_advice(advice);

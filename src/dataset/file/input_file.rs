@@ -10,7 +10,7 @@ use crate::avro::container::{Header, MAGIC};
 use crate::dataset::store::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::catch_own_panic;
-use crate::policy::marks::Marks;
+use crate::policy::footer_keys::FooterKeys;
 use crate::reader::decoding::ReadRequest;
 
 /// The format of a data file.
@@ -82,12 +82,12 @@ impl InputFile {
     }
 
     /// What `look` makes of the keys in the file's footer or header.
-    pub fn with_marks<T>(&self, look: impl FnOnce(&Marks) -> T) -> Result<T> {
+    pub fn with_footer_keys<T>(&self, look: impl FnOnce(&FooterKeys) -> T) -> Result<T> {
         Ok(match self {
-            Self::Parquet(file) => look(&Marks::Parquet(
+            Self::Parquet(file) => look(&FooterKeys::Parquet(
                 file.metadata.stored_metadata().file_metadata(),
             )),
-            Self::Avro(input) => look(&Marks::Avro(
+            Self::Avro(input) => look(&FooterKeys::Avro(
                 &Header::read(&mut input.reader_at(0))?.entries,
             )),
         })

@@ -1,6 +1,6 @@
 //! One Parquet or Avro file, opened. Nothing here knows of tables.
 
-pub(crate) mod avro_parts;
+pub(crate) mod avro_splits;
 mod hint;
 mod input_file;
 mod parquet_file;
@@ -13,6 +13,6 @@ pub(crate) use hint::{BUCKET_REMEDY, is_named_as_bucket};
 pub use input_file::Format;
 pub(crate) use input_file::{InputFile, about_file, format_of};
 pub(crate) use parquet_file::ParquetFile;
-pub(crate) use parts::{BATCH_ROWS, Batches, Part, boxed, failed};
-pub(crate) use reading::Reading;
+pub(crate) use parts::{BATCH_ROWS, Batches, Split, boxed, failed};
+pub(crate) use reading::ReadSettings;
 pub(crate) use wall_clock::has_instants;

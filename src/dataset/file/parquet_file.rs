@@ -8,7 +8,7 @@ use parquet::file::FOOTER_SIZE;
 use parquet::file::metadata::{FooterTail, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::parts::{BATCH_ROWS, Batches, Part, boxed};
+use super::parts::{BATCH_ROWS, Batches, Split, boxed};
 use crate::dataset::store::{Input, Order};
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::extents::bytes_of;
@@ -69,7 +69,7 @@ impl ParquetFile {
 
     fn live_rows_of(&self, group: usize) -> Option<BooleanBuffer> {
         let is_live = self.live_rows.as_ref()?;
-        let groups = self.metadata.mended().row_groups();
+        let groups = self.metadata.normalized().row_groups();
         let rows = |group: &RowGroupMetaData| group.num_rows().unsigned_abs() as usize;
         Some(is_live.slice(groups[..group].iter().map(rows).sum(), rows(&groups[group])))
     }
@@ -80,7 +80,7 @@ impl ParquetFile {
             Some(is_live) => is_live.count_set_bits() as u64,
             None => self
                 .metadata
-                .mended()
+                .normalized()
                 .row_group(group)
                 .num_rows()
                 .unsigned_abs(),
@@ -92,7 +92,7 @@ impl ParquetFile {
         &self,
         builder: Builder,
         most_rows: usize,
-    ) -> Result<(Vec<Part>, PruneMetrics)> {
+    ) -> Result<(Vec<Split>, PruneMetrics)> {
         let (reads, metrics) = builder.into_parts()?;
         let mut parts = Vec::new();
         for read in reads {
@@ -101,10 +101,13 @@ impl ParquetFile {
                 .ranges()
                 .into_iter()
                 .map(|range| range.end.saturating_sub(range.start));
-            parts.push(Part::new(lengths.fold(0, u64::saturating_add), move || {
-                let input = input.expecting(read.ranges(), Order::SideBySide);
-                move || Ok(boxed(read.read(input, most_rows)?))
-            }));
+            parts.push(Split::new(
+                lengths.fold(0, u64::saturating_add),
+                move || {
+                    let input = input.expecting(read.ranges(), Order::SideBySide);
+                    move || Ok(boxed(read.read(input, most_rows)?))
+                },
+            ));
         }
         Ok((parts, metrics))
     }
@@ -131,7 +134,7 @@ impl ParquetFile {
 
     /// Where the last chunk ends. Bloom filters, the page index and the footer follow.
     pub fn data_end(&self) -> u64 {
-        let groups = self.metadata.mended().row_groups().iter();
+        let groups = self.metadata.normalized().row_groups().iter();
         let chunks = groups.flat_map(|group| group.columns());
         chunks.map(|chunk| bytes_of(chunk).end).max().unwrap_or(0)
     }
@@ -139,7 +142,7 @@ impl ParquetFile {
     /// `threads`, or one if the row groups are too short to be worth a thread each.
     pub fn useful_threads(&self, threads: usize) -> usize {
         const FEWEST_ROWS: u64 = 20_000;
-        let groups = self.metadata.mended().num_row_groups() as u64;
+        let groups = self.metadata.normalized().num_row_groups() as u64;
         if self.rows() >= FEWEST_ROWS * groups {
             threads
         } else {
@@ -148,7 +151,7 @@ impl ParquetFile {
     }
 
     pub fn rows(&self) -> u64 {
-        (0..self.metadata.mended().num_row_groups())
+        (0..self.metadata.normalized().num_row_groups())
             .map(|group| self.rows_of(group))
             .sum()
     }

@@ -11,14 +11,14 @@ pub(crate) const BATCH_ROWS: usize = 8192;
 pub(crate) type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
 /// Some rows of a file, of which no byte has been asked for yet.
-pub(crate) struct Part {
+pub(crate) struct Split {
     /// How many bytes of the file it reads.
     pub bytes: u64,
     /// Sends the first requests. Nothing is decoded until the batches are taken.
     pub start: Box<dyn FnOnce() -> Batches + Send>,
 }
 
-impl Part {
+impl Split {
     /// `start` sends the requests, and returns the function that makes the reader once a batch is asked for.
     pub fn new<F>(bytes: u64, start: impl FnOnce() -> F + Send + 'static) -> Self
     where

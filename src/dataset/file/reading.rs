@@ -10,14 +10,14 @@ use crate::error::Result;
 use crate::policy::ReadOptions;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Reading {
+pub(crate) struct ReadSettings {
     pub rebase: ReadOptions,
     pub avro_schema: Option<AvroSchema>,
     pub positional_field_matching: bool,
     pub wall_clock: bool,
 }
 
-impl Reading {
+impl ReadSettings {
     /// The columns of an Avro file. One that Arrow cannot hold is bytes here, and fails only when it is read.
     pub fn schema_of_avro(&self, input: &Input) -> Result<SchemaRef> {
         let mut builder = self.avro_reader();

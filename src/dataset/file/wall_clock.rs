@@ -3,14 +3,14 @@
 use arrow::datatypes::{Schema, SchemaRef};
 
 use super::input_file::InputFile;
-use super::reading::Reading;
+use super::reading::ReadSettings;
 use crate::arrays::wall_clock::{ToWallClock, unit_of_instants};
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::Result;
-use crate::policy::marks::PANDAS_SCHEMA;
-use crate::policy::{LabelClock, ReadOptions};
+use crate::policy::footer_keys::PANDAS_SCHEMA;
+use crate::policy::{ReadOptions, WriterZone};
 
-impl Reading {
+impl ReadSettings {
     /// The step that the batches of `file` take, which have this `schema`. `None` if they need none.
     pub(crate) fn wall_clock_step(
         &self,
@@ -20,7 +20,7 @@ impl Reading {
         if !self.wall_clock || !has_instants(schema) {
             return Ok(None);
         }
-        let clock = file.label_clock(&self.rebase)?;
+        let clock = file.writer_zone(&self.rebase)?;
         if let Some(fallback) = self.rebase.fallback.as_ref().filter(|_| clock.is_guess) {
             (fallback.on_use)();
         }
@@ -29,7 +29,7 @@ impl Reading {
 }
 
 #[derive(Clone)]
-pub(crate) struct WallClockStep(LabelClock);
+pub(crate) struct WallClockStep(WriterZone);
 
 impl WallClockStep {
     pub fn plan(&self, schema: &Schema) -> Result<BatchPlan<ToWallClock>> {
@@ -54,7 +54,7 @@ pub(crate) fn has_instants(schema: &Schema) -> bool {
 }
 
 impl InputFile {
-    pub(crate) fn label_clock(&self, options: &ReadOptions) -> Result<LabelClock> {
-        self.with_marks(|marks| LabelClock::of(marks, options))
+    pub(crate) fn writer_zone(&self, options: &ReadOptions) -> Result<WriterZone> {
+        self.with_footer_keys(|footer_keys| WriterZone::of(footer_keys, options))
     }
 }

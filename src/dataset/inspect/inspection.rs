@@ -17,7 +17,7 @@ use crate::avro::AvroReaderBuilder;
 use crate::calendar::Label;
 use crate::calendar::shift::Scale;
 use crate::dataset::file::{
-    BATCH_ROWS, Batches, Format, Hint, InputFile, ParquetFile, Part, about_file, avro_parts,
+    BATCH_ROWS, Batches, Format, Hint, InputFile, ParquetFile, Split, about_file, avro_splits,
     is_named_as_bucket,
 };
 use crate::dataset::source::{Dataset, run_tasks};
@@ -25,7 +25,7 @@ use crate::dataset::store::Input;
 use crate::dataset::table::DataFile;
 use crate::error::{Error, Result};
 use crate::footer::stored::Stored;
-use crate::policy::marks::{Marks, SOURCE, SPARK_VERSION, WRITER};
+use crate::policy::footer_keys::{FooterKeys, SOURCE, SPARK_VERSION, WRITER};
 use crate::policy::sentinels::{ColumnKind, Disproof};
 use crate::policy::{Decision, ReadOptions, Reason, RebaseMode, TimeZoneSource};
 use crate::reader::decoding::{ReadRequest, TextHandling};
@@ -91,12 +91,12 @@ fn inspect_parquet(
     threads: usize,
 ) -> Result<FileReport> {
     let threads = file.useful_threads(threads);
-    let footer = file.metadata.mended();
+    let footer = file.metadata.normalized();
     let as_read = file.metadata.with_request(&options.clone().into())?;
     let schema = as_read.parquet_schema();
-    let marks = Marks::Parquet(footer.file_metadata());
+    let footer_keys = FooterKeys::Parquet(footer.file_metadata());
     let decision = as_read.decision().clone();
-    let may_be_a_copy = decision.core.has_proleptic_writer() || marks.get(SOURCE).is_some();
+    let may_be_a_copy = decision.core.has_proleptic_writer() || footer_keys.get(SOURCE).is_some();
     let mut tallies = Vec::with_capacity(schema.num_columns());
     for (column, leaf) in schema.columns().iter().zip(leaves::of(fields)) {
         tallies.push(match (Stored::of(column), leaf.value_type()) {
@@ -143,7 +143,7 @@ fn inspect_parquet(
     Ok(FileReport {
         rows: Some(file.rows()),
         regains_instants: schema != file.metadata.parquet_schema(),
-        ..report(Format::Parquet, &marks, decision, tallies)
+        ..report(Format::Parquet, &footer_keys, decision, tallies)
     })
 }
 
@@ -176,8 +176,8 @@ fn inspect_avro(input: Input, options: &ReadOptions, threads: usize) -> Result<F
     builder.takes_wide_decimals_as_bytes = true;
     let reader = builder.clone().build(input.reader_at(0))?;
     let entries = reader.header.entries.clone();
-    let marks = Marks::Avro(&entries);
-    let decision = Decision::new(&marks, options);
+    let footer_keys = FooterKeys::Avro(&entries);
+    let decision = Decision::new(&footer_keys, options);
 
     let schema = reader.schema();
     let mut tallies = Vec::new();
@@ -192,10 +192,10 @@ fn inspect_avro(input: Input, options: &ReadOptions, threads: usize) -> Result<F
     }
     if tallies.iter().any(Option::is_some) {
         let count_part =
-            |part: Part| count(tallies.iter().map(Option::as_ref).collect(), (part.start)());
-        run_tasks(avro_parts::of(&input, &builder)?, threads, count_part, Ok)?;
+            |part: Split| count(tallies.iter().map(Option::as_ref).collect(), (part.start)());
+        run_tasks(avro_splits::of(&input, &builder)?, threads, count_part, Ok)?;
     }
-    Ok(report(Format::Avro, &marks, decision, tallies))
+    Ok(report(Format::Avro, &footer_keys, decision, tallies))
 }
 
 /// Shows each leaf of the `batches` to its tally, if it has one.
@@ -211,7 +211,7 @@ fn count(tallies: Vec<Option<&Tally>>, batches: Batches) -> Result<()> {
 
 fn report(
     format: Format,
-    marks: &Marks,
+    footer_keys: &FooterKeys,
     mut decision: Decision,
     tallies: Vec<Option<Tally>>,
 ) -> FileReport {
@@ -250,7 +250,7 @@ fn report(
             found
                 .hints
                 .iter()
-                .filter(|hint| is_news(**hint, marks, &decision, is_int96)),
+                .filter(|hint| is_news(**hint, footer_keys, &decision, is_int96)),
         );
 
         let scale = tally.stored.scale();
@@ -284,9 +284,9 @@ fn report(
         needs_wall_clock,
         contradiction,
         regains_instants: false,
-        has_spark_version: marks.get(SPARK_VERSION).is_some(),
+        has_spark_version: footer_keys.get(SPARK_VERSION).is_some(),
         format,
-        writer: writer_of(marks),
+        writer: writer_of(footer_keys),
         decision,
         columns,
         hints: hints.into_iter().collect(),
@@ -308,7 +308,7 @@ fn disproof(decision: &Decision, tallies: &[Option<Tally>]) -> Option<(Disproof,
 }
 
 /// Whether `hint` tells something about a column that the file does not settle itself.
-fn is_news(hint: Hint, marks: &Marks, decision: &Decision, is_int96: bool) -> bool {
+fn is_news(hint: Hint, footer_keys: &FooterKeys, decision: &Decision, is_int96: bool) -> bool {
     let (mode, reason) = decision.of(is_int96);
     let lacks_calendar = matches!(
         reason,
@@ -321,7 +321,7 @@ fn is_news(hint: Hint, marks: &Marks, decision: &Decision, is_int96: bool) -> bo
     let lacks_zone =
         mode == RebaseMode::Legacy && decision.time_zone_source() != Some(TimeZoneSource::Footer);
     // A copy that was converted without its modes still holds the hybrid numbers.
-    let was_converted = mode == RebaseMode::Corrected && marks.get(SOURCE).is_some();
+    let was_converted = mode == RebaseMode::Corrected && footer_keys.get(SOURCE).is_some();
     match hint {
         Hint::WriterOffset { .. } => lacks_calendar || lacks_zone || was_converted,
         Hint::HybridCalendar => lacks_calendar || was_converted,
@@ -329,14 +329,14 @@ fn is_news(hint: Hint, marks: &Marks, decision: &Decision, is_int96: bool) -> bo
     }
 }
 
-fn writer_of(marks: &Marks) -> Option<String> {
-    if let Some(version) = marks.get(WRITER) {
+fn writer_of(footer_keys: &FooterKeys) -> Option<String> {
+    if let Some(version) = footer_keys.get(WRITER) {
         return Some(format!("parquet-rebase {version}"));
     }
-    if let Some(version) = marks.get(SPARK_VERSION) {
+    if let Some(version) = footer_keys.get(SPARK_VERSION) {
         return Some(format!("Spark {version}"));
     }
-    marks
+    footer_keys
         .created_by()
         .filter(|name| !name.is_empty())
         .map(str::to_owned)

@@ -29,11 +29,11 @@ pub(crate) struct Tally {
     /// Such a column is never rebased, and is read only for its hints.
     pub is_zoneless: bool,
     rule: Option<Rule>,
-    pub found: Mutex<Found>,
+    pub found: Mutex<Counts>,
 }
 
 #[derive(Default)]
-pub(crate) struct Found {
+pub(crate) struct Counts {
     pub ancient: u64,
     pub misread: u64,
     pub leap_days: u64,
@@ -44,7 +44,7 @@ pub(crate) struct Found {
     pub leaves_years_1_to_9999: bool,
 }
 
-impl Found {
+impl Counts {
     fn add(&mut self, other: Self) {
         self.ancient += other.ancient;
         self.misread += other.misread;
@@ -95,7 +95,7 @@ impl Tally {
     }
 
     /// Adds a value that rows show this many `times`.
-    fn count_ancient(&self, stored: i64, times: u64, found: &mut Found) {
+    fn count_ancient(&self, stored: i64, times: u64, found: &mut Counts) {
         if times == 0 {
             return;
         }
@@ -162,7 +162,7 @@ impl LeafOp for &Tally {
             None => ticks(&array),
         };
         // Other threads count other rows of this leaf meanwhile.
-        let mut found = Found::default();
+        let mut found = Counts::default();
         for (index, &value) in values.iter().enumerate() {
             if value < scale.first_modern() {
                 self.count_ancient(value, visibility.of_value(&array, index) as u64, &mut found);

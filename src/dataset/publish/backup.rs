@@ -4,7 +4,7 @@ use super::copy::{copy, is_copy_of};
 use super::route::{Route, refusal};
 use crate::dataset::rewrite::Rewrite;
 use crate::dataset::rewrite::stamp::Stamp;
-use crate::dataset::store::{Condition, Conflict, Entry, Kind, Place, Publication, Role};
+use crate::dataset::store::{Conflict, Entry, Kind, Location, Precondition, PutResult, Role};
 use crate::dataset::table::names::{is_part_of_table, name_of};
 use crate::dataset::table::{DataFile, Journal, Listing, Table, owner_of};
 use crate::error::{Error, ErrorKind, Result};
@@ -20,25 +20,26 @@ pub(crate) struct Backup {
 
 impl Backup {
     /// A backup of `input` in `folder`.
-    pub fn new(input: &Entry, folder: Place) -> Result<Self> {
+    pub fn new(input: &Entry, folder: Location) -> Result<Self> {
         refuse_place_in_a_table(input, &folder)?;
-        let place = match input.path().file_name() {
+        let location = match input.path().file_name() {
             Some(name) if input.kind() != Kind::Folder => folder.join(name),
             _ => folder,
         };
-        let route = Route::new(input, &place).map_err(|error| in_other_words(error, &place))?;
+        let route =
+            Route::new(input, &location).map_err(|error| in_other_words(error, &location))?;
         Ok(Self::along(route))
     }
 
     /// As [`Self::new`], for a repair that will add to `folder`. In the backup of a whole warehouse, one table has its own place.
-    pub fn for_repair(input: &Entry, mut folder: Place) -> Result<Self> {
+    pub fn for_repair(input: &Entry, mut folder: Location) -> Result<Self> {
         if folder.is_folder()?
             && let Some(repaired) = Journal::of(&folder)?.repaired_folder_unless_moved()?
         {
             let top = if input.kind() == Kind::Folder {
-                input.place.clone()
+                input.location.clone()
             } else {
-                input.place.folder()?
+                input.location.folder()?
             };
             let Ok(within) = top
                 .real_path()?
@@ -74,7 +75,7 @@ impl Backup {
     }
 
     /// The backup of a single file is a folder too.
-    fn folder(&self) -> Result<Place> {
+    fn folder(&self) -> Result<Location> {
         if self.route.is_folder {
             return Ok(self.route.output.clone());
         }
@@ -135,11 +136,11 @@ impl Backup {
 }
 
 /// The file that a restore has to give back. If an outdated repair is done again, the backup has that at `target` already.
-fn original_of(rewrite: &Rewrite, target: &Place) -> Result<Entry> {
+fn original_of(rewrite: &Rewrite, target: &Location) -> Result<Entry> {
     if let Some(stamp) = Stamp::in_file(&rewrite.input)?
         && stamp.is_outdated
         && stamp.is_of_a_repair()
-        && let Some(saved) = target.occupant()?
+        && let Some(saved) = target.head()?
         && stamp.is_made_from_the_like_of(&saved)?
     {
         return Ok(saved);
@@ -148,8 +149,8 @@ fn original_of(rewrite: &Rewrite, target: &Place) -> Result<Entry> {
 }
 
 /// Whether `target` is a copy of `original` already. Another file there is an error.
-fn holds(target: &Place, original: &Entry) -> Result<bool> {
-    let Some(existing) = target.occupant()? else {
+fn holds(target: &Location, original: &Entry) -> Result<bool> {
+    let Some(existing) = target.head()? else {
         return Ok(false);
     };
     if is_copy_of(&existing, original)? {
@@ -159,31 +160,31 @@ fn holds(target: &Place, original: &Entry) -> Result<bool> {
     Err(refusal(message, ANOTHER_BACKUP, target.path()))
 }
 
-fn save(original: &Entry, target: &Place) -> Result<Vec<String>> {
+fn save(original: &Entry, target: &Location) -> Result<Vec<String>> {
     if holds(target, original)? {
         return Ok(Vec::new());
     }
-    let left_behind = match copy(
+    let lost_attributes = match copy(
         original,
-        &original.place,
+        &original.location,
         Role::Backup,
         true,
         target,
-        &Condition::Create,
+        &Precondition::Create,
     )? {
-        Publication::Done { left_behind } => left_behind,
+        PutResult::Done { lost_attributes } => lost_attributes,
         // A twin of this task may have saved the same file.
-        Publication::Refused(_) => Vec::new(),
+        PutResult::Refused(_) => Vec::new(),
     };
     // This may soon be the only copy, so it is read back from where it stays.
     if !holds(target, original)? {
         return Err(target.error_of(Conflict::HasChanged));
     }
-    Ok(left_behind)
+    Ok(lost_attributes)
 }
 
 /// The table's readers would take the originals for rows, and its writers would remove them.
-fn refuse_place_in_a_table(input: &Entry, backup: &Place) -> Result<()> {
+fn refuse_place_in_a_table(input: &Entry, backup: &Location) -> Result<()> {
     let owner = owner_of(backup)?;
     if let Some(kind) = owner.log {
         let message = format!("the backup would lie in {}", kind.kind_of_table());
@@ -191,9 +192,9 @@ fn refuse_place_in_a_table(input: &Entry, backup: &Place) -> Result<()> {
     }
     let is_folder = input.kind() == Kind::Folder;
     let start = if is_folder {
-        input.place.clone()
+        input.location.clone()
     } else {
-        input.place.folder()?
+        input.location.folder()?
     };
     let table = owner_of(&start)?.folder;
     // The folder of a single file may be anything, unless the file or the backup is named as a part of a table.
@@ -211,14 +212,14 @@ fn refuse_place_in_a_table(input: &Entry, backup: &Place) -> Result<()> {
 }
 
 /// The checks are those of a mirror, whose messages speak of an output.
-fn in_other_words(error: Error, place: &Place) -> Error {
+fn in_other_words(error: Error, location: &Location) -> Error {
     if error.kind() != ErrorKind::InvalidOption {
         return error;
     }
     refusal(
         "the backup has to be a folder apart from the data",
         ANOTHER_BACKUP,
-        place.path(),
+        location.path(),
     )
     .with_source(error)
 }

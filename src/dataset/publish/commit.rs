@@ -11,10 +11,10 @@ use crate::dataset::convert::progress::FileProgress;
 use crate::dataset::convert::reporter::Reporter;
 use crate::dataset::convert::result::FileResult;
 use crate::dataset::file::boxed;
-use crate::dataset::rewrite::{Rewrite, Staged, cautions};
+use crate::dataset::rewrite::{Rewrite, Staged, warnings};
 use crate::dataset::scan::rows_in_table;
 use crate::dataset::source::Dataset;
-use crate::dataset::store::{Claim, Condition, Conflict, Publication, Role};
+use crate::dataset::store::{Conflict, Lock, Precondition, PutResult, Role};
 use crate::dataset::table::{Commit, DataFile, Log, LogEntry, NewFile, Table};
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::ReadOptions;
@@ -39,8 +39,8 @@ impl<'a> UnderNewName<'a> {
 impl Publisher for UnderNewName<'_> {
     fn target(&self, _: &mut Rewrite) -> Result<Option<Target>> {
         Ok(Some(Target {
-            place: self.log.place_of(&self.path)?,
-            condition: Condition::Create,
+            location: self.log.location_of(&self.path)?,
+            condition: Precondition::Create,
         }))
     }
 
@@ -48,14 +48,14 @@ impl Publisher for UnderNewName<'_> {
         &self,
         rewrite: &Rewrite,
         target: &Target,
-        claim: &dyn Claim,
+        lock: &dyn Lock,
         progress: &mut FileProgress,
     ) -> Result<Attempt> {
         let Staged {
-            draft,
+            staged_file,
             bytes,
             mut outcome,
-        } = rewrite.stage(&target.place, Role::Successor, progress)?;
+        } = rewrite.stage(&target.location, Role::Successor, progress)?;
         let successor = DataFile {
             entry: bytes,
             // It has only the live rows.
@@ -81,20 +81,20 @@ impl Publisher for UnderNewName<'_> {
 
         if !rewrite.is_input_unchanged()? {
             return Ok(Attempt::Lost(
-                rewrite.file.entry.place.clone(),
+                rewrite.file.entry.location.clone(),
                 Conflict::HasChanged,
             ));
         }
-        claim.check()?;
-        match draft.publish(&target.condition)? {
-            Publication::Done { left_behind } => {
-                outcome.add_warning(cautions::about_attachments(
+        lock.check()?;
+        match staged_file.publish(&target.condition)? {
+            PutResult::Done { lost_attributes } => {
+                outcome.add_warning(warnings::about_attachments(
                     rewrite.file.path(),
-                    left_behind,
+                    lost_attributes,
                 ));
                 Ok(Attempt::Ended(FileResult::Uncommitted(outcome, new_file)))
             }
-            Publication::Refused(conflict) => Ok(Attempt::Lost(target.place.clone(), conflict)),
+            PutResult::Refused(conflict) => Ok(Attempt::Lost(target.location.clone(), conflict)),
         }
     }
 }
@@ -208,7 +208,7 @@ impl PendingCommit {
                 .with_advice("convert it into a new folder"));
         }
         self.log()?.check_rewritable(self.changes_data)?;
-        if !options.dry_run && !self.table.place.keeps_names_exclusive()? {
+        if !options.dry_run && !self.table.location.keeps_names_exclusive()? {
             let message = "this store would let our commit overwrite that of another writer";
             return Err(Error::new(ErrorKind::Unsupported, message).with_advice(
                 "use a store with conditional writes, or convert the table into a new folder",
@@ -248,7 +248,7 @@ impl Drop for PendingCommit {
             // This run made the name up. What stays is in no log, so no reader sees it, and VACUUM removes it.
             _ = self
                 .log()
-                .and_then(|log| log.place_of(&new_file.path)?.remove());
+                .and_then(|log| log.location_of(&new_file.path)?.remove());
         }
     }
 }

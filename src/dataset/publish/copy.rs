@@ -2,21 +2,21 @@
 
 use std::io::{BufRead, Write};
 
-use crate::dataset::store::{Condition, Draft, Entry, Kind, Place, Publication, Role};
+use crate::dataset::store::{Entry, Kind, Location, Precondition, PutResult, Role, StagedFile};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The copy has this `role` to `model`. It is compared with a second reading of the original before it gets its name.
 pub(crate) fn copy(
     original: &Entry,
-    model: &Place,
+    model: &Location,
     role: Role,
     allows_loss: bool,
-    target: &Place,
-    condition: &Condition,
-) -> Result<Publication> {
+    target: &Location,
+    condition: &Precondition,
+) -> Result<PutResult> {
     let about_original = |error: Error| error.in_file(original.path());
     let mut bytes = original.open().map_err(about_original)?.read_through();
-    let mut draft = Draft::of(model, role, allows_loss, target)?;
+    let mut staged_file = StagedFile::of(model, role, allows_loss, target)?;
     loop {
         let block = bytes
             .fill_buf()
@@ -25,17 +25,17 @@ pub(crate) fn copy(
             break;
         }
         let count = block.len();
-        draft.write_all(block)?;
+        staged_file.write_all(block)?;
         bytes.consume(count);
     }
 
-    if !is_copy_of(&draft.finish()?, original)? {
+    if !is_copy_of(&staged_file.finish()?, original)? {
         let error = Error::new(ErrorKind::Io, "this copy differs from its original");
         return Err(error
             .with_advice("run the conversion again")
             .in_file(target.path()));
     }
-    draft.publish(condition)
+    staged_file.publish(condition)
 }
 
 pub(crate) fn is_copy_of(found: &Entry, original: &Entry) -> Result<bool> {

@@ -4,7 +4,7 @@ use super::publisher::{Attempt, Publisher, Target};
 use crate::dataset::convert::progress::FileProgress;
 use crate::dataset::convert::result::FileResult;
 use crate::dataset::rewrite::Rewrite;
-use crate::dataset::store::Claim;
+use crate::dataset::store::Lock;
 use crate::error::Result;
 
 pub(crate) struct DryRun<'a>(pub &'a dyn Publisher);
@@ -18,7 +18,7 @@ impl Publisher for DryRun<'_> {
         &self,
         rewrite: &Rewrite,
         _: &Target,
-        _: &dyn Claim,
+        _: &dyn Lock,
         _: &mut FileProgress,
     ) -> Result<Attempt> {
         Ok(Attempt::Ended(FileResult::Done(rewrite.rehearse()?)))

@@ -6,7 +6,7 @@ use crate::dataset::convert::progress::FileProgress;
 use crate::dataset::convert::result::FileResult;
 use crate::dataset::rewrite::Rewrite;
 use crate::dataset::source::Dataset;
-use crate::dataset::store::{Claim, Condition, Conflict, Place};
+use crate::dataset::store::{Conflict, Location, Lock, Precondition};
 use crate::dataset::table::DataFile;
 use crate::error::{ErrorKind, Result};
 
@@ -19,20 +19,20 @@ pub(crate) trait Publisher {
         &self,
         rewrite: &Rewrite,
         target: &Target,
-        claim: &dyn Claim,
+        lock: &dyn Lock,
         progress: &mut FileProgress,
     ) -> Result<Attempt>;
 }
 
 pub(crate) struct Target {
-    pub place: Place,
-    pub condition: Condition,
+    pub location: Location,
+    pub condition: Precondition,
 }
 
 pub(crate) enum Attempt {
     Ended(FileResult),
     /// Another writer was at this place first.
-    Lost(Place, Conflict),
+    Lost(Location, Conflict),
 }
 
 pub(crate) fn convert_file(
@@ -40,7 +40,7 @@ pub(crate) fn convert_file(
     dataset: &Dataset,
     file: &DataFile,
     options: &ConvertOptions,
-    claim: &dyn Claim,
+    lock: &dyn Lock,
     progress: &mut FileProgress,
 ) -> Result<FileResult> {
     let mut attempt = || {
@@ -48,11 +48,11 @@ pub(crate) fn convert_file(
         let Some(target) = publisher.target(&mut rewrite)? else {
             return Ok(Attempt::Ended(FileResult::Done(Outcome::AlreadyDone)));
         };
-        publisher.publish(&rewrite, &target, claim, progress)
+        publisher.publish(&rewrite, &target, lock, progress)
     };
     let error = match attempt() {
         Ok(Attempt::Ended(result)) => return Ok(result),
-        Ok(Attempt::Lost(place, conflict)) => place.error_of(conflict),
+        Ok(Attempt::Lost(location, conflict)) => location.error_of(conflict),
         // An object is read in the version that was listed, so its reader may be the first to notice.
         Err(error) if error.kind() == ErrorKind::Changed => error,
         Err(error) => return Err(error),
@@ -61,7 +61,7 @@ pub(crate) fn convert_file(
     // The other writer's file stays. If that was a twin of this task, the work is done.
     let is_done = || -> Result<bool> {
         let as_it_is_now = DataFile {
-            entry: file.entry.place.entry()?,
+            entry: file.entry.location.entry()?,
             ..file.clone()
         };
         Ok(publisher

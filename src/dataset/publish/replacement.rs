@@ -7,8 +7,8 @@ use super::summaries::Summaries;
 use crate::dataset::convert::progress::FileProgress;
 use crate::dataset::convert::result::FileResult;
 use crate::dataset::rewrite::stamp::Stamp;
-use crate::dataset::rewrite::{Rewrite, Staged, cautions};
-use crate::dataset::store::{Claim, Condition, Conflict, Publication, Role};
+use crate::dataset::rewrite::{Rewrite, Staged, warnings};
+use crate::dataset::store::{Conflict, Lock, Precondition, PutResult, Role};
 use crate::dataset::table::DataFile;
 use crate::error::Result;
 
@@ -31,8 +31,8 @@ impl Publisher for Replacement {
             backup.check_room_for(rewrite)?;
         }
         Ok(Some(Target {
-            place: file.entry.place.clone(),
-            condition: Condition::Replace(rewrite.version.clone()),
+            location: file.entry.location.clone(),
+            condition: Precondition::Replace(rewrite.version.clone()),
         }))
     }
 
@@ -40,18 +40,18 @@ impl Publisher for Replacement {
         &self,
         rewrite: &Rewrite,
         target: &Target,
-        claim: &dyn Claim,
+        lock: &dyn Lock,
         progress: &mut FileProgress,
     ) -> Result<Attempt> {
         let file = rewrite.file;
         let Staged {
-            draft,
+            staged_file,
             bytes,
             mut outcome,
-        } = rewrite.stage(&target.place, Role::Successor, progress)?;
-        claim.check()?;
+        } = rewrite.stage(&target.location, Role::Successor, progress)?;
+        lock.check()?;
         if !rewrite.is_input_unchanged()? {
-            return Ok(Attempt::Lost(target.place.clone(), Conflict::HasChanged));
+            return Ok(Attempt::Lost(target.location.clone(), Conflict::HasChanged));
         }
 
         let mut not_kept = Vec::new();
@@ -59,15 +59,15 @@ impl Publisher for Replacement {
             not_kept = backup.save_input(rewrite, &bytes)?;
         }
         self.summaries
-            .remove_above(&file.entry.place, self.backup.as_ref())?;
-        claim.check()?;
-        match draft.publish(&target.condition)? {
-            Publication::Done { left_behind } => not_kept.extend(left_behind),
-            Publication::Refused(conflict) => {
-                return Ok(Attempt::Lost(target.place.clone(), conflict));
+            .remove_above(&file.entry.location, self.backup.as_ref())?;
+        lock.check()?;
+        match staged_file.publish(&target.condition)? {
+            PutResult::Done { lost_attributes } => not_kept.extend(lost_attributes),
+            PutResult::Refused(conflict) => {
+                return Ok(Attempt::Lost(target.location.clone(), conflict));
             }
         }
-        outcome.add_warning(cautions::about_attachments(file.path(), not_kept));
+        outcome.add_warning(warnings::about_attachments(file.path(), not_kept));
         Ok(Attempt::Ended(FileResult::Done(outcome)))
     }
 }
@@ -82,13 +82,13 @@ impl Replacement {
 }
 
 pub(crate) fn refuse_link(file: &DataFile) -> Result<()> {
-    let place = &file.entry.place;
+    let location = &file.entry.location;
     let without_links = file
         .table
         .root
         .with_path(file.table.root.real_path()?)
         .join(&file.relative);
-    if place.is_link()? || place.real_path()? != without_links.path() {
+    if location.is_link()? || location.real_path()? != without_links.path() {
         return Err(refusal(
             "this is a link or lies behind one, so the backup could not restore it",
             "convert what the link leads to",

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use crate::dataset::store::{Entry, Kind, Place};
+use crate::dataset::store::{Entry, Kind, Location};
 use crate::dataset::table::names::below;
 use crate::dataset::table::{DataFile, Listing, Refusal};
 use crate::error::{Error, ErrorKind, Result};
@@ -12,16 +12,16 @@ const ANOTHER_PLACE: &str = "choose another place";
 
 #[derive(Clone)]
 pub(crate) struct Route {
-    pub input: Place,
-    pub output: Place,
+    pub input: Location,
+    pub output: Location,
     pub is_folder: bool,
 }
 
 impl Route {
-    pub fn new(input: &Entry, output: &Place) -> Result<Self> {
+    pub fn new(input: &Entry, output: &Location) -> Result<Self> {
         let refused = |message, advice| Err(refusal(message, advice, output.path()));
         let is_folder = input.kind() == Kind::Folder;
-        let real_input = input.place.real_path()?;
+        let real_input = input.location.real_path()?;
         let real_output = output.real_path()?;
         let holds_input = is_folder && real_input.starts_with(&real_output);
         if real_output.starts_with(&real_input) || holds_input {
@@ -32,7 +32,7 @@ impl Route {
         }
 
         let has_output_folder = output.is_folder()?;
-        if is_folder && !has_output_folder && output.occupant()?.is_some() {
+        if is_folder && !has_output_folder && output.head()?.is_some() {
             return refused(
                 "the input is a folder, but the output is a file",
                 "name a folder",
@@ -52,9 +52,9 @@ impl Route {
     }
 
     /// For a worker, which relies on the checks of the plan.
-    pub fn unchecked(input: &Entry, output: Place) -> Self {
+    pub fn unchecked(input: &Entry, output: Location) -> Self {
         Self {
-            input: input.place.clone(),
+            input: input.location.clone(),
             output,
             is_folder: input.kind() == Kind::Folder,
         }
@@ -115,7 +115,10 @@ impl Route {
         for file in files {
             let target = self.output.join(&file.relative);
             let real = target.real_path()?;
-            if real.ancestors().any(|place| real_inputs.contains(place)) {
+            if real
+                .ancestors()
+                .any(|location| real_inputs.contains(location))
+            {
                 return Err(refusal(
                     "a link makes this output a part of the input",
                     ANOTHER_PLACE,

@@ -10,11 +10,11 @@ use crate::dataset::convert::progress::FileProgress;
 use crate::dataset::convert::result::FileResult;
 use crate::dataset::file::Format;
 use crate::dataset::rewrite::stamp::Stamp;
-use crate::dataset::rewrite::{NameMapping, Rewrite, Staged, cautions};
-use crate::dataset::store::{Claim, Condition, Conflict, Publication, Role};
+use crate::dataset::rewrite::{NameMapping, Rewrite, Staged, warnings};
+use crate::dataset::store::{Conflict, Lock, Precondition, PutResult, Role};
 use crate::dataset::table::DataFile;
 use crate::error::{Error, ErrorKind, Result};
-use crate::policy::{LabelClock, TimestampType};
+use crate::policy::{TimestampType, WriterZone};
 
 /// The new files for an Iceberg table. See [`Dataset::plan_successors`](crate::dataset::Dataset::plan_successors).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ impl Succession {
         for file in files {
             if let Some((old, new)) = self
                 .targets
-                .get_key_value(&file.entry.place.portable_path()?)
+                .get_key_value(&file.entry.location.portable_path()?)
             {
                 targets.insert(old.clone(), new.clone());
             }
@@ -47,15 +47,17 @@ impl Succession {
 
 impl Publisher for Succession {
     fn target(&self, rewrite: &mut Rewrite) -> Result<Option<Target>> {
-        let target = self.targets.get(&rewrite.file.entry.place.portable_path()?);
+        let target = self
+            .targets
+            .get(&rewrite.file.entry.location.portable_path()?);
         let (Some(target), Format::Parquet) = (target, rewrite.format) else {
             return Err(Error::new(
                 ErrorKind::Unsupported,
                 "only a Parquet file can get a successor",
             ));
         };
-        let place = rewrite.dataset.found.request.storage.place(target)?;
-        if let Some(existing) = place.occupant()? {
+        let location = rewrite.dataset.found.request.storage.locate(target)?;
+        if let Some(existing) = location.head()? {
             // A twin of this task may have been quicker.
             return match Stamp::found_in(&existing)? {
                 Some(stamp)
@@ -64,17 +66,17 @@ impl Publisher for Succession {
                 {
                     Ok(None)
                 }
-                _ => Err(place.error_of(Conflict::ExistsAlready)),
+                _ => Err(location.error_of(Conflict::ExistsAlready)),
             };
         }
         rewrite.name_mapping = Some(self.name_mapping.clone());
         rewrite.options.write.timestamp_type = Some(TimestampType::Micros);
         if self.drops_zones {
-            rewrite.options.write.as_wall_clocks = Some(LabelClock::utc());
+            rewrite.options.write.as_wall_clocks = Some(WriterZone::utc());
         }
         Ok(Some(Target {
-            place,
-            condition: Condition::Create,
+            location,
+            condition: Precondition::Create,
         }))
     }
 
@@ -82,23 +84,31 @@ impl Publisher for Succession {
         &self,
         rewrite: &Rewrite,
         target: &Target,
-        _: &dyn Claim,
+        _: &dyn Lock,
         progress: &mut FileProgress,
     ) -> Result<Attempt> {
-        let original = &rewrite.file.entry.place;
-        target.place.folder()?.create_folder(&original.folder()?)?;
+        let original = &rewrite.file.entry.location;
+        target
+            .location
+            .folder()?
+            .create_folder(&original.folder()?)?;
         let Staged {
-            draft, mut outcome, ..
-        } = rewrite.stage(&target.place, Role::Successor, progress)?;
+            staged_file,
+            mut outcome,
+            ..
+        } = rewrite.stage(&target.location, Role::Successor, progress)?;
         if !rewrite.is_input_unchanged()? {
             return Ok(Attempt::Lost(original.clone(), Conflict::HasChanged));
         }
-        match draft.publish(&target.condition)? {
-            Publication::Done { left_behind } => {
-                outcome.add_warning(cautions::about_attachments(original.path(), left_behind));
+        match staged_file.publish(&target.condition)? {
+            PutResult::Done { lost_attributes } => {
+                outcome.add_warning(warnings::about_attachments(
+                    original.path(),
+                    lost_attributes,
+                ));
                 Ok(Attempt::Ended(FileResult::Done(outcome)))
             }
-            Publication::Refused(conflict) => Ok(Attempt::Lost(target.place.clone(), conflict)),
+            PutResult::Refused(conflict) => Ok(Attempt::Lost(target.location.clone(), conflict)),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use super::backup::Backup;
-use crate::dataset::store::{Entry, Kind, Place, remove_checksum_of};
+use crate::dataset::store::{Entry, Kind, Location, remove_checksum_of};
 use crate::dataset::table::names::{SUMMARY_FILES, is_part_of_table, name_of};
 use crate::error::Result;
 
@@ -15,7 +15,7 @@ pub(crate) struct Summaries {
 }
 
 impl Summaries {
-    pub fn remove_above(&self, file: &Place, backup: Option<&Backup>) -> Result<()> {
+    pub fn remove_above(&self, file: &Location, backup: Option<&Backup>) -> Result<()> {
         // The lock is held throughout, so that no other thread replaces a file that a summary still describes.
         let mut cleared = self
             .cleared_folders
@@ -34,8 +34,8 @@ impl Summaries {
 }
 
 /// `folder` and those above it, as far as that of its table.
-pub(crate) fn up_to_the_table(folder: &Place) -> impl Iterator<Item = Place> + use<> {
-    let next = |folder: &Place| {
+pub(crate) fn up_to_the_table(folder: &Location) -> impl Iterator<Item = Location> + use<> {
+    let next = |folder: &Location| {
         folder
             .parent()
             .filter(|_| is_part_of_table(&name_of(folder.path())))
@@ -43,16 +43,16 @@ pub(crate) fn up_to_the_table(folder: &Place) -> impl Iterator<Item = Place> + u
     std::iter::successors(Some(folder.clone()), next)
 }
 
-fn remove(place: &Place, backup: Option<&Backup>) -> Result<()> {
-    let Some(summary) = place
-        .occupant()?
+fn remove(location: &Location, backup: Option<&Backup>) -> Result<()> {
+    let Some(summary) = location
+        .head()?
         .filter(|entry| entry.kind() != Kind::Folder)
     else {
         return Ok(());
     };
     match save_and_remove(&summary, backup) {
         // A twin of this task may have done so under our eyes.
-        Err(_) if place.occupant()?.is_none() => Ok(()),
+        Err(_) if location.head()?.is_none() => Ok(()),
         outcome => outcome,
     }
 }
@@ -62,6 +62,6 @@ fn save_and_remove(summary: &Entry, backup: Option<&Backup>) -> Result<()> {
     if let Some(backup) = backup {
         backup.save_summary(summary)?;
     }
-    remove_checksum_of(&summary.place)?;
-    summary.place.remove_version(&version)
+    remove_checksum_of(&summary.location)?;
+    summary.location.remove_version(&version)
 }

@@ -43,7 +43,7 @@ impl Chunk<'_> {
     fn metadata(&self) -> &ColumnChunkMetaData {
         self.file
             .metadata
-            .mended()
+            .normalized()
             .row_group(self.group)
             .column(self.leaf)
     }
@@ -56,7 +56,7 @@ impl Chunk<'_> {
         writer: &mut SerializedRowGroupWriter<W>,
         column: ColumnDescPtr,
     ) -> Result<Option<Vec<PageLocation>>> {
-        let footer = self.file.metadata.mended();
+        let footer = self.file.metadata.normalized();
         let chunk = self.metadata();
         let (start, length) = chunk.byte_range();
         let is_elsewhere = chunk.file_path().is_some_and(|path| !path.is_empty());
@@ -181,7 +181,7 @@ impl<'a> ChunkReader for &'a Chunk<'a> {
     type T = CheckedPages<'a>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        let walk = PageWalk::new(self.file.metadata.mended(), self.group, self.leaf);
+        let walk = PageWalk::new(self.file.metadata.normalized(), self.group, self.leaf);
         if start != walk.position {
             return Err(read_out_of_turn());
         }

@@ -28,7 +28,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::footer::damaged;
 use crate::footer::page_check::PageCheck;
 use crate::footer::stored::Stored;
-use crate::policy::marks::{Marks, SOURCE};
+use crate::policy::footer_keys::{FooterKeys, SOURCE};
 use crate::policy::{CreatedBy, RebaseMode, TimestampType};
 use crate::writer::ArrowWriterOptions;
 use crate::writer::compatibility::{Compatibility, FooterSink};
@@ -78,8 +78,8 @@ impl ChunkCopier {
                 .transpose()?,
             for_spark_2_4: options.write.for_spark_2_4,
         };
-        let footer = file.metadata.mended();
-        let has_arrow_schema = Marks::Parquet(footer.file_metadata())
+        let footer = file.metadata.normalized();
+        let has_arrow_schema = FooterKeys::Parquet(footer.file_metadata())
             .get(ARROW_SCHEMA_META_KEY)
             .is_some();
         let mut schema = footer.file_metadata().schema_descr().clone();
@@ -132,7 +132,7 @@ impl ChunkCopier {
     }
 
     fn footer(&self) -> &Arc<ParquetMetaData> {
-        self.file.metadata.mended()
+        self.file.metadata.normalized()
     }
 
     /// Whether INT96 becomes a type that Hive 2 cannot read.

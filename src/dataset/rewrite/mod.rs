@@ -1,6 +1,5 @@
 //! Turns one file into the checked bytes of its output. Nothing here knows where those go.
 
-pub(crate) mod cautions;
 mod chunk;
 pub(crate) mod codec;
 mod copier;
@@ -13,6 +12,7 @@ mod stage;
 pub(crate) mod stamp;
 mod treatment;
 mod verify;
+pub(crate) mod warnings;
 
 pub(crate) use field_ids::NameMapping;
 pub(crate) use setup::{Rewrite, options_in_place, refuse_missing_days_in_partition};

@@ -5,22 +5,22 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
 use crate::dataset::file::InputFile;
 use crate::footer::writer_bugs::may_share_prefix_across_pages;
-use crate::policy::marks::{LEGACY_DATETIME, LEGACY_INT96, Marks, SOURCE};
+use crate::policy::footer_keys::{FooterKeys, LEGACY_DATETIME, LEGACY_INT96, SOURCE};
 
 /// Whether a release up to 0.1.2 wrote the file for old readers, and put something into it that those may refuse.
 pub(crate) fn is_outdated_output(file: &InputFile) -> bool {
-    matches!(file, InputFile::Parquet(file) if has_outdated_footer(file.metadata.mended()))
+    matches!(file, InputFile::Parquet(file) if has_outdated_footer(file.metadata.normalized()))
 }
 
 pub(crate) fn has_outdated_footer(footer: &ParquetMetaData) -> bool {
     let file = footer.file_metadata();
-    let marks = Marks::Parquet(file);
-    if !marks.is_by_us_before([0, 2, 0]) {
+    let footer_keys = FooterKeys::Parquet(file);
+    if !footer_keys.is_by_us_before([0, 2, 0]) {
         return false;
     }
     let is_for_old_readers = [SOURCE, LEGACY_DATETIME, LEGACY_INT96]
         .iter()
-        .any(|key| marks.get(key).is_some())
+        .any(|key| footer_keys.get(key).is_some())
         || file
             .schema_descr()
             .columns()

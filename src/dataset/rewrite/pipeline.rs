@@ -19,8 +19,8 @@ use crate::dataset::scan::rows_in_table;
 use crate::dataset::store::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::stored::Stored;
+use crate::policy::footer_keys::{self, FooterKeys, SOURCE, is_calendar_key};
 use crate::policy::leap_days::LeapDayFlag;
-use crate::policy::marks::{self, Marks, SOURCE, is_calendar_key};
 use crate::policy::{ReadOptions, TimestampType, WriteOptions};
 use crate::reader::decoding::TextHandling;
 use crate::writer::compatibility::Compatibility;
@@ -268,7 +268,7 @@ impl Rewrite<'_> {
                 .filter(|(key, _)| !is_calendar_key(key))
                 .cloned(),
         );
-        for (key, value) in marks::hives_zone_keys(&Marks::Avro(&header.entries)) {
+        for (key, value) in footer_keys::hives_zone_keys(&FooterKeys::Avro(&header.entries)) {
             builder.entries.push((key.to_owned(), value.into_bytes()));
         }
         let kept_schema = match &self.dataset.reading.avro_schema {
@@ -337,7 +337,7 @@ impl Rewrite<'_> {
             let columns = copier
                 .file
                 .metadata
-                .mended()
+                .normalized()
                 .file_metadata()
                 .schema_descr()
                 .columns();

@@ -9,7 +9,7 @@ use parquet::schema::types::ColumnDescriptor;
 use crate::dataset::file::ParquetFile;
 use crate::dataset::rewrite::outdated::has_outdated_footer;
 use crate::error::{Error, ErrorKind, Result};
-use crate::policy::marks::{self, Marks};
+use crate::policy::footer_keys::{self, FooterKeys};
 use crate::policy::{CreatedBy, created_by};
 use crate::writer::compatibility::Compatibility;
 use crate::writer::layout::Layout;
@@ -36,7 +36,7 @@ impl CodecChoice {
 
 /// What the output of `file` may use.
 pub(crate) fn compatibility_of(file: &ParquetFile) -> Compatibility {
-    let footer = file.metadata.mended();
+    let footer = file.metadata.normalized();
     if has_outdated_footer(footer) {
         return Compatibility::default();
     }
@@ -45,7 +45,7 @@ pub(crate) fn compatibility_of(file: &ParquetFile) -> Compatibility {
 
 /// Hive and Impala go by the writer's name to tell instants from wall clocks in INT96, and Hive 3 by its zone key too.
 pub(crate) fn keep_meaning_of_int96(file: &ParquetFile, layout: &mut Layout) -> Result<()> {
-    let input = file.metadata.mended().file_metadata();
+    let input = file.metadata.normalized().file_metadata();
     let mut is_any_kept = false;
     let mut new_column = None;
     for (column, output) in input
@@ -80,7 +80,7 @@ pub(crate) fn keep_meaning_of_int96(file: &ParquetFile, layout: &mut Layout) -> 
         .key_value_metadata()
         .cloned()
         .unwrap_or_default();
-    for (key, value) in marks::hives_zone_keys(&Marks::Parquet(input)) {
+    for (key, value) in footer_keys::hives_zone_keys(&FooterKeys::Parquet(input)) {
         entries.push(KeyValue::new(key.to_owned(), value));
     }
     let builder = layout.properties.clone().into_builder();
@@ -93,7 +93,7 @@ pub(crate) fn keep_meaning_of_int96(file: &ParquetFile, layout: &mut Layout) -> 
 
 /// Properties under which chunks that are encoded anew get the dictionary and the bloom filter that they had.
 pub(crate) fn properties_like(file: &ParquetFile, codecs: CodecChoice) -> WriterProperties {
-    let footer = file.metadata.mended();
+    let footer = file.metadata.normalized();
     let mut entries = footer
         .file_metadata()
         .key_value_metadata()

@@ -15,9 +15,9 @@ use crate::dataset::store::{Entry, Version};
 use crate::dataset::table::names::partitions_of;
 use crate::dataset::table::{Columns, DataFile};
 use crate::error::{Error, ErrorKind, Result};
+use crate::policy::footer_keys::FooterKeys;
 use crate::policy::leap_days::LeapDayFlag;
-use crate::policy::marks::Marks;
-use crate::policy::{Decision, LabelClock, ReadOptions, RebaseMode, TimestampType, WriteOptions};
+use crate::policy::{Decision, ReadOptions, RebaseMode, TimestampType, WriteOptions, WriterZone};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 
 pub(crate) struct Rewrite<'a> {
@@ -72,7 +72,7 @@ impl<'a> Rewrite<'a> {
         }
         let keeps_hybrid_values =
             has_same_numbers_in_output(file, &input, &read_options, &options.write)?;
-        let clock = input.label_clock(&read_options)?;
+        let clock = input.writer_zone(&read_options)?;
         stamp.note_labels(&clock);
         if dataset.reading.wall_clock {
             options.write.as_wall_clocks = Some(clock);
@@ -99,13 +99,15 @@ impl<'a> Rewrite<'a> {
     }
 
     pub fn is_input_unchanged(&self) -> Result<bool> {
-        self.stamp.is_made_from(&self.file.entry.place.entry()?)
+        self.stamp.is_made_from(&self.file.entry.location.entry()?)
     }
 }
 
 /// Whether the input's INT96 is read as Impala stored it: wall clocks, as if they were UTC.
 pub(super) fn has_wall_clocks(input: &InputFile, options: &ReadOptions) -> Result<bool> {
-    input.with_marks(|marks| marks.has_int96_wall_clocks() && !options.int96_timestamp_conversion)
+    input.with_footer_keys(|footer_keys| {
+        footer_keys.has_int96_wall_clocks() && !options.int96_timestamp_conversion
+    })
 }
 
 fn has_same_numbers_in_output(
@@ -114,10 +116,11 @@ fn has_same_numbers_in_output(
     read: &ReadOptions,
     write: &WriteOptions,
 ) -> Result<bool> {
-    let is_legacy =
-        |marks: &Marks| Decision::new(marks, read).datetime_rebase_mode() == RebaseMode::Legacy;
+    let is_legacy = |footer_keys: &FooterKeys| {
+        Decision::new(footer_keys, read).datetime_rebase_mode() == RebaseMode::Legacy
+    };
     if [write.datetime_rebase_mode, write.int96_mode()] != [RebaseMode::Legacy; 2]
-        || !input.with_marks(is_legacy)?
+        || !input.with_footer_keys(is_legacy)?
     {
         return Ok(false);
     }
@@ -125,7 +128,7 @@ fn has_same_numbers_in_output(
     Ok(report.contradiction.is_none()
         && !report.regains_instants
         && report.decision.int96_wall_clocks.is_none()
-        && !super::cautions::changes_values(&report, write))
+        && !super::warnings::changes_values(&report, write))
 }
 
 /// A partition's value is in its path, which a conversion never changes.
@@ -192,7 +195,7 @@ fn store_timestamps_as_declared(
         .metadata
         .with_request(&ReadOptions::as_stored().into())?;
     if columns.view_of(as_read.schema().fields()).drops_all_zones() {
-        write.as_wall_clocks = Some(LabelClock::utc());
+        write.as_wall_clocks = Some(WriterZone::utc());
     }
     Ok(())
 }

@@ -2,19 +2,19 @@
 
 use std::io::{self, Write};
 
-use super::cautions;
 use super::pipeline::Written;
 use super::setup::Rewrite;
+use super::warnings;
 use crate::dataset::convert::options::ConvertOptions;
 use crate::dataset::convert::outcome::Outcome;
 use crate::dataset::convert::progress::FileProgress;
-use crate::dataset::store::{Draft, Entry, Place, Role};
+use crate::dataset::store::{Entry, Location, Role, StagedFile};
 use crate::dataset::warning::{Warning, WarningKind};
 use crate::error::Result;
 
 /// An output that has passed its checks. It vanishes unless its draft is published.
 pub(crate) struct Staged {
-    pub draft: Draft,
+    pub staged_file: StagedFile,
     /// How it can be read until then.
     pub bytes: Entry,
     /// What to tell once it is published.
@@ -22,29 +22,34 @@ pub(crate) struct Staged {
 }
 
 impl Rewrite<'_> {
-    pub fn stage(&self, target: &Place, role: Role, progress: &mut FileProgress) -> Result<Staged> {
-        cautions::refuse_offset_as_zone(self)?;
-        let mut draft = Draft::of(
-            &self.file.entry.place,
+    pub fn stage(
+        &self,
+        target: &Location,
+        role: Role,
+        progress: &mut FileProgress,
+    ) -> Result<Staged> {
+        warnings::refuse_offset_as_zone(self)?;
+        let mut staged_file = StagedFile::of(
+            &self.file.entry.location,
             role,
             self.options.allows_lost_attachments,
             target,
         )?;
         let written = self.write(Sink {
-            draft: &mut draft,
+            staged_file: &mut staged_file,
             options: &self.options,
             progress,
         })?;
-        let bytes = draft.finish()?;
+        let bytes = staged_file.finish()?;
         self.check(&bytes)?;
         let mut outcome = self.outcome(&written);
-        outcome.add_warning(cautions::about_buckets(
+        outcome.add_warning(warnings::about_buckets(
             self.dataset,
             self.file,
             &self.options.write,
         ));
         Ok(Staged {
-            draft,
+            staged_file,
             bytes,
             outcome,
         })
@@ -64,13 +69,13 @@ impl Rewrite<'_> {
     }
 
     fn outcome(&self, written: &Written) -> Outcome {
-        let mut warnings = cautions::about_types(self.file.path(), written, &self.options);
+        let mut warnings = warnings::about_types(self.file.path(), written, &self.options);
         // Hive cannot read a table by its files if only a log knows their columns.
         let is_for_hive = self.file.table.columns().is_none() && self.name_mapping.is_none();
         warnings
             .retain(|warning: &Warning| is_for_hive || warning.kind() != WarningKind::Int96Dropped);
-        warnings.extend(cautions::about_overridden_calendar(self));
-        warnings.extend(cautions::about_table_definition(self));
+        warnings.extend(warnings::about_overridden_calendar(self));
+        warnings.extend(warnings::about_table_definition(self));
         Outcome::Converted {
             rows: written.rows,
             bytes: self.file.size(),
@@ -82,7 +87,7 @@ impl Rewrite<'_> {
 
 /// Every kind of conversion writes to its draft through this, so here a cancelled one stops.
 struct Sink<'a, 'b> {
-    draft: &'a mut Draft,
+    staged_file: &'a mut StagedFile,
     options: &'a ConvertOptions,
     progress: &'a mut FileProgress<'b>,
 }
@@ -92,12 +97,12 @@ impl Write for Sink<'_, '_> {
         self.options
             .check_not_cancelled()
             .map_err(io::Error::other)?;
-        let count = self.draft.write(bytes)?;
+        let count = self.staged_file.write(bytes)?;
         self.progress.advance(count as u64);
         Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.draft.flush()
+        self.staged_file.flush()
     }
 }

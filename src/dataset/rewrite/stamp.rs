@@ -7,13 +7,13 @@ use std::path::Path;
 
 use super::outdated::is_outdated_output;
 use crate::dataset::convert::options::ConvertOptions;
-use crate::dataset::file::{InputFile, Reading};
+use crate::dataset::file::{InputFile, ReadSettings};
 use crate::dataset::source::Dataset;
-use crate::dataset::store::{Entry, Place};
+use crate::dataset::store::{Entry, Location};
 use crate::dataset::table::DataFile;
 use crate::error::Result;
-use crate::policy::LabelClock;
-use crate::policy::marks::{LABELS_NOTE, NOTE_SEPARATOR, SOURCE, note};
+use crate::policy::WriterZone;
+use crate::policy::footer_keys::{LABELS_NOTE, NOTE_SEPARATOR, SOURCE, note};
 
 const FIRST_SETTING: &str = " modes=";
 const IN_PLACE: &str = " in-place";
@@ -109,7 +109,7 @@ impl Settings {
     }
 }
 
-fn of_first_settings(reading: &Reading, options: &ConvertOptions) -> String {
+fn of_first_settings(reading: &ReadSettings, options: &ConvertOptions) -> String {
     let read = &reading.rebase;
     let write = &options.write;
     let zones = [
@@ -166,7 +166,7 @@ impl Stamp {
         })
     }
 
-    pub fn note_labels(&mut self, clock: &LabelClock) {
+    pub fn note_labels(&mut self, clock: &WriterZone) {
         self.labels = clock.rebased_in().map(ToString::to_string);
     }
 
@@ -195,11 +195,11 @@ impl Stamp {
     }
 
     pub fn in_file(file: &InputFile) -> Result<Option<Self>> {
-        file.with_marks(|marks| {
+        file.with_footer_keys(|footer_keys| {
             Some(Self {
-                is_carried: marks.has_carried(SOURCE),
+                is_carried: footer_keys.has_carried(SOURCE),
                 is_outdated: is_outdated_output(file),
-                ..Self::parse(marks.get(SOURCE)?)?
+                ..Self::parse(footer_keys.get(SOURCE)?)?
             })
         })
     }
@@ -275,14 +275,14 @@ impl Stamp {
     }
 
     /// Whether a mirror of `root` wrote its file, or the one that this is a copy of.
-    pub fn proves_mirror_of(&self, root: &Place) -> Result<bool> {
+    pub fn proves_mirror_of(&self, root: &Location) -> Result<bool> {
         Ok(!self.is_carried
             && !self.settings.is_in_place
             && self.root == Some(checksum_of_root(root)?))
     }
 }
 
-fn checksum_of_root(root: &Place) -> Result<String> {
+fn checksum_of_root(root: &Location) -> Result<String> {
     Ok(checksum_of_path(&root.real_path()?))
 }
 

@@ -34,7 +34,7 @@ pub(crate) struct Treatments(pub Vec<Vec<Treatment>>);
 
 impl Treatments {
     pub fn new(file: &ParquetFile, layout: &Layout, codecs: CodecChoice) -> Result<Self> {
-        let footer = file.metadata.mended();
+        let footer = file.metadata.normalized();
         let mut treatments = Self::by_footer(file, layout, codecs);
 
         // Some writers list other encodings in the footer than they use, or count the values of a list otherwise.
@@ -65,7 +65,7 @@ impl Treatments {
     }
 
     fn by_footer(file: &ParquetFile, layout: &Layout, codecs: CodecChoice) -> Self {
-        let footer = file.metadata.mended();
+        let footer = file.metadata.normalized();
         let decision = file.metadata.decision();
         let columns = footer.file_metadata().schema_descr().columns();
         let mut by_group = vec![Vec::with_capacity(columns.len()); footer.num_row_groups()];
@@ -131,7 +131,7 @@ impl Treatments {
 pub(crate) fn suits_spark_2_4(file: &ParquetFile) -> Result<bool> {
     let chunks = || {
         file.metadata
-            .mended()
+            .normalized()
             .row_groups()
             .iter()
             .flat_map(|group| group.columns())

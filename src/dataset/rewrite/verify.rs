@@ -3,8 +3,8 @@
 use super::pipeline::Pipeline;
 use super::setup::Rewrite;
 use crate::avro::container::Header;
-use crate::dataset::compare::{Leeway, Side, Verdict, compare};
-use crate::dataset::file::{InputFile, Reading};
+use crate::dataset::compare::{Side, Tolerance, Verdict, compare};
+use crate::dataset::file::{InputFile, ReadSettings};
 use crate::dataset::store::Entry;
 use crate::dataset::table::DataFile;
 use crate::error::{Error, ErrorKind, Result};
@@ -64,7 +64,7 @@ impl Rewrite<'_> {
         }
         if let InputFile::Parquet(file) = &found.source
             && let Pipeline::Chunks(copier, _) = self.prepare(std::io::sink())?
-            && let Some(objection) = copier.objection_to(file.metadata.mended())
+            && let Some(objection) = copier.objection_to(file.metadata.normalized())
         {
             return Err(differs(output, objection));
         }
@@ -77,7 +77,7 @@ impl Rewrite<'_> {
             entry: self.original.clone(),
             ..self.file.clone()
         };
-        let reading = Reading {
+        let reading = ReadSettings {
             rebase: self.read_options.clone(),
             ..self.dataset.reading.clone()
         };
@@ -86,11 +86,11 @@ impl Rewrite<'_> {
         } else {
             Side::in_table(&input, &reading)?
         };
-        let new = Side::of_entry(output, &Reading::default())
+        let new = Side::of_entry(output, &ReadSettings::default())
             .map_err(|error| unreadable(output, error))?;
 
         let write = &self.options.write;
-        let leeway = Leeway {
+        let tolerance = Tolerance {
             to_wall_clocks: reading.wall_clock,
             to_instants_in: write
                 .output_time_zone
@@ -100,7 +100,7 @@ impl Rewrite<'_> {
             through_hybrid_in: write.output_time_zone.clone().filter(|_| write.is_legacy()),
         };
         let threads = self.dataset.encoding_threads_per_file();
-        match compare(&old, &new, &leeway, threads, &|| {
+        match compare(&old, &new, &tolerance, threads, &|| {
             self.options.check_not_cancelled()
         }) {
             Ok(Verdict::Same(_)) => Ok(()),

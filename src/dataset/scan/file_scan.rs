@@ -9,8 +9,8 @@ use arrow::datatypes::{Schema, SchemaRef};
 use parquet::arrow::ProjectionMask;
 
 use crate::avro::AvroReaderBuilder;
-use crate::dataset::file::{InputFile, ParquetFile, Part, avro_parts, has_instants};
-use crate::dataset::source::Relation;
+use crate::dataset::file::{InputFile, ParquetFile, Split, avro_splits, has_instants};
+use crate::dataset::source::ResolvedTable;
 use crate::dataset::table::{Columns, DataFile};
 use crate::error::Result;
 use crate::policy::ReadOptions;
@@ -20,7 +20,7 @@ use crate::schema_evolution::conform::{Conformer, Matching};
 
 /// What a scan wants from one file.
 pub(crate) struct FileScan<'a> {
-    pub table: &'a Relation,
+    pub table: &'a ResolvedTable,
     pub options: ReadOptions,
     /// One row, with the file's partition values.
     pub partitions: RecordBatch,
@@ -33,7 +33,7 @@ pub(crate) struct FileScan<'a> {
 }
 
 impl FileScan<'_> {
-    pub fn open(&self, file: &DataFile) -> Result<(Vec<Part>, PruneMetrics)> {
+    pub fn open(&self, file: &DataFile) -> Result<(Vec<Split>, PruneMetrics)> {
         let declared = file.table.columns();
         let request = ReadRequest {
             table: Some(declared.map_or_else(
@@ -61,7 +61,7 @@ impl FileScan<'_> {
         &self,
         file: InputFile,
         declared: Option<&Columns>,
-    ) -> Result<(Vec<Part>, PruneMetrics)> {
+    ) -> Result<(Vec<Split>, PruneMetrics)> {
         let decoded = match &file {
             InputFile::Parquet(file) => file.metadata.schema().clone(),
             InputFile::Avro(input) => self.table.dataset.reading.schema_of_avro(input)?,
@@ -106,7 +106,7 @@ impl FileScan<'_> {
             InputFile::Parquet(file) => self.parquet_parts(file, &read, predicate, limit)?,
             InputFile::Avro(input) => {
                 let builder = self.avro_reader().with_projection(read.clone());
-                (avro_parts::of(&input, &builder)?, PruneMetrics::default())
+                (avro_splits::of(&input, &builder)?, PruneMetrics::default())
             }
         };
         if let Some(view) = view {
@@ -137,7 +137,7 @@ impl FileScan<'_> {
         columns: &[usize],
         predicate: Option<Predicate>,
         limit: Option<usize>,
-    ) -> Result<(Vec<Part>, PruneMetrics)> {
+    ) -> Result<(Vec<Split>, PruneMetrics)> {
         let projection =
             ProjectionMask::roots(file.metadata.parquet_schema(), columns.iter().copied());
         let mut builder = file.builder().with_projection(projection);
@@ -166,9 +166,9 @@ impl FileScan<'_> {
 }
 
 fn map_batches(
-    parts: Vec<Part>,
+    parts: Vec<Split>,
     change: impl Fn(Result<RecordBatch>) -> Result<RecordBatch> + Clone + Send + 'static,
-) -> Vec<Part> {
+) -> Vec<Split> {
     parts
         .into_iter()
         .map(|part| part.map(change.clone()))

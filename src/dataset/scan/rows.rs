@@ -11,8 +11,8 @@ use arrow::error::ArrowError;
 use super::file_scan::FileScan;
 use super::picks::{self, Picks};
 use super::read_ahead::ReadAhead;
-use crate::dataset::file::{BATCH_ROWS, Batches, Part, about_file, failed};
-use crate::dataset::source::{Dataset, FileQueue, Found, Relation};
+use crate::dataset::file::{BATCH_ROWS, Batches, Split, about_file, failed};
+use crate::dataset::source::{Dataset, FileQueue, OpenedPaths, ResolvedTable};
 use crate::dataset::table::{Columns, DataFile};
 use crate::error::{ErrorKind, Result};
 use crate::policy::ReadOptions;
@@ -137,7 +137,7 @@ impl Dataset {
     }
 
     fn scan_all(self, options: ScanOptions) -> Result<Scan> {
-        let table = Arc::new(Relation::new(self)?);
+        let table = Arc::new(ResolvedTable::new(self)?);
         let (columns, picks) = match &options.columns {
             Some(names) => picks::resolve(&table.schema, names)?,
             None => (table.order.clone(), None),
@@ -154,12 +154,12 @@ pub(crate) fn rows_in_table(
     options: ReadOptions,
     columns: &[usize],
 ) -> Result<Scan> {
-    let mut dataset = Dataset::new(Found::default(), vec![file.clone()])
+    let mut dataset = Dataset::new(OpenedPaths::default(), vec![file.clone()])
         .with_rebase_options(options)
         .with_threads(std::num::NonZeroUsize::MIN);
     dataset.fixed_schema = file.table.columns().map(Columns::stored_schema);
     Scan::new(
-        Arc::new(Relation::new(dataset)?),
+        Arc::new(ResolvedTable::new(dataset)?),
         columns.to_vec(),
         ScanOptions::new(),
     )
@@ -167,7 +167,7 @@ pub(crate) fn rows_in_table(
 
 /// The batches of a [`Dataset`]. It ends after an error, which names the file.
 pub struct Scan {
-    table: Arc<Relation>,
+    table: Arc<ResolvedTable>,
     /// The positions in the table of the columns of `output`.
     columns: Vec<usize>,
     output: SchemaRef,
@@ -179,9 +179,9 @@ pub struct Scan {
     rows_left: Option<usize>,
     files: FileQueue,
     /// The parts of the file that was opened last, as far as they are not started.
-    waiting: VecDeque<(usize, Part)>,
+    waiting: VecDeque<(usize, Split)>,
     /// The parts that `read_ahead` has. The first is being taken from.
-    started: VecDeque<StartedPart>,
+    started: VecDeque<StartedSplit>,
     read_ahead: ReadAhead,
     /// How many parts are decoded at once.
     threads: usize,
@@ -201,7 +201,7 @@ fn bytes_before_each(files: &[DataFile]) -> Vec<u64> {
     sums
 }
 
-struct StartedPart {
+struct StartedSplit {
     /// The position of its file.
     file: usize,
     bytes: u64,
@@ -210,7 +210,7 @@ struct StartedPart {
 impl Scan {
     /// `columns` are positions in the table, and take the place of those in `options`.
     pub(crate) fn new(
-        table: Arc<Relation>,
+        table: Arc<ResolvedTable>,
         columns: Vec<usize>,
         options: ScanOptions,
     ) -> Result<Self> {
@@ -253,14 +253,14 @@ impl Scan {
     /// As [`Self::new`], without the files that partitions or a log rule out. The table keeps its columns.
     #[cfg(feature = "datafusion")]
     pub(crate) fn narrowed(
-        table: Arc<Relation>,
+        table: Arc<ResolvedTable>,
         columns: Vec<usize>,
         options: ScanOptions,
     ) -> Result<Self> {
         let mut dataset = table.dataset.clone();
         dataset.fixed_schema = Some(table.fixed_schema());
         match dataset.without_ruled_out_files(&options)? {
-            Some(narrowed) => Self::new(Arc::new(Relation::new(narrowed)?), columns, options),
+            Some(narrowed) => Self::new(Arc::new(ResolvedTable::new(narrowed)?), columns, options),
             None => Self::new(table, columns, options),
         }
     }
@@ -341,7 +341,7 @@ impl Scan {
     }
 
     fn start(&mut self, file: usize, bytes: u64, batches: Batches) {
-        self.started.push_back(StartedPart { file, bytes });
+        self.started.push_back(StartedSplit { file, bytes });
         self.read_ahead.push(batches);
     }
 

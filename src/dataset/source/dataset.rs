@@ -8,10 +8,10 @@ use arrow::datatypes::{DataType, Field};
 
 use super::open_options::OpenOptions;
 use crate::avro::AvroSchema;
-use crate::dataset::file::{Reading, about_file};
-use crate::dataset::store::{Entry, Place};
+use crate::dataset::file::{ReadSettings, about_file};
+use crate::dataset::store::{Entry, Location};
 use crate::dataset::table::{
-    self, Catalog, Columns, DataFile, FixedSchema, Listing, Refusal, Request, Table,
+    self, Catalog, Columns, DataFile, FixedSchema, ListOptions, Listing, Refusal, Table,
 };
 use crate::dataset::warning::{Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
@@ -23,11 +23,11 @@ const MOST_THREADS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 /// The data files under some paths, and how to read them. Each file is decided by its own footer.
 #[derive(Clone, Debug)]
 pub struct Dataset {
-    pub(crate) found: Arc<Found>,
+    pub(crate) found: Arc<OpenedPaths>,
     pub(crate) files: Vec<DataFile>,
     /// The files that `retain_files` has dropped.
     pub(crate) left_out: Vec<DataFile>,
-    pub(crate) reading: Reading,
+    pub(crate) reading: ReadSettings,
     pub(crate) threads: Option<NonZeroUsize>,
     pub(crate) partition_types: Vec<(String, DataType)>,
     pub(crate) has_spark_partition_types: bool,
@@ -41,8 +41,8 @@ pub struct Dataset {
 
 /// What was there when the dataset was opened, beside the files that it reads.
 #[derive(Debug, Default)]
-pub(crate) struct Found {
-    pub request: Request,
+pub(crate) struct OpenedPaths {
+    pub request: ListOptions,
     pub roots: Vec<Entry>,
     pub logged_tables: Vec<Arc<Table>>,
     pub refusals: Vec<Refusal>,
@@ -54,7 +54,7 @@ pub(crate) struct Found {
 }
 
 // As for `DataFile`.
-impl std::panic::RefUnwindSafe for Found {}
+impl std::panic::RefUnwindSafe for OpenedPaths {}
 
 impl Dataset {
     /// Lists the files under `paths`, each folder in the order of its names. A path may be a URL such as `s3://lake/t`.
@@ -80,22 +80,22 @@ impl Dataset {
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
         options: &OpenOptions,
     ) -> Result<Self> {
-        let mut found = Found {
+        let mut found = OpenedPaths {
             request: options.request.clone(),
-            ..Found::default()
+            ..OpenedPaths::default()
         };
         let mut files = Vec::new();
         let mut has_glob = false;
         for root in paths {
-            let place = options.request.storage.place(root.as_ref())?;
-            let (root, mut listing) = match place.entry() {
+            let location = options.request.storage.locate(root.as_ref())?;
+            let (root, mut listing) = match location.entry() {
                 Ok(root) => {
                     let listing = table::list(&root, &options.request)?;
                     (root, listing)
                 }
                 Err(failure) => {
                     has_glob = true;
-                    list_glob(&place, failure, &options.request)?
+                    list_glob(&location, failure, &options.request)?
                 }
             };
             for refusal in &listing.refusals {
@@ -128,12 +128,12 @@ impl Dataset {
         })
     }
 
-    pub(crate) fn new(found: Found, files: Vec<DataFile>) -> Self {
+    pub(crate) fn new(found: OpenedPaths, files: Vec<DataFile>) -> Self {
         Self {
             found: Arc::new(found),
             files,
             left_out: Vec::new(),
-            reading: Reading::default(),
+            reading: ReadSettings::default(),
             threads: None,
             partition_types: Vec::new(),
             has_spark_partition_types: false,
@@ -153,7 +153,7 @@ impl Dataset {
     }
 
     /// The columns may follow from how the files are read, so a fixed schema is undone.
-    fn with_reading(mut self, change: impl FnOnce(&mut Reading)) -> Self {
+    fn with_reading(mut self, change: impl FnOnce(&mut ReadSettings)) -> Self {
         change(&mut self.reading);
         self.fixed_schema = None;
         self
@@ -174,13 +174,13 @@ impl Dataset {
     /// # Errors
     /// As for [`AvroSchema::from_file`], except that the file may be in a store.
     pub fn with_avro_schema_file(self, location: impl AsRef<Path>) -> Result<Self> {
-        let place = self.found.request.storage.place(location.as_ref())?;
+        let location = self.found.request.storage.locate(location.as_ref())?;
         // A local file may be a pipe, as from a shell's `<(...)`.
-        if !place.is_remote() {
-            return Ok(self.with_avro_schema(AvroSchema::from_file(location)?));
+        if !location.is_remote() {
+            return Ok(self.with_avro_schema(AvroSchema::from_file(location.path())?));
         }
-        let read = || AvroSchema::from_reader(place.entry()?.open()?.read_through());
-        Ok(self.with_avro_schema(about_file(place.path(), read)?))
+        let read = || AvroSchema::from_reader(location.entry()?.open()?.read_through());
+        Ok(self.with_avro_schema(about_file(location.path(), read)?))
     }
 
     /// Matches that schema's fields by position.
@@ -233,11 +233,11 @@ impl Dataset {
     /// # Errors
     /// If a file does not lie below `base`, or is one of a Delta table.
     pub fn with_base_path(mut self, base: impl AsRef<Path>) -> Result<Self> {
-        let base = self.found.request.storage.place(base.as_ref())?;
+        let base = self.found.request.storage.locate(base.as_ref())?;
         let whole_base = base.portable_path()?;
         let table = Arc::new(Table::plain(&base, Path::new("")));
         for file in self.files.iter_mut().chain(&mut self.left_out) {
-            let path = file.entry.place.portable_path()?;
+            let path = file.entry.location.portable_path()?;
             let problem = match path.strip_prefix(&whole_base) {
                 _ if file.table.log().is_some() => {
                     "the log of this file's table gives its partitions".to_owned()
@@ -377,7 +377,7 @@ impl Dataset {
                 "this is a Delta table, which cannot be read as one table with other files";
             return Err(Error::new(ErrorKind::Unsupported, message)
                 .with_advice("read it alone, or leave it out with `exclude`")
-                .in_file(table.place.path()));
+                .in_file(table.location.path()));
         }
         Ok(Some((table, columns)))
     }
@@ -405,7 +405,7 @@ impl Dataset {
             return Err(error
                 .with_advice("leave `partition_type` out")
                 .in_column(column)
-                .in_file(table.place.path()));
+                .in_file(table.location.path()));
         }
         let mut fixed = columns.schema(self.reading.wall_clock);
         if let Some(name) = &self.file_column {
@@ -415,9 +415,13 @@ impl Dataset {
     }
 }
 
-/// What `place` matches. If it is no glob, or matches nothing, the `failure` to find it stands.
-fn list_glob(place: &Place, failure: Error, request: &Request) -> Result<(Entry, Listing)> {
-    let Some((folder, glob)) = table::glob::split(place, &failure)? else {
+/// What `location` matches. If it is no glob, or matches nothing, the `failure` to find it stands.
+fn list_glob(
+    location: &Location,
+    failure: Error,
+    request: &ListOptions,
+) -> Result<(Entry, Listing)> {
+    let Some((folder, glob)) = table::glob::split(location, &failure)? else {
         return Err(failure);
     };
     let mut request = request.clone();

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::dataset::{Dataset, Found};
+use super::dataset::{Dataset, OpenedPaths};
 use super::open_options::OpenOptions;
-use crate::dataset::table::{Catalog, Part, TableList};
+use crate::dataset::table::{Catalog, TableList, TableRoot};
 use crate::error::{Error, ErrorKind, Result};
 
 impl Dataset {
@@ -45,7 +45,7 @@ impl Dataset {
         {
             return Err(refusal.error.clone());
         }
-        let found = Found {
+        let found = OpenedPaths {
             request: options.request.clone(),
             roots: catalog.parts.iter().map(|part| part.root.clone()).collect(),
             logged_tables: all.logged_tables,
@@ -58,15 +58,15 @@ impl Dataset {
     }
 
     /// These settings for one part of its list, as if that had been opened by its path.
-    pub(crate) fn of_part(&self, part: &Part) -> Self {
+    pub(crate) fn of_part(&self, part: &TableRoot) -> Self {
         let mut rest = part.listing.clone();
         let files = std::mem::take(&mut rest.files);
-        let found = Found {
+        let found = OpenedPaths {
             request: part.request.clone(),
             roots: vec![part.root.clone()],
             logged_tables: std::mem::take(&mut rest.logged_tables),
             rest: Some(rest),
-            ..Found::default()
+            ..OpenedPaths::default()
         };
         Self {
             reading: self.reading.clone(),

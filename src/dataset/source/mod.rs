@@ -13,9 +13,9 @@ mod shard;
 mod workers;
 
 pub use dataset::Dataset;
-pub(crate) use dataset::Found;
+pub(crate) use dataset::OpenedPaths;
 pub use open_options::OpenOptions;
-pub(crate) use relation::Relation;
+pub(crate) use relation::ResolvedTable;
 pub(crate) use shard::SentDataset;
 pub use shard::Shard;
 pub(crate) use workers::{FileQueue, WORKER_STACK_BYTES, run_tasks};

@@ -1,7 +1,7 @@
 //! Which files a dataset is made of, and how they are reached.
 
 use crate::dataset::store::StorageOptions;
-use crate::dataset::table::{Pattern, Request};
+use crate::dataset::table::{ListOptions, Pattern};
 use crate::error::Result;
 
 /// How [`Dataset::open_with_options`](super::Dataset::open_with_options) finds files.
@@ -16,7 +16,7 @@ use crate::error::Result;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct OpenOptions {
-    pub(crate) request: Request,
+    pub(crate) request: ListOptions,
     pub(crate) skips_refused_tables: bool,
 }
 

@@ -106,7 +106,7 @@ impl Dataset {
         for file in &self.files {
             paths.push(
                 file.entry
-                    .place
+                    .location
                     .portable_path()?
                     .to_string_lossy()
                     .into_owned(),

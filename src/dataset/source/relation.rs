@@ -23,7 +23,7 @@ const MOST_REMEMBERED_BYTES: usize = 256 << 20;
 
 /// A dataset whose columns are known.
 #[derive(Debug)]
-pub(crate) struct Relation {
+pub(crate) struct ResolvedTable {
     pub dataset: Dataset,
     /// The columns that files store, and then the partition columns.
     pub schema: SchemaRef,
@@ -45,7 +45,7 @@ impl Dataset {
     /// # Errors
     /// If there is no file, one cannot be opened, or two give a column types that no third can hold.
     pub fn schema(&self) -> Result<SchemaRef> {
-        let table = Relation::new(self.clone())?;
+        let table = ResolvedTable::new(self.clone())?;
         Ok(Arc::new(table.schema.project(&table.order)?))
     }
 
@@ -65,7 +65,7 @@ impl Dataset {
     /// # Errors
     /// As for [`Self::schema`].
     pub fn with_fixed_schema(self) -> Result<Self> {
-        let table = Relation::new(self)?;
+        let table = ResolvedTable::new(self)?;
         Ok(Self {
             fixed_schema: Some(table.fixed_schema()),
             ..table.dataset
@@ -128,7 +128,7 @@ struct FileOutline {
     remembered_bytes: usize,
 }
 
-impl Relation {
+impl ResolvedTable {
     pub fn new(dataset: Dataset) -> Result<Self> {
         let relation = Self::with_any_names(dataset)?;
         if let Some(name) = &relation.dataset.file_column {

@@ -11,12 +11,12 @@ use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use serde::{Deserialize, Serialize};
 
-use super::dataset::{Dataset, Found};
+use super::dataset::{Dataset, OpenedPaths};
 use super::envelope;
-use crate::dataset::file::Reading;
+use crate::dataset::file::ReadSettings;
 use crate::dataset::store::{Kind, Status, StorageOptions};
 use crate::dataset::table::names::Naming;
-use crate::dataset::table::{self, DataFile, FixedSchema, LogEntry, Request, Table};
+use crate::dataset::table::{self, DataFile, FixedSchema, ListOptions, LogEntry, Table};
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::catch_decoder_panic;
 
@@ -173,18 +173,18 @@ impl SentDataset {
     }
 
     pub fn open(self, storage: &StorageOptions) -> Result<Dataset> {
-        let mut found = Found {
-            request: Request {
+        let mut found = OpenedPaths {
+            request: ListOptions {
                 storage: storage.clone(),
-                ..Request::default()
+                ..ListOptions::default()
             },
-            ..Found::default()
+            ..OpenedPaths::default()
         };
         let mut files = Vec::new();
         for table in self.tables {
             files.extend(table.open(&mut found)?);
         }
-        let reading = Reading {
+        let reading = ReadSettings {
             rebase: self.read_options.parse()?,
             avro_schema: self.avro_schema.map(|json| json.parse()).transpose()?,
             positional_field_matching: self.positional_field_matching,
@@ -242,8 +242,8 @@ impl SentTable {
     }
 
     /// It adds the table and its root to `found`.
-    fn open(self, found: &mut Found) -> Result<Vec<DataFile>> {
-        let root = found.request.storage.place(&self.root)?;
+    fn open(self, found: &mut OpenedPaths) -> Result<Vec<DataFile>> {
+        let root = found.request.storage.locate(&self.root)?;
         let mut table = Arc::new(Table::plain(&root, &self.relative));
         if self.version.is_some() {
             table = table::open_at_version(
@@ -258,14 +258,14 @@ impl SentTable {
         let mut root_status = Status::new(Kind::Folder, 0);
         let mut files = Vec::new();
         for file in self.files {
-            let place = match (table.log(), &file.logged) {
-                (Some(log), Some(logged)) => log.place_of(&logged.path)?,
+            let location = match (table.log(), &file.logged) {
+                (Some(log), Some(logged)) => log.location_of(&logged.path)?,
                 _ => root.join(&file.relative),
             };
             if file.relative.as_os_str().is_empty() {
                 root_status = file.status.clone();
             }
-            let entry = place.entry_at(place.path().to_owned(), file.status);
+            let entry = location.entry_at(location.path().to_owned(), file.status);
             files.push(DataFile {
                 logged: file.logged.map(Arc::new),
                 naming: file.naming.map(Arc::new),

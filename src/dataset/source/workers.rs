@@ -28,7 +28,7 @@ impl FileQueue {
     /// The next file with its position. `dataset` is the same in each call.
     pub fn next(&mut self, dataset: &Dataset) -> Option<(usize, DataFile)> {
         while let Some(file) = dataset.files.get(self.handed_out + self.started.len())
-            && self.started.len() < file.entry.place.concurrent_requests().unwrap_or(1)
+            && self.started.len() < file.entry.location.concurrent_requests().unwrap_or(1)
         {
             let mut file = file.clone();
             file.entry.start_opening();
@@ -45,7 +45,7 @@ impl Dataset {
     pub(crate) fn concurrent_requests(&self) -> Option<usize> {
         let roots = self.found.roots.iter();
         roots
-            .filter_map(|root| root.place.concurrent_requests())
+            .filter_map(|root| root.location.concurrent_requests())
             .max()
     }
 

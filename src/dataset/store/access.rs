@@ -282,9 +282,9 @@ impl<Id: Clone + PartialEq> Access<Id> {
     /// As [`Self::give_to`], for a file that stands in for the one with this access. It gets the owner too.
     ///
     /// It fails if the file stays more open, as on a mount that has one mode for all files.
-    pub fn hand_down_to(&self, heir: &impl Guarded<Id = Id>) -> Result<Vec<String>> {
-        let mut not_given = self.clone().give_to(heir)?;
-        let found = heir.access()?;
+    pub fn copy_to(&self, copy: &impl Guarded<Id = Id>) -> Result<Vec<String>> {
+        let mut not_given = self.clone().give_to(copy)?;
+        let found = copy.access()?;
         let is_more_open = found.mode() & !self.mode() & 0o077 != 0
             || found
                 .named
@@ -300,7 +300,7 @@ impl<Id: Clone + PartialEq> Access<Id> {
                 .with_advice("choose a place that keeps permissions"));
         }
         // Only the superuser may give a file away.
-        if found.owner != self.owner && !heir.set_owner(&self.owner)? {
+        if found.owner != self.owner && !copy.set_owner(&self.owner)? {
             not_given.push("owner".to_owned());
         }
         Ok(not_given)

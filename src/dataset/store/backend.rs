@@ -5,9 +5,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::attachments::Attachments;
+use super::attributes::FileAttributes;
 use super::input::Source;
-use super::publication::{Condition, Publication, Version};
+use super::publication::{Precondition, PutResult, Version};
 use super::status::Status;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -20,7 +20,7 @@ pub(super) trait Store: Debug + Send + Sync {
     fn status(&self, path: &Path) -> Result<Status>;
 
     /// What a new file at `path` would replace. A link counts as special.
-    fn occupant(&self, path: &Path) -> Result<Option<Status>>;
+    fn head(&self, path: &Path) -> Result<Option<Status>>;
 
     fn is_folder(&self, path: &Path) -> Result<bool>;
 
@@ -41,13 +41,14 @@ pub(super) trait Store: Debug + Send + Sync {
     /// The version that is at `path` at this moment, if any.
     fn current_version(&self, path: &Path) -> Result<Option<Version>>;
 
-    fn attachments(&self, path: &Path) -> Result<Attachments>;
+    fn attributes_of(&self, path: &Path) -> Result<FileAttributes>;
 
     /// The file's attachments as far as they are about encryption, if someone has chosen a key for it.
-    fn own_key(&self, path: &Path) -> Result<Option<Attachments>>;
+    fn own_key(&self, path: &Path) -> Result<Option<FileAttributes>>;
 
     /// Starts the file `target`. Without a `model`, it gets the defaults of its place.
-    fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>>;
+    fn stage(&self, target: &Path, model: Option<AttributeSource>)
+    -> Result<Box<dyn PendingWrite>>;
 
     /// Writes a small file in one step that fails if the name is taken. It returns whether the name was free.
     fn create_new(&self, path: &Path, contents: &[u8]) -> Result<bool>;
@@ -68,7 +69,7 @@ pub(super) trait Store: Debug + Send + Sync {
     fn remove_temporary_files(&self, folder: &Path) -> Result<()>;
 
     /// Keeps other runs from writing to a file or a folder.
-    fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>>;
+    fn lock(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Lock>>;
 
     /// How many requests may wait for their answers at once. `None` if reading takes no requests.
     fn concurrent_requests(&self) -> Option<usize>;
@@ -88,7 +89,7 @@ pub(crate) enum Role {
 }
 
 /// The file that a new one is made from.
-pub(super) struct Model {
+pub(super) struct AttributeSource {
     pub store: Arc<dyn Store>,
     pub path: PathBuf,
     pub role: Role,
@@ -98,9 +99,9 @@ pub(super) struct Model {
     pub allows_loss: bool,
 }
 
-impl Model {
+impl AttributeSource {
     /// The encryption that a mirror has to keep.
-    pub fn key_to_keep(&self) -> Result<Option<Attachments>> {
+    pub fn key_to_keep(&self) -> Result<Option<FileAttributes>> {
         if self.allows_loss {
             return Ok(None);
         }
@@ -123,9 +124,9 @@ impl Model {
     }
 
     /// Ask just before the new file is published, so that a change during the work counts.
-    pub fn attachments(&self) -> Result<Attachments> {
+    pub fn attributes_of(&self) -> Result<FileAttributes> {
         self.store
-            .attachments(&self.path)
+            .attributes_of(&self.path)
             .map_err(|error| error.in_file(&self.path))
     }
 }
@@ -135,8 +136,8 @@ pub(super) fn create_by_rename(store: &dyn Store, path: &Path, contents: &[u8]) 
     let mut staged = store.stage(path, None)?;
     staged.write_all(contents)?;
     staged.finish()?;
-    let publication = staged.publish(&Condition::Create)?;
-    Ok(matches!(publication, Publication::Done { .. }))
+    let publication = staged.publish(&Precondition::Create)?;
+    Ok(matches!(publication, PutResult::Done { .. }))
 }
 
 /// Tells whether a walk goes into the folder at this path.
@@ -145,16 +146,16 @@ pub(crate) type Enters<'a> = dyn Fn(&Path) -> bool + Sync + 'a;
 /// A new file that no reader sees before it is published.
 ///
 /// Until then it has a made-up name or none, and that is all that dropping it removes.
-pub(super) trait Staged: Write + Send {
+pub(super) trait PendingWrite: Write + Send {
     /// Ends the writing, and gives the bytes, so that they can be checked.
     fn finish(&mut self) -> Result<Arc<dyn Source>>;
 
     /// Gives the finished file its final name, if `condition` holds for that.
-    fn publish(self: Box<Self>, condition: &Condition) -> Result<Publication>;
+    fn publish(self: Box<Self>, condition: &Precondition) -> Result<PutResult>;
 }
 
 /// The sole right to write to a place, for as long as this lives.
-pub(crate) trait Claim: Send + Sync {
+pub(crate) trait Lock: Send + Sync {
     /// Fails if another run may have taken over.
     fn check(&self) -> Result<()>;
 
@@ -164,7 +165,7 @@ pub(crate) trait Claim: Send + Sync {
     }
 }
 
-pub(super) fn claimed_by_another() -> Error {
+pub(super) fn locked_by_another() -> Error {
     Error::new(ErrorKind::Io, "another conversion is writing here")
         .with_advice("wait for it to end")
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 #[cfg(feature = "object-store")]
 use super::connect::Connections;
 use super::url::Address;
-use super::{Place, local};
+use super::{Location, local};
 use crate::error::{Error, ErrorKind, Result};
 use crate::location::local_path;
 
@@ -105,31 +105,31 @@ impl StorageOptions {
     }
 
     /// The place that a path or a URL names.
-    pub(crate) fn place(&self, location: &Path) -> Result<Place> {
-        let place = match Address::of(location)? {
+    pub(crate) fn locate(&self, location: &Path) -> Result<Location> {
+        let found = match Address::of(location)? {
             Some(address) => self.in_store(&address, location),
-            None => local_path(location).map(|path| Place {
+            None => local_path(location).map(|path| Location {
                 store: local::disk(),
                 path,
             }),
         };
-        place.map_err(|error| error.in_file(location))
+        found.map_err(|error| error.in_file(location))
     }
 
     #[cfg(feature = "object-store")]
-    fn in_store(&self, address: &Address, url: &Path) -> Result<Place> {
+    fn in_store(&self, address: &Address, url: &Path) -> Result<Location> {
         #[cfg(feature = "hdfs")]
         if let Some(mounted) = self.connections.behind_mount(address, url)? {
-            return self.place(&mounted);
+            return self.locate(&mounted);
         }
-        Ok(Place {
+        Ok(Location {
             store: self.connections.store(address)?,
             path: url.to_owned(),
         })
     }
 
     #[cfg(not(feature = "object-store"))]
-    fn in_store(&self, address: &Address, _: &Path) -> Result<Place> {
+    fn in_store(&self, address: &Address, _: &Path) -> Result<Location> {
         Err(super::url::unsupported(address))
     }
 }

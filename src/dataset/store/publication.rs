@@ -6,14 +6,14 @@ pub(crate) struct Version(pub(super) String);
 
 /// What has to be under a name for a new file to get it. There is no way to replace whatever happens to be there.
 #[derive(Clone, Debug)]
-pub(crate) enum Condition {
+pub(crate) enum Precondition {
     /// Nothing.
     Create,
     /// This very version.
     Replace(Version),
 }
 
-impl Condition {
+impl Precondition {
     /// Why the condition does not hold for a name that has the version `found`. `None` if it holds.
     pub(super) fn unmet_by(&self, found: Option<&Version>) -> Option<Conflict> {
         match self {
@@ -26,10 +26,10 @@ impl Condition {
 
 #[must_use]
 #[derive(Debug)]
-pub(crate) enum Publication {
+pub(crate) enum PutResult {
     Done {
         /// The names of what is attached to the file's model, but could not be read or carried over.
-        left_behind: Vec<String>,
+        lost_attributes: Vec<String>,
     },
     /// Another writer was faster, and its file stays.
     Refused(Conflict),

@@ -13,7 +13,7 @@ use super::columns::Columns;
 use super::log::{Log, LogEntry};
 use super::names::{Naming, is_data, name_of};
 use crate::dataset::file::{Format, InputFile, ParquetFile, about_file, format_of};
-use crate::dataset::store::{Entry, Input, Place};
+use crate::dataset::store::{Entry, Input, Location};
 use crate::error::{Error, ErrorKind, Result};
 use crate::prune::Condition;
 use crate::reader::decoding::ReadRequest;
@@ -21,41 +21,41 @@ use crate::reader::decoding::ReadRequest;
 #[derive(Debug)]
 pub(crate) struct Table {
     /// The path that was opened to find it.
-    pub root: Place,
+    pub root: Location,
     /// Its folder below the root. A file that was named itself is its own table.
     pub relative: PathBuf,
-    pub place: Place,
-    pub upkeep: Upkeep,
+    pub location: Location,
+    pub replace_mode: ReplaceMode,
 }
 
 /// How the files of a table can be exchanged for others.
 #[derive(Debug)]
-pub(crate) enum Upkeep {
+pub(crate) enum ReplaceMode {
     /// Each under its own name.
-    ByName,
+    Overwrite,
     /// Under new names, by a commit to this log.
     #[cfg_attr(
         not(feature = "delta"),
         expect(dead_code, reason = "no kind of table has such a log")
     )]
-    ByCommit(Box<dyn Log>),
+    Commit(Box<dyn Log>),
     /// Not at all, for this reason.
-    Fixed(Error),
+    Unsupported(Error),
 }
 
 impl Table {
-    pub fn plain(root: &Place, relative: &Path) -> Self {
+    pub fn plain(root: &Location, relative: &Path) -> Self {
         Self {
             root: root.clone(),
             relative: relative.to_owned(),
-            place: root.join(relative),
-            upkeep: Upkeep::ByName,
+            location: root.join(relative),
+            replace_mode: ReplaceMode::Overwrite,
         }
     }
 
     pub fn log(&self) -> Option<&dyn Log> {
-        match &self.upkeep {
-            Upkeep::ByCommit(log) => Some(log.as_ref()),
+        match &self.replace_mode {
+            ReplaceMode::Commit(log) => Some(log.as_ref()),
             _ => None,
         }
     }
@@ -83,18 +83,18 @@ impl Table {
         let mut taken = HashSet::new();
         let mut files = Vec::with_capacity(entries.len());
         for logged in entries {
-            let place = log.place_of(&logged.path)?;
+            let location = log.location_of(&logged.path)?;
             let folder = self.relative.join(log.partition_folders(&logged));
-            let mut relative = folder.join(place.path().file_name().unwrap_or_default());
+            let mut relative = folder.join(location.path().file_name().unwrap_or_default());
             if !is_data(&name_of(&relative), false) || !taken.insert(relative.clone()) {
                 let checksum = crc32fast::hash(logged.path.as_bytes());
                 relative = folder.join(format!("part-{checksum:08x}.parquet"));
             }
-            let entry = match found.remove(place.path()) {
+            let entry = match found.remove(location.path()) {
                 Some(entry) => entry,
-                None => place
+                None => location
                     .entry()
-                    .map_err(|error| explain_missing(error, &place, log))?,
+                    .map_err(|error| explain_missing(error, &location, log))?,
             };
             files.push(DataFile {
                 logged: Some(Arc::new(logged)),
@@ -105,8 +105,8 @@ impl Table {
     }
 }
 
-fn explain_missing(error: Error, place: &Place, log: &dyn Log) -> Error {
-    if !place.occupant().is_ok_and(|occupant| occupant.is_none()) {
+fn explain_missing(error: Error, location: &Location, log: &dyn Log) -> Error {
+    if !location.head().is_ok_and(|head| head.is_none()) {
         return error;
     }
     let message = format!(
@@ -115,7 +115,7 @@ fn explain_missing(error: Error, place: &Place, log: &dyn Log) -> Error {
     );
     Error::new(ErrorKind::InvalidFile, message)
         .with_advice("if VACUUM has removed it, read a later `table_version`")
-        .in_file(place.path())
+        .in_file(location.path())
 }
 
 /// One file of a [`Dataset`](crate::dataset::Dataset).
@@ -158,7 +158,7 @@ impl DataFile {
 
     /// The folder of its table: the nearest above it that is no partition. A file that was named itself is its own table.
     pub fn table(&self) -> &Path {
-        self.table.place.path()
+        self.table.location.path()
     }
 
     /// The name of its table, if it was found by a [`TableList`](crate::dataset::TableList).
@@ -173,7 +173,7 @@ impl DataFile {
 
     /// Whether the file is in a store, where reading it takes requests.
     pub fn is_remote(&self) -> bool {
-        self.entry.place.is_remote()
+        self.entry.location.is_remote()
     }
 
     /// The format, by the file's first bytes and not by its name.

@@ -4,22 +4,23 @@ use std::path::Path;
 
 use super::names::below;
 use super::selection::{Glob, has_wildcard};
-use crate::dataset::store::{Entry, Place};
+use crate::dataset::store::{Entry, Location};
 use crate::error::{Error, ErrorKind, Result};
 
-/// The deepest folder of `place` that exists as it is written, and the rest of it. `None` if that has no wildcard.
+/// The deepest folder of `location` that exists as it is written, and the rest of it. `None` if that has no wildcard.
 ///
-/// `failure` is what looking for `place` itself gave.
-pub(crate) fn split(place: &Place, failure: &Error) -> Result<Option<(Entry, Glob)>> {
+/// `failure` is what looking for `location` itself gave.
+pub(crate) fn split(location: &Location, failure: &Error) -> Result<Option<(Entry, Glob)>> {
     // Windows refuses a name with a wildcard, where others do not find it.
-    if !matches!(failure.kind(), ErrorKind::NotFound | ErrorKind::Io) || !has_wildcard(place.path())
+    if !matches!(failure.kind(), ErrorKind::NotFound | ErrorKind::Io)
+        || !has_wildcard(location.path())
     {
         return Ok(None);
     }
-    let mut folder = place.clone();
+    let mut folder = location.clone();
     while let Some(parent) = folder.parent() {
         folder = parent;
-        let rest = below(folder.path(), place.path()).to_owned();
+        let rest = below(folder.path(), location.path()).to_owned();
         if folder.path() == Path::new("") {
             folder = folder.with_path(".");
         }
@@ -27,7 +28,7 @@ pub(crate) fn split(place: &Place, failure: &Error) -> Result<Option<(Entry, Glo
             if !has_wildcard(&rest) {
                 break;
             }
-            let glob = Glob::new(&rest).map_err(|error| error.in_file(place.path()))?;
+            let glob = Glob::new(&rest).map_err(|error| error.in_file(location.path()))?;
             return Ok(Some((folder.entry()?, glob)));
         }
         if !has_wildcard(folder.path()) {

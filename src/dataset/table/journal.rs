@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::names::name_of;
-use crate::dataset::store::{Entry, Place, create_unless_there};
+use crate::dataset::store::{Entry, Location, create_unless_there};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The name of its folder, at the top of the backup.
@@ -23,7 +23,7 @@ const VERSION: u32 = 2;
 #[derive(Clone, Debug)]
 pub(crate) struct Journal {
     /// The backup, by its real path.
-    pub backup: Place,
+    pub backup: Location,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,14 +84,14 @@ impl Digest {
 
 impl Journal {
     /// The journal that `backup` has, or will have.
-    pub fn of(backup: &Place) -> Result<Self> {
+    pub fn of(backup: &Location) -> Result<Self> {
         Ok(Self {
             backup: backup.with_path(backup.real_path()?),
         })
     }
 
     /// Those of the backups among `hidden_folders`.
-    pub fn among(root: &Place, hidden_folders: &[PathBuf]) -> Result<Vec<Self>> {
+    pub fn among(root: &Location, hidden_folders: &[PathBuf]) -> Result<Vec<Self>> {
         let journals = hidden_folders
             .iter()
             .filter(|folder| folder.ends_with(JOURNAL));
@@ -102,9 +102,9 @@ impl Journal {
     }
 
     /// Those that may tell of the files in `folder`: its own and those below it, and those of the folders above.
-    pub fn around(folder: &Place, hidden_folders: &[PathBuf]) -> Result<Vec<Self>> {
+    pub fn around(folder: &Location, hidden_folders: &[PathBuf]) -> Result<Vec<Self>> {
         let mut journals = Self::among(folder, hidden_folders)?;
-        for backup in std::iter::successors(Some(Self::of(folder)?.backup), Place::parent) {
+        for backup in std::iter::successors(Some(Self::of(folder)?.backup), Location::parent) {
             let journal = Self { backup };
             let is_known = journals
                 .iter()
@@ -119,12 +119,12 @@ impl Journal {
         Ok(journals)
     }
 
-    fn folder(&self) -> Place {
+    fn folder(&self) -> Location {
         self.backup.join(JOURNAL)
     }
 
     /// Marks the folder as the backup of `repaired`, unless it is one already.
-    pub fn begin(&self, repaired: &Place) -> Result<()> {
+    pub fn begin(&self, repaired: &Location) -> Result<()> {
         self.folder().create_folder(&self.backup)?;
         // A journal of a later version must not get entries of this one.
         self.read::<Header>(HEADER)?;
@@ -153,7 +153,7 @@ impl Journal {
     /// `saved` is the place of the `original` in the backup.
     pub fn note_file(
         &self,
-        saved: &Place,
+        saved: &Location,
         original: &Entry,
         replacement: &Entry,
         stamp: String,
@@ -168,7 +168,7 @@ impl Journal {
     }
 
     /// The entry that says that a file with this `digest` has replaced the original at `saved`.
-    pub fn entry_of(&self, saved: &Place, digest: Digest) -> Result<Option<FileEntry>> {
+    pub fn entry_of(&self, saved: &Location, digest: Digest) -> Result<Option<FileEntry>> {
         let Some(path) = self.path_of(saved)? else {
             return Ok(None);
         };
@@ -177,7 +177,7 @@ impl Journal {
     }
 
     /// `in_backup` is the place that the table would have in the backup.
-    pub fn note_table(&self, in_backup: &Place, read_version: u64) -> Result<()> {
+    pub fn note_table(&self, in_backup: &Location, read_version: u64) -> Result<()> {
         let path = self.expect_path_of(in_backup)?;
         self.write(
             &format!("table-{}-{read_version}.json", key_of(&path)),
@@ -186,7 +186,7 @@ impl Journal {
     }
 
     /// The versions of a table that repairs with this backup have started from.
-    pub fn versions_of_table(&self, in_backup: &Place) -> Result<Vec<u64>> {
+    pub fn versions_of_table(&self, in_backup: &Location) -> Result<Vec<u64>> {
         let Some(path) = self.path_of(in_backup)? else {
             return Ok(Vec::new());
         };
@@ -201,7 +201,7 @@ impl Journal {
     }
 
     /// Where a summary file is kept that lies above the folder that was repaired. `summary` is its real path.
-    pub fn place_for_summary(&self, summary: &Path) -> Place {
+    pub fn place_for_summary(&self, summary: &Path) -> Location {
         self.folder()
             .join(format!("summary-{}", key_of(&text_of(summary))))
     }
@@ -215,7 +215,7 @@ impl Journal {
         let mut noted = Vec::new();
         for file in files {
             if self
-                .path_of(&file.place)?
+                .path_of(&file.location)?
                 .is_some_and(|path| keys.contains(&key_of(&path)))
             {
                 noted.push(file.path());
@@ -238,7 +238,7 @@ impl Journal {
         };
         let mut within = Vec::new();
         for file in files {
-            if self.path_of(&file.place)?.is_some() {
+            if self.path_of(&file.location)?.is_some() {
                 within.push(*file);
             }
         }
@@ -249,23 +249,23 @@ impl Journal {
         Ok(noted)
     }
 
-    fn path_of(&self, place: &Place) -> Result<Option<String>> {
-        Ok(place
+    fn path_of(&self, location: &Location) -> Result<Option<String>> {
+        Ok(location
             .real_path()?
             .strip_prefix(self.backup.path())
             .ok()
             .map(text_of))
     }
 
-    fn expect_path_of(&self, place: &Place) -> Result<String> {
-        self.path_of(place)?.ok_or_else(|| {
+    fn expect_path_of(&self, location: &Location) -> Result<String> {
+        self.path_of(location)?.ok_or_else(|| {
             let error = Error::new(
                 ErrorKind::InvalidOption,
                 "a link leads from here out of the backup",
             );
             error
                 .with_advice("choose another `backup`")
-                .in_file(place.path())
+                .in_file(location.path())
         })
     }
 
@@ -290,7 +290,7 @@ impl Journal {
         #[derive(Deserialize)]
         struct Anything {}
 
-        let Some(file) = self.folder().join(name).occupant()? else {
+        let Some(file) = self.folder().join(name).head()? else {
             return Ok(None);
         };
         let text = file.read_whole()?;
@@ -330,7 +330,7 @@ pub(crate) fn originals_among<'a>(
 
 /// Fails if one of `files`, which lie below `folder`, is an original in a backup.
 pub(crate) fn refuse_originals(
-    folder: &Place,
+    folder: &Location,
     hidden_folders: &[PathBuf],
     files: &[&Entry],
 ) -> Result<()> {

@@ -15,13 +15,13 @@ use super::selection::Selection;
 use super::stream;
 use super::walk::Contents;
 use crate::dataset::file::format_of;
-use crate::dataset::store::{Entry, Kind, Place, StorageOptions};
+use crate::dataset::store::{Entry, Kind, Location, StorageOptions};
 use crate::dataset::warning::{Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
 
 /// What a caller wants of a listing.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Request {
+pub(crate) struct ListOptions {
     /// A log may name files in other stores.
     pub storage: StorageOptions,
     pub selection: Selection,
@@ -30,10 +30,10 @@ pub(crate) struct Request {
 }
 
 /// A `root` that is a file is taken whatever its name, and wherever it lies.
-pub(crate) fn list(root: &Entry, request: &Request) -> Result<Listing> {
+pub(crate) fn list(root: &Entry, request: &ListOptions) -> Result<Listing> {
     let mut contents = Contents::default();
     if root.kind() == Kind::Folder {
-        contents = Contents::under(root.path(), &root.place, &request.selection)?;
+        contents = Contents::under(root.path(), &root.location, &request.selection)?;
     }
     if request.table_version.is_some() && contents.logs.get(root.path()) != Some(&LogKind::Delta) {
         let error = Error::new(
@@ -45,19 +45,19 @@ pub(crate) fn list(root: &Entry, request: &Request) -> Result<Listing> {
             .in_file(root.path()));
     }
     if root.kind() != Kind::Folder {
-        let table = Arc::new(Table::plain(&root.place, Path::new("")));
+        let table = Arc::new(Table::plain(&root.location, Path::new("")));
         return Ok(Listing {
             files: vec![DataFile::new(root.clone(), PathBuf::new(), &table)],
             ..Listing::default()
         });
     }
     if !contents.logs.contains_key(root.path()) {
-        refuse_part_of_a_table(&root.place)?;
+        refuse_part_of_a_table(&root.location)?;
     }
-    list_tables(&root.place, contents, request)
+    list_tables(&root.location, contents, request)
 }
 
-fn list_tables(root: &Place, mut contents: Contents, request: &Request) -> Result<Listing> {
+fn list_tables(root: &Location, mut contents: Contents, request: &ListOptions) -> Result<Listing> {
     let selection = &request.selection;
     let unused_patterns = warn_of_unused_patterns(root.path(), &contents, selection);
     let logged = take_logged_tables(&mut contents);
@@ -126,7 +126,7 @@ fn list_tables(root: &Place, mut contents: Contents, request: &Request) -> Resul
 }
 
 /// Whether `folder` has Parquet or Avro that is no backup, or cannot be read.
-fn may_hold_a_table(folder: &Place) -> bool {
+fn may_hold_a_table(folder: &Location) -> bool {
     const MOST_OPENED: usize = 20;
     let Ok(contents) = Contents::under(folder.path(), folder, &Selection::default()) else {
         return true;
@@ -144,11 +144,11 @@ fn may_hold_a_table(folder: &Place) -> bool {
 
 /// `found` are the files that lie in the table's folder. If this fails, it has added nothing.
 fn add_logged_table(
-    root: &Place,
+    root: &Location,
     relative: &Path,
     kind: LogKind,
     found: Vec<Entry>,
-    request: &Request,
+    request: &ListOptions,
     listing: &mut Listing,
 ) -> Result<()> {
     let (table, files) = match kind {
@@ -180,7 +180,7 @@ fn add_logged_table(
 /// The table at `relative` below `root`, as it was at `version` or else as it is. Only Delta tables have versions.
 #[cfg(feature = "delta")]
 pub(crate) fn open_at_version(
-    root: &Place,
+    root: &Location,
     relative: &Path,
     version: Option<u64>,
     storage: &StorageOptions,
@@ -190,7 +190,7 @@ pub(crate) fn open_at_version(
 
 #[cfg(not(feature = "delta"))]
 pub(crate) fn open_at_version(
-    root: &Place,
+    root: &Location,
     relative: &Path,
     _: Option<u64>,
     _: &StorageOptions,
@@ -201,8 +201,8 @@ pub(crate) fn open_at_version(
 
 /// The selected live files in `start` that no log owns. `start` is `root` or a folder below it.
 pub(crate) fn list_plain_files(
-    root: &Place,
-    start: &Place,
+    root: &Location,
+    start: &Location,
     selection: &Selection,
 ) -> Result<Vec<DataFile>> {
     let mut contents = Contents::under(root.path(), start, selection)?;
@@ -218,7 +218,7 @@ pub(crate) fn list_plain_files(
 
 /// Every file in a backup, whatever the names of its folders say about which are live.
 pub(crate) fn list_backup(root: &Entry, selection: &Selection) -> Result<Listing> {
-    let table = Arc::new(Table::plain(&root.place, Path::new("")));
+    let table = Arc::new(Table::plain(&root.location, Path::new("")));
     let mut listing = Listing::default();
     if root.kind() != Kind::Folder {
         listing
@@ -226,7 +226,7 @@ pub(crate) fn list_backup(root: &Entry, selection: &Selection) -> Result<Listing
             .push(DataFile::new(root.clone(), PathBuf::new(), &table));
         return Ok(listing);
     }
-    let contents = Contents::under(root.path(), &root.place, &selection.for_copies())?;
+    let contents = Contents::under(root.path(), &root.location, &selection.for_copies())?;
     for entry in contents.files {
         let relative = below(root.path(), entry.path()).to_owned();
         listing.add(DataFile::new(entry, relative, &table), selection);
@@ -237,7 +237,7 @@ pub(crate) fn list_backup(root: &Entry, selection: &Selection) -> Result<Listing
 }
 
 /// What lies in a folder that is to be written to. It fails if a log owns any of that.
-pub(crate) fn list_output(output: &Place, selection: &Selection) -> Result<Contents> {
+pub(crate) fn list_output(output: &Location, selection: &Selection) -> Result<Contents> {
     if !output.is_folder()? {
         return Ok(Contents::default());
     }
@@ -270,7 +270,7 @@ fn take_logged_tables(contents: &mut Contents) -> Vec<(PathBuf, LogKind, Vec<Ent
 ///
 /// A folder of nothing but backups was named on purpose, and stays whole if `contents` `is_everything` in it.
 fn take_backups(
-    root: &Place,
+    root: &Location,
     contents: &mut Contents,
     is_everything: bool,
 ) -> Result<Vec<PathBuf>> {
@@ -311,14 +311,14 @@ fn take_backups(
 }
 
 fn take_links_into_tables(
-    root: &Place,
+    root: &Location,
     contents: &mut Contents,
 ) -> Result<Vec<(Refusal, Vec<Entry>)>> {
     let mut refused = Vec::new();
     for folder in contents.folders.clone() {
-        let place = root.with_path(&folder);
-        if place.is_link()?
-            && let Err(error) = refuse_part_of_a_table(&place)
+        let location = root.with_path(&folder);
+        if location.is_link()?
+            && let Err(error) = refuse_part_of_a_table(&location)
         {
             refused.push((Refusal::new(&folder, error), contents.take_table(&folder)));
         }
@@ -327,7 +327,7 @@ fn take_links_into_tables(
 }
 
 /// A part of a table with a log has dead files too. What the table hides, such as its log, may be read as any folder.
-fn refuse_part_of_a_table(folder: &Place) -> Result<()> {
+fn refuse_part_of_a_table(folder: &Location) -> Result<()> {
     let owner = owner_of(folder)?;
     let Some(kind) = owner.log else {
         return Ok(());

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::columns::Columns;
 use crate::dataset::file::Batches;
-use crate::dataset::store::Place;
+use crate::dataset::store::Location;
 use crate::error::{Error, Result};
 
 /// The log of a table, as of one version.
@@ -19,7 +19,7 @@ pub(crate) trait Log: Debug + Send + Sync {
     fn live_files(&self) -> Result<Vec<LogEntry>>;
 
     /// Where the file with this path in the log is.
-    fn place_of(&self, logged: &str) -> Result<Place>;
+    fn location_of(&self, logged: &str) -> Result<Location>;
 
     /// The partition folders that a file would lie in, if its table had no log.
     fn partition_folders(&self, file: &LogEntry) -> std::path::PathBuf;
@@ -40,7 +40,7 @@ pub(crate) trait Log: Debug + Send + Sync {
     fn replace(&self, replacements: &[(LogEntry, NewFile)], changes_data: bool) -> Result<Commit>;
 
     /// Swaps the files that repairs have written for their originals, in one commit. It tells what became of each.
-    fn undo_repairs(&self, undo: &Undo) -> Result<Vec<(Place, Undone)>>;
+    fn undo_repairs(&self, undo: &Undo) -> Result<Vec<(Location, Undone)>>;
 }
 
 /// What is to be undone.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::names::name_of;
-use crate::dataset::store::{Entry, Kind, Place};
+use crate::dataset::store::{Entry, Kind, Location};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(super) const ICEBERG_LOG: &str = "metadata";
@@ -52,7 +52,7 @@ impl LogKind {
     }
 
     /// Whether `table` has such a log.
-    pub fn is_in(self, table: &Place) -> Result<bool> {
+    pub fn is_in(self, table: &Location) -> Result<bool> {
         let log = table.join(self.folder());
         if !log.is_folder()? {
             return Ok(false);

@@ -28,13 +28,13 @@ mod stream;
 mod walk;
 
 pub use catalog::TableList;
-pub(crate) use catalog::{Catalog, Part};
+pub(crate) use catalog::{Catalog, TableRoot};
 pub(crate) use columns::{Columns, FixedSchema};
 pub use data_file::DataFile;
-pub(crate) use data_file::{Table, Upkeep};
+pub(crate) use data_file::{ReplaceMode, Table};
 pub(crate) use journal::{Digest, Journal, originals_among, refuse_originals};
 pub(crate) use kinds::{
-    Request, list, list_backup, list_output, list_plain_files, open_at_version,
+    ListOptions, list, list_backup, list_output, list_plain_files, open_at_version,
 };
 pub(crate) use listing::{Listing, Refusal};
 pub(crate) use log::{Commit, Log, LogEntry, NewFile, Undo, Undone};

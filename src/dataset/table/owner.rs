@@ -4,18 +4,18 @@ use std::path::Component;
 
 use super::logs::LogKind;
 use super::names::{is_part_of_table, name_of};
-use crate::dataset::store::Place;
+use crate::dataset::store::Location;
 use crate::error::{ErrorKind, Result};
 
 pub(crate) struct Owner {
     /// The table's folder, with links followed.
-    pub folder: Place,
+    pub folder: Location,
     pub log: Option<LogKind>,
 }
 
 /// The nearest table with a log that is `folder` or holds it. Without one, the table is the nearest folder that is no
 /// partition. `folder` need not exist.
-pub(crate) fn owner_of(folder: &Place) -> Result<Owner> {
+pub(crate) fn owner_of(folder: &Location) -> Result<Owner> {
     let real = folder.with_path(folder.real_path()?);
     let mut candidates = with_all_above(real.clone());
     // A log may name a file by a path that leads out of its table through a link.
@@ -45,7 +45,7 @@ pub(crate) fn owner_of(folder: &Place) -> Result<Owner> {
 }
 
 /// Fails if a log owns `folder`. That holds the size and the bounds of each file, which any change behind it makes wrong.
-pub(crate) fn refuse_logged(folder: &Place) -> Result<Owner> {
+pub(crate) fn refuse_logged(folder: &Location) -> Result<Owner> {
     let owner = owner_of(folder)?;
     match owner.log {
         Some(kind) => Err(kind.refusal(
@@ -56,11 +56,11 @@ pub(crate) fn refuse_logged(folder: &Place) -> Result<Owner> {
     }
 }
 
-fn with_all_above(folder: Place) -> Vec<Place> {
-    std::iter::successors(Some(folder), Place::parent).collect()
+fn with_all_above(folder: Location) -> Vec<Location> {
+    std::iter::successors(Some(folder), Location::parent).collect()
 }
 
-fn first_with_a_log(folders: &[Place]) -> Result<Option<Owner>> {
+fn first_with_a_log(folders: &[Location]) -> Result<Option<Owner>> {
     let mut questions = Vec::new();
     for folder in folders {
         questions.extend(LogKind::ALL.map(|kind| (folder, kind)));

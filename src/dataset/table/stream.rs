@@ -9,10 +9,10 @@ use std::sync::Arc;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
-use super::data_file::{DataFile, Table, Upkeep};
+use super::data_file::{DataFile, ReplaceMode, Table};
 use super::logs::LogKind;
 use super::names::{below, name_of};
-use crate::dataset::store::{Entry, Place};
+use crate::dataset::store::{Entry, Location};
 use crate::error::{Error, ErrorKind, Result};
 
 const FORMAT: &str = "v1";
@@ -27,23 +27,23 @@ struct Line {
 
 /// The table, its live files, and the paths of the others among `found`.
 pub(super) fn open(
-    root: &Place,
+    root: &Location,
     relative: &Path,
     found: Vec<Entry>,
 ) -> Result<(Arc<Table>, Vec<DataFile>, Vec<PathBuf>)> {
-    let place = root.join(relative);
-    let refusal = LogKind::Stream.refusal(place.path(), "convert it into a new folder");
+    let location = root.join(relative);
+    let refusal = LogKind::Stream.refusal(location.path(), "convert it into a new folder");
     let table = Arc::new(Table {
-        upkeep: Upkeep::Fixed(refusal),
+        replace_mode: ReplaceMode::Unsupported(refusal),
         ..Table::plain(root, relative)
     });
 
     let mut unclaimed: HashMap<PathBuf, Entry> = HashMap::new();
     for entry in found {
-        unclaimed.insert(below(place.path(), entry.path()).to_owned(), entry);
+        unclaimed.insert(below(location.path(), entry.path()).to_owned(), entry);
     }
     let mut files = Vec::new();
-    for logged in committed_paths(&place)? {
+    for logged in committed_paths(&location)? {
         // The folder may have been moved or mounted elsewhere, so only the end of the path counts.
         let mut endings = logged.ancestors().map(|start| below(start, &logged));
         let Some((within, entry)) = endings.find_map(|ending| unclaimed.remove_entry(ending))
@@ -65,7 +65,7 @@ pub(super) fn open(
     Ok((table, files, dead_files))
 }
 
-fn committed_paths(table: &Place) -> Result<BTreeSet<PathBuf>> {
+fn committed_paths(table: &Location) -> Result<BTreeSet<PathBuf>> {
     let mut batches = current_batches(table)?;
     for batch in &mut batches {
         batch.start_opening();
@@ -94,7 +94,7 @@ fn committed_paths(table: &Place) -> Result<BTreeSet<PathBuf>> {
 }
 
 /// The last compacted batch, or else the first of all, and those that follow it.
-fn current_batches(table: &Place) -> Result<Vec<Entry>> {
+fn current_batches(table: &Location) -> Result<Vec<Entry>> {
     let mut by_number = BTreeMap::new();
     let mut first = 0;
     for entry in table.join(LogKind::Stream.folder()).walk(&|_| false)? {

@@ -8,7 +8,7 @@ use super::logs::{ICEBERG_LOG, LogKind};
 use super::names::{below, is_data, is_part_of_table, name_of};
 use super::scope::Standing;
 use super::selection::Selection;
-use crate::dataset::store::{Entry, Kind, Place};
+use crate::dataset::store::{Entry, Kind, Location};
 use crate::error::Result;
 
 /// Each list is in the order of the paths.
@@ -32,7 +32,7 @@ pub(crate) struct Contents {
 
 impl Contents {
     /// What lies in `start`, which is `root` or a folder below it. Only whole tables that are excluded are not listed.
-    pub fn under(root: &Path, start: &Place, selection: &Selection) -> Result<Self> {
+    pub fn under(root: &Path, start: &Location, selection: &Selection) -> Result<Self> {
         let scope = &selection.scope;
         if scope.lists_partitions() && !start.is_folder()? {
             return Ok(Self::default());

@@ -10,7 +10,7 @@ use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use super::TableWriter;
 use crate::arrays::leaves;
 use crate::dataset::file::{InputFile, about_file};
-use crate::dataset::store::{Entry, Place};
+use crate::dataset::store::{Entry, Location};
 use crate::dataset::table::names::{below, partitions_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::stored::Stored;
@@ -22,7 +22,7 @@ use crate::writer::ArrowWriter;
 /// A larger table is judged by this many files, spread evenly.
 const MOST_FILES_OPENED: usize = 32;
 
-pub(super) fn check_fits(writer: &TableWriter, table: &Place, files: &[Entry]) -> Result<()> {
+pub(super) fn check_fits(writer: &TableWriter, table: &Location, files: &[Entry]) -> Result<()> {
     let partition_columns: Vec<String> = writer
         .partition_columns
         .iter()

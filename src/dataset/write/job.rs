@@ -1,13 +1,15 @@
 //! Makes one write into a table all or nothing.
 
+use std::collections::HashSet;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use super::TableWriter;
 use super::append::check_fits;
-use crate::dataset::store::{Claim, Place, create_unless_there};
+use crate::dataset::store::{Location, Lock, create_unless_there};
 use crate::dataset::table::names::{SUCCESS, name_of};
 use crate::dataset::table::{Selection, list_output, refuse_logged};
 use crate::error::{Error, ErrorKind, Result};
@@ -17,14 +19,15 @@ use crate::error::{Error, ErrorKind, Result};
 /// The table has no `_SUCCESS` meanwhile. If the job is dropped before it is complete, its files are removed, and an earlier
 /// `_SUCCESS` comes back.
 pub struct TableJob {
-    table: Place,
+    table: Location,
     id: String,
     /// The contents of the `_SUCCESS` that the job has removed.
     old_marker: Option<Bytes>,
-    has_made_folder: bool,
+    /// The directories that the table had before, its own included.
+    old_folders: HashSet<PathBuf>,
     is_complete: bool,
     /// Held while a table is created, so that a second writer cannot take it for empty too.
-    lock: Option<Arc<dyn Claim>>,
+    lock: Option<Arc<dyn Lock>>,
 }
 
 impl TableJob {
@@ -35,14 +38,14 @@ impl TableJob {
     /// If the table is a file, a log owns it, or another job is creating it. Also if it holds data, unless `append` is set and
     /// the rows fit its calendar, zone, columns and partition columns.
     pub fn begin(id: &str, writer: &TableWriter, append: bool) -> Result<Self> {
-        let table = writer.storage.place(&writer.table)?;
+        let table = writer.storage.locate(&writer.table)?;
         let refusal = |message, advice| {
             Error::new(ErrorKind::InvalidOption, message)
                 .with_advice(advice)
                 .in_file(table.path())
         };
         let had_folder = table.is_folder()?;
-        if !had_folder && table.occupant()?.is_some_and(|entry| entry.size() > 0) {
+        if !had_folder && table.head()?.is_some_and(|entry| entry.size() > 0) {
             return Err(refusal(
                 "this is a file, and a table needs a folder",
                 "choose another place",
@@ -51,10 +54,13 @@ impl TableJob {
         refuse_logged(&table)?;
 
         let mut lock = None;
-        let mut files = list_output(&table, &Selection::default())?.files;
+        let before = list_output(&table, &Selection::default())?;
+        let mut old_folders = HashSet::from_iter(before.folders);
+        old_folders.extend(had_folder.then(|| table.path().to_owned()));
+        let mut files = before.files;
         if files.is_empty() {
             table.create_plain_folder()?;
-            lock = Some(table.claim(true)?);
+            lock = Some(table.lock(true)?);
             files = list_output(&table, &Selection::default())?.files;
         }
         if !files.is_empty() && !append {
@@ -72,16 +78,13 @@ impl TableJob {
         check_fits(writer, &table, &files)?;
 
         let marker = table.join(SUCCESS);
-        let old_marker = marker
-            .occupant()?
-            .map(|found| found.read_whole())
-            .transpose()?;
+        let old_marker = marker.head()?.map(|found| found.read_whole()).transpose()?;
         marker.remove()?;
         Ok(Self {
             table,
             id: id.to_owned(),
             old_marker,
-            has_made_folder: !had_folder,
+            old_folders,
             is_complete: false,
             lock,
         })
@@ -101,21 +104,23 @@ impl TableJob {
     }
 
     fn roll_back(&mut self) -> Result<()> {
-        for file in list_output(&self.table, &Selection::default())?.files {
+        let contents = list_output(&self.table, &Selection::default())?;
+        for file in contents.files {
             if name_of(file.path()).contains(&self.id) {
-                file.place.remove()?;
-                let folders = file.path().ancestors().skip(1);
-                for folder in folders.take_while(|folder| *folder != self.table.path()) {
-                    self.table.with_path(folder).remove_empty_folder();
-                }
+                file.location.remove()?;
             }
         }
         if let Some(contents) = &self.old_marker {
             create_unless_there(&self.table.join(SUCCESS), contents)?;
         }
         self.lock = None;
-        if self.has_made_folder {
-            self.table.remove_empty_folder();
+        let innermost_first = contents
+            .folders
+            .into_iter()
+            .rev()
+            .chain([self.table.path().to_owned()]);
+        for folder in innermost_first.filter(|folder| !self.old_folders.contains(folder)) {
+            self.table.with_path(folder).remove_empty_folder();
         }
         Ok(())
     }

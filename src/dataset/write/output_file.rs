@@ -4,7 +4,9 @@ use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::dataset::store::{Condition, Draft, Entry, Kind, Publication, Role, StorageOptions};
+use crate::dataset::store::{
+    Entry, Kind, Precondition, PutResult, Role, StagedFile, StorageOptions,
+};
 use crate::dataset::table::{refuse_logged, refuse_originals};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -24,8 +26,8 @@ use crate::error::{Error, ErrorKind, Result};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct OutputFile {
-    draft: Draft,
-    condition: Condition,
+    staged_file: StagedFile,
+    condition: Precondition,
 }
 
 impl OutputFile {
@@ -39,11 +41,11 @@ impl OutputFile {
         storage: &StorageOptions,
         overwrite: bool,
     ) -> Result<Self> {
-        let place = storage.place(location.as_ref())?;
-        let existing = place.occupant()?;
+        let location = storage.locate(location.as_ref())?;
+        let existing = location.head()?;
         let refused = |message, advice| {
             let error = Error::new(ErrorKind::InvalidOption, message);
-            Err(error.with_advice(advice).in_file(place.path()))
+            Err(error.with_advice(advice).in_file(location.path()))
         };
         match existing.as_ref().map(Entry::kind) {
             Some(Kind::Folder | Kind::Special) => {
@@ -59,16 +61,16 @@ impl OutputFile {
         }
         let Some(existing) = existing else {
             return Ok(Self {
-                draft: Draft::new(&place)?,
-                condition: Condition::Create,
+                staged_file: StagedFile::new(&location)?,
+                condition: Precondition::Create,
             });
         };
         // A new file does no harm in a table with a log, and the caller may go on to commit it.
-        refuse_logged(&place.folder()?)?;
-        refuse_originals(&place.folder()?, &[], &[&existing])?;
+        refuse_logged(&location.folder()?)?;
+        refuse_originals(&location.folder()?, &[], &[&existing])?;
         Ok(Self {
-            condition: Condition::Replace(existing.version()?),
-            draft: Draft::of(&place, Role::Successor, true, &place)?,
+            condition: Precondition::Replace(existing.version()?),
+            staged_file: StagedFile::of(&location, Role::Successor, true, &location)?,
         })
     }
 
@@ -77,29 +79,29 @@ impl OutputFile {
     /// # Errors
     /// If the store refuses, or another writer has made or changed a file of this name since [`Self::create`].
     pub fn commit(mut self) -> Result<()> {
-        let target = self.draft.target().clone();
-        self.draft.finish()?;
-        match self.draft.publish(&self.condition)? {
-            Publication::Done { .. } => Ok(()),
-            Publication::Refused(conflict) => Err(target.error_of(conflict)),
+        let target = self.staged_file.target().clone();
+        self.staged_file.finish()?;
+        match self.staged_file.publish(&self.condition)? {
+            PutResult::Done { .. } => Ok(()),
+            PutResult::Refused(conflict) => Err(target.error_of(conflict)),
         }
     }
 }
 
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.draft.write(bytes)
+        self.staged_file.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.draft.flush()
+        self.staged_file.flush()
     }
 }
 
 impl fmt::Debug for OutputFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("OutputFile")
-            .field(&self.draft.target().path())
+            .field(&self.staged_file.target().path())
             .finish()
     }
 }

@@ -12,19 +12,19 @@ use crate::dataset::convert::schedule::{ConvertPlan, Pass, Tracker};
 use crate::dataset::file::about_file;
 use crate::dataset::publish::{Route, mirror};
 use crate::dataset::source::Dataset;
-use crate::dataset::store::{Place, create_unless_there};
+use crate::dataset::store::{Location, create_unless_there};
 use crate::dataset::table::names::SUCCESS;
 use crate::dataset::warning::WarningKind;
 use crate::error::Result;
 
 struct Mirror {
-    output: Place,
+    output: Location,
     /// Set once the own folder of the current table has passed its checks and lost its `_SUCCESS`.
     table: Option<OpenTable>,
 }
 
 struct OpenTable {
-    folder: Place,
+    folder: Location,
     /// `None` if the table cannot be whole.
     parts: Option<usize>,
     whole_parts: Arc<AtomicUsize>,

@@ -11,7 +11,7 @@ use crate::dataset::convert::schedule::{ConvertPlan, Pass, Steps, Tracker, Work}
 use crate::dataset::convert::survey::Survey;
 use crate::dataset::publish::refusal;
 use crate::dataset::source::Dataset;
-use crate::dataset::store::Place;
+use crate::dataset::store::Location;
 use crate::dataset::table::Catalog;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -69,16 +69,16 @@ impl Run {
     }
 
     /// The backup or the mirror at `location`.
-    pub fn place_for_copies(&self, location: &Path) -> Result<Place> {
-        let place = self.dataset.found.request.storage.place(location)?;
-        if self.catalog.overlaps(&place)? {
+    pub fn place_for_copies(&self, location: &Path) -> Result<Location> {
+        let location = self.dataset.found.request.storage.locate(location)?;
+        if self.catalog.overlaps(&location)? {
             return Err(refusal(
                 "this lies in a location of the list, or holds one",
                 "choose a folder apart from the data",
-                location,
+                location.path(),
             ));
         }
-        Ok(place)
+        Ok(location)
     }
 
     pub fn plan<F: FnMut(&Path, &Outcome), J: Job>(
@@ -98,7 +98,7 @@ impl Run {
             let pass = Pass {
                 dataset,
                 options: self.options.clone(),
-                claim: Arc::new(NothingClaimed),
+                lock: Arc::new(NothingClaimed),
                 work: Work::Survey,
             };
             Ok((pass, Tracker::Findings(Survey::default())))

@@ -11,18 +11,18 @@ use crate::dataset::convert::schedule::{ConvertPlan, Pass, Tracker};
 use crate::dataset::convert::survey::Survey;
 use crate::dataset::publish::refusal;
 use crate::dataset::source::{Dataset, OpenOptions};
-use crate::dataset::store::Place;
+use crate::dataset::store::Location;
 use crate::dataset::table::{Journal, Selection, list_backup};
 use crate::dataset::warning::{Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
 
 struct Verification {
-    copies: Place,
+    copies: Location,
     is_backup: bool,
 }
 
 struct Restore {
-    backup: Option<Place>,
+    backup: Option<Location>,
 }
 
 impl Dataset {
@@ -80,12 +80,12 @@ impl Dataset {
     }
 }
 
-fn has_journal(folder: &Place) -> Result<bool> {
+fn has_journal(folder: &Location) -> Result<bool> {
     Ok(Journal::of(folder)?.repaired_folder()?.is_some())
 }
 
 /// It is an error if there is no such folder.
-fn is_backup_of_list(folder: &Place, run: &Run) -> Result<bool> {
+fn is_backup_of_list(folder: &Location, run: &Run) -> Result<bool> {
     folder.entry()?;
     let of_parts = run.catalog.parts.iter().map(|part| &part.in_copies);
     for in_copies in of_parts.chain(run.catalog.absent.iter().map(|absent| &absent.in_copies)) {
@@ -97,12 +97,12 @@ fn is_backup_of_list(folder: &Place, run: &Run) -> Result<bool> {
 }
 
 /// Whether `folder` holds files of this selection, and not only the folders of a table's other parts.
-fn has_copies(folder: &Place, selection: &Selection) -> Result<bool> {
+fn has_copies(folder: &Location, selection: &Selection) -> Result<bool> {
     Ok(folder.is_folder()? && !list_backup(&folder.entry()?, selection)?.files.is_empty())
 }
 
 /// The locations that are missing, though `copies` has files of theirs.
-fn vanished<'a>(copies: &Place, run: &'a Run) -> Result<Vec<&'a Path>> {
+fn vanished<'a>(copies: &Location, run: &'a Run) -> Result<Vec<&'a Path>> {
     let mut locations = Vec::new();
     for absent in &run.catalog.absent {
         if has_copies(&copies.join(&absent.in_copies), &Selection::default())? {
@@ -214,7 +214,7 @@ impl Job for Restore {
         {
             return Ok(None);
         }
-        if !part.root.place.is_folder()? {
+        if !part.root.location.is_folder()? {
             if let Some(saved) = &saved
                 && has_copies(saved, selection)?
             {

@@ -11,12 +11,12 @@ use crate::dataset::convert::schedule::{ConvertPlan, Pass, Tracker, Work, begin_
 use crate::dataset::convert::survey::Survey;
 use crate::dataset::publish::{Backup, Route};
 use crate::dataset::source::Dataset;
-use crate::dataset::store::Place;
+use crate::dataset::store::Location;
 use crate::dataset::table::{Catalog, DataFile};
 use crate::error::Result;
 
 struct Repair {
-    backup: Option<Place>,
+    backup: Option<Location>,
     /// By their part.
     affected: HashMap<usize, Vec<DataFile>>,
     changing_tables: HashSet<PathBuf>,
@@ -78,14 +78,14 @@ impl Job for Repair {
             backup =
                 Some(Backup::new(&part.root, folder.join(&part.in_copies))?.of_one_among_many());
         }
-        let claim = reporter.claim(&part.root.place, true, &run.options)?;
+        let lock = reporter.lock(&part.root.location, true, &run.options)?;
         if let Some(folder) = self.backup.as_ref().filter(|_| !run.options.dry_run) {
             create_folder_of_table(&run.catalog, position, folder)?;
         }
         let surveyed = Pass {
             dataset,
             options: run.options.clone(),
-            claim,
+            lock,
             work: Work::Survey,
         };
         begin_repair(&surveyed, files, &self.changing_tables, backup, reporter).map(Some)
@@ -93,7 +93,7 @@ impl Job for Repair {
 }
 
 /// A table's folder in the `backup` has to be as closed as the table, even if a partition from elsewhere gets there first.
-fn create_folder_of_table(catalog: &Catalog, position: usize, backup: &Place) -> Result<()> {
+fn create_folder_of_table(catalog: &Catalog, position: usize, backup: &Location) -> Result<()> {
     let Some(own) = catalog.parts[..=position]
         .iter()
         .rfind(|part| part.is_own_folder())

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use crate::dataset::compare::{Leeway, Side, Verdict, compare};
+use crate::dataset::compare::{Side, Tolerance, Verdict, compare};
 use crate::dataset::convert::options::ConvertOptions;
 use crate::dataset::convert::outcome::Outcome;
 use crate::dataset::rewrite::stamp::Stamp;
@@ -50,7 +50,7 @@ impl Partners {
         let mut as_others_read = self.new.reading.clone();
         as_others_read.rebase.trusts_calendar = true;
         let new_side = Side::in_table(&partner, &as_others_read)?;
-        let mut leeway = Leeway {
+        let mut tolerance = Tolerance {
             to_wall_clocks: old.reading.wall_clock,
             to_instants_in: old
                 .reading
@@ -58,17 +58,17 @@ impl Partners {
                 .time_zone
                 .clone()
                 .filter(|_| old.reading.wall_clock),
-            ..Leeway::default()
+            ..Tolerance::default()
         };
         // Nothing else in a file tells wall clocks from times in UTC.
-        leeway.to_wall_clocks |= new_side.has_wall_clocks()
+        tolerance.to_wall_clocks |= new_side.has_wall_clocks()
             && Stamp::found_in(&partner.entry)?.is_some_and(|stamp| stamp.has_wall_clocks());
         let goes_on = || options.check_not_cancelled();
         Ok(
             match compare(
                 &old_side,
                 &new_side,
-                &leeway,
+                &tolerance,
                 old.encoding_threads_per_file(),
                 &goes_on,
             )? {

@@ -104,7 +104,7 @@ impl Dataset {
             }
         }
         for file in &pairing.missing {
-            let expected = new_root.place.join(&file.relative);
+            let expected = new_root.location.join(&file.relative);
             reporter.tell(file.path(), missing(expected.path(), old_root.path()));
         }
 
@@ -114,7 +114,7 @@ impl Dataset {
             work: Work::Verify(Box::new(Partners::new(&dataset, new.with_files(new_files)))),
             dataset,
             options: options.clone(),
-            claim: Arc::new(NothingClaimed),
+            lock: Arc::new(NothingClaimed),
         };
         Ok((pass, Tracker::Plain))
     }

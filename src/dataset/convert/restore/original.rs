@@ -8,7 +8,7 @@ use crate::dataset::convert::outcome::Outcome;
 use crate::dataset::publish::copy::{copy, is_copy_of};
 use crate::dataset::publish::summaries::Summaries;
 use crate::dataset::rewrite::stamp::Stamp;
-use crate::dataset::store::{Claim, Condition, Entry, Kind, Place, Publication, Role};
+use crate::dataset::store::{Entry, Kind, Location, Lock, Precondition, PutResult, Role};
 use crate::dataset::table::{DataFile, Digest, Journal};
 use crate::dataset::warning::{Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
@@ -19,7 +19,7 @@ const CHANGED: &str = "this is no longer the file that the repair left, so it st
 
 pub(crate) struct Restoration {
     /// The file or the folder that was repaired.
-    pub target: Place,
+    pub target: Location,
     pub journals: Vec<Journal>,
     /// The originals that no journal tells of, by their path below the backup.
     pub unnoted: HashSet<PathBuf>,
@@ -36,18 +36,18 @@ impl Restoration {
         &self,
         saved: &DataFile,
         options: &ConvertOptions,
-        claim: &dyn Claim,
+        lock: &dyn Lock,
     ) -> Result<Outcome> {
         options.check_not_cancelled()?;
-        let place = self.target.join(&saved.relative);
-        let outcome = self.put_back(saved, &place, options, claim);
+        let location = self.target.join(&saved.relative);
+        let outcome = self.put_back(saved, &location, options, lock);
         let has_met_a_writer = match &outcome {
             Ok(outcome) => matches!(outcome, Outcome::Kept(_)),
             // An object is read in one version, so its reader may be the first to notice.
             Err(error) => error.kind() == ErrorKind::Changed,
         };
         // If that was a twin of this task, the work is done.
-        let is_back = || is_copy_of(&place.entry()?, &saved.entry);
+        let is_back = || is_copy_of(&location.entry()?, &saved.entry);
         if has_met_a_writer && is_back().unwrap_or(false) {
             return Ok(Outcome::AlreadyDone);
         }
@@ -57,46 +57,46 @@ impl Restoration {
     fn put_back(
         &self,
         saved: &DataFile,
-        place: &Place,
+        location: &Location,
         options: &ConvertOptions,
-        claim: &dyn Claim,
+        lock: &dyn Lock,
     ) -> Result<Outcome> {
-        let Some(current) = place.occupant()?.filter(|entry| entry.kind() == Kind::File) else {
-            return Ok(kept(place.path(), GONE));
+        let Some(current) = location.head()?.filter(|entry| entry.kind() == Kind::File) else {
+            return Ok(kept(location.path(), GONE));
         };
         let version = current.version()?;
         let current = current
             .held_open()
-            .map_err(|error| error.in_file(place.path()))?;
+            .map_err(|error| error.in_file(location.path()))?;
         let original = saved.entry.held_open()?;
         if is_copy_of(&current, &original)? {
             return Ok(Outcome::AlreadyDone);
         }
         if !self.has_replaced(&current, &original, &saved.relative)? {
-            return Ok(kept(place.path(), CHANGED));
+            return Ok(kept(location.path(), CHANGED));
         }
         if options.dry_run {
             return Ok(Outcome::Restored);
         }
 
-        claim.check()?;
-        self.summaries.remove_above(place, None)?;
+        lock.check()?;
+        self.summaries.remove_above(location, None)?;
         // A backup in another store cannot hold the owner or the key of its original. The repaired file has kept those.
-        let (model, role) = if original.place.shares_store_with(place) {
-            (&original.place, Role::Restored)
+        let (model, role) = if original.location.shares_store_with(location) {
+            (&original.location, Role::Restored)
         } else {
-            (place, Role::Successor)
+            (location, Role::Successor)
         };
         match copy(
             &original,
             model,
             role,
             options.allows_lost_attachments,
-            place,
-            &Condition::Replace(version),
+            location,
+            &Precondition::Replace(version),
         )? {
-            Publication::Done { .. } => Ok(Outcome::Restored),
-            Publication::Refused(_) => Ok(kept(place.path(), CHANGED)),
+            PutResult::Done { .. } => Ok(Outcome::Restored),
+            PutResult::Refused(_) => Ok(kept(location.path(), CHANGED)),
         }
     }
 
@@ -112,7 +112,7 @@ impl Restoration {
         }
         let digest = Digest::of(current)?;
         for journal in &self.journals {
-            let Some(entry) = journal.entry_of(&original.place, digest)? else {
+            let Some(entry) = journal.entry_of(&original.location, digest)? else {
                 continue;
             };
             if entry.original != Digest::of(original)? {

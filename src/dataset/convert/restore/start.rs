@@ -10,9 +10,11 @@ use crate::dataset::convert::outcome::{ConvertSummary, Outcome};
 use crate::dataset::convert::reporter::Reporter;
 use crate::dataset::convert::schedule::{ConvertPlan, Pass, Tracker, Work};
 use crate::dataset::publish::{Backup, refusal, refuse_link};
-use crate::dataset::source::{Dataset, Found};
-use crate::dataset::store::{Entry, Kind, Place};
-use crate::dataset::table::{DataFile, Journal, Listing, Table, Undo, Undone, Upkeep, list_backup};
+use crate::dataset::source::{Dataset, OpenedPaths};
+use crate::dataset::store::{Entry, Kind, Location};
+use crate::dataset::table::{
+    DataFile, Journal, Listing, ReplaceMode, Table, Undo, Undone, list_backup,
+};
 use crate::dataset::warning::WarningKind;
 use crate::error::Result;
 
@@ -70,7 +72,7 @@ impl Dataset {
             .any(|table| table.relative.as_os_str().is_empty() && table.log().is_some());
         let backup = match backup {
             _ if is_one_logged_table => None,
-            Some(folder) => Some(self.found.request.storage.place(folder)?),
+            Some(folder) => Some(self.found.request.storage.locate(folder)?),
             None => {
                 return Err(refusal(
                     "only a Delta table keeps its own originals",
@@ -87,25 +89,25 @@ impl Dataset {
 
     pub(crate) fn begin_restore(
         &self,
-        backup: Option<Place>,
+        backup: Option<Location>,
         options: &ConvertOptions,
         reporter: &mut Reporter,
     ) -> Result<(Pass, Tracker)> {
         let root = self.root()?;
         let saved = backup.map(|folder| Saved::open(self, folder)).transpose()?;
-        let claim = reporter.claim(&root.place, root.kind() == Kind::Folder, options)?;
+        let lock = reporter.lock(&root.location, root.kind() == Kind::Folder, options)?;
         for table in &self.found.logged_tables {
             options.check_not_cancelled()?;
             if let Err(error) = self.undo_commits(table, saved.as_ref(), options, reporter) {
                 reporter.tell(
-                    table.place.path(),
-                    Outcome::Failed(error.in_file(table.place.path())),
+                    table.location.path(),
+                    Outcome::Failed(error.in_file(table.location.path())),
                 );
             }
         }
 
         let mut restoration = Restoration {
-            target: root.place.clone(),
+            target: root.location.clone(),
             journals: Vec::new(),
             unnoted: HashSet::new(),
             summaries: Default::default(),
@@ -114,7 +116,7 @@ impl Dataset {
         let mut summaries = SavedSummaries::default();
         if let Some(saved) = saved {
             summaries = SavedSummaries::find(
-                &saved.root.place,
+                &saved.root.location,
                 &saved.listing.hidden_files,
                 &saved.journals,
                 &self.top_folder()?,
@@ -122,10 +124,10 @@ impl Dataset {
             restoration.unnoted = saved.unnoted()?;
             restoration.journals = saved.journals;
             let files = self.that_may_go_back(saved.listing.files, &mut summaries, reporter)?;
-            let found = Found {
+            let found = OpenedPaths {
                 request: self.found.request.clone(),
                 roots: vec![saved.root],
-                ..Found::default()
+                ..OpenedPaths::default()
             };
             dataset = Self {
                 threads: self.threads,
@@ -135,7 +137,7 @@ impl Dataset {
         let pass = Pass {
             dataset,
             options: options.clone(),
-            claim,
+            lock,
             work: Work::Restore(restoration),
         };
         Ok((pass, Tracker::Restore(summaries)))
@@ -155,17 +157,17 @@ impl Dataset {
             .collect();
         let mut files = Vec::new();
         for original in originals {
-            let place = self.root()?.place.join(&original.relative);
+            let location = self.root()?.location.join(&original.relative);
             let refused = self
                 .found
                 .refusals
                 .iter()
-                .find(|refusal| place.path().starts_with(&refusal.table));
+                .find(|refusal| location.path().starts_with(&refusal.table));
             let outcome = match (live.get(original.relative.as_path()), refused) {
                 (_, Some(refusal)) => Outcome::Failed(refusal.error.clone()),
-                (None, _) => kept(place.path(), GONE),
-                (Some(file), _) if !matches!(file.table.upkeep, Upkeep::ByName) => {
-                    kept(place.path(), "a log owns this file by now, so it stays")
+                (None, _) => kept(location.path(), GONE),
+                (Some(file), _) if !matches!(file.table.replace_mode, ReplaceMode::Overwrite) => {
+                    kept(location.path(), "a log owns this file by now, so it stays")
                 }
                 (Some(file), _) => match refuse_link(file) {
                     Err(error) => Outcome::Failed(error),
@@ -175,8 +177,8 @@ impl Dataset {
                     }
                 },
             };
-            summaries.hear(&place, &outcome)?;
-            reporter.tell(place.path(), outcome);
+            summaries.hear(&location, &outcome)?;
+            reporter.tell(location.path(), outcome);
         }
         Ok(files)
     }
@@ -196,12 +198,12 @@ impl Dataset {
         if let Some(saved) = saved {
             if saved.journals.is_empty() {
                 let message = "the backup does not tell whether this table was repaired with it; to restore it, name the table itself";
-                reporter.warn(WarningKind::NotRestored, table.place.path(), message);
+                reporter.warn(WarningKind::NotRestored, table.location.path(), message);
             }
             let mut versions = Vec::new();
             for journal in &saved.journals {
                 versions
-                    .extend(journal.versions_of_table(&saved.root.place.join(&table.relative))?);
+                    .extend(journal.versions_of_table(&saved.root.location.join(&table.relative))?);
             }
             if versions.is_empty() {
                 return Ok(());
@@ -220,13 +222,13 @@ impl Dataset {
             read_versions,
             is_dry_run: options.dry_run,
         };
-        for (place, undone) in log.undo_repairs(&undo)? {
+        for (location, undone) in log.undo_repairs(&undo)? {
             let outcome = match undone {
                 Undone::Now => Outcome::Restored,
                 Undone::Earlier => Outcome::AlreadyDone,
-                Undone::Not(reason) => kept(place.path(), reason),
+                Undone::Not(reason) => kept(location.path(), reason),
             };
-            reporter.tell(place.path(), outcome);
+            reporter.tell(location.path(), outcome);
         }
         Ok(())
     }
@@ -240,7 +242,7 @@ struct Saved {
 }
 
 impl Saved {
-    fn open(dataset: &Dataset, mut folder: Place) -> Result<Self> {
+    fn open(dataset: &Dataset, mut folder: Location) -> Result<Self> {
         let target = dataset.root()?;
         // It is an error if there is none.
         folder.entry()?;

@@ -7,7 +7,7 @@ use crate::dataset::convert::reporter::Reporter;
 use crate::dataset::publish::copy::copy;
 use crate::dataset::publish::summaries::up_to_the_table;
 use crate::dataset::rewrite::stamp::Stamp;
-use crate::dataset::store::{Condition, Entry, Place, Publication, Role};
+use crate::dataset::store::{Entry, Location, Precondition, PutResult, Role};
 use crate::dataset::table::names::{SUMMARY_FILES, below, name_of};
 use crate::dataset::table::{Journal, list_plain_files};
 use crate::dataset::warning::WarningKind;
@@ -16,7 +16,7 @@ use crate::error::Result;
 #[derive(Default)]
 pub(crate) struct SavedSummaries {
     /// Each with the real place that it had.
-    saved: Vec<(Entry, Place)>,
+    saved: Vec<(Entry, Location)>,
     /// The real paths of the files whose originals are not back.
     not_back: Vec<PathBuf>,
 }
@@ -24,10 +24,10 @@ pub(crate) struct SavedSummaries {
 impl SavedSummaries {
     /// `hidden_files` are those of `backup`. `top` is the folder that was repaired, or that of the file.
     pub(super) fn find(
-        backup: &Place,
+        backup: &Location,
         hidden_files: &[Entry],
         journals: &[Journal],
-        top: &Place,
+        top: &Location,
     ) -> Result<Self> {
         let top = top.with_path(top.real_path()?);
         let mut saved = Vec::new();
@@ -37,12 +37,12 @@ impl SavedSummaries {
         {
             saved.push((file.clone(), top.join(below(backup.path(), file.path()))));
         }
-        for place in
+        for location in
             up_to_the_table(&top).flat_map(|folder| SUMMARY_FILES.map(|name| folder.join(name)))
         {
             for journal in journals {
-                if let Some(file) = journal.place_for_summary(place.path()).occupant()? {
-                    saved.push((file, place.clone()));
+                if let Some(file) = journal.place_for_summary(location.path()).head()? {
+                    saved.push((file, location.clone()));
                 }
             }
         }
@@ -52,7 +52,7 @@ impl SavedSummaries {
         })
     }
 
-    pub fn hear(&mut self, file: &Place, outcome: &Outcome) -> Result<()> {
+    pub fn hear(&mut self, file: &Location, outcome: &Outcome) -> Result<()> {
         if !self.saved.is_empty() && matches!(outcome, Outcome::Kept(_) | Outcome::Failed(_)) {
             self.not_back.push(file.real_path()?);
         }
@@ -60,18 +60,23 @@ impl SavedSummaries {
     }
 
     pub fn restore(&self, reporter: &mut Reporter) {
-        for (saved, place) in &self.saved {
-            if let Err(error) = self.restore_one(saved, place, reporter) {
-                reporter.tell(place.path(), Outcome::Failed(error));
+        for (saved, location) in &self.saved {
+            if let Err(error) = self.restore_one(saved, location, reporter) {
+                reporter.tell(location.path(), Outcome::Failed(error));
             }
         }
     }
 
-    fn restore_one(&self, saved: &Entry, place: &Place, reporter: &mut Reporter) -> Result<()> {
-        if place.occupant()?.is_some() {
+    fn restore_one(
+        &self,
+        saved: &Entry,
+        location: &Location,
+        reporter: &mut Reporter,
+    ) -> Result<()> {
+        if location.head()?.is_some() {
             return Ok(());
         }
-        let folder = place.folder()?;
+        let folder = location.folder()?;
         if self
             .not_back
             .iter()
@@ -79,25 +84,25 @@ impl SavedSummaries {
             || has_repaired_file(&folder)?
         {
             let message = "this summary stays in the backup, since not all the files that it describes are back";
-            reporter.warn(WarningKind::NotRestored, place.path(), message);
+            reporter.warn(WarningKind::NotRestored, location.path(), message);
             return Ok(());
         }
         match copy(
             saved,
-            &saved.place,
+            &saved.location,
             Role::Restored,
             true,
-            place,
-            &Condition::Create,
+            location,
+            &Precondition::Create,
         )? {
             // The summary of another writer is newer.
-            Publication::Done { .. } | Publication::Refused(_) => Ok(()),
+            PutResult::Done { .. } | PutResult::Refused(_) => Ok(()),
         }
     }
 }
 
 /// Another repair, with another backup, may have changed other files of the table.
-fn has_repaired_file(folder: &Place) -> Result<bool> {
+fn has_repaired_file(folder: &Location) -> Result<bool> {
     for file in list_plain_files(folder, folder, &Default::default())? {
         if Stamp::found_in(&file.entry)?.is_some_and(|stamp| stamp.is_of_a_repair()) {
             return Ok(true);

@@ -17,7 +17,7 @@ use crate::dataset::publish::{
     DryRun, Publisher, Replacement, Succession, UnderNewName, convert_file,
 };
 use crate::dataset::source::Dataset;
-use crate::dataset::store::{Claim, Kind, Place};
+use crate::dataset::store::{Kind, Location, Lock};
 use crate::dataset::table::DataFile;
 use crate::error::{ErrorKind, Result};
 
@@ -25,7 +25,7 @@ pub(crate) struct Pass {
     /// The files of this pass.
     pub dataset: Dataset,
     pub options: ConvertOptions,
-    pub claim: Arc<dyn Claim>,
+    pub lock: Arc<dyn Lock>,
     pub work: Work,
 }
 
@@ -49,7 +49,7 @@ impl From<Mirroring> for Pass {
         Self {
             dataset: mirroring.dataset,
             options: mirroring.options,
-            claim: mirroring.claim,
+            lock: mirroring.lock,
             work: Work::Mirror(mirroring.mirror),
         }
     }
@@ -67,7 +67,7 @@ impl Pass {
             }
             (Work::Restore(restoration), _) => {
                 return restoration
-                    .restore(file, &self.options, self.claim.as_ref())
+                    .restore(file, &self.options, self.lock.as_ref())
                     .map(FileResult::Done);
             }
             (Work::Mirror(mirror), _) => mirror.as_ref(),
@@ -84,7 +84,7 @@ impl Pass {
             &self.dataset,
             file,
             &self.options,
-            self.claim.as_ref(),
+            self.lock.as_ref(),
             progress,
         )
     }
@@ -99,12 +99,12 @@ impl Pass {
     }
 
     /// Where the work writes. It fails for files from several paths, which have no one place.
-    pub fn output(&self) -> Result<&Place> {
+    pub fn output(&self) -> Result<&Location> {
         match &self.work {
             Work::Mirror(mirror) => Ok(&mirror.route.output),
             Work::Restore(restoration) => Ok(&restoration.target),
-            Work::Verify(partners) => Ok(&partners.new.root()?.place),
-            _ => Ok(&self.dataset.root()?.place),
+            Work::Verify(partners) => Ok(&partners.new.root()?.location),
+            _ => Ok(&self.dataset.root()?.location),
         }
     }
 
@@ -122,7 +122,7 @@ impl Pass {
     /// Fails if the conversion is cancelled, or has lost its claim. Every other file would fail too.
     pub fn check_goes_on(&self) -> Result<()> {
         self.options.check_not_cancelled()?;
-        self.claim.check().map_err(|error| match self.output() {
+        self.lock.check().map_err(|error| match self.output() {
             Ok(output) => error.in_file(output.path()),
             Err(_) => error,
         })
@@ -136,7 +136,7 @@ impl Pass {
         let progress = Progress::new(self.options.on_progress.clone(), &dataset.files);
         let requests = dataset
             .concurrent_requests()
-            .max(self.output().ok().and_then(Place::concurrent_requests));
+            .max(self.output().ok().and_then(Location::concurrent_requests));
         let mut outcome = Ok(());
         let take_or_stop = |position: usize, result: Result<Worked>| {
             let taken = match result {

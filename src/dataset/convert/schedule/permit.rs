@@ -4,17 +4,17 @@
 //! the output while it waits for tasks, and a worker writes only while that is there. It is named as a temporary file,
 //! so the next run removes the one of a plan that was killed.
 
-use crate::dataset::store::{Claim, Place, create_unless_there};
+use crate::dataset::store::{Location, Lock, create_unless_there};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The plan's side. Dropping it stops the workers.
-pub(crate) struct Permit(pub Place);
+pub(crate) struct Permit(pub Location);
 
 /// A worker's side.
-pub(crate) struct PermitHolder(pub Place);
+pub(crate) struct PermitHolder(pub Location);
 
 impl Permit {
-    pub fn issue(folder: &Place) -> Result<Self> {
+    pub fn issue(folder: &Location) -> Result<Self> {
         let permit = Self(folder.temporary_file());
         create_unless_there(&permit.0, b"")?;
         Ok(permit)
@@ -28,9 +28,9 @@ impl Drop for Permit {
     }
 }
 
-impl Claim for PermitHolder {
+impl Lock for PermitHolder {
     fn check(&self) -> Result<()> {
-        if self.0.occupant()?.is_some() {
+        if self.0.head()?.is_some() {
             return Ok(());
         }
         let error = Error::new(

@@ -226,7 +226,7 @@ impl<F: FnMut(&Path, &Outcome)> ConvertPlan<F> {
             self.state = State::NotBegun;
         } else if let Some(steps) = &mut self.steps {
             // The next step may want the same lock.
-            self.pass.claim = Arc::new(NothingClaimed);
+            self.pass.lock = Arc::new(NothingClaimed);
             if let Some(step) = steps.next(&mut self.tracker, &mut reporter)? {
                 (self.pass, self.tracker) = step;
                 self.state = State::NotBegun;

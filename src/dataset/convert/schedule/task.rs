@@ -20,7 +20,7 @@ use crate::dataset::convert::result::Worked;
 use crate::dataset::publish::mirror::{Markers, Mirror};
 use crate::dataset::publish::{Backup, Replacement, Route, Succession};
 use crate::dataset::source::{Dataset, SentDataset, envelope};
-use crate::dataset::store::{Claim, StorageOptions};
+use crate::dataset::store::{Lock, StorageOptions};
 use crate::dataset::table::Journal;
 use crate::error::Result;
 
@@ -139,13 +139,13 @@ impl ConvertTask {
             // The facts go into the report, and the plan writes the lines.
             options = options.with_record(|_| {});
         }
-        let mut claim: Arc<dyn Claim> = Arc::new(NothingClaimed);
+        let mut lock: Arc<dyn Lock> = Arc::new(NothingClaimed);
         if let Some(permit) = task.permit {
-            claim = Arc::new(PermitHolder(storage.place(&permit)?));
+            lock = Arc::new(PermitHolder(storage.locate(&permit)?));
         }
         let pass = Pass {
             work: task.work.open(&dataset, storage)?,
-            claim,
+            lock,
             dataset,
             options,
         };
@@ -203,7 +203,7 @@ impl SentWork {
 
     fn open(self, dataset: &Dataset, storage: &StorageOptions) -> Result<Work> {
         let route_to = |output: PathBuf| -> Result<Route> {
-            Ok(Route::unchecked(dataset.root()?, storage.place(&output)?))
+            Ok(Route::unchecked(dataset.root()?, storage.locate(&output)?))
         };
         Ok(match self {
             Self::Mirror {
@@ -225,9 +225,9 @@ impl SentWork {
                 backups,
                 unnoted,
             } => {
-                let journal_of = |backup: &PathBuf| Journal::of(&storage.place(backup)?);
+                let journal_of = |backup: &PathBuf| Journal::of(&storage.locate(backup)?);
                 Work::Restore(Restoration {
-                    target: storage.place(&target)?,
+                    target: storage.locate(&target)?,
                     journals: backups.iter().map(journal_of).collect::<Result<_>>()?,
                     unnoted,
                     summaries: Default::default(),

@@ -13,7 +13,7 @@ use crate::dataset::convert::survey::Survey;
 use crate::dataset::publish::mirror::Tables;
 use crate::dataset::publish::{Backup, Commits, Replacement};
 use crate::dataset::source::envelope;
-use crate::dataset::store::Claim;
+use crate::dataset::store::Lock;
 use crate::dataset::table::{DataFile, Table};
 use crate::error::Result;
 
@@ -26,7 +26,7 @@ pub(crate) enum Tracker {
     Findings(Survey),
     Repair {
         commits: Commits,
-        _claim_on_backup: Option<Arc<dyn Claim>>,
+        _claim_on_backup: Option<Arc<dyn Lock>>,
     },
     /// It only tells each outcome.
     Plain,
@@ -64,9 +64,9 @@ impl Tracker {
                 commits.file_is_done(file, outcome, Some(new_file), goes_on, reporter)?;
             }
             (Self::Restore(summaries), FileResult::Done(outcome)) => {
-                let place = pass.output()?.join(&file.relative);
-                summaries.hear(&place, &outcome)?;
-                reporter.tell(place.path(), outcome);
+                let location = pass.output()?.join(&file.relative);
+                summaries.hear(&location, &outcome)?;
+                reporter.tell(location.path(), outcome);
             }
             (_, FileResult::Done(outcome)) => reporter.tell(file.path(), outcome),
             _ => {
@@ -122,28 +122,28 @@ pub(crate) fn begin_repair(
     let is_among_others = |table: &&Table| is_one_of_many || !table.relative.as_os_str().is_empty();
     let logged: Vec<&Table> = commits.tables().filter(is_among_others).collect();
     let backup = backup.filter(|_| !backed_up.is_empty() || !logged.is_empty());
-    let mut claim = None;
+    let mut lock = None;
     if let Some(backup) = &backup {
         backup.refuse_links_to(&backed_up)?;
     }
     if let Some(backup) = backup.as_ref().filter(|_| !options.dry_run) {
         if backup.route.is_folder {
             backup.route.create_folders(Path::new(""))?;
-            claim = Some(reporter.claim(&backup.route.output, true, options)?);
+            lock = Some(reporter.lock(&backup.route.output, true, options)?);
         }
         backup.begin(logged.into_iter())?;
     }
     let pass = Pass {
         dataset: affected,
         options: options.clone(),
-        claim: surveyed.claim.clone(),
+        lock: surveyed.lock.clone(),
         work: Work::Repair(Replacement::new(backup)),
     };
     Ok((
         pass,
         Tracker::Repair {
             commits,
-            _claim_on_backup: claim,
+            _claim_on_backup: lock,
         },
     ))
 }

@@ -17,7 +17,7 @@ use crate::dataset::file::about_file;
 use crate::dataset::publish::route::Route;
 use crate::dataset::rewrite::stamp::Stamp;
 use crate::dataset::source::Dataset;
-use crate::dataset::store::{Claim, Entry, Version};
+use crate::dataset::store::{Entry, Lock, Version};
 use crate::dataset::table::names::below;
 use crate::dataset::table::{DataFile, Listing, list_output, refuse_logged, refuse_originals};
 use crate::dataset::warning::WarningKind;
@@ -33,10 +33,10 @@ pub(crate) fn begin_file(
     refuse_originals(
         &route.output.folder()?,
         &[],
-        &Vec::from_iter(&route.output.occupant()?),
+        &Vec::from_iter(&route.output.head()?),
     )?;
     Ok(Mirroring {
-        claim: reporter.claim(&route.output, false, options)?,
+        lock: reporter.lock(&route.output, false, options)?,
         mirror: Arc::new(Mirror {
             markers: Markers::new(&route.output, []),
             route,
@@ -63,10 +63,10 @@ pub(crate) fn begin_folder(
         route.refuse_links_between(&dataset.files, rest)
     });
     // What the output holds is known only once no other run can change it.
-    let mut claim: Arc<dyn Claim> = Arc::new(NothingClaimed);
+    let mut lock: Arc<dyn Lock> = Arc::new(NothingClaimed);
     if links.is_ok() && !options.dry_run {
         route.create_folders(Path::new(""))?;
-        claim = reporter.claim(&route.output, true, options)?;
+        lock = reporter.lock(&route.output, true, options)?;
     }
     let existing = list_output(&route.output, &dataset.found.request.selection)?;
     refuse_originals(
@@ -110,7 +110,7 @@ pub(crate) fn begin_folder(
         versions: Arc::new(versions_of(&dataset.files)),
         dataset,
         options: options.clone(),
-        claim,
+        lock,
         whole_parts,
     };
     if options.dry_run {
@@ -173,9 +173,9 @@ fn remove_outdated(
         .collect();
     for (output, version) in outputs {
         let relative = below(route.output.path(), output.path());
-        mirroring.claim.check()?;
+        mirroring.lock.check()?;
         markers.take_back_above(relative)?;
-        output.place.remove_version(version)?;
+        output.location.remove_version(version)?;
         let is_gone = |folder: &&Path| !folder.as_os_str().is_empty() && !in_input.contains(folder);
         for folder in relative.ancestors().skip(1).take_while(is_gone) {
             route.output.join(folder).remove_empty_folder();

@@ -12,9 +12,9 @@ use crate::dataset::convert::reporter::Reporter;
 use crate::dataset::publish::copy::{copy, is_copy_of};
 use crate::dataset::rewrite::stamp::Stamp;
 use crate::dataset::source::Dataset;
-use crate::dataset::store::{Claim, Condition, Entry, Kind, Publication, Role, Version};
+use crate::dataset::store::{Entry, Kind, Lock, Precondition, PutResult, Role, Version};
 use crate::dataset::table::names::below;
-use crate::dataset::table::{DataFile, Upkeep, list_output, list_plain_files};
+use crate::dataset::table::{DataFile, ReplaceMode, list_output, list_plain_files};
 use crate::dataset::warning::WarningKind;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -24,7 +24,7 @@ pub(crate) struct Mirroring {
     pub mirror: Arc<Mirror>,
     pub dataset: Dataset,
     pub options: ConvertOptions,
-    pub claim: Arc<dyn Claim>,
+    pub lock: Arc<dyn Lock>,
     /// Of the inputs of a folder, from before any was read.
     pub versions: Arc<HashMap<PathBuf, Version>>,
     /// Set if the input is one part of a table. It then counts itself here, and leaves the root's marker to the caller.
@@ -94,7 +94,7 @@ impl Mirroring {
         let whole_parts = self.whole_parts.as_ref().filter(|_| is_root);
         marked.retain(|folder| whole_parts.is_none() || *folder != table);
         for folder in marked {
-            self.claim.check()?;
+            self.lock.check()?;
             route.create_folders(folder)?;
             markers.write(folder)?;
         }
@@ -107,14 +107,14 @@ impl Mirroring {
     /// Returns the reason if it leaves the file out.
     fn copy_side_file(&self, file: &Entry) -> Result<Option<&'static str>> {
         let route = &self.mirror.route;
-        if !file.place.is_remote() && file.open().is_err() {
+        if !file.location.is_remote() && file.open().is_err() {
             return Ok(Some("it cannot be read"));
         }
         let relative = below(route.input.path(), file.path());
         let target = route.output.join(relative);
-        let mut condition = Condition::Create;
-        if let Some(existing) = target.occupant()? {
-            condition = Condition::Replace(existing.version()?);
+        let mut condition = Precondition::Create;
+        if let Some(existing) = target.head()? {
+            condition = Precondition::Replace(existing.version()?);
             if is_copy_of(&existing, file)? {
                 return Ok(None);
             }
@@ -128,14 +128,14 @@ impl Mirroring {
         route.create_folders_above(relative)?;
         match copy(
             file,
-            &file.place,
+            &file.location,
             Role::Mirror,
             self.options.allows_lost_attachments,
             &target,
             &condition,
         )? {
-            Publication::Done { .. } => Ok(None),
-            Publication::Refused(conflict) => Err(target.error_of(conflict)),
+            PutResult::Done { .. } => Ok(None),
+            PutResult::Refused(conflict) => Err(target.error_of(conflict)),
         }
     }
 
@@ -155,7 +155,7 @@ impl Mirroring {
 
     /// Whether the mirror has an output of `file` as that is now, with whatever options.
     pub fn has_output_of(&self, file: &DataFile) -> Result<bool> {
-        if let Some(output) = self.mirror.route.output.join(&file.relative).occupant()?
+        if let Some(output) = self.mirror.route.output.join(&file.relative).head()?
             && let Some(stamp) = Stamp::found_in(&output)?
         {
             return stamp.is_made_from(&file.entry);
@@ -178,7 +178,7 @@ impl Mirroring {
             .iter()
             .take_while(|file| file.relative.starts_with(table))
             // A table with a log is exported as it was, whatever has been committed since.
-            .filter(|file| matches!(file.table.upkeep, Upkeep::ByName));
+            .filter(|file| matches!(file.table.replace_mode, ReplaceMode::Overwrite));
         let is_unchanged = |file: &DataFile| {
             file.entry
                 .version()

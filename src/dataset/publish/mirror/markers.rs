@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::dataset::store::{Place, create_unless_there};
+use crate::dataset::store::{Location, create_unless_there};
 use crate::dataset::table::DataFile;
 use crate::error::Result;
 
@@ -17,13 +17,13 @@ pub(crate) fn marked_folder(relative: &Path) -> Option<&Path> {
 
 /// All paths are below the root of the mirror.
 pub(crate) struct Markers {
-    root: Place,
+    root: Location,
     marked_folders: Mutex<HashSet<PathBuf>>,
 }
 
 impl Markers {
     /// `marked_folders` are those that have a marker now.
-    pub fn new(root: &Place, marked_folders: impl IntoIterator<Item = PathBuf>) -> Self {
+    pub fn new(root: &Location, marked_folders: impl IntoIterator<Item = PathBuf>) -> Self {
         Self {
             root: root.clone(),
             marked_folders: Mutex::new(marked_folders.into_iter().collect()),

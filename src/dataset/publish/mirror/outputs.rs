@@ -8,7 +8,7 @@ use crate::dataset::publish::publisher::{Attempt, Publisher, Target};
 use crate::dataset::publish::route::{Route, refusal};
 use crate::dataset::rewrite::stamp::Stamp;
 use crate::dataset::rewrite::{Rewrite, Staged};
-use crate::dataset::store::{Claim, Condition, Conflict, Entry, Kind, Publication, Role};
+use crate::dataset::store::{Conflict, Entry, Kind, Lock, Precondition, PutResult, Role};
 use crate::error::Result;
 
 pub(crate) struct Mirror {
@@ -20,48 +20,63 @@ pub(crate) struct Mirror {
 
 impl Publisher for Mirror {
     fn target(&self, rewrite: &mut Rewrite) -> Result<Option<Target>> {
-        let place = self.route.output.join(&rewrite.file.relative);
-        match place.path().extension().filter(|_| !self.route.is_folder) {
+        let location = self.route.output.join(&rewrite.file.relative);
+        match location
+            .path()
+            .extension()
+            .filter(|_| !self.route.is_folder)
+        {
             Some(extension) if extension == "parquet" => rewrite.format = Format::Parquet,
             Some(extension) if extension == "avro" => rewrite.format = Format::Avro,
             _ => {}
         }
-        let condition = match place.occupant()? {
+        let condition = match location.head()? {
             Some(existing) => self.condition_over(existing, rewrite)?,
-            None => Some(Condition::Create),
+            None => Some(Precondition::Create),
         };
-        Ok(condition.map(|condition| Target { place, condition }))
+        Ok(condition.map(|condition| Target {
+            location,
+            condition,
+        }))
     }
 
     fn publish(
         &self,
         rewrite: &Rewrite,
         target: &Target,
-        claim: &dyn Claim,
+        lock: &dyn Lock,
         progress: &mut FileProgress,
     ) -> Result<Attempt> {
         let file = rewrite.file;
-        claim.check()?;
+        lock.check()?;
         self.markers.take_back_above(&file.relative)?;
         self.route.create_folders_above(&file.relative)?;
-        let Staged { draft, outcome, .. } = rewrite.stage(&target.place, Role::Mirror, progress)?;
+        let Staged {
+            staged_file,
+            outcome,
+            ..
+        } = rewrite.stage(&target.location, Role::Mirror, progress)?;
         if !rewrite.is_input_unchanged()? {
             return Ok(Attempt::Lost(
-                file.entry.place.clone(),
+                file.entry.location.clone(),
                 Conflict::HasChanged,
             ));
         }
-        claim.check()?;
-        Ok(match draft.publish(&target.condition)? {
-            Publication::Done { .. } => Attempt::Ended(FileResult::Done(outcome)),
-            Publication::Refused(conflict) => Attempt::Lost(target.place.clone(), conflict),
+        lock.check()?;
+        Ok(match staged_file.publish(&target.condition)? {
+            PutResult::Done { .. } => Attempt::Ended(FileResult::Done(outcome)),
+            PutResult::Refused(conflict) => Attempt::Lost(target.location.clone(), conflict),
         })
     }
 }
 
 impl Mirror {
     /// `None` if `existing` is the finished work. It is an error if it is not, and may not be replaced either.
-    fn condition_over(&self, mut existing: Entry, rewrite: &Rewrite) -> Result<Option<Condition>> {
+    fn condition_over(
+        &self,
+        mut existing: Entry,
+        rewrite: &Rewrite,
+    ) -> Result<Option<Precondition>> {
         let options = &rewrite.options;
         let path = existing.path().to_owned();
         if matches!(existing.kind(), Kind::Folder | Kind::Special) {
@@ -92,7 +107,7 @@ impl Mirror {
         };
         let same_work = stamp.filter(|stamp| stamp.is_of_same_work(&rewrite.stamp));
         if same_work.as_ref().is_some_and(|stamp| stamp.is_outdated) {
-            return Ok(Some(Condition::Replace(version)));
+            return Ok(Some(Precondition::Replace(version)));
         }
         let objection = if same_work.is_some() {
             match rewrite.check(&existing) {
@@ -110,7 +125,7 @@ impl Mirror {
             refusal("the file exists", advice, &path)
         };
         if options.overwrite || (options.sync && is_ours) {
-            return Ok(Some(Condition::Replace(version)));
+            return Ok(Some(Precondition::Replace(version)));
         }
         Err(objection)
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::dataset::publish::route::{Route, refusal};
 use crate::dataset::rewrite::stamp::Stamp;
 use crate::dataset::source::Dataset;
-use crate::dataset::store::{Entry, Place, Version};
+use crate::dataset::store::{Entry, Location, Version};
 use crate::dataset::table::names::{below, is_staging, name_of, table_of};
 use crate::dataset::table::{Listing, Refusal};
 use crate::error::{Error, ErrorKind, Result};
@@ -82,7 +82,7 @@ impl Strays {
     ///
     /// Spark deletes a table's files first, and shows the new ones only at the end.
     pub fn spare_tables_being_written(&mut self, input: &Listing, route: &Route) -> Vec<Refusal> {
-        let table_at = |root: &Place, path: &Path| {
+        let table_at = |root: &Location, path: &Path| {
             let relative = below(root.path(), path);
             table_of(Path::new(""), relative.parent().unwrap_or(relative)).to_owned()
         };

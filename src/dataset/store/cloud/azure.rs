@@ -51,7 +51,7 @@ impl Cloud for Azure {
                 Some(tags) if !tags.is_empty() => {
                     extras.optional.push(("tags", vec![("x-ms-tags", tags)]))
                 }
-                _ => extras.left_behind.push("tags".to_owned()),
+                _ => extras.lost_attributes.push("tags".to_owned()),
             }
         }
         Ok(extras)
@@ -121,7 +121,7 @@ impl Protocol for Azure {
     }
 
     /// The client drops a data lake's folders from a listing, though an empty one can mean that a table was emptied.
-    fn mend_listing(&self, page: Bytes) -> Bytes {
+    fn normalize_listing(&self, page: Bytes) -> Bytes {
         with_folders_as_markers(&page).map_or(page, Bytes::from)
     }
 }
@@ -132,7 +132,7 @@ fn with_folders_as_markers(page: &[u8]) -> Option<String> {
         .ok()
         .filter(|text| text.contains(">directory<"))?;
     let document = Document::parse(text).ok()?;
-    let mut mended = String::new();
+    let mut normalized = String::new();
     let mut copied_up_to = 0;
     for blob in document
         .descendants()
@@ -142,10 +142,10 @@ fn with_folders_as_markers(page: &[u8]) -> Option<String> {
             let entry = text[blob.range()]
                 .replacen("</Name>", &format!("{FOLDER_MARKER}</Name>"), 1)
                 .replacen(">directory</ResourceType>", ">file</ResourceType>", 1);
-            mended += &text[copied_up_to..blob.range().start];
-            mended += &entry;
+            normalized += &text[copied_up_to..blob.range().start];
+            normalized += &entry;
             copied_up_to = blob.range().end;
         }
     }
-    Some(mended + &text[copied_up_to..])
+    Some(normalized + &text[copied_up_to..])
 }

@@ -44,7 +44,9 @@ impl Cloud for Gcs {
         // A bucket with uniform access answers that it has no such lists.
         match document(client, key, "acl", access_in)? {
             Some(access) => extras.fixed_access = access,
-            None => extras.left_behind.push("access control list".to_owned()),
+            None => extras
+                .lost_attributes
+                .push("access control list".to_owned()),
         }
         Ok(extras)
     }

@@ -22,7 +22,7 @@ pub(in crate::dataset::store) trait Protocol: Send + Sync {
     async fn sign_again(&self, request: &mut HttpRequest) -> Result<(), Failure>;
 
     /// One page of a listing, as the client is to see it.
-    fn mend_listing(&self, page: Bytes) -> Bytes {
+    fn normalize_listing(&self, page: Bytes) -> Bytes {
         page
     }
 }
@@ -75,7 +75,7 @@ impl HttpService for Layer {
         let (parts, body) = response.into_parts();
         let page = self
             .protocol
-            .mend_listing(body.bytes().await.map_err(cut_off)?);
+            .normalize_listing(body.bytes().await.map_err(cut_off)?);
         Ok(HttpResponse::from_parts(parts, page.into()))
     }
 }

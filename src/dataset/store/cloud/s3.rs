@@ -50,7 +50,7 @@ impl Cloud for S3 {
         let mut extras = self.encryption(head);
         match header(head, STORAGE_CLASS) {
             Some(class) if ARCHIVES.contains(&class.as_str()) => {
-                extras.left_behind.push("storage class".to_owned())
+                extras.lost_attributes.push("storage class".to_owned())
             }
             Some(class) => extras
                 .optional
@@ -61,14 +61,14 @@ impl Cloud for S3 {
             .keys()
             .any(|name| name.as_str().starts_with("x-amz-object-lock-"))
         {
-            extras.left_behind.push("object lock".to_owned());
+            extras.lost_attributes.push("object lock".to_owned());
         }
         match document(client, key, "tagging", tags_in)? {
             Some(tags) if tags.is_empty() => {}
             Some(tags) => extras
                 .optional
                 .push(("tags", vec![("x-amz-tagging", tags)])),
-            None => extras.left_behind.push("tags".to_owned()),
+            None => extras.lost_attributes.push("tags".to_owned()),
         }
         match document(client, key, "acl", owner_and_grants_in)? {
             Some((owner, grants)) => {
@@ -77,7 +77,7 @@ impl Cloud for S3 {
                     extras.optional.push(("grants", grants));
                 }
             }
-            None => extras.left_behind.push("grants".to_owned()),
+            None => extras.lost_attributes.push("grants".to_owned()),
         }
         Ok(extras)
     }

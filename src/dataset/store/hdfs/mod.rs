@@ -1,6 +1,6 @@
 //! What HDFS has beyond an object store: folders, renames and permissions.
 
-mod attachments;
+mod attributes;
 mod cluster;
 mod output;
 mod permissions;
@@ -13,7 +13,7 @@ pub(super) use cluster::Cluster;
 
 use super::object::FileSystem;
 use super::object::objects::key;
-use super::{Attachments, Model, Staged};
+use super::{AttributeSource, FileAttributes, PendingWrite};
 use crate::error::Result;
 
 pub(super) struct Hdfs(pub Cluster);
@@ -34,14 +34,20 @@ impl FileSystem for Hdfs {
         output::create_folder(&self.0, folder, like)
     }
 
-    fn attachments(&self, key: &Key) -> Result<Attachments> {
-        attachments::attachments(&permissions::Node {
+    fn attributes_of(&self, key: &Key) -> Result<FileAttributes> {
+        attributes::attributes_of(&permissions::Node {
             cluster: &self.0,
             key,
         })
     }
 
-    fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>> {
-        Ok(Box::new(output::StagedFile::new(&self.0, target, model)?))
+    fn stage(
+        &self,
+        target: &Path,
+        model: Option<AttributeSource>,
+    ) -> Result<Box<dyn PendingWrite>> {
+        Ok(Box::new(output::TemporaryFile::new(
+            &self.0, target, model,
+        )?))
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use hdfs_native::file::FileWriter;
 use object_store::path::Path as Key;
 
-use super::attachments::{inherit, write_options};
+use super::attributes::{inherit, write_options};
 use super::cluster::Cluster;
 use super::permissions::Node;
 use crate::dataset::store::access::Guarded;
@@ -15,7 +15,9 @@ use crate::dataset::store::object::errors;
 use crate::dataset::store::object::objects::key;
 use crate::dataset::store::object::requests::Pending;
 use crate::dataset::store::object::source::OpenObject;
-use crate::dataset::store::{Condition, Model, Publication, Source, Staged, temporary_name_in};
+use crate::dataset::store::{
+    AttributeSource, PendingWrite, Precondition, PutResult, Source, temporary_name_in,
+};
 use crate::error::Result;
 
 const PRIVATE_FOLDER_MODE: u32 = 0o700;
@@ -85,17 +87,17 @@ pub(super) fn create_folder(cluster: &Cluster, folder: &Path, like: Option<&Path
     }
 }
 
-pub(super) struct StagedFile {
+pub(super) struct TemporaryFile {
     /// It comes back when it has written the last block. `None` once the file is closed.
     writer: Option<Pending<FileWriter>>,
     block: Vec<u8>,
     folder: PrivateFolder,
     target: Key,
-    model: Option<Model>,
+    model: Option<AttributeSource>,
 }
 
-impl StagedFile {
-    pub fn new(cluster: &Cluster, target: &Path, model: Option<Model>) -> Result<Self> {
+impl TemporaryFile {
+    pub fn new(cluster: &Cluster, target: &Path, model: Option<AttributeSource>) -> Result<Self> {
         let folder = PrivateFolder::beside(cluster, target)?;
         let options = write_options(model.as_ref(), cluster.umask)?;
         let writer = cluster.call(&folder.staged(), |hdfs, path| async move {
@@ -129,7 +131,7 @@ impl StagedFile {
     }
 }
 
-impl Write for StagedFile {
+impl Write for TemporaryFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.block.len() == BLOCK_BYTES {
             self.send_block(false).map_err(io::Error::other)?;
@@ -144,7 +146,7 @@ impl Write for StagedFile {
     }
 }
 
-impl Staged for StagedFile {
+impl PendingWrite for TemporaryFile {
     fn finish(&mut self) -> Result<Arc<dyn Source>> {
         self.send_block(true)?;
         let objects = &self.folder.cluster.objects;
@@ -157,12 +159,12 @@ impl Staged for StagedFile {
         )))
     }
 
-    fn publish(self: Box<Self>, condition: &Condition) -> Result<Publication> {
+    fn publish(self: Box<Self>, condition: &Precondition) -> Result<PutResult> {
         let cluster = &self.folder.cluster;
         let staged = self.folder.staged();
-        let mut left_behind = Vec::new();
+        let mut lost_attributes = Vec::new();
         if let Some(model) = &self.model {
-            left_behind = inherit(
+            lost_attributes = inherit(
                 model,
                 &Node {
                     cluster,
@@ -170,26 +172,26 @@ impl Staged for StagedFile {
                 },
                 &self.target,
             )?;
-            model.check_loss(&left_behind)?;
+            model.check_loss(&lost_attributes)?;
         }
         let own_version = cluster.objects.current_version(&staged)?;
 
         // No rename has the condition that the target is unchanged, so this look comes last before it.
         let found = cluster.objects.current_version(&self.target)?;
         if let Some(conflict) = condition.unmet_by(found.as_ref()) {
-            return Ok(Publication::Refused(conflict));
+            return Ok(PutResult::Refused(conflict));
         }
         let Err(error) = cluster.rename(&staged, &self.target, found.is_some()) else {
-            return Ok(Publication::Done { left_behind });
+            return Ok(PutResult::Done { lost_attributes });
         };
 
         // The error does not tell what happened: the rename may have been made, and only its answer lost.
         let found = cluster.objects.current_version(&self.target)?;
         match condition.unmet_by(found.as_ref()) {
             Some(_) if found.is_some() && found == own_version => {
-                Ok(Publication::Done { left_behind })
+                Ok(PutResult::Done { lost_attributes })
             }
-            Some(conflict) => Ok(Publication::Refused(conflict)),
+            Some(conflict) => Ok(PutResult::Refused(conflict)),
             None => Err(error),
         }
     }

@@ -49,7 +49,7 @@ impl Node<'_> {
             |directory| {
                 let key = Key::parse(directory.to_string_lossy()).unwrap_or_default();
                 let status = self.cluster.status(&key)?;
-                let has_list = status.permission & super::attachments::HAS_LIST != 0;
+                let has_list = status.permission & super::attributes::HAS_LIST != 0;
                 Ok(ClosedDirectory::of(
                     status.permission.into(),
                     status.group,

@@ -4,10 +4,10 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::path::Path;
 
-use crate::dataset::store::{Claim, claimed_by_another};
+use crate::dataset::store::{Lock, locked_by_another};
 use crate::error::{Error, ErrorKind, Result};
 
-pub(super) enum Lock {
+pub(super) enum FileLock {
     Held {
         _folder: File,
     },
@@ -17,7 +17,7 @@ pub(super) enum Lock {
     Unavailable,
 }
 
-impl Lock {
+impl FileLock {
     pub fn on_folder(folder: &Path) -> Result<Self> {
         // Other systems cannot open a folder as a file.
         if !cfg!(unix) {
@@ -26,14 +26,14 @@ impl Lock {
         let folder = File::open(folder).map_err(cannot_lock)?;
         match folder.try_lock() {
             Ok(()) => Ok(Self::Held { _folder: folder }),
-            Err(TryLockError::WouldBlock) => Err(claimed_by_another()),
+            Err(TryLockError::WouldBlock) => Err(locked_by_another()),
             Err(TryLockError::Error(error)) if means_no_locks(&error) => Ok(Self::Unavailable),
             Err(TryLockError::Error(error)) => Err(cannot_lock(error)),
         }
     }
 }
 
-impl Claim for Lock {
+impl Lock for FileLock {
     fn check(&self) -> Result<()> {
         Ok(())
     }

@@ -17,8 +17,8 @@ use std::sync::{Arc, LazyLock};
 use walkdir::WalkDir;
 
 use super::{
-    Attachments, Claim, Enters, Kind, Model, Source, Staged, Status, Store, Version,
-    create_by_rename,
+    AttributeSource, Enters, FileAttributes, Kind, Lock, PendingWrite, Source, Status, Store,
+    Version, create_by_rename,
 };
 use crate::error::{Error, ErrorKind, Result};
 
@@ -35,7 +35,7 @@ impl Store for Disk {
         Ok(status_of(&path.metadata()?))
     }
 
-    fn occupant(&self, path: &Path) -> Result<Option<Status>> {
+    fn head(&self, path: &Path) -> Result<Option<Status>> {
         Ok(file::metadata_if_present(path)?.as_ref().map(status_of))
     }
 
@@ -102,16 +102,20 @@ impl Store for Disk {
         file::current_version(path)
     }
 
-    fn attachments(&self, path: &Path) -> Result<Attachments> {
-        system::attachments(path)
+    fn attributes_of(&self, path: &Path) -> Result<FileAttributes> {
+        system::attributes_of(path)
     }
 
-    fn own_key(&self, _: &Path) -> Result<Option<Attachments>> {
+    fn own_key(&self, _: &Path) -> Result<Option<FileAttributes>> {
         Ok(None)
     }
 
-    fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>> {
-        Ok(Box::new(output::StagedFile::new(target, model)?))
+    fn stage(
+        &self,
+        target: &Path,
+        model: Option<AttributeSource>,
+    ) -> Result<Box<dyn PendingWrite>> {
+        Ok(Box::new(output::TemporaryFile::new(target, model)?))
     }
 
     fn create_new(&self, path: &Path, contents: &[u8]) -> Result<bool> {
@@ -138,11 +142,11 @@ impl Store for Disk {
         output::remove_temporary_files(folder)
     }
 
-    fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>> {
+    fn lock(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Lock>> {
         let lock = if is_folder {
-            lock::Lock::on_folder(path)?
+            lock::FileLock::on_folder(path)?
         } else {
-            lock::Lock::NotNeeded
+            lock::FileLock::NotNeeded
         };
         Ok(Box::new(lock))
     }

@@ -3,11 +3,11 @@
 use std::fs::{File, Permissions};
 use std::path::Path;
 
-use crate::dataset::store::Attachments;
+use crate::dataset::store::FileAttributes;
 use crate::error::Result;
 
-pub(super) fn attachments(path: &Path) -> Result<Attachments> {
-    Ok(Attachments {
+pub(super) fn attributes_of(path: &Path) -> Result<FileAttributes> {
+    Ok(FileAttributes {
         native: Box::new(()),
         names: Vec::new(),
         has_own_key: false,
@@ -15,8 +15,8 @@ pub(super) fn attachments(path: &Path) -> Result<Attachments> {
     })
 }
 
-pub(super) fn hand_down(attachments: &Attachments, _heir: &File) -> Result<Vec<String>> {
-    attachments.leave_behind()
+pub(super) fn copy_attributes(attributes: &FileAttributes, _heir: &File) -> Result<Vec<String>> {
+    attributes.leave_behind()
 }
 
 pub(super) fn limit_to(_model: Option<&Path>, _mirror: &File, _target: &Path) -> Result<()> {

@@ -12,20 +12,21 @@ use super::file::{OpenFile, current_version};
 use super::system;
 use super::temporary::{folder_of, temporary_file_in};
 use crate::dataset::store::{
-    Condition, Conflict, Model, Publication, Role, Source, Staged, has_temporary_name,
+    AttributeSource, Conflict, PendingWrite, Precondition, PutResult, Role, Source,
+    has_temporary_name,
 };
 use crate::error::Result;
 
 /// A temporary file beside its target, which a rename publishes.
-pub(super) struct StagedFile {
+pub(super) struct TemporaryFile {
     /// It removes the file when it is dropped.
     file: NamedTempFile,
     target: PathBuf,
-    model: Option<Model>,
+    model: Option<AttributeSource>,
 }
 
-impl StagedFile {
-    pub fn new(target: &Path, model: Option<Model>) -> Result<Self> {
+impl TemporaryFile {
+    pub fn new(target: &Path, model: Option<AttributeSource>) -> Result<Self> {
         std::fs::create_dir_all(folder_of(target))?;
         // A file with a model is closed to others until it is published.
         let permissions = system::usual_permissions().filter(|_| model.is_none());
@@ -53,22 +54,22 @@ impl StagedFile {
         if model.role == Role::Backup && model.is_in_same_store {
             system::check_place_of_backup(&model.path, &self.target)?;
         }
-        let attachments = model.attachments()?;
-        let mut left_behind = Vec::new();
+        let attributes = model.attributes_of()?;
+        let mut lost_attributes = Vec::new();
         if model.role != Role::Successor
-            && let Some(modified) = attachments.modified
+            && let Some(modified) = attributes.modified
             && file.set_modified(modified).is_err()
         {
-            left_behind.push("time of modification".to_owned());
+            lost_attributes.push("time of modification".to_owned());
         }
-        let lost = system::hand_down(&attachments, file)?;
+        let lost = system::copy_attributes(&attributes, file)?;
         model.check_loss(&lost)?;
-        left_behind.extend(lost);
-        Ok(left_behind)
+        lost_attributes.extend(lost);
+        Ok(lost_attributes)
     }
 }
 
-impl Write for StagedFile {
+impl Write for TemporaryFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.as_file().write(bytes)
     }
@@ -78,31 +79,31 @@ impl Write for StagedFile {
     }
 }
 
-impl Staged for StagedFile {
+impl PendingWrite for TemporaryFile {
     fn finish(&mut self) -> Result<Arc<dyn Source>> {
         Ok(Arc::new(OpenFile::of(self.file.as_file().try_clone()?)?))
     }
 
-    fn publish(self: Box<Self>, condition: &Condition) -> Result<Publication> {
-        let left_behind = self.inherit()?;
+    fn publish(self: Box<Self>, condition: &Precondition) -> Result<PutResult> {
+        let lost_attributes = self.inherit()?;
         let Self { file, target, .. } = *self;
         file.as_file().sync_all()?;
         // No rename has the condition that the target is unchanged, so this look comes last before it.
         if let Some(conflict) = condition.unmet_by(current_version(&target)?.as_ref()) {
-            return Ok(Publication::Refused(conflict));
+            return Ok(PutResult::Refused(conflict));
         }
         let renamed = match condition {
-            Condition::Create => file.persist_noclobber(&target),
-            Condition::Replace(_) => file.persist(&target),
+            Precondition::Create => file.persist_noclobber(&target),
+            Precondition::Replace(_) => file.persist(&target),
         };
         if let Err(failure) = renamed {
             if failure.error.kind() == io::ErrorKind::AlreadyExists {
-                return Ok(Publication::Refused(Conflict::ExistsAlready));
+                return Ok(PutResult::Refused(Conflict::ExistsAlready));
             }
             return Err(failure.error.into());
         }
         sync_folder(folder_of(&target))?;
-        Ok(Publication::Done { left_behind })
+        Ok(PutResult::Done { lost_attributes })
     }
 }
 

@@ -10,7 +10,7 @@ use xattr::FileExt;
 
 use super::permissions::{LIST, is_unsupported};
 use super::temporary::{folder_of, temporary_file_in};
-use crate::dataset::store::Attachments;
+use crate::dataset::store::FileAttributes;
 use crate::dataset::store::access::{Access, ClosedDirectory, Guarded};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -24,7 +24,7 @@ struct Attached {
     unread: Vec<String>,
 }
 
-pub(super) fn attachments(path: &Path) -> Result<Attachments> {
+pub(super) fn attributes_of(path: &Path) -> Result<FileAttributes> {
     let file = File::open(path)?;
     let mut attached = Attached {
         access: file.access()?,
@@ -53,7 +53,7 @@ pub(super) fn attachments(path: &Path) -> Result<Attachments> {
     if !attached.attributes.is_empty() {
         names.push("extended attributes".to_owned());
     }
-    Ok(Attachments {
+    Ok(FileAttributes {
         native: Box::new(attached),
         names,
         has_own_key: false,
@@ -61,23 +61,23 @@ pub(super) fn attachments(path: &Path) -> Result<Attachments> {
     })
 }
 
-/// Returns the names of what `heir` does not get. One from another kind of store stays its owner's alone.
-pub(super) fn hand_down(attachments: &Attachments, heir: &File) -> Result<Vec<String>> {
-    let Some(attached) = attachments.native.downcast_ref::<Attached>() else {
-        return attachments.leave_behind();
+/// Returns the names of what `copy` does not get. One from another kind of store stays its owner's alone.
+pub(super) fn copy_attributes(attributes: &FileAttributes, copy: &File) -> Result<Vec<String>> {
+    let Some(attached) = attributes.native.downcast_ref::<Attached>() else {
+        return attributes.leave_behind();
     };
-    let mut left_behind = attached.unread.clone();
+    let mut lost_attributes = attached.unread.clone();
     // These come first, since the mode may forbid writing them.
     for (name, value) in &attached.attributes {
-        let has_it_already = heir
+        let has_it_already = copy
             .get_xattr(name)
             .is_ok_and(|own| own.as_ref() == Some(value));
-        if !has_it_already && let Err(error) = heir.set_xattr(name, value) {
-            left_behind.push(do_without(name, error)?);
+        if !has_it_already && let Err(error) = copy.set_xattr(name, value) {
+            lost_attributes.push(do_without(name, error)?);
         }
     }
-    left_behind.extend(attached.access.hand_down_to(heir)?);
-    Ok(left_behind)
+    lost_attributes.extend(attached.access.copy_to(copy)?);
+    Ok(lost_attributes)
 }
 
 /// The name by which to report an attribute that is left behind. It is an error if that may let someone in.

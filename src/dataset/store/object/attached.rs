@@ -9,14 +9,14 @@ use object_store::{Attribute, Attributes, GetOptions, GetResult, HeaderMap, PutM
 use super::cloud::Extras;
 use super::errors;
 use super::objects::{Objects, if_present};
-use super::upload::{Cargo, put_whole};
-use crate::dataset::store::{Attachments, Model, Role, temporary_name_in};
+use super::upload::{UploadOptions, put_whole};
+use crate::dataset::store::{AttributeSource, FileAttributes, Role, temporary_name_in};
 use crate::error::{Error, ErrorKind, Result};
 
 struct Attached {
-    /// The kind of cloud in whose terms `cargo` is.
+    /// The kind of cloud in whose terms `upload_options` is.
     cloud: Option<TypeId>,
-    cargo: Cargo,
+    upload_options: UploadOptions,
 }
 
 fn kind_of_cloud(objects: &Objects) -> Option<TypeId> {
@@ -35,7 +35,7 @@ fn head_of(objects: &Objects, key: &Key) -> Result<GetResult> {
 }
 
 /// What a mirror of the object needs to be under the same key. `None` if the store has no keys.
-pub(super) fn encryption(objects: &Objects, key: &Key) -> Result<Option<Attachments>> {
+pub(super) fn encryption(objects: &Objects, key: &Key) -> Result<Option<FileAttributes>> {
     let Some(cloud) = &objects.cloud else {
         return Ok(None);
     };
@@ -45,22 +45,22 @@ pub(super) fn encryption(objects: &Objects, key: &Key) -> Result<Option<Attachme
         .get()
         .map(|headers| cloud.encryption(headers))
         .unwrap_or_default();
-    Ok(Some(Attachments {
+    Ok(Some(FileAttributes {
         names: Vec::new(),
         has_own_key: extras.has_own_key,
         modified: None,
         native: Box::new(Attached {
             cloud: kind_of_cloud(objects),
-            cargo: Cargo {
+            upload_options: UploadOptions {
                 extras,
-                ..Cargo::default()
+                ..UploadOptions::default()
             },
         }),
     }))
 }
 
 /// What is attached to an object, and when it was written.
-fn read(objects: &Objects, key: &Key) -> Result<(Cargo, std::time::SystemTime)> {
+fn read(objects: &Objects, key: &Key) -> Result<(UploadOptions, std::time::SystemTime)> {
     let head = head_of(objects, key)?;
     let mut extras = Extras::default();
     if let Some(cloud) = &objects.cloud
@@ -68,33 +68,33 @@ fn read(objects: &Objects, key: &Key) -> Result<(Cargo, std::time::SystemTime)> 
     {
         extras = cloud.extras(&objects.client, key, headers)?;
     }
-    let cargo = Cargo {
+    let upload_options = UploadOptions {
         attributes: head.attributes,
         extras,
     };
-    Ok((cargo, head.meta.last_modified.into()))
+    Ok((upload_options, head.meta.last_modified.into()))
 }
 
-pub(super) fn attachments(objects: &Objects, key: &Key) -> Result<Attachments> {
-    let (cargo, modified) = read(objects, key)?;
-    let mut names = cargo.extras.left_behind.clone();
+pub(super) fn attributes_of(objects: &Objects, key: &Key) -> Result<FileAttributes> {
+    let (upload_options, modified) = read(objects, key)?;
+    let mut names = upload_options.extras.lost_attributes.clone();
     names.extend(
-        cargo
+        upload_options
             .extras
             .optional
             .iter()
             .map(|(name, _)| (*name).to_owned()),
     );
-    if has_metadata(&cargo.attributes) {
+    if has_metadata(&upload_options.attributes) {
         names.push("metadata".to_owned());
     }
-    Ok(Attachments {
+    Ok(FileAttributes {
         names,
-        has_own_key: cargo.extras.has_own_key,
+        has_own_key: upload_options.extras.has_own_key,
         modified: Some(modified),
         native: Box::new(Attached {
             cloud: kind_of_cloud(objects),
-            cargo,
+            upload_options,
         }),
     })
 }
@@ -106,39 +106,48 @@ fn has_metadata(attributes: &Attributes) -> bool {
 }
 
 /// What to upload the object `key` with. No store lets it choose its time of modification.
-pub(super) fn inherit(objects: &Objects, key: &Key, model: Option<&Model>) -> Result<Cargo> {
-    let mut cargo = Cargo::default();
+pub(super) fn inherit(
+    objects: &Objects,
+    key: &Key,
+    model: Option<&AttributeSource>,
+) -> Result<UploadOptions> {
+    let mut upload_options = UploadOptions::default();
     let Some(model) = model else {
-        return Ok(cargo);
+        return Ok(upload_options);
     };
     if model.role == Role::Mirror {
         return cargo_of_mirror(objects, model);
     }
-    let attachments = model.attachments()?;
-    match attachments.native.downcast_ref::<Attached>() {
+    let attributes = model.attributes_of()?;
+    match attributes.native.downcast_ref::<Attached>() {
         Some(attached) if attached.cloud == kind_of_cloud(objects) => {
-            cargo = attached.cargo.clone()
+            upload_options = attached.upload_options.clone()
         }
-        _ => cargo.extras.left_behind = attachments.leave_behind()?,
+        _ => upload_options.extras.lost_attributes = attributes.leave_behind()?,
     }
-    if !cargo.extras.fixed_access.is_empty() {
-        compare_access(objects, key, &mut cargo.extras)?;
+    if !upload_options.extras.fixed_access.is_empty() {
+        compare_access(objects, key, &mut upload_options.extras)?;
     }
-    if cargo.extras.owner.is_some()
+    if upload_options.extras.owner.is_some()
         && model.role != Role::Backup
-        && owner_of_new_objects(objects, key)? != cargo.extras.owner
+        && owner_of_new_objects(objects, key)? != upload_options.extras.owner
     {
-        cargo.extras.left_behind.push("owner".to_owned());
+        upload_options
+            .extras
+            .lost_attributes
+            .push("owner".to_owned());
     }
-    Ok(cargo)
+    Ok(upload_options)
 }
 
-fn cargo_of_mirror(objects: &Objects, model: &Model) -> Result<Cargo> {
+fn cargo_of_mirror(objects: &Objects, model: &AttributeSource) -> Result<UploadOptions> {
     let Some(encryption) = model.key_to_keep()? else {
-        return Ok(Cargo::default());
+        return Ok(UploadOptions::default());
     };
     match encryption.native.downcast_ref::<Attached>() {
-        Some(attached) if attached.cloud == kind_of_cloud(objects) => Ok(attached.cargo.clone()),
+        Some(attached) if attached.cloud == kind_of_cloud(objects) => {
+            Ok(attached.upload_options.clone())
+        }
         _ => Err(Error::new(
             ErrorKind::Unsupported,
             "the input is encrypted under a key that this store cannot use",
@@ -165,7 +174,7 @@ fn defaults_beside(objects: &Objects, key: &Key) -> Result<Extras> {
         &probe,
         Bytes::new(),
         PutMode::Overwrite,
-        &Cargo::default(),
+        &UploadOptions::default(),
     )
     .and_then(|()| read(objects, &probe));
     objects.delete(&probe)?;
@@ -191,7 +200,9 @@ fn compare_access(objects: &Objects, key: &Key, extras: &mut Extras) -> Result<(
         ));
     }
     if usual.fixed_access != extras.fixed_access {
-        extras.left_behind.push("access control list".to_owned());
+        extras
+            .lost_attributes
+            .push("access control list".to_owned());
     }
     Ok(())
 }

@@ -64,7 +64,7 @@ pub(in crate::dataset::store) struct Extras {
     /// Who may do what, where an upload cannot say so.
     pub fixed_access: BTreeSet<String>,
     /// The names of what cannot be read or carried over.
-    pub left_behind: Vec<String>,
+    pub lost_attributes: Vec<String>,
 }
 
 impl Extras {

@@ -14,20 +14,20 @@ use object_store::path::Path as Key;
 use object_store::{ObjectMeta, ObjectStoreExt};
 
 use super::objects::Objects;
-use crate::dataset::store::{Claim, claimed_by_another};
+use crate::dataset::store::{Lock, locked_by_another};
 use crate::error::{Error, ErrorKind, Result};
 
 const BEATS_PER_LEASE: u32 = 5;
 const LOOKS_PER_LEASE: u32 = 30;
 
 pub(super) struct Lease {
-    lock: Arc<Lock>,
+    lock: Arc<LeaseObject>,
     /// Dropping the sender ends the thread.
     heartbeat: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
 
 /// This run's object.
-struct Lock {
+struct LeaseObject {
     objects: Objects,
     /// How long after its last sign of life a run is taken for dead.
     lease: Duration,
@@ -48,7 +48,7 @@ impl Lease {
     ) -> Result<Self> {
         // Of two runs that wait for each other, the one with the earlier name goes first.
         let name = format!("{:032x}-{:016x}", nanos_now(), fastrand::u64(..));
-        let lock = Arc::new(Lock {
+        let lock = Arc::new(LeaseObject {
             objects: Objects {
                 client: objects.client.with_own_turns(),
                 ..objects.clone()
@@ -79,7 +79,7 @@ impl Lease {
     }
 }
 
-impl Claim for Lease {
+impl Lock for Lease {
     fn check(&self) -> Result<()> {
         self.lock.renew(self.lock.lease / 2)
     }
@@ -101,7 +101,7 @@ impl Drop for Lease {
     }
 }
 
-impl Lock {
+impl LeaseObject {
     fn write(&self) -> Result<()> {
         let key = self.key.clone();
         // Other contents give another ETag, by which others see that this run lives.
@@ -172,7 +172,7 @@ impl Lock {
         let mut first_seen = HashMap::new();
         loop {
             let (Some(own), others) = self.list()? else {
-                return Err(claimed_by_another());
+                return Err(locked_by_another());
             };
             if others.is_empty() {
                 return Ok(());
@@ -189,7 +189,7 @@ impl Lock {
                     .to_std()
                     .unwrap_or_default();
                 if is_alive && (other.location < self.key || is_overdue) {
-                    return Err(claimed_by_another());
+                    return Err(locked_by_another());
                 }
                 if !is_alive && (is_overdue || silence > lease + Duration::from_secs(1)) {
                     self.objects.delete(&other.location)?;

@@ -23,8 +23,8 @@ use object_store::path::Path as Key;
 use object_store::{PutMode, PutPayload};
 
 use super::{
-    Attachments, Claim, Enters, Kind, LONGEST_NAME, Model, Source, Staged, Status, Store,
-    TEMPORARY_PREFIX, Version, create_by_rename, has_temporary_name,
+    AttributeSource, Enters, FileAttributes, Kind, LONGEST_NAME, Lock, PendingWrite, Source,
+    Status, Store, TEMPORARY_PREFIX, Version, create_by_rename, has_temporary_name,
 };
 use crate::error::{Error, ErrorKind, Result};
 #[cfg(feature = "azure")]
@@ -51,10 +51,11 @@ pub(super) trait FileSystem: Send + Sync {
     /// As [`Store::create_folder`].
     fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()>;
 
-    fn attachments(&self, key: &Key) -> Result<Attachments>;
+    fn attributes_of(&self, key: &Key) -> Result<FileAttributes>;
 
     /// As [`Store::stage`].
-    fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>>;
+    fn stage(&self, target: &Path, model: Option<AttributeSource>)
+    -> Result<Box<dyn PendingWrite>>;
 }
 
 impl Bucket {
@@ -100,7 +101,7 @@ impl Store for Bucket {
         object?.ok_or_else(errors::not_found)
     }
 
-    fn occupant(&self, path: &Path) -> Result<Option<Status>> {
+    fn head(&self, path: &Path) -> Result<Option<Status>> {
         self.objects.head(&key(path)?)
     }
 
@@ -141,22 +142,26 @@ impl Store for Bucket {
         self.objects.current_version(&key(path)?)
     }
 
-    fn attachments(&self, path: &Path) -> Result<Attachments> {
+    fn attributes_of(&self, path: &Path) -> Result<FileAttributes> {
         match &self.file_system {
-            Some(file_system) => file_system.attachments(&key(path)?),
-            None => attached::attachments(&self.objects, &key(path)?),
+            Some(file_system) => file_system.attributes_of(&key(path)?),
+            None => attached::attributes_of(&self.objects, &key(path)?),
         }
     }
 
-    fn own_key(&self, path: &Path) -> Result<Option<Attachments>> {
+    fn own_key(&self, path: &Path) -> Result<Option<FileAttributes>> {
         let found = match &self.file_system {
-            Some(file_system) => Some(file_system.attachments(&key(path)?)?),
+            Some(file_system) => Some(file_system.attributes_of(&key(path)?)?),
             None => attached::encryption(&self.objects, &key(path)?)?,
         };
-        Ok(found.filter(|attachments| attachments.has_own_key))
+        Ok(found.filter(|attributes| attributes.has_own_key))
     }
 
-    fn stage(&self, target: &Path, model: Option<Model>) -> Result<Box<dyn Staged>> {
+    fn stage(
+        &self,
+        target: &Path,
+        model: Option<AttributeSource>,
+    ) -> Result<Box<dyn PendingWrite>> {
         if let Some(file_system) = &self.file_system {
             return file_system.stage(target, model);
         }
@@ -221,7 +226,7 @@ impl Store for Bucket {
         Ok(())
     }
 
-    fn claim(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Claim>> {
+    fn lock(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Lock>> {
         let locks = if is_folder {
             path.join(format!("{TEMPORARY_PREFIX}lock"))
         } else {

@@ -14,14 +14,16 @@ use super::attached::inherit;
 use super::objects::{Objects, status_of, version_of};
 use super::source::OpenObject;
 use super::spool::Spool;
-use super::upload::{Cargo, Parts, put_whole};
-use crate::dataset::store::{Condition, Conflict, Input, Model, Publication, Source, Staged};
+use super::upload::{Multipart, UploadOptions, put_whole};
+use crate::dataset::store::{
+    AttributeSource, Conflict, Input, PendingWrite, Precondition, PutResult, Source,
+};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(super) struct StagedObject {
     objects: Objects,
     key: Key,
-    model: Option<Model>,
+    model: Option<AttributeSource>,
     spool: Spool,
     finished: Option<Input>,
 }
@@ -34,7 +36,7 @@ enum Look {
 }
 
 impl StagedObject {
-    pub fn new(objects: Objects, key: Key, model: Option<Model>) -> Self {
+    pub fn new(objects: Objects, key: Key, model: Option<AttributeSource>) -> Self {
         Self {
             objects,
             key,
@@ -54,7 +56,7 @@ impl StagedObject {
     }
 
     /// Not every store heeds a condition, so each upload is preceded by this.
-    fn look(&self, condition: &Condition) -> Result<Look> {
+    fn look(&self, condition: &Precondition) -> Result<Look> {
         let found = self.objects.describe(&self.key)?;
         let version = found.as_ref().map(|found| version_of(&status_of(found)));
         if let Some(conflict) = condition.unmet_by(version.as_ref()) {
@@ -70,13 +72,18 @@ impl StagedObject {
         }))
     }
 
-    fn upload(&self, bytes: &Input, condition: &Condition, cargo: &Cargo) -> Result<Publication> {
-        let done = Publication::Done {
-            left_behind: cargo.extras.left_behind.clone(),
+    fn upload(
+        &self,
+        bytes: &Input,
+        condition: &Precondition,
+        upload_options: &UploadOptions,
+    ) -> Result<PutResult> {
+        let done = PutResult::Done {
+            lost_attributes: upload_options.extras.lost_attributes.clone(),
         };
         let mode = match self.look(condition)? {
             Look::Clear(mode) => mode,
-            Look::Blocked(conflict) => return Ok(Publication::Refused(conflict)),
+            Look::Blocked(conflict) => return Ok(PutResult::Refused(conflict)),
         };
         let outcome = if bytes.len() <= self.objects.largest_single_upload {
             put_whole(
@@ -84,13 +91,13 @@ impl StagedObject {
                 &self.key,
                 bytes.read(0..bytes.len())?,
                 mode,
-                cargo,
+                upload_options,
             )
         } else {
-            let parts = Parts::send(&self.objects, &self.key, bytes, mode, cargo)?;
+            let parts = Multipart::send(&self.objects, &self.key, bytes, mode, upload_options)?;
             // The parts may have taken long.
             if let Look::Blocked(conflict) = self.look(condition)? {
-                return Ok(Publication::Refused(conflict));
+                return Ok(PutResult::Refused(conflict));
             }
             parts.complete()
         };
@@ -101,7 +108,7 @@ impl StagedObject {
         // The error does not tell what happened. If only the answer was lost, the repeated request failed on our own object.
         match self.look(condition) {
             Ok(Look::Blocked(_)) if self.store_has(bytes)? => Ok(done),
-            Ok(Look::Blocked(conflict)) => Ok(Publication::Refused(conflict)),
+            Ok(Look::Blocked(conflict)) => Ok(PutResult::Refused(conflict)),
             Ok(Look::Clear(_)) | Err(_) => Err(error),
         }
     }
@@ -125,28 +132,28 @@ impl Write for StagedObject {
     }
 }
 
-impl Staged for StagedObject {
+impl PendingWrite for StagedObject {
     fn finish(&mut self) -> Result<Arc<dyn Source>> {
         Ok(self.bytes()?.0)
     }
 
-    fn publish(mut self: Box<Self>, condition: &Condition) -> Result<Publication> {
+    fn publish(mut self: Box<Self>, condition: &Precondition) -> Result<PutResult> {
         let bytes = self.bytes()?;
-        let mut cargo = inherit(&self.objects, &self.key, self.model.as_ref())?;
+        let mut upload_options = inherit(&self.objects, &self.key, self.model.as_ref())?;
         let check_loss = |lost: &[String]| {
             self.model
                 .as_ref()
                 .map_or(Ok(()), |model| model.check_loss(lost))
         };
-        check_loss(&cargo.extras.left_behind)?;
-        let mut outcome = self.upload(&bytes, condition, &cargo);
+        check_loss(&upload_options.extras.lost_attributes)?;
+        let mut outcome = self.upload(&bytes, condition, &upload_options);
         // A user may be allowed to write an object, but not its tags or grants.
         while let Err(refusal) = &outcome
             && is_refusal(refusal)
-            && let Some((name, _)) = cargo.extras.optional.pop()
+            && let Some((name, _)) = upload_options.extras.optional.pop()
         {
             if check_loss(&[name.to_owned()]).is_err() {
-                let names: Vec<&str> = cargo
+                let names: Vec<&str> = upload_options
                     .extras
                     .optional
                     .iter()
@@ -161,8 +168,8 @@ impl Staged for StagedObject {
                     "run as a user who may set that, or set `allow_lost_attachments`",
                 ));
             }
-            cargo.extras.left_behind.push(name.to_owned());
-            outcome = self.upload(&bytes, condition, &cargo);
+            upload_options.extras.lost_attributes.push(name.to_owned());
+            outcome = self.upload(&bytes, condition, &upload_options);
         }
         outcome
     }

@@ -20,15 +20,15 @@ const PARTS_UNDER_WAY: usize = 3;
 
 /// What goes with the bytes of an object.
 #[derive(Clone, Default)]
-pub(super) struct Cargo {
+pub(super) struct UploadOptions {
     /// The user's metadata, the content type and the like.
     pub attributes: Attributes,
     pub extras: Extras,
 }
 
-fn headers(objects: &Objects, step: Step, cargo: &Cargo) -> Headers {
+fn headers(objects: &Objects, step: Step, upload_options: &UploadOptions) -> Headers {
     match &objects.cloud {
-        Some(cloud) => cloud.headers(step, &cargo.extras),
+        Some(cloud) => cloud.headers(step, &upload_options.extras),
         None => Headers::new(),
     }
 }
@@ -39,12 +39,12 @@ pub(super) fn put_whole(
     key: &Key,
     bytes: Bytes,
     mode: PutMode,
-    cargo: &Cargo,
+    upload_options: &UploadOptions,
 ) -> Result<()> {
     let key = key.clone();
     let mut options = PutOptions::from(mode);
-    options.attributes = cargo.attributes.clone();
-    let headers = headers(objects, Step::Whole, cargo);
+    options.attributes = upload_options.attributes.clone();
+    let headers = headers(objects, Step::Whole, upload_options);
     let put = objects.client.send(|store| {
         with_headers(headers, async move {
             let outcome = store
@@ -62,7 +62,7 @@ pub(super) fn put_whole(
 }
 
 /// An upload in parts. No reader sees them before it is completed, and dropping it aborts it.
-pub(super) struct Parts {
+pub(super) struct Multipart {
     client: Client,
     /// `None` once it is completed.
     upload: Option<Box<dyn MultipartUpload>>,
@@ -70,15 +70,15 @@ pub(super) struct Parts {
     for_completion: Headers,
 }
 
-impl Parts {
+impl Multipart {
     pub fn send(
         objects: &Objects,
         key: &Key,
         bytes: &Input,
         mode: PutMode,
-        cargo: &Cargo,
+        upload_options: &UploadOptions,
     ) -> Result<Self> {
-        let mut for_completion = headers(objects, Step::Completion, cargo);
+        let mut for_completion = headers(objects, Step::Completion, upload_options);
         if objects
             .cloud
             .as_ref()
@@ -87,12 +87,12 @@ impl Parts {
             for_completion.extend(condition_of(&mode));
         }
         let key = key.clone();
-        let mut options = PutMultipartOptions::from(cargo.attributes.clone());
+        let mut options = PutMultipartOptions::from(upload_options.attributes.clone());
         // The options have no field for a condition, but a caller's own store may heed it here.
         options.extensions.insert(mode);
         let begun = objects.client.send(|store| {
             let begin = async move { store.put_multipart_opts(&key, options).await };
-            with_headers(headers(objects, Step::Begin, cargo), begin)
+            with_headers(headers(objects, Step::Begin, upload_options), begin)
         });
         let mut parts = Self {
             client: objects.client.clone(),
@@ -106,7 +106,10 @@ impl Parts {
         while start < bytes.len() {
             let end = bytes.len().min(start + part_bytes);
             parts.wait_until_under_way(PARTS_UNDER_WAY - 1)?;
-            parts.send_next(bytes.read(start..end)?, headers(objects, Step::Part, cargo));
+            parts.send_next(
+                bytes.read(start..end)?,
+                headers(objects, Step::Part, upload_options),
+            );
             start = end;
         }
         parts.wait_until_under_way(0)?;
@@ -146,7 +149,7 @@ impl Parts {
 }
 
 /// Stores keep the parts of an upload that is merely dropped, and charge for them.
-impl Drop for Parts {
+impl Drop for Multipart {
     fn drop(&mut self) {
         // A part that arrived after the abort would stay. The error that led here is the one to report.
         for part in self.under_way.drain(..) {

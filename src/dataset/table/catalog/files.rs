@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::definition::Definition;
 use super::list::TableList;
-use super::parts::{Absent, Part, Search};
-use crate::dataset::store::Place;
-use crate::dataset::table::kinds::Request;
+use super::parts::{Absent, Search, TableRoot};
+use crate::dataset::store::Location;
+use crate::dataset::table::kinds::ListOptions;
 use crate::dataset::table::listing::{Listing, Refusal};
 use crate::dataset::warning::{Warning, WarningKind};
 use crate::error::Result;
@@ -16,7 +16,7 @@ use crate::error::Result;
 pub(crate) struct Catalog {
     pub tables: Vec<Definition>,
     /// Table by table. The first part of each is its own folder.
-    pub parts: Vec<Part>,
+    pub parts: Vec<TableRoot>,
     /// By the path of each file. A file that tables share is here once.
     pub owners: HashMap<PathBuf, Owners>,
     /// The tables and the partitions that would be parts if their location existed.
@@ -34,7 +34,7 @@ pub(crate) struct Owners {
 
 impl Catalog {
     /// Also gives the files of all tables, each once. A table that cannot be listed whole is among the refusals.
-    pub fn open(list: &TableList, request: &Request) -> Result<(Self, Listing)> {
+    pub fn open(list: &TableList, request: &ListOptions) -> Result<(Self, Listing)> {
         let mut catalog = Self {
             tables: list.tables.clone(),
             ..Self::default()
@@ -85,11 +85,11 @@ impl Catalog {
     /// `first_paths` has the path by which each real file was first found.
     fn add(
         &mut self,
-        mut part: Part,
+        mut part: TableRoot,
         all: &mut Listing,
         first_paths: &mut HashMap<PathBuf, PathBuf>,
     ) -> Result<()> {
-        let real_root = part.root.place.real_path()?;
+        let real_root = part.root.location.real_path()?;
         for file in &part.listing.files {
             let path = first_paths
                 .entry(real_root.join(&file.relative))
@@ -110,9 +110,9 @@ impl Catalog {
         Ok(())
     }
 
-    /// Whether `place` lies in a location of the list, or holds one.
-    pub fn overlaps(&self, place: &Place) -> Result<bool> {
-        let real = place.real_path()?;
+    /// Whether `location` lies in a location of the list, or holds one.
+    pub fn overlaps(&self, location: &Location) -> Result<bool> {
+        let real = location.real_path()?;
         Ok(self
             .locations
             .iter()

@@ -7,4 +7,4 @@ mod parts;
 
 pub(crate) use files::Catalog;
 pub use list::TableList;
-pub(crate) use parts::Part;
+pub(crate) use parts::TableRoot;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::definition::{Definition, Partition};
-use crate::dataset::store::{Entry, Kind, Place, Status};
-use crate::dataset::table::kinds::{Request, list};
+use crate::dataset::store::{Entry, Kind, Location, Status};
+use crate::dataset::table::kinds::{ListOptions, list};
 use crate::dataset::table::listing::{Listing, Refusal};
 use crate::dataset::table::names::{
     Naming, PartitionValues, below, folder_for_table, partition_folder, partitions_of,
@@ -21,13 +21,13 @@ const MOST_PATHS_NAMED: usize = 10;
 
 /// The folder of a table with the partitions that lie where their values say, or one partition that lies elsewhere.
 #[derive(Debug)]
-pub(crate) struct Part {
+pub(crate) struct TableRoot {
     /// Its position in the list.
     pub table: usize,
     /// Where a backup or a mirror has it: under the table's name, and there under any partition values.
     pub in_copies: PathBuf,
     pub root: Entry,
-    pub request: Request,
+    pub request: ListOptions,
     pub listing: Listing,
     /// Set in a table's own folder, if one of its partitions is missing or skipped.
     pub lacks_partitions: bool,
@@ -39,7 +39,7 @@ pub(crate) struct Absent {
     pub in_copies: PathBuf,
 }
 
-impl Part {
+impl TableRoot {
     pub fn is_own_folder(&self) -> bool {
         self.in_copies.components().count() == 1
     }
@@ -54,7 +54,7 @@ impl Part {
 pub(super) struct Search<'a> {
     pub table: &'a Definition,
     pub position: usize,
-    pub request: &'a Request,
+    pub request: &'a ListOptions,
     pub warnings: Vec<Warning>,
     /// The locations that are missing, or hold data in another format.
     pub unread: Vec<Refusal>,
@@ -69,7 +69,7 @@ pub(super) struct Search<'a> {
 struct Sorted<'a> {
     /// The folders below the table's that are named by their values.
     usual: HashSet<PathBuf>,
-    elsewhere: Vec<(&'a Partition, Place)>,
+    elsewhere: Vec<(&'a Partition, Location)>,
     /// The folders below the table's that hold any other partition.
     apart: HashSet<PathBuf>,
     /// The partition columns as the usual folders spell and order them.
@@ -77,22 +77,22 @@ struct Sorted<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn parts(&mut self) -> Result<Vec<Part>> {
+    pub fn parts(&mut self) -> Result<Vec<TableRoot>> {
         let table = self.table;
-        let place = self.request.storage.place(Path::new(&table.location))?;
-        self.locations.insert(place.real_path()?);
+        let location = self.request.storage.locate(Path::new(&table.location))?;
+        self.locations.insert(location.real_path()?);
         if let Some(error) = table.refusal() {
             return Err(error);
         }
         let partitions = table.partitions.as_deref().unwrap_or_default();
-        let sorted = self.sort(partitions, &place)?;
+        let sorted = self.sort(partitions, &location)?;
         let has_own_format =
             |partition: &Partition| table.foreign_format(Some(partition)).is_none();
         if let Some(format) = table
             .foreign_format(None)
             .filter(|_| !partitions.iter().any(has_own_format))
         {
-            self.refuse_other_format(&place, Path::new(""), format)?;
+            self.refuse_other_format(&location, Path::new(""), format)?;
             return Ok(Vec::new());
         }
 
@@ -100,32 +100,33 @@ impl<'a> Search<'a> {
         let mut parts = Vec::new();
         let mut missing = Vec::new();
         let mut apart_in_copies = HashSet::new();
-        for (partition, place) in &sorted.elsewhere {
+        for (partition, location) in &sorted.elsewhere {
             let values = in_order_of(&sorted.columns, &partition.values);
             let in_copies = in_copies.join(folder_for(&values));
             apart_in_copies.insert(folder_for(&values));
-            match existing_folder(place)? {
+            match existing_folder(location)? {
                 Some(root) => parts.push(self.part(root, in_copies, Scope::default(), &values)?),
                 None if self.request.selection.excludes(&folder_for(&values)) => {
                     self.excluded_partitions.push(folder_for(&values))
                 }
                 None => {
-                    missing.push(place.path().to_owned());
+                    missing.push(location.path().to_owned());
                     self.absent.push(Absent {
-                        location: place.path().to_owned(),
+                        location: location.path().to_owned(),
                         in_copies,
                     });
                 }
             }
         }
 
-        let mut root = existing_folder(&place)?;
+        let mut root = existing_folder(&location)?;
         let mut scope = Scope::default();
         if table.partitions.is_some() {
             scope = Scope::new(sorted.usual.clone(), sorted.apart, apart_in_copies);
         }
         if root.is_none() && !parts.is_empty() {
-            root = Some(place.entry_at(place.path().to_owned(), Status::new(Kind::Folder, 0)));
+            root =
+                Some(location.entry_at(location.path().to_owned(), Status::new(Kind::Folder, 0)));
         }
         match root {
             Some(root) => {
@@ -136,7 +137,7 @@ impl<'a> Search<'a> {
                         if self.request.selection.excludes(folder) {
                             self.excluded_partitions.push(folder.clone());
                         } else {
-                            missing.push(place.path().join(folder));
+                            missing.push(location.path().join(folder));
                         }
                     }
                     Arc::make_mut(&mut own.request.selection.scope).missing =
@@ -154,9 +155,9 @@ impl<'a> Search<'a> {
                 parts.insert(0, own);
             }
             None => {
-                missing.insert(0, place.path().to_owned());
+                missing.insert(0, location.path().to_owned());
                 self.absent.push(Absent {
-                    location: place.path().to_owned(),
+                    location: location.path().to_owned(),
                     in_copies,
                 });
             }
@@ -174,15 +175,20 @@ impl<'a> Search<'a> {
     }
 
     /// A table or a partition in another format may hold legacy dates too. `relative` is its place in the table.
-    fn refuse_other_format(&mut self, place: &Place, relative: &Path, format: &str) -> Result<()> {
+    fn refuse_other_format(
+        &mut self,
+        location: &Location,
+        relative: &Path,
+        format: &str,
+    ) -> Result<()> {
         let selection = &self.request.selection;
-        if !place.is_folder()? {
+        if !location.is_folder()? {
             return Ok(());
         }
-        let files = Contents::under(place.path(), place, selection)?.files;
+        let files = Contents::under(location.path(), location, selection)?.files;
         if files
             .iter()
-            .any(|file| selection.selects(&relative.join(below(place.path(), file.path()))))
+            .any(|file| selection.selects(&relative.join(below(location.path(), file.path()))))
         {
             let message = format!(
                 "this data of {} is neither Parquet nor Avro but {format}, so it cannot be checked",
@@ -190,23 +196,25 @@ impl<'a> Search<'a> {
             );
             let error = Error::new(ErrorKind::Unsupported, message)
                 .with_advice("take it out of the list, or leave its files out with `exclude`");
-            self.unread
-                .push(Refusal::new(place.path(), error.in_file(place.path())));
+            self.unread.push(Refusal::new(
+                location.path(),
+                error.in_file(location.path()),
+            ));
         }
         Ok(())
     }
 
-    fn sort(&mut self, partitions: &'a [Partition], table: &Place) -> Result<Sorted<'a>> {
+    fn sort(&mut self, partitions: &'a [Partition], table: &Location) -> Result<Sorted<'a>> {
         let real_table = table.real_path()?;
         let mut sorted = Sorted::default();
         let mut foreign = Vec::new();
         let order = order_of_folders(partitions, table)?;
         for partition in partitions {
-            let place = match &partition.location {
-                Some(location) => self.request.storage.place(Path::new(location))?,
+            let location = match &partition.location {
+                Some(location) => self.request.storage.locate(Path::new(location))?,
                 None => table.join(folder_for(&in_order_of(&order, &partition.values))),
             };
-            let real = place.real_path()?;
+            let real = location.real_path()?;
             if real_table.starts_with(&real) {
                 let error = Error::new(
                     ErrorKind::Unsupported,
@@ -217,10 +225,10 @@ impl<'a> Search<'a> {
                 );
                 return Err(error
                     .with_advice("list the table without partitions")
-                    .in_file(place.path()));
+                    .in_file(location.path()));
             }
             let within = real.strip_prefix(&real_table).ok().map(Path::to_owned);
-            let spelled_within = place
+            let spelled_within = location
                 .path()
                 .strip_prefix(table.path())
                 .ok()
@@ -230,7 +238,7 @@ impl<'a> Search<'a> {
             }
 
             if let Some(format) = self.table.foreign_format(Some(partition)) {
-                foreign.push((place, folder_for(&partition.values), format));
+                foreign.push((location, folder_for(&partition.values), format));
             } else if let Some(folder) = within
                 .as_ref()
                 .filter(|folder| is_named_by(folder, &partition.values))
@@ -244,7 +252,7 @@ impl<'a> Search<'a> {
                 sorted.usual.insert(folder.clone());
                 continue;
             } else {
-                sorted.elsewhere.push((partition, place));
+                sorted.elsewhere.push((partition, location));
             }
             sorted
                 .apart
@@ -256,8 +264,8 @@ impl<'a> Search<'a> {
             sorted.columns = order;
         }
         if foreign.len() < partitions.len() || self.table.foreign_format(None).is_none() {
-            for (place, relative, format) in foreign {
-                self.refuse_other_format(&place, &relative, format)?;
+            for (location, relative, format) in foreign {
+                self.refuse_other_format(&location, &relative, format)?;
             }
         }
         Ok(sorted)
@@ -270,7 +278,7 @@ impl<'a> Search<'a> {
         in_copies: PathBuf,
         scope: Scope,
         values: &[(String, Option<String>)],
-    ) -> Result<Part> {
+    ) -> Result<TableRoot> {
         let mut request = self.request.clone();
         request.selection.scope = Arc::new(scope);
         let mut listing = list(&root, &request)?;
@@ -288,7 +296,7 @@ impl<'a> Search<'a> {
                 partition,
             }));
         }
-        Ok(Part {
+        Ok(TableRoot {
             table: self.position,
             in_copies,
             root,
@@ -311,7 +319,7 @@ impl<'a> Search<'a> {
 }
 
 /// The partition columns in the order of the table's folders. A tool that wrote the list may have sorted them.
-fn order_of_folders(partitions: &[Partition], table: &Place) -> Result<Vec<String>> {
+fn order_of_folders(partitions: &[Partition], table: &Location) -> Result<Vec<String>> {
     const MOST_TRIED: usize = 10;
 
     let columns_of =
@@ -345,15 +353,16 @@ fn order_of_folders(partitions: &[Partition], table: &Place) -> Result<Vec<Strin
         .unwrap_or_default())
 }
 
-fn existing_folder(place: &Place) -> Result<Option<Entry>> {
-    if place.is_folder()? {
-        return Ok(Some(
-            place.entry_at(place.path().to_owned(), Status::new(Kind::Folder, 0)),
-        ));
+fn existing_folder(location: &Location) -> Result<Option<Entry>> {
+    if location.is_folder()? {
+        return Ok(Some(location.entry_at(
+            location.path().to_owned(),
+            Status::new(Kind::Folder, 0),
+        )));
     }
     // An object store may keep an empty folder as an empty object.
-    if place
-        .occupant()?
+    if location
+        .head()?
         .is_none_or(|found| found.kind() == Kind::EmptyObject)
     {
         return Ok(None);
@@ -361,10 +370,10 @@ fn existing_folder(place: &Place) -> Result<Option<Entry>> {
     let error = Error::new(ErrorKind::Unsupported, "this location is a file");
     Err(error
         .with_advice("leave it out of the list, and name it by its path")
-        .in_file(place.path()))
+        .in_file(location.path()))
 }
 
-fn missing_folders(listed: &HashSet<PathBuf>, own: &Part) -> Vec<PathBuf> {
+fn missing_folders(listed: &HashSet<PathBuf>, own: &TableRoot) -> Vec<PathBuf> {
     let root = own.root.path();
     let found: HashSet<&Path> = own
         .listing

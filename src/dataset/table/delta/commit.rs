@@ -14,7 +14,7 @@ use super::engine::with_engine;
 use super::paths::Paths;
 use super::snapshot::snapshot_of;
 use super::{features, live_files};
-use crate::dataset::store::Place;
+use crate::dataset::store::Location;
 use crate::dataset::table::log::{Commit, LogEntry, NewFile};
 use crate::dataset::table::logs::LogKind;
 use crate::error::{Error, ErrorKind, Result};
@@ -73,7 +73,7 @@ impl Swap<'_> {
         )))
     }
 
-    fn file_after(&self, tip: &Tip) -> Place {
+    fn file_after(&self, tip: &Tip) -> Location {
         file_of_version(&self.paths.table, tip.version.saturating_add(1))
     }
 
@@ -113,7 +113,7 @@ impl Swap<'_> {
     /// To a VACUUM, a file that is in no log yet is rubbish.
     fn check_new_files_are_there(&self) -> Result<()> {
         for (_, new) in self.replacements {
-            let found = self.paths.place_of(&new.path)?.occupant()?;
+            let found = self.paths.location_of(&new.path)?.head()?;
             if found.is_none_or(|found| found.size() != new.size) {
                 return Err(conflict(
                     "one of the new files was removed meanwhile, perhaps by a VACUUM",
@@ -125,7 +125,7 @@ impl Swap<'_> {
 
     /// Moves `tip` past the commits of others. Replaying the whole log would take so long that the next were there already.
     fn catch_up(&self, tip: &mut Tip, old_files: &HashSet<PathBuf>) -> Result<()> {
-        while let Some(commit) = self.file_after(tip).occupant()? {
+        while let Some(commit) = self.file_after(tip).head()? {
             let text = commit.read_whole()?;
             let actions: Result<Vec<Value>, _> = serde_json::Deserializer::from_slice(&text)
                 .into_iter()
@@ -231,7 +231,7 @@ impl Swap<'_> {
     }
 }
 
-pub(super) fn file_of_version(table: &Place, version: u64) -> Place {
+pub(super) fn file_of_version(table: &Location, version: u64) -> Location {
     table
         .join(LogKind::Delta.folder())
         .join(format!("{version:020}.json"))

@@ -19,8 +19,8 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::mend::with_todays_types;
-use crate::dataset::store::{Entry, Kind, Place};
+use super::normalize::with_todays_types;
+use crate::dataset::store::{Entry, Kind, Location};
 use crate::dataset::table::names::name_of;
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::catch_decoder_panic;
@@ -30,7 +30,7 @@ pub(super) const ROOT: &str = "table:///";
 
 /// Runs `work` with an engine for `folder`. What the engine has listed is forgotten afterwards.
 pub(super) fn with_engine<T>(
-    folder: &Place,
+    folder: &Location,
     work: impl FnOnce(&dyn Engine) -> KernelResult<T>,
 ) -> Result<T> {
     let engine = FolderEngine {
@@ -68,7 +68,7 @@ pub(crate) fn explain(error: KernelError) -> Error {
 
 #[derive(Clone)]
 struct FolderEngine {
-    folder: Place,
+    folder: Location,
     /// Reading one of these takes no further request.
     listed: Arc<Mutex<HashMap<Url, Entry>>>,
 }
@@ -79,7 +79,7 @@ fn is_mere_hint(name: &str) -> bool {
 }
 
 impl FolderEngine {
-    fn place_of(&self, url: &Url) -> Place {
+    fn location_of(&self, url: &Url) -> Location {
         let path = percent_decode_str(url.path().trim_start_matches('/')).decode_utf8_lossy();
         self.folder.join(path.as_ref())
     }
@@ -93,18 +93,14 @@ impl FolderEngine {
         {
             return Ok(entry.clone());
         }
-        let place = self.place_of(url);
-        if is_mere_hint(url.path())
-            || place
-                .occupant()
-                .map_err(KernelError::generic_err)?
-                .is_none()
+        let location = self.location_of(url);
+        if is_mere_hint(url.path()) || location.head().map_err(KernelError::generic_err)?.is_none()
         {
             return Err(KernelError::file_not_found(
                 url.path().trim_start_matches('/'),
             ));
         }
-        place.entry().map_err(KernelError::generic_err)
+        location.entry().map_err(KernelError::generic_err)
     }
 
     /// The batches that `read` gives for each file in turn. In a store, the next files are on their way meanwhile.
@@ -136,8 +132,8 @@ impl FolderEngine {
             },
         );
         Ok(Box::new(batches.map(|batch| {
-            let mended = with_todays_types(RecordBatch::from(batch?))?;
-            Ok(Box::new(ArrowEngineData::new(mended)) as _)
+            let normalized = with_todays_types(RecordBatch::from(batch?))?;
+            Ok(Box::new(ArrowEngineData::new(normalized)) as _)
         })))
     }
 }
@@ -169,7 +165,7 @@ impl StorageHandler for FolderEngine {
         let folder = start.join(".")?;
         let mut files = Vec::new();
         for entry in self
-            .place_of(&folder)
+            .location_of(&folder)
             .walk(&|_| false)
             .map_err(KernelError::generic_err)?
         {

@@ -3,7 +3,7 @@
 use delta_kernel::Snapshot;
 use delta_kernel::table_features::TableFeature;
 
-use crate::dataset::store::Place;
+use crate::dataset::store::Location;
 use crate::dataset::table::logs::LogKind;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -85,7 +85,7 @@ pub(crate) fn check_rewritable(snapshot: &Snapshot, changes_data: bool) -> Resul
 }
 
 /// Fails if others find the table's files by a list that our commit would leave stale.
-pub(crate) fn refuse_other_lists_of_files(table: &Place) -> Result<()> {
+pub(crate) fn refuse_other_lists_of_files(table: &Location) -> Result<()> {
     const MANIFESTS: &str = "_symlink_format_manifest";
 
     let refused = |list: &str, advice| {

@@ -4,7 +4,7 @@ mod commit;
 mod engine;
 mod features;
 mod live_files;
-mod mend;
+mod normalize;
 mod paths;
 mod schema;
 mod snapshot;

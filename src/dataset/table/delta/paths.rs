@@ -4,23 +4,23 @@ use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
-use crate::dataset::store::{Place, StorageOptions};
+use crate::dataset::store::{Location, StorageOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::location::split_scheme;
 
 #[derive(Debug)]
 pub(super) struct Paths {
-    pub table: Place,
+    pub table: Location,
     /// A log may name files in other stores.
     pub storage: StorageOptions,
 }
 
 impl Paths {
-    pub fn place_of(&self, logged: &str) -> Result<Place> {
+    pub fn location_of(&self, logged: &str) -> Result<Location> {
         let decoded = percent_decode_str(logged).decode_utf8_lossy();
         let path = Path::new(decoded.as_ref());
         if split_scheme(Path::new(logged)).is_some() {
-            return self.storage.place(path);
+            return self.storage.locate(path);
         }
         if path.components().any(|part| part == Component::ParentDir) {
             let message = format!("its log names the file {logged:?}, whose path has .. as a part");
@@ -35,17 +35,17 @@ impl Paths {
         }
         // It starts at the top of the table's own store.
         let table = self.table.with_path(self.table.portable_path()?);
-        let top = std::iter::successors(Some(table.clone()), Place::parent).last();
+        let top = std::iter::successors(Some(table.clone()), Location::parent).last();
         Ok(top.unwrap_or(table).join(names))
     }
 
     /// What all spellings of one file's path have in common.
     pub fn identity_of(&self, logged: &str) -> Result<PathBuf> {
-        let place = self.place_of(logged)?;
+        let location = self.location_of(logged)?;
         if is_below_table(logged) {
-            return Ok(place.path().to_owned());
+            return Ok(location.path().to_owned());
         }
-        let real = place.real_path()?;
+        let real = location.real_path()?;
         Ok(match real.strip_prefix(self.table.real_path()?) {
             Ok(within) => self.table.path().join(within),
             Err(_) => real,

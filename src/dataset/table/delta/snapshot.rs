@@ -3,10 +3,10 @@
 use delta_kernel::{Snapshot, SnapshotRef};
 
 use super::engine::{ROOT, with_engine};
-use crate::dataset::store::Place;
+use crate::dataset::store::Location;
 use crate::error::{Error, ErrorKind, Result};
 
-pub(super) fn snapshot_of(table: &Place, version: Option<u64>) -> Result<SnapshotRef> {
+pub(super) fn snapshot_of(table: &Location, version: Option<u64>) -> Result<SnapshotRef> {
     let Some(version) = version else {
         return with_engine(table, |engine| Snapshot::builder_for(ROOT).build(engine));
     };

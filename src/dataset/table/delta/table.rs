@@ -15,9 +15,9 @@ use super::paths::{Paths, is_below_table};
 use super::snapshot::snapshot_of;
 use super::{features, live_files, schema, statistics, undo};
 use crate::dataset::file::Batches;
-use crate::dataset::store::{Place, StorageOptions};
+use crate::dataset::store::{Location, StorageOptions};
 use crate::dataset::table::columns::Columns;
-use crate::dataset::table::data_file::{Table, Upkeep};
+use crate::dataset::table::data_file::{ReplaceMode, Table};
 use crate::dataset::table::log::{Commit, DeletionVector, Log, LogEntry, NewFile, Undo, Undone};
 use crate::dataset::table::names::partition_folder;
 use crate::error::{Error, Result};
@@ -31,26 +31,26 @@ struct DeltaLog {
 }
 
 pub(crate) fn open(
-    root: &Place,
+    root: &Location,
     relative: &Path,
     version: Option<u64>,
     storage: &StorageOptions,
 ) -> Result<Table> {
-    let place = root.join(relative);
-    let named = |error: Error| error.in_file(place.path());
-    let snapshot = snapshot_of(&place, version).map_err(named)?;
+    let location = root.join(relative);
+    let named = |error: Error| error.in_file(location.path());
+    let snapshot = snapshot_of(&location, version).map_err(named)?;
     features::check_readable(&snapshot).map_err(named)?;
     let log = DeltaLog {
-        columns: with_engine(&place, |_| schema::columns_of(&snapshot)).map_err(named)?,
+        columns: with_engine(&location, |_| schema::columns_of(&snapshot)).map_err(named)?,
         paths: Paths {
-            table: place.clone(),
+            table: location.clone(),
             storage: storage.clone(),
         },
         snapshot,
         indexed_columns: OnceLock::new(),
     };
     Ok(Table {
-        upkeep: Upkeep::ByCommit(Box::new(log)),
+        replace_mode: ReplaceMode::Commit(Box::new(log)),
         ..Table::plain(root, relative)
     })
 }
@@ -68,8 +68,8 @@ impl Log for DeltaLog {
         live_files::of(&self.snapshot, &self.paths)
     }
 
-    fn place_of(&self, logged: &str) -> Result<Place> {
-        self.paths.place_of(logged)
+    fn location_of(&self, logged: &str) -> Result<Location> {
+        self.paths.location_of(logged)
     }
 
     fn partition_folders(&self, file: &LogEntry) -> PathBuf {
@@ -94,7 +94,7 @@ impl Log for DeltaLog {
         let mut path = vector.path_or_inline_dv.clone();
         // An engine sees one folder, and a vector with a URL may lie in any.
         if vector.storage_type == DeletionVectorStorageType::PersistedAbsolute.to_string() {
-            let file = self.paths.place_of(&path)?;
+            let file = self.paths.location_of(&path)?;
             folder = file.parent().unwrap_or(file);
             path = format!("{ROOT}{}", path.rsplit('/').next().unwrap_or_default());
         }
@@ -150,7 +150,7 @@ impl Log for DeltaLog {
         swap.commit()
     }
 
-    fn undo_repairs(&self, undo: &Undo) -> Result<Vec<(Place, Undone)>> {
+    fn undo_repairs(&self, undo: &Undo) -> Result<Vec<(Location, Undone)>> {
         undo::undo_repairs(self, &self.paths, &self.snapshot, undo)
     }
 }

@@ -11,7 +11,7 @@ use super::commit::{RESTORE, Swap, file_of_version};
 use super::live_files;
 use super::paths::Paths;
 use super::snapshot::snapshot_of;
-use crate::dataset::store::Place;
+use crate::dataset::store::Location;
 use crate::dataset::table::log::{Commit, Log, LogEntry, NewFile, Undo, Undone};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -38,10 +38,10 @@ pub(super) fn undo_repairs(
     paths: &Paths,
     snapshot: &Snapshot,
     undo: &Undo,
-) -> Result<Vec<(Place, Undone)>> {
+) -> Result<Vec<(Location, Undone)>> {
     let mut search = Search::new(log, paths, undo)?;
     for version in (0..=snapshot.version()).rev() {
-        let Some(file) = file_of_version(&paths.table, version).occupant()? else {
+        let Some(file) = file_of_version(&paths.table, version).head()? else {
             break;
         };
         if let Some(commit) = OwnCommit::parse(&file.read_whole()?) {
@@ -52,10 +52,10 @@ pub(super) fn undo_repairs(
     let mut told = search.told;
     let mut replacements = Vec::new();
     for Trail { live, original } in search.trails.into_values() {
-        let place = paths.place_of(&live.path)?;
+        let location = paths.location_of(&live.path)?;
         match original {
             Some(original) if is_whole(log, &original)? => {
-                told.push((paths.place_of(&original.path)?, Undone::Now));
+                told.push((paths.location_of(&original.path)?, Undone::Now));
                 let back = NewFile {
                     size: original.size.unsigned_abs(),
                     path: original.path,
@@ -65,14 +65,14 @@ pub(super) fn undo_repairs(
                 replacements.push((live, back));
             }
             Some(_) => told.push((
-                place,
+                location,
                 Undone::Not(
                     "its original is gone, perhaps by a VACUUM, so this repaired file stays",
                 ),
             )),
             None if undo.read_versions.is_none() && live.deletion_vector.is_none() => {
                 told.push((
-                    place,
+                    location,
                     Undone::Not(
                         "the log no longer has the commit of its repair, so this file stays",
                     ),
@@ -112,8 +112,8 @@ pub(super) fn undo_repairs(
 /// Whether all is still there that the log would need for this file.
 fn is_whole(log: &dyn Log, file: &LogEntry) -> Result<bool> {
     if log
-        .place_of(&file.path)?
-        .occupant()?
+        .location_of(&file.path)?
+        .head()?
         .is_none_or(|found| found.size() != file.size.unsigned_abs())
     {
         return Ok(false);
@@ -133,7 +133,7 @@ struct Search<'a> {
     /// The repaired files that need no word: they are restored, not selected, or told of through a successor.
     settled: HashSet<PathBuf>,
     live: HashSet<PathBuf>,
-    told: Vec<(Place, Undone)>,
+    told: Vec<(Location, Undone)>,
     changes_data: bool,
 }
 
@@ -213,10 +213,10 @@ impl<'a> Search<'a> {
             };
             if trail.is_some() || !self.settled.contains(&after) {
                 self.told
-                    .push((self.paths.place_of(&successor)?, Undone::Not(reason)));
+                    .push((self.paths.location_of(&successor)?, Undone::Not(reason)));
             } else if self.live.remove(&before) {
                 self.told
-                    .push((self.paths.place_of(&original.path)?, Undone::Earlier));
+                    .push((self.paths.location_of(&original.path)?, Undone::Earlier));
             }
             self.settled.insert(before);
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::databricks::Commits;
 use super::hive_acid::{Transactions, refusal_of_deletions};
 use super::writes::Writes;
-use crate::dataset::store::Place;
+use crate::dataset::store::Location;
 use crate::dataset::table::data_file::{DataFile, Table};
 use crate::dataset::table::journal::JOURNAL;
 use crate::dataset::table::listing::{Listing, Refusal};
@@ -18,7 +18,11 @@ use crate::dataset::warning::{Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
 
 /// `contents` has no table with a log.
-pub(crate) fn list(root: &Place, mut contents: Contents, selection: &Selection) -> Result<Listing> {
+pub(crate) fn list(
+    root: &Location,
+    mut contents: Contents,
+    selection: &Selection,
+) -> Result<Listing> {
     let mut listing = Listing::default();
     let (commits, refusals) = read_marks(root.path(), &contents)?;
     for refusal in refusals {

@@ -13,7 +13,7 @@ use crate::dataset::{Dataset, OpenOptions, StorageOptions, TableList};
 
 #[derive(Args)]
 #[command(next_help_heading = "Finding files")]
-pub struct Finding {
+pub struct InputArgs {
     /// Takes only the files whose path below the folder matches, such as 'sales/**'
     #[arg(long, value_name = "GLOB")]
     include: Vec<String>,
@@ -31,7 +31,7 @@ pub struct Finding {
     pub threads: Option<NonZeroUsize>,
 }
 
-impl Finding {
+impl InputArgs {
     /// Lists the files of one table under `paths`, and prints what was noticed on the way.
     pub fn open(&self, paths: &[PathBuf], options: ReadOptions) -> Result<Dataset> {
         self.open_with(paths, options, self.options())

@@ -1,12 +1,12 @@
 //! The zone in which a file's instants show the labels that people entered.
 
-use super::marks::{HIVE_TIME_ZONE, LABELS_NOTE, Marks, SOURCE, note};
+use super::footer_keys::{FooterKeys, HIVE_TIME_ZONE, LABELS_NOTE, SOURCE, note};
 use super::{Decision, ReadOptions, RebaseMode};
 use crate::calendar::zone::TimeZone;
 use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct LabelClock {
+pub(crate) struct WriterZone {
     zone: Option<TimeZone>,
     /// Before 1900, Spark's offsets differ from today's tzdb in some zones. Values that were rebased follow Spark's.
     follows_sparks_table: bool,
@@ -14,12 +14,12 @@ pub(crate) struct LabelClock {
     pub is_guess: bool,
 }
 
-impl LabelClock {
+impl WriterZone {
     /// The zone that the file records wins over that of the options, as it does for rebasing.
     #[cfg_attr(not(feature = "dataset"), expect(dead_code))]
-    pub fn of(marks: &Marks, options: &ReadOptions) -> Self {
-        let decision = Decision::new(marks, options);
-        if marks.has_int96_wall_clocks() && decision.int96_wall_clocks.is_none() {
+    pub fn of(footer_keys: &FooterKeys, options: &ReadOptions) -> Self {
+        let decision = Decision::new(footer_keys, options);
+        if footer_keys.has_int96_wall_clocks() && decision.int96_wall_clocks.is_none() {
             return Self {
                 zone: Some(TimeZone::UTC),
                 follows_sparks_table: true,
@@ -29,8 +29,10 @@ impl LabelClock {
         let mut zone = decision.time_zone().cloned();
         let mut is_guess = decision.fallback.is_some();
         // Hive may rebase in UTC, but its labels are in the zone that it records. A conversion notes its input's.
-        let noted = marks.get(SOURCE).and_then(|stamp| note(stamp, LABELS_NOTE));
-        let recorded = marks
+        let noted = footer_keys
+            .get(SOURCE)
+            .and_then(|stamp| note(stamp, LABELS_NOTE));
+        let recorded = footer_keys
             .get(HIVE_TIME_ZONE)
             .or(noted)
             .and_then(TimeZone::from_footer);

@@ -24,11 +24,11 @@ fn mended_metadata(metadata: StructArray) -> Result<ArrayRef, ArrowError> {
         && let Some(schemas) = columns[position].as_string_opt::<i32>()
         && schemas.null_count() < schemas.len()
     {
-        let mended: StringArray = schemas
+        let normalized: StringArray = schemas
             .iter()
             .map(|schema| schema.map(mended_schema))
             .collect();
-        columns[position] = Arc::new(mended);
+        columns[position] = Arc::new(normalized);
     }
     Ok(Arc::new(StructArray::try_new(fields, columns, nulls)?))
 }

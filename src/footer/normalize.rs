@@ -14,7 +14,7 @@ use super::undisclosed::is_undisclosed;
 use super::{counts, damaged, lists, page_places};
 use crate::error::Result;
 
-pub(crate) struct Mended {
+pub(crate) struct Normalized {
     pub footer: Arc<ParquetMetaData>,
     /// Whether a read has to look out for [undisclosed](super::undisclosed) chunks.
     pub may_hide_chunks: bool,
@@ -23,7 +23,10 @@ pub(crate) struct Mended {
 /// `stored` with counts, offsets and a schema by which `parquet` reads every row right.
 ///
 /// `last_chunk` holds the bytes of [`extents::last_chunk_range`], if there is such a range and a way to read it.
-pub(crate) fn mend(stored: &Arc<ParquetMetaData>, last_chunk: Option<&[u8]>) -> Result<Mended> {
+pub(crate) fn normalize(
+    stored: &Arc<ParquetMetaData>,
+    last_chunk: Option<&[u8]>,
+) -> Result<Normalized> {
     let lengths = Lengths::new(stored, last_chunk);
     let mut footer = stored.clone();
     let is_sound = has_sound_chunks(stored, &lengths);
@@ -45,7 +48,7 @@ pub(crate) fn mend(stored: &Arc<ParquetMetaData>, last_chunk: Option<&[u8]>) -> 
         let schema = schema.map_or_else(|| file.schema_descr_ptr(), Arc::new);
         footer = Arc::new(with_schema_and_rows(&footer, schema, total));
     }
-    Ok(Mended {
+    Ok(Normalized {
         footer,
         may_hide_chunks: !is_sound,
     })
@@ -113,9 +116,9 @@ fn with_true_chunks(
             groups[number] = group.clone().into_builder().set_num_rows(*rows).build()?;
         }
         for (leaf, chunk) in group.columns().iter().enumerate() {
-            if let Some(mended) = mended_chunk(chunk, *rows, lengths)? {
+            if let Some(normalized) = mended_chunk(chunk, *rows, lengths)? {
                 let groups = mended_groups.get_or_insert_with(|| footer.row_groups().to_vec());
-                groups[number].columns_mut()[leaf] = mended;
+                groups[number].columns_mut()[leaf] = normalized;
             }
         }
     }

@@ -3,7 +3,7 @@
 use crate::calendar::shift::{Direction, Scale, Shift};
 use crate::calendar::zone::TimeZone;
 use crate::error::Result;
-use crate::policy::LabelClock;
+use crate::policy::WriterZone;
 
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
 pub(super) const NANOS_PER_DAY: i64 = 86_400_000_000_000;
@@ -26,7 +26,7 @@ impl Meaning {
 
 /// By default there is none, and a timestamp without a zone is the same as that time in UTC. pyarrow and DuckDB copy INT96 so.
 #[derive(Default)]
-pub(crate) struct Leeway {
+pub(crate) struct Tolerance {
     /// Instants have become the wall clocks of their file's zone.
     pub to_wall_clocks: bool,
     /// Wall clocks have become instants in this zone.
@@ -37,7 +37,7 @@ pub(crate) struct Leeway {
     pub through_hybrid_in: Option<TimeZone>,
 }
 
-impl Leeway {
+impl Tolerance {
     pub(super) fn changes_clock(&self, old: Meaning, new: Meaning) -> bool {
         match (old, new) {
             (Meaning::Instant, Meaning::WallClock) => self.to_wall_clocks,
@@ -51,7 +51,7 @@ impl Leeway {
         &self,
         nanos: i128,
         meaning: Meaning,
-        clock: &LabelClock,
+        clock: &WriterZone,
     ) -> Result<[Option<i128>; 2]> {
         let Ok(second) = i64::try_from(nanos.div_euclid(NANOS_PER_SECOND)) else {
             return Ok([None, None]);

@@ -10,17 +10,17 @@ pub fn of_schema(
 ) -> Vec<String> {
     let is_legacy =
         [options.datetime_rebase_mode(), options.int96_rebase_mode()].contains(&RebaseMode::Legacy);
-    let mut cautions = Vec::new();
+    let mut warnings = Vec::new();
     for field in schema.fields() {
         let is_partition = partition_columns.contains(field.name());
         let name = field.name();
         if is_legacy && !is_partition && has_null_type(field) {
-            cautions.push(format!(
+            warnings.push(format!(
                 "column {name:?} has only nulls and so no type, and Spark 2.4 takes it for an integer; give its type with schema="
             ));
         }
     }
-    cautions
+    warnings
 }
 
 fn has_null_type(field: &Field) -> bool {

@@ -3,21 +3,26 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::backend::{LONGEST_NAME, Model, Role, Staged};
-use super::place::{Entry, Place};
-use super::publication::{Condition, Publication};
+use super::backend::{AttributeSource, LONGEST_NAME, PendingWrite, Role};
+use super::location::{Entry, Location};
+use super::publication::{Precondition, PutResult};
 use crate::error::{Error, Result};
 
 /// It vanishes unless it is published. Its errors name its target, and so cannot be taken for an input's.
-pub(crate) struct Draft {
-    target: Place,
-    staged: Box<dyn Staged>,
+pub(crate) struct StagedFile {
+    target: Location,
+    staged: Box<dyn PendingWrite>,
 }
 
-impl Draft {
+impl StagedFile {
     /// Starts the file `target`, which has this `role` to `original`. With `allows_loss`, it may lack attachments of that.
-    pub fn of(original: &Place, role: Role, allows_loss: bool, target: &Place) -> Result<Self> {
-        let model = Model {
+    pub fn of(
+        original: &Location,
+        role: Role,
+        allows_loss: bool,
+        target: &Location,
+    ) -> Result<Self> {
+        let model = AttributeSource {
             is_in_same_store: target.shares_store_with(original),
             allows_loss,
             store: original.store.clone(),
@@ -28,11 +33,11 @@ impl Draft {
     }
 
     /// Starts the file `target`, with the defaults of its place.
-    pub fn new(target: &Place) -> Result<Self> {
+    pub fn new(target: &Location) -> Result<Self> {
         Self::with_model(target, None)
     }
 
-    fn with_model(target: &Place, model: Option<Model>) -> Result<Self> {
+    fn with_model(target: &Location, model: Option<AttributeSource>) -> Result<Self> {
         let staged = target.store.stage(target.path(), model);
         Ok(Self {
             target: target.clone(),
@@ -40,7 +45,7 @@ impl Draft {
         })
     }
 
-    pub fn target(&self) -> &Place {
+    pub fn target(&self) -> &Location {
         &self.target
     }
 
@@ -51,15 +56,15 @@ impl Draft {
     }
 
     /// Gives the finished file its name, if `condition` holds.
-    pub fn publish(self, condition: &Condition) -> Result<Publication> {
-        if matches!(condition, Condition::Replace(_)) {
+    pub fn publish(self, condition: &Precondition) -> Result<PutResult> {
+        if matches!(condition, Precondition::Replace(_)) {
             remove_checksum_of(&self.target)?;
         }
         self.target.named(self.staged.publish(condition))
     }
 }
 
-impl Write for Draft {
+impl Write for StagedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.staged.write(bytes).map_err(|error| {
             io::Error::new(error.kind(), Error::from(error).in_file(self.target.path()))
@@ -72,7 +77,7 @@ impl Write for Draft {
 }
 
 /// Hadoop checks a file against a hidden one beside it, and would take any new contents for damage.
-pub(crate) fn remove_checksum_of(file: &Place) -> Result<()> {
+pub(crate) fn remove_checksum_of(file: &Location) -> Result<()> {
     let mut name = std::ffi::OsString::from(".");
     name.push(file.path().file_name().unwrap_or_default());
     name.push(".crc");
@@ -85,11 +90,11 @@ pub(crate) fn remove_checksum_of(file: &Place) -> Result<()> {
 }
 
 /// Makes a small file, unless the name is taken.
-pub(crate) fn create_unless_there(target: &Place, contents: &[u8]) -> Result<()> {
-    let mut draft = Draft::new(target)?;
-    draft.write_all(contents)?;
-    draft.finish()?;
-    match draft.publish(&Condition::Create)? {
-        Publication::Done { .. } | Publication::Refused(_) => Ok(()),
+pub(crate) fn create_unless_there(target: &Location, contents: &[u8]) -> Result<()> {
+    let mut staged_file = StagedFile::new(target)?;
+    staged_file.write_all(contents)?;
+    staged_file.finish()?;
+    match staged_file.publish(&Precondition::Create)? {
+        PutResult::Done { .. } | PutResult::Refused(_) => Ok(()),
     }
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use bytes::Bytes;
 use parquet::file::reader::Length;
 
-use super::parts::{Part, boxed};
+use super::parts::{Split, boxed};
 use crate::avro::AvroReaderBuilder;
 use crate::avro::container::Header;
 use crate::dataset::store::{Input, Order};
@@ -18,7 +18,7 @@ use crate::error::Result;
 const RUN_BYTES: u64 = 4 << 20;
 const SEARCHED_AT_ONCE: u64 = 64 << 10;
 
-pub(crate) fn of(input: &Input, builder: &AvroReaderBuilder) -> Result<Vec<Part>> {
+pub(crate) fn of(input: &Input, builder: &AvroReaderBuilder) -> Result<Vec<Split>> {
     let mut reader = input.reader_at(0);
     let sync = Header::read(&mut reader)?.sync;
     let header = input.read(0..reader.position())?;
@@ -35,7 +35,7 @@ pub(crate) fn of(input: &Input, builder: &AvroReaderBuilder) -> Result<Vec<Part>
             offsets,
         };
         let builder = builder.clone();
-        parts.push(Part::new(run.offsets.end - start, move || {
+        parts.push(Split::new(run.offsets.end - start, move || {
             let run = run.started();
             move || Ok(boxed(builder.build(run.as_file()?)?))
         }));

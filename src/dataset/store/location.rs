@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::backend::{Claim, Enters, Store};
+use super::backend::{Enters, Lock, Store};
 use super::input::{Input, Source};
 use super::publication::{Conflict, Version};
 use super::status::{Kind, Status};
@@ -13,12 +13,12 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// A path in a store. There need not be anything at it.
 #[derive(Clone, Debug)]
-pub(crate) struct Place {
+pub(crate) struct Location {
     pub(super) store: Arc<dyn Store>,
     pub(super) path: PathBuf,
 }
 
-impl Place {
+impl Location {
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -57,7 +57,7 @@ impl Place {
     pub fn is_link(&self) -> Result<bool> {
         Ok(!self.is_remote()
             && self
-                .occupant()?
+                .head()?
                 .is_some_and(|entry| entry.kind() == Kind::Special))
     }
 
@@ -71,8 +71,8 @@ impl Place {
         Ok(self.entry_at(self.path.clone(), status))
     }
 
-    pub fn occupant(&self) -> Result<Option<Entry>> {
-        let status = self.named(self.store.occupant(&self.path))?;
+    pub fn head(&self) -> Result<Option<Entry>> {
+        let status = self.named(self.store.head(&self.path))?;
         Ok(status.map(|status| self.entry_at(self.path.clone(), status)))
     }
 
@@ -148,11 +148,11 @@ impl Place {
     }
 
     /// Whether this is a folder whose permissions a mirror of it at `other` would go by.
-    pub fn lends_permissions_to(&self, other: &Place) -> Result<bool> {
+    pub fn lends_permissions_to(&self, other: &Location) -> Result<bool> {
         Ok(self.store.has_folders() && other.in_same_store(self).is_some() && self.is_folder()?)
     }
 
-    pub fn create_folder(&self, like: &Place) -> Result<()> {
+    pub fn create_folder(&self, like: &Location) -> Result<()> {
         self.named(
             self.store
                 .create_folder(&self.path, self.in_same_store(like)),
@@ -173,12 +173,12 @@ impl Place {
     }
 
     /// Keeps other runs from writing here. In a folder, it also clears away what a killed run has left.
-    pub fn claim(&self, is_folder: bool) -> Result<Arc<dyn Claim>> {
-        let claim = self.named(self.store.claim(&self.path, is_folder))?;
+    pub fn lock(&self, is_folder: bool) -> Result<Arc<dyn Lock>> {
+        let lock = self.named(self.store.lock(&self.path, is_folder))?;
         if is_folder {
             self.remove_temporary_files()?;
         }
-        Ok(claim.into())
+        Ok(lock.into())
     }
 
     /// Only the holder of the claim on this folder may call it.
@@ -198,19 +198,19 @@ impl Place {
         self.named(std::path::absolute(&self.path).map_err(Error::from))
     }
 
-    pub fn shares_store_with(&self, other: &Place) -> bool {
+    pub fn shares_store_with(&self, other: &Location) -> bool {
         self.in_same_store(other).is_some()
     }
 
     /// Permissions mean nothing in another store, which has other users.
-    pub(super) fn in_same_store<'a>(&self, other: &'a Place) -> Option<&'a Path> {
+    pub(super) fn in_same_store<'a>(&self, other: &'a Location) -> Option<&'a Path> {
         Arc::ptr_eq(&self.store, &other.store).then_some(other.path())
     }
 
     /// The file at `path` in this store, as someone has found it.
     pub fn entry_at(&self, path: PathBuf, status: Status) -> Entry {
         Entry {
-            place: self.with_path(path),
+            location: self.with_path(path),
             status,
             opened: None,
         }
@@ -219,7 +219,7 @@ impl Place {
     /// A file with this path that holds `bytes`, whatever the store has there.
     pub(super) fn entry_with(&self, bytes: Arc<dyn Source>) -> Entry {
         Entry {
-            place: self.clone(),
+            location: self.clone(),
             status: Status::new(Kind::File, bytes.len()),
             opened: Some(bytes),
         }
@@ -233,7 +233,7 @@ impl Place {
 /// A file or a folder, as it was found.
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
-    pub place: Place,
+    pub location: Location,
     status: Status,
     /// Set if the file is open, or its end has been asked for already.
     opened: Option<Arc<dyn Source>>,
@@ -241,7 +241,7 @@ pub(crate) struct Entry {
 
 impl Entry {
     pub fn path(&self) -> &Path {
-        &self.place.path
+        &self.location.path
     }
 
     pub fn status(&self) -> &Status {
@@ -259,14 +259,14 @@ impl Entry {
     pub fn open(&self) -> Result<Input> {
         let source = match &self.opened {
             Some(source) => source.clone(),
-            None => self.place.store.open(self.path(), &self.status)?,
+            None => self.location.store.open(self.path(), &self.status)?,
         };
         Ok(Input(source))
     }
 
     pub fn read_whole(&self) -> Result<bytes::Bytes> {
         let read = self.open().and_then(|input| input.read(0..input.0.len()));
-        self.place.named(read)
+        self.location.named(read)
     }
 
     /// This entry, open. It goes on giving the same bytes, or an error, even if its file is replaced.
@@ -280,9 +280,9 @@ impl Entry {
 
     /// Sends the first request that reading the file takes, and does not wait for the answer.
     pub fn start_opening(&mut self) {
-        if self.opened.is_none() && self.place.is_remote() {
+        if self.opened.is_none() && self.location.is_remote() {
             // Opening it again reports the error.
-            self.opened = self.place.store.open(self.path(), &self.status).ok();
+            self.opened = self.location.store.open(self.path(), &self.status).ok();
         }
     }
 
@@ -298,11 +298,11 @@ impl Entry {
 
     /// Ask for it before the file is opened. A change in between then shows as one.
     pub fn version(&self) -> Result<Version> {
-        self.place
-            .named(self.place.store.version(self.path(), &self.status))
+        self.location
+            .named(self.location.store.version(self.path(), &self.status))
     }
 
     pub fn fingerprint(&self) -> Result<String> {
-        self.place.store.fingerprint(self.path(), &self.status)
+        self.location.store.fingerprint(self.path(), &self.status)
     }
 }

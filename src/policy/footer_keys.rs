@@ -68,7 +68,7 @@ pub(crate) fn for_output(
 ///
 /// A conversion that keeps those instants keeps these keys. Beside a Spark version, we never read them ourselves.
 #[cfg(feature = "dataset")]
-pub(crate) fn hives_zone_keys(file: &Marks) -> Vec<(&'static str, String)> {
+pub(crate) fn hives_zone_keys(file: &FooterKeys) -> Vec<(&'static str, String)> {
     let mut keys = Vec::new();
     for key in [HIVE_TIME_ZONE, HIVE_LEGACY_ZONES] {
         if let Some(value) = file.get(key) {
@@ -79,13 +79,13 @@ pub(crate) fn hives_zone_keys(file: &Marks) -> Vec<(&'static str, String)> {
 }
 
 /// What a file says about its writer.
-pub(crate) enum Marks<'a> {
+pub(crate) enum FooterKeys<'a> {
     Parquet(&'a FileMetaData),
     #[cfg(feature = "avro")]
     Avro(&'a [(String, Vec<u8>)]),
 }
 
-impl Marks<'_> {
+impl FooterKeys<'_> {
     /// The value of `key`. If the key repeats, the last one wins.
     pub fn get(&self, key: &str) -> Option<&str> {
         match self {
@@ -151,13 +151,13 @@ impl Marks<'_> {
     }
 }
 
-impl parquet_rebase_core::internal::Marks for Marks<'_> {
+impl parquet_rebase_core::internal::FooterKeys for FooterKeys<'_> {
     fn get(&self, key: &str) -> Option<&str> {
-        Marks::get(self, key)
+        FooterKeys::get(self, key)
     }
 
     fn created_by(&self) -> Option<&str> {
-        Marks::created_by(self)
+        FooterKeys::created_by(self)
     }
 
     fn schema_name(&self) -> Option<&str> {
@@ -186,28 +186,28 @@ impl parquet_rebase_core::internal::Marks for Marks<'_> {
 }
 
 /// The marks of a footer that is decided on many times. Its Arrow schema is parsed only once.
-pub(crate) struct CachedMarks<'a> {
-    pub marks: Marks<'a>,
+pub(crate) struct CachedFooterKeys<'a> {
+    pub footer_keys: FooterKeys<'a>,
     pub mentions_spark_or_hive: &'a OnceLock<bool>,
 }
 
-impl parquet_rebase_core::internal::Marks for CachedMarks<'_> {
+impl parquet_rebase_core::internal::FooterKeys for CachedFooterKeys<'_> {
     fn get(&self, key: &str) -> Option<&str> {
-        self.marks.get(key)
+        self.footer_keys.get(key)
     }
 
     fn created_by(&self) -> Option<&str> {
-        self.marks.created_by()
+        self.footer_keys.created_by()
     }
 
     fn schema_name(&self) -> Option<&str> {
-        self.marks.schema_name()
+        self.footer_keys.schema_name()
     }
 
     fn mentions_spark_or_hive(&self) -> bool {
         *self
             .mentions_spark_or_hive
-            .get_or_init(|| self.marks.mentions_spark_or_hive())
+            .get_or_init(|| self.footer_keys.mentions_spark_or_hive())
     }
 }
 

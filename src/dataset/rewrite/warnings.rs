@@ -49,7 +49,7 @@ pub(super) fn about_overridden_calendar(rewrite: &Rewrite) -> Option<Warning> {
     let decide = |options| {
         rewrite
             .input
-            .with_marks(|marks| Decision::new(marks, options))
+            .with_footer_keys(|footer_keys| Decision::new(footer_keys, options))
             .ok()
     };
     let without_modes = options.by_footer_alone();
@@ -184,15 +184,18 @@ pub(crate) fn changing_columns<'a>(
     report.columns.iter().filter(changes).collect()
 }
 
-/// `left_behind` names what is attached to `original`, but not to its successor or its backup.
-pub(crate) fn about_attachments(original: &Path, mut left_behind: Vec<String>) -> Option<Warning> {
-    left_behind.sort();
-    left_behind.dedup();
-    if left_behind.is_empty() {
+/// `lost_attributes` names what is attached to `original`, but not to its successor or its backup.
+pub(crate) fn about_attachments(
+    original: &Path,
+    mut lost_attributes: Vec<String>,
+) -> Option<Warning> {
+    lost_attributes.sort();
+    lost_attributes.dedup();
+    if lost_attributes.is_empty() {
         return None;
     }
     // Between backticks, a name from the file would be taken for an option.
-    let names = left_behind.join(", ").replace('`', "'");
+    let names = lost_attributes.join(", ").replace('`', "'");
     let message = format!(
         "the repaired file or its backup lacks what could not be read or carried over: {names}"
     );

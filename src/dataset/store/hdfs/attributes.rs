@@ -9,9 +9,9 @@ use object_store::path::Path as Key;
 
 use super::permissions::Node;
 use crate::dataset::store::access::{Access, Guarded};
-use crate::dataset::store::attachments::not_under_its_key;
+use crate::dataset::store::attributes::not_under_its_key;
 use crate::dataset::store::object::objects::{if_present, key};
-use crate::dataset::store::{Attachments, Model, Role};
+use crate::dataset::store::{AttributeSource, FileAttributes, Role};
 use crate::error::Result;
 
 /// The name node adds these bits to a mode.
@@ -26,14 +26,14 @@ struct Attached {
     status: FileStatus,
 }
 
-pub(super) fn attachments(file: &Node) -> Result<Attachments> {
+pub(super) fn attributes_of(file: &Node) -> Result<FileAttributes> {
     let access = file.access()?;
     let status = file.cluster.status(file.key)?;
     let mut names = Vec::new();
     if access.mask.is_some() {
         names.push("access control list".to_owned());
     }
-    Ok(Attachments {
+    Ok(FileAttributes {
         names,
         has_own_key: status.permission & ENCRYPTED != 0,
         modified: UNIX_EPOCH.checked_add(Duration::from_millis(status.modification_time)),
@@ -42,14 +42,14 @@ pub(super) fn attachments(file: &Node) -> Result<Attachments> {
 }
 
 /// What has to be chosen before the first byte is written.
-pub(super) fn write_options(model: Option<&Model>, umask: u32) -> Result<WriteOptions> {
+pub(super) fn write_options(model: Option<&AttributeSource>, umask: u32) -> Result<WriteOptions> {
     let mut options = WriteOptions::default()
         .permission(0o666 & !umask)
         .create_parent(false);
     let Some(model) = model.filter(|model| model.role != Role::Mirror) else {
         return Ok(options);
     };
-    match model.attachments()?.native.downcast_ref::<Attached>() {
+    match model.attributes_of()?.native.downcast_ref::<Attached>() {
         // Such a file counts as one replica, which would be too few outside its folder.
         Some(Attached { status, .. }) if status.permission & ERASURE_CODED != 0 => {}
         Some(Attached { status, .. }) => {
@@ -63,14 +63,14 @@ pub(super) fn write_options(model: Option<&Model>, umask: u32) -> Result<WriteOp
 }
 
 /// Returns the names of what `file` does not get.
-pub(super) fn inherit(model: &Model, file: &Node, target: &Key) -> Result<Vec<String>> {
+pub(super) fn inherit(model: &AttributeSource, file: &Node, target: &Key) -> Result<Vec<String>> {
     if model.role == Role::Mirror {
         limit_mirror(model, file, target)?;
         return Ok(Vec::new());
     }
-    let attachments = model.attachments()?;
+    let attributes = model.attributes_of()?;
     if model.role != Role::Successor
-        && let Some(modified) = attachments.modified
+        && let Some(modified) = attributes.modified
     {
         let millis = modified
             .duration_since(UNIX_EPOCH)
@@ -80,8 +80,8 @@ pub(super) fn inherit(model: &Model, file: &Node, target: &Key) -> Result<Vec<St
             hdfs.set_times(&path, millis, SAME_TIME).await
         })?;
     }
-    let Some(attached) = attachments.native.downcast_ref::<Attached>() else {
-        return attachments.leave_behind();
+    let Some(attached) = attributes.native.downcast_ref::<Attached>() else {
+        return attributes.leave_behind();
     };
     if model.role == Role::Backup && model.is_in_same_store {
         let original = Node {
@@ -92,14 +92,14 @@ pub(super) fn inherit(model: &Model, file: &Node, target: &Key) -> Result<Vec<St
             .access
             .check_needs_none_of(&original.closed_only_above(target)?)?;
     }
-    if attachments.has_own_key && file.cluster.status(file.key)?.permission & ENCRYPTED == 0 {
+    if attributes.has_own_key && file.cluster.status(file.key)?.permission & ENCRYPTED == 0 {
         return Err(not_under_its_key());
     }
-    attached.access.hand_down_to(file)
+    attached.access.copy_to(file)
 }
 
 /// Leaves `file` no more open than its model, nor than the file at `target` that it will replace.
-fn limit_mirror(model: &Model, file: &Node, target: &Key) -> Result<()> {
+fn limit_mirror(model: &AttributeSource, file: &Node, target: &Key) -> Result<()> {
     let cluster = file.cluster;
     let mut access = file.access()?;
     if model.is_in_same_store {

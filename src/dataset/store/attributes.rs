@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use crate::error::{Error, ErrorKind, Result};
 
-pub(super) struct Attachments {
+pub(super) struct FileAttributes {
     /// All of them, in a type of their own kind of store. Only such a store can give them to another file.
     pub native: Box<dyn Any>,
     /// What the user should hear of if another kind of store gets the file.
@@ -15,7 +15,7 @@ pub(super) struct Attachments {
     pub modified: Option<SystemTime>,
 }
 
-impl Attachments {
+impl FileAttributes {
     /// For a copy in another kind of store. Returns the names of what it lacks.
     pub fn leave_behind(&self) -> Result<Vec<String>> {
         if self.has_own_key {
