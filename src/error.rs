@@ -50,7 +50,7 @@ pub enum ErrorKind {
     Cancelled,
     /// A store refused the credentials, or there are none. For the local disk, the kind is [`Self::Io`].
     Denied,
-    /// A store has no such object, folder or bucket. For the local disk, the kind is [`Self::Io`].
+    /// A store has no such object, directory or bucket. For the local disk, the kind is [`Self::Io`].
     NotFound,
     /// A store asked for fewer requests, and went on doing so through all retries.
     Throttled,

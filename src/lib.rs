@@ -30,9 +30,9 @@
 //! | rebase what is decoded already | [`rebase_batch`], [`rebase_array`] or [`calendar`] | |
 //! | read and write without blocking | `ParquetRecordBatchStreamBuilder` and `AsyncArrowWriter` | `async` |
 //! | read and write Avro | the module `avro` | `avro` |
-//! | inspect and convert folders | the module `dataset` | `dataset` |
+//! | inspect and convert directories | the module `dataset` | `dataset` |
 //! | do so on S3, GCS, Azure or HDFS | URLs in place of paths | `stores` |
-//! | do so with Delta tables | their folders | `delta` |
+//! | do so with Delta tables | their directories | `delta` |
 //! | spread that over many machines | `dataset::ConvertPlan` and `dataset::Shard` | `dataset` |
 //! | run queries | the module `datafusion` | `datafusion` |
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]

@@ -14,7 +14,7 @@ use crate::support::workload::*;
 const COLUMNS: usize = 12;
 
 pub fn run(folder: &Path) {
-    heading("Scan a modern Delta table of 12 columns", "Plain folder");
+    heading("Scan a modern Delta table of 12 columns", "Plain directory");
     for (files, rows_per_file) in [(8, 1_000_000), (400, 20_000)] {
         let plain = folder.join(format!("plain-{files}"));
         let table = folder.join(format!("delta-{files}"));

@@ -7,8 +7,8 @@ use parquet_rebase::dataset::{ConvertOptions, ScanOptions};
 use parquet_rebase::{Column, TimeZone, WriteOptions};
 
 libfuzzer_sys::fuzz_target!(init: support::let_the_library_catch_panics(), |contents: &[u8]| {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("file");
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("file");
     std::fs::write(&path, contents).unwrap();
     let Some(dataset) = support::open(&path) else {
         return;
@@ -18,7 +18,7 @@ libfuzzer_sys::fuzz_target!(init: support::let_the_library_catch_panics(), |cont
 
     // For Spark 2.4, even a dry run reads every page header.
     let options = ConvertOptions::new(WriteOptions::for_spark_2_4(TimeZone::UTC)).with_dry_run(true);
-    support::check(dataset.convert(folder.path().join("out"), &options, |_, outcome| {
+    support::check(dataset.convert(directory.path().join("out"), &options, |_, outcome| {
         if let parquet_rebase::dataset::Outcome::Failed(error) = outcome {
             support::check(Err::<(), _>(error.clone()));
         }

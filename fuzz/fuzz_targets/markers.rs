@@ -1,6 +1,6 @@
-//! Whatever Databricks' markers say and Hive's folders are called, a folder is listed or refused.
+//! Whatever Databricks' markers say and Hive's directories are called, a directory is listed or refused.
 //!
-//! Each line of the input is a name, and after a tab the contents of that file. Without a tab, it names a folder with data.
+//! Each line of the input is a name, and after a tab the contents of that file. Without a tab, it names a directory with data.
 #![no_main]
 
 mod support;

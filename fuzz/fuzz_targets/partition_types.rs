@@ -19,11 +19,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         return;
     };
     let root = tempfile::tempdir().unwrap();
-    let folder = root.path().join(format!("p={value}"));
-    if std::fs::create_dir(&folder).is_err() {
+    let directory = root.path().join(format!("p={value}"));
+    if std::fs::create_dir(&directory).is_err() {
         return;
     }
-    std::fs::write(folder.join("part"), "not empty").unwrap();
+    std::fs::write(directory.join("part"), "not empty").unwrap();
 
     if let Some(dataset) = support::open(root.path())
         && let Some(partitions) = support::check(

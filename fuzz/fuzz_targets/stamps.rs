@@ -1,4 +1,4 @@
-//! No stamp makes a mirror remove a file that it has not written: the fuzzer cannot guess the input's folder.
+//! No stamp makes a mirror remove a file that it has not written: the fuzzer cannot guess the input's directory.
 #![no_main]
 
 mod support;

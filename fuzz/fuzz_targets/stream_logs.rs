@@ -1,4 +1,4 @@
-//! Whatever the log of a Spark stream says, its live files lie in its folder, or it is refused.
+//! Whatever the log of a Spark stream says, its live files lie in its directory, or it is refused.
 #![no_main]
 
 mod support;

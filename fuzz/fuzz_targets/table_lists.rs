@@ -1,4 +1,4 @@
-//! Any list of tables is parsed or refused. It is not opened, since its locations could be any folder of this machine.
+//! Any list of tables is parsed or refused. It is not opened, since its locations could be any directory of this machine.
 #![no_main]
 
 mod support;

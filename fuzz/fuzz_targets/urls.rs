@@ -21,11 +21,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         .with_object_store("s3://lake", store)
         .unwrap();
     let options = OpenOptions::new().with_storage_options(storage);
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let mut urls = Vec::from(SCHEMES.map(|scheme| format!("{scheme}:/{text}")));
-    // A local URL has to stay inside the temporary folder, also once it is decoded.
+    // A local URL has to stay inside the temporary directory, also once it is decoded.
     if !text.contains('.') && !text.to_lowercase().contains("%2e") {
-        urls.push(format!("file://{}/{text}", folder.path().display()));
+        urls.push(format!("file://{}/{text}", directory.path().display()));
     }
     for url in urls {
         if let Some(dataset) = support::check(Dataset::open_with_options([url], &options)) {

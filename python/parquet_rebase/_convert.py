@@ -1,4 +1,4 @@
-"""Converts a file or a folder into the other calendar, here or on a Dask cluster."""
+"""Converts a file or a directory into the other calendar, here or on a Dask cluster."""
 
 import os
 from typing import TYPE_CHECKING, Literal, Unpack
@@ -28,7 +28,7 @@ def convert(
     in_place: bool = False,
     backup: Location | None = None,
     no_backup: bool = False,
-    allow_lost_attachments: bool = False,
+    allow_lost_attributes: bool = False,
     ignore_table_definitions: bool = False,
     timestamp_type: TimestampType | None = None,
     output_time_zone: Zone | None = None,
@@ -44,20 +44,20 @@ def convert(
     progress: Progress = False,
     **options: Unpack[ReadOptions],
 ) -> ConvertSummary:
-    """Rewrites a file or a folder in the other calendar, as `parquet-rebase convert` does.
+    """Rewrites a file or a directory in the other calendar, as `parquet-rebase convert` does.
 
     Each output appears whole or not at all. A run that was stopped is finished by the same call.
 
     Args:
-        source: A file or a folder, as a path or a URL. It is not changed, except with `in_place`. Or what
+        source: A file or a directory, as a path or a URL. It is not changed, except with `in_place`. Or what
             `list_tables` gives. Or a table of pyiceberg, which is repaired `in_place` by one snapshot.
-        target: The file to write, or the folder to mirror `source` into.
+        target: The file to write, or the directory to mirror `source` into.
         to: "corrected" is the calendar that every current reader gets right. "legacy" is for Spark 2.4.
         tables: In place of `source`, a list of tables or the path of a file with one.
         in_place: Rewrites only the affected files of `source`, each under its own name.
-        backup: With `in_place`, the folder that keeps the originals. A Delta table keeps its own.
+        backup: With `in_place`, the directory that keeps the originals. A Delta table keeps its own.
         no_backup: With `in_place`, keeps no originals.
-        allow_lost_attachments: Writes a file even if it cannot keep its original's owner, tags or grants. A mirror
+        allow_lost_attributes: Writes a file even if it cannot keep its original's owner, tags or grants. A mirror
             then gets its own store's encryption.
         ignore_table_definitions: With `in_place`, repairs the tables too whose definition has to change.
         timestamp_type: Stores every instant in this type.
@@ -112,7 +112,7 @@ def convert(
         "sync": sync,
         "verify": verify,
         "dry_run": dry_run,
-        "allow_lost_attachments": allow_lost_attachments,
+        "allow_lost_attributes": allow_lost_attributes,
         "ignore_table_definitions": ignore_table_definitions,
     }
     converting = Converting(
@@ -125,7 +125,7 @@ def convert(
         return Repair(source, converting, options, client, progress).carry_out(dry_run)
     dataset = open_source(source, tables, opening)
     if in_place and dataset.has_plain_files and backup is None and not no_backup:
-        raise OptionError("in_place=True needs either backup= with a folder for the originals, or no_backup=True")
+        raise OptionError("in_place=True needs either backup= with a directory for the originals, or no_backup=True")
     return carry_out(lambda meter: _native.Plan(dataset, converting, meter), dataset, opening, client, progress)
 
 

@@ -62,7 +62,7 @@ def write_dask(
 
 
 def _absolute(location: str) -> str:
-    """A worker may have another working folder."""
+    """A worker may have another working directory."""
     return location if "://" in location or location.startswith("file:") else os.path.abspath(location)
 
 

@@ -38,7 +38,7 @@ class StorageError(Error, OSError):
 
 
 class NotFoundError(StorageError, FileNotFoundError):
-    """There is no such file, folder or bucket."""
+    """There is no such file, directory or bucket."""
 
 
 class ConvertError(Error):

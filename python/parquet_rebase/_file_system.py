@@ -60,7 +60,7 @@ class _OfFsspec(FileSystem):
         return int(info["size"])
 
     def _files_below(self, path: str) -> list[tuple[str, int]]:
-        # fsspec's own `find` leaves out a folder that it cannot list, and so would lose rows without a word.
+        # fsspec's own `find` leaves out a directory that it cannot list, and so would lose rows without a word.
         try:
             unvisited = [self._files.info(path)]
         except (FileNotFoundError, NotADirectoryError):

@@ -12,7 +12,7 @@ _WAY_OUT = "nothing was changed; convert the file by its path into a new one, an
 
 
 def corrected_partition(table: Any, file: Any, footer: Footer, options: ReadOptions) -> Any:
-    """A value whose column is not in the file was parsed from a folder's name, and so is right already."""
+    """A value whose column is not in the file was parsed from a directory's name, and so is right already."""
     types = require("pyarrow", "iceberg").types
     spec = table.spec()
     leaves = {leaf.field_id: leaf for leaf in footer.leaves}

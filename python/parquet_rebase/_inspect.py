@@ -34,7 +34,7 @@ def inspect(
     and a table that is refused have only the fields `path` and `error`, and there is a warning.
 
     Args:
-        source: As for `read_table`. A folder may hold many tables. Or what `list_tables` gives. Or a table of
+        source: As for `read_table`. A directory may hold many tables. Or what `list_tables` gives. Or a table of
             pyiceberg, whose reports have `evidence_may_be_lost` if a compaction may have erased a file's calendar.
         tables: In place of `source`, a list of tables or the path of a file with one.
         affected_only: Leaves out the reports on files that are not affected.

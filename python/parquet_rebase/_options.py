@@ -36,12 +36,12 @@ class ReadOptions(TypedDict, total=False):
         int96_timestamp_conversion: Takes INT96 for wall clocks in `time_zone`, as Impala stores it.
         replace_invalid_utf8: Reads bytes in strings that are not UTF-8 as U+FFFD.
         wall_clock: Gives timestamps without a zone, as they were entered.
-        include: Takes only the files whose path below the folder matches, such as "sales/**".
-        exclude: Leaves out the files whose path below the folder matches, such as "*.csv".
+        include: Takes only the files whose path below the directory matches, such as "sales/**".
+        exclude: Leaves out the files whose path below the directory matches, such as "*.csv".
         table_version: Takes a Delta table as it was at this version, in place of the latest.
         partition_types: The Arrow types of partition columns, such as `{"month": pyarrow.string()}`. With "spark",
             all are inferred as Spark does.
-        base_path: Takes partitions from all folders below this one, also for files that are named themselves.
+        base_path: Takes partitions from all directories below this one, also for files that are named themselves.
         file_column: Adds a column of this name with each row's file.
         filesystem: A file system of fsspec or pyarrow, in which the paths are. It serves only to read.
         merge_schema: In a store, takes columns and types from the partitions that a filter rules out too.
@@ -162,7 +162,7 @@ class Opening:
                 locations.append(f"{_native.OPEN_FILES}/{position}")
                 open_files.append((str(position), found))
         if not locations:
-            raise OptionError("the list of sources is empty; give a file, a folder or a URL")
+            raise OptionError("the list of sources is empty; give a file, a directory or a URL")
         storage = Storage(self.storage_options, open_files, self.file_system)
         dataset = _native.Dataset(locations, self, storage, has_many_tables)
         warn(dataset.warnings())

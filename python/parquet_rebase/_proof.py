@@ -24,11 +24,11 @@ def verify(
     progress: Progress = False,
     **options: Unpack[ReadOptions],
 ) -> ConvertSummary:
-    """Checks that two files or folders have the same rows, as `parquet-rebase verify` does.
+    """Checks that two files or directories have the same rows, as `parquet-rebase verify` does.
 
     Args:
-        old: A file, a folder or the backup of a repair, as a path or a URL.
-        new: The file or folder that should have the same rows. It is read by its own footers.
+        old: A file, a directory or the backup of a repair, as a path or a URL.
+        new: The file or directory that should have the same rows. It is read by its own footers.
         tables: A list of tables or the path of a file with one, in place of one side. The other side is then their
             backup or their mirror. What `list_tables` gives can also be `old` or `new` itself.
         client: A Dask client, whose workers then compare the files. They must reach the same paths.
@@ -43,10 +43,10 @@ def verify(
     if len(sides) != 2:
         raise OptionError("give two sides: old and new, or one of them and tables=")
     if tables is not None or any(map(is_list_of_tables, sides)):
-        folder, listed = sides[::-1] if is_list_of_tables(sides[0]) else sides
+        directory, listed = sides[::-1] if is_list_of_tables(sides[0]) else sides
         dataset = open_tables(listed, opening)
         return carry_out(
-            lambda meter: _native.Plan.to_verify_tables(dataset, location_of(folder), meter),
+            lambda meter: _native.Plan.to_verify_tables(dataset, location_of(directory), meter),
             dataset,
             opening,
             client,
@@ -66,7 +66,7 @@ def restore(
     tables: Tables | None = None,
     backup: Location | None = None,
     dry_run: bool = False,
-    allow_lost_attachments: bool = False,
+    allow_lost_attributes: bool = False,
     include: str | Iterable[str] | None = None,
     exclude: str | Iterable[str] | None = None,
     storage_options: Mapping[str, object] | None = None,
@@ -79,11 +79,11 @@ def restore(
     It replaces only the files that are still what the repair left, and warns of each other one.
 
     Args:
-        path: The file or folder that was repaired, or one table of it. Or what `list_tables` gives.
+        path: The file or directory that was repaired, or one table of it. Or what `list_tables` gives.
         tables: In place of `path`, a list of tables or the path of a file with one.
-        backup: The folder that the repair kept the originals in. A Delta table keeps its own.
+        backup: The directory that the repair kept the originals in. A Delta table keeps its own.
         dry_run: Counts the files that would be restored, and writes nothing.
-        allow_lost_attachments: Restores a file even if it cannot get its owner, tags or grants back.
+        allow_lost_attributes: Restores a file even if it cannot get its owner, tags or grants back.
         include: As in `ReadOptions`.
         exclude: As in `ReadOptions`.
         storage_options: As in `ReadOptions`.
@@ -98,9 +98,9 @@ def restore(
         ReadOptions(include=include, exclude=exclude, storage_options=storage_options, threads=threads)
     )
     dataset = open_source(path, tables_among(path, tables), opening)
-    folder = None if backup is None else location_of(backup)
+    directory = None if backup is None else location_of(backup)
 
     def make_plan(meter: Meter) -> _native.Plan:
-        return _native.Plan.to_restore(dataset, folder, dry_run, allow_lost_attachments, meter)
+        return _native.Plan.to_restore(dataset, directory, dry_run, allow_lost_attributes, meter)
 
     return carry_out(make_plan, dataset, opening, client, progress)

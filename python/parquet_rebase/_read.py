@@ -110,7 +110,7 @@ def read_table(
     """Reads Parquet and Avro files as one pyarrow table, with dates and timestamps in the proleptic calendar.
 
     Args:
-        source: A file, a folder, a glob, a URL, an open binary file, or a list of them.
+        source: A file, a directory, a glob, a URL, an open binary file, or a list of them.
         columns: Only these columns, in this order. As in pyarrow, "order.placed" gives that field as `placed`.
         filters: Only the rows that pass. It is pyarrow's list of tuples, such as `[("day", "=", date(1, 1, 1))]`,
             an expression of `pyarrow.compute`, or SQL text, such as `"day < '1582-10-15'"`.

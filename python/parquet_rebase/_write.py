@@ -92,8 +92,8 @@ def write_table(
         schema: The columns to write, and their types. A value that does not fit is an error.
         index: As in pandas. True writes the index of a data frame as columns, and False leaves it out. The default
             writes it unless it is a plain range.
-        partition_cols: Makes `where` a table with a folder for each value of these columns, as Spark names it.
-            `_SUCCESS` is written last. With an empty list, the table has no such folders.
+        partition_cols: Makes `where` a table with a directory for each value of these columns, as Spark names it.
+            `_SUCCESS` is written last. With an empty list, the table has no such directories.
         append: Adds to a table that holds data. The rows must fit its calendar, zone, columns and partition columns.
         overwrite: Replaces a file of that name, as pyarrow does.
         **options: See `WriteOptions`. For an old cluster, set `for_spark_2_4` and `output_time_zone`.
@@ -109,7 +109,7 @@ def write_table(
         return
 
     if not isinstance(where, str | os.PathLike):
-        raise TypeError("with partition_cols=, where= is the path or the URL of a folder")
+        raise TypeError("with partition_cols=, where= is the path or the URL of a directory")
     job = uuid.uuid4()
     name = part_name(0, job)
     report([_native.write_into_table(arrow, location_of(where), name, columns, writing, (str(job), append))])

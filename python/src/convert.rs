@@ -228,13 +228,13 @@ impl Plan {
         dataset: &Dataset,
         backup: Option<PathBuf>,
         dry_run: bool,
-        allow_lost_attachments: bool,
+        allow_lost_attributes: bool,
         on_tick: Py<PyAny>,
     ) -> Result<Self> {
         let dataset = dataset.inner.clone();
         let options = ConvertOptions::default()
             .with_dry_run(dry_run)
-            .with_allow_lost_attachments(allow_lost_attachments);
+            .with_allow_lost_attributes(allow_lost_attributes);
         Self::begin(py, options, on_tick, move |options, on_file| {
             dataset.plan_restore(backup.as_deref(), options, on_file)
         })

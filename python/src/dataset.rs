@@ -1,4 +1,4 @@
-//! Opens files and folders, and inspects them.
+//! Opens files and directories, and inspects them.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

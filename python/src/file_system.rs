@@ -103,12 +103,12 @@ impl ObjectStore for PythonStore {
 
     fn list(&self, prefix: Option<&Key>) -> BoxStream<'static, Result<ObjectMeta>> {
         let store = self.clone();
-        let folder = prefix.cloned().unwrap_or_default();
+        let directory = prefix.cloned().unwrap_or_default();
         let listing = async move {
             let list = |files: &Bound<'_, PyAny>, path: &str| {
                 files.call_method1("files_below", (path,))?.extract()
             };
-            let found: Vec<(String, u64)> = store.ask(&folder, list).await?;
+            let found: Vec<(String, u64)> = store.ask(&directory, list).await?;
             let objects = found
                 .into_iter()
                 .map(|(path, size)| Ok(describe(Key::parse(path)?, size)));

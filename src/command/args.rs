@@ -97,7 +97,7 @@ pub struct Partitions {
     /// Infers the types of the other partition columns as Spark does, so that 007 is a number
     #[arg(long)]
     spark_partition_types: bool,
-    /// Takes partitions from all folders below this one, also for files that are named themselves
+    /// Takes partitions from all directories below this one, also for files that are named themselves
     #[arg(long, value_name = "PATH")]
     base_path: Option<PathBuf>,
     /// Adds a column of this name with each row's file
@@ -173,7 +173,7 @@ fn name_and_type(text: &str) -> Result<(String, DataType), &'static str> {
     Ok((name.trim().to_owned(), data_type))
 }
 
-/// The Arrow type for one of Spark's names. A plain timestamp is the wall clock in the folder's name.
+/// The Arrow type for one of Spark's names. A plain timestamp is the wall clock in the directory's name.
 fn sql_type(name: &str) -> Option<DataType> {
     Some(match name {
         "string" | "text" | "varchar" => DataType::Utf8,

@@ -16,7 +16,7 @@ use crate::{Predicate, PruneMetrics};
 
 #[derive(Args)]
 pub struct Cat {
-    /// Files, folders and URLs, read as one table
+    /// Files, directories and URLs, read as one table
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]

@@ -59,10 +59,10 @@ enum Target {
     _ => flag,
 })]
 pub struct Convert {
-    /// A file or a folder, as a path or a URL. It is not changed, except by --in-place
+    /// A file or a directory, as a path or a URL. It is not changed, except by --in-place
     #[arg(value_name = "IN", required_unless_present = "tables")]
     input: Option<PathBuf>,
-    /// The file to write, or the folder to mirror IN into
+    /// The file to write, or the directory to mirror IN into
     #[arg(value_name = "OUT", required_unless_present_any = ["in_place", "tables"])]
     output: Option<PathBuf>,
     /// The tables in this list, in place of IN. It is JSON Lines, as the command `tables` prints it
@@ -71,7 +71,7 @@ pub struct Convert {
     /// Rewrites only the affected files of IN, each under its own name
     #[arg(long, conflicts_with_all = ["output", "overwrite", "sync"])]
     in_place: bool,
-    /// With --in-place: the folder that keeps the originals. A Delta table keeps its own
+    /// With --in-place: the directory that keeps the originals. A Delta table keeps its own
     #[arg(
         long,
         value_name = "DIR",
@@ -122,7 +122,9 @@ impl Convert {
         if self.tables.is_some() {
             self.output = self.input.take();
             if self.output.is_some() == self.in_place {
-                wrong_usage("with --tables, give either the folder for the mirror or --in-place");
+                wrong_usage(
+                    "with --tables, give either the directory for the mirror or --in-place",
+                );
             }
         }
         let screen = Screen::new()?;
@@ -201,7 +203,7 @@ impl Convert {
         };
         if self.in_place && is_no_delta_table && self.backup.is_none() && !self.no_backup {
             wrong_usage(
-                "--in-place needs either --backup with a folder for the originals, or --no-backup",
+                "--in-place needs either --backup with a directory for the originals, or --no-backup",
             );
         }
         opened

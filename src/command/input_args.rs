@@ -14,10 +14,10 @@ use crate::dataset::{Dataset, OpenOptions, StorageOptions, TableList};
 #[derive(Args)]
 #[command(next_help_heading = "Finding files")]
 pub struct InputArgs {
-    /// Takes only the files whose path below the folder matches, such as 'sales/**'
+    /// Takes only the files whose path below the directory matches, such as 'sales/**'
     #[arg(long, value_name = "GLOB")]
     include: Vec<String>,
-    /// Leaves out the files whose path below the folder matches, such as '*.csv'
+    /// Leaves out the files whose path below the directory matches, such as '*.csv'
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
     /// Takes a Delta table as it was at this version [default: the latest]

@@ -39,12 +39,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Prints the rows of files and folders
+    /// Prints the rows of files and directories
     #[command(
         after_help = "Example:\n  parquet-rebase cat events/ --time-zone Europe/Paris --where \"day < '1600-01-01'\""
     )]
     Cat(cat::Cat),
-    /// Rewrites a file or a folder in the other calendar
+    /// Rewrites a file or a directory in the other calendar
     #[command(
         after_help = "Example:\n  parquet-rebase convert events/ fixed/ --to corrected --time-zone Europe/Paris\n  parquet-rebase convert warehouse/ --in-place --backup originals/ --to corrected --time-zone Europe/Paris"
     )]
@@ -66,7 +66,7 @@ enum Command {
         #[arg(hide = true, allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
-    /// Runs a query on files and folders
+    /// Runs a query on files and directories
     #[cfg(feature = "datafusion")]
     #[command(
         after_help = "Example:\n  parquet-rebase sql 'SELECT min(day) FROM t' --table t=events/"

@@ -16,13 +16,13 @@ use crate::dataset::{ConvertOptions, Outcome};
 
 #[derive(Args)]
 pub struct Restore {
-    /// The file or folder that was repaired, or one table of it, as a path or a URL
+    /// The file or directory that was repaired, or one table of it, as a path or a URL
     #[arg(value_name = "PATH", required_unless_present = "tables")]
     path: Option<PathBuf>,
     /// The tables in this list, in place of PATH. It is JSON Lines, as the command `tables` prints it
     #[arg(long, value_name = "FILE", conflicts_with = "path")]
     tables: Option<PathBuf>,
-    /// The folder that the repair kept the originals in. A Delta table keeps its own
+    /// The directory that the repair kept the originals in. A Delta table keeps its own
     #[arg(long, value_name = "DIR")]
     backup: Option<PathBuf>,
     /// Tells which files would be restored, and writes nothing
@@ -30,7 +30,7 @@ pub struct Restore {
     dry_run: bool,
     /// Restores a file even if it cannot get its owner, tags or grants back
     #[arg(long)]
-    allow_lost_attachments: bool,
+    allow_lost_attributes: bool,
 
     /// Prints one JSON object for each file as it ends, and the totals last
     #[arg(long)]
@@ -57,7 +57,7 @@ impl Restore {
         let options = screen.watching(
             ConvertOptions::default()
                 .with_dry_run(self.dry_run)
-                .with_allow_lost_attachments(self.allow_lost_attachments),
+                .with_allow_lost_attributes(self.allow_lost_attributes),
             self.json,
         );
         let mut failures = Failures::default();

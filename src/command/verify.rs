@@ -16,10 +16,10 @@ use crate::dataset::{ConvertOptions, ConvertPlan, Outcome};
 
 #[derive(Args)]
 pub struct Verify {
-    /// A file, a folder or the backup of a repair, as a path or a URL. The flags for reading and --table-version are about it
+    /// A file, a directory or the backup of a repair, as a path or a URL. The flags for reading and --table-version are about it
     #[arg(value_name = "OLD")]
     old: PathBuf,
-    /// The file or folder that should have the same rows. It goes by its own footers, --time-zone and --unknown-calendar
+    /// The file or directory that should have the same rows. It goes by its own footers, --time-zone and --unknown-calendar
     #[arg(value_name = "NEW", required_unless_present = "tables")]
     new: Option<PathBuf>,
     /// The tables in this list, in place of one side. The one path is then their backup or their mirror

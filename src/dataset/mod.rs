@@ -1,4 +1,4 @@
-//! Files and folders of Parquet and Avro: reading them as one table, inspecting them, and converting them.
+//! Files and directories of Parquet and Avro: reading them as one table, inspecting them, and converting them.
 //!
 //! ```
 //! use parquet_rebase::dataset::{ConvertOptions, Dataset};
@@ -8,8 +8,8 @@
 //! let legacy = Dataset::open(["testdata/spark-2.4.8-int96.parquet"])?.with_rebase_options(zone);
 //! assert!(legacy.inspect(&legacy.files()[0])?.is_affected());
 //!
-//! let folder = tempfile::tempdir()?;
-//! let output = folder.path().join("corrected.parquet");
+//! let directory = tempfile::tempdir()?;
+//! let output = directory.path().join("corrected.parquet");
 //! assert_eq!(legacy.convert(&output, &ConvertOptions::new(WriteOptions::new()), |_, _| {})?.converted, 1);
 //! let corrected = Dataset::open([output])?;
 //! assert!(!corrected.inspect(&corrected.files()[0])?.is_affected());

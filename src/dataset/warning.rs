@@ -11,9 +11,9 @@ use crate::error::spell_options;
 pub enum WarningKind {
     /// Files without a single byte are skipped, as Spark skips them.
     EmptyFiles,
-    /// Files that a table's commit markers or folder names mark as dead are skipped.
+    /// Files that a table's commit markers or directory names mark as dead are skipped.
     DeadFiles,
-    /// A subfolder that is no partition is read with the files beside it. Spark ignores such a subfolder.
+    /// A subdirectory that is no partition is read with the files beside it. Spark ignores such a subdirectory.
     PlainSubfolder,
     /// Values changed in a file that is named as a bucket.
     ChangedBuckets,
@@ -33,7 +33,7 @@ pub enum WarningKind {
     NoLock,
     /// A repaired file or its backup lacks something that was attached to the original, such as its owner or its tags.
     AttachmentsLeftBehind,
-    /// A folder among tables is skipped because its name starts with `_`, though it may be a table too.
+    /// A directory among tables is skipped because its name starts with `_`, though it may be a table too.
     HiddenFolder,
     /// A rebase mode has moved the values of a file whose writer is known to use the proleptic calendar.
     OverriddenCalendar,
@@ -47,7 +47,7 @@ pub enum WarningKind {
     Backup,
     /// A restore leaves a file or a table as it is.
     NotRestored,
-    /// A folder or a file in a table's location is not among its listed partitions, and is left alone.
+    /// A directory or a file in a table's location is not among its listed partitions, and is left alone.
     NotListed,
 }
 
@@ -83,7 +83,7 @@ impl Warning {
         self.kind
     }
 
-    /// The first file or folder that it applies to.
+    /// The first file or directory that it applies to.
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -24,7 +24,7 @@ use crate::policy::footer_keys::without_calendar_keys;
 use crate::policy::{Decision, ReadOptions};
 use crate::schema_evolution::names::leaf_types_in_table;
 
-/// The caller's options, and what folders, conversions and DataFusion ask of a read beyond them.
+/// The caller's options, and what directories, conversions and DataFusion ask of a read beyond them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ReadRequest {
     pub options: ReadOptions,
@@ -88,7 +88,7 @@ impl TypeChoices {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(
     not(feature = "dataset"),
-    allow(dead_code, reason = "only folders use every variant")
+    allow(dead_code, reason = "only directories use every variant")
 )]
 pub(crate) enum TextHandling {
     /// `parquet` does, which is fastest.

@@ -23,7 +23,7 @@ MICROS, INT96, CORRECTED = "spark-2.4.5-micros", "spark-2.4.8-int96", "spark-4.3
 
 
 def of_sparks_files(folder, files, partition_type="string", **configuration):
-    """`files` has the name of a test file for each value of the partition column `p`, as a folder spells it."""
+    """`files` has the name of a test file for each value of the partition column `p`, as a directory spells it."""
     for value, name in files.items():
         (folder / f"p={value}").mkdir(parents=True)
         shutil.copy(TESTDATA / f"{name}.parquet", folder / f"p={value}" / "part-0.parquet")

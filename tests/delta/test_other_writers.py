@@ -15,7 +15,7 @@ NUMBERS = itertools.count()
 
 
 class Table:
-    """A copy on S3 of the table in `folder`."""
+    """A copy on S3 of the table in `directory`."""
 
     def __init__(self, s3, folder):
         self.s3 = s3

@@ -230,5 +230,5 @@ def test_a_table_is_not_merged_with_other_files_nor_read_in_part(tmp_path):
     folder = tables.of_sparks_files(tmp_path / "t", {"a": MICROS})
     shutil.copy(tables.TESTDATA / f"{MICROS}.parquet", tmp_path / "plain")
     assert "read it alone" in error_of("cat", tmp_path)
-    assert "table's own folder" in error_of("cat", folder / "p=a")
+    assert "table's own directory" in error_of("cat", folder / "p=a")
     assert "Delta" in error_of("convert", folder / "p=a" / "part-0.parquet", "--no-backup", *tables.REPAIR)

@@ -60,7 +60,7 @@ fn neither_a_folder_nor_a_file_of_a_log_is_replaced() {
         )
     };
     let into_file = begin("p=1/a");
-    assert_mentions(into_file.unwrap_err(), &["a table needs a folder"]);
+    assert_mentions(into_file.unwrap_err(), &["a table needs a directory"]);
 
     fs::create_dir(table.path().join("_delta_log")).unwrap();
     fs::write(table.path().join("_delta_log/0.json"), "{}").unwrap();

@@ -43,7 +43,7 @@ def old_spark():
 
 @pytest.fixture(scope="module")
 def tables(old_spark, tmp_path_factory):
-    """The folders of one table that Spark 2.4 wrote, and of each kind of output from it."""
+    """The directories of one table that Spark 2.4 wrote, and of each kind of output from it."""
     top = tmp_path_factory.mktemp("tables")
     source = top / "input"
     old_spark.write(SOURCE, source, options={"parquet.page.size": "65536"})

@@ -32,7 +32,7 @@ def ratios(job, path):
 
 
 def written_once(name, write):
-    """A folder in the cache, which `write` fills the first time."""
+    """A directory in the cache, which `write` fills the first time."""
     cache = os.environ.get("PARQUET_REBASE_CACHE") or Path.home() / ".cache" / "parquet-rebase"
     folder = Path(cache, "benchmarks", name)
     if not folder.exists():
@@ -45,7 +45,7 @@ def written_once(name, write):
 
 
 def release_wheel():
-    """The folder into which an optimized build of the Python package is installed."""
+    """The directory into which an optimized build of the Python package is installed."""
     return Path(subprocess.check_output([ROOT / "tests" / "wheel" / "install.sh", "release"], text=True).strip())
 
 

@@ -95,7 +95,7 @@ class Spark:
         partition_by: tuple[str, ...] = (),
         single_file: bool = True,
     ) -> float:
-        """Appends a query's rows to the folder `target`, or drops them, and returns the seconds taken."""
+        """Appends a query's rows to the directory `target`, or drops them, and returns the seconds taken."""
         conf = {**self._modes("Write", mode), **self._modes("Read", "legacy")}
         conf["spark.sql.parquet.outputTimestampType"] = TIMESTAMP_TYPES.get(storage, "INT96")
         seconds = self._call(

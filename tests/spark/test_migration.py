@@ -1,4 +1,4 @@
-"""A partitioned folder of two Sparks is inspected and converted, and then needs no options anywhere."""
+"""A partitioned directory of two Sparks is inspected and converted, and then needs no options anywhere."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Partition folders: that we type them as Spark does, and that Spark reads the ones we write."""
+"""Partition directories: that we type them as Spark does, and that Spark reads the ones we write."""
 
 import shutil
 

@@ -180,7 +180,7 @@ class Hdfs(Server):
         self.shell("-rm", f"/{key}")
 
     def modes(self, folder):
-        """The mode and the group of everything below `folder`, by its path from there."""
+        """The mode and the group of everything below `directory`, by its path from there."""
         lines = [line.split(maxsplit=7) for line in self.shell("-ls", "-R", f"/{folder}").decode().splitlines()]
         return {line[7].removeprefix(f"/{folder}/"): (line[0], line[3]) for line in lines}
 

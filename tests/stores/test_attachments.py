@@ -61,7 +61,7 @@ def test_grants_go_with_the_upload_and_what_cannot_be_read_needs_leave(s3, throu
         s3.put(f"granted/t/{name}", legacy_file(1))
     answers = {"acl": (200, GRANTS), "tagging": DENIED}
     with through(lambda _, __, path: answers.get(path.partition("?")[2])) as proxy:
-        said = ours.command(*repair("s3://lake/granted"), "--allow-lost-attachments").stderr
+        said = ours.command(*repair("s3://lake/granted"), "--allow-lost-attributes").stderr
     assert said.count(b"warning") == 1 and b"carried over: tags\n" in said
     sent = [
         headers for request, headers in zip(proxy.requests, proxy.headers, strict=True) if request[1].endswith("/a")
@@ -73,9 +73,9 @@ def test_grants_go_with_the_upload_and_what_cannot_be_read_needs_leave(s3, throu
 def test_tags_that_may_not_be_written_fail_the_file_unless_their_loss_is_allowed(s3, through):
     s3.put("untaggable/t/a", legacy_file(1), Tagging="a=b", Metadata={"job": "42"})
     with through(lambda number, _, __: DENIED if "x-amz-tagging" in proxy.headers[number] else None) as proxy:
-        assert b"--allow-lost-attachments" in ours.command(*repair("s3://lake/untaggable"), status=1).stderr
+        assert b"--allow-lost-attributes" in ours.command(*repair("s3://lake/untaggable"), status=1).stderr
         assert s3.get("untaggable/t/a") == legacy_file(1)
-        said = ours.command(*repair("s3://lake/untaggable"), "--allow-lost-attachments").stderr
+        said = ours.command(*repair("s3://lake/untaggable"), "--allow-lost-attributes").stderr
     assert b"carried over: tags\n" in said
     assert attached_in_s3(s3, "untaggable/t/a")["Metadata"] == {"job": "42"}
 
@@ -163,7 +163,7 @@ def test_azure_keeps_the_tags_the_metadata_and_the_tier(azure, use, rows):
 
 
 def test_a_data_lakes_file_is_not_opened_to_its_group(azure, through_to_azure):
-    """Azurite has no real folders, so the proxy adds the headers that Get Blob Properties has there."""
+    """Azurite has no real directories, so the proxy adds the headers that Get Blob Properties has there."""
     original = legacy_file(1)
     azure.put("closed/t/a", original)
 

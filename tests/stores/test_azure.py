@@ -19,7 +19,7 @@ def test_an_empty_base_folder_of_a_data_lake_supersedes_hives_deltas(azure, thro
     azure.put("truncated/base_0000002", b"")
 
     def as_folder(headers, body):
-        """List Blobs marks a folder so."""
+        """List Blobs marks a directory so."""
         return headers, re.sub(
             rb"(base_0000002</Name>.*?<Properties>)", rb"\1<ResourceType>directory</ResourceType>", body
         )

@@ -1,4 +1,4 @@
-"""A live Spark 2.4 reads the tables that we write, and gives the same rows the same folders."""
+"""A live Spark 2.4 reads the tables that we write, and gives the same rows the same directories."""
 
 from datetime import date, datetime
 from decimal import Decimal

@@ -45,7 +45,7 @@ pub fn scan(dataset: &Dataset, options: ScanOptions) {
     }
 }
 
-/// Whether a folder of this name stays inside the one that it is joined to.
+/// Whether a directory of this name stays inside the one that it is joined to.
 pub fn is_plain_name(name: &str) -> bool {
     !name.contains('/') && name != ".."
 }

@@ -25,7 +25,7 @@ use tables::Tables;
 
 #[derive(Args)]
 pub struct Inspect {
-    /// Files, folders and URLs
+    /// Files, directories and URLs
     #[arg(required_unless_present = "tables", value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The tables in this list, in place of paths. It is JSON Lines, as the command `tables` prints it

@@ -27,13 +27,13 @@ impl Flags<'_> {
 
     /// Repairs one table where it is.
     pub fn in_place(&self, table: &Path, is_delta: bool, summary: &Summary) -> String {
-        // The patterns mean something else below another folder.
+        // The patterns mean something else below another directory.
         let mut input = self.root();
         let mut backup = PathBuf::from("DIR");
         let names_the_table = !self.input_args.has_patterns() && self.list.is_none();
         if names_the_table {
             input = quoted(table);
-            // One backup folder then holds all tables as the root does.
+            // One backup directory then holds all tables as the root does.
             backup.extend(
                 self.paths
                     .iter()

@@ -1,4 +1,4 @@
-//! A line for each table under the folders that were inspected.
+//! A line for each table under the directories that were inspected.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

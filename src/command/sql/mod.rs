@@ -39,7 +39,7 @@ const MAX_QUERY_BYTES: usize = 128 << 10;
 pub struct Sql {
     /// One query in DataFusion's SQL. It cannot write
     query: String,
-    /// A file, a folder or a URL as a table. Repeat a name to add paths to it
+    /// A file, a directory or a URL as a table. Repeat a name to add paths to it
     #[arg(long = "table", value_name = "NAME=PATH")]
     tables: Vec<String>,
     #[command(flatten)]

@@ -16,7 +16,7 @@ use datafusion::sql::sqlparser::ast::{
     self, BinaryOperator, Expr, visit_expressions, visit_relations,
 };
 
-/// A name that no partition has, since a folder's name cannot hold a slash.
+/// A name that no partition has, since a directory's name cannot hold a slash.
 const ROW: &str = "/row";
 
 /// A `SELECT` from one table, which the statement names nowhere else.

@@ -1,4 +1,4 @@
-//! Converts a file or a folder into another, or in place.
+//! Converts a file or a directory into another, or in place.
 //!
 //! A conversion has three steps. `survey` finds the files that a repair has to change. `rewrite` turns one file into
 //! checked bytes. `publish` gives those their place. `schedule` takes all files through the steps, here or on a cluster.

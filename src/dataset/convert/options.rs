@@ -20,7 +20,7 @@ pub struct ConvertOptions {
     pub(crate) dry_run: bool,
     pub(crate) sync: bool,
     pub(crate) ignores_table_definitions: bool,
-    pub(crate) allows_lost_attachments: bool,
+    pub(crate) allows_lost_attributes: bool,
     /// Set by the conversion itself.
     pub(crate) is_in_place: bool,
     pub(crate) on_progress: Option<OnProgress>,
@@ -95,12 +95,12 @@ const SETTINGS: &[Setting<ConvertOptions>] = &[
     },
     Setting {
         info: OptionInfo::switch(
-            "allow_lost_attachments",
+            "allow_lost_attributes",
             "Writes a file even if it cannot keep its original's owner, tags or grants. A mirror then gets its own store's encryption",
         ),
         spark_keys: &[],
-        get: |options| Some(options.allows_lost_attachments.to_string()),
-        set: |options, text| set_flag(&mut options.allows_lost_attachments, text),
+        get: |options| Some(options.allows_lost_attributes.to_string()),
+        set: |options, text| set_flag(&mut options.allows_lost_attributes, text),
     },
 ];
 
@@ -123,7 +123,7 @@ impl ConvertOptions {
             dry_run: false,
             sync: false,
             ignores_table_definitions: false,
-            allows_lost_attachments: false,
+            allows_lost_attributes: false,
             is_in_place: false,
             on_progress: None,
             on_record: None,
@@ -200,9 +200,9 @@ impl ConvertOptions {
     /// Replaces a file even if the new one cannot keep its owner, tags, grants or extended attributes.
     ///
     /// A mirror of an encrypted object then gets the encryption of its own store, and not the key of its input.
-    pub fn with_allow_lost_attachments(self, allows_lost_attachments: bool) -> Self {
+    pub fn with_allow_lost_attributes(self, allows_lost_attributes: bool) -> Self {
         Self {
-            allows_lost_attachments,
+            allows_lost_attributes,
             ..self
         }
     }

@@ -73,13 +73,13 @@ impl Reporter<'_> {
     pub fn lock(
         &mut self,
         location: &Location,
-        is_folder: bool,
+        is_directory: bool,
         options: &ConvertOptions,
     ) -> Result<Arc<dyn Lock>> {
         if options.dry_run {
             return Ok(Arc::new(NothingClaimed));
         }
-        let lock = location.lock(is_folder)?;
+        let lock = location.lock(is_directory)?;
         if !lock.keeps_others_out() {
             let message =
                 "this file system has no locks, so see to it that no other conversion writes here";

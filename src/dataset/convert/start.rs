@@ -15,15 +15,15 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::policy::TimestampType;
 
 impl Dataset {
-    /// Converts a dataset of one file into the file `output`, or mirrors one of a folder into the folder `output`.
+    /// Converts a dataset of one file into the file `output`, or mirrors one of a directory into the directory `output`.
     ///
     /// Each file is checked and then put in place whole, and `on_file` hears of it. One that fails does not stop the
-    /// others. A folder gets `_SUCCESS` last, and only if none failed; so does each table in it that has one. Files keep
+    /// others. A directory gets `_SUCCESS` last, and only if none failed; so does each table in it that has one. Files keep
     /// their format, unless a single `output` ends in the other's extension.
     ///
     /// # Errors
     /// If the options are invalid, the dataset has several paths, or `output` overlaps the input, holds other data files
-    /// or cannot be made. Also if the input folder has gained or lost a file since it was opened, or the conversion is
+    /// or cannot be made. Also if the input directory has gained or lost a file since it was opened, or the conversion is
     /// cancelled.
     pub fn convert(
         &self,
@@ -69,8 +69,8 @@ impl Dataset {
         self.require_files()?;
 
         ConvertPlan::new(on_file, options, |reporter| {
-            let (mirroring, tables) = if route.is_folder {
-                mirror::begin_folder(self, rest, route, options, None, reporter)?
+            let (mirroring, tables) = if route.is_directory {
+                mirror::begin_directory(self, rest, route, options, None, reporter)?
             } else {
                 (mirror::begin_file(self, route, options, reporter)?, None)
             };
@@ -80,7 +80,7 @@ impl Dataset {
 
     /// Rewrites the files whose values or timestamp types have to change, each under its own name, and leaves the rest.
     ///
-    /// Each new file is verified, and its original is copied into the folder `backup`, before it takes the original's
+    /// Each new file is verified, and its original is copied into the directory `backup`, before it takes the original's
     /// place. With `None`, the original is lost. A second run changes nothing. A table is refused if a stored 0001-01-01
     /// contradicts the zone in the rebase options.
     ///
@@ -129,7 +129,7 @@ impl Dataset {
             let message =
                 "a repair keeps every column, and a reader's schema would drop those that it lacks";
             return Err(Error::new(ErrorKind::InvalidOption, message)
-                .with_advice("leave `avro_schema` out, or convert into a new folder"));
+                .with_advice("leave `avro_schema` out, or convert into a new directory"));
         }
         let mut options = options.clone().with_verify(true);
         options.is_in_place = true;
@@ -138,20 +138,20 @@ impl Dataset {
         }
         let (root, _) = self.whole_input()?;
         self.require_files()?;
-        let is_folder = root.kind() == Kind::Folder;
+        let is_directory = root.kind() == Kind::Directory;
         self.check_can_change_in_place()?;
 
         let backup = match backup {
-            Some(folder) => Some(Backup::for_repair(
+            Some(directory) => Some(Backup::for_repair(
                 root,
-                self.found.request.storage.locate(folder)?,
+                self.found.request.storage.locate(directory)?,
             )?),
             None => None,
         };
         ConvertPlan::new(on_file, &options, |reporter| {
             let pass = Pass {
                 dataset: self.clone(),
-                lock: reporter.lock(&root.location, is_folder, &options)?,
+                lock: reporter.lock(&root.location, is_directory, &options)?,
                 options: options.clone(),
                 work: Work::Survey,
             };
@@ -176,10 +176,10 @@ impl Dataset {
             .iter()
             .any(|table| table.relative.as_os_str().is_empty());
         if !is_logged_table {
-            refuse_logged(&self.top_folder()?)?;
+            refuse_logged(&self.top_directory()?)?;
         }
         if !is_logged_table && self.holds_originals()? {
-            let advice = "name the table that it was made from, or convert it into a new folder";
+            let advice = "name the table that it was made from, or convert it into a new directory";
             return Err(refusal(
                 "this is the backup of a repair, whose originals are never changed",
                 advice,
@@ -192,17 +192,17 @@ impl Dataset {
     /// Whether a journal says that any of the files is an original in a backup.
     pub(super) fn holds_originals(&self) -> Result<bool> {
         let (_, rest) = self.whole_input()?;
-        let journals = Journal::around(&self.top_folder()?, &rest.hidden_folders)?;
+        let journals = Journal::around(&self.top_directory()?, &rest.hidden_directories)?;
         let files: Vec<&Entry> = self.files.iter().map(|file| &file.entry).collect();
         Ok(!originals_among(&journals, &files)?.is_empty())
     }
 
-    /// The one path of the dataset, or the folder of that if it is a file.
-    pub(super) fn top_folder(&self) -> Result<Location> {
+    /// The one path of the dataset, or the directory of that if it is a file.
+    pub(super) fn top_directory(&self) -> Result<Location> {
         let root = self.root()?;
         match root.kind() {
-            Kind::Folder => Ok(root.location.clone()),
-            _ => root.location.folder(),
+            Kind::Directory => Ok(root.location.clone()),
+            _ => root.location.directory(),
         }
     }
 

@@ -14,32 +14,32 @@ const ANOTHER_BACKUP: &str = "choose another `backup`";
 #[derive(Clone)]
 pub(crate) struct Backup {
     pub route: Route,
-    /// Whether it is the folder of one table in the backup of a list.
+    /// Whether it is the directory of one table in the backup of a list.
     pub is_one_of_many: bool,
 }
 
 impl Backup {
-    /// A backup of `input` in `folder`.
-    pub fn new(input: &Entry, folder: Location) -> Result<Self> {
-        refuse_place_in_a_table(input, &folder)?;
+    /// A backup of `input` in `directory`.
+    pub fn new(input: &Entry, directory: Location) -> Result<Self> {
+        refuse_place_in_a_table(input, &directory)?;
         let location = match input.path().file_name() {
-            Some(name) if input.kind() != Kind::Folder => folder.join(name),
-            _ => folder,
+            Some(name) if input.kind() != Kind::Directory => directory.join(name),
+            _ => directory,
         };
         let route =
             Route::new(input, &location).map_err(|error| in_other_words(error, &location))?;
         Ok(Self::along(route))
     }
 
-    /// As [`Self::new`], for a repair that will add to `folder`. In the backup of a whole warehouse, one table has its own place.
-    pub fn for_repair(input: &Entry, mut folder: Location) -> Result<Self> {
-        if folder.is_folder()?
-            && let Some(repaired) = Journal::of(&folder)?.repaired_folder_unless_moved()?
+    /// As [`Self::new`], for a repair that will add to `directory`. In the backup of a whole warehouse, one table has its own place.
+    pub fn for_repair(input: &Entry, mut directory: Location) -> Result<Self> {
+        if directory.is_directory()?
+            && let Some(repaired) = Journal::of(&directory)?.repaired_directory_unless_moved()?
         {
-            let top = if input.kind() == Kind::Folder {
+            let top = if input.kind() == Kind::Directory {
                 input.location.clone()
             } else {
-                input.location.folder()?
+                input.location.directory()?
             };
             let Ok(within) = top
                 .real_path()?
@@ -47,11 +47,11 @@ impl Backup {
                 .map(std::path::Path::to_owned)
             else {
                 let message = format!("this is the backup of {}", repaired.display());
-                return Err(refusal(&message, ANOTHER_BACKUP, folder.path()));
+                return Err(refusal(&message, ANOTHER_BACKUP, directory.path()));
             };
-            folder = folder.join(within);
+            directory = directory.join(within);
         }
-        Self::new(input, folder)
+        Self::new(input, directory)
     }
 
     /// For a worker, which relies on the checks of the plan.
@@ -74,24 +74,24 @@ impl Backup {
         refused.map_err(|error| in_other_words(error, &self.route.output))
     }
 
-    /// The backup of a single file is a folder too.
-    fn folder(&self) -> Result<Location> {
-        if self.route.is_folder {
+    /// The backup of a single file is a directory too.
+    fn directory(&self) -> Result<Location> {
+        if self.route.is_directory {
             return Ok(self.route.output.clone());
         }
-        self.route.output.folder()
+        self.route.output.directory()
     }
 
     fn journal(&self) -> Result<Journal> {
-        Journal::of(&self.folder()?)
+        Journal::of(&self.directory()?)
     }
 
-    /// Makes the folder and its journal. `tables` are those that will be repaired by a commit.
+    /// Makes the directory and its journal. `tables` are those that will be repaired by a commit.
     pub fn begin<'a>(&self, tables: impl Iterator<Item = &'a Table>) -> Result<()> {
         let mut repaired = self.route.input.clone();
-        if !self.route.is_folder {
-            repaired = repaired.folder()?;
-            self.folder()?.create_folder(&repaired)?;
+        if !self.route.is_directory {
+            repaired = repaired.directory()?;
+            self.directory()?.create_directory(&repaired)?;
         }
         let journal = self.journal()?;
         journal.begin(&repaired)?;
@@ -118,15 +118,15 @@ impl Backup {
         let original = original_of(rewrite, &target)?;
         self.journal()?
             .note_file(&target, &original, replacement, rewrite.stamp.to_string())?;
-        self.route.create_folders_above(relative)?;
+        self.route.create_directories_above(relative)?;
         save(&original, &target)
     }
 
-    /// `summary` is named by its real path, which may lie above the folder that is repaired.
+    /// `summary` is named by its real path, which may lie above the directory that is repaired.
     pub fn save_summary(&self, summary: &Entry) -> Result<()> {
         let target = match summary.path().strip_prefix(self.route.input.real_path()?) {
             Ok(relative) => {
-                self.route.create_folders_above(relative)?;
+                self.route.create_directories_above(relative)?;
                 self.route.output.join(relative)
             }
             Err(_) => self.journal()?.place_for_summary(summary.path()),
@@ -190,20 +190,20 @@ fn refuse_place_in_a_table(input: &Entry, backup: &Location) -> Result<()> {
         let message = format!("the backup would lie in {}", kind.kind_of_table());
         return Err(refusal(&message, ANOTHER_BACKUP, backup.path()));
     }
-    let is_folder = input.kind() == Kind::Folder;
-    let start = if is_folder {
+    let is_directory = input.kind() == Kind::Directory;
+    let start = if is_directory {
         input.location.clone()
     } else {
-        input.location.folder()?
+        input.location.directory()?
     };
-    let table = owner_of(&start)?.folder;
-    // The folder of a single file may be anything, unless the file or the backup is named as a part of a table.
-    let is_a_table = is_folder
+    let table = owner_of(&start)?.directory;
+    // The directory of a single file may be anything, unless the file or the backup is named as a part of a table.
+    let is_a_table = is_directory
         || is_part_of_table(&name_of(&start.real_path()?))
         || is_part_of_table(&name_of(backup.path()));
     if is_a_table && backup.real_path()?.starts_with(table.path()) {
         return Err(refusal(
-            "the backup has to be a folder apart from the data",
+            "the backup has to be a directory apart from the data",
             ANOTHER_BACKUP,
             backup.path(),
         ));
@@ -217,7 +217,7 @@ fn in_other_words(error: Error, location: &Location) -> Error {
         return error;
     }
     refusal(
-        "the backup has to be a folder apart from the data",
+        "the backup has to be a directory apart from the data",
         ANOTHER_BACKUP,
         location.path(),
     )

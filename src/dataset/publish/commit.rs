@@ -99,7 +99,7 @@ impl Publisher for UnderNewName<'_> {
     }
 }
 
-/// The tables of a repair that have not had their commit, by their folder.
+/// The tables of a repair that have not had their commit, by their directory.
 #[derive(Default)]
 pub(crate) struct Commits(BTreeMap<PathBuf, PendingCommit>);
 
@@ -205,13 +205,13 @@ impl PendingCommit {
         {
             let message = "a Delta table is repaired in place only to the corrected calendar, and keeps the types of its columns";
             return Err(Error::new(ErrorKind::InvalidOption, message)
-                .with_advice("convert it into a new folder"));
+                .with_advice("convert it into a new directory"));
         }
         self.log()?.check_rewritable(self.changes_data)?;
         if !options.dry_run && !self.table.location.keeps_names_exclusive()? {
             let message = "this store would let our commit overwrite that of another writer";
             return Err(Error::new(ErrorKind::Unsupported, message).with_advice(
-                "use a store with conditional writes, or convert the table into a new folder",
+                "use a store with conditional writes, or convert the table into a new directory",
             ));
         }
         Ok(())

@@ -14,16 +14,16 @@ const ANOTHER_PLACE: &str = "choose another place";
 pub(crate) struct Route {
     pub input: Location,
     pub output: Location,
-    pub is_folder: bool,
+    pub is_directory: bool,
 }
 
 impl Route {
     pub fn new(input: &Entry, output: &Location) -> Result<Self> {
         let refused = |message, advice| Err(refusal(message, advice, output.path()));
-        let is_folder = input.kind() == Kind::Folder;
+        let is_directory = input.kind() == Kind::Directory;
         let real_input = input.location.real_path()?;
         let real_output = output.real_path()?;
-        let holds_input = is_folder && real_input.starts_with(&real_output);
+        let holds_input = is_directory && real_input.starts_with(&real_output);
         if real_output.starts_with(&real_input) || holds_input {
             return refused(
                 "the output is the input, lies inside it or holds it",
@@ -31,20 +31,20 @@ impl Route {
             );
         }
 
-        let has_output_folder = output.is_folder()?;
-        if is_folder && !has_output_folder && output.head()?.is_some() {
+        let has_output_directory = output.is_directory()?;
+        if is_directory && !has_output_directory && output.head()?.is_some() {
             return refused(
-                "the input is a folder, but the output is a file",
-                "name a folder",
+                "the input is a directory, but the output is a file",
+                "name a directory",
             );
         }
-        let is_named_as_folder = output
+        let is_named_as_directory = output
             .path()
             .to_string_lossy()
             .ends_with(std::path::is_separator);
-        if !is_folder && (has_output_folder || is_named_as_folder) {
+        if !is_directory && (has_output_directory || is_named_as_directory) {
             return refused(
-                "the input is a file, but the output is a folder",
+                "the input is a file, but the output is a directory",
                 "name a file",
             );
         }
@@ -56,7 +56,7 @@ impl Route {
         Self {
             input: input.location.clone(),
             output,
-            is_folder: input.kind() == Kind::Folder,
+            is_directory: input.kind() == Kind::Directory,
         }
     }
 
@@ -67,38 +67,38 @@ impl Route {
             .any(|refusal| relative.starts_with(below(self.input.path(), &refusal.table)))
     }
 
-    /// Makes this folder below the output and those above it, each as a mirror of its input.
-    pub fn create_folders(&self, relative: &Path) -> Result<()> {
+    /// Makes this directory below the output and those above it, each as a mirror of its input.
+    pub fn create_directories(&self, relative: &Path) -> Result<()> {
         let innermost_first: Vec<&Path> = relative.ancestors().collect();
         let mut model = None;
         for relative in innermost_first.into_iter().rev() {
             let output = self.output.join(relative);
-            // A table with a log need not have folders for its partitions, nor a listed one a folder of its own.
+            // A table with a log need not have directories for its partitions, nor a listed one a directory of its own.
             let input = self.input.join(relative);
             if input.lends_permissions_to(&output)? {
                 model = Some(input);
             }
             match &model {
-                Some(model) => output.create_folder(model)?,
-                None => output.create_plain_folder()?,
+                Some(model) => output.create_directory(model)?,
+                None => output.create_plain_directory()?,
             }
         }
         Ok(())
     }
 
-    /// Makes the folders that the output of the file at `relative` lies in.
-    pub fn create_folders_above(&self, relative: &Path) -> Result<()> {
+    /// Makes the directories that the output of the file at `relative` lies in.
+    pub fn create_directories_above(&self, relative: &Path) -> Result<()> {
         relative
             .parent()
-            .map_or(Ok(()), |folder| self.create_folders(folder))
+            .map_or(Ok(()), |directory| self.create_directories(directory))
     }
 
-    /// `files` are those that will be written, and `rest` is what else the input folder holds.
+    /// `files` are those that will be written, and `rest` is what else the input directory holds.
     pub fn refuse_links_between(&self, files: &[DataFile], rest: &Listing) -> Result<()> {
         let real_output = self.output.real_path()?;
         let mut real_inputs = HashSet::from([self.input.real_path()?]);
         let data_files = files.iter().chain(&rest.unselected).map(DataFile::path);
-        let others = [&rest.dead_files, &rest.empty_files, &rest.folders];
+        let others = [&rest.dead_files, &rest.empty_files, &rest.directories];
         for path in data_files.chain(others.into_iter().flatten().map(PathBuf::as_path)) {
             let real = self.input.with_path(path).real_path()?;
             if real.starts_with(&real_output) {

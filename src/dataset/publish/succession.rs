@@ -90,8 +90,8 @@ impl Publisher for Succession {
         let original = &rewrite.file.entry.location;
         target
             .location
-            .folder()?
-            .create_folder(&original.folder()?)?;
+            .directory()?
+            .create_directory(&original.directory()?)?;
         let Staged {
             staged_file,
             mut outcome,

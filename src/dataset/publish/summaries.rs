@@ -11,42 +11,42 @@ use crate::error::Result;
 
 #[derive(Default)]
 pub(crate) struct Summaries {
-    cleared_folders: Mutex<HashSet<PathBuf>>,
+    cleared_directories: Mutex<HashSet<PathBuf>>,
 }
 
 impl Summaries {
     pub fn remove_above(&self, file: &Location, backup: Option<&Backup>) -> Result<()> {
         // The lock is held throughout, so that no other thread replaces a file that a summary still describes.
         let mut cleared = self
-            .cleared_folders
+            .cleared_directories
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        for folder in up_to_the_table(&file.with_path(file.real_path()?).folder()?) {
-            if !cleared.contains(folder.path()) {
+        for directory in up_to_the_table(&file.with_path(file.real_path()?).directory()?) {
+            if !cleared.contains(directory.path()) {
                 for name in SUMMARY_FILES {
-                    remove(&folder.join(name), backup)?;
+                    remove(&directory.join(name), backup)?;
                 }
-                cleared.insert(folder.path().to_owned());
+                cleared.insert(directory.path().to_owned());
             }
         }
         Ok(())
     }
 }
 
-/// `folder` and those above it, as far as that of its table.
-pub(crate) fn up_to_the_table(folder: &Location) -> impl Iterator<Item = Location> + use<> {
-    let next = |folder: &Location| {
-        folder
+/// `directory` and those above it, as far as that of its table.
+pub(crate) fn up_to_the_table(directory: &Location) -> impl Iterator<Item = Location> + use<> {
+    let next = |directory: &Location| {
+        directory
             .parent()
-            .filter(|_| is_part_of_table(&name_of(folder.path())))
+            .filter(|_| is_part_of_table(&name_of(directory.path())))
     };
-    std::iter::successors(Some(folder.clone()), next)
+    std::iter::successors(Some(directory.clone()), next)
 }
 
 fn remove(location: &Location, backup: Option<&Backup>) -> Result<()> {
     let Some(summary) = location
         .head()?
-        .filter(|entry| entry.kind() != Kind::Folder)
+        .filter(|entry| entry.kind() != Kind::Directory)
     else {
         return Ok(());
     };

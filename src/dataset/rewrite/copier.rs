@@ -370,7 +370,7 @@ fn refuse_narrowed_decimals(file: &ParquetFile, layout: &Layout) -> Result<()> {
                 "encoding this decimal anew would change its stored type",
             );
             return Err(error
-                .with_advice("leave `compression` out, or convert into a new folder")
+                .with_advice("leave `compression` out, or convert into a new directory")
                 .in_column(&column.path().string()));
         }
     }

@@ -32,7 +32,7 @@ impl Rewrite<'_> {
         let mut staged_file = StagedFile::of(
             &self.file.entry.location,
             role,
-            self.options.allows_lost_attachments,
+            self.options.allows_lost_attributes,
             target,
         )?;
         let written = self.write(Sink {

@@ -24,7 +24,7 @@ const NAME_NOTE: &str = "name=";
 
 /// The options that [`Settings::of`] spells in a way of its own, and those that cannot change an output.
 const NOT_APPENDED: [&str; 21] = [
-    "allow_lost_attachments",
+    "allow_lost_attributes",
     "datetime_rebase_mode",
     "int96_rebase_mode",
     "time_zone",

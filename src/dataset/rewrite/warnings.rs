@@ -89,7 +89,7 @@ fn change_of_definition(
     } else if !options.write.is_legacy() && may_be_read_by_hives_serde(input) {
         Some(
             "if Hive made its table STORED AS AVRO, Spark reads it through Hive's SerDe, which ignores the calendar and \
-        gets repaired values wrong; give Spark its own reader with CREATE TABLE new_name USING avro LOCATION 'the folder', \
+        gets repaired values wrong; give Spark its own reader with CREATE TABLE new_name USING avro LOCATION 'the directory', \
         and MSCK REPAIR TABLE if it has partitions",
         )
     } else {

@@ -57,7 +57,7 @@ pub(crate) struct OpenedPaths {
 impl std::panic::RefUnwindSafe for OpenedPaths {}
 
 impl Dataset {
-    /// Lists the files under `paths`, each folder in the order of its names. A path may be a URL such as `s3://lake/t`.
+    /// Lists the files under `paths`, each directory in the order of its names. A path may be a URL such as `s3://lake/t`.
     ///
     /// A path that does not exist as it is written may be a glob, such as `t/year=201?/*.parquet`. Its partitions count
     /// from the first wildcard on. Such a dataset can be read, but not converted.
@@ -198,7 +198,7 @@ impl Dataset {
 
     /// Gives a partition column this type, in place of the one that its values suggest.
     ///
-    /// A timestamp without a zone gets the wall clock in the folder's name. With a zone, it gets the instant of that wall
+    /// A timestamp without a zone gets the wall clock in the directory's name. With a zone, it gets the instant of that wall
     /// clock in the time zone of the rebase options, or if those have none, in the type's own.
     pub fn with_partition_type(mut self, column: impl Into<String>, data_type: DataType) -> Self {
         self.partition_types.push((column.into(), data_type));
@@ -226,7 +226,7 @@ impl Dataset {
         }
     }
 
-    /// Takes the partitions from all folders below `base`, and not only from those below the paths that were opened.
+    /// Takes the partitions from all directories below `base`, and not only from those below the paths that were opened.
     ///
     /// It is Spark's `basePath`. Such a dataset can be read, but not converted.
     ///
@@ -314,7 +314,7 @@ impl Dataset {
                     ErrorKind::InvalidOption,
                     "a glob or a base path serves only to read files",
                 );
-                Err(error.with_advice("name their folder, and choose among them with `include`"))
+                Err(error.with_advice("name their directory, and choose among them with `include`"))
             }
             [root] if self.found.catalog.is_none() => Ok(root),
             _ => Err(Error::new(
@@ -421,14 +421,14 @@ fn list_glob(
     failure: Error,
     request: &ListOptions,
 ) -> Result<(Entry, Listing)> {
-    let Some((folder, glob)) = table::glob::split(location, &failure)? else {
+    let Some((directory, glob)) = table::glob::split(location, &failure)? else {
         return Err(failure);
     };
     let mut request = request.clone();
     request.selection.glob = Some(glob);
-    let listing = table::list(&folder, &request)?;
+    let listing = table::list(&directory, &request)?;
     if listing.files.is_empty() && listing.refusals.is_empty() {
         return Err(failure.with_advice("as a glob, it matches no data file either"));
     }
-    Ok((folder, listing))
+    Ok((directory, listing))
 }

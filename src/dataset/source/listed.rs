@@ -10,9 +10,9 @@ use crate::error::{Error, ErrorKind, Result};
 impl Dataset {
     /// Lists the files of the tables in `list`, to inspect, convert, verify or restore them. It cannot be scanned.
     ///
-    /// A table with `partitions` has exactly their locations. [`Self::warnings`] tells of the folders that are not listed. A
+    /// A table with `partitions` has exactly their locations. [`Self::warnings`] tells of the directories that are not listed. A
     /// missing location is an error, and so is data in another format. A file that tables share is among [`Self::files`] once. A backup or a
-    /// mirror has a folder for each table's name, and in that one for each partition's values.
+    /// mirror has a directory for each table's name, and in that one for each partition's values.
     ///
     /// ```
     /// use parquet_rebase::dataset::{ConvertOptions, Dataset, OpenOptions};

@@ -32,10 +32,10 @@ impl OpenOptions {
         self
     }
 
-    /// Takes only the files that this pattern or another one matches, by their path below the folder that is opened.
+    /// Takes only the files that this pattern or another one matches, by their path below the directory that is opened.
     ///
     /// As in `.gitignore`, a pattern without a `/` matches a name at any depth, `*` stops at a `/` and `**` does not.
-    /// A pattern that matches a folder matches all files in it.
+    /// A pattern that matches a directory matches all files in it.
     ///
     /// # Errors
     /// If the pattern is malformed.
@@ -85,7 +85,7 @@ impl OpenOptions {
         self
     }
 
-    /// For a folder of many tables: one whose live files cannot be told, such as an Iceberg table, does not fail the whole.
+    /// For a directory of many tables: one whose live files cannot be told, such as an Iceberg table, does not fail the whole.
     ///
     /// Its files are left out, and [`Dataset::refused_tables`](super::Dataset::refused_tables) tells why.
     pub fn with_skip_refused_tables(self, skips_refused_tables: bool) -> Self {

@@ -1,4 +1,4 @@
-//! The types and the values that the text of partition folders stands for.
+//! The types and the values that the text of partition directories stands for.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The columns that `key=value` folders stand for.
+//! The columns that `key=value` directories stand for.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -15,7 +15,7 @@ use crate::dataset::table::DataFile;
 use crate::dataset::table::names::{NULL_PARTITION, partitions_of};
 use crate::error::{Error, ErrorKind, Result};
 
-/// One partition column as the folders spell it, with a value for each file.
+/// One partition column as the directories spell it, with a value for each file.
 struct TextColumn {
     name: String,
     values: Vec<Option<String>>,
@@ -32,7 +32,7 @@ impl Dataset {
     pub fn partitions(&self) -> Result<RecordBatch> {
         let columns = match self.known_schema()? {
             Some(fixed) => self.partitions_of_fields(fixed.partition_fields())?,
-            None => self.partitions_of_folders()?,
+            None => self.partitions_of_directories()?,
         };
         let mut fields = Vec::new();
         let mut arrays = Vec::new();
@@ -48,8 +48,8 @@ impl Dataset {
         )?)
     }
 
-    /// The columns that the folders name.
-    fn partitions_of_folders(&self) -> Result<Vec<(String, ArrayRef)>> {
+    /// The columns that the directories name.
+    fn partitions_of_directories(&self) -> Result<Vec<(String, ArrayRef)>> {
         let columns = self.partitions_as_text();
         for (name, _) in &self.partition_types {
             if !columns
@@ -58,7 +58,7 @@ impl Dataset {
             {
                 let names: Vec<&String> = columns.iter().map(|column| &column.name).collect();
                 let message =
-                    format!("there is no such partition column; the folders have {names:?}");
+                    format!("there is no such partition column; the directories have {names:?}");
                 return Err(Error::new(ErrorKind::InvalidOption, message).in_column(name));
             }
         }
@@ -79,7 +79,7 @@ impl Dataset {
         Ok(typed)
     }
 
-    /// The values of `fields`. A file that lies in no folder for one of them has null there.
+    /// The values of `fields`. A file that lies in no directory for one of them has null there.
     fn partitions_of_fields(&self, fields: &[FieldRef]) -> Result<Vec<(String, ArrayRef)>> {
         let columns = self.partitions_as_text();
         let mut typed = Vec::new();
@@ -136,7 +136,7 @@ impl Dataset {
             .any(|table| table.columns().is_some())
     }
 
-    /// The files whose folders decide the columns and their types.
+    /// The files whose directories decide the columns and their types.
     fn all_files(&self) -> impl Iterator<Item = &DataFile> {
         self.files.iter().chain(&self.left_out)
     }

@@ -223,10 +223,10 @@ impl ResolvedTable {
     }
 }
 
-/// The names of the partition columns in lower case, each with the first file that lies in such a folder.
+/// The names of the partition columns in lower case, each with the first file that lies in such a directory.
 struct PartitionNames<'a>(HashMap<String, &'a Path>);
 
-fn folder_names(file: &DataFile) -> impl Iterator<Item = String> {
+fn directory_names(file: &DataFile) -> impl Iterator<Item = String> {
     partitions_of(&file.relative)
         .into_iter()
         .map(|(name, _)| name.to_lowercase())
@@ -236,23 +236,23 @@ impl<'a> PartitionNames<'a> {
     fn of(files: &'a [DataFile]) -> Self {
         let mut names = HashMap::new();
         for file in files {
-            for name in folder_names(file) {
+            for name in directory_names(file) {
                 names.entry(name).or_insert(file.path());
             }
         }
         Self(names)
     }
 
-    /// As in Spark, a folder's value wins over a column of the same name in the file.
+    /// As in Spark, a directory's value wins over a column of the same name in the file.
     fn remove_from(&self, schema: &Schema, file: &DataFile) -> Result<Schema> {
-        let own_folders: HashSet<String> = folder_names(file).collect();
+        let own_directories: HashSet<String> = directory_names(file).collect();
         let mut fields = Vec::with_capacity(schema.fields().len());
         for field in schema.fields() {
             let name = field.name().to_lowercase();
             match self.0.get(&name) {
                 None => fields.push(field.clone()),
-                Some(_) if own_folders.contains(&name) => {}
-                // No folder gives this file a value, and the stored one would be hidden.
+                Some(_) if own_directories.contains(&name) => {}
+                // No directory gives this file a value, and the stored one would be hidden.
                 Some(other) => {
                     let message =
                         format!("is stored here, but is a partition of {}", other.display());

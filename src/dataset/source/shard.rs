@@ -255,7 +255,7 @@ impl SentTable {
             found.logged_tables.push(table.clone());
         }
 
-        let mut root_status = Status::new(Kind::Folder, 0);
+        let mut root_status = Status::new(Kind::Directory, 0);
         let mut files = Vec::new();
         for file in self.files {
             let location = match (table.log(), &file.logged) {

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 pub(super) type Rights = u32;
 
 const ALL: Rights = 0o7;
-/// The files in a folder with this bit get the folder's group.
+/// The files in a directory with this bit get the directory's group.
 const PASSES_GROUP_ON: u32 = 0o2000;
 
 /// `Id` names a user or a group.
@@ -84,7 +84,7 @@ impl<Id: PartialEq> ClosedDirectory<Id> {
     }
 }
 
-/// A file or a folder that this run has made. Each setter returns `false` if the file system does not let it.
+/// A file or a directory that this run has made. Each setter returns `false` if the file system does not let it.
 pub(super) trait Guarded {
     type Id: Clone + PartialEq;
 
@@ -99,7 +99,7 @@ pub(super) trait Guarded {
 }
 
 impl<Id: Clone + PartialEq> Access<Id> {
-    pub fn of_mode(owner: Id, group: Id, mode: u32, is_folder: bool) -> Self {
+    pub fn of_mode(owner: Id, group: Id, mode: u32, is_directory: bool) -> Self {
         Self {
             owner,
             group,
@@ -108,7 +108,7 @@ impl<Id: Clone + PartialEq> Access<Id> {
             of_others: mode & ALL,
             named: Vec::new(),
             mask: None,
-            passes_group_on: is_folder && mode & PASSES_GROUP_ON != 0,
+            passes_group_on: is_directory && mode & PASSES_GROUP_ON != 0,
         }
     }
 
@@ -145,7 +145,7 @@ impl<Id: Clone + PartialEq> Access<Id> {
     }
 
     /// For the mirror of this file, which would get `defaults` from its place: whatever both allow.
-    pub fn within(&self, defaults: &Self, is_folder: bool) -> Self {
+    pub fn within(&self, defaults: &Self, is_directory: bool) -> Self {
         let mut named = Vec::new();
         for entry in &self.named {
             let limit = match defaults.entry_like(entry) {
@@ -178,8 +178,8 @@ impl<Id: Clone + PartialEq> Access<Id> {
             of_others &= self.of_everyone();
         }
         Self {
-            // We have to write into a folder, in this run and in the next.
-            of_owner: if is_folder {
+            // We have to write into a directory, in this run and in the next.
+            of_owner: if is_directory {
                 ALL
             } else {
                 self.of_owner & defaults.of_owner
@@ -188,7 +188,7 @@ impl<Id: Clone + PartialEq> Access<Id> {
             of_others,
             mask: (!named.is_empty()).then_some(mask),
             named,
-            passes_group_on: is_folder && (self.passes_group_on || defaults.passes_group_on),
+            passes_group_on: is_directory && (self.passes_group_on || defaults.passes_group_on),
             owner: defaults.owner.clone(),
             group: self.group.clone(),
         }

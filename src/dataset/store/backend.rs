@@ -22,9 +22,9 @@ pub(super) trait Store: Debug + Send + Sync {
     /// What a new file at `path` would replace. A link counts as special.
     fn head(&self, path: &Path) -> Result<Option<Status>>;
 
-    fn is_folder(&self, path: &Path) -> Result<bool>;
+    fn is_directory(&self, path: &Path) -> Result<bool>;
 
-    /// Everything below `root`, in the order of the paths. A folder that `enters` refuses is listed without its contents.
+    /// Everything below `root`, in the order of the paths. A directory that `enters` refuses is listed without its contents.
     fn walk(&self, root: &Path, enters: &Enters) -> Result<Vec<(PathBuf, Status)>>;
 
     /// The one spelling of `path`, whose last parts need not exist yet.
@@ -53,23 +53,23 @@ pub(super) trait Store: Debug + Send + Sync {
     /// Writes a small file in one step that fails if the name is taken. It returns whether the name was free.
     fn create_new(&self, path: &Path, contents: &[u8]) -> Result<bool>;
 
-    /// Whether a folder is more than the start of some names.
-    fn has_folders(&self) -> bool;
+    /// Whether a directory is more than the start of some names.
+    fn has_directories(&self) -> bool;
 
-    /// Makes `folder` as a mirror of `like`, if the store has folders. One that exists stays as it is.
-    fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()>;
+    /// Makes `directory` as a mirror of `like`, if the store has directories. One that exists stays as it is.
+    fn create_directory(&self, directory: &Path, like: Option<&Path>) -> Result<()>;
 
     /// Removes a file for good. It is no error if there is none.
     fn remove(&self, path: &Path) -> Result<()>;
 
-    /// Removes a folder if the store has folders and this one is empty. It may as well stay, so nothing is an error.
-    fn remove_empty_folder(&self, folder: &Path);
+    /// Removes a directory if the store has directories and this one is empty. It may as well stay, so nothing is an error.
+    fn remove_empty_directory(&self, directory: &Path);
 
-    /// Clears away what killed runs have left below `folder`.
-    fn remove_temporary_files(&self, folder: &Path) -> Result<()>;
+    /// Clears away what killed runs have left below `directory`.
+    fn remove_temporary_files(&self, directory: &Path) -> Result<()>;
 
-    /// Keeps other runs from writing to a file or a folder.
-    fn lock(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Lock>>;
+    /// Keeps other runs from writing to a file or a directory.
+    fn lock(&self, path: &Path, is_directory: bool) -> Result<Box<dyn Lock>>;
 
     /// How many requests may wait for their answers at once. `None` if reading takes no requests.
     fn concurrent_requests(&self) -> Option<usize>;
@@ -120,7 +120,7 @@ impl AttributeSource {
             lost.join(", ")
         );
         Err(Error::new(ErrorKind::Unsupported, message)
-            .with_advice("run as a user who may set that, or set `allow_lost_attachments`"))
+            .with_advice("run as a user who may set that, or set `allow_lost_attributes`"))
     }
 
     /// Ask just before the new file is published, so that a change during the work counts.
@@ -140,7 +140,7 @@ pub(super) fn create_by_rename(store: &dyn Store, path: &Path, contents: &[u8]) 
     Ok(matches!(publication, PutResult::Done { .. }))
 }
 
-/// Tells whether a walk goes into the folder at this path.
+/// Tells whether a walk goes into the directory at this path.
 pub(crate) type Enters<'a> = dyn Fn(&Path) -> bool + Sync + 'a;
 
 /// A new file that no reader sees before it is published.

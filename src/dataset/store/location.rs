@@ -39,7 +39,7 @@ impl Location {
         self.with_path(self.path.join(relative))
     }
 
-    /// The folder that holds this place, going by its path alone. `None` at the top of the store.
+    /// The directory that holds this place, going by its path alone. `None` at the top of the store.
     pub fn parent(&self) -> Option<Self> {
         if self.is_remote() && key_of(&self.path).is_empty() {
             return None;
@@ -47,8 +47,8 @@ impl Location {
         self.path.parent().map(|parent| self.with_path(parent))
     }
 
-    /// The folder that holds this file, even if its path is a bare name.
-    pub fn folder(&self) -> Result<Self> {
+    /// The directory that holds this file, even if its path is a bare name.
+    pub fn directory(&self) -> Result<Self> {
         let whole = self.with_path(self.portable_path()?);
         Ok(whole.parent().unwrap_or(whole))
     }
@@ -76,8 +76,8 @@ impl Location {
         Ok(status.map(|status| self.entry_at(self.path.clone(), status)))
     }
 
-    pub fn is_folder(&self) -> Result<bool> {
-        self.named(self.store.is_folder(&self.path))
+    pub fn is_directory(&self) -> Result<bool> {
+        self.named(self.store.is_directory(&self.path))
     }
 
     pub fn walk(&self, enters: &Enters) -> Result<Vec<Entry>> {
@@ -92,7 +92,7 @@ impl Location {
         self.named(self.store.real_path(&self.path))
     }
 
-    /// A new hidden name in this folder, whose file [`Self::remove_temporary_files`] removes.
+    /// A new hidden name in this directory, whose file [`Self::remove_temporary_files`] removes.
     pub fn temporary_file(&self) -> Self {
         self.with_path(temporary_name_in(&self.path))
     }
@@ -134,7 +134,7 @@ impl Location {
         }
     }
 
-    /// Whether [`Self::create_new`] can be relied on in this folder. Some stores ignore the condition.
+    /// Whether [`Self::create_new`] can be relied on in this directory. Some stores ignore the condition.
     pub fn keeps_names_exclusive(&self) -> Result<bool> {
         let probe = self.temporary_file();
         let outcome = probe
@@ -147,41 +147,43 @@ impl Location {
         }
     }
 
-    /// Whether this is a folder whose permissions a mirror of it at `other` would go by.
+    /// Whether this is a directory whose permissions a mirror of it at `other` would go by.
     pub fn lends_permissions_to(&self, other: &Location) -> Result<bool> {
-        Ok(self.store.has_folders() && other.in_same_store(self).is_some() && self.is_folder()?)
+        Ok(self.store.has_directories()
+            && other.in_same_store(self).is_some()
+            && self.is_directory()?)
     }
 
-    pub fn create_folder(&self, like: &Location) -> Result<()> {
+    pub fn create_directory(&self, like: &Location) -> Result<()> {
         self.named(
             self.store
-                .create_folder(&self.path, self.in_same_store(like)),
+                .create_directory(&self.path, self.in_same_store(like)),
         )
     }
 
     /// With the permissions that its store gives by default.
-    pub fn create_plain_folder(&self) -> Result<()> {
-        self.named(self.store.create_folder(&self.path, None))
+    pub fn create_plain_directory(&self) -> Result<()> {
+        self.named(self.store.create_directory(&self.path, None))
     }
 
     pub fn remove(&self) -> Result<()> {
         self.named(self.store.remove(&self.path))
     }
 
-    pub fn remove_empty_folder(&self) {
-        self.store.remove_empty_folder(&self.path);
+    pub fn remove_empty_directory(&self) {
+        self.store.remove_empty_directory(&self.path);
     }
 
-    /// Keeps other runs from writing here. In a folder, it also clears away what a killed run has left.
-    pub fn lock(&self, is_folder: bool) -> Result<Arc<dyn Lock>> {
-        let lock = self.named(self.store.lock(&self.path, is_folder))?;
-        if is_folder {
+    /// Keeps other runs from writing here. In a directory, it also clears away what a killed run has left.
+    pub fn lock(&self, is_directory: bool) -> Result<Arc<dyn Lock>> {
+        let lock = self.named(self.store.lock(&self.path, is_directory))?;
+        if is_directory {
             self.remove_temporary_files()?;
         }
         Ok(lock.into())
     }
 
-    /// Only the holder of the claim on this folder may call it.
+    /// Only the holder of the claim on this directory may call it.
     pub fn remove_temporary_files(&self) -> Result<()> {
         self.named(self.store.remove_temporary_files(&self.path))
     }
@@ -190,7 +192,7 @@ impl Location {
         self.store.concurrent_requests()
     }
 
-    /// The path as another process can use it, whatever its working folder.
+    /// The path as another process can use it, whatever its working directory.
     pub fn portable_path(&self) -> Result<PathBuf> {
         if self.is_remote() {
             return Ok(self.path.clone());
@@ -230,7 +232,7 @@ impl Location {
     }
 }
 
-/// A file or a folder, as it was found.
+/// A file or a directory, as it was found.
 #[derive(Clone, Debug)]
 pub(crate) struct Entry {
     pub location: Location,

@@ -85,8 +85,8 @@ pub(crate) fn remove_checksum_of(file: &Location) -> Result<()> {
     if name.len() > LONGEST_NAME {
         return Ok(());
     }
-    let folder = file.path().parent().unwrap_or(Path::new(""));
-    file.with_path(folder.join(name)).remove()
+    let directory = file.path().parent().unwrap_or(Path::new(""));
+    file.with_path(directory.join(name)).remove()
 }
 
 /// Makes a small file, unless the name is taken.

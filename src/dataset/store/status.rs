@@ -1,12 +1,12 @@
-//! What a listing says about a file or a folder.
+//! What a listing says about a file or a directory.
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     File,
-    Folder,
-    /// An object without bytes. It is an empty file, or stands for an empty folder.
+    Directory,
+    /// An object without bytes. It is an empty file, or stands for an empty directory.
     EmptyObject,
     /// A pipe, a device or the like.
     Special,

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 pub(crate) const TEMPORARY_PREFIX: &str = ".parquet-rebase-";
 pub(super) const TEMPORARY_SUFFIX: &str = ".tmp";
 
-pub(super) fn temporary_name_in(folder: &Path) -> PathBuf {
-    folder.join(format!(
+pub(super) fn temporary_name_in(directory: &Path) -> PathBuf {
+    directory.join(format!(
         "{TEMPORARY_PREFIX}{:032x}{TEMPORARY_SUFFIX}",
         fastrand::u128(..)
     ))

@@ -22,7 +22,7 @@ use crate::reader::decoding::ReadRequest;
 pub(crate) struct Table {
     /// The path that was opened to find it.
     pub root: Location,
-    /// Its folder below the root. A file that was named itself is its own table.
+    /// Its directory below the root. A file that was named itself is its own table.
     pub relative: PathBuf,
     pub location: Location,
     pub replace_mode: ReplaceMode,
@@ -67,7 +67,7 @@ impl Table {
 
     /// The live files of its log. `found` are those that a listing has found already.
     ///
-    /// A log may keep a file anywhere. Each gets the path that it would have in a plain folder, so partitions, patterns
+    /// A log may keep a file anywhere. Each gets the path that it would have in a plain directory, so partitions, patterns
     /// and exports work as they do for any other table.
     pub(super) fn files_of_log(self: &Arc<Self>, found: Vec<Entry>) -> Result<Vec<DataFile>> {
         let Some(log) = self.log() else {
@@ -84,11 +84,11 @@ impl Table {
         let mut files = Vec::with_capacity(entries.len());
         for logged in entries {
             let location = log.location_of(&logged.path)?;
-            let folder = self.relative.join(log.partition_folders(&logged));
-            let mut relative = folder.join(location.path().file_name().unwrap_or_default());
+            let directory = self.relative.join(log.partition_directories(&logged));
+            let mut relative = directory.join(location.path().file_name().unwrap_or_default());
             if !is_data(&name_of(&relative), false) || !taken.insert(relative.clone()) {
                 let checksum = crc32fast::hash(logged.path.as_bytes());
-                relative = folder.join(format!("part-{checksum:08x}.parquet"));
+                relative = directory.join(format!("part-{checksum:08x}.parquet"));
             }
             let entry = match found.remove(location.path()) {
                 Some(entry) => entry,
@@ -122,7 +122,7 @@ fn explain_missing(error: Error, location: &Location, log: &dyn Log) -> Error {
 #[derive(Clone, Debug)]
 pub struct DataFile {
     pub(crate) entry: Entry,
-    /// The path that it has, or would have in a plain folder, below the root. Empty for a file that was named itself.
+    /// The path that it has, or would have in a plain directory, below the root. Empty for a file that was named itself.
     pub(crate) relative: PathBuf,
     pub(crate) table: Arc<Table>,
     /// What the log of its table says about it.
@@ -156,7 +156,7 @@ impl DataFile {
         self.entry.size()
     }
 
-    /// The folder of its table: the nearest above it that is no partition. A file that was named itself is its own table.
+    /// The directory of its table: the nearest above it that is no partition. A file that was named itself is its own table.
     pub fn table(&self) -> &Path {
         self.table.location.path()
     }

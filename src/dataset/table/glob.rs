@@ -1,4 +1,4 @@
-//! A path with wildcards. It stands for a folder and a pattern, so the tables in that folder still decide which files are live.
+//! A path with wildcards. It stands for a directory and a pattern, so the tables in that directory still decide which files are live.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use super::selection::{Glob, has_wildcard};
 use crate::dataset::store::{Entry, Location};
 use crate::error::{Error, ErrorKind, Result};
 
-/// The deepest folder of `location` that exists as it is written, and the rest of it. `None` if that has no wildcard.
+/// The deepest directory of `location` that exists as it is written, and the rest of it. `None` if that has no wildcard.
 ///
 /// `failure` is what looking for `location` itself gave.
 pub(crate) fn split(location: &Location, failure: &Error) -> Result<Option<(Entry, Glob)>> {
@@ -17,21 +17,21 @@ pub(crate) fn split(location: &Location, failure: &Error) -> Result<Option<(Entr
     {
         return Ok(None);
     }
-    let mut folder = location.clone();
-    while let Some(parent) = folder.parent() {
-        folder = parent;
-        let rest = below(folder.path(), location.path()).to_owned();
-        if folder.path() == Path::new("") {
-            folder = folder.with_path(".");
+    let mut directory = location.clone();
+    while let Some(parent) = directory.parent() {
+        directory = parent;
+        let rest = below(directory.path(), location.path()).to_owned();
+        if directory.path() == Path::new("") {
+            directory = directory.with_path(".");
         }
-        if folder.is_folder()? {
+        if directory.is_directory()? {
             if !has_wildcard(&rest) {
                 break;
             }
             let glob = Glob::new(&rest).map_err(|error| error.in_file(location.path()))?;
-            return Ok(Some((folder.entry()?, glob)));
+            return Ok(Some((directory.entry()?, glob)));
         }
-        if !has_wildcard(folder.path()) {
+        if !has_wildcard(directory.path()) {
             break;
         }
     }

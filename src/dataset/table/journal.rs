@@ -14,7 +14,7 @@ use super::names::name_of;
 use crate::dataset::store::{Entry, Location, create_unless_there};
 use crate::error::{Error, ErrorKind, Result};
 
-/// The name of its folder, at the top of the backup.
+/// The name of its directory, at the top of the backup.
 pub(super) const JOURNAL: &str = "_parquet_rebase_journal";
 const HEADER: &str = "backup.json";
 /// A backup of version 1 has no journal.
@@ -33,7 +33,7 @@ struct Versioned<T> {
     fields: T,
 }
 
-/// The real paths of the two folders when the first repair ran.
+/// The real paths of the two directories when the first repair ran.
 #[derive(Serialize, Deserialize)]
 struct Header {
     repaired: String,
@@ -90,28 +90,28 @@ impl Journal {
         })
     }
 
-    /// Those of the backups among `hidden_folders`.
-    pub fn among(root: &Location, hidden_folders: &[PathBuf]) -> Result<Vec<Self>> {
-        let journals = hidden_folders
+    /// Those of the backups among `hidden_directories`.
+    pub fn among(root: &Location, hidden_directories: &[PathBuf]) -> Result<Vec<Self>> {
+        let journals = hidden_directories
             .iter()
-            .filter(|folder| folder.ends_with(JOURNAL));
+            .filter(|directory| directory.ends_with(JOURNAL));
         journals
             .filter_map(|journal| journal.parent())
             .map(|backup| Self::of(&root.with_path(backup)))
             .collect()
     }
 
-    /// Those that may tell of the files in `folder`: its own and those below it, and those of the folders above.
-    pub fn around(folder: &Location, hidden_folders: &[PathBuf]) -> Result<Vec<Self>> {
-        let mut journals = Self::among(folder, hidden_folders)?;
-        for backup in std::iter::successors(Some(Self::of(folder)?.backup), Location::parent) {
+    /// Those that may tell of the files in `directory`: its own and those below it, and those of the directories above.
+    pub fn around(directory: &Location, hidden_directories: &[PathBuf]) -> Result<Vec<Self>> {
+        let mut journals = Self::among(directory, hidden_directories)?;
+        for backup in std::iter::successors(Some(Self::of(directory)?.backup), Location::parent) {
             let journal = Self { backup };
             let is_known = journals
                 .iter()
                 .any(|known| known.backup.path() == journal.backup.path());
-            match journal.folder().is_folder() {
+            match journal.directory().is_directory() {
                 Ok(true) if !is_known => journals.push(journal),
-                // A user may well be let into one folder alone.
+                // A user may well be let into one directory alone.
                 Err(error) if error.kind() != ErrorKind::Denied => return Err(error),
                 _ => {}
             }
@@ -119,13 +119,13 @@ impl Journal {
         Ok(journals)
     }
 
-    fn folder(&self) -> Location {
+    fn directory(&self) -> Location {
         self.backup.join(JOURNAL)
     }
 
-    /// Marks the folder as the backup of `repaired`, unless it is one already.
+    /// Marks the directory as the backup of `repaired`, unless it is one already.
     pub fn begin(&self, repaired: &Location) -> Result<()> {
-        self.folder().create_folder(&self.backup)?;
+        self.directory().create_directory(&self.backup)?;
         // A journal of a later version must not get entries of this one.
         self.read::<Header>(HEADER)?;
         let header = Header {
@@ -135,15 +135,15 @@ impl Journal {
         self.write(HEADER, header)
     }
 
-    /// The folder that was repaired, if the backup has a journal.
-    pub fn repaired_folder(&self) -> Result<Option<PathBuf>> {
+    /// The directory that was repaired, if the backup has a journal.
+    pub fn repaired_directory(&self) -> Result<Option<PathBuf>> {
         Ok(self
             .read::<Header>(HEADER)?
             .map(|header| header.repaired.into()))
     }
 
-    /// As [`Self::repaired_folder`], but `None` if the backup has moved. Its table has then most likely moved too.
-    pub fn repaired_folder_unless_moved(&self) -> Result<Option<PathBuf>> {
+    /// As [`Self::repaired_directory`], but `None` if the backup has moved. Its table has then most likely moved too.
+    pub fn repaired_directory_unless_moved(&self) -> Result<Option<PathBuf>> {
         let header = self
             .read::<Header>(HEADER)?
             .filter(|header| header.backup == text_of(self.backup.path()));
@@ -200,9 +200,9 @@ impl Journal {
         Ok(self.names()?.iter().filter_map(version_in).collect())
     }
 
-    /// Where a summary file is kept that lies above the folder that was repaired. `summary` is its real path.
+    /// Where a summary file is kept that lies above the directory that was repaired. `summary` is its real path.
     pub fn place_for_summary(&self, summary: &Path) -> Location {
-        self.folder()
+        self.directory()
             .join(format!("summary-{}", key_of(&text_of(summary))))
     }
 
@@ -226,7 +226,7 @@ impl Journal {
 
     /// The paths of those of `files` that are originals in a backup.
     ///
-    /// People restore by copying a backup over its table, journal and all, and they move both. So a folder that is not
+    /// People restore by copying a backup over its table, journal and all, and they move both. So a directory that is not
     /// where the backup was made counts as one only if it is not the table, and holds nothing but originals.
     pub fn originals<'a>(&self, files: &[&'a Entry]) -> Result<Vec<&'a Path>> {
         let here = text_of(self.backup.path());
@@ -270,7 +270,7 @@ impl Journal {
     }
 
     fn names(&self) -> Result<Vec<String>> {
-        let entries = self.folder().walk(&|_| false)?;
+        let entries = self.directory().walk(&|_| false)?;
         Ok(entries
             .iter()
             .map(|entry| name_of(entry.path()).into_owned())
@@ -283,14 +283,14 @@ impl Journal {
             fields,
         })
         .map_err(std::io::Error::from)?;
-        create_unless_there(&self.folder().join(name), (text + "\n").as_bytes())
+        create_unless_there(&self.directory().join(name), (text + "\n").as_bytes())
     }
 
     fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         #[derive(Deserialize)]
         struct Anything {}
 
-        let Some(file) = self.folder().join(name).head()? else {
+        let Some(file) = self.directory().join(name).head()? else {
             return Ok(None);
         };
         let text = file.read_whole()?;
@@ -299,7 +299,7 @@ impl Journal {
                 ErrorKind::InvalidFile,
                 format!("this part of a backup's journal is damaged ({error})"),
             )
-            .with_advice("get it back from a copy, or remove the journal's folder")
+            .with_advice("get it back from a copy, or remove the journal's directory")
             .in_file(file.path())
         };
         let Versioned::<Anything> { version, .. } =
@@ -328,16 +328,16 @@ pub(crate) fn originals_among<'a>(
     Ok(originals)
 }
 
-/// Fails if one of `files`, which lie below `folder`, is an original in a backup.
+/// Fails if one of `files`, which lie below `directory`, is an original in a backup.
 pub(crate) fn refuse_originals(
-    folder: &Location,
-    hidden_folders: &[PathBuf],
+    directory: &Location,
+    hidden_directories: &[PathBuf],
     files: &[&Entry],
 ) -> Result<()> {
     if files.is_empty() {
         return Ok(());
     }
-    let journals = Journal::around(folder, hidden_folders)?;
+    let journals = Journal::around(directory, hidden_directories)?;
     match originals_among(&journals, files)?.into_iter().min() {
         Some(original) => {
             let message = "this is an original in the backup of a repair, which is never replaced";

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::data_file::{DataFile, Table};
-use super::folder::live_files;
+use super::directory::live_files;
 use super::journal::{JOURNAL, Journal};
 use super::listing::{Listing, Refusal, is_wanted};
 use super::logs::LogKind;
@@ -32,7 +32,7 @@ pub(crate) struct ListOptions {
 /// A `root` that is a file is taken whatever its name, and wherever it lies.
 pub(crate) fn list(root: &Entry, request: &ListOptions) -> Result<Listing> {
     let mut contents = Contents::default();
-    if root.kind() == Kind::Folder {
+    if root.kind() == Kind::Directory {
         contents = Contents::under(root.path(), &root.location, &request.selection)?;
     }
     if request.table_version.is_some() && contents.logs.get(root.path()) != Some(&LogKind::Delta) {
@@ -44,7 +44,7 @@ pub(crate) fn list(root: &Entry, request: &ListOptions) -> Result<Listing> {
             .with_advice("leave `table_version` out")
             .in_file(root.path()));
     }
-    if root.kind() != Kind::Folder {
+    if root.kind() != Kind::Directory {
         let table = Arc::new(Table::plain(&root.location, Path::new("")));
         return Ok(Listing {
             files: vec![DataFile::new(root.clone(), PathBuf::new(), &table)],
@@ -71,11 +71,11 @@ fn list_tables(root: &Location, mut contents: Contents, request: &ListOptions) -
     for (refusal, files) in behind_links {
         listing.refuse_if_wanted(refusal, root.path(), &files, selection);
     }
-    for (folder, kind, found) in logged {
-        if is_wanted(&folder, root.path(), &found, selection)
+    for (directory, kind, found) in logged {
+        if is_wanted(&directory, root.path(), &found, selection)
             && let Err(error) = add_logged_table(
                 root,
-                below(root.path(), &folder),
+                below(root.path(), &directory),
                 kind,
                 found,
                 request,
@@ -84,7 +84,7 @@ fn list_tables(root: &Location, mut contents: Contents, request: &ListOptions) -
         {
             listing
                 .refusals
-                .push(Refusal::new(&folder, error.in_file(&folder)));
+                .push(Refusal::new(&directory, error.in_file(&directory)));
         }
     }
     if !listing.logged_tables.is_empty() {
@@ -125,14 +125,14 @@ fn list_tables(root: &Location, mut contents: Contents, request: &ListOptions) -
     Ok(listing)
 }
 
-/// Whether `folder` has Parquet or Avro that is no backup, or cannot be read.
-fn may_hold_a_table(folder: &Location) -> bool {
+/// Whether `directory` has Parquet or Avro that is no backup, or cannot be read.
+fn may_hold_a_table(directory: &Location) -> bool {
     const MOST_OPENED: usize = 20;
-    let Ok(contents) = Contents::under(folder.path(), folder, &Selection::default()) else {
+    let Ok(contents) = Contents::under(directory.path(), directory, &Selection::default()) else {
         return true;
     };
     let is_backup = contents
-        .hidden_folders
+        .hidden_directories
         .iter()
         .any(|hidden| hidden.ends_with(JOURNAL));
     let is_data_file = |file: &Entry| match file.open().and_then(|input| format_of(&input)) {
@@ -142,7 +142,7 @@ fn may_hold_a_table(folder: &Location) -> bool {
     !is_backup && contents.files.iter().take(MOST_OPENED).any(is_data_file)
 }
 
-/// `found` are the files that lie in the table's folder. If this fails, it has added nothing.
+/// `found` are the files that lie in the table's directory. If this fails, it has added nothing.
 fn add_logged_table(
     root: &Location,
     relative: &Path,
@@ -199,7 +199,7 @@ pub(crate) fn open_at_version(
     Err(LogKind::Delta.refusal(root.join(relative).path(), advice))
 }
 
-/// The selected live files in `start` that no log owns. `start` is `root` or a folder below it.
+/// The selected live files in `start` that no log owns. `start` is `root` or a directory below it.
 pub(crate) fn list_plain_files(
     root: &Location,
     start: &Location,
@@ -216,11 +216,11 @@ pub(crate) fn list_plain_files(
     Ok(live_files::list(root, contents, selection)?.files)
 }
 
-/// Every file in a backup, whatever the names of its folders say about which are live.
+/// Every file in a backup, whatever the names of its directories say about which are live.
 pub(crate) fn list_backup(root: &Entry, selection: &Selection) -> Result<Listing> {
     let table = Arc::new(Table::plain(&root.location, Path::new("")));
     let mut listing = Listing::default();
-    if root.kind() != Kind::Folder {
+    if root.kind() != Kind::Directory {
         listing
             .files
             .push(DataFile::new(root.clone(), PathBuf::new(), &table));
@@ -232,13 +232,13 @@ pub(crate) fn list_backup(root: &Entry, selection: &Selection) -> Result<Listing
         listing.add(DataFile::new(entry, relative, &table), selection);
     }
     listing.hidden_files = contents.hidden_files;
-    listing.hidden_folders = contents.hidden_folders;
+    listing.hidden_directories = contents.hidden_directories;
     Ok(listing)
 }
 
-/// What lies in a folder that is to be written to. It fails if a log owns any of that.
+/// What lies in a directory that is to be written to. It fails if a log owns any of that.
 pub(crate) fn list_output(output: &Location, selection: &Selection) -> Result<Contents> {
-    if !output.is_folder()? {
+    if !output.is_directory()? {
         return Ok(Contents::default());
     }
     let selection = Selection {
@@ -246,10 +246,10 @@ pub(crate) fn list_output(output: &Location, selection: &Selection) -> Result<Co
         ..selection.clone()
     };
     let contents = Contents::under(output.path(), output, &selection)?;
-    for folder in contents.logs.keys().chain(&contents.folders) {
-        let folder = output.with_path(folder);
-        if contents.logs.contains_key(folder.path()) || folder.is_link()? {
-            refuse_logged(&folder)?;
+    for directory in contents.logs.keys().chain(&contents.directories) {
+        let directory = output.with_path(directory);
+        if contents.logs.contains_key(directory.path()) || directory.is_link()? {
+            refuse_logged(&directory)?;
         }
     }
     Ok(contents)
@@ -258,17 +258,17 @@ pub(crate) fn list_output(output: &Location, selection: &Selection) -> Result<Co
 /// A table within another keeps its own files.
 fn take_logged_tables(contents: &mut Contents) -> Vec<(PathBuf, LogKind, Vec<Entry>)> {
     let mut tables = Vec::new();
-    while let Some((folder, kind)) = contents.logs.pop_last() {
-        let files = contents.take_table(&folder);
-        tables.push((folder, kind, files));
+    while let Some((directory, kind)) = contents.logs.pop_last() {
+        let files = contents.take_table(&directory);
+        tables.push((directory, kind, files));
     }
     tables.reverse();
     tables
 }
 
-/// Takes out the originals in backups below `root`, and returns the folders of those.
+/// Takes out the originals in backups below `root`, and returns the directories of those.
 ///
-/// A folder of nothing but backups was named on purpose, and stays whole if `contents` `is_everything` in it.
+/// A directory of nothing but backups was named on purpose, and stays whole if `contents` `is_everything` in it.
 fn take_backups(
     root: &Location,
     contents: &mut Contents,
@@ -277,21 +277,21 @@ fn take_backups(
     let mut backups = Vec::new();
     let mut originals = HashSet::new();
     let journals = contents
-        .hidden_folders
+        .hidden_directories
         .iter()
-        .filter(|folder| folder.ends_with(JOURNAL));
-    for folder in journals
+        .filter(|directory| directory.ends_with(JOURNAL));
+    for directory in journals
         .filter_map(|journal| journal.parent())
-        .filter(|folder| *folder != root.path())
+        .filter(|directory| *directory != root.path())
     {
         let files: Vec<&Entry> = contents
             .files
             .iter()
-            .filter(|file| file.path().starts_with(folder))
+            .filter(|file| file.path().starts_with(directory))
             .collect();
-        let found = Journal::of(&root.with_path(folder))?.originals(&files)?;
+        let found = Journal::of(&root.with_path(directory))?.originals(&files)?;
         if !found.is_empty() {
-            backups.push((folder.to_owned(), found.len() == files.len()));
+            backups.push((directory.to_owned(), found.len() == files.len()));
         }
         originals.extend(found.into_iter().map(Path::to_owned));
     }
@@ -301,13 +301,16 @@ fn take_backups(
     contents
         .files
         .retain(|file| !originals.contains(file.path()));
-    for (folder, _) in backups
+    for (directory, _) in backups
         .iter()
         .filter(|(_, has_nothing_else)| *has_nothing_else)
     {
-        contents.take_table(folder);
+        contents.take_table(directory);
     }
-    Ok(backups.into_iter().map(|(folder, _)| folder).collect())
+    Ok(backups
+        .into_iter()
+        .map(|(directory, _)| directory)
+        .collect())
 }
 
 fn take_links_into_tables(
@@ -315,35 +318,40 @@ fn take_links_into_tables(
     contents: &mut Contents,
 ) -> Result<Vec<(Refusal, Vec<Entry>)>> {
     let mut refused = Vec::new();
-    for folder in contents.folders.clone() {
-        let location = root.with_path(&folder);
+    for directory in contents.directories.clone() {
+        let location = root.with_path(&directory);
         if location.is_link()?
             && let Err(error) = refuse_part_of_a_table(&location)
         {
-            refused.push((Refusal::new(&folder, error), contents.take_table(&folder)));
+            refused.push((
+                Refusal::new(&directory, error),
+                contents.take_table(&directory),
+            ));
         }
     }
     Ok(refused)
 }
 
-/// A part of a table with a log has dead files too. What the table hides, such as its log, may be read as any folder.
-fn refuse_part_of_a_table(folder: &Location) -> Result<()> {
-    let owner = owner_of(folder)?;
+/// A part of a table with a log has dead files too. What the table hides, such as its log, may be read as any directory.
+fn refuse_part_of_a_table(directory: &Location) -> Result<()> {
+    let owner = owner_of(directory)?;
     let Some(kind) = owner.log else {
         return Ok(());
     };
-    let real = folder.real_path()?;
-    let is_hidden = real.strip_prefix(owner.folder.path()).is_ok_and(|within| {
-        within
-            .iter()
-            .any(|name| !is_data(&name.to_string_lossy(), true))
-    });
+    let real = directory.real_path()?;
+    let is_hidden = real
+        .strip_prefix(owner.directory.path())
+        .is_ok_and(|within| {
+            within
+                .iter()
+                .any(|name| !is_data(&name.to_string_lossy(), true))
+        });
     if is_hidden {
         return Ok(());
     }
     Err(kind.refusal(
-        owner.folder.path(),
-        "name the table's own folder as the input, or single files",
+        owner.directory.path(),
+        "name the table's own directory as the input, or single files",
     ))
 }
 
@@ -369,8 +377,8 @@ fn warn_of_unused_patterns(
             .chain(&contents.hidden_files)
             .map(Entry::path);
         let others = [
-            &contents.folders,
-            &contents.hidden_folders,
+            &contents.directories,
+            &contents.hidden_directories,
             &contents.empty_files,
         ];
         let mut paths = others

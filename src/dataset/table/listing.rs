@@ -15,7 +15,7 @@ use crate::error::Error;
 pub(crate) struct Listing {
     /// The live files that the patterns select, in the order of their paths.
     pub files: Vec<DataFile>,
-    /// The other live files of the folders that were entered.
+    /// The other live files of the directories that were entered.
     pub unselected: Vec<DataFile>,
     /// The tables with a log, even if they have no file.
     pub logged_tables: Vec<Arc<Table>>,
@@ -23,9 +23,9 @@ pub(crate) struct Listing {
     pub dead_files: Vec<PathBuf>,
     pub empty_files: Vec<PathBuf>,
     /// These three are only of tables without a log.
-    pub folders: Vec<PathBuf>,
+    pub directories: Vec<PathBuf>,
     pub hidden_files: Vec<Entry>,
-    pub hidden_folders: Vec<PathBuf>,
+    pub hidden_directories: Vec<PathBuf>,
     /// What a catalog does not count as a part of the table.
     pub unlisted: Vec<PathBuf>,
     pub refusals: Vec<Refusal>,

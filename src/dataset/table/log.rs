@@ -1,4 +1,4 @@
-//! What the code above needs from a log that takes commits. Only the folder of its kind knows its format.
+//! What the code above needs from a log that takes commits. Only the directory of its kind knows its format.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Debug;
@@ -21,8 +21,8 @@ pub(crate) trait Log: Debug + Send + Sync {
     /// Where the file with this path in the log is.
     fn location_of(&self, logged: &str) -> Result<Location>;
 
-    /// The partition folders that a file would lie in, if its table had no log.
-    fn partition_folders(&self, file: &LogEntry) -> std::path::PathBuf;
+    /// The partition directories that a file would lie in, if its table had no log.
+    fn partition_directories(&self, file: &LogEntry) -> std::path::PathBuf;
 
     /// The positions of the rows that are deleted.
     fn deleted_rows(&self, vector: &DeletionVector) -> Result<Vec<u64>>;

@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 
 pub(super) const ICEBERG_LOG: &str = "metadata";
 
-/// If a folder has several, the first of these counts. A table that was taken over by Delta may keep its old log.
+/// If a directory has several, the first of these counts. A table that was taken over by Delta may keep its old log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum LogKind {
     Delta,
@@ -20,8 +20,8 @@ pub(crate) enum LogKind {
 impl LogKind {
     pub const ALL: [Self; 4] = [Self::Delta, Self::Hudi, Self::Iceberg, Self::Stream];
 
-    /// The name of its folder within the table's.
-    pub fn folder(self) -> &'static str {
+    /// The name of its directory within the table's.
+    pub fn directory(self) -> &'static str {
         match self {
             Self::Delta => "_delta_log",
             Self::Hudi => ".hoodie",
@@ -39,22 +39,23 @@ impl LogKind {
         }
     }
 
-    /// The folder of a table and its log, if `entry` is that log or proves it.
+    /// The directory of a table and its log, if `entry` is that log or proves it.
     pub fn shown_by(entry: &Entry) -> Option<(&Path, Self)> {
-        let folder = entry.path().parent()?;
-        // Anyone may call a folder `metadata`.
-        if folder.ends_with(ICEBERG_LOG) && name_of(entry.path()).contains(".metadata.json") {
-            return Some((folder.parent()?, Self::Iceberg));
+        let directory = entry.path().parent()?;
+        // Anyone may call a directory `metadata`.
+        if directory.ends_with(ICEBERG_LOG) && name_of(entry.path()).contains(".metadata.json") {
+            return Some((directory.parent()?, Self::Iceberg));
         }
-        let is_log = |kind: &Self| *kind != Self::Iceberg && entry.path().ends_with(kind.folder());
+        let is_log =
+            |kind: &Self| *kind != Self::Iceberg && entry.path().ends_with(kind.directory());
         let kind = Self::ALL.into_iter().find(is_log)?;
-        (entry.kind() == Kind::Folder).then_some((folder, kind))
+        (entry.kind() == Kind::Directory).then_some((directory, kind))
     }
 
     /// Whether `table` has such a log.
     pub fn is_in(self, table: &Location) -> Result<bool> {
-        let log = table.join(self.folder());
-        if !log.is_folder()? {
+        let log = table.join(self.directory());
+        if !log.is_directory()? {
             return Ok(false);
         }
         Ok(self != Self::Iceberg

@@ -9,7 +9,7 @@ mod columns;
 mod data_file;
 #[cfg(feature = "delta")]
 mod delta;
-mod folder;
+mod directory;
 pub(crate) mod glob;
 mod journal;
 mod kinds;

@@ -8,19 +8,19 @@ use crate::dataset::store::Location;
 use crate::error::{ErrorKind, Result};
 
 pub(crate) struct Owner {
-    /// The table's folder, with links followed.
-    pub folder: Location,
+    /// The table's directory, with links followed.
+    pub directory: Location,
     pub log: Option<LogKind>,
 }
 
-/// The nearest table with a log that is `folder` or holds it. Without one, the table is the nearest folder that is no
-/// partition. `folder` need not exist.
-pub(crate) fn owner_of(folder: &Location) -> Result<Owner> {
-    let real = folder.with_path(folder.real_path()?);
+/// The nearest table with a log that is `directory` or holds it. Without one, the table is the nearest directory that is no
+/// partition. `directory` need not exist.
+pub(crate) fn owner_of(directory: &Location) -> Result<Owner> {
+    let real = directory.with_path(directory.real_path()?);
     let mut candidates = with_all_above(real.clone());
     // A log may name a file by a path that leads out of its table through a link.
-    let spelled = folder.with_path(folder.portable_path()?);
-    if !folder.is_remote()
+    let spelled = directory.with_path(directory.portable_path()?);
+    if !directory.is_remote()
         && !spelled
             .path()
             .components()
@@ -39,38 +39,38 @@ pub(crate) fn owner_of(folder: &Location) -> Result<Owner> {
         table = parent;
     }
     Ok(Owner {
-        folder: table,
+        directory: table,
         log: None,
     })
 }
 
-/// Fails if a log owns `folder`. That holds the size and the bounds of each file, which any change behind it makes wrong.
-pub(crate) fn refuse_logged(folder: &Location) -> Result<Owner> {
-    let owner = owner_of(folder)?;
+/// Fails if a log owns `directory`. That holds the size and the bounds of each file, which any change behind it makes wrong.
+pub(crate) fn refuse_logged(directory: &Location) -> Result<Owner> {
+    let owner = owner_of(directory)?;
     match owner.log {
         Some(kind) => Err(kind.refusal(
-            owner.folder.path(),
-            "name the table's own folder as the input, and no part of it as an output",
+            owner.directory.path(),
+            "name the table's own directory as the input, and no part of it as an output",
         )),
         None => Ok(owner),
     }
 }
 
-fn with_all_above(folder: Location) -> Vec<Location> {
-    std::iter::successors(Some(folder), Location::parent).collect()
+fn with_all_above(directory: Location) -> Vec<Location> {
+    std::iter::successors(Some(directory), Location::parent).collect()
 }
 
-fn first_with_a_log(folders: &[Location]) -> Result<Option<Owner>> {
+fn first_with_a_log(directories: &[Location]) -> Result<Option<Owner>> {
     let mut questions = Vec::new();
-    for folder in folders {
-        questions.extend(LogKind::ALL.map(|kind| (folder, kind)));
+    for directory in directories {
+        questions.extend(LogKind::ALL.map(|kind| (directory, kind)));
     }
     // In a store each question is a request, so they are all asked at once.
     let answers: Vec<Result<bool>> = std::thread::scope(|scope| {
         let mut asked = Vec::new();
-        for &(folder, kind) in &questions {
-            let ask = move || kind.is_in(folder);
-            let thread = folder
+        for &(directory, kind) in &questions {
+            let ask = move || kind.is_in(directory);
+            let thread = directory
                 .is_remote()
                 .then(|| std::thread::Builder::new().spawn_scoped(scope, ask));
             asked.push((thread.and_then(Result::ok), ask));
@@ -84,15 +84,15 @@ fn first_with_a_log(folders: &[Location]) -> Result<Option<Owner>> {
         answers.collect()
     });
 
-    for ((folder, kind), answer) in questions.into_iter().zip(answers) {
+    for ((directory, kind), answer) in questions.into_iter().zip(answers) {
         match answer {
             Ok(true) => {
                 return Ok(Some(Owner {
-                    folder: folder.clone(),
+                    directory: directory.clone(),
                     log: Some(kind),
                 }));
             }
-            // A user may well be let into one folder alone.
+            // A user may well be let into one directory alone.
             Err(error) if error.kind() != ErrorKind::Denied => return Err(error),
             _ => {}
         }

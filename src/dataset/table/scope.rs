@@ -1,4 +1,4 @@
-//! The folders below a table's location that its catalog counts as parts of it.
+//! The directories below a table's location that its catalog counts as parts of it.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -11,11 +11,11 @@ pub(crate) struct Scope {
     /// The partitions that lie where their values say. `None` if the catalog lists no partitions.
     listed: Option<HashSet<PathBuf>>,
     on_the_way: HashSet<PathBuf>,
-    /// The folders of the other partitions, which are each worked on by themselves.
+    /// The directories of the other partitions, which are each worked on by themselves.
     apart: HashSet<PathBuf>,
     /// Where a backup or a mirror of the table has those other partitions.
     apart_in_copies: HashSet<PathBuf>,
-    /// Those of the listed folders that do not exist.
+    /// Those of the listed directories that do not exist.
     pub missing: HashSet<PathBuf>,
 }
 
@@ -35,7 +35,7 @@ impl Scope {
         let above = listed
             .iter()
             .chain(&apart)
-            .flat_map(|folder| folder.ancestors().skip(1));
+            .flat_map(|directory| directory.ancestors().skip(1));
         let on_the_way = above.map(Path::to_owned).chain([PathBuf::new()]).collect();
         Self {
             listed: Some(listed),
@@ -46,7 +46,7 @@ impl Scope {
         }
     }
 
-    /// In a copy, a folder that is not listed has to be seen, since its rows would be extra.
+    /// In a copy, a directory that is not listed has to be seen, since its rows would be extra.
     pub fn for_copies(&self) -> Self {
         Self {
             apart: self.apart_in_copies.clone(),
@@ -62,7 +62,7 @@ impl Scope {
         }
     }
 
-    /// If so, the table's own folder need not exist.
+    /// If so, the table's own directory need not exist.
     pub(super) fn lists_partitions(&self) -> bool {
         self.listed.is_some()
     }
@@ -71,14 +71,16 @@ impl Scope {
         if !self.apart.is_empty()
             && relative
                 .ancestors()
-                .any(|folder| self.apart.contains(folder))
+                .any(|directory| self.apart.contains(directory))
         {
             return Standing::Apart;
         }
         let Some(listed) = &self.listed else {
             return Standing::Within;
         };
-        let is_listed = relative.ancestors().any(|folder| listed.contains(folder));
+        let is_listed = relative
+            .ancestors()
+            .any(|directory| listed.contains(directory));
         // Markers and logs belong to the table, though no catalog lists them.
         let is_hidden = !is_data(&name_of(relative), true)
             && relative

@@ -1,4 +1,4 @@
-//! The patterns by which a user chooses among the files below a folder.
+//! The patterns by which a user chooses among the files below a directory.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ pub(crate) struct Selection {
 #[derive(Clone, Debug)]
 pub(crate) struct Glob {
     whole: Pattern,
-    /// The folders that lead to a match. `None` if they cannot be told, as when braces hold a slash.
+    /// The directories that lead to a match. `None` if they cannot be told, as when braces hold a slash.
     on_the_way: Option<Vec<Pattern>>,
 }
 
@@ -33,7 +33,7 @@ impl Glob {
     pub(super) fn new(relative: &Path) -> Result<Self> {
         let names: Vec<_> = relative.iter().map(|name| name.to_string_lossy()).collect();
         let of_first = |count: usize| Pattern::new(&format!("/{}", names[..count].join("/")));
-        // A pattern that ends in `**` stands for its folder, but the folders below lead on too.
+        // A pattern that ends in `**` stands for its directory, but the directories below lead on too.
         let is_of_any_depth = |count: usize| names[..count].iter().any(|name| name == "**");
         let mut on_the_way = Some(Vec::new());
         for count in 1..names.len() {
@@ -77,7 +77,7 @@ impl Pattern {
             );
             error.with_advice("write it as in sales/** or *.csv")
         };
-        // What matches a folder matches all that is in it, so `text/**` means no more than `/text`.
+        // What matches a directory matches all that is in it, so `text/**` means no more than `/text`.
         let path = text.trim_end_matches('/');
         let is_anchored = path.contains('/');
         let path = path.strip_suffix("/**").unwrap_or(path);
@@ -115,7 +115,7 @@ impl Pattern {
         )
     }
 
-    /// Whether it matches this path below the root, or a folder above it.
+    /// Whether it matches this path below the root, or a directory above it.
     pub fn covers(&self, relative: &Path) -> bool {
         relative
             .ancestors()
@@ -124,7 +124,7 @@ impl Pattern {
 }
 
 impl Selection {
-    /// For a backup or a mirror of the folder.
+    /// For a backup or a mirror of the directory.
     pub fn for_copies(&self) -> Self {
         Self {
             scope: Arc::new(self.scope.for_copies()),

@@ -32,7 +32,7 @@ pub(super) fn open(
     found: Vec<Entry>,
 ) -> Result<(Arc<Table>, Vec<DataFile>, Vec<PathBuf>)> {
     let location = root.join(relative);
-    let refusal = LogKind::Stream.refusal(location.path(), "convert it into a new folder");
+    let refusal = LogKind::Stream.refusal(location.path(), "convert it into a new directory");
     let table = Arc::new(Table {
         replace_mode: ReplaceMode::Unsupported(refusal),
         ..Table::plain(root, relative)
@@ -44,7 +44,7 @@ pub(super) fn open(
     }
     let mut files = Vec::new();
     for logged in committed_paths(&location)? {
-        // The folder may have been moved or mounted elsewhere, so only the end of the path counts.
+        // The directory may have been moved or mounted elsewhere, so only the end of the path counts.
         let mut endings = logged.ancestors().map(|start| below(start, &logged));
         let Some((within, entry)) = endings.find_map(|ending| unclaimed.remove_entry(ending))
         else {
@@ -97,7 +97,7 @@ fn committed_paths(table: &Location) -> Result<BTreeSet<PathBuf>> {
 fn current_batches(table: &Location) -> Result<Vec<Entry>> {
     let mut by_number = BTreeMap::new();
     let mut first = 0;
-    for entry in table.join(LogKind::Stream.folder()).walk(&|_| false)? {
+    for entry in table.join(LogKind::Stream.directory()).walk(&|_| false)? {
         let name = name_of(entry.path()).into_owned();
         let compacted = name.strip_suffix(".compact");
         if let Ok(number) = compacted.unwrap_or(&name).parse::<u64>() {

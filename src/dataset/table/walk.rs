@@ -1,9 +1,9 @@
-//! Sorts what lies under a folder by name.
+//! Sorts what lies under a directory by name.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::folder::databricks;
+use super::directory::databricks;
 use super::logs::{ICEBERG_LOG, LogKind};
 use super::names::{below, is_data, is_part_of_table, name_of};
 use super::scope::Standing;
@@ -20,31 +20,31 @@ pub(crate) struct Contents {
     /// The files whose names start with `_` or `.`.
     pub hidden_files: Vec<Entry>,
     pub commit_markers: Vec<Entry>,
-    /// The folders below the root that may hold data.
-    pub folders: Vec<PathBuf>,
+    /// The directories below the root that may hold data.
+    pub directories: Vec<PathBuf>,
     /// Those that may not, and were not entered.
-    pub hidden_folders: Vec<PathBuf>,
-    /// The folders and files that a catalog does not count as parts of the table.
+    pub hidden_directories: Vec<PathBuf>,
+    /// The directories and files that a catalog does not count as parts of the table.
     pub unlisted: Vec<PathBuf>,
-    /// The folders of the tables with a log, each with the log that counts.
+    /// The directories of the tables with a log, each with the log that counts.
     pub logs: BTreeMap<PathBuf, LogKind>,
 }
 
 impl Contents {
-    /// What lies in `start`, which is `root` or a folder below it. Only whole tables that are excluded are not listed.
+    /// What lies in `start`, which is `root` or a directory below it. Only whole tables that are excluded are not listed.
     pub fn under(root: &Path, start: &Location, selection: &Selection) -> Result<Self> {
         let scope = &selection.scope;
-        if scope.lists_partitions() && !start.is_folder()? {
+        if scope.lists_partitions() && !start.is_directory()? {
             return Ok(Self::default());
         }
-        let enters = |folder: &Path| {
-            if scope.standing_of(below(root, folder)) != Standing::Within {
+        let enters = |directory: &Path| {
+            if scope.standing_of(below(root, directory)) != Standing::Within {
                 return false;
             }
             // Whatever the patterns say, the parts of a table have to be known.
-            let name = name_of(folder);
+            let name = name_of(directory);
             let is_in_a_table = is_part_of_table(&name) || name == ICEBERG_LOG;
-            is_data(&name, true) && (is_in_a_table || !selection.excludes(below(root, folder)))
+            is_data(&name, true) && (is_in_a_table || !selection.excludes(below(root, directory)))
         };
         let mut contents = Self::default();
         for entry in start.walk(&enters)? {
@@ -70,11 +70,11 @@ impl Contents {
     fn add(&mut self, entry: Entry) {
         let path = entry.path().to_owned();
         let name = name_of(&path).into_owned();
-        if is_folder(&entry, &name) {
+        if is_directory(&entry, &name) {
             if is_data(&name, true) {
-                self.folders.push(path);
+                self.directories.push(path);
             } else {
-                self.hidden_folders.push(path);
+                self.hidden_directories.push(path);
             }
         } else if databricks::is_marker(&name) {
             self.commit_markers.push(entry);
@@ -91,8 +91,8 @@ impl Contents {
     pub(super) fn take_table(&mut self, table: &Path) -> Vec<Entry> {
         for paths in [
             &mut self.empty_files,
-            &mut self.folders,
-            &mut self.hidden_folders,
+            &mut self.directories,
+            &mut self.hidden_directories,
         ] {
             take_below(paths, table, PathBuf::as_path);
         }
@@ -102,15 +102,15 @@ impl Contents {
     }
 }
 
-fn take_below<T>(sorted: &mut Vec<T>, folder: &Path, path_of: impl Fn(&T) -> &Path) -> Vec<T> {
-    let start = sorted.partition_point(|item| path_of(item) < folder);
-    let count = sorted[start..].partition_point(|item| path_of(item).starts_with(folder));
+fn take_below<T>(sorted: &mut Vec<T>, directory: &Path, path_of: impl Fn(&T) -> &Path) -> Vec<T> {
+    let start = sorted.partition_point(|item| path_of(item) < directory);
+    let count = sorted[start..].partition_point(|item| path_of(item).starts_with(directory));
     sorted.drain(start..start + count).collect()
 }
 
-/// An object store keeps an empty folder as an empty object, which only its name tells from an empty file.
-fn is_folder(entry: &Entry, name: &str) -> bool {
+/// An object store keeps an empty directory as an empty object, which only its name tells from an empty file.
+fn is_directory(entry: &Entry, name: &str) -> bool {
     let is_named_as_one =
         || is_part_of_table(name) || !(name.contains('.') || name.starts_with('_'));
-    entry.kind() == Kind::Folder || (entry.kind() == Kind::EmptyObject && is_named_as_one())
+    entry.kind() == Kind::Directory || (entry.kind() == Kind::EmptyObject && is_named_as_one())
 }

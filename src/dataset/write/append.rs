@@ -29,8 +29,8 @@ pub(super) fn check_fits(writer: &TableWriter, table: &Location, files: &[Entry]
         .map(|column| writer.schema.field(*column).name().to_lowercase())
         .collect();
     for file in files {
-        let folders = partitions_of(below(table.path(), file.path()));
-        let existing: Vec<String> = folders
+        let directories = partitions_of(below(table.path(), file.path()));
+        let existing: Vec<String> = directories
             .iter()
             .map(|(name, _)| name.to_lowercase())
             .collect();

@@ -24,7 +24,7 @@ pub struct TableJob {
     /// The contents of the `_SUCCESS` that the job has removed.
     old_marker: Option<Bytes>,
     /// The directories that the table had before, its own included.
-    old_folders: HashSet<PathBuf>,
+    old_directories: HashSet<PathBuf>,
     is_complete: bool,
     /// Held while a table is created, so that a second writer cannot take it for empty too.
     lock: Option<Arc<dyn Lock>>,
@@ -44,10 +44,10 @@ impl TableJob {
                 .with_advice(advice)
                 .in_file(table.path())
         };
-        let had_folder = table.is_folder()?;
-        if !had_folder && table.head()?.is_some_and(|entry| entry.size() > 0) {
+        let had_directory = table.is_directory()?;
+        if !had_directory && table.head()?.is_some_and(|entry| entry.size() > 0) {
             return Err(refusal(
-                "this is a file, and a table needs a folder",
+                "this is a file, and a table needs a directory",
                 "choose another place",
             ));
         }
@@ -55,17 +55,17 @@ impl TableJob {
 
         let mut lock = None;
         let before = list_output(&table, &Selection::default())?;
-        let mut old_folders = HashSet::from_iter(before.folders);
-        old_folders.extend(had_folder.then(|| table.path().to_owned()));
+        let mut old_directories = HashSet::from_iter(before.directories);
+        old_directories.extend(had_directory.then(|| table.path().to_owned()));
         let mut files = before.files;
         if files.is_empty() {
-            table.create_plain_folder()?;
+            table.create_plain_directory()?;
             lock = Some(table.lock(true)?);
             files = list_output(&table, &Selection::default())?.files;
         }
         if !files.is_empty() && !append {
             return Err(refusal(
-                "this folder holds data, which is never replaced",
+                "this directory holds data, which is never replaced",
                 "choose an empty one, or set `append` to add to it",
             ));
         }
@@ -84,7 +84,7 @@ impl TableJob {
             table,
             id: id.to_owned(),
             old_marker,
-            old_folders,
+            old_directories,
             is_complete: false,
             lock,
         })
@@ -115,12 +115,14 @@ impl TableJob {
         }
         self.lock = None;
         let innermost_first = contents
-            .folders
+            .directories
             .into_iter()
             .rev()
             .chain([self.table.path().to_owned()]);
-        for folder in innermost_first.filter(|folder| !self.old_folders.contains(folder)) {
-            self.table.with_path(folder).remove_empty_folder();
+        for directory in
+            innermost_first.filter(|directory| !self.old_directories.contains(directory))
+        {
+            self.table.with_path(directory).remove_empty_directory();
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
-//! Writes rows as a new table, in the folders that Spark would give them.
+//! Writes rows as a new table, in the directories that Spark would give them.
 
 mod append;
-mod folders;
+mod directories;
 mod job;
 mod output_file;
 
@@ -30,7 +30,7 @@ const ROWS_PER_BATCH: usize = 8192;
 /// A row by the number of its batch and its place in that.
 type Row = (usize, usize);
 
-/// Writes batches as Parquet files in the `key=value` folders of a table. It holds about 128 MiB of rows, and one open file.
+/// Writes batches as Parquet files in the `key=value` directories of a table. It holds about 128 MiB of rows, and one open file.
 ///
 /// Begin a [`TableJob`], let any number of writers work, also in other processes, and then complete the job.
 ///
@@ -59,9 +59,9 @@ pub struct TableWriter {
     schema: SchemaRef,
     partition_columns: Vec<usize>,
     stored_columns: Vec<usize>,
-    /// Batches of the stored columns, and the rows of each folder in them.
+    /// Batches of the stored columns, and the rows of each directory in them.
     held: Vec<RecordBatch>,
-    rows_by_folder: BTreeMap<PathBuf, Vec<Row>>,
+    rows_by_directory: BTreeMap<PathBuf, Vec<Row>>,
     held_bytes: usize,
     /// How often the held rows were written out.
     turns: usize,
@@ -97,7 +97,7 @@ impl TableWriter {
             }
             crate::writer::spark_2_4::refuse_period(schema.field(column))
                 .and_then(|()| {
-                    folders::check_type(schema.field(column).data_type(), &options.rebase)
+                    directories::check_type(schema.field(column).data_type(), &options.rebase)
                 })
                 .map_err(|error| error.in_column(name))?;
             partitions.push(column);
@@ -125,7 +125,7 @@ impl TableWriter {
             partition_columns: partitions,
             stored_columns,
             held: Vec::new(),
-            rows_by_folder: BTreeMap::new(),
+            rows_by_directory: BTreeMap::new(),
             held_bytes: 0,
             turns: 0,
             moved_labels: 0,
@@ -155,32 +155,32 @@ impl TableWriter {
     pub fn finish(mut self) -> Result<usize> {
         // Without partitions, even no rows give a file, from which readers take the columns.
         if self.partition_columns.is_empty() && self.turns == 0 {
-            self.rows_by_folder.entry(PathBuf::new()).or_default();
+            self.rows_by_directory.entry(PathBuf::new()).or_default();
         }
         self.write_held_rows()?;
         Ok(self.moved_labels)
     }
 
     fn hold(&mut self, batch: &RecordBatch) -> Result<()> {
-        let mut folders = vec![PathBuf::new(); batch.num_rows()];
+        let mut directories = vec![PathBuf::new(); batch.num_rows()];
         for column in &self.partition_columns {
             let name = self.schema.field(*column).name();
-            let texts = folders::texts_of(
+            let texts = directories::texts_of(
                 batch.column(*column),
                 &self.options.rebase,
                 &mut self.moved_labels,
             )
             .map_err(|error| error.in_column(name))?;
-            for (folder, text) in folders.iter_mut().zip(texts) {
-                folder.push(
-                    folders::name_for(name, text.as_deref())
+            for (directory, text) in directories.iter_mut().zip(texts) {
+                directory.push(
+                    directories::name_for(name, text.as_deref())
                         .map_err(|error| error.in_column(name))?,
                 );
             }
         }
-        for (row, folder) in folders.into_iter().enumerate() {
-            let bytes_of_entry = folder.capacity() + size_of::<(PathBuf, Vec<Row>)>();
-            let rows = self.rows_by_folder.entry(folder).or_default();
+        for (row, directory) in directories.into_iter().enumerate() {
+            let bytes_of_entry = directory.capacity() + size_of::<(PathBuf, Vec<Row>)>();
+            let rows = self.rows_by_directory.entry(directory).or_default();
             self.held_bytes += size_of::<Row>() + if rows.is_empty() { bytes_of_entry } else { 0 };
             rows.push((self.held.len(), row));
         }
@@ -193,10 +193,10 @@ impl TableWriter {
     }
 
     fn write_held_rows(&mut self) -> Result<()> {
-        for (folder, rows) in std::mem::take(&mut self.rows_by_folder) {
+        for (directory, rows) in std::mem::take(&mut self.rows_by_directory) {
             let path = self
                 .table
-                .join(folder)
+                .join(directory)
                 .join(format!("{}.c{:03}.parquet", self.name, self.turns));
             self.moved_labels += self
                 .write_file(&path, &rows)

@@ -16,8 +16,8 @@ use crate::error::{Error, ErrorKind, Result};
 /// use std::io::Write;
 /// use parquet_rebase::dataset::{OutputFile, StorageOptions};
 ///
-/// let folder = tempfile::tempdir()?;
-/// let path = folder.path().join("note");
+/// let directory = tempfile::tempdir()?;
+/// let path = directory.path().join("note");
 /// let mut file = OutputFile::create(&path, &StorageOptions::new(), false)?;
 /// file.write_all(b"whole")?;
 /// assert!(!path.exists());
@@ -48,7 +48,7 @@ impl OutputFile {
             Err(error.with_advice(advice).in_file(location.path()))
         };
         match existing.as_ref().map(Entry::kind) {
-            Some(Kind::Folder | Kind::Special) => {
+            Some(Kind::Directory | Kind::Special) => {
                 return refused(
                     "this is not a regular file, so it is never replaced",
                     "choose another place",
@@ -66,8 +66,8 @@ impl OutputFile {
             });
         };
         // A new file does no harm in a table with a log, and the caller may go on to commit it.
-        refuse_logged(&location.folder()?)?;
-        refuse_originals(&location.folder()?, &[], &[&existing])?;
+        refuse_logged(&location.directory()?)?;
+        refuse_originals(&location.directory()?, &[], &[&existing])?;
         Ok(Self {
             condition: Precondition::Replace(existing.version()?),
             staged_file: StagedFile::of(&location, Role::Successor, true, &location)?,

@@ -1,4 +1,4 @@
-//! Gives arrays another schema without changing a value: Avro's resolution, and folders whose files differ.
+//! Gives arrays another schema without changing a value: Avro's resolution, and directories whose files differ.
 
 mod matching;
 mod nested;

@@ -29,7 +29,7 @@ fn a_backup_may_not_lead_back_into_the_table() {
     let sandbox = table();
     fs::create_dir(sandbox.path("saved")).unwrap();
     std::os::unix::fs::symlink("../t/p=1", sandbox.path("saved/p=1")).unwrap();
-    assert_changes_nothing(&sandbox, REPAIR, 1, "a folder apart from the data");
+    assert_changes_nothing(&sandbox, REPAIR, 1, "a directory apart from the data");
 }
 
 #[test]

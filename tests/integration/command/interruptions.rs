@@ -124,7 +124,7 @@ fn run_where_locking_fails(sandbox: &Sandbox, code: &str) -> Ran {
 fn a_lock_that_fails_is_an_error_and_a_file_system_without_locks_is_a_warning() {
     let sandbox = Sandbox::new();
     sandbox.put("in/a", legacy_row(1));
-    run_where_locking_fails(&sandbox, "EIO").exits(1, &["out: the folder cannot be locked"]);
+    run_where_locking_fails(&sandbox, "EIO").exits(1, &["out: the directory cannot be locked"]);
     assert!(sandbox.tree("out").is_empty());
     run_where_locking_fails(&sandbox, "ENOLCK").exits(
         0,

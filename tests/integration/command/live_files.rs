@@ -94,7 +94,7 @@ fn a_subfolder_that_spark_would_ignore_is_read_with_a_warning() {
     assert_eq!(ids(&sandbox), json!([0, 1]));
     sandbox
         .run("cat t")
-        .exits(0, &["warning: t/backup: this subfolder is no partition"]);
+        .exits(0, &["warning: t/backup: this subdirectory is no partition"]);
     assert_eq!(
         table_of(&["one/p=1/a", "two/p=1/a"]).run("cat t").stderr,
         ""
@@ -135,7 +135,7 @@ fn a_hidden_folder_among_tables_is_named() {
     ]);
     let audit = sandbox
         .run("inspect t")
-        .exits(1, &["t/_stg_customer: this folder holds data"]);
+        .exits(1, &["t/_stg_customer: this directory holds data"]);
     assert_eq!(audit.stderr.lines().count(), 1);
 }
 
@@ -175,7 +175,7 @@ fn the_log_of_a_stream_decides_its_rows_and_is_never_outdated() {
     let before = sandbox.tree("t");
     sandbox
         .run("convert t --in-place --no-backup --to corrected")
-        .exits(1, &["Spark stream", "new folder"]);
+        .exits(1, &["Spark stream", "new directory"]);
     assert_eq!(sandbox.tree("t"), before);
     sandbox.put("t/_spark_metadata/12", stream_batch(&[]));
     sandbox.run("cat t").exits(1, &["batch 11 is gone"]);

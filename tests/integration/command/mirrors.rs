@@ -100,7 +100,7 @@ fn a_file_becomes_a_file_of_its_format() {
     for output in ["in", "new/"] {
         sandbox
             .run(&format!("convert in/a {output} --to corrected"))
-            .exits(1, &["the output is a folder"]);
+            .exits(1, &["the output is a directory"]);
     }
     sandbox
         .run("convert in/a fixed.dat --to corrected")

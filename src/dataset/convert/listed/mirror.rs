@@ -1,4 +1,4 @@
-//! Mirrors the tables of a list, each into one folder with all its partitions.
+//! Mirrors the tables of a list, each into one directory with all its partitions.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,12 +19,12 @@ use crate::error::Result;
 
 struct Mirror {
     output: Location,
-    /// Set once the own folder of the current table has passed its checks and lost its `_SUCCESS`.
+    /// Set once the own directory of the current table has passed its checks and lost its `_SUCCESS`.
     table: Option<OpenTable>,
 }
 
 struct OpenTable {
-    folder: Location,
+    directory: Location,
     /// `None` if the table cannot be whole.
     parts: Option<usize>,
     whole_parts: Arc<AtomicUsize>,
@@ -59,7 +59,7 @@ impl Job for Mirror {
         let part = &run.catalog.parts[position];
         let output = self.output.join(&part.in_copies);
         let whole_parts = match &self.table {
-            _ if part.is_own_folder() => {
+            _ if part.is_own_directory() => {
                 self.table = None;
                 Arc::default()
             }
@@ -70,7 +70,7 @@ impl Job for Mirror {
         let dataset = run.dataset.of_part(part);
         let (input, rest) = dataset.whole_input()?;
         let route = about_file(output.path(), || Route::new(input, &output))?;
-        let (mirroring, tables) = mirror::begin_folder(
+        let (mirroring, tables) = mirror::begin_directory(
             &dataset,
             rest,
             route,
@@ -78,7 +78,7 @@ impl Job for Mirror {
             Some(whole_parts.clone()),
             reporter,
         )?;
-        if part.is_own_folder() {
+        if part.is_own_directory() {
             let parts = run.catalog.parts[position..]
                 .iter()
                 .take_while(|other| other.table == part.table)
@@ -90,7 +90,7 @@ impl Job for Mirror {
             }
             let parts = Some(parts).filter(|_| !part.lacks_partitions);
             self.table = Some(OpenTable {
-                folder: output,
+                directory: output,
                 parts,
                 whole_parts,
             });
@@ -104,7 +104,7 @@ impl Job for Mirror {
     fn end(&mut self, _: usize, _: &Run) -> Result<()> {
         match &self.table {
             Some(table) if Some(table.whole_parts.load(Ordering::Relaxed)) == table.parts => {
-                create_unless_there(&table.folder.join(SUCCESS), b"")
+                create_unless_there(&table.directory.join(SUCCESS), b"")
             }
             _ => Ok(()),
         }

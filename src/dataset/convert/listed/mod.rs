@@ -1,4 +1,4 @@
-//! Converts, verifies or restores the tables of a list. Each of their parts is treated as a folder that was named itself.
+//! Converts, verifies or restores the tables of a list. Each of their parts is treated as a directory that was named itself.
 
 mod mirror;
 mod parts;

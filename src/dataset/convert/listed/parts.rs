@@ -74,7 +74,7 @@ impl Run {
         if self.catalog.overlaps(&location)? {
             return Err(refusal(
                 "this lies in a location of the list, or holds one",
-                "choose a folder apart from the data",
+                "choose a directory apart from the data",
                 location.path(),
             ));
         }

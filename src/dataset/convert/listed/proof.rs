@@ -50,7 +50,8 @@ impl Dataset {
         options: &ConvertOptions,
         on_file: F,
     ) -> Result<ConvertPlan<F>> {
-        const NAME_IT: &str = "set `backup` to the folder that the repair of this list was given";
+        const NAME_IT: &str =
+            "set `backup` to the directory that the repair of this list was given";
 
         let run = Run::new(self, options)?;
         let backup = backup
@@ -60,11 +61,11 @@ impl Dataset {
             &backup,
             run.catalog.parts.iter().find(|part| !part.has_log()),
         ) {
-            (Some(folder), _) if !is_backup_of_list(folder, &run)? => {
+            (Some(directory), _) if !is_backup_of_list(directory, &run)? => {
                 return Err(refusal(
                     "there is no original of these tables here",
                     NAME_IT,
-                    folder.path(),
+                    directory.path(),
                 ));
             }
             (None, Some(part)) => {
@@ -80,25 +81,28 @@ impl Dataset {
     }
 }
 
-fn has_journal(folder: &Location) -> Result<bool> {
-    Ok(Journal::of(folder)?.repaired_folder()?.is_some())
+fn has_journal(directory: &Location) -> Result<bool> {
+    Ok(Journal::of(directory)?.repaired_directory()?.is_some())
 }
 
-/// It is an error if there is no such folder.
-fn is_backup_of_list(folder: &Location, run: &Run) -> Result<bool> {
-    folder.entry()?;
+/// It is an error if there is no such directory.
+fn is_backup_of_list(directory: &Location, run: &Run) -> Result<bool> {
+    directory.entry()?;
     let of_parts = run.catalog.parts.iter().map(|part| &part.in_copies);
     for in_copies in of_parts.chain(run.catalog.absent.iter().map(|absent| &absent.in_copies)) {
-        if has_journal(&folder.join(in_copies))? {
+        if has_journal(&directory.join(in_copies))? {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-/// Whether `folder` holds files of this selection, and not only the folders of a table's other parts.
-fn has_copies(folder: &Location, selection: &Selection) -> Result<bool> {
-    Ok(folder.is_folder()? && !list_backup(&folder.entry()?, selection)?.files.is_empty())
+/// Whether `directory` holds files of this selection, and not only the directories of a table's other parts.
+fn has_copies(directory: &Location, selection: &Selection) -> Result<bool> {
+    Ok(directory.is_directory()?
+        && !list_backup(&directory.entry()?, selection)?
+            .files
+            .is_empty())
 }
 
 /// The locations that are missing, though `copies` has files of theirs.
@@ -134,17 +138,17 @@ impl Job for Verification {
         reporter: &mut Reporter,
     ) -> Result<Option<(Pass, Tracker)>> {
         let part = &run.catalog.parts[position];
-        let folder = self.copies.join(&part.in_copies);
-        if self.is_backup && !has_copies(&folder, &part.request.selection)? {
-            if part.has_log() && has_journal(&folder)? {
+        let directory = self.copies.join(&part.in_copies);
+        if self.is_backup && !has_copies(&directory, &part.request.selection)? {
+            if part.has_log() && has_journal(&directory)? {
                 let message = "this Delta table keeps its own originals; to verify it, name it as both sides, with `table_version`";
                 reporter.warn(WarningKind::Backup, part.root.path(), message);
             }
             return Ok(None);
         }
-        if !folder.is_folder()? {
+        if !directory.is_directory()? {
             for file in &part.listing.files {
-                let expected = folder.join(&file.relative);
+                let expected = directory.join(&file.relative);
                 reporter.tell(file.path(), missing(expected.path(), part.root.path()));
             }
             return Ok(None);
@@ -159,7 +163,7 @@ impl Job for Verification {
         let copy = Dataset {
             reading: live.reading.clone(),
             threads: live.threads,
-            ..Dataset::open_with_options([folder.path()], &opening)?
+            ..Dataset::open_with_options([directory.path()], &opening)?
         };
         let (old, new) = if self.is_backup {
             (copy, live)
@@ -214,7 +218,7 @@ impl Job for Restore {
         {
             return Ok(None);
         }
-        if !part.root.location.is_folder()? {
+        if !part.root.location.is_directory()? {
             if let Some(saved) = &saved
                 && has_copies(saved, selection)?
             {

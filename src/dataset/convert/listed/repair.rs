@@ -74,13 +74,13 @@ impl Job for Repair {
         let dataset = run.dataset.of_part(part);
         dataset.check_can_change_in_place()?;
         let mut backup = None;
-        if let Some(folder) = &self.backup {
+        if let Some(directory) = &self.backup {
             backup =
-                Some(Backup::new(&part.root, folder.join(&part.in_copies))?.of_one_among_many());
+                Some(Backup::new(&part.root, directory.join(&part.in_copies))?.of_one_among_many());
         }
         let lock = reporter.lock(&part.root.location, true, &run.options)?;
-        if let Some(folder) = self.backup.as_ref().filter(|_| !run.options.dry_run) {
-            create_folder_of_table(&run.catalog, position, folder)?;
+        if let Some(directory) = self.backup.as_ref().filter(|_| !run.options.dry_run) {
+            create_directory_of_table(&run.catalog, position, directory)?;
         }
         let surveyed = Pass {
             dataset,
@@ -92,15 +92,15 @@ impl Job for Repair {
     }
 }
 
-/// A table's folder in the `backup` has to be as closed as the table, even if a partition from elsewhere gets there first.
-fn create_folder_of_table(catalog: &Catalog, position: usize, backup: &Location) -> Result<()> {
+/// A table's directory in the `backup` has to be as closed as the table, even if a partition from elsewhere gets there first.
+fn create_directory_of_table(catalog: &Catalog, position: usize, backup: &Location) -> Result<()> {
     let Some(own) = catalog.parts[..=position]
         .iter()
-        .rfind(|part| part.is_own_folder())
+        .rfind(|part| part.is_own_directory())
     else {
         return Ok(());
     };
-    Route::unchecked(&own.root, backup.join(&own.in_copies)).create_folders(Path::new(""))
+    Route::unchecked(&own.root, backup.join(&own.in_copies)).create_directories(Path::new(""))
 }
 
 /// Leaves out the files of each table that its catalog would make engines read wrongly afterwards.

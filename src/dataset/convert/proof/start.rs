@@ -18,16 +18,16 @@ use crate::dataset::warning::WarningKind;
 use crate::error::{Error, ErrorKind, Result};
 
 impl Dataset {
-    /// Compares this file or folder with `new` by what their rows mean. Each side is read with its own rebase options.
+    /// Compares this file or directory with `new` by what their rows mean. Each side is read with its own rebase options.
     ///
-    /// Files are paired by their path below the folder, and rows by their order. If this is the backup of a repair, only the
+    /// Files are paired by their path below the directory, and rows by their order. If this is the backup of a repair, only the
     /// files in it are compared. `on_file` hears [`Outcome::Same`] or [`Outcome::Differs`] of each, or that it cannot be read.
     ///
     /// ```
     /// use parquet_rebase::dataset::{ConvertOptions, Dataset};
     ///
-    /// let folder = tempfile::tempdir()?;
-    /// let output = folder.path().join("corrected.parquet");
+    /// let directory = tempfile::tempdir()?;
+    /// let output = directory.path().join("corrected.parquet");
     /// let legacy = Dataset::open(["testdata/spark-4.3.0-legacy-int96.parquet"])?;
     /// legacy.convert(&output, &ConvertOptions::default(), |_, _| {})?;
     ///
@@ -37,7 +37,7 @@ impl Dataset {
     /// ```
     ///
     /// # Errors
-    /// If a side has several paths, this one has no file, a file is set against a folder, or the work is cancelled.
+    /// If a side has several paths, this one has no file, a file is set against a directory, or the work is cancelled.
     pub fn verify(
         &self,
         new: &Self,
@@ -74,14 +74,14 @@ impl Dataset {
         let is_backup = self.holds_originals()?;
         let mut pairing = Pairing::by_path(self, new);
         match (
-            old_root.kind() == Kind::Folder,
-            new_root.kind() == Kind::Folder,
+            old_root.kind() == Kind::Directory,
+            new_root.kind() == Kind::Directory,
         ) {
             (true, false) if is_backup => pairing = Pairing::by_name_of_one(self, new)?,
             (true, false) | (false, true) => {
                 return Err(refusal(
-                    "one side is a file, and the other a folder",
-                    "name two files or two folders",
+                    "one side is a file, and the other a directory",
+                    "name two files or two directories",
                     new_root.path(),
                 ));
             }

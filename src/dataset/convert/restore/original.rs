@@ -18,7 +18,7 @@ pub(super) const GONE: &str =
 const CHANGED: &str = "this is no longer the file that the repair left, so it stays, and its original stays in the backup";
 
 pub(crate) struct Restoration {
-    /// The file or the folder that was repaired.
+    /// The file or the directory that was repaired.
     pub target: Location,
     pub journals: Vec<Journal>,
     /// The originals that no journal tells of, by their path below the backup.
@@ -91,7 +91,7 @@ impl Restoration {
             &original,
             model,
             role,
-            options.allows_lost_attachments,
+            options.allows_lost_attributes,
             location,
             &Precondition::Replace(version),
         )? {

@@ -19,7 +19,7 @@ use crate::dataset::warning::WarningKind;
 use crate::error::Result;
 
 impl Dataset {
-    /// Undoes [`Self::convert_in_place`]: gives this file or folder the originals back that are in the folder `backup`.
+    /// Undoes [`Self::convert_in_place`]: gives this file or directory the originals back that are in the directory `backup`.
     ///
     /// It replaces only the files that are still what the repair left, and `on_file` hears [`Outcome::Kept`] of the others.
     /// The backup stays as it is, and a second run changes nothing. A Delta table is restored by a commit, and needs no backup.
@@ -72,11 +72,11 @@ impl Dataset {
             .any(|table| table.relative.as_os_str().is_empty() && table.log().is_some());
         let backup = match backup {
             _ if is_one_logged_table => None,
-            Some(folder) => Some(self.found.request.storage.locate(folder)?),
+            Some(directory) => Some(self.found.request.storage.locate(directory)?),
             None => {
                 return Err(refusal(
                     "only a Delta table keeps its own originals",
-                    "set `backup` to the folder that the repair was given",
+                    "set `backup` to the directory that the repair was given",
                     root.path(),
                 ));
             }
@@ -94,8 +94,10 @@ impl Dataset {
         reporter: &mut Reporter,
     ) -> Result<(Pass, Tracker)> {
         let root = self.root()?;
-        let saved = backup.map(|folder| Saved::open(self, folder)).transpose()?;
-        let lock = reporter.lock(&root.location, root.kind() == Kind::Folder, options)?;
+        let saved = backup
+            .map(|directory| Saved::open(self, directory))
+            .transpose()?;
+        let lock = reporter.lock(&root.location, root.kind() == Kind::Directory, options)?;
         for table in &self.found.logged_tables {
             options.check_not_cancelled()?;
             if let Err(error) = self.undo_commits(table, saved.as_ref(), options, reporter) {
@@ -119,7 +121,7 @@ impl Dataset {
                 &saved.root.location,
                 &saved.listing.hidden_files,
                 &saved.journals,
-                &self.top_folder()?,
+                &self.top_directory()?,
             )?;
             restoration.unnoted = saved.unnoted()?;
             restoration.journals = saved.journals;
@@ -242,23 +244,26 @@ struct Saved {
 }
 
 impl Saved {
-    fn open(dataset: &Dataset, mut folder: Location) -> Result<Self> {
+    fn open(dataset: &Dataset, mut directory: Location) -> Result<Self> {
         let target = dataset.root()?;
         // It is an error if there is none.
-        folder.entry()?;
+        directory.entry()?;
         // One table can be restored from the backup of a whole warehouse.
-        if let Some(repaired) = Journal::of(&folder)?.repaired_folder()?
-            && let Ok(within) = dataset.top_folder()?.real_path()?.strip_prefix(repaired)
+        if let Some(repaired) = Journal::of(&directory)?.repaired_directory()?
+            && let Ok(within) = dataset.top_directory()?.real_path()?.strip_prefix(repaired)
         {
-            folder = folder.join(within);
+            directory = directory.join(within);
         }
-        let root = Backup::new(target, folder.clone())?.route.output.entry()?;
+        let root = Backup::new(target, directory.clone())?
+            .route
+            .output
+            .entry()?;
         let listing = list_backup(&root, &dataset.found.request.selection)?;
-        let journals = Journal::around(&folder, &listing.hidden_folders)?;
+        let journals = Journal::around(&directory, &listing.hidden_directories)?;
         if listing.files.is_empty() && listing.unselected.is_empty() && journals.is_empty() {
             return Err(refusal(
                 "there is no original here",
-                "set `backup` to the folder that the repair was given",
+                "set `backup` to the directory that the repair was given",
                 root.path(),
             ));
         }

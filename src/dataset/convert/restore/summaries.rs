@@ -22,7 +22,7 @@ pub(crate) struct SavedSummaries {
 }
 
 impl SavedSummaries {
-    /// `hidden_files` are those of `backup`. `top` is the folder that was repaired, or that of the file.
+    /// `hidden_files` are those of `backup`. `top` is the directory that was repaired, or that of the file.
     pub(super) fn find(
         backup: &Location,
         hidden_files: &[Entry],
@@ -37,8 +37,8 @@ impl SavedSummaries {
         {
             saved.push((file.clone(), top.join(below(backup.path(), file.path()))));
         }
-        for location in
-            up_to_the_table(&top).flat_map(|folder| SUMMARY_FILES.map(|name| folder.join(name)))
+        for location in up_to_the_table(&top)
+            .flat_map(|directory| SUMMARY_FILES.map(|name| directory.join(name)))
         {
             for journal in journals {
                 if let Some(file) = journal.place_for_summary(location.path()).head()? {
@@ -76,12 +76,12 @@ impl SavedSummaries {
         if location.head()?.is_some() {
             return Ok(());
         }
-        let folder = location.folder()?;
+        let directory = location.directory()?;
         if self
             .not_back
             .iter()
-            .any(|file| file.starts_with(folder.path()))
-            || has_repaired_file(&folder)?
+            .any(|file| file.starts_with(directory.path()))
+            || has_repaired_file(&directory)?
         {
             let message = "this summary stays in the backup, since not all the files that it describes are back";
             reporter.warn(WarningKind::NotRestored, location.path(), message);
@@ -102,8 +102,8 @@ impl SavedSummaries {
 }
 
 /// Another repair, with another backup, may have changed other files of the table.
-fn has_repaired_file(folder: &Location) -> Result<bool> {
-    for file in list_plain_files(folder, folder, &Default::default())? {
+fn has_repaired_file(directory: &Location) -> Result<bool> {
+    for file in list_plain_files(directory, directory, &Default::default())? {
         if Stamp::found_in(&file.entry)?.is_some_and(|stamp| stamp.is_of_a_repair()) {
             return Ok(true);
         }

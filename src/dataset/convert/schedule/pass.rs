@@ -115,8 +115,8 @@ impl Pass {
             && !matches!(self.work, Work::Survey | Work::Succeed(_) | Work::Verify(_))
     }
 
-    fn is_of_a_folder(&self) -> Result<bool> {
-        Ok(self.dataset.root()?.kind() == Kind::Folder)
+    fn is_of_a_directory(&self) -> Result<bool> {
+        Ok(self.dataset.root()?.kind() == Kind::Directory)
     }
 
     /// Fails if the conversion is cancelled, or has lost its claim. Every other file would fail too.
@@ -173,16 +173,16 @@ impl Pass {
         if !self.writes() {
             return Ok(None);
         }
-        let mut folder = self.output()?.clone();
-        if !self.is_of_a_folder()? {
-            folder = folder.folder()?;
+        let mut directory = self.output()?.clone();
+        if !self.is_of_a_directory()? {
+            directory = directory.directory()?;
         }
-        Permit::issue(&folder).map(Some)
+        Permit::issue(&directory).map(Some)
     }
 
     /// Clears away the temporary files of workers that were killed.
     pub fn remove_temporary_files(&self) -> Result<()> {
-        if !self.writes() || !self.is_of_a_folder()? {
+        if !self.writes() || !self.is_of_a_directory()? {
             return Ok(());
         }
         if let Work::Repair(Replacement {

@@ -14,8 +14,8 @@ pub(crate) struct Permit(pub Location);
 pub(crate) struct PermitHolder(pub Location);
 
 impl Permit {
-    pub fn issue(folder: &Location) -> Result<Self> {
-        let permit = Self(folder.temporary_file());
+    pub fn issue(directory: &Location) -> Result<Self> {
+        let permit = Self(directory.temporary_file());
         create_unless_there(&permit.0, b"")?;
         Ok(permit)
     }

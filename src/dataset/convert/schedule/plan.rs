@@ -104,7 +104,7 @@ impl<F: FnMut(&Path, &Outcome)> ConvertPlan<F> {
     /// The tasks that can run now, at most `count`, or `None` if no more will come. They can run in any order.
     ///
     /// Record the report of each, and then ask again. A conversion in place has two such passes: one finds the affected
-    /// files, and one rewrites them. A list of tables has a pass for each of its folders. With a `count` no smaller than the number of files, a task has about one file.
+    /// files, and one rewrites them. A list of tables has a pass for each of its directories. With a `count` no smaller than the number of files, a task has about one file.
     ///
     /// # Errors
     /// If a report of the last pass is missing, or as for [`Dataset::shards`](crate::dataset::Dataset::shards).

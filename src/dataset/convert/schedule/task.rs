@@ -66,7 +66,7 @@ struct SentTask {
 enum SentWork {
     Mirror {
         output: PathBuf,
-        marked_folders: HashSet<PathBuf>,
+        marked_directories: HashSet<PathBuf>,
     },
     Survey,
     Repair {
@@ -168,7 +168,7 @@ impl SentWork {
         Ok(match &pass.work {
             Work::Mirror(mirror) => Self::Mirror {
                 output: mirror.route.output.portable_path()?,
-                marked_folders: mirror.markers.marked_above(&pass.dataset.files[files]),
+                marked_directories: mirror.markers.marked_above(&pass.dataset.files[files]),
             },
             Work::Survey => Self::Survey,
             Work::Succeed(succession) => {
@@ -208,11 +208,11 @@ impl SentWork {
         Ok(match self {
             Self::Mirror {
                 output,
-                marked_folders,
+                marked_directories,
             } => {
                 let route = route_to(output)?;
                 Work::Mirror(Arc::new(Mirror {
-                    markers: Markers::new(&route.output, marked_folders),
+                    markers: Markers::new(&route.output, marked_directories),
                     route,
                     may_have_run: true,
                 }))

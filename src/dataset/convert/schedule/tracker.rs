@@ -127,8 +127,8 @@ pub(crate) fn begin_repair(
         backup.refuse_links_to(&backed_up)?;
     }
     if let Some(backup) = backup.as_ref().filter(|_| !options.dry_run) {
-        if backup.route.is_folder {
-            backup.route.create_folders(Path::new(""))?;
+        if backup.route.is_directory {
+            backup.route.create_directories(Path::new(""))?;
             lock = Some(reporter.lock(&backup.route.output, true, options)?);
         }
         backup.begin(logged.into_iter())?;

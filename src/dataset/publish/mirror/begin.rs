@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use super::finish::Mirroring;
-use super::markers::{Markers, marked_folder};
+use super::markers::{Markers, marked_directory};
 use super::outputs::Mirror;
 use super::strays::{BEING_WRITTEN, Strays};
 use super::tables::Tables;
@@ -29,9 +29,9 @@ pub(crate) fn begin_file(
     options: &ConvertOptions,
     reporter: &mut Reporter,
 ) -> Result<Mirroring> {
-    refuse_logged(&route.output.folder()?)?;
+    refuse_logged(&route.output.directory()?)?;
     refuse_originals(
-        &route.output.folder()?,
+        &route.output.directory()?,
         &[],
         &Vec::from_iter(&route.output.head()?),
     )?;
@@ -49,8 +49,8 @@ pub(crate) fn begin_file(
     })
 }
 
-/// `rest` is what the input folder holds beside the dataset's files. There are no tables to follow in a dry run.
-pub(crate) fn begin_folder(
+/// `rest` is what the input directory holds beside the dataset's files. There are no tables to follow in a dry run.
+pub(crate) fn begin_directory(
     dataset: &Dataset,
     rest: &Listing,
     route: Route,
@@ -65,13 +65,13 @@ pub(crate) fn begin_folder(
     // What the output holds is known only once no other run can change it.
     let mut lock: Arc<dyn Lock> = Arc::new(NothingClaimed);
     if links.is_ok() && !options.dry_run {
-        route.create_folders(Path::new(""))?;
+        route.create_directories(Path::new(""))?;
         lock = reporter.lock(&route.output, true, options)?;
     }
     let existing = list_output(&route.output, &dataset.found.request.selection)?;
     refuse_originals(
         &route.output,
-        &existing.hidden_folders,
+        &existing.hidden_directories,
         &Vec::from_iter(&existing.files),
     )?;
     let hidden_files = existing
@@ -80,11 +80,13 @@ pub(crate) fn begin_folder(
         .map(|file| below(route.output.path(), file.path()));
     let markers = Markers::new(
         &route.output,
-        hidden_files.filter_map(marked_folder).map(Path::to_owned),
+        hidden_files
+            .filter_map(marked_directory)
+            .map(Path::to_owned),
     );
     let checked =
         links.and_then(|()| Strays::among(&existing.files, dataset, &route, options.sync));
-    // A refused run must not leave its folder looking finished. Another table's folder is not ours to touch.
+    // A refused run must not leave its directory looking finished. Another table's directory is not ours to touch.
     if checked.is_err() && !options.dry_run && has_earlier_output(dataset, &route) {
         markers.take_back_above(Path::new(""))?;
     }
@@ -158,7 +160,7 @@ fn has_earlier_output(dataset: &Dataset, route: &Route) -> bool {
         .any(|file| is_converted(file).unwrap_or(false))
 }
 
-/// Removes `outputs`, and with them the folders that the input no longer has.
+/// Removes `outputs`, and with them the directories that the input no longer has.
 fn remove_outdated(
     outputs: &[(Entry, Version)],
     rest: &Listing,
@@ -167,18 +169,19 @@ fn remove_outdated(
 ) -> Result<()> {
     let Mirror { route, markers, .. } = mirroring.mirror.as_ref();
     let in_input: HashSet<&Path> = rest
-        .folders
+        .directories
         .iter()
-        .map(|folder| below(route.input.path(), folder))
+        .map(|directory| below(route.input.path(), directory))
         .collect();
     for (output, version) in outputs {
         let relative = below(route.output.path(), output.path());
         mirroring.lock.check()?;
         markers.take_back_above(relative)?;
         output.location.remove_version(version)?;
-        let is_gone = |folder: &&Path| !folder.as_os_str().is_empty() && !in_input.contains(folder);
-        for folder in relative.ancestors().skip(1).take_while(is_gone) {
-            route.output.join(folder).remove_empty_folder();
+        let is_gone =
+            |directory: &&Path| !directory.as_os_str().is_empty() && !in_input.contains(directory);
+        for directory in relative.ancestors().skip(1).take_while(is_gone) {
+            route.output.join(directory).remove_empty_directory();
         }
         reporter.tell(output.path(), Outcome::Removed);
     }

@@ -1,4 +1,4 @@
-//! Finishes one table of a mirror: its empty folders, the files beside its data, and last its markers.
+//! Finishes one table of a mirror: its empty directories, the files beside its data, and last its markers.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ pub(crate) struct Mirroring {
     pub dataset: Dataset,
     pub options: ConvertOptions,
     pub lock: Arc<dyn Lock>,
-    /// Of the inputs of a folder, from before any was read.
+    /// Of the inputs of a directory, from before any was read.
     pub versions: Arc<HashMap<PathBuf, Version>>,
     /// Set if the input is one part of a table. It then counts itself here, and leaves the root's marker to the caller.
     pub whole_parts: Option<Arc<AtomicUsize>>,
@@ -35,8 +35,8 @@ pub(crate) struct Mirroring {
 #[derive(Default)]
 pub(crate) struct Belongings {
     pub side_files: Vec<Entry>,
-    pub empty_folders: Vec<PathBuf>,
-    pub marked_folders: Vec<PathBuf>,
+    pub empty_directories: Vec<PathBuf>,
+    pub marked_directories: Vec<PathBuf>,
     /// Its data files that the patterns leave out.
     pub unselected: Vec<DataFile>,
 }
@@ -50,8 +50,8 @@ impl Mirroring {
         reporter: &mut Reporter,
     ) -> Result<Option<&'static str>> {
         let Mirror { route, markers, .. } = self.mirror.as_ref();
-        for folder in &belongings.empty_folders {
-            route.create_folders(folder)?;
+        for directory in &belongings.empty_directories {
+            route.create_directories(directory)?;
         }
         for file in &belongings.side_files {
             if let Some(reason) = self.copy_side_file(file)? {
@@ -67,13 +67,13 @@ impl Mirroring {
         }
 
         let is_root = table.as_os_str().is_empty();
-        if (is_root || !belongings.marked_folders.is_empty()) && !self.has_same_files(table)? {
+        if (is_root || !belongings.marked_directories.is_empty()) && !self.has_same_files(table)? {
             if self.options.sync {
                 return Ok(Some("it gained, lost or changed a file during this run"));
             }
             let error = Error::new(
                 ErrorKind::Io,
-                "the folder gained or lost a file, or one changed, while it was converted",
+                "the directory gained or lost a file, or one changed, while it was converted",
             );
             return Err(error
                 .with_advice("convert again when it is at rest")
@@ -83,7 +83,7 @@ impl Mirroring {
             self.check_outputs()?;
         }
         let mut marked: Vec<&Path> = belongings
-            .marked_folders
+            .marked_directories
             .iter()
             .map(PathBuf::as_path)
             .collect();
@@ -92,11 +92,11 @@ impl Mirroring {
         marked.sort_by(|left, right| right.cmp(left));
         marked.dedup();
         let whole_parts = self.whole_parts.as_ref().filter(|_| is_root);
-        marked.retain(|folder| whole_parts.is_none() || *folder != table);
-        for folder in marked {
+        marked.retain(|directory| whole_parts.is_none() || *directory != table);
+        for directory in marked {
             self.lock.check()?;
-            route.create_folders(folder)?;
-            markers.write(folder)?;
+            route.create_directories(directory)?;
+            markers.write(directory)?;
         }
         if let Some(whole_parts) = whole_parts {
             whole_parts.fetch_add(1, Ordering::Relaxed);
@@ -125,12 +125,12 @@ impl Mirroring {
                 ));
             }
         }
-        route.create_folders_above(relative)?;
+        route.create_directories_above(relative)?;
         match copy(
             file,
             &file.location,
             Role::Mirror,
-            self.options.allows_lost_attachments,
+            self.options.allows_lost_attributes,
             &target,
             &condition,
         )? {
@@ -193,7 +193,7 @@ impl Mirroring {
 
     /// Fails if the mirror has a stray now, or lacks an output.
     ///
-    /// Locks do not keep out a run into one of its subfolders, nor a worker that was given up for dead.
+    /// Locks do not keep out a run into one of its subdirectories, nor a worker that was given up for dead.
     fn check_outputs(&self) -> Result<()> {
         let route = &self.mirror.route;
         let outputs = list_output(&route.output, &self.dataset.found.request.selection)?.files;

@@ -1,4 +1,4 @@
-//! Converts a file or a folder into another, so that a second run finishes what the first left.
+//! Converts a file or a directory into another, so that a second run finishes what the first left.
 
 mod begin;
 mod finish;
@@ -7,7 +7,7 @@ mod outputs;
 mod strays;
 mod tables;
 
-pub(crate) use begin::{begin_file, begin_folder};
+pub(crate) use begin::{begin_directory, begin_file};
 pub(crate) use finish::Mirroring;
 pub(crate) use markers::Markers;
 pub(crate) use outputs::Mirror;

@@ -24,7 +24,7 @@ impl Publisher for Mirror {
         match location
             .path()
             .extension()
-            .filter(|_| !self.route.is_folder)
+            .filter(|_| !self.route.is_directory)
         {
             Some(extension) if extension == "parquet" => rewrite.format = Format::Parquet,
             Some(extension) if extension == "avro" => rewrite.format = Format::Avro,
@@ -50,7 +50,7 @@ impl Publisher for Mirror {
         let file = rewrite.file;
         lock.check()?;
         self.markers.take_back_above(&file.relative)?;
-        self.route.create_folders_above(&file.relative)?;
+        self.route.create_directories_above(&file.relative)?;
         let Staged {
             staged_file,
             outcome,
@@ -79,7 +79,7 @@ impl Mirror {
     ) -> Result<Option<Precondition>> {
         let options = &rewrite.options;
         let path = existing.path().to_owned();
-        if matches!(existing.kind(), Kind::Folder | Kind::Special) {
+        if matches!(existing.kind(), Kind::Directory | Kind::Special) {
             return Err(refusal(
                 "this is not a regular file, so it is never replaced",
                 "choose another place",
@@ -88,7 +88,7 @@ impl Mirror {
         }
         let version = existing.version()?;
         let mut stamp = None;
-        if self.route.is_folder || options.sync || self.may_have_run {
+        if self.route.is_directory || options.sync || self.may_have_run {
             existing.start_opening();
             stamp = Stamp::found_in(&existing)?;
         }
@@ -115,7 +115,7 @@ impl Mirror {
                 Err(error) if error.is_about_access() => return Err(error),
                 Err(error) => error,
             }
-        } else if self.route.is_folder {
+        } else if self.route.is_directory {
             refusal(
                 "the file exists, and was not made from this input with these options",
                 advice,

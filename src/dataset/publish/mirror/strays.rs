@@ -12,7 +12,7 @@ use crate::dataset::table::{Listing, Refusal};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(super) const BEING_WRITTEN: &str = "a job seems to be overwriting this table, so its mirror stays as it is; \
-    sync again when the job has ended, or remove the staging folder of one that has failed";
+    sync again when the job has ended, or remove the staging directory of one that has failed";
 
 #[derive(Default)]
 pub(crate) struct Strays {
@@ -24,7 +24,7 @@ pub(crate) struct Strays {
 
 impl Strays {
     /// `outputs` are the data files that the mirror holds. A stray that belongs to none of many tables is an error, since
-    /// the folder may be someone else's.
+    /// the directory may be someone else's.
     pub fn among(
         outputs: &[Entry],
         dataset: &Dataset,
@@ -87,11 +87,11 @@ impl Strays {
             table_of(Path::new(""), relative.parent().unwrap_or(relative)).to_owned()
         };
         let staging = input
-            .hidden_folders
+            .hidden_directories
             .iter()
-            .filter(|folder| is_staging(&name_of(folder)));
+            .filter(|directory| is_staging(&name_of(directory)));
         let with_a_job: HashSet<PathBuf> = staging
-            .map(|folder| table_at(&route.input, folder))
+            .map(|directory| table_at(&route.input, directory))
             .collect();
 
         let mut busy = Vec::new();

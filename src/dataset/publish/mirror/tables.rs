@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::finish::{Belongings, Mirroring};
-use super::markers::marked_folder;
+use super::markers::marked_directory;
 use crate::dataset::convert::outcome::Outcome;
 use crate::dataset::convert::reporter::Reporter;
 use crate::dataset::store::{Entry, Kind, TEMPORARY_PREFIX};
@@ -28,7 +28,7 @@ struct UnfinishedTable {
 }
 
 impl Tables {
-    /// `rest` is what the input folder holds beside the dataset's files.
+    /// `rest` is what the input directory holds beside the dataset's files.
     pub fn new(mirroring: Mirroring, rest: &Listing, refusals: &[Refusal]) -> Self {
         let mut tables = Self {
             unfinished: with_belongings(&mirroring, rest, refusals),
@@ -80,8 +80,8 @@ impl Tables {
     }
 
     fn for_each_above(&mut self, path: &Path, change: impl Fn(&mut UnfinishedTable)) {
-        for folder in path.ancestors() {
-            if let Some(table) = self.unfinished.get_mut(folder) {
+        for directory in path.ancestors() {
+            if let Some(table) = self.unfinished.get_mut(directory) {
                 change(table);
             }
         }
@@ -130,7 +130,7 @@ fn with_belongings(
     } = mirroring;
     let root = mirror.route.input.path();
     let selection = &dataset.found.request.selection;
-    let table_of = |folder: &Path| table_of(Path::new(""), folder).to_owned();
+    let table_of = |directory: &Path| table_of(Path::new(""), directory).to_owned();
     let is_refused = |relative: &Path| mirror.route.is_in_any(relative, refusals);
     let with_selected_files: HashSet<&Path> = dataset
         .files
@@ -146,10 +146,18 @@ fn with_belongings(
     let with_data: HashSet<&Path> = data_files
         .flat_map(|file| file.relative.ancestors())
         .collect();
-    for folder in rest.folders.iter().map(|folder| below(root, folder)) {
-        if !with_data.contains(folder) && selection.selects(folder) && !is_refused(folder) {
-            let table = tables.entry(table_of(folder)).or_default();
-            table.belongings.empty_folders.push(folder.to_owned());
+    for directory in rest
+        .directories
+        .iter()
+        .map(|directory| below(root, directory))
+    {
+        if !with_data.contains(directory) && selection.selects(directory) && !is_refused(directory)
+        {
+            let table = tables.entry(table_of(directory)).or_default();
+            table
+                .belongings
+                .empty_directories
+                .push(directory.to_owned());
         }
     }
     for file in &rest.hidden_files {
@@ -162,8 +170,11 @@ fn with_belongings(
             tables.entry(table.clone()).or_default();
         }
         // A table that is converted in parts has its marker, though no pattern names that.
-        match (tables.get_mut(&table), marked_folder(relative)) {
-            (Some(table), Some(folder)) => table.belongings.marked_folders.push(folder.to_owned()),
+        match (tables.get_mut(&table), marked_directory(relative)) {
+            (Some(table), Some(directory)) => table
+                .belongings
+                .marked_directories
+                .push(directory.to_owned()),
             (Some(table), None) if is_side_file(file) => {
                 table.belongings.side_files.push(file.clone())
             }

@@ -12,7 +12,7 @@ use roxmltree::Document;
 
 use super::http::{Failure, Protocol};
 use super::reading::{document, header, tags_in, text_of};
-use crate::dataset::store::object::FOLDER_MARKER;
+use crate::dataset::store::object::DIRECTORY_MARKER;
 use crate::dataset::store::object::cloud::{Cloud, Extras, Headers, Step};
 use crate::dataset::store::object::requests::Client;
 use crate::error::Result;
@@ -75,7 +75,7 @@ impl Cloud for Azure {
     }
 }
 
-/// Each right that someone other than the owner has, such as `user:ID r`. Empty for an account without real folders.
+/// Each right that someone other than the owner has, such as `user:ID r`. Empty for an account without real directories.
 fn access_in(head: &HeaderMap) -> BTreeSet<String> {
     let Some(mode) = header(head, "x-ms-permissions") else {
         return BTreeSet::new();
@@ -120,14 +120,14 @@ impl Protocol for Azure {
         Ok(())
     }
 
-    /// The client drops a data lake's folders from a listing, though an empty one can mean that a table was emptied.
+    /// The client drops a data lake's directories from a listing, though an empty one can mean that a table was emptied.
     fn normalize_listing(&self, page: Bytes) -> Bytes {
-        with_folders_as_markers(&page).map_or(page, Bytes::from)
+        with_directories_as_markers(&page).map_or(page, Bytes::from)
     }
 }
 
-/// `None` if there is no folder to show, or the client will refuse the page anyway.
-fn with_folders_as_markers(page: &[u8]) -> Option<String> {
+/// `None` if there is no directory to show, or the client will refuse the page anyway.
+fn with_directories_as_markers(page: &[u8]) -> Option<String> {
     let text = str::from_utf8(page)
         .ok()
         .filter(|text| text.contains(">directory<"))?;
@@ -140,7 +140,7 @@ fn with_folders_as_markers(page: &[u8]) -> Option<String> {
     {
         if text_of(blob, "ResourceType") == Some("directory") {
             let entry = text[blob.range()]
-                .replacen("</Name>", &format!("{FOLDER_MARKER}</Name>"), 1)
+                .replacen("</Name>", &format!("{DIRECTORY_MARKER}</Name>"), 1)
                 .replacen(">directory</ResourceType>", ">file</ResourceType>", 1);
             normalized += &text[copied_up_to..blob.range().start];
             normalized += &entry;

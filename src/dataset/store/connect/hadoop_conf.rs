@@ -18,7 +18,7 @@ pub(super) fn properties_in(name: &str) -> Result<Vec<(String, String)>> {
         .map(PathBuf::from)
         .or_else(in_home)
     {
-        Some(folder) => read(&folder.join(name), 0),
+        Some(directory) => read(&directory.join(name), 0),
         None => Ok(Vec::new()),
     }
 }

@@ -1,6 +1,6 @@
 //! Hadoop's mount tables, by which one `viewfs:` URL stands for another.
 //!
-//! A URL is resolved before anything else is done with it. So two names of one folder cannot hide an overlap.
+//! A URL is resolved before anything else is done with it. So two names of one directory cannot hide an overlap.
 
 use std::path::{Path, PathBuf};
 
@@ -28,10 +28,13 @@ pub(super) fn resolve(address: &Address, url: &Path, settings: &Settings) -> Res
                 behind_link = Some(below(target, rest));
             } else if mount.starts_with(&path) {
                 let message = format!(
-                    "this folder has the mount point {} below it",
+                    "this directory has the mount point {} below it",
                     mount.display()
                 );
-                return Err(refusal(message, "name a folder at or below a mount point"));
+                return Err(refusal(
+                    message,
+                    "name a directory at or below a mount point",
+                ));
             }
         } else if entry == "linkFallback" || entry == "linkMergeSlash" {
             behind_fallback = Some(below(target, path.strip_prefix("/").unwrap_or(&path)));

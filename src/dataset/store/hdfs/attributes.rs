@@ -50,7 +50,7 @@ pub(super) fn write_options(model: Option<&AttributeSource>, umask: u32) -> Resu
         return Ok(options);
     };
     match model.attributes_of()?.native.downcast_ref::<Attached>() {
-        // Such a file counts as one replica, which would be too few outside its folder.
+        // Such a file counts as one replica, which would be too few outside its directory.
         Some(Attached { status, .. }) if status.permission & ERASURE_CODED != 0 => {}
         Some(Attached { status, .. }) => {
             options.block_size = status.blocksize;

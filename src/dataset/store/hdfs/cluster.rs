@@ -68,12 +68,12 @@ impl Cluster {
         )
     }
 
-    pub(super) fn is_folder(&self, key: &Key) -> Result<bool> {
+    pub(super) fn is_directory(&self, key: &Key) -> Result<bool> {
         Ok(if_present(self.status(key))?.is_some_and(|status| status.isdir))
     }
 
     /// Makes those above it too. One that exists stays as it is.
-    pub(super) fn create_folder(&self, key: &Key, mode: u32) -> Result<()> {
+    pub(super) fn create_directory(&self, key: &Key, mode: u32) -> Result<()> {
         self.call(key, |hdfs, path| async move {
             hdfs.mkdirs(&path, mode, true).await
         })

@@ -1,4 +1,4 @@
-//! What HDFS has beyond an object store: folders, renames and permissions.
+//! What HDFS has beyond an object store: directories, renames and permissions.
 
 mod attributes;
 mod cluster;
@@ -23,15 +23,15 @@ impl FileSystem for Hdfs {
         self.0.root_modified
     }
 
-    fn is_folder(&self, key: &Key) -> Result<bool> {
-        self.0.is_folder(key)
+    fn is_directory(&self, key: &Key) -> Result<bool> {
+        self.0.is_directory(key)
     }
 
-    fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()> {
-        if self.0.is_folder(&key(folder)?)? {
+    fn create_directory(&self, directory: &Path, like: Option<&Path>) -> Result<()> {
+        if self.0.is_directory(&key(directory)?)? {
             return Ok(());
         }
-        output::create_folder(&self.0, folder, like)
+        output::create_directory(&self.0, directory, like)
     }
 
     fn attributes_of(&self, key: &Key) -> Result<FileAttributes> {

@@ -1,4 +1,4 @@
-//! Publishes a file on HDFS: it is written in a hidden folder beside its target, and then renamed.
+//! Publishes a file on HDFS: it is written in a hidden directory beside its target, and then renamed.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -20,26 +20,26 @@ use crate::dataset::store::{
 };
 use crate::error::Result;
 
-const PRIVATE_FOLDER_MODE: u32 = 0o700;
+const PRIVATE_DIRECTORY_MODE: u32 = 0o700;
 /// So many bytes are gathered while as many are under way.
 const BLOCK_BYTES: usize = 4 << 20;
 
-/// A folder with a made-up name that only this user can enter. Dropping it removes it, with what it holds.
-struct PrivateFolder {
+/// A directory with a made-up name that only this user can enter. Dropping it removes it, with what it holds.
+struct PrivateDirectory {
     cluster: Cluster,
     key: Key,
 }
 
-impl PrivateFolder {
+impl PrivateDirectory {
     fn beside(cluster: &Cluster, target: &Path) -> Result<Self> {
         let parent = target.parent().unwrap_or(target);
-        cluster.create_folder(&key(parent)?, 0o777 & !cluster.umask)?;
-        let folder = Self {
+        cluster.create_directory(&key(parent)?, 0o777 & !cluster.umask)?;
+        let directory = Self {
             cluster: cluster.clone(),
             key: key(&temporary_name_in(parent))?,
         };
-        cluster.create_folder(&folder.key, PRIVATE_FOLDER_MODE)?;
-        Ok(folder)
+        cluster.create_directory(&directory.key, PRIVATE_DIRECTORY_MODE)?;
+        Ok(directory)
     }
 
     fn staged(&self) -> Key {
@@ -47,7 +47,7 @@ impl PrivateFolder {
     }
 }
 
-impl Drop for PrivateFolder {
+impl Drop for PrivateDirectory {
     fn drop(&mut self) {
         // If this fails, the next run removes it.
         _ = self.cluster.call(&self.key, |hdfs, path| async move {
@@ -56,17 +56,21 @@ impl Drop for PrivateFolder {
     }
 }
 
-/// Makes `folder` with the defaults of its place, as far as they leave it no more open than `like`.
-pub(super) fn create_folder(cluster: &Cluster, folder: &Path, like: Option<&Path>) -> Result<()> {
-    let target = key(folder)?;
+/// Makes `directory` with the defaults of its place, as far as they leave it no more open than `like`.
+pub(super) fn create_directory(
+    cluster: &Cluster,
+    directory: &Path,
+    like: Option<&Path>,
+) -> Result<()> {
+    let target = key(directory)?;
     let mode = 0o777 & !cluster.umask;
     let Some(like) = like else {
-        return cluster.create_folder(&target, mode);
+        return cluster.create_directory(&target, mode);
     };
     // It gets its name only with its permissions, since a later run would leave those as they are.
-    let private = PrivateFolder::beside(cluster, folder)?;
+    let private = PrivateDirectory::beside(cluster, directory)?;
     let staged = private.staged();
-    cluster.create_folder(&staged, mode)?;
+    cluster.create_directory(&staged, mode)?;
     let mirror = Node {
         cluster,
         key: &staged,
@@ -82,7 +86,7 @@ pub(super) fn create_folder(cluster: &Cluster, folder: &Path, like: Option<&Path
         .give_to(&mirror)?;
     match cluster.rename(&staged, &target, false) {
         // Another worker was faster.
-        Err(_) if cluster.is_folder(&target)? => Ok(()),
+        Err(_) if cluster.is_directory(&target)? => Ok(()),
         outcome => outcome,
     }
 }
@@ -91,22 +95,22 @@ pub(super) struct TemporaryFile {
     /// It comes back when it has written the last block. `None` once the file is closed.
     writer: Option<Pending<FileWriter>>,
     block: Vec<u8>,
-    folder: PrivateFolder,
+    directory: PrivateDirectory,
     target: Key,
     model: Option<AttributeSource>,
 }
 
 impl TemporaryFile {
     pub fn new(cluster: &Cluster, target: &Path, model: Option<AttributeSource>) -> Result<Self> {
-        let folder = PrivateFolder::beside(cluster, target)?;
+        let directory = PrivateDirectory::beside(cluster, target)?;
         let options = write_options(model.as_ref(), cluster.umask)?;
-        let writer = cluster.call(&folder.staged(), |hdfs, path| async move {
+        let writer = cluster.call(&directory.staged(), |hdfs, path| async move {
             hdfs.create(&path, options).await
         })?;
         Ok(Self {
             writer: Some(cluster.send(async { Ok(writer) })),
             block: Vec::new(),
-            folder,
+            directory,
             target: key(target)?,
             model,
         })
@@ -115,7 +119,7 @@ impl TemporaryFile {
     fn send_block(&mut self, is_last: bool) -> Result<()> {
         let mut writer = self.writer.take().ok_or_else(errors::changed)?.wait()?;
         let block = std::mem::take(&mut self.block);
-        let sent = self.folder.cluster.send(async move {
+        let sent = self.directory.cluster.send(async move {
             writer.write_bytes(block.into()).await?;
             if is_last {
                 writer.close().await?;
@@ -149,8 +153,8 @@ impl Write for TemporaryFile {
 impl PendingWrite for TemporaryFile {
     fn finish(&mut self) -> Result<Arc<dyn Source>> {
         self.send_block(true)?;
-        let objects = &self.folder.cluster.objects;
-        let staged = self.folder.staged();
+        let objects = &self.directory.cluster.objects;
+        let staged = self.directory.staged();
         let status = objects.head(&staged)?.ok_or_else(errors::changed)?;
         Ok(Arc::new(OpenObject::new(
             objects.client.clone(),
@@ -160,8 +164,8 @@ impl PendingWrite for TemporaryFile {
     }
 
     fn publish(self: Box<Self>, condition: &Precondition) -> Result<PutResult> {
-        let cluster = &self.folder.cluster;
-        let staged = self.folder.staged();
+        let cluster = &self.directory.cluster;
+        let staged = self.directory.staged();
         let mut lost_attributes = Vec::new();
         if let Some(model) = &self.model {
             lost_attributes = inherit(

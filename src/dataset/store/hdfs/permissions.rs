@@ -22,14 +22,14 @@ const ACTIONS: [FsAction; 8] = [
     FsAction::PermAll,
 ];
 
-/// A file or a folder.
+/// A file or a directory.
 pub(super) struct Node<'a> {
     pub cluster: &'a Cluster,
     pub key: &'a Key,
 }
 
 impl Node<'_> {
-    /// The entries that the mode does not tell. What a folder passes on is not among them.
+    /// The entries that the mode does not tell. What a directory passes on is not among them.
     fn list(&self) -> Result<Vec<AclEntry>> {
         let mut entries = self.cluster.call(self.key, |hdfs, path| async move {
             match hdfs.get_acl_status(&path).await {
@@ -108,7 +108,7 @@ impl Guarded for Node<'_> {
     }
 
     fn set_rights(&self, access: &Access<String>) -> Result<bool> {
-        // A new file may have a list from its folder, which a mode would leave in place.
+        // A new file may have a list from its directory, which a mode would leave in place.
         if access.mask.is_none() && self.list()?.is_empty() {
             let mode = access.mode();
             self.cluster.call(self.key, |hdfs, path| async move {

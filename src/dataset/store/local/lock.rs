@@ -1,4 +1,4 @@
-//! The system's lock on a folder, which ends with the process.
+//! The system's lock on a directory, which ends with the process.
 
 use std::fs::{File, TryLockError};
 use std::io;
@@ -9,23 +9,25 @@ use crate::error::{Error, ErrorKind, Result};
 
 pub(super) enum FileLock {
     Held {
-        _folder: File,
+        _directory: File,
     },
     /// Of two runs into one file, only one can meet its condition.
     NotNeeded,
-    /// The file system has no locks on folders.
+    /// The file system has no locks on directories.
     Unavailable,
 }
 
 impl FileLock {
-    pub fn on_folder(folder: &Path) -> Result<Self> {
-        // Other systems cannot open a folder as a file.
+    pub fn on_directory(directory: &Path) -> Result<Self> {
+        // Other systems cannot open a directory as a file.
         if !cfg!(unix) {
             return Ok(Self::Unavailable);
         }
-        let folder = File::open(folder).map_err(cannot_lock)?;
-        match folder.try_lock() {
-            Ok(()) => Ok(Self::Held { _folder: folder }),
+        let directory = File::open(directory).map_err(cannot_lock)?;
+        match directory.try_lock() {
+            Ok(()) => Ok(Self::Held {
+                _directory: directory,
+            }),
             Err(TryLockError::WouldBlock) => Err(locked_by_another()),
             Err(TryLockError::Error(error)) if means_no_locks(&error) => Ok(Self::Unavailable),
             Err(TryLockError::Error(error)) => Err(cannot_lock(error)),
@@ -43,7 +45,7 @@ impl Lock for FileLock {
     }
 }
 
-/// NFS answers ENOLCK without its lock service, and EBADF because a folder cannot be opened for writing.
+/// NFS answers ENOLCK without its lock service, and EBADF because a directory cannot be opened for writing.
 #[cfg(unix)]
 fn means_no_locks(error: &io::Error) -> bool {
     use rustix::io::Errno;
@@ -67,7 +69,7 @@ fn means_no_locks(_: &io::Error) -> bool {
 fn cannot_lock(error: io::Error) -> Error {
     Error::new(
         ErrorKind::Io,
-        format!("the folder cannot be locked ({error})"),
+        format!("the directory cannot be locked ({error})"),
     )
     .with_advice("check that it can be read, and try again")
     .with_source(error)

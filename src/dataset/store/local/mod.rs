@@ -39,7 +39,7 @@ impl Store for Disk {
         Ok(file::metadata_if_present(path)?.as_ref().map(status_of))
     }
 
-    fn is_folder(&self, path: &Path) -> Result<bool> {
+    fn is_directory(&self, path: &Path) -> Result<bool> {
         Ok(path.is_dir())
     }
 
@@ -50,7 +50,7 @@ impl Store for Disk {
         while let Some(entry) = walk.next() {
             match entry.and_then(|entry| Ok((status_of(&entry.metadata()?), entry.into_path()))) {
                 Ok((status, path)) => {
-                    if status.kind == Kind::Folder && !enters(&path) {
+                    if status.kind == Kind::Directory && !enters(&path) {
                         walk.skip_current_dir();
                     }
                     found.push((path, status));
@@ -122,29 +122,29 @@ impl Store for Disk {
         create_by_rename(self, path, contents)
     }
 
-    fn has_folders(&self) -> bool {
+    fn has_directories(&self) -> bool {
         true
     }
 
-    fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()> {
-        output::create_folder(folder, like)
+    fn create_directory(&self, directory: &Path, like: Option<&Path>) -> Result<()> {
+        output::create_directory(directory, like)
     }
 
     fn remove(&self, path: &Path) -> Result<()> {
         output::remove_for_good(path)
     }
 
-    fn remove_empty_folder(&self, folder: &Path) {
-        _ = std::fs::remove_dir(folder);
+    fn remove_empty_directory(&self, directory: &Path) {
+        _ = std::fs::remove_dir(directory);
     }
 
-    fn remove_temporary_files(&self, folder: &Path) -> Result<()> {
-        output::remove_temporary_files(folder)
+    fn remove_temporary_files(&self, directory: &Path) -> Result<()> {
+        output::remove_temporary_files(directory)
     }
 
-    fn lock(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Lock>> {
-        let lock = if is_folder {
-            lock::FileLock::on_folder(path)?
+    fn lock(&self, path: &Path, is_directory: bool) -> Result<Box<dyn Lock>> {
+        let lock = if is_directory {
+            lock::FileLock::on_directory(path)?
         } else {
             lock::FileLock::NotNeeded
         };
@@ -160,7 +160,7 @@ fn status_of(metadata: &Metadata) -> Status {
     let kind = if metadata.is_file() {
         Kind::File
     } else if metadata.is_dir() {
-        Kind::Folder
+        Kind::Directory
     } else {
         Kind::Special
     };

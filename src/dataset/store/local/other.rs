@@ -1,4 +1,4 @@
-//! What a new local file takes over from its model on other systems than Unix. They pass on a folder's permissions.
+//! What a new local file takes over from its model on other systems than Unix. They pass on a directory's permissions.
 
 use std::fs::{File, Permissions};
 use std::path::Path;
@@ -31,6 +31,6 @@ pub(super) fn usual_permissions() -> Option<Permissions> {
     None
 }
 
-pub(super) fn create_mirror_folder(folder: &Path, _model: &Path) -> Result<()> {
-    Ok(std::fs::create_dir_all(folder)?)
+pub(super) fn create_mirror_directory(directory: &Path, _model: &Path) -> Result<()> {
+    Ok(std::fs::create_dir_all(directory)?)
 }

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::file::{OpenFile, current_version};
 use super::system;
-use super::temporary::{folder_of, temporary_file_in};
+use super::temporary::{directory_of, temporary_file_in};
 use crate::dataset::store::{
     AttributeSource, Conflict, PendingWrite, Precondition, PutResult, Role, Source,
     has_temporary_name,
@@ -27,11 +27,11 @@ pub(super) struct TemporaryFile {
 
 impl TemporaryFile {
     pub fn new(target: &Path, model: Option<AttributeSource>) -> Result<Self> {
-        std::fs::create_dir_all(folder_of(target))?;
+        std::fs::create_dir_all(directory_of(target))?;
         // A file with a model is closed to others until it is published.
         let permissions = system::usual_permissions().filter(|_| model.is_none());
         Ok(Self {
-            file: temporary_file_in(folder_of(target), permissions)?,
+            file: temporary_file_in(directory_of(target), permissions)?,
             target: target.to_owned(),
             model,
         })
@@ -102,31 +102,31 @@ impl PendingWrite for TemporaryFile {
             }
             return Err(failure.error.into());
         }
-        sync_folder(folder_of(&target))?;
+        sync_directory(directory_of(&target))?;
         Ok(PutResult::Done { lost_attributes })
     }
 }
 
-pub(super) fn create_folder(folder: &Path, like: Option<&Path>) -> Result<()> {
-    if folder.is_dir() {
+pub(super) fn create_directory(directory: &Path, like: Option<&Path>) -> Result<()> {
+    if directory.is_dir() {
         return Ok(());
     }
     let Some(like) = like else {
-        return Ok(std::fs::create_dir_all(folder)?);
+        return Ok(std::fs::create_dir_all(directory)?);
     };
-    std::fs::create_dir_all(folder_of(folder))?;
-    system::create_mirror_folder(folder, like)
+    std::fs::create_dir_all(directory_of(directory))?;
+    system::create_mirror_directory(directory, like)
 }
 
 pub(super) fn remove_for_good(path: &Path) -> Result<()> {
     if remove_if_present(path)? {
-        sync_folder(folder_of(path))?;
+        sync_directory(directory_of(path))?;
     }
     Ok(())
 }
 
-pub(super) fn remove_temporary_files(folder: &Path) -> Result<()> {
-    for entry in WalkDir::new(folder).into_iter().flatten() {
+pub(super) fn remove_temporary_files(directory: &Path) -> Result<()> {
+    for entry in WalkDir::new(directory).into_iter().flatten() {
         if has_temporary_name(entry.path()) {
             remove_if_present(entry.path())?;
         }
@@ -134,10 +134,10 @@ pub(super) fn remove_temporary_files(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn sync_folder(folder: &Path) -> Result<()> {
-    // Other systems cannot open a folder as a file.
+fn sync_directory(directory: &Path) -> Result<()> {
+    // Other systems cannot open a directory as a file.
     if cfg!(unix) {
-        File::open(folder)?.sync_all()?;
+        File::open(directory)?.sync_all()?;
     }
     Ok(())
 }

@@ -52,7 +52,7 @@ impl Guarded for File {
                 return Ok(false);
             }
         } else if stored_list(self)?.is_some() {
-            // The folder has passed it on.
+            // The directory has passed it on.
             self.remove_xattr(LIST)?;
         }
         match self.set_permissions(PermissionsExt::from_mode(access.mode())) {

@@ -10,7 +10,7 @@ use crate::error::Result;
 
 /// Without `permissions`, only its owner can read it. Dropping it removes it.
 pub(super) fn temporary_file_in(
-    folder: &Path,
+    directory: &Path,
     permissions: Option<Permissions>,
 ) -> Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
@@ -18,11 +18,11 @@ pub(super) fn temporary_file_in(
     if let Some(permissions) = permissions {
         builder.permissions(permissions);
     }
-    Ok(builder.tempfile_in(folder)?)
+    Ok(builder.tempfile_in(directory)?)
 }
 
-pub(super) fn folder_of(path: &Path) -> &Path {
+pub(super) fn directory_of(path: &Path) -> &Path {
     path.parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
+        .filter(|directory| !directory.as_os_str().is_empty())
         .unwrap_or(Path::new("."))
 }

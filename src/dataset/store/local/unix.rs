@@ -9,7 +9,7 @@ use std::path::Path;
 use xattr::FileExt;
 
 use super::permissions::{LIST, is_unsupported};
-use super::temporary::{folder_of, temporary_file_in};
+use super::temporary::{directory_of, temporary_file_in};
 use crate::dataset::store::FileAttributes;
 use crate::dataset::store::access::{Access, ClosedDirectory, Guarded};
 use crate::error::{Error, ErrorKind, Result};
@@ -96,10 +96,10 @@ fn do_without(name: &OsString, cause: io::Error) -> Result<String> {
 /// Gives `mirror` the defaults of its `target`'s directory, as far as they leave it no more open than its local `model`, nor
 /// than the file that it replaces.
 pub(super) fn limit_to(model: Option<&Path>, mirror: &File, target: &Path) -> Result<()> {
-    let is_folder = mirror.metadata()?.is_dir();
-    // The system alone knows what the umask and the folder's default list come to.
-    let mode = if is_folder { 0o777 } else { 0o666 };
-    let probe = temporary_file_in(folder_of(target), Some(PermissionsExt::from_mode(mode)))?;
+    let is_directory = mirror.metadata()?.is_dir();
+    // The system alone knows what the umask and the directory's default list come to.
+    let mode = if is_directory { 0o777 } else { 0o666 };
+    let probe = temporary_file_in(directory_of(target), Some(PermissionsExt::from_mode(mode)))?;
     let mut access = probe.as_file().access()?;
     access.passes_group_on = mirror.access()?.passes_group_on;
     if let Some(model) = model {
@@ -107,7 +107,7 @@ pub(super) fn limit_to(model: Option<&Path>, mirror: &File, target: &Path) -> Re
         access = File::open(model)?
             .access()?
             .behind(&closed)
-            .within(&access, is_folder);
+            .within(&access, is_directory);
     }
     if target.is_file() {
         access = access.in_place_of(&File::open(target)?.access()?);
@@ -122,7 +122,7 @@ pub(super) fn check_place_of_backup(model: &Path, target: &Path) -> Result<()> {
 }
 
 fn closed_only_above(model: &Path, target: &Path) -> Result<Vec<ClosedDirectory<u32>>> {
-    let target = folder_of(target)
+    let target = directory_of(target)
         .canonicalize()?
         .join(target.file_name().unwrap_or_default());
     ClosedDirectory::only_above(&model.canonicalize()?, &target, |directory| {
@@ -141,11 +141,11 @@ pub(super) fn usual_permissions() -> Option<std::fs::Permissions> {
     Some(PermissionsExt::from_mode(0o666))
 }
 
-pub(super) fn create_mirror_folder(folder: &Path, model: &Path) -> Result<()> {
-    match DirBuilder::new().mode(0o700).create(folder) {
-        Ok(()) => limit_to(Some(model), &File::open(folder)?, folder),
+pub(super) fn create_mirror_directory(directory: &Path, model: &Path) -> Result<()> {
+    match DirBuilder::new().mode(0o700).create(directory) {
+        Ok(()) => limit_to(Some(model), &File::open(directory)?, directory),
         // Another worker was faster.
-        Err(_) if folder.is_dir() => Ok(()),
+        Err(_) if directory.is_dir() => Ok(()),
         Err(error) => Err(error.into()),
     }
 }

@@ -152,7 +152,7 @@ fn cargo_of_mirror(objects: &Objects, model: &AttributeSource) -> Result<UploadO
             ErrorKind::Unsupported,
             "the input is encrypted under a key that this store cannot use",
         )
-        .with_advice("see that the store encrypts new objects, and set `allow_lost_attachments`")),
+        .with_advice("see that the store encrypts new objects, and set `allow_lost_attributes`")),
     }
 }
 
@@ -196,7 +196,7 @@ fn compare_access(objects: &Objects, key: &Key, extras: &mut Extras) -> Result<(
             "this would be more open than its original, as the store gives a new file here {entry:?}"
         );
         return Err(Error::new(ErrorKind::Unsupported, message).with_advice(
-            "take that out of the defaults of its folder or bucket, or convert into a new folder",
+            "take that out of the defaults of its directory or bucket, or convert into a new directory",
         ));
     }
     if usual.fixed_access != extras.fixed_access {

@@ -44,7 +44,7 @@ impl Explainer {
         if let object_store::Error::InvalidPath { source } = error {
             let message = format!("the store holds a key that its client cannot handle ({source})");
             return Error::new(ErrorKind::Unsupported, message)
-                .with_advice("rename that object, or name the folders beside it");
+                .with_advice("rename that object, or name the directories beside it");
         }
         if let Some(error) = self.of_status(error, &text) {
             return error;
@@ -190,8 +190,11 @@ fn code_in(text: &str) -> Option<&str> {
 }
 
 pub(super) fn not_found() -> Error {
-    Error::new(ErrorKind::NotFound, "the store has no such file or folder")
-        .with_advice("check the URL")
+    Error::new(
+        ErrorKind::NotFound,
+        "the store has no such file or directory",
+    )
+    .with_advice("check the URL")
 }
 
 pub(in crate::dataset::store) fn changed() -> Error {

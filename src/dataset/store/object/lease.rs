@@ -1,6 +1,6 @@
 //! Keeps two runs out of one place, on a store that has no locks.
 //!
-//! Each run writes an object of its own into a hidden folder, and writes it anew every few seconds. A run proceeds only
+//! Each run writes an object of its own into a hidden directory, and writes it anew every few seconds. A run proceeds only
 //! once it lists no other object there, so of two runs at least one sees the other. An object that has not changed for
 //! the time of a lease is a dead run's, and is removed.
 
@@ -31,9 +31,9 @@ struct LeaseObject {
     objects: Objects,
     /// How long after its last sign of life a run is taken for dead.
     lease: Duration,
-    folder: Key,
-    /// Whether `folder` would outlast its objects.
-    is_real_folder: bool,
+    directory: Key,
+    /// Whether `directory` would outlast its objects.
+    is_real_directory: bool,
     key: Key,
     /// When the last write of the object began, by a clock that goes on while the machine sleeps. An error once it is lost.
     renewed: Mutex<Result<SystemTime>>,
@@ -42,9 +42,9 @@ struct LeaseObject {
 impl Lease {
     pub fn take(
         objects: &Objects,
-        folder: Key,
+        directory: Key,
         lease: Duration,
-        is_real_folder: bool,
+        is_real_directory: bool,
     ) -> Result<Self> {
         // Of two runs that wait for each other, the one with the earlier name goes first.
         let name = format!("{:032x}-{:016x}", nanos_now(), fastrand::u64(..));
@@ -54,9 +54,9 @@ impl Lease {
                 ..objects.clone()
             },
             lease,
-            is_real_folder,
-            key: folder.clone().join(name),
-            folder,
+            is_real_directory,
+            key: directory.clone().join(name),
+            directory,
             renewed: Mutex::new(Ok(SystemTime::now())),
         });
         let mut taken = Self {
@@ -94,9 +94,9 @@ impl Drop for Lease {
         // If this fails, the next run waits for the lease to end.
         let objects = &self.lock.objects;
         _ = objects.delete(&self.lock.key);
-        if self.lock.is_real_folder {
+        if self.lock.is_real_directory {
             // It stays if another run's object is in it.
-            _ = objects.delete(&self.lock.folder);
+            _ = objects.delete(&self.lock.directory);
         }
     }
 }
@@ -115,13 +115,13 @@ impl LeaseObject {
 
     /// This run's object, and those of the others.
     fn list(&self) -> Result<(Option<ObjectMeta>, Vec<ObjectMeta>)> {
-        let folder = self.folder.clone();
+        let directory = self.directory.clone();
         let listing = self
             .objects
             .client
-            .send(|store| async move { store.list(Some(&folder)).try_collect().await });
+            .send(|store| async move { store.list(Some(&directory)).try_collect().await });
         let mut others: Vec<ObjectMeta> = listing.wait()?;
-        // A store may mark the folder by an empty object, and write an object under a hidden name first.
+        // A store may mark the directory by an empty object, and write an object under a hidden name first.
         others.retain(|object| {
             object.size > 0
                 && object

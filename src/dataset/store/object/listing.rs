@@ -1,4 +1,4 @@
-//! Lists what lies under a folder of a store.
+//! Lists what lies under a directory of a store.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -12,10 +12,10 @@ use super::requests::Client;
 use crate::dataset::store::{Enters, Kind, Status};
 use crate::error::Result;
 
-/// Hadoop marks a folder on an object store by an empty object whose name ends so.
-pub(in crate::dataset::store) const FOLDER_MARKER: &str = "_$folder$";
+/// Hadoop marks a directory on an object store by an empty object whose name ends so.
+pub(in crate::dataset::store) const DIRECTORY_MARKER: &str = "_$folder$";
 
-/// Gets a thousand keys a request however deep they lie, and infers the folders from them.
+/// Gets a thousand keys a request however deep they lie, and infers the directories from them.
 pub(super) fn by_prefix(
     client: &Client,
     root: &Path,
@@ -27,41 +27,41 @@ pub(super) fn by_prefix(
         .send(|store| async move { store.list(Some(&listed)).try_collect().await })
         .wait()?;
 
-    let mut folders = HashSet::new();
+    let mut directories = HashSet::new();
     let mut found = Vec::new();
     'objects: for object in objects {
         let names: Vec<&str> = names_below(&prefix, &object.location).collect();
-        let Some((name, folder_names)) = names.split_last() else {
+        let Some((name, directory_names)) = names.split_last() else {
             continue;
         };
         let mut path = root.to_owned();
-        for folder in folder_names {
-            path.push(folder);
-            if !folders.contains(&path) {
-                folders.insert(path.clone());
+        for directory in directory_names {
+            path.push(directory);
+            if !directories.contains(&path) {
+                directories.insert(path.clone());
             }
             if !enters(&path) {
                 continue 'objects;
             }
         }
-        match name.strip_suffix(FOLDER_MARKER) {
+        match name.strip_suffix(DIRECTORY_MARKER) {
             Some("") => {}
-            Some(folder) => _ = folders.insert(path.join(folder)),
+            Some(directory) => _ = directories.insert(path.join(directory)),
             None => found.push((path.join(name), status_of(&object))),
         }
     }
 
-    found.retain(|(path, status)| status.kind != Kind::EmptyObject || !folders.contains(path));
+    found.retain(|(path, status)| status.kind != Kind::EmptyObject || !directories.contains(path));
     found.extend(
-        folders
+        directories
             .into_iter()
-            .map(|path| (path, Status::new(Kind::Folder, 0))),
+            .map(|path| (path, Status::new(Kind::Directory, 0))),
     );
     Ok(found)
 }
 
-/// Lists all folders of one depth at once. This shows the empty ones, and never enters one that is hidden.
-pub(super) fn folder_by_folder(
+/// Lists all directories of one depth at once. This shows the empty ones, and never enters one that is hidden.
+pub(super) fn directory_by_directory(
     client: &Client,
     root: &Path,
     enters: &Enters,
@@ -70,16 +70,16 @@ pub(super) fn folder_by_folder(
     let mut unlisted = vec![root.to_owned()];
     while !unlisted.is_empty() {
         let mut listings = Vec::new();
-        for folder in unlisted.drain(..) {
-            let prefix = key(&folder)?;
+        for directory in unlisted.drain(..) {
+            let prefix = key(&directory)?;
             let listing =
                 client.send(|store| async move { store.list_with_delimiter(Some(&prefix)).await });
-            listings.push((folder, listing));
+            listings.push((directory, listing));
         }
 
-        for (folder, listing) in listings {
-            let listing = listing.wait().map_err(|error| error.in_file(&folder))?;
-            let path_of = |key: &Key| folder.join(key.filename().unwrap_or_default());
+        for (directory, listing) in listings {
+            let listing = listing.wait().map_err(|error| error.in_file(&directory))?;
+            let path_of = |key: &Key| directory.join(key.filename().unwrap_or_default());
             for object in &listing.objects {
                 found.push((
                     path_of(&object.location),
@@ -93,7 +93,7 @@ pub(super) fn folder_by_folder(
                 if enters(&path) {
                     unlisted.push(path.clone());
                 }
-                found.push((path, Status::new(Kind::Folder, 0)));
+                found.push((path, Status::new(Kind::Directory, 0)));
             }
         }
     }

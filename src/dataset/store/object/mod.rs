@@ -28,7 +28,7 @@ use super::{
 };
 use crate::error::{Error, ErrorKind, Result};
 #[cfg(feature = "azure")]
-pub(super) use listing::FOLDER_MARKER;
+pub(super) use listing::DIRECTORY_MARKER;
 use objects::{Objects, key, version_of};
 
 #[derive(Clone)]
@@ -41,15 +41,15 @@ pub(super) struct Bucket {
     pub file_system: Option<Arc<dyn FileSystem>>,
 }
 
-/// What a store with real folders has beyond an object store.
+/// What a store with real directories has beyond an object store.
 pub(super) trait FileSystem: Send + Sync {
     /// A number that is the same under every name of the cluster, and hardly ever that of another.
     fn likely_identity(&self) -> u64;
 
-    fn is_folder(&self, key: &Key) -> Result<bool>;
+    fn is_directory(&self, key: &Key) -> Result<bool>;
 
-    /// As [`Store::create_folder`].
-    fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()>;
+    /// As [`Store::create_directory`].
+    fn create_directory(&self, directory: &Path, like: Option<&Path>) -> Result<()>;
 
     fn attributes_of(&self, key: &Key) -> Result<FileAttributes>;
 
@@ -66,9 +66,9 @@ impl Bucket {
         }
     }
 
-    fn has_folder(&self, key: &Key) -> Result<bool> {
+    fn has_directory(&self, key: &Key) -> Result<bool> {
         if let Some(file_system) = &self.file_system {
-            return file_system.is_folder(key);
+            return file_system.is_directory(key);
         }
         let is_root = key.as_ref().is_empty();
         let key = key.clone();
@@ -95,8 +95,8 @@ impl Store for Bucket {
             }
             object => object,
         };
-        if self.has_folder(&key)? {
-            return Ok(Status::new(Kind::Folder, 0));
+        if self.has_directory(&key)? {
+            return Ok(Status::new(Kind::Directory, 0));
         }
         object?.ok_or_else(errors::not_found)
     }
@@ -105,13 +105,13 @@ impl Store for Bucket {
         self.objects.head(&key(path)?)
     }
 
-    fn is_folder(&self, path: &Path) -> Result<bool> {
-        self.has_folder(&key(path)?)
+    fn is_directory(&self, path: &Path) -> Result<bool> {
+        self.has_directory(&key(path)?)
     }
 
     fn walk(&self, root: &Path, enters: &Enters) -> Result<Vec<(PathBuf, Status)>> {
         let mut found = match self.file_system {
-            Some(_) => listing::folder_by_folder(&self.objects.client, root, enters)?,
+            Some(_) => listing::directory_by_directory(&self.objects.client, root, enters)?,
             None => listing::by_prefix(&self.objects.client, root, enters)?,
         };
         found.sort_by(|(left, _), (right, _)| left.cmp(right));
@@ -191,13 +191,13 @@ impl Store for Bucket {
         })
     }
 
-    fn has_folders(&self) -> bool {
+    fn has_directories(&self) -> bool {
         self.file_system.is_some()
     }
 
-    fn create_folder(&self, folder: &Path, like: Option<&Path>) -> Result<()> {
+    fn create_directory(&self, directory: &Path, like: Option<&Path>) -> Result<()> {
         match &self.file_system {
-            Some(file_system) => file_system.create_folder(folder, like),
+            Some(file_system) => file_system.create_directory(directory, like),
             None => Ok(()),
         }
     }
@@ -206,18 +206,18 @@ impl Store for Bucket {
         self.objects.delete(&key(path)?)
     }
 
-    fn remove_empty_folder(&self, folder: &Path) {
+    fn remove_empty_directory(&self, directory: &Path) {
         if self.file_system.is_some() {
-            _ = self.remove(folder);
+            _ = self.remove(directory);
         }
     }
 
     fn remove_temporary_files(&self, root: &Path) -> Result<()> {
-        let enters = |folder: &Path| {
-            let name = folder.file_name().unwrap_or_default().to_string_lossy();
-            has_temporary_name(folder) || !name.starts_with(['.', '_']) || name.contains('=')
+        let enters = |directory: &Path| {
+            let name = directory.file_name().unwrap_or_default().to_string_lossy();
+            has_temporary_name(directory) || !name.starts_with(['.', '_']) || name.contains('=')
         };
-        // In this order, a folder comes after what it holds.
+        // In this order, a directory comes after what it holds.
         for (path, _) in self.walk(root, &enters)?.into_iter().rev() {
             if has_temporary_name(&path) || path.parent().is_some_and(has_temporary_name) {
                 self.remove(&path)?;
@@ -226,8 +226,8 @@ impl Store for Bucket {
         Ok(())
     }
 
-    fn lock(&self, path: &Path, is_folder: bool) -> Result<Box<dyn Lock>> {
-        let locks = if is_folder {
+    fn lock(&self, path: &Path, is_directory: bool) -> Result<Box<dyn Lock>> {
+        let locks = if is_directory {
             path.join(format!("{TEMPORARY_PREFIX}lock"))
         } else {
             let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -165,7 +165,7 @@ impl PendingWrite for StagedObject {
                     names.join(", ")
                 );
                 return Err(Error::new(refusal.kind(), message).with_advice(
-                    "run as a user who may set that, or set `allow_lost_attachments`",
+                    "run as a user who may set that, or set `allow_lost_attributes`",
                 ));
             }
             upload_options.extras.lost_attributes.push(name.to_owned());

@@ -22,9 +22,11 @@ impl Spool {
 
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write(bytes).map_err(|error| {
-            let message =
-                format!("this cannot be held in the temporary folder until its upload ({error})");
-            let advice = "set TMPDIR to a folder with room for the files that are written at once";
+            let message = format!(
+                "this cannot be held in the temporary directory until its upload ({error})"
+            );
+            let advice =
+                "set TMPDIR to a directory with room for the files that are written at once";
             io::Error::other(Error::new(ErrorKind::Io, message).with_advice(advice))
         })
     }

@@ -19,7 +19,7 @@ pub(crate) struct Definition {
 #[derive(Clone, Debug)]
 pub(crate) struct Partition {
     pub values: PartitionValues,
-    /// `None` stands for the folder that its values name.
+    /// `None` stands for the directory that its values name.
     pub location: Option<String>,
     pub serde: Option<String>,
 }

@@ -15,7 +15,7 @@ use crate::error::Result;
 #[derive(Debug, Default)]
 pub(crate) struct Catalog {
     pub tables: Vec<Definition>,
-    /// Table by table. The first part of each is its own folder.
+    /// Table by table. The first part of each is its own directory.
     pub parts: Vec<TableRoot>,
     /// By the path of each file. A file that tables share is here once.
     pub owners: HashMap<PathBuf, Owners>,
@@ -73,7 +73,7 @@ impl Catalog {
         for pattern in &request.selection.excluded {
             if excluded_partitions
                 .iter()
-                .any(|folder| pattern.covers(folder))
+                .any(|directory| pattern.covers(directory))
             {
                 all.warnings
                     .retain(|warning| warning.message != pattern.message_if_unused());

@@ -21,7 +21,7 @@ use crate::error::{Error, ErrorKind, Result};
 /// | Field | Holds |
 /// |---|---|
 /// | `name` | Such as `crm.customers` |
-/// | `location` | A folder, as a path or a URL |
+/// | `location` | A directory, as a path or a URL |
 /// | `partitions` | A list of objects with `values`, and perhaps a `location` and a `serde` of their own |
 /// | `serde` | The class of Hive's SerDe |
 /// | `provider` | Spark's data source, such as `parquet`, `delta` or `iceberg` |
@@ -143,7 +143,7 @@ fn definition_in(text: &str) -> Result<Definition, String> {
     })
 }
 
-/// Their values name the folders of a backup, of which none may hold another.
+/// Their values name the directories of a backup, of which none may hold another.
 fn check_partitions(partitions: &[Partition]) -> Result<(), String> {
     let columns_of = |partition: &Partition| -> BTreeSet<String> {
         partition
@@ -177,7 +177,7 @@ fn check_partitions(partitions: &[Partition]) -> Result<(), String> {
     Ok(())
 }
 
-/// The order of the columns is that of the folders.
+/// The order of the columns is that of the directories.
 fn values_in_order<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<PartitionValues, D::Error> {

@@ -1,4 +1,4 @@
-//! Finds the files of one table of a list, in parts that each lie under one folder.
+//! Finds the files of one table of a list, in parts that each lie under one directory.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use crate::dataset::store::{Entry, Kind, Location, Status};
 use crate::dataset::table::kinds::{ListOptions, list};
 use crate::dataset::table::listing::{Listing, Refusal};
 use crate::dataset::table::names::{
-    Naming, PartitionValues, below, folder_for_table, partition_folder, partitions_of,
+    Naming, PartitionValues, below, directory_for_table, partition_directory, partitions_of,
 };
 use crate::dataset::table::scope::Scope;
 use crate::dataset::table::walk::Contents;
@@ -19,7 +19,7 @@ use crate::error::{Error, ErrorKind, Result};
 /// Of each cause in each table. One more warning stands for the rest.
 const MOST_PATHS_NAMED: usize = 10;
 
-/// The folder of a table with the partitions that lie where their values say, or one partition that lies elsewhere.
+/// The directory of a table with the partitions that lie where their values say, or one partition that lies elsewhere.
 #[derive(Debug)]
 pub(crate) struct TableRoot {
     /// Its position in the list.
@@ -29,7 +29,7 @@ pub(crate) struct TableRoot {
     pub root: Entry,
     pub request: ListOptions,
     pub listing: Listing,
-    /// Set in a table's own folder, if one of its partitions is missing or skipped.
+    /// Set in a table's own directory, if one of its partitions is missing or skipped.
     pub lacks_partitions: bool,
 }
 
@@ -40,7 +40,7 @@ pub(crate) struct Absent {
 }
 
 impl TableRoot {
-    pub fn is_own_folder(&self) -> bool {
+    pub fn is_own_directory(&self) -> bool {
         self.in_copies.components().count() == 1
     }
 
@@ -67,12 +67,12 @@ pub(super) struct Search<'a> {
 /// The partitions of a table, by where they lie.
 #[derive(Default)]
 struct Sorted<'a> {
-    /// The folders below the table's that are named by their values.
+    /// The directories below the table's that are named by their values.
     usual: HashSet<PathBuf>,
     elsewhere: Vec<(&'a Partition, Location)>,
-    /// The folders below the table's that hold any other partition.
+    /// The directories below the table's that hold any other partition.
     apart: HashSet<PathBuf>,
-    /// The partition columns as the usual folders spell and order them.
+    /// The partition columns as the usual directories spell and order them.
     columns: Vec<String>,
 }
 
@@ -96,18 +96,18 @@ impl<'a> Search<'a> {
             return Ok(Vec::new());
         }
 
-        let in_copies = PathBuf::from(folder_for_table(&table.name));
+        let in_copies = PathBuf::from(directory_for_table(&table.name));
         let mut parts = Vec::new();
         let mut missing = Vec::new();
         let mut apart_in_copies = HashSet::new();
         for (partition, location) in &sorted.elsewhere {
             let values = in_order_of(&sorted.columns, &partition.values);
-            let in_copies = in_copies.join(folder_for(&values));
-            apart_in_copies.insert(folder_for(&values));
-            match existing_folder(location)? {
+            let in_copies = in_copies.join(directory_for(&values));
+            apart_in_copies.insert(directory_for(&values));
+            match existing_directory(location)? {
                 Some(root) => parts.push(self.part(root, in_copies, Scope::default(), &values)?),
-                None if self.request.selection.excludes(&folder_for(&values)) => {
-                    self.excluded_partitions.push(folder_for(&values))
+                None if self.request.selection.excludes(&directory_for(&values)) => {
+                    self.excluded_partitions.push(directory_for(&values))
                 }
                 None => {
                     missing.push(location.path().to_owned());
@@ -119,29 +119,30 @@ impl<'a> Search<'a> {
             }
         }
 
-        let mut root = existing_folder(&location)?;
+        let mut root = existing_directory(&location)?;
         let mut scope = Scope::default();
         if table.partitions.is_some() {
             scope = Scope::new(sorted.usual.clone(), sorted.apart, apart_in_copies);
         }
         if root.is_none() && !parts.is_empty() {
-            root =
-                Some(location.entry_at(location.path().to_owned(), Status::new(Kind::Folder, 0)));
+            root = Some(
+                location.entry_at(location.path().to_owned(), Status::new(Kind::Directory, 0)),
+            );
         }
         match root {
             Some(root) => {
                 let mut own = self.part(root, in_copies, scope, &[])?;
                 if !own.has_log() {
-                    let folders = missing_folders(&sorted.usual, &own);
-                    for folder in &folders {
-                        if self.request.selection.excludes(folder) {
-                            self.excluded_partitions.push(folder.clone());
+                    let directories = missing_directories(&sorted.usual, &own);
+                    for directory in &directories {
+                        if self.request.selection.excludes(directory) {
+                            self.excluded_partitions.push(directory.clone());
                         } else {
-                            missing.push(location.path().join(folder));
+                            missing.push(location.path().join(directory));
                         }
                     }
                     Arc::make_mut(&mut own.request.selection.scope).missing =
-                        folders.into_iter().collect();
+                        directories.into_iter().collect();
                     own.lacks_partitions = !missing.is_empty()
                         || !own.request.selection.scope.missing.is_empty()
                         || !partitions.iter().all(has_own_format);
@@ -182,7 +183,7 @@ impl<'a> Search<'a> {
         format: &str,
     ) -> Result<()> {
         let selection = &self.request.selection;
-        if !location.is_folder()? {
+        if !location.is_directory()? {
             return Ok(());
         }
         let files = Contents::under(location.path(), location, selection)?.files;
@@ -208,11 +209,11 @@ impl<'a> Search<'a> {
         let real_table = table.real_path()?;
         let mut sorted = Sorted::default();
         let mut foreign = Vec::new();
-        let order = order_of_folders(partitions, table)?;
+        let order = order_of_directories(partitions, table)?;
         for partition in partitions {
             let location = match &partition.location {
                 Some(location) => self.request.storage.locate(Path::new(location))?,
-                None => table.join(folder_for(&in_order_of(&order, &partition.values))),
+                None => table.join(directory_for(&in_order_of(&order, &partition.values))),
             };
             let real = location.real_path()?;
             if real_table.starts_with(&real) {
@@ -238,18 +239,18 @@ impl<'a> Search<'a> {
             }
 
             if let Some(format) = self.table.foreign_format(Some(partition)) {
-                foreign.push((location, folder_for(&partition.values), format));
-            } else if let Some(folder) = within
+                foreign.push((location, directory_for(&partition.values), format));
+            } else if let Some(directory) = within
                 .as_ref()
-                .filter(|folder| is_named_by(folder, &partition.values))
+                .filter(|directory| is_named_by(directory, &partition.values))
             {
                 if sorted.usual.is_empty() {
-                    sorted.columns = values_of_folder(folder)
+                    sorted.columns = values_of_directory(directory)
                         .into_iter()
                         .map(|(column, _)| column)
                         .collect();
                 }
-                sorted.usual.insert(folder.clone());
+                sorted.usual.insert(directory.clone());
                 continue;
             } else {
                 sorted.elsewhere.push((partition, location));
@@ -258,8 +259,10 @@ impl<'a> Search<'a> {
                 .apart
                 .extend(within.into_iter().chain(spelled_within));
         }
-        // Two partitions may have one folder. It then belongs to both.
-        sorted.apart.retain(|folder| !sorted.usual.contains(folder));
+        // Two partitions may have one directory. It then belongs to both.
+        sorted
+            .apart
+            .retain(|directory| !sorted.usual.contains(directory));
         if sorted.columns.is_empty() {
             sorted.columns = order;
         }
@@ -318,8 +321,8 @@ impl<'a> Search<'a> {
     }
 }
 
-/// The partition columns in the order of the table's folders. A tool that wrote the list may have sorted them.
-fn order_of_folders(partitions: &[Partition], table: &Location) -> Result<Vec<String>> {
+/// The partition columns in the order of the table's directories. A tool that wrote the list may have sorted them.
+fn order_of_directories(partitions: &[Partition], table: &Location) -> Result<Vec<String>> {
     const MOST_TRIED: usize = 10;
 
     let columns_of =
@@ -333,8 +336,8 @@ fn order_of_folders(partitions: &[Partition], table: &Location) -> Result<Vec<St
         while candidate < values.len() {
             values.swap(placed, candidate);
             if table
-                .join(folder_for(&values[..=placed].to_vec()))
-                .is_folder()?
+                .join(directory_for(&values[..=placed].to_vec()))
+                .is_directory()?
             {
                 placed += 1;
                 candidate = placed;
@@ -353,14 +356,14 @@ fn order_of_folders(partitions: &[Partition], table: &Location) -> Result<Vec<St
         .unwrap_or_default())
 }
 
-fn existing_folder(location: &Location) -> Result<Option<Entry>> {
-    if location.is_folder()? {
+fn existing_directory(location: &Location) -> Result<Option<Entry>> {
+    if location.is_directory()? {
         return Ok(Some(location.entry_at(
             location.path().to_owned(),
-            Status::new(Kind::Folder, 0),
+            Status::new(Kind::Directory, 0),
         )));
     }
-    // An object store may keep an empty folder as an empty object.
+    // An object store may keep an empty directory as an empty object.
     if location
         .head()?
         .is_none_or(|found| found.kind() == Kind::EmptyObject)
@@ -373,31 +376,31 @@ fn existing_folder(location: &Location) -> Result<Option<Entry>> {
         .in_file(location.path()))
 }
 
-fn missing_folders(listed: &HashSet<PathBuf>, own: &TableRoot) -> Vec<PathBuf> {
+fn missing_directories(listed: &HashSet<PathBuf>, own: &TableRoot) -> Vec<PathBuf> {
     let root = own.root.path();
     let found: HashSet<&Path> = own
         .listing
-        .folders
+        .directories
         .iter()
-        .map(|folder| below(root, folder))
+        .map(|directory| below(root, directory))
         .collect();
     let absent = listed
         .iter()
-        .filter(|folder| !found.contains(folder.as_path()));
+        .filter(|directory| !found.contains(directory.as_path()));
     let mut missing: Vec<PathBuf> = absent.cloned().collect();
     missing.sort();
     missing
 }
 
-fn folder_for(values: &PartitionValues) -> PathBuf {
+fn directory_for(values: &PartitionValues) -> PathBuf {
     values
         .iter()
-        .map(|(column, value)| partition_folder(column, value.as_deref()))
+        .map(|(column, value)| partition_directory(column, value.as_deref()))
         .collect()
 }
 
-fn values_of_folder(folder: &Path) -> PartitionValues {
-    partitions_of(&folder.join("file"))
+fn values_of_directory(directory: &Path) -> PartitionValues {
+    partitions_of(&directory.join("file"))
 }
 
 /// Catalogs keep the names of columns in lower case, and a query may give them in any order.
@@ -408,9 +411,9 @@ fn value_of<'a>(values: &'a PartitionValues, column: &str) -> Option<&'a Option<
     found.map(|(_, value)| value)
 }
 
-fn is_named_by(folder: &Path, values: &PartitionValues) -> bool {
-    let named = values_of_folder(folder);
-    folder.components().count() == values.len()
+fn is_named_by(directory: &Path, values: &PartitionValues) -> bool {
+    let named = values_of_directory(directory);
+    directory.components().count() == values.len()
         && values
             .iter()
             .all(|(column, value)| value_of(&named, column) == Some(value))

@@ -233,7 +233,7 @@ impl Swap<'_> {
 
 pub(super) fn file_of_version(table: &Location, version: u64) -> Location {
     table
-        .join(LogKind::Delta.folder())
+        .join(LogKind::Delta.directory())
         .join(format!("{version:020}.json"))
 }
 

@@ -1,4 +1,4 @@
-//! Lets the kernel read a table's folder through our stores, on the caller's thread.
+//! Lets the kernel read a table's directory through our stores, on the caller's thread.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -25,16 +25,16 @@ use crate::dataset::table::names::name_of;
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::catch_decoder_panic;
 
-/// The URL under which the kernel knows the folder. The real one may hold signs that the kernel would decode.
+/// The URL under which the kernel knows the directory. The real one may hold signs that the kernel would decode.
 pub(super) const ROOT: &str = "table:///";
 
-/// Runs `work` with an engine for `folder`. What the engine has listed is forgotten afterwards.
+/// Runs `work` with an engine for `directory`. What the engine has listed is forgotten afterwards.
 pub(super) fn with_engine<T>(
-    folder: &Location,
+    directory: &Location,
     work: impl FnOnce(&dyn Engine) -> KernelResult<T>,
 ) -> Result<T> {
-    let engine = FolderEngine {
-        folder: folder.clone(),
+    let engine = DirectoryEngine {
+        directory: directory.clone(),
         listed: Arc::default(),
     };
     catch_decoder_panic(|| work(&engine).map_err(explain))
@@ -67,8 +67,8 @@ pub(crate) fn explain(error: KernelError) -> Error {
 }
 
 #[derive(Clone)]
-struct FolderEngine {
-    folder: Location,
+struct DirectoryEngine {
+    directory: Location,
     /// Reading one of these takes no further request.
     listed: Arc<Mutex<HashMap<Url, Entry>>>,
 }
@@ -78,10 +78,10 @@ fn is_mere_hint(name: &str) -> bool {
     name.ends_with("_last_checkpoint") || name.ends_with(".crc")
 }
 
-impl FolderEngine {
+impl DirectoryEngine {
     fn location_of(&self, url: &Url) -> Location {
         let path = percent_decode_str(url.path().trim_start_matches('/')).decode_utf8_lossy();
-        self.folder.join(path.as_ref())
+        self.directory.join(path.as_ref())
     }
 
     fn entry(&self, url: &Url) -> KernelResult<Entry> {
@@ -116,7 +116,7 @@ impl FolderEngine {
         for file in files {
             waiting.push_back((self.entry(&file.location)?, file.location.to_string()));
         }
-        let ahead = self.folder.concurrent_requests().unwrap_or(0);
+        let ahead = self.directory.concurrent_requests().unwrap_or(0);
         let entries = std::iter::from_fn(move || {
             for (entry, _) in waiting.iter_mut().take(ahead) {
                 entry.start_opening();
@@ -142,7 +142,7 @@ fn only_reads<T>() -> KernelResult<T> {
     Err(KernelError::unsupported("this engine only reads"))
 }
 
-impl Engine for FolderEngine {
+impl Engine for DirectoryEngine {
     fn evaluation_handler(&self) -> Arc<dyn EvaluationHandler> {
         Arc::new(ArrowEvaluationHandler)
     }
@@ -160,18 +160,18 @@ impl Engine for FolderEngine {
     }
 }
 
-impl StorageHandler for FolderEngine {
+impl StorageHandler for DirectoryEngine {
     fn list_from(&self, start: &Url) -> KernelResult<KernelResultIteratorStatic<FileMeta>> {
-        let folder = start.join(".")?;
+        let directory = start.join(".")?;
         let mut files = Vec::new();
         for entry in self
-            .location_of(&folder)
+            .location_of(&directory)
             .walk(&|_| false)
             .map_err(KernelError::generic_err)?
         {
             let name = name_of(entry.path()).into_owned();
-            let location = folder.join(&format!("./{name}"))?;
-            if entry.kind() != Kind::Folder && !is_mere_hint(&name) && location > *start {
+            let location = directory.join(&format!("./{name}"))?;
+            if entry.kind() != Kind::Directory && !is_mere_hint(&name) && location > *start {
                 files.push(Ok(FileMeta::new(location.clone(), 0, entry.size())));
                 self.listed
                     .lock()
@@ -209,7 +209,7 @@ impl StorageHandler for FolderEngine {
     }
 }
 
-impl JsonHandler for FolderEngine {
+impl JsonHandler for DirectoryEngine {
     fn parse_json(
         &self,
         texts: Box<dyn EngineData>,
@@ -246,7 +246,7 @@ impl JsonHandler for FolderEngine {
     }
 }
 
-impl ParquetHandler for FolderEngine {
+impl ParquetHandler for DirectoryEngine {
     fn read_parquet_files(
         &self,
         files: &[FileMeta],

@@ -80,8 +80,9 @@ pub(crate) fn check_rewritable(snapshot: &Snapshot, changes_data: bool) -> Resul
         ErrorKind::Unsupported,
         format!("this Delta table has {obstacle}, so its files cannot be rewritten safely"),
     );
-    Err(error
-        .with_advice("convert it into a new folder, or rewrite it with the engine that wrote it"))
+    Err(error.with_advice(
+        "convert it into a new directory, or rewrite it with the engine that wrote it",
+    ))
 }
 
 /// Fails if others find the table's files by a list that our commit would leave stale.
@@ -97,13 +98,13 @@ pub(crate) fn refuse_other_lists_of_files(table: &Location) -> Result<()> {
         if kind.is_in(table)? {
             return refused(
                 &format!("the log of {}", kind.kind_of_table()),
-                "convert it into a new folder",
+                "convert it into a new directory",
             );
         }
     }
-    if table.join(MANIFESTS).is_folder()? {
+    if table.join(MANIFESTS).is_directory()? {
         let advice =
-            "remove that folder, repair the table, and run GENERATE symlink_format_manifest";
+            "remove that directory, repair the table, and run GENERATE symlink_format_manifest";
         return refused(&format!("the manifests in {MANIFESTS}"), advice);
     }
     Ok(())

@@ -19,7 +19,7 @@ use crate::dataset::store::{Location, StorageOptions};
 use crate::dataset::table::columns::Columns;
 use crate::dataset::table::data_file::{ReplaceMode, Table};
 use crate::dataset::table::log::{Commit, DeletionVector, Log, LogEntry, NewFile, Undo, Undone};
-use crate::dataset::table::names::partition_folder;
+use crate::dataset::table::names::partition_directory;
 use crate::error::{Error, Result};
 
 #[derive(Debug)]
@@ -72,8 +72,8 @@ impl Log for DeltaLog {
         self.paths.location_of(logged)
     }
 
-    fn partition_folders(&self, file: &LogEntry) -> PathBuf {
-        let mut folders = PathBuf::new();
+    fn partition_directories(&self, file: &LogEntry) -> PathBuf {
+        let mut directories = PathBuf::new();
         for (field, physical_name) in &self.columns.partitions {
             let logged = file.partition_values.get(physical_name).cloned().flatten();
             // In the protocol, an empty value is null.
@@ -84,21 +84,21 @@ impl Log for DeltaLog {
             ) {
                 value = value.map(without_julian_leap_day);
             }
-            folders.push(partition_folder(field.name(), value.as_deref()));
+            directories.push(partition_directory(field.name(), value.as_deref()));
         }
-        folders
+        directories
     }
 
     fn deleted_rows(&self, vector: &DeletionVector) -> Result<Vec<u64>> {
-        let mut folder = self.paths.table.clone();
+        let mut directory = self.paths.table.clone();
         let mut path = vector.path_or_inline_dv.clone();
-        // An engine sees one folder, and a vector with a URL may lie in any.
+        // An engine sees one directory, and a vector with a URL may lie in any.
         if vector.storage_type == DeletionVectorStorageType::PersistedAbsolute.to_string() {
             let file = self.paths.location_of(&path)?;
-            folder = file.parent().unwrap_or(file);
+            directory = file.parent().unwrap_or(file);
             path = format!("{ROOT}{}", path.rsplit('/').next().unwrap_or_default());
         }
-        with_engine(&folder, |engine| {
+        with_engine(&directory, |engine| {
             let storage_type = vector.storage_type.parse()?;
             DeletionVectorDescriptor::try_new(
                 storage_type,
@@ -120,7 +120,7 @@ impl Log for DeltaLog {
         let name = format!("part-{:032x}{}", fastrand::u128(..), undo::REPAIRED_SUFFIX);
         match old.path.trim_start_matches("./").rsplit_once('/') {
             // A file with an absolute path may be another table's.
-            Some((folder, _)) if is_below_table(&old.path) => format!("{folder}/{name}"),
+            Some((directory, _)) if is_below_table(&old.path) => format!("{directory}/{name}"),
             _ => name,
         }
     }

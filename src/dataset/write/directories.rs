@@ -1,4 +1,4 @@
-//! The folder that Spark would put each row of a partitioned table in.
+//! The directory that Spark would put each row of a partitioned table in.
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::compute::cast;
@@ -10,11 +10,11 @@ use crate::arrays::leaves::{is_text, value_type};
 use crate::arrays::ticks::{nanos_per_tick, ticks};
 use crate::calendar::Label;
 use crate::calendar::label::NANOS_PER_DAY;
-use crate::dataset::table::names::{is_data, partition_folder};
+use crate::dataset::table::names::{is_data, partition_directory};
 use crate::error::{Error, ErrorKind, Result};
 use crate::policy::WriteOptions;
 
-/// Fails for a type that no folder can spell.
+/// Fails for a type that no directory can spell.
 pub(super) fn check_type(data_type: &DataType, options: &WriteOptions) -> Result<()> {
     use DataType::{Boolean, Date32, Date64, Null, Timestamp};
 
@@ -22,7 +22,7 @@ pub(super) fn check_type(data_type: &DataType, options: &WriteOptions) -> Result
         Timestamp(_, Some(_)) if options.output_time_zone.is_none() => {
             let error = Error::new(
                 ErrorKind::MissingTimeZone,
-                "a folder names an instant by its wall clock",
+                "a directory names an instant by its wall clock",
             );
             Err(error
                 .with_advice("set `output_time_zone` to the zone that the table will be read in"))
@@ -32,22 +32,22 @@ pub(super) fn check_type(data_type: &DataType, options: &WriteOptions) -> Result
         other => {
             let error = Error::new(
                 ErrorKind::Unsupported,
-                format!("a folder cannot name a value of the type {other}"),
+                format!("a directory cannot name a value of the type {other}"),
             );
             Err(error.with_advice("partition by another column"))
         }
     }
 }
 
-/// The folder for one value. Each reader takes it for data, and gets the value back.
+/// The directory for one value. Each reader takes it for data, and gets the value back.
 pub(super) fn name_for(column: &str, value: Option<&str>) -> Result<String> {
     if value == Some("") {
-        let message = "empty text would share a folder with the nulls, and be read as null";
+        let message = "empty text would share a directory with the nulls, and be read as null";
         return Err(Error::new(ErrorKind::Lossy, message)
             .with_advice("replace it with null or with other text"));
     }
-    let mut name = partition_folder(column, value);
-    // pyarrow and Hive skip a folder that starts with an underscore, and Hadoop one with its own endings.
+    let mut name = partition_directory(column, value);
+    // pyarrow and Hive skip a directory that starts with an underscore, and Hadoop one with its own endings.
     if name.starts_with('_') {
         name.replace_range(..1, "%5F");
     }
@@ -129,7 +129,7 @@ fn text_of_label(
     if !(1..=9999).contains(&year) {
         let error = Error::new(
             ErrorKind::Lossy,
-            format!("Spark would not read {label} back from a folder's name"),
+            format!("Spark would not read {label} back from a directory's name"),
         );
         return Err(error.with_advice("correct the value, or partition by another column"));
     }

@@ -1,4 +1,4 @@
-//! The markers by which Databricks commits the files of one folder.
+//! The markers by which Databricks commits the files of one directory.
 //!
 //! A write with the id 42 creates `_started_42`, then data files with `tid-42-` in their names, and at last
 //! `_committed_42`. That holds JSON with the names of the files that the write `added` and `removed`.
@@ -19,12 +19,12 @@ pub(crate) fn is_marker(name: &str) -> bool {
     name.starts_with(STARTED) || name.starts_with(COMMITTED)
 }
 
-/// What the markers say, by folder.
+/// What the markers say, by directory.
 #[derive(Default)]
-pub(crate) struct Commits(HashMap<PathBuf, FolderCommits>);
+pub(crate) struct Commits(HashMap<PathBuf, DirectoryCommits>);
 
 #[derive(Default)]
-struct FolderCommits {
+struct DirectoryCommits {
     /// The ids of the writes that have a marker of either kind.
     writes: HashSet<String>,
     added: HashSet<String>,
@@ -34,10 +34,10 @@ struct FolderCommits {
 impl Commits {
     /// Takes in what one `_started_` or `_committed_` file says.
     pub fn add(&mut self, marker: &Entry) -> Result<()> {
-        let Some((folder, name)) = folder_and_name(marker.path()) else {
+        let Some((directory, name)) = directory_and_name(marker.path()) else {
             return Ok(());
         };
-        let commits = self.0.entry(folder.to_owned()).or_default();
+        let commits = self.0.entry(directory.to_owned()).or_default();
         if let Some(id) = name.strip_prefix(STARTED) {
             commits.writes.insert(id.to_owned());
         } else if let Some(id) = name.strip_prefix(COMMITTED) {
@@ -49,10 +49,10 @@ impl Commits {
 
     /// Whether a later write removed `file`, or its own write never added it. A file without markers is live.
     pub fn is_dead(&self, file: &Path) -> bool {
-        let Some((folder, name)) = folder_and_name(file) else {
+        let Some((directory, name)) = directory_and_name(file) else {
             return false;
         };
-        let Some(commits) = self.0.get(folder) else {
+        let Some(commits) = self.0.get(directory) else {
             return false;
         };
         let has_marked_write = write_id(name).is_some_and(|id| commits.writes.contains(id));
@@ -60,7 +60,7 @@ impl Commits {
     }
 }
 
-impl FolderCommits {
+impl DirectoryCommits {
     fn add_commit(&mut self, marker: &Entry) -> Result<()> {
         let unreadable = || {
             Error::new(
@@ -94,7 +94,7 @@ fn names(list: &Value) -> Option<Vec<String>> {
         .collect()
 }
 
-fn folder_and_name(path: &Path) -> Option<(&Path, &str)> {
+fn directory_and_name(path: &Path) -> Option<(&Path, &str)> {
     Some((path.parent()?, path.file_name()?.to_str()?))
 }
 

@@ -1,4 +1,4 @@
-//! Finds the live files of all plain tables under a folder.
+//! Finds the live files of all plain tables under a directory.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -29,7 +29,7 @@ pub(crate) fn list(
         let files = contents.take_table(&refusal.table);
         listing.refuse_if_wanted(refusal, root.path(), &files, selection);
     }
-    let transactions = Transactions::of(&contents.folders);
+    let transactions = Transactions::of(&contents.directories);
 
     let mut tables = HashMap::new();
     for entry in contents.files {
@@ -40,25 +40,31 @@ pub(crate) fn list(
             }
             continue;
         }
-        let folder = table_of(Path::new(""), relative.parent().unwrap_or(Path::new("")));
+        let directory = table_of(Path::new(""), relative.parent().unwrap_or(Path::new("")));
         let table: &Arc<Table> = tables
-            .entry(folder.to_owned())
-            .or_insert_with(|| Arc::new(Table::plain(root, folder)));
+            .entry(directory.to_owned())
+            .or_insert_with(|| Arc::new(Table::plain(root, directory)));
         listing.add(DataFile::new(entry, relative, table), selection);
     }
 
-    let counts = |path: &Path| !transactions.is_in_dead_folder(path);
+    let counts = |path: &Path| !transactions.is_in_dead_directory(path);
     contents.hidden_files.retain(|file| counts(file.path()));
-    contents.folders.retain(|folder| counts(folder));
+    contents.directories.retain(|directory| counts(directory));
     contents
         .empty_files
         .retain(|file| counts(file) && selection.selects(below(root.path(), file)));
-    listing.warnings.extend(warn_of_subfolders(&listing.files));
-    listing.hidden_tables =
-        hidden_tables(root.path(), &contents.hidden_folders, &tables, selection);
+    listing
+        .warnings
+        .extend(warn_of_subdirectories(&listing.files));
+    listing.hidden_tables = hidden_tables(
+        root.path(),
+        &contents.hidden_directories,
+        &tables,
+        selection,
+    );
     listing.hidden_files = contents.hidden_files;
-    listing.hidden_folders = contents.hidden_folders;
-    listing.folders = contents.folders;
+    listing.hidden_directories = contents.hidden_directories;
+    listing.directories = contents.directories;
     listing.unlisted = contents.unlisted;
     listing.empty_files = contents.empty_files;
     Ok(listing)
@@ -78,14 +84,14 @@ fn read_marks(root: &Path, contents: &Contents) -> Result<(Commits, Vec<Refusal>
         }
     }
     for file in &contents.files {
-        for folder in file
+        for directory in file
             .path()
             .ancestors()
             .skip(1)
-            .take_while(|folder| *folder != root)
+            .take_while(|directory| *directory != root)
         {
-            if let Some(error) = refusal_of_deletions(folder) {
-                refusals.push(Refusal::new(table_of(root, folder), error));
+            if let Some(error) = refusal_of_deletions(directory) {
+                refusals.push(Refusal::new(table_of(root, directory), error));
             }
         }
     }
@@ -94,35 +100,35 @@ fn read_marks(root: &Path, contents: &Contents) -> Result<(Commits, Vec<Refusal>
     Ok((commits, refusals))
 }
 
-/// Warns of the folders with data that are no partitions, and that have data files beside them.
-fn warn_of_subfolders(files: &[DataFile]) -> Option<Warning> {
-    let folders_with_files: HashSet<&Path> = files
+/// Warns of the directories with data that are no partitions, and that have data files beside them.
+fn warn_of_subdirectories(files: &[DataFile]) -> Option<Warning> {
+    let directories_with_files: HashSet<&Path> = files
         .iter()
         .filter_map(|file| file.path().parent())
         .collect();
     let mut found = BTreeSet::new();
     for file in files {
         let depth = file.relative.components().count().saturating_sub(1);
-        for folder in file.path().ancestors().skip(1).take(depth) {
-            let name = name_of(folder);
-            let is_plain = !is_partition(&name) && Writes::of_folder(&name).is_none();
+        for directory in file.path().ancestors().skip(1).take(depth) {
+            let name = name_of(directory);
+            let is_plain = !is_partition(&name) && Writes::of_directory(&name).is_none();
             if is_plain
-                && folder
+                && directory
                     .parent()
-                    .is_some_and(|parent| folders_with_files.contains(parent))
+                    .is_some_and(|parent| directories_with_files.contains(parent))
             {
-                found.insert(folder.to_owned());
+                found.insert(directory.to_owned());
             }
         }
     }
     Warning::for_files(
         WarningKind::PlainSubfolder,
         &Vec::from_iter(found),
-        "this subfolder is no partition, so Spark ignores it, but its files are read here with those beside it",
+        "this subdirectory is no partition, so Spark ignores it, but its files are read here with those beside it",
     )
 }
 
-/// Within a table, Spark skips such a folder too. Among tables it may be one, which an audit must not pass over in silence.
+/// Within a table, Spark skips such a directory too. Among tables it may be one, which an audit must not pass over in silence.
 fn hidden_tables(
     root: &Path,
     hidden: &[PathBuf],
@@ -138,9 +144,9 @@ fn hidden_tables(
     ];
 
     let mut candidates = Vec::new();
-    for folder in hidden {
-        let relative = below(root, folder);
-        let name = name_of(folder);
+    for directory in hidden {
+        let relative = below(root, directory);
+        let name = name_of(directory);
         let is_in_a_table = tables.contains_key(table_of(
             Path::new(""),
             relative.parent().unwrap_or(relative),
@@ -152,10 +158,10 @@ fn hidden_tables(
         if !is_in_a_table && !is_an_engines && selection.selects(relative) {
             let error = Error::new(
                 ErrorKind::Unsupported,
-                "this folder holds data, but is skipped as its name starts with _",
+                "this directory holds data, but is skipped as its name starts with _",
             )
             .with_advice("name it itself, or leave it out with `exclude`");
-            candidates.push(Refusal::new(folder, error.in_file(folder)));
+            candidates.push(Refusal::new(directory, error.in_file(directory)));
         }
     }
     candidates

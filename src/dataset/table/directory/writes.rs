@@ -1,15 +1,15 @@
-//! The names of the folders in Hive's transactional tables.
+//! The names of the directories in Hive's transactional tables.
 
 /// Impala does not pad its numbers. A greater one is more likely a year, or a date, in the name of someone's table.
 const MOST_UNPADDED_BASES: u64 = 1899;
 
-/// What the name of one such folder says.
+/// What the name of one such directory says.
 #[derive(Clone, Copy)]
 pub(crate) struct Writes {
     /// 0 for a base, which holds everything up to `last`.
     first: u64,
     last: u64,
-    /// Set if the folder holds only one statement of its write.
+    /// Set if the directory holds only one statement of its write.
     statement: Option<u64>,
     /// The number of the compaction that made it, or 0.
     visibility: u64,
@@ -19,8 +19,8 @@ pub(crate) struct Writes {
 }
 
 impl Writes {
-    /// As [`Self::parse`], if the name alone makes it likely that this is such a folder.
-    pub fn of_folder(name: &str) -> Option<Self> {
+    /// As [`Self::parse`], if the name alone makes it likely that this is such a directory.
+    pub fn of_directory(name: &str) -> Option<Self> {
         Self::parse(name).filter(|writes| {
             writes.is_padded || writes.last <= MOST_UNPADDED_BASES || writes.first == writes.last
         })

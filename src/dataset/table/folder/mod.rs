@@ -1,6 +1,0 @@
-//! Tables without a log. Their files are live unless Hive's folders or Databricks' markers say otherwise.
-
-pub(super) mod databricks;
-mod hive_acid;
-pub(super) mod live_files;
-pub(super) mod writes;
