@@ -18,8 +18,11 @@ use parquet::schema::types::SchemaDescriptor;
 use crate::arrays::{leaves, ticks};
 use crate::footer::origin;
 use crate::footer::stored::Stored;
+use crate::policy::ReadOptions;
 use crate::policy::footer_keys::without_calendar_keys;
-use crate::{ArrowReaderMetadata, ReadOptions};
+use crate::reader::ArrowReaderMetadata;
+#[cfg(feature = "async")]
+pub use crate::reader::async_input::AsyncFileReader;
 
 /// The footer that a reader with `options` shows. One that is rebased already keeps its own options.
 pub fn rebased_footer(
@@ -69,39 +72,6 @@ pub fn arrow_schema(
     Ok(schema)
 }
 
-/// `parquet`'s trait of this name, with a footer that is rebased. Every type that has that trait has this one too.
-#[cfg(feature = "async")]
-pub trait AsyncFileReader: Send {
-    /// The bytes in `range`.
-    fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes>>;
-
-    /// The bytes in each of `ranges`.
-    fn get_byte_ranges(&mut self, ranges: Vec<Range<u64>>) -> BoxFuture<'_, Result<Vec<Bytes>>> {
-        Box::pin(async move {
-            let mut data = Vec::with_capacity(ranges.len());
-            for range in ranges {
-                data.push(self.get_bytes(range).await?);
-            }
-            Ok(data)
-        })
-    }
-
-    /// The file's footer.
-    fn get_metadata<'a>(
-        &'a mut self,
-        options: Option<&'a ArrowReaderOptions>,
-    ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>>>;
-
-    /// The footer in either calendar, whichever is cheaper.
-    #[doc(hidden)]
-    fn get_any_metadata<'a>(
-        &'a mut self,
-        options: Option<&'a ArrowReaderOptions>,
-    ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>>> {
-        self.get_metadata(options)
-    }
-}
-
 #[cfg(feature = "async")]
 impl<T: parquet::arrow::async_reader::AsyncFileReader> AsyncFileReader for T {
     fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes>> {
@@ -130,30 +100,5 @@ impl<T: parquet::arrow::async_reader::AsyncFileReader> AsyncFileReader for T {
         options: Option<&'a ArrowReaderOptions>,
     ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>>> {
         parquet::arrow::async_reader::AsyncFileReader::get_metadata(self, options)
-    }
-}
-
-#[cfg(feature = "async")]
-impl AsyncFileReader for Box<dyn AsyncFileReader + '_> {
-    fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes>> {
-        self.as_mut().get_bytes(range)
-    }
-
-    fn get_byte_ranges(&mut self, ranges: Vec<Range<u64>>) -> BoxFuture<'_, Result<Vec<Bytes>>> {
-        self.as_mut().get_byte_ranges(ranges)
-    }
-
-    fn get_metadata<'a>(
-        &'a mut self,
-        options: Option<&'a ArrowReaderOptions>,
-    ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>>> {
-        self.as_mut().get_metadata(options)
-    }
-
-    fn get_any_metadata<'a>(
-        &'a mut self,
-        options: Option<&'a ArrowReaderOptions>,
-    ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>>> {
-        self.as_mut().get_any_metadata(options)
     }
 }

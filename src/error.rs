@@ -1,21 +1,22 @@
 //! The crate's one error type.
 
-use std::borrow::Cow;
 use std::error::Error as StdError;
 use std::fmt;
 use std::io;
-use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::error::ArrowError;
 use parquet::errors::ParquetError;
 
+use crate::advice::Advice;
+
 /// A `Result` that holds this crate's [`Error`] by default.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, for callers that handle some errors and report the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "dataset", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The mode is `Exception`, by choice or because the file names no calendar, and a value is ancient.
@@ -38,7 +39,7 @@ pub enum ErrorKind {
     Unsupported,
     /// A file is damaged, or is not in the expected format.
     InvalidFile,
-    /// The operating system refused to read or write.
+    /// Reading or writing failed for another reason.
     Io,
     /// A string holds bytes that are not UTF-8.
     InvalidText,
@@ -48,15 +49,15 @@ pub enum ErrorKind {
     Other,
     /// The caller cancelled the work.
     Cancelled,
-    /// A store refused the credentials, or there are none. For the local disk, the kind is [`Self::Io`].
+    /// The disk or a store refused access, or there are no credentials.
     Denied,
-    /// A store has no such object, directory or bucket. For the local disk, the kind is [`Self::Io`].
+    /// There is no such file, directory or bucket.
     NotFound,
     /// A store asked for fewer requests, and went on doing so through all retries.
     Throttled,
     /// A store did not answer, or its answers broke off, through all retries.
     Unreachable,
-    /// An object was replaced or removed after it had been listed.
+    /// Another writer made, replaced or removed a file during the work.
     Changed,
 }
 
@@ -72,17 +73,18 @@ pub enum ErrorKind {
 /// assert_eq!(Error::find(&carrier).map(Error::kind), Some(ErrorKind::InvalidOption));
 /// ```
 #[derive(Clone, thiserror::Error)]
+#[cfg_attr(feature = "dataset", derive(serde::Serialize, serde::Deserialize))]
 #[error(transparent)]
 pub struct Error(Box<Details>);
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{}", self.text(|option| format!("`{option}`")))]
+#[cfg_attr(feature = "dataset", derive(serde::Serialize, serde::Deserialize))]
 struct Details {
     kind: ErrorKind,
     /// What went wrong. It may quote names and values from the user's files.
     message: String,
-    /// The way out. It is our own text alone, with the names of options between backticks.
-    advice: Option<Cow<'static, str>>,
+    advice: Option<Advice>,
     column: Option<String>,
     /// The column's path in the Parquet schema, which has the levels of lists and maps too.
     parquet_path: Option<String>,
@@ -91,8 +93,8 @@ struct Details {
     row_group: Option<usize>,
     /// On its way out of a nested array, this is the position in the array that it has reached.
     row: Option<usize>,
-    /// An error is never changed once it is made, so a panic cannot leave it half done.
-    source: Option<Arc<AssertUnwindSafe<Box<dyn StdError + Send + Sync>>>>,
+    #[cfg_attr(feature = "dataset", serde(skip))]
+    source: Option<Arc<dyn StdError + Send + Sync>>,
 }
 
 impl Details {
@@ -108,7 +110,7 @@ impl Details {
 
         if let Some(advice) = &self.advice {
             text += "; ";
-            text += &spell_options(advice, spell);
+            text += &advice.to_string_with(spell);
         }
         text
     }
@@ -132,13 +134,13 @@ impl Error {
     }
 
     /// Adds the way out. An option that it names stands between backticks.
-    pub(crate) fn with_advice(mut self, advice: impl Into<Cow<'static, str>>) -> Self {
+    pub(crate) fn with_advice(mut self, advice: impl Into<Advice>) -> Self {
         self.0.advice = Some(advice.into());
         self
     }
 
     pub(crate) fn with_source(mut self, source: impl StdError + Send + Sync + 'static) -> Self {
-        self.0.source = Some(Arc::new(AssertUnwindSafe(Box::new(source))));
+        self.0.source = Some(Arc::new(source));
         self
     }
 
@@ -211,13 +213,11 @@ impl Error {
     /// Whether one option would settle both errors, as `time_zone` does for all the files of a table that lack a zone.
     ///
     /// A program can then report the first of many. Errors for which no option is the way out never have the same cause.
-    pub fn has_same_cause(&self, other: &Self) -> bool {
-        let names_an_option = self
-            .0
-            .advice
-            .as_ref()
-            .is_some_and(|advice| advice.contains('`'));
-        names_an_option && self.0.kind == other.0.kind && self.0.advice == other.0.advice
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_same_cause(&self, other: &Self) -> bool {
+        self.0.advice.as_ref().is_some_and(Advice::names_an_option)
+            && self.0.kind == other.0.kind
+            && self.0.advice == other.0.advice
     }
 
     /// Whether the bytes could not be had, so that nothing is known about them.
@@ -231,8 +231,8 @@ impl Error {
     }
 
     #[cfg(feature = "dataset")]
-    pub(crate) fn message_and_advice(&self) -> (&str, Option<&str>) {
-        (&self.0.message, self.0.advice.as_deref())
+    pub(crate) fn message(&self) -> &str {
+        &self.0.message
     }
 
     /// The dotted path of the column at fault, if one is. From a drop-in reader, `ProjectionMask::columns` takes it.
@@ -274,16 +274,7 @@ impl Error {
     }
 
     /// The whole message, with each option that it recommends written as `spell` writes it.
-    ///
-    /// This is for a program that has its own names for the options. Paths, column names and values are left alone.
-    ///
-    /// ```
-    /// use parquet_rebase::WriteOptions;
-    ///
-    /// let error = WriteOptions::from_spark_options([("datetimeRebaseMode", "LEGACY")]).unwrap_err();
-    /// let for_a_command = error.to_string_with(|option| format!("--{}", option.replace('_', "-")));
-    /// assert!(for_a_command.ends_with("set --output-time-zone"));
-    /// ```
+    #[doc(hidden)]
     pub fn to_string_with(&self, spell: impl Fn(&str) -> String) -> String {
         self.0.text(spell)
     }
@@ -294,27 +285,23 @@ impl Error {
             return ours.clone();
         }
         // The system's own words say more than those that a decoder wraps around them.
-        let system_error = causes(&error).find(is_system_error);
+        let system_error = causes(&error)
+            .filter_map(|cause| cause.downcast_ref())
+            .find(is_system_error);
         let ours = match system_error {
-            Some(cause) => Self::new(ErrorKind::Io, cause.to_string()),
+            Some(cause) => Self::new(kind_of_system_error(cause), cause.to_string()),
             None => Self::new(kind_of_foreign(&error), error.to_string()),
         };
         ours.with_source(error)
     }
 }
 
-/// `advice` with each name between backticks replaced by what `spell` makes of it.
-pub(crate) fn spell_options(advice: &str, spell: impl Fn(&str) -> String) -> String {
-    let mut text = String::new();
-    for (position, part) in advice.split('`').enumerate() {
-        let is_option = position % 2 == 1;
-        if is_option {
-            text += &spell(part);
-        } else {
-            text += part;
-        }
+fn kind_of_system_error(error: &io::Error) -> ErrorKind {
+    match error.kind() {
+        io::ErrorKind::NotFound => ErrorKind::NotFound,
+        io::ErrorKind::PermissionDenied => ErrorKind::Denied,
+        _ => ErrorKind::Io,
     }
-    text
 }
 
 /// `error`, its source, the source of that, and so on.
@@ -331,12 +318,9 @@ pub(crate) fn causes<'a>(
 }
 
 /// Whether reading or writing itself failed. Decompressors use `io::Error` too, for bytes that make no sense.
-fn is_system_error(error: &&(dyn StdError + 'static)) -> bool {
+fn is_system_error(error: &&io::Error) -> bool {
     use io::ErrorKind::{InvalidData, InvalidInput, Other, UnexpectedEof};
 
-    let Some(error) = error.downcast_ref::<io::Error>() else {
-        return false;
-    };
     error.raw_os_error().is_some()
         || !matches!(
             error.kind(),
@@ -423,7 +407,7 @@ impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         match Self::find(&error) {
             Some(ours) => ours.clone(),
-            None => Self::new(ErrorKind::Io, error.to_string()).with_source(error),
+            None => Self::new(kind_of_system_error(&error), error.to_string()).with_source(error),
         }
     }
 }

@@ -38,6 +38,7 @@
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 #![cfg_attr(test, allow(clippy::unwrap_used))]
 
+mod advice;
 mod arrays;
 #[cfg(feature = "avro")]
 pub mod avro;
@@ -67,15 +68,26 @@ pub use {arrow, parquet};
 
 pub use arrays::{rebase_array, rebase_batch};
 pub use calendar::zone::TimeZone;
-#[cfg(feature = "cli")]
-pub use command::run_command;
 pub use error::{Error, ErrorKind, Result};
 #[doc(inline)]
 pub use parquet_rebase_core::{Reason, TimeZoneSource, internal::shift::Direction};
-pub use policy::{Decision, OptionInfo, ReadOptions, RebaseMode, TimestampType, WriteOptions};
+pub use policy::{Decision, ReadOptions, RebaseMode, TimestampType, WriteOptions};
 pub use prune::{Column, Literal, Predicate, PruneMetrics};
 pub use reader::*;
 pub use writer::*;
+
+/// What only the binary and the Python package need. It is not part of the API, and may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    #[cfg(feature = "cli")]
+    pub use crate::command::run_command;
+    #[cfg(feature = "dataset")]
+    pub use crate::dataset::{
+        ops::{Objection, Successors},
+        write::{OutputFile, TableJob, TableWriter},
+    };
+    pub use crate::policy::OptionInfo;
+}
 
 /// Has the tests compile and run the manual's Rust.
 #[cfg(doctest)]
@@ -87,3 +99,13 @@ pub use writer::*;
 #[cfg_attr(feature = "avro", doc = include_str!("../docs/avro.md"))]
 #[cfg_attr(feature = "datafusion", doc = include_str!("../docs/datafusion.md"))]
 struct Manual;
+
+/// Has the tests compile and run the Rust in the last release's manual.
+#[cfg(all(doctest, feature = "datafusion", feature = "avro"))]
+#[doc = include_str!("../testdata/manual-0.1.2/README.md")]
+#[doc = include_str!("../testdata/manual-0.1.2/drop-in.md")]
+#[doc = include_str!("../testdata/manual-0.1.2/writing.md")]
+#[doc = include_str!("../testdata/manual-0.1.2/filters.md")]
+#[doc = include_str!("../testdata/manual-0.1.2/avro.md")]
+#[doc = include_str!("../testdata/manual-0.1.2/datafusion.md")]
+struct LastManual;

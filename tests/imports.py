@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that no files in src import each other in a circle, and that the command uses only the public API."""
+"""Checks that no files in src import each other in a circle, and that each layer imports only from those below it."""
 
 import graphlib
 import re
@@ -8,7 +8,26 @@ from collections.abc import Iterator
 from pathlib import Path
 
 SRC = Path(__file__).resolve().parents[1] / "src"
-PUBLIC_MODULES = {"avro", "calendar", "datafusion", "dataset"}
+# From the bottom up, as in docs/design.md. A module may import from its own row too.
+LAYERS = [
+    "advice error panics location",
+    "calendar policy",
+    "arrays footer prune schema_evolution",
+    "reader writer drop_in",
+    "avro",
+    "dataset/warning dataset/parallel dataset/store",
+    "dataset/file",
+    "dataset/table",
+    "dataset/source dataset/scan dataset/inspect dataset/write",
+    "dataset/run dataset/compare dataset/rewrite",
+    "dataset/publish dataset/backup",
+    "dataset/tasks",
+    "dataset/executor",
+    "dataset/ops",
+    "datafusion",
+    "command",
+]
+HEIGHTS = {tuple(name.split("/")): height for height, row in enumerate(LAYERS) for name in row.split()}
 Name = tuple[str, ...]
 
 
@@ -52,8 +71,22 @@ def home_of(path: Name) -> Name:
     return home_of(passed_on[0]) if passed_on else module
 
 
+def is_the_cores(path: Name) -> bool:
+    """Whether `path` only passes on a name of the crate `core`."""
+    return bool(
+        re.search(rf"use parquet_rebase_core::[^;]*\b{re.escape(path[-1])}\b", FILES[home_of(path)].read_text())
+    )
+
+
+def height_of(module: Name) -> int:
+    return HEIGHTS[module[:2] if module[0] == "dataset" else module[:1]]
+
+
 def main() -> None:
-    needs = {module: {home_of(path) for path in paths} - {module} for module, paths in IMPORTS.items()}
+    needs = {
+        module: {home_of(path) for path in paths if not is_the_cores(path)} - {module}
+        for module, paths in IMPORTS.items()
+    }
     try:
         graphlib.TopologicalSorter(needs).prepare()
     except graphlib.CycleError as error:
@@ -61,11 +94,11 @@ def main() -> None:
             f"These import each other: {', '.join(str(FILES[module].relative_to(SRC)) for module in error.args[1])}"
         )
 
-    for module, paths in IMPORTS.items():
-        for path in paths if module[:1] == ("command",) else []:
-            is_public = len(path) == 1 or (len(path) == 2 and path[0] in PUBLIC_MODULES)
-            if path[0] != "command" and not is_public:
-                sys.exit(f"{FILES[module].relative_to(SRC)} uses {'::'.join(path)}, which is not public")
+    fronts = {(), ("dataset",)}
+    for module in needs.keys() - fronts:
+        for needed in needs[module] - fronts:
+            if height_of(needed) > height_of(module):
+                sys.exit(f"{FILES[module].relative_to(SRC)} imports from {'::'.join(needed)}, which is above it")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,6 @@ class Batches(Protocol):
     def read(self, count: int | None, on_tick: OnTick | None = None) -> Any:
         """The next batches, at most `count`, as a table. It has no rows at the end."""
 
-
     def stream(self) -> Any: ...
 
 
@@ -121,7 +120,6 @@ class _FilteredBatches:
 
     def read(self, count: int | None, on_tick: OnTick | None = None) -> Any:
         return self._pa.Table.from_batches(itertools.islice(self._each(on_tick), count), self._schema)
-
 
     def stream(self) -> Any:
         return self._pa.RecordBatchReader.from_batches(self._schema, self._each(None))

@@ -5,9 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use parquet_rebase::dataset::{
-    ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Outcome, Successors,
-};
+use parquet_rebase::__private::Successors;
+use parquet_rebase::dataset::{ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Outcome};
 use parquet_rebase::{Error, WriteOptions};
 use pyo3::prelude::*;
 
@@ -212,13 +211,16 @@ impl Plan {
         on_tick: Py<PyAny>,
     ) -> Result<Self> {
         let dataset = dataset.inner.clone();
-        let successors =
-            Successors::new(locations, name_mapping).with_zoneless_timestamps(is_zoneless);
+        let successors = Successors {
+            locations,
+            name_mapping,
+            is_zoneless,
+        };
         Self::begin(
             py,
             converting.options()?,
             on_tick,
-            move |options, on_file| dataset.plan_successors(&successors, options, on_file),
+            move |options, on_file| successors.plan(&dataset, options, on_file),
         )
     }
 

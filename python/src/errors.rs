@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use parquet_rebase::Error;
 use parquet_rebase::arrow::error::ArrowError;
 use parquet_rebase::dataset::Warning;
 use parquet_rebase::parquet::errors::ParquetError;
+use parquet_rebase::{Error, ErrorKind};
 use pyo3::prelude::*;
 
 const MODULE: &str = "parquet_rebase._errors";
@@ -53,12 +53,29 @@ pub fn exception<'py>(
     py.import(MODULE)?.call_method1("from_native", arguments)
 }
 
-/// The name of the kind. Python tells a missing local file from other failures of the disk.
-fn kind_of(error: &Error) -> String {
-    let source = std::error::Error::source(error);
-    match source.and_then(|source| source.downcast_ref::<std::io::Error>()) {
-        Some(cause) if cause.kind() == std::io::ErrorKind::NotFound => "NotFound".to_owned(),
-        _ => format!("{:?}", error.kind()),
+/// The name by which `_errors.py` chooses the class of the exception.
+fn kind_of(error: &Error) -> &'static str {
+    match error.kind() {
+        ErrorKind::AncientValue => "AncientValue",
+        ErrorKind::MissingTimeZone => "MissingTimeZone",
+        ErrorKind::Contradicted => "Contradicted",
+        ErrorKind::Overflow => "Overflow",
+        ErrorKind::Lossy => "Lossy",
+        ErrorKind::InvalidOption => "InvalidOption",
+        ErrorKind::InvalidPredicate => "InvalidPredicate",
+        ErrorKind::SchemaMismatch => "SchemaMismatch",
+        ErrorKind::Unsupported => "Unsupported",
+        ErrorKind::InvalidFile => "InvalidFile",
+        ErrorKind::Io => "Io",
+        ErrorKind::InvalidText => "InvalidText",
+        ErrorKind::Internal => "Internal",
+        ErrorKind::Cancelled => "Cancelled",
+        ErrorKind::Denied => "Denied",
+        ErrorKind::NotFound => "NotFound",
+        ErrorKind::Throttled => "Throttled",
+        ErrorKind::Unreachable => "Unreachable",
+        ErrorKind::Changed => "Changed",
+        _ => "Other",
     }
 }
 

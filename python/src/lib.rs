@@ -53,6 +53,6 @@ mod native {
 
     #[pyfunction]
     fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| parquet_rebase::run_command(arguments))
+        py.detach(|| parquet_rebase::__private::run_command(arguments))
     }
 }

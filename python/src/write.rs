@@ -5,9 +5,10 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use parquet_rebase::__private::{OutputFile, TableWriter};
 use parquet_rebase::arrow::array::RecordBatchReader;
 use parquet_rebase::arrow::datatypes::SchemaRef;
-use parquet_rebase::dataset::{self, Codec, OutputFile, TableWriter};
+use parquet_rebase::dataset::Codec;
 use parquet_rebase::parquet::file::properties::WriterProperties;
 use parquet_rebase::{ArrowWriter, ArrowWriterOptions, Error, WriteOptions};
 use pyo3::prelude::*;
@@ -66,7 +67,7 @@ pub fn write(
 
 /// The library's job. Until it is complete, closing it removes its files.
 #[pyclass(frozen, module = "parquet_rebase._native")]
-pub struct TableJob(Mutex<Option<dataset::TableJob>>);
+pub struct TableJob(Mutex<Option<parquet_rebase::__private::TableJob>>);
 
 #[pymethods]
 impl TableJob {
@@ -82,7 +83,7 @@ impl TableJob {
         append: bool,
     ) -> Result<Self> {
         let writer = writing.table_writer(table, id, data.schema()?, &partition_columns)?;
-        let job = py.detach(|| dataset::TableJob::begin(id, &writer, append))?;
+        let job = py.detach(|| parquet_rebase::__private::TableJob::begin(id, &writer, append))?;
         Ok(Self(Mutex::new(Some(job))))
     }
 
@@ -90,7 +91,7 @@ impl TableJob {
         Ok(py.detach(|| {
             lock(&self.0)
                 .take()
-                .map_or(Ok(()), dataset::TableJob::complete)
+                .map_or(Ok(()), parquet_rebase::__private::TableJob::complete)
         })?)
     }
 
@@ -114,7 +115,9 @@ pub fn write_into_table(
     let schema = batches.schema();
     let warnings = warnings::of_schema(&schema, &writing.rebase_options()?, &partition_columns);
     let mut writer = writing.table_writer(table, name, schema, &partition_columns)?;
-    let begin = |(id, append): (String, bool)| dataset::TableJob::begin(&id, &writer, append);
+    let begin = |(id, append): (String, bool)| {
+        parquet_rebase::__private::TableJob::begin(&id, &writer, append)
+    };
     let job = py.detach(|| whole_job.map(begin).transpose())?;
     while let Some(batch) = py.detach(|| batches.next()) {
         let batch = batch?;
@@ -125,7 +128,10 @@ pub fn write_into_table(
         }
     }
     let moved_labels = py.detach(|| writer.finish())?;
-    py.detach(|| job.map(dataset::TableJob::complete).transpose())?;
+    py.detach(|| {
+        job.map(parquet_rebase::__private::TableJob::complete)
+            .transpose()
+    })?;
     Ok((moved_labels, warnings))
 }
 

@@ -46,6 +46,7 @@ pub struct AvroReaderBuilder {
     pub(crate) keeps_text_as_bytes: bool,
     /// For callers that do not look at a decimal which Arrow cannot hold, or pass it on under its own schema.
     pub(crate) takes_wide_decimals_as_bytes: bool,
+    pub(crate) leap_day_flag: Option<crate::policy::leap_days::LeapDayFlag>,
 }
 
 impl AvroReaderBuilder {
@@ -129,7 +130,8 @@ impl AvroReaderBuilder {
         let header = Header::read(&mut input)?;
         let stored = AvroSchema::of_writer(&header.schema)
             .map_err(|error| Error::new(ErrorKind::InvalidFile, error.to_string()))?;
-        let decision = Decision::new(&FooterKeys::Avro(&header.entries), &self.options);
+        let mut decision = Decision::new(&FooterKeys::Avro(&header.entries), &self.options);
+        decision.leap_day_flag = self.leap_day_flag.clone();
         let (sources, conformer) = self.resolve(stored.arrow_schema())?;
         if !self.takes_wide_decimals_as_bytes {
             stored.check_arrow_holds(|column| sources.contains(column))?;

@@ -21,6 +21,7 @@ use crate::policy::footer_keys::{self, HIVE_AVRO_PROLEPTIC, LEGACY_INT96};
 use crate::policy::{StringOptions, TimestampType, WriteOptions};
 use crate::schema_evolution::conform::{Conformer, Matching};
 use crate::writer::leaf::{LeafPlanner, WriteLeaf};
+use crate::writer::options::WriterSpec;
 
 /// Builds an [`AvroWriter`]. See [the module](super) for an example.
 #[derive(Clone, Debug)]
@@ -33,10 +34,7 @@ pub struct AvroWriterBuilder {
     names: Metadata,
     compression: Option<CompressionCodec>,
     pub(crate) entries: Vec<(String, Vec<u8>)>,
-    /// Set if the batches carry text as bytes, which need not be UTF-8. This schema has it as text.
-    pub(crate) schema_with_text: Option<SchemaRef>,
-    /// Whether the dates and instants are hybrid already, so that a legacy mode only marks the file.
-    pub(crate) has_hybrid_values: bool,
+    pub(crate) spec: WriterSpec,
 }
 
 impl AvroWriterBuilder {
@@ -50,8 +48,7 @@ impl AvroWriterBuilder {
             names: Metadata::default(),
             compression: Some(CompressionCodec::Snappy),
             entries: Vec::new(),
-            schema_with_text: None,
-            has_hybrid_values: false,
+            spec: WriterSpec::default(),
         }
     }
 
@@ -134,9 +131,8 @@ impl AvroWriterBuilder {
             let error = Error::new(ErrorKind::InvalidOption, "Avro has no INT96");
             return Err(error.with_advice("set `timestamp_type` to micros or millis"));
         }
-        let mut planner = LeafPlanner::new(&self.options, TimestampType::Micros);
+        let mut planner = LeafPlanner::new(&self.options, TimestampType::Micros, &self.spec);
         planner.stale_keys = crate::writer::stale_keys::StaleKeys::in_schema(&self.schema);
-        planner.has_hybrid_values = self.has_hybrid_values;
         let schema = self.file_schema(&planner)?;
         let preparation = self.preparation(&schema, &planner)?;
         let header = self.header(&schema);
@@ -169,14 +165,14 @@ impl AvroWriterBuilder {
                 given.clone()
             }
             None => {
-                let declared = self.schema_with_text.as_ref().unwrap_or(&self.schema);
+                let declared = self.spec.schema_with_text.as_ref().unwrap_or(&self.schema);
                 derive(
                     rebasing_plan(declared, planner)?.output_schema().fields(),
                     &self.names,
                 )?
             }
         };
-        if self.schema_with_text.is_some() {
+        if self.spec.schema_with_text.is_some() {
             schema.with_strings_as_bytes()
         } else {
             Ok(schema)

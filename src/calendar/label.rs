@@ -33,6 +33,7 @@ pub(crate) const NANOS_PER_DAY: i128 = SECONDS_PER_DAY as i128 * NANOS_PER_SECON
 /// # Ok::<(), parquet_rebase::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[doc(alias = "CivilDateTime", alias = "LocalDateTime")]
 pub struct Label {
     nanos: i128,
     kind: Kind,

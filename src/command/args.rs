@@ -10,7 +10,8 @@ use crate::command::flags::{Described, Flags};
 use crate::command::message;
 use crate::command::status::wrong_usage;
 use crate::dataset::{DataFile, Dataset, Format};
-use crate::{OptionInfo, ReadOptions, TimeZone};
+use crate::policy::OptionInfo;
+use crate::{ReadOptions, TimeZone};
 
 impl Described for ReadOptions {
     fn options() -> Vec<OptionInfo> {

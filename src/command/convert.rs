@@ -11,11 +11,11 @@ use crate::command::failures::Failures;
 use crate::command::flags::{Described, Flags};
 use crate::command::input_args::InputArgs;
 use crate::command::message::{self, counted};
-use crate::command::refresh::Refreshes;
 use crate::command::screen::Screen;
 use crate::command::status::{DONE, FAILED, Status, wrong_usage};
 use crate::dataset::{ConvertOptions, ConvertSummary, Dataset, Outcome};
-use crate::{Error, ErrorKind, OptionInfo, WriteOptions};
+use crate::policy::OptionInfo;
+use crate::{Error, ErrorKind, WriteOptions};
 
 impl Described for WriteOptions {
     fn options() -> Vec<OptionInfo> {
@@ -127,9 +127,9 @@ impl Convert {
                 );
             }
         }
-        let screen = Screen::new()?;
+        let screen = Screen::new(self.json)?;
         let bar = &screen.bar;
-        let options = screen.watching(self.options()?, self.json);
+        let options = screen.watching(self.options()?);
         let dataset = self.open()?;
         let dataset = self
             .avro
@@ -148,7 +148,6 @@ impl Convert {
             .collect();
         let mut failures = Failures::default();
         let mut all_warnings = Vec::new();
-        let mut refreshes = Refreshes::default();
         let on_file = |path: &Path, outcome: &Outcome| match outcome {
             Outcome::Failed(error) => {
                 bar.suspend(|| failures.report(tables.get(path).unwrap_or(&path), error))
@@ -163,7 +162,7 @@ impl Convert {
                 bar.suspend(|| message::note(format_args!("{verb} {}", path.display())));
             }
             Outcome::Noticed(warning) => all_warnings.push(warning.clone()),
-            other => refreshes.hear(other),
+            other => screen.print_refresh(other),
         };
         let summary = match &self.output {
             Some(output) => dataset.convert(output, &options, on_file),
@@ -178,9 +177,8 @@ impl Convert {
         if let Ok(summary) = &summary {
             self.report(&dataset, *summary);
         }
-        refreshes.print(self.json);
         let summary = summary?;
-        screen.check_record_is_whole()?;
+        screen.check_output_is_whole()?;
         Ok(if summary.failed == 0 { DONE } else { FAILED })
     }
 

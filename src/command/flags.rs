@@ -5,8 +5,9 @@ use std::marker::PhantomData;
 use clap::builder::{PossibleValuesParser, ValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
+use crate::Result;
 use crate::command::message;
-use crate::{OptionInfo, Result};
+use crate::policy::OptionInfo;
 
 /// One of the library's kinds of options.
 pub trait Described {

@@ -10,7 +10,6 @@ mod inspect;
 mod message;
 mod print;
 mod progress;
-mod refresh;
 mod restore;
 mod screen;
 #[cfg(feature = "datafusion")]

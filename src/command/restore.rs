@@ -9,7 +9,6 @@ use crate::ReadOptions;
 use crate::command::failures::Failures;
 use crate::command::input_args::InputArgs;
 use crate::command::message::{self, counted};
-use crate::command::refresh::Refreshes;
 use crate::command::screen::Screen;
 use crate::command::status::{DONE, FAILED, FOUND_SOMETHING, Status};
 use crate::dataset::{ConvertOptions, Outcome};
@@ -52,13 +51,11 @@ impl Restore {
             .clone()
             .or(self.tables.clone())
             .unwrap_or_default();
-        let mut refreshes = Refreshes::default();
-        let screen = Screen::new()?;
+        let screen = Screen::new(self.json)?;
         let options = screen.watching(
             ConvertOptions::default()
                 .with_dry_run(self.dry_run)
                 .with_allow_lost_attributes(self.allow_lost_attributes),
-            self.json,
         );
         let mut failures = Failures::default();
         let on_file = |path: &Path, outcome: &Outcome| match outcome {
@@ -69,12 +66,11 @@ impl Restore {
             Outcome::Restored if self.dry_run => screen
                 .bar
                 .suspend(|| message::note(format_args!("would restore {}", path.display()))),
-            other => refreshes.hear(other),
+            other => screen.print_refresh(other),
         };
         let summary = dataset.restore(self.backup.as_deref(), &options, on_file);
         screen.bar.finish_and_clear();
         failures.finish();
-        refreshes.print(self.json);
 
         let summary = summary?;
         message::note(format_args!(
@@ -89,7 +85,7 @@ impl Restore {
             summary.kept,
             summary.failed
         ));
-        screen.check_record_is_whole()?;
+        screen.check_output_is_whole()?;
         Ok(match (summary.failed, summary.kept) {
             (0, 0) => DONE,
             (0, _) => FOUND_SOMETHING,

@@ -12,7 +12,7 @@ use crate::command::input_args::InputArgs;
 use crate::command::message::{self, counted};
 use crate::command::screen::Screen;
 use crate::command::status::{DONE, FAILED, FOUND_SOMETHING, Status};
-use crate::dataset::{ConvertOptions, ConvertPlan, Outcome};
+use crate::dataset::{ConvertOptions, Outcome};
 
 #[derive(Args)]
 pub struct Verify {
@@ -50,8 +50,8 @@ impl Verify {
         };
         let old = old.with_wall_clock(self.wall_clock);
 
-        let screen = Screen::new()?;
-        let options = screen.watching(ConvertOptions::default(), self.json);
+        let screen = Screen::new(self.json)?;
+        let options = screen.watching(ConvertOptions::default());
         let mut failures = Failures::default();
         let on_file = |_: &Path, outcome: &Outcome| match outcome {
             Outcome::Failed(error) => screen.bar.suspend(|| failures.report(&self.old, error)),
@@ -70,9 +70,7 @@ impl Verify {
         };
         let summary = match &new {
             Some(new) => old.verify(new, &options, on_file),
-            None => old
-                .plan_verify_tables(&self.old, &options, on_file)
-                .and_then(ConvertPlan::finish),
+            None => old.verify_tables(&self.old, &options, on_file),
         };
         screen.bar.finish_and_clear();
         failures.finish();
@@ -85,7 +83,7 @@ impl Verify {
             summary.different,
             summary.failed
         ));
-        screen.check_record_is_whole()?;
+        screen.check_output_is_whole()?;
         Ok(match (summary.failed, summary.different) {
             (0, 0) => DONE,
             (0, _) => FOUND_SOMETHING,

@@ -16,29 +16,31 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod backup;
 mod compare;
-mod convert;
+mod executor;
 pub(crate) mod file;
 mod inspect;
+pub(crate) mod ops;
+mod parallel;
 mod publish;
 mod rewrite;
+mod run;
 mod scan;
 pub(crate) mod source;
 pub(crate) mod store;
 mod table;
+mod tasks;
 mod warning;
-mod write;
+pub(crate) mod write;
 
-pub use convert::{
-    ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Objection, Outcome, Successors,
-    TaskReport,
-};
+pub use executor::{ConvertPlan, ConvertTask, TaskReport};
 pub use file::{Format, Hint};
 pub use inspect::{ColumnReport, FileReport, Storage};
 pub use rewrite::codec::Codec;
+pub use run::{ConvertOptions, ConvertSummary, Outcome};
 pub use scan::{Scan, ScanOptions};
 pub use source::{Dataset, OpenOptions, Shard};
 pub use store::StorageOptions;
 pub use table::{DataFile, TableList};
 pub use warning::{Warning, WarningKind};
-pub use write::{OutputFile, TableJob, TableWriter};

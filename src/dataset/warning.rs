@@ -3,10 +3,12 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::error::spell_options;
+use serde::{Deserialize, Serialize};
+
+use crate::advice::Advice;
 
 /// What a [`Warning`] is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum WarningKind {
     /// Files without a single byte are skipped, as Spark skips them.
@@ -52,12 +54,12 @@ pub enum WarningKind {
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Warning {
     pub(crate) kind: WarningKind,
     pub(crate) path: PathBuf,
-    /// Our own text alone, with the names of options between backticks.
     pub(crate) message: String,
+    advice: Option<Advice>,
 }
 
 impl Warning {
@@ -66,6 +68,14 @@ impl Warning {
             kind,
             path: path.to_owned(),
             message: message.into(),
+            advice: None,
+        }
+    }
+
+    pub(crate) fn with_advice(self, advice: &'static str) -> Self {
+        Self {
+            advice: Some(advice.into()),
+            ..self
         }
     }
 
@@ -88,14 +98,18 @@ impl Warning {
         &self.path
     }
 
-    /// The sentence, with each option that it names written as `spell` writes it. See [`Error::to_string_with`].
-    ///
-    /// [`Error::to_string_with`]: crate::Error::to_string_with
+    /// The sentence, with each option that it names written as `spell` writes it.
+    #[doc(hidden)]
     pub fn to_string_with(&self, spell: impl Fn(&str) -> String) -> String {
+        let advice = self
+            .advice
+            .as_ref()
+            .map(|advice| format!("; {}", advice.to_string_with(spell)));
         format!(
-            "{}: {}",
+            "{}: {}{}",
             self.path.display(),
-            spell_options(&self.message, spell)
+            self.message,
+            advice.unwrap_or_default()
         )
     }
 }

@@ -59,6 +59,15 @@ impl WallClockZone {
 
 impl Decision {
     pub(crate) fn new(footer: &impl FooterKeys, options: &ReadOptions) -> Self {
+        Self::trusting(footer, options, false)
+    }
+
+    /// With `trusts_calendar`, no sentinel can disprove the calendar.
+    pub(crate) fn trusting(
+        footer: &impl FooterKeys,
+        options: &ReadOptions,
+        trusts_calendar: bool,
+    ) -> Self {
         let core = parquet_rebase_core::Decision::of_footer_keys(footer, &for_core(options));
         let source = core.time_zone_source();
         let has_wall_clocks = options.int96_timestamp_conversion
@@ -69,11 +78,11 @@ impl Decision {
                 .fallback
                 .clone()
                 .filter(|_| source == Some(TimeZoneSource::Fallback)),
-            check: Assumptions::of(&core, options)
+            check: Assumptions::of(&core, options, trusts_calendar)
                 .map(|assumed| Arc::new(SentinelCheck::new(assumed))),
             int96_wall_clocks: has_wall_clocks.then(|| WallClockZone::of(options)),
             replaces_invalid_utf8: options.replace_invalid_utf8,
-            leap_day_flag: options.leap_day_flag.clone(),
+            leap_day_flag: None,
             core,
         }
     }

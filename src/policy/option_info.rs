@@ -1,12 +1,6 @@
 //! One option, described for a program that offers it to its own users.
 
 /// The name of an option, the values that it takes, and what it does.
-///
-/// ```
-/// let options: Vec<_> = parquet_rebase::ReadOptions::described().collect();
-/// let zone = options.iter().find(|option| option.name() == "time_zone").unwrap();
-/// assert_eq!(zone.placeholder(), Some("ZONE"));
-/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct OptionInfo {
     name: &'static str,

@@ -50,9 +50,6 @@ pub struct ReadOptions {
     pub(crate) replace_invalid_utf8: bool,
     pub(crate) trust_time_zone: bool,
     pub(crate) copied_from_legacy: bool,
-    /// Takes the calendar as other engines do, whatever the sentinels say. A comparison has the original for evidence.
-    pub(crate) trusts_calendar: bool,
-    pub(crate) leap_day_flag: Option<super::leap_days::LeapDayFlag>,
 }
 
 const SETTINGS: &[Setting<ReadOptions>] = &[
@@ -218,6 +215,7 @@ impl ReadOptions {
     }
 
     /// The options that have a text form.
+    #[doc(hidden)]
     pub fn described() -> impl Iterator<Item = OptionInfo> {
         SETTINGS.iter().map(|setting| setting.info)
     }
@@ -235,6 +233,7 @@ impl ReadOptions {
     /// These options without those that overrule a footer, to read a copy of the files that they are for.
     ///
     /// A copy that names no calendar is taken to be in that of its original.
+    #[doc(hidden)]
     pub fn for_copies(&self) -> Self {
         let modes = [self.datetime_rebase_mode, self.int96_rebase_mode];
         Self {

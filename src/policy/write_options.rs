@@ -86,8 +86,6 @@ pub struct WriteOptions {
     pub(crate) allow_truncation: bool,
     pub(crate) zoneless_as_wall_clock: bool,
     pub(crate) allow_moved_labels: bool,
-    /// Set by a conversion that stores instants as timestamps without a zone.
-    pub(crate) as_wall_clocks: Option<super::WriterZone>,
 }
 
 const SETTINGS: &[Setting<WriteOptions>] = &[
@@ -220,6 +218,7 @@ impl WriteOptions {
     }
 
     /// The options that have a text form.
+    #[doc(hidden)]
     pub fn described() -> impl Iterator<Item = OptionInfo> {
         SETTINGS.iter().map(|setting| setting.info)
     }

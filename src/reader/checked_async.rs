@@ -10,7 +10,7 @@ use parquet::arrow::async_reader as upstream;
 use parquet::errors::Result;
 use parquet::file::metadata::ParquetMetaData;
 
-use crate::drop_in::AsyncFileReader;
+use super::async_input::AsyncFileReader;
 use crate::footer::page_check::PageCheck;
 use crate::panics::in_callers_future;
 

@@ -21,6 +21,7 @@ use crate::footer::normalize;
 use crate::footer::retype::{LeafType, retyped};
 use crate::footer::stored::Stored;
 use crate::policy::footer_keys::without_calendar_keys;
+use crate::policy::leap_days::LeapDayFlag;
 use crate::policy::{Decision, ReadOptions};
 use crate::schema_evolution::names::leaf_types_in_table;
 
@@ -37,6 +38,9 @@ pub(crate) struct ReadRequest {
     pub text: TextHandling,
     /// Whether a page that asks for absurd memory is refused.
     pub has_limits: bool,
+    /// Takes the calendar as other engines do, whatever the sentinels say.
+    pub trusts_calendar: bool,
+    pub leap_day_flag: Option<LeapDayFlag>,
 }
 
 impl ReadRequest {

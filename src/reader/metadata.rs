@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 #[cfg(feature = "async")]
-use crate::drop_in::AsyncFileReader;
+use super::async_input::AsyncFileReader;
 use arrow::datatypes::SchemaRef;
 use parquet::arrow::arrow_reader::{self as upstream, ArrowReaderOptions};
 use parquet::errors::Result;
@@ -101,7 +101,7 @@ impl ArrowReaderMetadata {
     }
 
     pub(super) fn plan(opened: Arc<OpenedFile>, request: &ReadRequest) -> Result<Self> {
-        let mut decision = opened.decide(&request.options);
+        let mut decision = opened.decide(request);
         let mut file = opened.clone();
         if decision.datetime_reason() == Reason::CopiedFromLegacy
             && let Some(with_instants) = opened.with_instants()?
@@ -133,7 +133,7 @@ impl ArrowReaderMetadata {
 
     pub(crate) fn try_metadata(&self) -> Result<&Arc<ParquetMetaData>, Error> {
         let make_view = || {
-            let by_default = self.0.opened.decide(&ReadOptions::new());
+            let by_default = self.0.opened.decide(&ReadRequest::default());
             Ok(view::for_caller(
                 self.normalized(),
                 self.decision(),
@@ -328,5 +328,18 @@ fn test_against_bounds(decision: &mut Decision, file: &OpenedFile, decoding: &De
         Some(_) => decision.core.contradict(Reason::ProlepticSentinel),
         None if !needs_values => decision.check = None,
         None => {}
+    }
+}
+
+impl OpenedFile {
+    #[cfg(any(feature = "dataset", feature = "datafusion"))]
+    pub fn plan(self, request: &ReadRequest) -> Result<ArrowReaderMetadata> {
+        ArrowReaderMetadata::plan(Arc::new(self), request)
+    }
+
+    /// With the options that a rebased footer came with, or else the defaults.
+    pub(super) fn plan_as_before(self) -> Result<ArrowReaderMetadata> {
+        let request = ReadRequest::from(self.earlier_options.clone());
+        ArrowReaderMetadata::plan(Arc::new(self), &request)
     }
 }

@@ -1,5 +1,7 @@
-//! The drop-in readers. Each wraps its `parquet` namesake, and rebases what comes out.
+//! The drop-in readers. Each wraps the `parquet` type of the same name, and rebases what comes out.
 
+#[cfg(feature = "async")]
+pub(crate) mod async_input;
 #[cfg(feature = "dataset")]
 pub(crate) mod batch_size;
 mod builder;

@@ -8,10 +8,9 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::ChunkReader;
 use parquet::schema::types::SchemaDescPtr;
 
-use super::ArrowReaderMetadata;
-use super::decoding::{Decoding, ReadRequest, TypeChoices};
 #[cfg(feature = "async")]
-use crate::drop_in::AsyncFileReader;
+use super::async_input::AsyncFileReader;
+use super::decoding::{Decoding, ReadRequest, TypeChoices};
 use crate::error::{Error, ErrorKind};
 use crate::footer::extents::last_chunk_range;
 use crate::footer::normalize::{has_keys, normalize};
@@ -26,12 +25,12 @@ use crate::policy::{Decision, ReadOptions};
 pub(crate) struct OpenedFile {
     pub(super) stored: Arc<ParquetMetaData>,
     pub(super) parquet_schema: SchemaDescPtr,
-    /// What `parquet` makes of the mended footer and of `arrow_options`.
+    /// What `parquet` makes of the normalized footer and of `arrow_options`.
     pub(super) plain: upstream::ArrowReaderMetadata,
     pub(super) arrow_options: ArrowReaderOptions,
     pub(super) may_hide_chunks: bool,
     /// Those of the read that a rebased footer came from.
-    earlier_options: ReadOptions,
+    pub(super) earlier_options: ReadOptions,
     derived: Derived,
 }
 
@@ -101,28 +100,20 @@ impl OpenedFile {
         Self::new(footer, last_chunk.as_deref(), options)
     }
 
-    #[cfg(any(feature = "dataset", feature = "datafusion"))]
-    pub fn plan(self, request: &ReadRequest) -> Result<ArrowReaderMetadata> {
-        ArrowReaderMetadata::plan(Arc::new(self), request)
-    }
-
-    /// With the options that a rebased footer came with, or else the defaults.
-    pub(super) fn plan_as_before(self) -> Result<ArrowReaderMetadata> {
-        let request = ReadRequest::from(self.earlier_options.clone());
-        ArrowReaderMetadata::plan(Arc::new(self), &request)
-    }
-
     pub(super) fn normalized(&self) -> &Arc<ParquetMetaData> {
         self.plain.metadata()
     }
 
     /// By the keys and the writer alone.
-    pub(super) fn decide(&self, options: &ReadOptions) -> Decision {
+    pub(super) fn decide(&self, request: &ReadRequest) -> Decision {
         let footer_keys = CachedFooterKeys {
             footer_keys: FooterKeys::Parquet(self.normalized().file_metadata()),
             mentions_spark_or_hive: &self.derived.mentions_spark_or_hive,
         };
-        Decision::new(&footer_keys, options)
+        let mut decision =
+            Decision::trusting(&footer_keys, &request.options, request.trusts_calendar);
+        decision.leap_day_flag = request.leap_day_flag.clone();
+        decision
     }
 
     pub(super) fn decoding(&self, request: &ReadRequest) -> Result<Arc<Decoding>> {

@@ -10,6 +10,7 @@ use parquet::file::properties::DEFAULT_CREATED_BY;
 
 use super::ArrowWriterOptions;
 use super::layout::Layout;
+use super::options::WriterSpec;
 use crate::arrays::leaves;
 use crate::policy::created_by::{self, PARQUET_MR};
 use crate::policy::footer_keys::{
@@ -17,8 +18,13 @@ use crate::policy::footer_keys::{
 };
 
 impl Layout {
-    pub(super) fn set_footer(&mut self, schema: &Schema, options: &ArrowWriterOptions) {
-        let schema = options.origin.declared_schema(schema);
+    pub(super) fn set_footer(
+        &mut self,
+        schema: &Schema,
+        options: &ArrowWriterOptions,
+        spec: &WriterSpec,
+    ) {
+        let schema = spec.declared_schema(schema);
         let fields = leaves::retyped(
             schema.fields(),
             &mut self.leaves.iter().map(|leaf| leaf.declared.clone()),
@@ -42,7 +48,7 @@ impl Layout {
         for (key, value) in footer_keys::for_output(&options.rebase, HIVE_PROLEPTIC) {
             entries.push(KeyValue::new(key.to_owned(), value));
         }
-        if let Some(stamp) = &options.origin.stamp {
+        if let Some(stamp) = &spec.stamp {
             entries.push(KeyValue::new(SOURCE.to_owned(), stamp.clone()));
         }
 

@@ -16,6 +16,7 @@ use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 use super::compatibility::{CheckedPageStores, Compatibility, FooterSink};
 use super::fit::Fit;
 use super::leaf::{LeafPlanner, WriteLeaf};
+use super::options::WriterSpec;
 use super::stale_keys::StaleKeys;
 use super::{ArrowWriterOptions, maps, spark_2_4};
 use crate::arrays::{BatchPlan, leaves};
@@ -41,25 +42,28 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    pub fn new(schema: &Schema, options: &ArrowWriterOptions) -> Result<Self> {
+    pub fn new(schema: &Schema, options: &ArrowWriterOptions, spec: &WriterSpec) -> Result<Self> {
         options.rebase.validate_for_a_file()?;
         if options.rebase.for_spark_2_4 {
             spark_2_4::check_fields(schema.fields())?;
         }
-        let given = base_schema(options.origin.declared_schema(schema), options)?;
+        let given = base_schema(spec.declared_schema(schema), options)?;
         let base = maps::standardized(&given, options.rebase.for_spark_2_4)?;
         // Spark 2.4 reads a decimal right only in the narrowest type. A key with new levels is always encoded anew.
         let narrows_decimal = |leaf: usize| {
             let has_new_levels =
                 given.column(leaf).max_def_level() != base.column(leaf).max_def_level();
-            options.rebase.for_spark_2_4 || options.origin.narrows_decimals || has_new_levels
+            options.rebase.for_spark_2_4 || spec.narrows_decimals || has_new_levels
         };
         let mut planner = LeafPlanner::new(
             &options.rebase,
-            options.origin.int96_becomes.unwrap_or(TimestampType::Int96),
+            spec.int96_becomes.unwrap_or(TimestampType::Int96),
+            spec,
         );
-        planner.stale_keys = stale_keys(schema, options);
-        planner.has_hybrid_values = options.origin.has_hybrid_values;
+        // A conversion passes its input's keys on, and has rebased by them.
+        if spec.compatibility.is_none() {
+            planner.stale_keys = stale_keys(schema, options);
+        }
         let mut leaves = plan_leaves(schema, &base, &planner, narrows_decimal)?;
         let parquet = retype::retyped(&base, leaves.iter().map(|leaf| leaf.parquet.clone()))?;
 
@@ -86,8 +90,8 @@ impl Layout {
             properties,
             moved_labels: planner.moved_labels,
         };
-        layout.check_properties(options)?;
-        layout.set_footer(schema, options);
+        layout.check_properties(options, spec)?;
+        layout.set_footer(schema, options, spec);
         Ok(layout)
     }
 
@@ -120,7 +124,7 @@ impl Layout {
             .any(|column| column.physical_type() == Physical::INT96)
     }
 
-    fn check_properties(&mut self, options: &ArrowWriterOptions) -> Result<()> {
+    fn check_properties(&mut self, options: &ArrowWriterOptions, spec: &WriterSpec) -> Result<()> {
         let for_spark_2_4 = options.rebase.for_spark_2_4;
         let needs_plain_file = for_spark_2_4 || self.has_int96();
         let is_for_old_readers = needs_plain_file || options.rebase.is_legacy();
@@ -141,7 +145,7 @@ impl Layout {
                 spark_2_4::checked_properties(self.properties.clone(), &self.parquet)?;
         }
 
-        let compatibility = match options.origin.compatibility.clone() {
+        let compatibility = match spec.compatibility.clone() {
             Some(of_input) if !for_spark_2_4 => of_input,
             _ if is_for_old_readers && !is_encrypted => Compatibility::default(),
             _ => return Ok(()),
@@ -191,10 +195,6 @@ impl Layout {
 }
 
 fn stale_keys(schema: &Schema, options: &ArrowWriterOptions) -> StaleKeys {
-    // A conversion passes its input's keys on, and has rebased by them.
-    if options.origin.compatibility.is_some() {
-        return StaleKeys::default();
-    }
     let pairs = options
         .properties
         .key_value_metadata()

@@ -8,6 +8,7 @@ use parquet::basic::{self, LogicalType, Type as Physical};
 use parquet::schema::types::ColumnDescriptor;
 
 use super::fit::Decimal;
+use super::options::WriterSpec;
 use super::spark_2_4;
 use super::stale_keys::{StaleKeys, not_rebased};
 use crate::arrays::leaves::Leaf;
@@ -19,7 +20,7 @@ use crate::calendar::shift::Scale;
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::retype::LeafType;
 use crate::footer::stored::Stored;
-use crate::policy::{RebaseMode, TimestampType, WriteOptions};
+use crate::policy::{RebaseMode, TimestampType, WriteOptions, WriterZone};
 
 /// The decisions about one leaf. [`super::leaf_values`] carries them out.
 #[derive(Clone, Debug)]
@@ -72,18 +73,20 @@ pub(crate) struct LeafPlanner {
     int96_becomes: TimestampType,
     pub stale_keys: StaleKeys,
     /// Whether the leaves that a calendar applies to are hybrid already.
-    pub has_hybrid_values: bool,
+    has_hybrid_values: bool,
+    as_wall_clocks: Option<WriterZone>,
     /// The leaves add to it.
     pub moved_labels: Arc<AtomicUsize>,
 }
 
 impl LeafPlanner {
-    pub fn new(options: &WriteOptions, int96_becomes: TimestampType) -> Self {
+    pub fn new(options: &WriteOptions, int96_becomes: TimestampType, spec: &WriterSpec) -> Self {
         Self {
             options: Arc::new(options.clone()),
             int96_becomes,
             stale_keys: StaleKeys::default(),
-            has_hybrid_values: false,
+            has_hybrid_values: spec.has_hybrid_values,
+            as_wall_clocks: spec.as_wall_clocks.clone(),
             moved_labels: Arc::default(),
         }
     }
@@ -145,7 +148,7 @@ impl LeafPlanner {
         if self.stale_keys.covers(leaf.value_type()) {
             plan.refuses_ancient = Some(not_rebased);
         }
-        if let Some(clock) = &self.options.as_wall_clocks {
+        if let Some(clock) = &self.as_wall_clocks {
             let instants = plan.encoded.as_ref().unwrap_or(leaf.value_type());
             if let Some(step) = ToWallClock::new(&leaf.path, instants, clock)? {
                 plan.store_as_wall_clock(step);
@@ -159,7 +162,6 @@ impl LeafPlanner {
         let keeping_types = WriteOptions {
             timestamp_type: None,
             zoneless_as_wall_clock: false,
-            as_wall_clocks: None,
             ..self.options.as_ref().clone()
         };
         let planner = Self {
@@ -168,6 +170,7 @@ impl LeafPlanner {
             int96_becomes: TimestampType::Micros,
             stale_keys: self.stale_keys,
             has_hybrid_values: self.has_hybrid_values,
+            as_wall_clocks: None,
             moved_labels: self.moved_labels.clone(),
         };
         let plan = planner.plan(leaf, stored);

@@ -8,7 +8,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::schema::types::SchemaDescriptor;
 
 use super::compatibility::Compatibility;
-use crate::policy::{TimestampType, WriteOptions};
+use crate::policy::{TimestampType, WriteOptions, WriterZone};
 
 /// The settings of [its namesake](parquet::arrow::arrow_writer::ArrowWriterOptions), and the rebase options.
 ///
@@ -21,18 +21,19 @@ pub struct ArrowWriterOptions {
     pub(crate) parquet_schema: Option<SchemaDescriptor>,
     pub(crate) page_store_factory: Option<Arc<dyn PageStoreFactory>>,
     pub(crate) rebase: WriteOptions,
-    pub(crate) origin: Origin,
 }
 
-/// What a conversion knows about the file that the rows come from. A caller's own writer leaves it empty.
+/// What a writer can be told beyond the public options, when its rows come from another file.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Origin {
+pub(crate) struct WriterSpec {
     /// The type for the leaves that the Parquet schema has as INT96, unless the rebase options name one.
     pub int96_becomes: Option<TimestampType>,
     /// Set if the batches carry text as bytes, which need not be UTF-8. This schema has it as text.
     pub schema_with_text: Option<SchemaRef>,
     /// Whether decimals get their narrowest type, which is the only one that they can always be encoded in.
     pub narrows_decimals: bool,
+    /// Set if instants are to be stored as timestamps without a zone.
+    pub as_wall_clocks: Option<WriterZone>,
     /// Whether the dates and instants are hybrid already, so that a legacy mode only marks the file.
     pub has_hybrid_values: bool,
     /// What the readers of the input know.
@@ -41,7 +42,7 @@ pub(crate) struct Origin {
     pub stamp: Option<String>,
 }
 
-impl Origin {
+impl WriterSpec {
     /// The schema that the file declares for batches of the schema `carried`.
     pub fn declared_schema<'a>(&'a self, carried: &'a Schema) -> &'a Schema {
         self.schema_with_text.as_deref().unwrap_or(carried)

@@ -18,6 +18,7 @@ use super::batch_types::{in_type_of, mismatch};
 use super::compatibility::FooterSink;
 use super::encoder::Encoders;
 use super::layout::Layout;
+use super::options::WriterSpec;
 use super::own_file::OwnFile;
 use super::parallel::{self, ColumnWriterFactory, ParallelFileWriter};
 use super::reported::Reported;
@@ -96,7 +97,16 @@ impl<W: Write + Send> ArrowWriter<W> {
         arrow_schema: SchemaRef,
         options: ArrowWriterOptions,
     ) -> Result<Self> {
-        let layout = Layout::new(&arrow_schema, &options)?;
+        Self::with_spec(writer, arrow_schema, options, &WriterSpec::default())
+    }
+
+    pub(crate) fn with_spec(
+        writer: W,
+        arrow_schema: SchemaRef,
+        options: ArrowWriterOptions,
+        spec: &WriterSpec,
+    ) -> Result<Self> {
+        let layout = Layout::new(&arrow_schema, &options, spec)?;
         let writer = layout.sink(writer);
         let file = if layout.needs_our_file_writer() {
             File::Own(Box::new(OwnFile::new(

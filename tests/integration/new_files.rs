@@ -4,10 +4,9 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
+use parquet_rebase::__private::{OutputFile, TableJob, TableWriter};
 use parquet_rebase::arrow::array::RecordBatch;
-use parquet_rebase::dataset::{
-    Dataset, OutputFile, ScanOptions, StorageOptions, TableJob, TableWriter,
-};
+use parquet_rebase::dataset::{Dataset, ScanOptions, StorageOptions};
 use parquet_rebase::{ArrowWriterOptions, Error};
 
 use crate::support::*;

@@ -32,7 +32,7 @@ fn an_ambiguous_value_names_the_column_both_readings_the_reason_and_the_option()
             "0000-12-30",
             "0001-01-01",
             "names no calendar",
-            "`datetime_rebase_mode`",
+            "`unknown_calendar`",
         ],
     );
     assert!(reader.next().is_none());
@@ -43,7 +43,7 @@ fn an_ambiguous_value_names_the_column_both_readings_the_reason_and_the_option()
         &[
             "parquet_rebase::Error",
             "order.placed",
-            "`datetime_rebase_mode`",
+            "`unknown_calendar`",
         ],
     );
 }

@@ -224,10 +224,9 @@ fn an_error_about_a_value_tells_its_column_its_row_group_and_its_row() {
                     DecodeResult::Data(reader) => collect(reader).map(drop),
                     other => panic!("{other:?}"),
                 },
-                false => Ok(assert!(matches!(
-                    decoder.try_decode()?,
-                    DecodeResult::Data(_)
-                ))),
+                false => decoder
+                    .try_decode()
+                    .map(|decoded| assert!(matches!(decoded, DecodeResult::Data(_)))),
             };
             let error = std::iter::repeat_with(&mut step)
                 .find_map(|outcome| outcome.err())

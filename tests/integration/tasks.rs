@@ -3,9 +3,10 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use parquet_rebase::__private::Successors;
 use parquet_rebase::dataset::{
     ConvertOptions, ConvertPlan, ConvertSummary, ConvertTask, Dataset, Outcome, ScanOptions, Shard,
-    StorageOptions, Successors, TaskReport,
+    StorageOptions, TaskReport,
 };
 use parquet_rebase::{ErrorKind, ReadOptions, WriteOptions};
 use tempfile::TempDir;
@@ -340,12 +341,12 @@ fn a_successor_is_done_if_its_twin_wrote_it_and_never_replaces_another_file() {
     let dataset = Dataset::open([folder.path().join("in/a")]).unwrap();
     let run = |names: [&str; 2], options: ConvertOptions| {
         let locations = names.map(|name| folder.path().join(name)).to_vec();
-        let successors = Successors::new(locations, r#"[{"field-id": 1, "names": ["day"]}]"#);
-        let summary = run_twice(
-            dataset
-                .plan_successors(&successors, &options, |_, _| {})
-                .unwrap(),
-        );
+        let successors = Successors {
+            locations,
+            name_mapping: r#"[{"field-id": 1, "names": ["day"]}]"#.to_owned(),
+            is_zoneless: false,
+        };
+        let summary = run_twice(successors.plan(&dataset, &options, |_, _| {}).unwrap());
         (summary.already_done, summary.failed)
     };
     let with_other_options = ConvertOptions::new(WriteOptions::new().with_allow_truncation(true));

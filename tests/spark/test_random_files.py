@@ -69,7 +69,9 @@ def test_spark_2_4_reads_a_random_file(sparks, seed, tmp_path):
             array, path = pa.ListArray.from_arrays(range(rows + 1), array), f"{name}[0]"
         columns[name] = array
         sums.append(f"coalesce(sum({to_number.format(path)} * (id % 97 + 1)), 0)")
-        expected.append(sum(number_of(key) * (row % 97 + 1) for row, key in enumerate(keys) if key is not None and row >= first))
+        expected.append(
+            sum(number_of(key) * (row % 97 + 1) for row, key in enumerate(keys) if key is not None and row >= first)
+        )
 
     settings = [
         chance.choice(["int96", "micros", "millis"]),

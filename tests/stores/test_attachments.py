@@ -174,7 +174,7 @@ def test_a_data_lakes_file_is_not_opened_to_its_group(azure, through_to_azure):
 
     with through_to_azure(with_permissions):
         error = ours.command(*repair(f"{azure.root}/closed"), status=1).stderr
-    assert b"more open than its original" in error and b"group:staff r" in error
+    assert b"more permissive than the original" in error and b"group:staff r" in error
     assert [key for key in azure.keys("closed") if "_parquet_rebase_journal" not in key] == ["t/a"]
     assert azure.get("closed/t/a") == original
 

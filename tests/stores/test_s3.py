@@ -99,6 +99,11 @@ def test_a_run_keeps_another_out_until_it_is_killed(s3, through):
         try:
             assert is_uploading.wait(120)
             assert b"another conversion is writing here" in ours.command(*convert, status=1).stderr
+            # So is a run on a directory above or below.
+            above = ["convert", "s3://lake/killed", "--in-place", "--no-backup", *convert[3:]]
+            below = [*convert[:2], "s3://lake/killed/out/below", *convert[3:]]
+            for other in above, below:
+                assert b"another conversion is writing here" in ours.command(*other, status=1).stderr
         finally:
             first.kill()
             is_killed.set()
@@ -114,6 +119,26 @@ def test_datafusion_reads_and_writes_and_leaves_no_parts(s3):
     done = subprocess.run(command, cwd=ours.ROOT, env=environment, capture_output=True, text=True, check=False)
     assert "2 passed; 0 failed" in done.stdout, done.stdout + done.stderr
     assert s3.open_uploads("failed.parquet") == []
+
+
+def test_a_partition_with_its_own_location_takes_few_requests(s3, through, tmp_path):
+    def requests_to_repair(count):
+        root = f"apart-{count}"
+        partitions = [{"values": {"n": n}, "location": f"s3://lake/{root}/archive/{n}"} for n in range(count)]
+        for n in range(count):
+            s3.put(f"{root}/archive/{n}/a", legacy_file(3))
+        listed = tmp_path / "list"
+        listed.write_text(json.dumps({"name": "t", "location": f"s3://lake/{root}/t", "partitions": partitions}))
+        requests = []
+        with through(lambda _, method, path: requests.append(f"{method} {path}")):
+            backup = f"s3://lake/{root}/saved"
+            ours.command("convert", "--tables", listed, "--in-place", "--backup", backup, "--to", "corrected")
+        return requests
+
+    few, more = requests_to_repair(1), requests_to_repair(11)
+    assert (len(more) - len(few)) / 10 <= 20, "\n".join(
+        line[:150] for line in more if "7" in line.split("archive")[-1][:4] or "n%3D7" in line or "n=7" in line
+    )
 
 
 def test_a_listing_that_is_cut_off_is_repeated(s3, through):

@@ -110,12 +110,12 @@ def test_a_warning_points_at_the_callers_line(tmp_path):
     assert [warning.filename for warning in caught] == [__file__]
 
 
-@pytest.mark.parametrize(("zone", "words"), [("-08:00", "minutes off; set time_zone="), ("Asia/Tokyo", "-08:00")])
-def test_a_zone_that_is_not_the_writers_gets_a_warning(zone, words):
-    with pytest.warns(pr.RebaseWarning, match=words):
-        pr.read_table(SPARK_2_4, time_zone=zone)
-    with pytest.warns(pr.RebaseWarning, match=words):
-        pr.scan_polars(SPARK_2_4, time_zone=zone).collect()
+def test_a_zone_that_is_not_the_writers_is_an_error():
+    with pytest.raises(pr.CalendarError, match="-08:00"):
+        pr.read_table(SPARK_2_4, time_zone="Asia/Tokyo")
+    with pytest.raises(Exception, match="Asia/Tokyo was not the writer's zone"):
+        pr.scan_polars(SPARK_2_4, time_zone="Asia/Tokyo").collect()
+    assert pr.read_table(SPARK_2_4, time_zone="Asia/Tokyo", trust_time_zone=True).num_rows == 12
 
 
 def test_inspect_gives_the_commands_reports(tmp_path):

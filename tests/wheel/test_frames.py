@@ -109,12 +109,13 @@ def test_a_column_of_nulls_gets_a_warning_or_its_type(tmp_path, frame_of):
         pr.write_table(frame_of({"id": [1]}), tmp_path / "f", schema=schema)
 
 
-def test_writes_that_others_would_misread_get_a_warning(tmp_path):
-    with pytest.warns(pr.RebaseWarning, match='"month".*bare number'):
-        pr.write_table(pd.DataFrame({"month": pd.period_range("2020-01", periods=2, freq="M")}), tmp_path / "f")
-    with pytest.warns(pr.RebaseWarning, match="for_spark_2_4"):
+def test_writes_that_others_would_misread_are_refused(tmp_path):
+    months = pd.DataFrame({"month": pd.period_range("2020-01", periods=2, freq="M")})
+    with pytest.raises(pr.Error, match='"month"'):
+        pr.write_table(months, tmp_path / "f", **FOR_SPARK)
+    with pytest.raises(pr.OptionError, match="for_spark_2_4"):
         pr.write_table(pa.table({"day": [YEAR_1]}), tmp_path / "f", output_time_zone=ZONE)
-    with pytest.warns(pr.RebaseWarning, match='"k" has empty text'):
+    with pytest.raises(pr.Error, match='"k".*empty text'):
         pr.write_table(pa.table({"id": [1], "k": [""]}), tmp_path / "t", partition_cols="k")
 
 
@@ -127,7 +128,7 @@ def test_a_table_never_replaces_data_and_is_marked_last(tmp_path):
     with pytest.raises(pr.DataError, match="1582-10-10"):
         missing_day = pa.table({"id": [3], "day": [date(1582, 10, 10)]})
         pr.write_table(missing_day, tmp_path, partition_cols=["day"], append=True, **FOR_SPARK)
-    assert not (tmp_path / "_SUCCESS").exists()
+    assert (tmp_path / "_SUCCESS").exists()
     pr.write_table(rows, tmp_path, partition_cols=["day"], append=True)
     assert pr.read_table(tmp_path)["id"].to_pylist() == [1, 1, 2, 2]
 

@@ -1,4 +1,4 @@
-"""The Python and shell examples of the manual run, and print what it says."""
+"""The Python and shell examples of this manual and of the last release's run, and print what it says."""
 
 import doctest
 import os
@@ -10,7 +10,7 @@ import sys
 import pytest
 from ours import ROOT, program
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("testdata/manual-*/*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -60,7 +60,9 @@ def test_the_readme_and_the_page_on_python_have_examples():
     assert "pycon" in dict(examples_of(ROOT / "docs" / "python.md"))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples_of(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples_of(page)], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_the_examples_run_and_print_what_the_page_says(page, s3, use):
     # Unlike the wheel's command, this one has `sql`.
     folders = [os.path.dirname(program()), os.path.dirname(sys.executable), os.environ["PATH"]]

@@ -38,18 +38,16 @@ fn ambiguous(value: i64, scale: Scale, zone: &TimeZone, reason: Reason, is_int96
         "an ancient value is {label} in the proleptic calendar but {rebased} in the hybrid \
          one{written_in}, and the mode is exception because {reason}"
     );
-    let mode = if is_int96 {
-        "int96_rebase_mode"
-    } else {
-        "datetime_rebase_mode"
-    };
-    let choice = "to legacy for a file from Spark 2 or Hive 2, else to corrected";
-    let advice = if reason == Reason::Unmarked {
-        format!(
-            "set `unknown_calendar` {choice}; unlike `{mode}`, it leaves the files of known writers alone"
-        )
-    } else {
-        format!("set `{mode}` {choice}")
+    let advice = match (reason, is_int96) {
+        (Reason::Unmarked, _) => {
+            "set `unknown_calendar` to legacy for a file from Spark 2 or Hive 2, else to corrected"
+        }
+        (_, true) => {
+            "set `int96_rebase_mode` to legacy for a file from Spark 2 or Hive 2, else to corrected"
+        }
+        (_, false) => {
+            "set `datetime_rebase_mode` to legacy for a file from Spark 2 or Hive 2, else to corrected"
+        }
     };
     Error::new(ErrorKind::AncientValue, message).with_advice(advice)
 }

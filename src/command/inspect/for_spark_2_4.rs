@@ -11,7 +11,8 @@ use crate::command::failures::Failures;
 use crate::command::message::{self, counted};
 use crate::command::progress;
 use crate::command::status::{DONE, FAILED, FOUND_SOMETHING, Status};
-use crate::dataset::{DataFile, Dataset, Objection};
+use crate::dataset::ops::Objection;
+use crate::dataset::{DataFile, Dataset};
 
 impl Inspect {
     pub(super) fn audit_for_spark_2_4(&self, dataset: &Dataset) -> Result<Status> {

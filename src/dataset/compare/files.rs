@@ -9,7 +9,8 @@ use super::nested::{first_mismatch, pair_fields};
 use super::side::{Mismatch, Side, Values};
 use super::tolerance::Tolerance;
 use crate::dataset::file::Batches;
-use crate::dataset::source::run_tasks;
+use crate::dataset::parallel;
+use crate::dataset::run::{Context, ConvertOptions};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) enum Verdict {
@@ -19,27 +20,29 @@ pub(crate) enum Verdict {
     Differs(Error),
 }
 
-/// It stops with the error of `goes_on`, which it asks between batches.
 pub(crate) fn compare(
     old: &Side,
     new: &Side,
     tolerance: &Tolerance,
-    threads: usize,
-    goes_on: &(dyn Fn() -> Result<()> + Sync),
+    context: &Context,
 ) -> Result<Verdict> {
+    let Context {
+        options, threads, ..
+    } = *context;
     let pair = Pair {
         old,
         new,
         tolerance,
-        goes_on,
+        options,
     };
     // A file without rows has columns too.
-    if let Err(mismatch) = pair_fields(old.schema.fields(), new.schema.fields()) {
+    if let Err(mismatch) = pair_fields(old.rows.schema.fields(), new.rows.schema.fields()) {
         return Ok(pair.differs(&mismatch.what, &mismatch.names));
     }
     let lengths = old
+        .rows
         .group_lengths()
-        .filter(|lengths| new.group_lengths().as_ref() == Some(lengths));
+        .filter(|lengths| new.rows.group_lengths().as_ref() == Some(lengths));
     let Some(lengths) = lengths.filter(|_| threads > 1) else {
         return pair.compare(None, 0);
     };
@@ -52,7 +55,7 @@ pub(crate) fn compare(
     }
     let mut verdict = Verdict::Same(rows);
     let compare_group = |(group, first_row)| pair.compare(Some(group), first_row);
-    run_tasks(groups, threads, compare_group, |of_group| {
+    parallel::try_each(groups, threads, compare_group, |of_group| {
         if matches!(
             (&verdict, &of_group),
             (Verdict::Same(_), Verdict::Differs(_))
@@ -68,7 +71,7 @@ struct Pair<'a> {
     old: &'a Side,
     new: &'a Side,
     tolerance: &'a Tolerance,
-    goes_on: &'a (dyn Fn() -> Result<()> + Sync),
+    options: &'a ConvertOptions,
 }
 
 impl Pair<'_> {
@@ -76,7 +79,7 @@ impl Pair<'_> {
         let mut old = Cursor::new(self.old, group)?;
         let mut new = Cursor::new(self.new, group)?;
         loop {
-            (self.goes_on)()?;
+            self.options.check_not_cancelled()?;
             let rows = match (old.rows_at_hand()?, new.rows_at_hand()?) {
                 (0, 0) => return Ok(Verdict::Same(rows_before)),
                 (_, 0) => {
@@ -126,8 +129,8 @@ impl<'a> Cursor<'a> {
     fn new(side: &'a Side, group: Option<usize>) -> Result<Self> {
         Ok(Self {
             side,
-            batches: named(side.batches(group), &side.path)?,
-            rest: RecordBatch::new_empty(side.schema.clone()),
+            batches: named(side.rows.batches(group), &side.path)?,
+            rest: RecordBatch::new_empty(side.rows.schema.clone()),
         })
     }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use bytes::Bytes;
 use parquet::file::reader::Length;
 
-use super::parts::{Split, boxed};
+use super::splits::{Split, boxed};
 use crate::avro::AvroReaderBuilder;
 use crate::avro::container::Header;
 use crate::dataset::store::{Input, Order};

@@ -53,7 +53,8 @@ pub enum Hint {
 
 impl Hint {
     /// Whether it speaks against the zone in the options.
-    pub fn doubts_zone(&self) -> bool {
+    #[cfg(feature = "cli")]
+    pub(crate) fn doubts_zone(&self) -> bool {
         matches!(self, Self::OtherZone | Self::OffsetAsZone)
     }
 

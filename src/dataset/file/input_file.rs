@@ -5,16 +5,20 @@ use std::path::Path;
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::file::reader::Length;
 
+use arrow::datatypes::SchemaRef;
+
+use super::avro_file::AvroFile;
 use super::parquet_file::ParquetFile;
-use crate::avro::container::{Header, MAGIC};
-use crate::dataset::store::Input;
+use super::reading::ReadSettings;
+use crate::avro::container::MAGIC;
+use crate::dataset::store::{Entry, Input};
 use crate::error::{Error, ErrorKind, Result};
 use crate::panics::catch_own_panic;
 use crate::policy::footer_keys::FooterKeys;
 use crate::reader::decoding::ReadRequest;
 
 /// The format of a data file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Format {
     /// Apache Parquet.
@@ -26,7 +30,7 @@ pub enum Format {
 #[derive(Clone)]
 pub(crate) enum InputFile {
     Parquet(ParquetFile),
-    Avro(Input),
+    Avro(Box<AvroFile>),
 }
 
 /// Runs `work` so that whatever goes wrong, a panic included, is an error that names the file.
@@ -65,14 +69,27 @@ pub(crate) fn format_of(input: &Input) -> Result<Format> {
 }
 
 impl InputFile {
-    /// `arrow_options` and `request` apply if the file is Parquet.
+    /// Opens a file for what its footer or header says.
+    pub fn peek(entry: &Entry) -> Result<Self> {
+        Self::open(
+            entry.open()?,
+            Default::default(),
+            Default::default(),
+            &ReadSettings::default(),
+        )
+    }
+
+    /// `arrow_options` apply if the file is Parquet, and the Avro schema in `settings` if it is Avro.
     pub fn open(
         input: Input,
         arrow_options: ArrowReaderOptions,
         request: ReadRequest,
+        settings: &ReadSettings,
     ) -> Result<Self> {
         if format_of(&input)? == Format::Avro {
-            return Ok(Self::Avro(input));
+            return Ok(Self::Avro(Box::new(AvroFile::open(
+                input, request, settings,
+            )?)));
         }
         Ok(Self::Parquet(ParquetFile::open(
             input,
@@ -81,15 +98,34 @@ impl InputFile {
         )?))
     }
 
-    /// What `look` makes of the keys in the file's footer or header.
-    pub fn with_footer_keys<T>(&self, look: impl FnOnce(&FooterKeys) -> T) -> Result<T> {
-        Ok(match self {
-            Self::Parquet(file) => look(&FooterKeys::Parquet(
-                file.metadata.stored_metadata().file_metadata(),
-            )),
-            Self::Avro(input) => look(&FooterKeys::Avro(
-                &Header::read(&mut input.reader_at(0))?.entries,
-            )),
-        })
+    pub fn format(&self) -> Format {
+        match self {
+            Self::Parquet(_) => Format::Parquet,
+            Self::Avro(_) => Format::Avro,
+        }
+    }
+
+    pub fn schema(&self) -> Result<SchemaRef> {
+        match self {
+            Self::Parquet(file) => Ok(file.metadata.schema().clone()),
+            Self::Avro(file) => file.schema(),
+        }
+    }
+
+    /// The live rows. An Avro file is read to its end for that.
+    pub fn count_rows(&self) -> Result<u64> {
+        match self {
+            Self::Parquet(file) => Ok(file.rows()),
+            Self::Avro(file) => file.count_rows(),
+        }
+    }
+
+    pub fn footer_keys(&self) -> FooterKeys<'_> {
+        match self {
+            Self::Parquet(file) => {
+                FooterKeys::Parquet(file.metadata.stored_metadata().file_metadata())
+            }
+            Self::Avro(file) => FooterKeys::Avro(&file.header.entries),
+        }
     }
 }

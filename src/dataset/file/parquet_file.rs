@@ -8,7 +8,7 @@ use parquet::file::FOOTER_SIZE;
 use parquet::file::metadata::{FooterTail, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::parts::{BATCH_ROWS, Batches, Split, boxed};
+use super::splits::{BATCH_ROWS, Batches, Split, boxed};
 use crate::dataset::store::{Input, Order};
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::extents::bytes_of;

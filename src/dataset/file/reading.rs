@@ -1,12 +1,8 @@
 //! How each file of a dataset is read.
 
-use arrow::array::RecordBatchReader;
-use arrow::datatypes::SchemaRef;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use super::parts::BATCH_ROWS;
-use crate::avro::{AvroReaderBuilder, AvroSchema};
-use crate::dataset::store::Input;
-use crate::error::Result;
+use crate::avro::AvroSchema;
 use crate::policy::ReadOptions;
 
 #[derive(Clone, Debug, Default)]
@@ -17,22 +13,36 @@ pub(crate) struct ReadSettings {
     pub wall_clock: bool,
 }
 
-impl ReadSettings {
-    /// The columns of an Avro file. One that Arrow cannot hold is bytes here, and fails only when it is read.
-    pub fn schema_of_avro(&self, input: &Input) -> Result<SchemaRef> {
-        let mut builder = self.avro_reader();
-        builder.takes_wide_decimals_as_bytes = self.avro_schema.is_none();
-        Ok(builder.build(input.reader_at(0))?.schema())
-    }
-
-    pub fn avro_reader(&self) -> AvroReaderBuilder {
-        let mut builder = AvroReaderBuilder::new()
-            .with_rebase_options(self.rebase.clone())
-            .with_batch_size(BATCH_ROWS)
-            .with_positional_field_matching(self.positional_field_matching);
-        if let Some(schema) = &self.avro_schema {
-            builder = builder.with_avro_schema(schema.clone());
+impl Serialize for ReadSettings {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.rebase.fallback.is_some() {
+            return Err(ser::Error::custom(
+                "a fallback time zone has a callback; use time_zone in its place",
+            ));
         }
-        builder
+        let schema = self.avro_schema.as_ref().map(|schema| &schema.json);
+        (
+            self.rebase.to_string(),
+            schema,
+            self.positional_field_matching,
+            self.wall_clock,
+        )
+            .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for ReadSettings {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (rebase, schema, positional_field_matching, wall_clock) =
+            <(String, Option<String>, _, _)>::deserialize(deserializer)?;
+        Ok(Self {
+            rebase: rebase.parse().map_err(de::Error::custom)?,
+            avro_schema: schema
+                .map(|json| json.parse())
+                .transpose()
+                .map_err(de::Error::custom)?,
+            positional_field_matching,
+            wall_clock,
+        })
     }
 }

@@ -7,8 +7,8 @@ use super::reading::ReadSettings;
 use crate::arrays::wall_clock::{ToWallClock, unit_of_instants};
 use crate::arrays::{BatchPlan, leaves};
 use crate::error::Result;
+use crate::policy::WriterZone;
 use crate::policy::footer_keys::PANDAS_SCHEMA;
-use crate::policy::{ReadOptions, WriterZone};
 
 impl ReadSettings {
     /// The step that the batches of `file` take, which have this `schema`. `None` if they need none.
@@ -16,15 +16,15 @@ impl ReadSettings {
         &self,
         file: &InputFile,
         schema: &Schema,
-    ) -> Result<Option<WallClockStep>> {
+    ) -> Option<WallClockStep> {
         if !self.wall_clock || !has_instants(schema) {
-            return Ok(None);
+            return None;
         }
-        let clock = file.writer_zone(&self.rebase)?;
+        let clock = WriterZone::of(&file.footer_keys(), &self.rebase);
         if let Some(fallback) = self.rebase.fallback.as_ref().filter(|_| clock.is_guess) {
             (fallback.on_use)();
         }
-        Ok(Some(WallClockStep(clock)))
+        Some(WallClockStep(clock))
     }
 }
 
@@ -51,10 +51,4 @@ pub(crate) fn has_instants(schema: &Schema) -> bool {
     leaves::of(schema.fields())
         .iter()
         .any(|leaf| unit_of_instants(leaf.value_type()).is_some())
-}
-
-impl InputFile {
-    pub(crate) fn writer_zone(&self, options: &ReadOptions) -> Result<WriterZone> {
-        self.with_footer_keys(|footer_keys| WriterZone::of(footer_keys, options))
-    }
 }

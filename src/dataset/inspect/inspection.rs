@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::PoisonError;
 
-use arrow::array::RecordBatchReader;
 use arrow::datatypes::{DataType, Fields, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderOptions;
@@ -13,15 +12,14 @@ use super::report::{ColumnReport, FileReport, Storage};
 use super::tally::Tally;
 use crate::arrays::rule::scale_of;
 use crate::arrays::{BatchPlan, leaves};
-use crate::avro::AvroReaderBuilder;
 use crate::calendar::Label;
 use crate::calendar::shift::Scale;
 use crate::dataset::file::{
-    BATCH_ROWS, Batches, Format, Hint, InputFile, ParquetFile, Split, about_file, avro_splits,
+    AvroFile, BATCH_ROWS, Batches, Format, Hint, InputFile, ParquetFile, Split, about_file,
     is_named_as_bucket,
 };
-use crate::dataset::source::{Dataset, run_tasks};
-use crate::dataset::store::Input;
+use crate::dataset::parallel;
+use crate::dataset::source::Dataset;
 use crate::dataset::table::DataFile;
 use crate::error::{Error, Result};
 use crate::footer::stored::Stored;
@@ -62,7 +60,7 @@ impl DataFile {
                 whole_intervals: true,
                 ..ReadOptions::as_stored().into()
             };
-            let mut report = match self.open(self.entry.open()?, arrow_options, as_stored)? {
+            let mut report = match self.open(arrow_options, as_stored, &Default::default())? {
                 InputFile::Parquet(parquet) => {
                     let mut fields = parquet.metadata.schema().fields().clone();
                     if let Some(columns) = self.table.columns() {
@@ -70,7 +68,7 @@ impl DataFile {
                     }
                     inspect_parquet(&parquet, &fields, options, threads)?
                 }
-                InputFile::Avro(input) => inspect_avro(input, options, threads)?,
+                InputFile::Avro(file) => inspect_avro(&file, options, threads)?,
             };
             if report.is_affected() && is_named_as_bucket(self.path()) {
                 report.hints.push(Hint::Bucket);
@@ -139,7 +137,7 @@ fn inspect_parquet(
             .with_projection(ProjectionMask::leaves(schema, leaves));
         count(own_tallies, file.read(builder)?)
     };
-    run_tasks(tasks, threads, count_leaves, Ok)?;
+    parallel::try_each(tasks, threads, count_leaves, Ok)?;
     Ok(FileReport {
         rows: Some(file.rows()),
         regains_instants: schema != file.metadata.parquet_schema(),
@@ -169,17 +167,10 @@ fn leaves_to_read(footer: &ParquetMetaData, group: usize, tallies: &[Option<Tall
         .collect()
 }
 
-fn inspect_avro(input: Input, options: &ReadOptions, threads: usize) -> Result<FileReport> {
-    let mut builder = AvroReaderBuilder::new()
-        .with_rebase_options(ReadOptions::as_stored().with_replace_invalid_utf8(true))
-        .with_batch_size(BATCH_ROWS);
-    builder.takes_wide_decimals_as_bytes = true;
-    let reader = builder.clone().build(input.reader_at(0))?;
-    let entries = reader.header.entries.clone();
-    let footer_keys = FooterKeys::Avro(&entries);
+fn inspect_avro(file: &AvroFile, options: &ReadOptions, threads: usize) -> Result<FileReport> {
+    let footer_keys = FooterKeys::Avro(&file.header.entries);
     let decision = Decision::new(&footer_keys, options);
-
-    let schema = reader.schema();
+    let schema = file.schema()?;
     let mut tallies = Vec::new();
     for leaf in leaves::of(schema.fields()) {
         let stored = match scale_of(leaf.value_type()) {
@@ -193,7 +184,8 @@ fn inspect_avro(input: Input, options: &ReadOptions, threads: usize) -> Result<F
     if tallies.iter().any(Option::is_some) {
         let count_part =
             |part: Split| count(tallies.iter().map(Option::as_ref).collect(), (part.start)());
-        run_tasks(avro_splits::of(&input, &builder)?, threads, count_part, Ok)?;
+        let splits = file.splits((0..schema.fields().len()).collect(), BATCH_ROWS)?;
+        parallel::try_each(splits, threads, count_part, Ok)?;
     }
     Ok(report(Format::Avro, &footer_keys, decision, tallies))
 }

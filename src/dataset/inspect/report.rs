@@ -8,7 +8,7 @@ use crate::calendar::Label;
 use crate::dataset::file::{Format, Hint};
 use crate::dataset::table::names::Naming;
 use crate::footer::stored::Stored;
-use crate::policy::{Decision, RebaseMode, TimeZoneSource};
+use crate::policy::{Decision, RebaseMode, TimeZoneSource, WriteOptions};
 
 /// What [`Dataset::inspect`](crate::dataset::Dataset::inspect) finds in one file.
 #[derive(Clone, Debug)]
@@ -100,6 +100,27 @@ impl FileReport {
     /// Whether a reader that does not rebase gets a value wrong, or may.
     pub fn is_affected(&self) -> bool {
         self.decision.is_contradicted() || self.columns.iter().any(|column| column.misread > 0)
+    }
+
+    /// Whether the file would store other numbers if it were written with `write`.
+    pub(crate) fn changes_values(&self, write: &WriteOptions) -> bool {
+        self.columns
+            .iter()
+            .any(|column| self.rebases(column, write))
+    }
+
+    /// As [`Self::changes_values`] for one of its columns.
+    pub(crate) fn rebases(&self, column: &ColumnReport, write: &WriteOptions) -> bool {
+        let output_mode = match column.storage {
+            Storage::Int96 => write.int96_mode(),
+            _ => write.datetime_rebase_mode,
+        };
+        if output_mode != RebaseMode::Legacy {
+            return column.misread > 0;
+        }
+        let has_same_zone = column.storage == Storage::Date
+            || self.decision.time_zone() == write.output_time_zone.as_ref();
+        column.ancient > 0 && !(column.mode == RebaseMode::Legacy && has_same_zone)
     }
 
     /// Whether a value would be another under another zone in the options. With `wall_clock`, every instant would.

@@ -10,6 +10,7 @@ use crate::policy::TimeZoneSource;
 
 impl FileReport {
     /// The report on the file at `path` as one line of JSON, as `inspect --json` prints it.
+    #[doc(hidden)]
     pub fn to_json(&self, path: &Path) -> String {
         let format = match self.format {
             Format::Parquet => "parquet",

@@ -60,6 +60,15 @@ impl Route {
         }
     }
 
+    /// As [`Self::unchecked`], from the root of `file`.
+    pub fn of_file(file: &DataFile, output: Location) -> Self {
+        Self {
+            input: file.table.root.clone(),
+            output,
+            is_directory: !file.is_named_itself(),
+        }
+    }
+
     /// Whether the path `relative` lies in one of these tables of the input.
     pub fn is_in_any(&self, relative: &Path, refusals: &[Refusal]) -> bool {
         refusals
@@ -141,4 +150,22 @@ pub(crate) fn refusal(message: &str, advice: &'static str, path: &Path) -> Error
     Error::new(ErrorKind::InvalidOption, message)
         .with_advice(advice)
         .in_file(path)
+}
+
+pub(crate) fn refuse_link(file: &DataFile) -> Result<()> {
+    let location = &file.entry.location;
+    let without_links = file
+        .table
+        .root
+        .with_path(file.table.root.real_path()?)
+        .join(&file.relative);
+    if location.is_link()? || location.real_path()? != without_links.path() {
+        let message = "this is a link or lies behind one, so the backup could not restore it";
+        return Err(refusal(
+            message,
+            "convert what the link leads to",
+            file.path(),
+        ));
+    }
+    Ok(())
 }

@@ -5,7 +5,6 @@ use std::io::Write;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use arrow::datatypes::SchemaRef;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ProjectionMask};
 use parquet::basic::{ConvertedType, LogicalType};
 use parquet::file::metadata::{KeyValue, ParquetMetaData};
@@ -13,16 +12,13 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnDescriptor;
 
 use super::chunk::Chunk;
-use super::field_ids::NameMapping;
-use super::properties::{
-    CodecChoice, compatibility_of, is_int96, keep_meaning_of_int96, properties_like,
-};
+use super::plan::{RewritePlan, request};
+use super::properties::{CodecChoice, is_int96, keep_meaning_of_int96, properties_like};
 use super::treatment::{self, Treatment, Treatments};
 use crate::arrays::{BatchPlan, leaves};
-use crate::dataset::convert::options::ConvertOptions;
 use crate::dataset::file::ParquetFile;
 
-use crate::dataset::source::run_tasks;
+use crate::dataset::parallel;
 use crate::dataset::store::{Input, Order};
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::damaged;
@@ -30,10 +26,12 @@ use crate::footer::page_check::PageCheck;
 use crate::footer::stored::Stored;
 use crate::policy::footer_keys::{FooterKeys, SOURCE};
 use crate::policy::{CreatedBy, RebaseMode, TimestampType};
+use crate::reader::decoding::TextHandling;
 use crate::writer::ArrowWriterOptions;
 use crate::writer::compatibility::{Compatibility, FooterSink};
 use crate::writer::encoder::{EncodedLeaf, Encoders};
 use crate::writer::layout::Layout;
+use crate::writer::options::WriterSpec;
 
 /// A decoder and an encoder take tens of kilobytes even for one row, so a wide file is encoded in turns.
 const MOST_COLUMNS_PER_TASK: usize = 256;
@@ -63,14 +61,9 @@ struct Task {
 }
 
 impl ChunkCopier {
-    /// `schema_with_text` is the schema of `file` with text where that gives bytes.
-    pub fn new(
-        file: ParquetFile,
-        schema_with_text: SchemaRef,
-        options: &ConvertOptions,
-        name_mapping: Option<&NameMapping>,
-        has_hybrid_values: bool,
-    ) -> Result<Self> {
+    /// `file` is the input of `plan`.
+    pub fn new(file: ParquetFile, plan: &RewritePlan) -> Result<Self> {
+        let (options, name_mapping) = (plan.context.options, plan.name_mapping.as_ref());
         let codecs = CodecChoice {
             chosen: options
                 .compression
@@ -86,28 +79,32 @@ impl ChunkCopier {
         if let Some(name_mapping) = name_mapping {
             schema = name_mapping.applied_to(&schema)?;
         }
-        let mut writer_options = ArrowWriterOptions::new()
+        let writer_options = ArrowWriterOptions::new()
             .with_properties(properties_like(&file, codecs))
             .with_parquet_schema(schema)
             // An Arrow schema would lack the new ids.
             .with_skip_arrow_metadata(!has_arrow_schema || name_mapping.is_some())
-            .with_rebase_options(options.write.clone());
-        let keeps_types = options.is_in_place && options.write.as_wall_clocks.is_none();
-        let keeps_int96 = keeps_types || options.write.int96_mode() == RebaseMode::Legacy;
-        writer_options.origin.int96_becomes = Some(if keeps_int96 {
-            TimestampType::Int96
-        } else {
-            TimestampType::Micros
-        });
-        writer_options.origin.schema_with_text = Some(schema_with_text);
-        writer_options.origin.has_hybrid_values = has_hybrid_values;
-        writer_options.origin.narrows_decimals = codecs.chosen.is_some();
-
-        writer_options.origin.compatibility = Some(compatibility_of(&file));
-
-        let mut layout = Layout::new(file.metadata.schema(), &writer_options)?;
+            .with_rebase_options(plan.write.clone());
+        let keeps_types = plan.is_in_place() && plan.spec.as_wall_clocks.is_none();
+        let keeps_int96 = keeps_types || plan.write.int96_mode() == RebaseMode::Legacy;
+        let with_text = file
+            .metadata
+            .with_request(&request(&plan.reading.rebase, TextHandling::ByParquet))?;
+        let spec = WriterSpec {
+            int96_becomes: Some(if keeps_int96 {
+                TimestampType::Int96
+            } else {
+                TimestampType::Micros
+            }),
+            schema_with_text: Some(with_text.schema().clone()),
+            narrows_decimals: codecs.chosen.is_some(),
+            // The stamp goes last in the footer, and not into the Arrow schema.
+            stamp: None,
+            ..plan.spec.clone()
+        };
+        let mut layout = Layout::new(file.metadata.schema(), &writer_options, &spec)?;
         keep_meaning_of_int96(&file, &mut layout)?;
-        if options.is_in_place && !options.write.for_spark_2_4 {
+        if plan.is_in_place() && !options.write.for_spark_2_4 {
             refuse_narrowed_decimals(&file, &layout)?;
         }
 
@@ -208,7 +205,7 @@ impl ChunkCopier {
         let threads = self.file.useful_threads(threads);
         let mut encoded = Vec::new();
         let encode = |task: Task| Ok((self.encode(&task, &copying)?, task));
-        run_tasks(
+        parallel::try_each(
             self.tasks(&copying.treatments, threads),
             threads,
             encode,

@@ -1,37 +1,32 @@
-//! Sets up and runs the conversion of one file, from either format to either.
+//! Carries out a plan, from either format to either.
 
 use std::io::{BufWriter, Write};
 
-use arrow::array::RecordBatchReader;
-use arrow::datatypes::SchemaRef;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use super::copier::ChunkCopier;
-use super::properties::compatibility_of;
-use super::setup::{Rewrite, has_wall_clocks, request};
+use super::plan::{RewritePlan, request};
 use super::treatment::{refuse_interval, suits_spark_2_4};
 use crate::arrays::{BatchPlan, leaves};
-use crate::avro::container::Header;
 use crate::avro::{AvroSchema, AvroWriter, AvroWriterBuilder, CompressionCodec};
-use crate::dataset::file::{Batches, Format, InputFile, ParquetFile, boxed};
-use crate::dataset::scan::rows_in_table;
-use crate::dataset::store::Input;
-use crate::error::{Error, ErrorKind, Result};
+use crate::dataset::file::{Batches, Format, InputFile, has_instants};
+use crate::dataset::inspect::{FileReport, Storage};
+use crate::dataset::scan::FileRows;
+use crate::error::Result;
 use crate::footer::stored::Stored;
-use crate::policy::footer_keys::{self, FooterKeys, SOURCE, is_calendar_key};
-use crate::policy::leap_days::LeapDayFlag;
-use crate::policy::{ReadOptions, TimestampType, WriteOptions};
-use crate::reader::decoding::TextHandling;
-use crate::writer::compatibility::Compatibility;
+use crate::policy::footer_keys::{self, SOURCE, is_calendar_key};
+use crate::policy::{TimestampType, WriteOptions};
+use crate::reader::decoding::{ReadRequest, TextHandling};
 use crate::writer::leaf::LeafPlanner;
+use crate::writer::options::WriterSpec;
 use crate::writer::{ArrowWriter, ArrowWriterOptions};
 
 const WRITE_BUFFER_BYTES: usize = 1 << 20;
 /// Avro has no row groups to follow. This is parquet-mr's default size, and bounds the writer's memory.
 const ROW_GROUP_BYTES: usize = 128 << 20;
 
-/// What a conversion has written, or in a rehearsal would write.
+/// What a rewrite has written, or in a dry run would write.
 #[derive(Default)]
 pub(crate) struct Written {
     pub rows: u64,
@@ -42,265 +37,216 @@ pub(crate) struct Written {
     pub has_avro_micros: bool,
 }
 
-/// A conversion that is ready to run.
-pub(crate) enum Pipeline<W: Write> {
+/// A rewrite that is ready to run.
+enum Pipeline<W: Write> {
     Chunks(Box<ChunkCopier>, W),
     ToParquet(Batches, Box<ArrowWriter<W>>),
     ToAvro(Batches, Box<AvroWriter<W>>),
 }
 
-/// The rows of an input, in the proleptic calendar.
-struct Rows {
-    batches: Batches,
-    schema: SchemaRef,
-    /// Set if the batches carry text as bytes, so that none has to be UTF-8.
-    schema_with_text: Option<SchemaRef>,
-    avro_header: Option<Header>,
-}
+impl RewritePlan<'_> {
+    /// Without its log, a copy has to hold the columns as its table declares them.
+    fn takes_declared_columns(&self) -> bool {
+        self.file.table.columns().is_some() && !self.is_in_place()
+    }
 
-impl Rewrite<'_> {
-    pub fn prepare<W: Write + Send>(&self, sink: W) -> Result<Pipeline<W>> {
-        self.refuse_wall_clocks_as_instants()?;
-        let rows = match self.input.clone() {
-            _ if let Some(columns) = self
-                .file
-                .table
-                .columns()
-                .filter(|_| !self.options.is_in_place) =>
+    /// Set if the output can be made chunk by chunk.
+    pub(super) fn copier(&self) -> Result<Option<ChunkCopier>> {
+        match &self.input {
+            InputFile::Parquet(file)
+                if self.format == Format::Parquet && !self.takes_declared_columns() =>
             {
-                self.rows_as_declared(columns.stored.len())?
+                ChunkCopier::new(file.clone(), self).map(Some)
             }
-            InputFile::Parquet(mut file) => {
-                if self.passes_hybrid_values() {
-                    file.metadata = file.metadata.with_request(&request(
-                        &self.effective_read_options(),
-                        TextHandling::AsBytes,
-                    ))?;
-                }
-                let schema_with_text = file
-                    .metadata
-                    .with_request(&request(&self.read_options, TextHandling::ByParquet))?
-                    .schema()
-                    .clone();
-                if self.format == Format::Parquet {
-                    let copier = ChunkCopier::new(
-                        file,
-                        schema_with_text,
-                        &self.options,
-                        self.name_mapping.as_ref(),
-                        self.passes_hybrid_values(),
-                    )?;
-                    return Ok(Pipeline::Chunks(Box::new(copier), sink));
-                }
-                self.rows_of_parquet(&file, schema_with_text)?
-            }
-            InputFile::Avro(input) => self.rows_of_avro(input)?,
+            _ => Ok(None),
+        }
+    }
+
+    fn prepare<W: Write + Send>(&self, sink: W) -> Result<Pipeline<W>> {
+        if let Some(copier) = self.copier()? {
+            return Ok(Pipeline::Chunks(Box::new(copier), sink));
+        }
+        let mut spec = self.spec.clone();
+        let rows = if self.takes_declared_columns() {
+            let request = ReadRequest {
+                leap_day_flag: Some(self.leap_day_flag.clone()),
+                ..self.reading.rebase.clone().into()
+            };
+            FileRows::as_in_table(&self.held_file, self.input.clone(), &request)?
+        } else {
+            FileRows::as_stored(self.input.clone())?
         };
-        Ok(match self.format {
-            Format::Parquet => {
-                let writer = self.parquet_writer(&rows, sink)?;
-                Pipeline::ToParquet(rows.batches, Box::new(writer))
+        let (mut schema, mut batches) = (rows.schema.clone(), rows.batches(None)?);
+        match &self.input {
+            _ if rows.has_declared_columns() => {}
+            // The output is Avro, so INT96 becomes microseconds.
+            InputFile::Parquet(file) => {
+                let to_micros =
+                    WriteOptions::new().with_allow_truncation(self.write.allow_truncation);
+                let planner =
+                    LeafPlanner::new(&to_micros, TimestampType::Micros, &WriterSpec::default());
+                let mut ops = Vec::new();
+                for (leaf, column) in leaves::of(schema.fields())
+                    .iter()
+                    .zip(file.metadata.parquet_schema().columns())
+                {
+                    refuse_interval(column)?;
+                    ops.push(planner.plan(leaf, Stored::of(column))?.into_op());
+                }
+                if !self.reading.rebase.replace_invalid_utf8 {
+                    let with_text = file
+                        .metadata
+                        .with_request(&request(&self.reading.rebase, TextHandling::ByParquet))?;
+                    spec.schema_with_text = Some(
+                        BatchPlan::new(with_text.schema(), ops.clone())
+                            .output_schema()
+                            .clone(),
+                    );
+                }
+                let plan = BatchPlan::new(&schema, ops);
+                schema = plan.output_schema().clone();
+                batches = Box::new(batches.map(move |batch| plan.apply(batch?)));
             }
-            Format::Avro => {
-                let writer = self.avro_writer(&rows)?.build(sink)?;
-                Pipeline::ToAvro(rows.batches, Box::new(writer))
+            InputFile::Avro(file) => {
+                let stored = AvroSchema::of_writer(&file.header.schema)?;
+                if self.format == Format::Parquet && file.reader_schema.is_none() {
+                    stored.check_arrow_holds(|_| true)?;
+                }
+                spec.schema_with_text = file
+                    .builder
+                    .keeps_text_as_bytes
+                    .then(|| stored.arrow_schema().clone());
             }
-        })
-    }
-
-    fn refuse_wall_clocks_as_instants(&self) -> Result<()> {
-        let write = &self.options.write;
-        let stays_int96 = self.format == Format::Parquet
-            && matches!(write.timestamp_type, None | Some(TimestampType::Int96));
-        if !write.is_legacy() || stays_int96 || !has_wall_clocks(&self.input, &self.read_options)? {
-            return Ok(());
         }
-        let message = "its INT96 holds Impala's wall clocks, which Spark 2.4 would shift by its zone in any other type";
-        Err(Error::new(ErrorKind::Unsupported, message)
-            .with_advice("set `int96_timestamp_conversion` to make them instants in `time_zone`"))
-    }
 
-    /// Whether hybrid values go from the reader to the writer as they are. Only one format stores all leaves alike.
-    fn passes_hybrid_values(&self) -> bool {
-        let has_same_format = matches!(
-            (&self.input, self.format),
-            (InputFile::Parquet(_), Format::Parquet) | (InputFile::Avro(_), Format::Avro)
-        );
-        self.keeps_hybrid_values
-            && has_same_format
-            && self.file.table.columns().is_none()
-            && self.dataset.reading.avro_schema.is_none()
-    }
-
-    fn effective_read_options(&self) -> ReadOptions {
-        if self.passes_hybrid_values() {
-            return ReadOptions::as_stored()
-                .with_replace_invalid_utf8(self.read_options.replace_invalid_utf8);
+        if self.format == Format::Avro {
+            let mut builder = AvroWriterBuilder::new(schema)
+                .with_rebase_options(self.write.clone())
+                .with_compression(self.avro_codec()?);
+            builder.spec = spec;
+            return Ok(Pipeline::ToAvro(
+                batches,
+                Box::new(self.with_avro_header(builder)?.build(sink)?),
+            ));
         }
-        self.read_options.clone()
-    }
-
-    /// How many Julian leap days the reading has moved to 1 March.
-    fn moved_leap_days(&self) -> Result<u64> {
-        if !self
-            .read_options
-            .leap_day_flag
-            .as_ref()
-            .is_some_and(LeapDayFlag::is_set)
-        {
-            return Ok(0);
-        }
-        let report = self.file.inspect(&self.read_options, 1)?;
-        Ok(report.columns.iter().map(|column| column.leap_days).sum())
-    }
-
-    /// The rows of `file`, with INT96 as microseconds.
-    fn rows_of_parquet(&self, file: &ParquetFile, schema_with_text: SchemaRef) -> Result<Rows> {
-        let only_to_micros =
-            WriteOptions::new().with_allow_truncation(self.options.write.allow_truncation);
-        let planner = LeafPlanner::new(&only_to_micros, TimestampType::Micros);
-        let schema = file.metadata.schema();
-        let mut ops = Vec::new();
-        for (leaf, column) in leaves::of(schema.fields())
-            .iter()
-            .zip(file.metadata.parquet_schema().columns())
-        {
-            refuse_interval(column)?;
-            ops.push(planner.plan(leaf, Stored::of(column))?.into_op());
-        }
-        let plan = BatchPlan::new(schema, ops.clone());
-        let schema_with_text = BatchPlan::new(&schema_with_text, ops)
-            .output_schema()
-            .clone();
-        Ok(Rows {
-            schema: plan.output_schema().clone(),
-            schema_with_text: (!self.read_options.replace_invalid_utf8).then_some(schema_with_text),
-            batches: Box::new(file.read_all()?.map(move |batch| plan.apply(batch?))),
-            avro_header: None,
-        })
-    }
-
-    /// Without its log, a copy has to hold the columns as the table shows them.
-    fn rows_as_declared(&self, stored_columns: usize) -> Result<Rows> {
-        let columns = Vec::from_iter(0..stored_columns);
-        let scan = rows_in_table(self.file, self.read_options.clone(), &columns)?;
-        Ok(Rows {
-            schema: scan.schema(),
-            schema_with_text: None,
-            batches: boxed(scan),
-            avro_header: None,
-        })
-    }
-
-    fn rows_of_avro(&self, input: Input) -> Result<Rows> {
-        // A schema of the user's asks for text, and may have defaults for it.
-        let keeps_bytes =
-            self.dataset.reading.avro_schema.is_none() && !self.read_options.replace_invalid_utf8;
-        let mut builder = self
-            .dataset
-            .reading
-            .avro_reader()
-            .with_rebase_options(self.effective_read_options());
-        builder.keeps_text_as_bytes = keeps_bytes;
-        builder.takes_wide_decimals_as_bytes =
-            self.format == Format::Avro && self.dataset.reading.avro_schema.is_none();
-        let reader = builder.build(input.read_through())?;
-
-        let header = reader.header.clone();
-        let mut schema_with_text = None;
-        if keeps_bytes {
-            schema_with_text = Some(
-                AvroSchema::of_writer(&header.schema)?
-                    .arrow_schema()
-                    .clone(),
-            );
-        }
-        Ok(Rows {
-            schema: reader.schema(),
-            schema_with_text,
-            batches: boxed(reader),
-            avro_header: Some(header),
-        })
-    }
-
-    fn parquet_writer<W: Write + Send>(&self, rows: &Rows, sink: W) -> Result<ArrowWriter<W>> {
-        let codec = match self.options.compression {
-            Some(chosen) => chosen.for_parquet()?,
-            None => Compression::SNAPPY,
-        };
+        let codec = self
+            .context
+            .options
+            .compression
+            .map_or(Ok(Compression::SNAPPY), |chosen| chosen.for_parquet())?;
         let properties = WriterProperties::builder()
             .set_compression(codec)
             .set_max_row_group_bytes(Some(ROW_GROUP_BYTES));
-        let mut options = ArrowWriterOptions::new()
+        let options = ArrowWriterOptions::new()
             .with_properties(properties.build())
-            .with_rebase_options(self.options.write.clone());
-        options.origin.stamp = Some(self.stamp.to_string());
-        options.origin.compatibility = Some(match &self.input {
-            InputFile::Parquet(file) => compatibility_of(file),
-            InputFile::Avro(_) => Compatibility::default(),
-        });
-        options.origin.schema_with_text = rows.schema_with_text.clone();
-        Ok(ArrowWriter::try_new_with_options(
-            sink,
-            rows.schema.clone(),
-            options,
-        )?)
+            .with_rebase_options(self.write.clone());
+        Ok(Pipeline::ToParquet(
+            batches,
+            Box::new(ArrowWriter::with_spec(sink, schema, options, &spec)?),
+        ))
     }
 
-    /// Keeps an Avro input's codec, header and schema, unless the options have to change them.
-    fn avro_writer(&self, rows: &Rows) -> Result<AvroWriterBuilder> {
-        let mut builder = AvroWriterBuilder::new(rows.schema.clone())
-            .with_rebase_options(self.options.write.clone())
-            .with_compression(self.avro_codec(rows.avro_header.as_ref())?);
-        builder.schema_with_text = rows.schema_with_text.clone();
-        builder.has_hybrid_values = self.passes_hybrid_values();
+    /// Keeps an Avro input's header and schema, unless the options have to change them.
+    fn with_avro_header(&self, mut builder: AvroWriterBuilder) -> Result<AvroWriterBuilder> {
         builder
             .entries
             .push((SOURCE.to_owned(), self.stamp.to_string().into()));
-        let Some(header) = &rows.avro_header else {
+        let InputFile::Avro(file) = &self.input else {
             return Ok(builder);
         };
-
         builder.entries.extend(
-            header
+            file.header
                 .entries
                 .iter()
                 .filter(|(key, _)| !is_calendar_key(key))
                 .cloned(),
         );
-        for (key, value) in footer_keys::hives_zone_keys(&FooterKeys::Avro(&header.entries)) {
+        for (key, value) in footer_keys::hives_zone_keys(&self.input.footer_keys()) {
             builder.entries.push((key.to_owned(), value.into_bytes()));
         }
-        let kept_schema = match &self.dataset.reading.avro_schema {
+        let kept_schema = match &file.reader_schema {
             Some(given) => given.clone(),
-            None => AvroSchema::of_writer(&header.schema)?,
+            None => AvroSchema::of_writer(&file.header.schema)?,
         };
         let keeping = builder.clone().with_avro_schema(kept_schema.clone());
         if keeping.clone().build(std::io::sink()).is_ok() {
             return Ok(keeping);
         }
-        // A schema that is made anew would declare such a decimal to be mere bytes.
+        // A schema that is made anew would declare a decimal that Arrow cannot hold to be mere bytes.
         kept_schema.check_arrow_holds(|_| true)?;
         Ok(builder)
     }
 
-    /// The codec of an Avro output, given the header of the input if that is Avro too.
-    pub fn avro_codec(&self, input: Option<&Header>) -> Result<Option<CompressionCodec>> {
-        if let Some(chosen) = self.options.compression {
-            return chosen.for_avro();
+    /// The codec of an Avro output.
+    pub(super) fn avro_codec(&self) -> Result<Option<CompressionCodec>> {
+        match (self.context.options.compression, &self.input) {
+            (Some(chosen), _) => chosen.for_avro(),
+            // Spark 2.4 comes with Avro 1.8, which has every codec but Zstandard.
+            (None, InputFile::Avro(file))
+                if !self.write.for_spark_2_4
+                    || file.header.codec != Some(CompressionCodec::ZStandard) =>
+            {
+                Ok(file.header.codec)
+            }
+            _ => Ok(Some(CompressionCodec::Snappy)),
         }
-        let Some(input) = input else {
-            return Ok(Some(CompressionCodec::Snappy));
+    }
+
+    fn has_codec_that_spark_2_4_lacks(&self) -> Result<bool> {
+        Ok(
+            matches!(&self.input, InputFile::Avro(file) if self.write.for_spark_2_4 && self.avro_codec()? != file.header.codec),
+        )
+    }
+
+    /// Whether the output would differ from the input, which has this `report`, in a type or a codec that the options ask for.
+    pub fn changes_storage(&self, report: &FileReport) -> Result<bool> {
+        if let Some(copier) = self.copier()? {
+            return copier.changes_storage();
+        }
+        let has_other_type = |storage| match self.write.timestamp_type {
+            Some(TimestampType::Millis) => storage == Storage::Micros,
+            Some(TimestampType::Micros) => storage == Storage::Millis,
+            _ => false,
         };
-        // Spark 2.4 comes with Avro 1.8, which has all the other codecs.
-        if self.options.write.for_spark_2_4 && input.codec == Some(CompressionCodec::ZStandard) {
-            return Ok(Some(CompressionCodec::Snappy));
+        Ok(report
+            .columns
+            .iter()
+            .any(|column| has_other_type(column.storage))
+            || (self.reading.wall_clock && has_instants(self.input.schema()?.as_ref()))
+            || self.has_codec_that_spark_2_4_lacks()?)
+    }
+
+    /// What Spark 2.4 cannot read in the input, each with its column. The options must be those for Spark 2.4.
+    pub fn obstacles_for_spark_2_4(&self) -> Result<Vec<(Option<String>, &'static str)>> {
+        let mut obstacles = Vec::new();
+        if self.has_codec_that_spark_2_4_lacks()? {
+            obstacles.push((None, "Spark 2.4 lacks its codec"));
         }
-        Ok(input.codec)
+        if let Pipeline::Chunks(copier, _) = self.prepare(std::io::sink())? {
+            let columns = copier
+                .file
+                .metadata
+                .normalized()
+                .file_metadata()
+                .schema_descr()
+                .columns();
+            for (column, leaf) in columns.iter().zip(&copier.layout.leaves) {
+                if leaf.parquet.is_some() && Stored::of(column).is_none() {
+                    obstacles.push((
+                        Some(column.path().string()),
+                        "Spark 2.4 refuses or misreads the type in which it is stored",
+                    ));
+                }
+            }
+            if !suits_spark_2_4(&copier.file)? {
+                obstacles.push((None, "it has a codec or an encoding that a stock Spark 2.4 cannot read, or filters wrongly"));
+            }
+        }
+        Ok(obstacles)
     }
 
     /// Does everything that can fail before a value is read.
-    pub fn write_nothing(&self) -> Result<Written> {
+    pub(super) fn write_nothing(&self) -> Result<Written> {
         let mut written = Written::default();
         if let InputFile::Parquet(file) = &self.input {
             written.rows = file.rows();
@@ -316,44 +262,6 @@ impl Rewrite<'_> {
         Ok(written)
     }
 
-    /// Whether the output would differ from the input in a type or a codec that the options ask for.
-    pub fn changes_storage(&self) -> Result<bool> {
-        match self.prepare(std::io::sink())? {
-            Pipeline::Chunks(copier, _) => copier.changes_storage(),
-            _ => Ok(true),
-        }
-    }
-
-    /// What Spark 2.4 cannot read in the input, each with its column. The options must be those for Spark 2.4.
-    pub fn obstacles_for_spark_2_4(&self) -> Result<Vec<(Option<String>, String)>> {
-        let mut obstacles = Vec::new();
-        if let InputFile::Avro(input) = &self.input {
-            let header = Header::read(&mut input.reader_at(0))?;
-            if self.avro_codec(Some(&header))? != header.codec {
-                obstacles.push((None, "Spark 2.4 lacks its codec".to_owned()));
-            }
-        }
-        if let Pipeline::Chunks(copier, _) = self.prepare(std::io::sink())? {
-            let columns = copier
-                .file
-                .metadata
-                .normalized()
-                .file_metadata()
-                .schema_descr()
-                .columns();
-            for (column, leaf) in columns.iter().zip(&copier.layout.leaves) {
-                if leaf.parquet.is_some() && Stored::of(column).is_none() {
-                    let reason = "Spark 2.4 refuses or misreads the type in which it is stored";
-                    obstacles.push((Some(column.path().string()), reason.to_owned()));
-                }
-            }
-            if !suits_spark_2_4(&copier.file)? {
-                obstacles.push((None, "it has a codec or an encoding that a stock Spark 2.4 cannot read, or filters wrongly".to_owned()));
-            }
-        }
-        Ok(obstacles)
-    }
-
     pub fn write(&self, file: impl Write + Send) -> Result<Written> {
         let mut sink = BufWriter::with_capacity(WRITE_BUFFER_BYTES, file);
         let mut written = Written::default();
@@ -361,11 +269,7 @@ impl Rewrite<'_> {
             Pipeline::Chunks(copier, sink) => {
                 written.rows = copier.file.rows();
                 written.drops_int96 = copier.drops_int96();
-                copier.write(
-                    sink,
-                    &self.stamp.to_string(),
-                    self.dataset.encoding_threads_per_file(),
-                )?
+                copier.write(sink, &self.stamp.to_string(), self.context.threads)?
             }
             Pipeline::ToParquet(batches, mut writer) => {
                 for batch in batches {
@@ -387,7 +291,16 @@ impl Rewrite<'_> {
             }
         };
         sink.flush()?;
-        written.moved_labels = moved_labels as u64 + self.moved_leap_days()?;
+        written.moved_labels = moved_labels as u64;
+        // The reader only notes that it has moved a Julian leap day to 1 March. Counting those takes an inspection.
+        if self.leap_day_flag.is_set() {
+            let report = self.file.inspect(&self.reading.rebase, 1)?;
+            written.moved_labels += report
+                .columns
+                .iter()
+                .map(|column| column.leap_days)
+                .sum::<u64>();
+        }
         Ok(written)
     }
 }

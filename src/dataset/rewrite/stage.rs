@@ -1,58 +1,29 @@
-//! Writes an output as a draft and checks it, or does as much of that as needs no writing.
+//! Writes an output as a staged file and checks it, or does as much of that as needs no writing.
 
 use std::io::{self, Write};
 
 use super::pipeline::Written;
-use super::setup::Rewrite;
-use super::warnings;
-use crate::dataset::convert::options::ConvertOptions;
-use crate::dataset::convert::outcome::Outcome;
-use crate::dataset::convert::progress::FileProgress;
+use super::plan::RewritePlan;
+use super::{refusals, warnings};
+use crate::dataset::run::{Context, Outcome};
 use crate::dataset::store::{Entry, Location, Role, StagedFile};
-use crate::dataset::warning::{Warning, WarningKind};
 use crate::error::Result;
 
-/// An output that has passed its checks. It vanishes unless its draft is published.
-pub(crate) struct Staged {
-    pub staged_file: StagedFile,
-    /// How it can be read until then.
-    pub bytes: Entry,
-    /// What to tell once it is published.
-    pub outcome: Outcome,
-}
-
-impl Rewrite<'_> {
-    pub fn stage(
-        &self,
-        target: &Location,
-        role: Role,
-        progress: &mut FileProgress,
-    ) -> Result<Staged> {
-        warnings::refuse_offset_as_zone(self)?;
-        let mut staged_file = StagedFile::of(
-            &self.file.entry.location,
-            role,
-            self.options.allows_lost_attributes,
-            target,
-        )?;
-        let written = self.write(Sink {
-            staged_file: &mut staged_file,
-            options: &self.options,
-            progress,
-        })?;
+impl RewritePlan<'_> {
+    /// Returns the output, which vanishes unless it is published; its bytes until then; and what to report afterwards.
+    pub fn stage(&self, target: &Location, role: Role) -> Result<(StagedFile, Entry, Outcome)> {
+        let read = &self.reading.rebase;
+        if !read.trust_time_zone && read.time_zone().is_some_and(|zone| zone.is_bare_offset()) {
+            refusals::of_zone(&self.file.inspect(read, 1)?, read).map_or(Ok(()), Err)?;
+        }
+        let allows_loss = self.context.options.allows_lost_attributes;
+        let mut staged_file = StagedFile::of(&self.file.entry.location, role, allows_loss, target)?;
+        let written = self.write(Sink(&mut staged_file, self.context))?;
         let bytes = staged_file.finish()?;
         self.check(&bytes)?;
         let mut outcome = self.outcome(&written);
-        outcome.add_warning(warnings::about_buckets(
-            self.dataset,
-            self.file,
-            &self.options.write,
-        ));
-        Ok(Staged {
-            staged_file,
-            bytes,
-            outcome,
-        })
+        outcome.add_warning(warnings::about_buckets(self));
+        Ok((staged_file, bytes, outcome))
     }
 
     /// The outcome of a dry run.
@@ -60,20 +31,8 @@ impl Rewrite<'_> {
         Ok(self.outcome(&self.write_nothing()?))
     }
 
-    pub fn check(&self, output: &Entry) -> Result<()> {
-        self.check_whole(output)?;
-        if self.options.verify {
-            self.verify(output)?;
-        }
-        Ok(())
-    }
-
     fn outcome(&self, written: &Written) -> Outcome {
-        let mut warnings = warnings::about_types(self.file.path(), written, &self.options);
-        // Hive cannot read a table by its files if only a log knows their columns.
-        let is_for_hive = self.file.table.columns().is_none() && self.name_mapping.is_none();
-        warnings
-            .retain(|warning: &Warning| is_for_hive || warning.kind() != WarningKind::Int96Dropped);
+        let mut warnings = warnings::about_types(self, written);
         warnings.extend(warnings::about_overridden_calendar(self));
         warnings.extend(warnings::about_table_definition(self));
         Outcome::Converted {
@@ -85,24 +44,21 @@ impl Rewrite<'_> {
     }
 }
 
-/// Every kind of conversion writes to its draft through this, so here a cancelled one stops.
-struct Sink<'a, 'b> {
-    staged_file: &'a mut StagedFile,
-    options: &'a ConvertOptions,
-    progress: &'a mut FileProgress<'b>,
-}
+/// Every rewrite writes through this, so here it counts its progress, and stops if it is cancelled.
+struct Sink<'a>(&'a mut StagedFile, &'a Context<'a>);
 
-impl Write for Sink<'_, '_> {
+impl Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.options
+        self.1
+            .options
             .check_not_cancelled()
             .map_err(io::Error::other)?;
-        let count = self.staged_file.write(bytes)?;
-        self.progress.advance(count as u64);
+        let count = self.0.write(bytes)?;
+        (self.1.advance)(count as u64);
         Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.staged_file.flush()
+        self.0.flush()
     }
 }

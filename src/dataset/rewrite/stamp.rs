@@ -6,9 +6,9 @@ use std::fmt;
 use std::path::Path;
 
 use super::outdated::is_outdated_output;
-use crate::dataset::convert::options::ConvertOptions;
-use crate::dataset::file::{InputFile, ReadSettings};
-use crate::dataset::source::Dataset;
+use super::settings::Settings;
+use crate::calendar::zone::TimeZone;
+use crate::dataset::file::InputFile;
 use crate::dataset::store::{Entry, Location};
 use crate::dataset::table::DataFile;
 use crate::error::Result;
@@ -16,36 +16,9 @@ use crate::policy::WriterZone;
 use crate::policy::footer_keys::{LABELS_NOTE, NOTE_SEPARATOR, SOURCE, note};
 
 const FIRST_SETTING: &str = " modes=";
-const IN_PLACE: &str = " in-place";
-const WALL_CLOCK: &str = " wall-clock";
 const VIEW: &str = " delta=";
 const ROOT_NOTE: &str = "root=";
 const NAME_NOTE: &str = "name=";
-
-/// The options that [`Settings::of`] spells in a way of its own, and those that cannot change an output.
-const NOT_APPENDED: [&str; 21] = [
-    "allow_lost_attributes",
-    "datetime_rebase_mode",
-    "int96_rebase_mode",
-    "time_zone",
-    "output_time_zone",
-    "ignore_footer",
-    "for_spark_2_4",
-    "allow_truncation",
-    "zoneless_as_wall_clock",
-    "allow_moved_labels",
-    "timestamp_type",
-    "int96_timestamp_conversion",
-    "replace_invalid_utf8",
-    "compression",
-    "int96_unit",
-    "overwrite",
-    "sync",
-    "verify",
-    "dry_run",
-    "trust_time_zone",
-    "ignore_table_definitions",
-];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Stamp {
@@ -64,90 +37,6 @@ pub(crate) struct Stamp {
     is_carried: bool,
     /// Whether its file is an [outdated output](is_outdated_output), whose work has to be done again.
     pub is_outdated: bool,
-}
-
-/// Every option that can change an output.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Settings {
-    text: String,
-    /// Such a file took the place of its input, and so may be the only copy of its rows.
-    pub is_in_place: bool,
-}
-
-impl Settings {
-    pub fn of(dataset: &Dataset, options: &ConvertOptions) -> Self {
-        let reading = &dataset.reading;
-        let mut text = of_first_settings(reading, options);
-        if reading.rebase.int96_timestamp_conversion {
-            text += " int96-conversion";
-        }
-        if reading.rebase.replace_invalid_utf8 {
-            text += " replace-utf8";
-        }
-        if let Some(codec) = options.compression {
-            text += &format!(" codec={codec}");
-        }
-        if reading.wall_clock {
-            text += WALL_CLOCK;
-        }
-        // Any newer option counts without a word here, and only if it is set.
-        for (name, value) in [
-            reading.rebase.pairs(),
-            options.write.pairs(),
-            options.pairs(),
-        ]
-        .concat()
-        {
-            if !NOT_APPENDED.contains(&name) {
-                text += &format!(" {name}={value}");
-            }
-        }
-        Self {
-            text,
-            is_in_place: options.is_in_place,
-        }
-    }
-}
-
-fn of_first_settings(reading: &ReadSettings, options: &ConvertOptions) -> String {
-    let read = &reading.rebase;
-    let write = &options.write;
-    let zones = [
-        read.time_zone.as_ref(),
-        read.fallback.as_ref().map(|fallback| &fallback.zone),
-        write.output_time_zone.as_ref(),
-    ];
-    let modes = [
-        read.datetime_rebase_mode,
-        read.int96_rebase_mode,
-        write.datetime_rebase_mode,
-        write.int96_rebase_mode,
-    ];
-    let flags = [
-        read.ignore_footer,
-        reading.positional_field_matching,
-        write.for_spark_2_4,
-        write.allow_truncation,
-        write.zoneless_as_wall_clock,
-        // This was a flag that could only make a conversion fail.
-        false,
-    ];
-    format!(
-        "modes={} zones={} flags={} type={} schema={:08x}",
-        modes.map(|mode| mode.to_string()).join(","),
-        zones
-            .map(|zone| zone.map(ToString::to_string).unwrap_or_default())
-            .join(","),
-        String::from_iter(flags.map(|flag| if flag { '1' } else { '0' })),
-        write
-            .timestamp_type
-            .map(|kind| format!("{kind:?}"))
-            .unwrap_or_default(),
-        reading
-            .avro_schema
-            .as_ref()
-            .map_or(0, |schema| crc32fast::hash(schema.json.as_bytes())),
-    )
 }
 
 impl Stamp {
@@ -170,21 +59,16 @@ impl Stamp {
         self.labels = clock.rebased_in().map(ToString::to_string);
     }
 
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let main = text.split(NOTE_SEPARATOR).next()?;
         let (main, view) = match main.split_once(VIEW) {
             Some((main, view)) => (main, Some(view.to_owned())),
             None => (main, None),
         };
-        let without_suffix = main.strip_suffix(IN_PLACE);
-        let main = without_suffix.unwrap_or(main);
         let (input, settings) = main.split_at(main.find(FIRST_SETTING)?);
         Some(Self {
             input: input.to_owned(),
-            settings: Settings {
-                text: settings.trim_start().to_owned(),
-                is_in_place: without_suffix.is_some(),
-            },
+            settings: Settings::parse(settings.trim_start())?,
             view,
             root: note(text, ROOT_NOTE).map(str::to_owned),
             name: note(text, NAME_NOTE).map(str::to_owned),
@@ -194,37 +78,31 @@ impl Stamp {
         })
     }
 
-    pub fn in_file(file: &InputFile) -> Result<Option<Self>> {
-        file.with_footer_keys(|footer_keys| {
-            Some(Self {
-                is_carried: footer_keys.has_carried(SOURCE),
-                is_outdated: is_outdated_output(file),
-                ..Self::parse(footer_keys.get(SOURCE)?)?
-            })
+    pub fn in_file(file: &InputFile) -> Option<Self> {
+        let footer_keys = file.footer_keys();
+        Some(Self {
+            is_carried: footer_keys.has_carried(SOURCE),
+            is_outdated: is_outdated_output(file),
+            ..Self::parse(footer_keys.get(SOURCE)?)?
         })
     }
 
     /// `None` also if `entry` is no file that we can read.
     pub fn found_in(entry: &Entry) -> Result<Option<Self>> {
-        let read = || {
-            Self::in_file(&InputFile::open(
-                entry.open()?,
-                Default::default(),
-                Default::default(),
-            )?)
-        };
-        match read() {
-            Err(error) if !error.is_about_access() => Ok(None),
-            outcome => outcome.map_err(|error| error.in_file(entry.path())),
+        match InputFile::peek(entry) {
+            Ok(file) => Ok(Self::in_file(&file)),
+            Err(error) if error.is_about_access() => Err(error.in_file(entry.path())),
+            Err(_) => Ok(None),
         }
     }
 
     /// The zone that the options gave, unless the input recorded its own.
-    pub fn given_zone(&self) -> Option<&str> {
-        let (_, zones) = self.settings.text.split_once(" zones=")?;
-        let (given, _) = zones.split_once(',')?;
-        let was_used = self.labels.as_deref().is_none_or(|labels| labels == given);
-        (was_used && !given.is_empty()).then_some(given)
+    pub fn given_zone(&self) -> Option<&TimeZone> {
+        let given = self.settings.read.time_zone()?;
+        self.labels
+            .as_ref()
+            .is_none_or(|labels| *labels == given.to_string())
+            .then_some(given)
     }
 
     /// Whether its file was converted from `input` as that is now, with whatever options.
@@ -242,12 +120,8 @@ impl Stamp {
         !self.is_carried && self.settings.is_in_place
     }
 
-    pub fn has_wall_clocks(&self) -> bool {
-        self.settings.text.contains(WALL_CLOCK)
-    }
-
-    /// Whether `copy` has the bytes of its input, as far as the parts of a fingerprint show that a copy keeps.
-    pub fn is_made_from_the_like_of(&self, copy: &Entry) -> Result<bool> {
+    /// Compares the size and the tail's checksum, which are the two fields of a fingerprint that survive a copy.
+    pub fn is_made_from_a_copy_of(&self, copy: &Entry) -> Result<bool> {
         let of_copy = copy.fingerprint()?;
         let part = |fingerprint: &str, name: &str| {
             fingerprint
@@ -295,10 +169,7 @@ fn checksum_of_path(path: &Path) -> String {
 
 impl fmt::Display for Stamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.input, self.settings.text)?;
-        if self.settings.is_in_place {
-            f.write_str(IN_PLACE)?;
-        }
+        write!(f, "{} {}", self.input, self.settings)?;
         if let Some(view) = &self.view {
             write!(f, "{VIEW}{view}")?;
         }
@@ -312,5 +183,51 @@ impl fmt::Display for Stamp {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PLAIN: &str = "size=9 tail=0000000a modes=auto,auto,corrected,corrected zones=,, flags=000000 type= schema=00000000";
+
+    #[test]
+    fn every_spelling_of_the_releases_parses_and_prints_back() {
+        let endings = [
+            "",
+            " in-place",
+            " int96-conversion replace-utf8 codec=zstd wall-clock",
+            " unknown_calendar=legacy in-place",
+            " of_a_later_release=7",
+            " delta=0000000b",
+        ];
+        for text in endings.map(|ending| format!("{PLAIN}{ending}")) {
+            let stamp = Stamp::parse(&text).unwrap();
+            assert_eq!(stamp.to_string(), text);
+            assert_eq!(stamp.is_of_a_repair(), text.ends_with("in-place"));
+            assert_eq!(stamp.settings.wall_clock, text.contains("wall-clock"));
+            assert_eq!(
+                stamp.is_of_same_work(&Stamp::parse(PLAIN).unwrap()),
+                text == PLAIN
+            );
+        }
+        let legacy = "size=9 modes=legacy,auto,legacy,legacy zones=Asia/Tokyo,,UTC flags=101100 type=Int96 schema=0000abcd";
+        let stamp = Stamp::parse(legacy).unwrap();
+        assert_eq!(stamp.to_string(), legacy);
+        assert_eq!(stamp.given_zone().unwrap().to_string(), "Asia/Tokyo");
+    }
+
+    #[test]
+    fn other_text_is_no_stamp() {
+        for (from, to) in [
+            (" modes=", " "),
+            ("auto,auto", "auto"),
+            ("zones=,,", "zones=Mars,,"),
+            ("=000000 ", "=0 "),
+            (" schema=00000000", ""),
+        ] {
+            assert!(Stamp::parse(&PLAIN.replace(from, to)).is_none(), "{to:?}");
+        }
     }
 }

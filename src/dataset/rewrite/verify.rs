@@ -1,97 +1,63 @@
-//! Checks an output against its input: always that it is whole, and on request row for row.
+//! Checks an output against its input: always that it is whole, and in place or on request row for row.
 
-use super::pipeline::Pipeline;
-use super::setup::Rewrite;
-use crate::avro::container::Header;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::plan::RewritePlan;
 use crate::dataset::compare::{Side, Tolerance, Verdict, compare};
 use crate::dataset::file::{InputFile, ReadSettings};
 use crate::dataset::store::Entry;
-use crate::dataset::table::DataFile;
+use crate::dataset::table::{DataFile, Table};
 use crate::error::{Error, ErrorKind, Result};
 
 const CONVERT_AGAIN: &str = "set `overwrite` to convert it again";
 
-/// What the footer of a file says, or its header and its framing.
-struct Outline {
-    rows: u64,
-    source: InputFile,
-    avro_header: Option<Header>,
-}
-
-impl Outline {
-    fn of_output(output: &Entry) -> Result<Self> {
-        Self::of(InputFile::open(
-            output.open()?,
-            Default::default(),
-            Default::default(),
-        )?)
-    }
-
-    fn of(source: InputFile) -> Result<Self> {
-        let mut avro_header = None;
-        let rows = match &source {
-            InputFile::Parquet(file) => file.rows(),
-            InputFile::Avro(input) => {
-                let mut reader = input.read_through();
-                avro_header
-                    .insert(Header::read(&mut reader)?)
-                    .count_records(&mut reader)?
-            }
-        };
-        Ok(Self {
-            rows,
-            source,
-            avro_header,
-        })
-    }
-}
-
-impl Rewrite<'_> {
-    /// Checks that `output` has all the input's rows, and is stored as these options ask. It decodes no value.
-    pub fn check_whole(&self, output: &Entry) -> Result<()> {
-        let input = Outline::of(self.input.clone())?;
-        let found = Outline::of_output(output).map_err(|error| unreadable(output, error))?;
-        if found.rows != input.rows {
-            return Err(differs(
-                output,
-                &format!("it has {} rows, not {}", found.rows, input.rows),
-            ));
-        }
-        if let Some(header) = &found.avro_header
-            && header.codec != self.avro_codec(input.avro_header.as_ref())?
-        {
-            return Err(differs(output, "it has another codec"));
-        }
-        if let InputFile::Parquet(file) = &found.source
-            && let Pipeline::Chunks(copier, _) = self.prepare(std::io::sink())?
-            && let Some(objection) = copier.objection_to(file.metadata.normalized())
-        {
-            return Err(differs(output, objection));
+impl RewritePlan<'_> {
+    pub fn check(&self, output: &Entry) -> Result<()> {
+        self.check_whole(output)?;
+        if self.is_in_place() || self.context.options.verify {
+            self.verify(output)?;
         }
         Ok(())
     }
 
-    /// Checks that the rows of `output`, read by its own footer, mean what those of the input do.
-    pub fn verify(&self, output: &Entry) -> Result<()> {
-        let input = DataFile {
-            entry: self.original.clone(),
-            ..self.file.clone()
-        };
-        let reading = ReadSettings {
-            rebase: self.read_options.clone(),
-            ..self.dataset.reading.clone()
-        };
-        let old = if self.options.is_in_place {
-            Side::of_live_rows(&input, &reading)?
-        } else {
-            Side::in_table(&input, &reading)?
-        };
-        let new = Side::of_entry(output, &ReadSettings::default())
+    /// Checks that `output` has all the input's rows, and is stored as the options ask. It decodes no value.
+    fn check_whole(&self, output: &Entry) -> Result<()> {
+        let expected_rows = self.input.count_rows()?;
+        let found = InputFile::peek(output).map_err(|error| unreadable(output, error))?;
+        let rows = found
+            .count_rows()
             .map_err(|error| unreadable(output, error))?;
+        if rows != expected_rows {
+            return Err(differs(
+                output,
+                &format!("it has {rows} rows, not {expected_rows}"),
+            ));
+        }
+        let objection = match &found {
+            InputFile::Avro(file) => {
+                (file.header.codec != self.avro_codec()?).then_some("it has another codec")
+            }
+            InputFile::Parquet(file) => self
+                .copier()?
+                .and_then(|copier| copier.objection_to(file.metadata.normalized())),
+        };
+        objection.map_or(Ok(()), |objection| Err(differs(output, objection)))
+    }
 
-        let write = &self.options.write;
+    /// Checks that the rows of `output`, read by its own footer, mean what those of the input do.
+    fn verify(&self, output: &Entry) -> Result<()> {
+        let old = Side::old(&self.held_file, &self.reading, !self.is_in_place())?;
+        let alone = DataFile::new(
+            output.clone(),
+            PathBuf::new(),
+            &Arc::new(Table::plain(&output.location, "".as_ref())),
+        );
+        let new = Side::copy(&alone, &ReadSettings::default())
+            .map_err(|error| unreadable(output, error))?;
+        let write = &self.write;
         let tolerance = Tolerance {
-            to_wall_clocks: reading.wall_clock,
+            to_wall_clocks: self.reading.wall_clock,
             to_instants_in: write
                 .output_time_zone
                 .clone()
@@ -99,16 +65,13 @@ impl Rewrite<'_> {
             truncates: write.allow_truncation,
             through_hybrid_in: write.output_time_zone.clone().filter(|_| write.is_legacy()),
         };
-        let threads = self.dataset.encoding_threads_per_file();
-        match compare(&old, &new, &tolerance, threads, &|| {
-            self.options.check_not_cancelled()
-        }) {
+        match compare(&old, &new, &tolerance, self.context) {
             Ok(Verdict::Same(_)) => Ok(()),
-            Ok(Verdict::Differs(error)) if self.options.is_in_place => {
+            Ok(Verdict::Differs(error)) if self.is_in_place() => {
                 Err(error.with_advice("the original stays; please report this"))
             }
             Ok(Verdict::Differs(error)) => Err(error.with_advice(CONVERT_AGAIN)),
-            Err(error) if error.file() == Some(output.path()) && !self.options.is_in_place => {
+            Err(error) if error.file() == Some(output.path()) && !self.is_in_place() => {
                 Err(unreadable(output, error))
             }
             Err(error) => Err(error),

@@ -8,20 +8,19 @@ use arrow::compute::{filter_record_batch, take};
 use arrow::datatypes::{Schema, SchemaRef};
 use parquet::arrow::ProjectionMask;
 
-use crate::avro::AvroReaderBuilder;
-use crate::dataset::file::{InputFile, ParquetFile, Split, avro_splits, has_instants};
-use crate::dataset::source::ResolvedTable;
+use crate::dataset::file::{InputFile, ParquetFile, ReadSettings, Split, has_instants};
 use crate::dataset::table::{Columns, DataFile};
 use crate::error::Result;
-use crate::policy::ReadOptions;
 use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 use crate::schema_evolution::conform::{Conformer, Matching};
 
 /// What a scan wants from one file.
 pub(crate) struct FileScan<'a> {
-    pub table: &'a ResolvedTable,
-    pub options: ReadOptions,
+    /// The columns that files store, and then the partition columns.
+    pub table: &'a Schema,
+    pub settings: &'a ReadSettings,
+    pub request: ReadRequest,
     /// One row, with the file's partition values.
     pub partitions: RecordBatch,
     /// The positions in the table of the columns of `output`.
@@ -35,16 +34,18 @@ pub(crate) struct FileScan<'a> {
 impl FileScan<'_> {
     pub fn open(&self, file: &DataFile) -> Result<(Vec<Split>, PruneMetrics)> {
         let declared = file.table.columns();
+        let stored_columns = self.table.fields().len() - self.partitions.num_columns();
         let request = ReadRequest {
-            table: Some(declared.map_or_else(
-                || self.table.stored_fields(),
-                |columns| columns.physical.clone(),
-            )),
+            table: Some(match declared {
+                Some(columns) => columns.physical.clone(),
+                None => self.table.fields()[..stored_columns].into(),
+            }),
             text: TextHandling::AsInTable,
             whole_intervals: true,
-            ..self.options.clone().into()
+            raw_int96: false,
+            ..self.request.clone()
         };
-        let input = file.open(file.entry.open()?, Default::default(), request)?;
+        let input = file.open(Default::default(), request, self.settings)?;
         let (stored_parts, metrics) = self.stored_parts(input, declared)?;
 
         let mut parts = Vec::new();
@@ -62,22 +63,15 @@ impl FileScan<'_> {
         file: InputFile,
         declared: Option<&Columns>,
     ) -> Result<(Vec<Split>, PruneMetrics)> {
-        let decoded = match &file {
-            InputFile::Parquet(file) => file.metadata.schema().clone(),
-            InputFile::Avro(input) => self.table.dataset.reading.schema_of_avro(input)?,
-        };
+        let decoded = file.schema()?;
         let view = declared.map(|columns| columns.view_of(decoded.fields()));
         let shown = view.as_ref().map_or(&decoded, |view| &view.shown).clone();
-        let wall_clocks = self.table.dataset.reading.wall_clock_step(&file, &shown)?;
+        let wall_clocks = self.settings.wall_clock_step(&file, &shown);
         let schema = match &wall_clocks {
             Some(step) => step.output_schema(&shown)?,
             None => shown.clone(),
         };
-        let in_table = FileInTable::new(
-            self.table.schema.fields(),
-            schema.fields(),
-            &self.partitions,
-        );
+        let in_table = FileInTable::new(self.table.fields(), schema.fields(), &self.partitions);
         let position_in_file = |column: &usize| *in_table.positions.get(*column)?;
         let columns: BTreeSet<usize> = self.columns.iter().filter_map(position_in_file).collect();
 
@@ -104,10 +98,10 @@ impl FileScan<'_> {
         let limit = self.limit.filter(|_| late_filter.is_none());
         let (mut parts, metrics) = match file {
             InputFile::Parquet(file) => self.parquet_parts(file, &read, predicate, limit)?,
-            InputFile::Avro(input) => {
-                let builder = self.avro_reader().with_projection(read.clone());
-                (avro_splits::of(&input, &builder)?, PruneMetrics::default())
-            }
+            InputFile::Avro(file) => (
+                file.splits(read.clone(), self.batch_size)?,
+                PruneMetrics::default(),
+            ),
         };
         if let Some(view) = view {
             parts = map_batches(parts, view.step(&read)?);
@@ -153,15 +147,6 @@ impl FileScan<'_> {
             batch.map_err(|error| file.with_text_column(error))
         });
         Ok((parts, metrics))
-    }
-
-    fn avro_reader(&self) -> AvroReaderBuilder {
-        self.table
-            .dataset
-            .reading
-            .avro_reader()
-            .with_rebase_options(self.options.clone())
-            .with_batch_size(self.batch_size)
     }
 }
 

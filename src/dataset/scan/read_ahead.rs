@@ -6,7 +6,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use arrow::array::RecordBatch;
 
 use crate::dataset::file::Batches;
-use crate::dataset::source::WORKER_STACK_BYTES;
+use crate::dataset::parallel::STACK_BYTES;
 use crate::error::Result;
 use crate::panics::catch_own_panic;
 
@@ -67,7 +67,7 @@ impl ReadAhead {
         self.shared.for_threads.notify_all();
         if self.threads < self.most_threads {
             let shared = self.shared.clone();
-            let thread = std::thread::Builder::new().stack_size(WORKER_STACK_BYTES);
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
             // A system that is out of threads just gets a slower scan.
             self.threads += usize::from(thread.spawn(move || shared.decode_parts()).is_ok());
         }

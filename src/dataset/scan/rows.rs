@@ -12,10 +12,9 @@ use super::file_scan::FileScan;
 use super::picks::{self, Picks};
 use super::read_ahead::ReadAhead;
 use crate::dataset::file::{BATCH_ROWS, Batches, Split, about_file, failed};
-use crate::dataset::source::{Dataset, FileQueue, OpenedPaths, ResolvedTable};
-use crate::dataset::table::{Columns, DataFile};
+use crate::dataset::source::{Dataset, FileQueue, ResolvedTable};
+use crate::dataset::table::DataFile;
 use crate::error::{ErrorKind, Result};
-use crate::policy::ReadOptions;
 use crate::prune::{Condition, FileInTable, Predicate, PruneMetrics, may_pass};
 
 /// No further part is started while those that wait to be read have this many bytes.
@@ -146,23 +145,6 @@ impl Dataset {
         scan.picks = picks;
         Ok(scan)
     }
-}
-
-/// The live rows of one file, in these `columns` of those that its table declares and stores.
-pub(crate) fn rows_in_table(
-    file: &DataFile,
-    options: ReadOptions,
-    columns: &[usize],
-) -> Result<Scan> {
-    let mut dataset = Dataset::new(OpenedPaths::default(), vec![file.clone()])
-        .with_rebase_options(options)
-        .with_threads(std::num::NonZeroUsize::MIN);
-    dataset.fixed_schema = file.table.columns().map(Columns::stored_schema);
-    Scan::new(
-        Arc::new(ResolvedTable::new(dataset)?),
-        columns.to_vec(),
-        ScanOptions::new(),
-    )
 }
 
 /// The batches of a [`Dataset`]. It ends after an error, which names the file.
@@ -314,7 +296,7 @@ impl Scan {
         while self.has_room_for_a_part() {
             if let Some((file, part)) = self.waiting.pop_front() {
                 self.start(file, part.bytes, (part.start)());
-            } else if let Some((position, file)) = self.files.next(&self.table.dataset) {
+            } else if let Some((position, file)) = self.files.next(&self.table.dataset.files) {
                 self.open_file(position, &file);
             } else {
                 break;
@@ -352,11 +334,11 @@ impl Scan {
         {
             return;
         }
-        let options = self.table.dataset.reading.rebase.clone();
-
+        let settings = &self.table.dataset.reading;
         let file_scan = FileScan {
-            table: &self.table,
-            options,
+            table: &self.table.schema,
+            settings,
+            request: settings.rebase.clone().into(),
             partitions,
             columns: &self.columns,
             output: &self.output,

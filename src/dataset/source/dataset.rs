@@ -11,7 +11,7 @@ use crate::avro::AvroSchema;
 use crate::dataset::file::{ReadSettings, about_file};
 use crate::dataset::store::{Entry, Location};
 use crate::dataset::table::{
-    self, Catalog, Columns, DataFile, FixedSchema, ListOptions, Listing, Refusal, Table,
+    self, Columns, DataFile, FixedSchema, ListOptions, Listing, Refusal, Table, TableRoot, TableSet,
 };
 use crate::dataset::warning::{Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
@@ -43,18 +43,13 @@ pub struct Dataset {
 #[derive(Debug, Default)]
 pub(crate) struct OpenedPaths {
     pub request: ListOptions,
-    pub roots: Vec<Entry>,
+    pub roots: Vec<Location>,
     pub logged_tables: Vec<Arc<Table>>,
     pub refusals: Vec<Refusal>,
     pub warnings: Vec<Warning>,
-    /// The rest of what lies under its one root. `None` if it has several, or is a piece of another dataset.
-    pub rest: Option<Listing>,
-    /// Set if it was opened by a list of tables.
-    pub catalog: Option<Arc<Catalog>>,
+    /// Set if it was opened by one path or by a list of tables, and so can be converted.
+    pub tables: Option<Arc<TableSet>>,
 }
-
-// As for `DataFile`.
-impl std::panic::RefUnwindSafe for OpenedPaths {}
 
 impl Dataset {
     /// Lists the files under `paths`, each directory in the order of its names. A path may be a URL such as `s3://lake/t`.
@@ -81,7 +76,7 @@ impl Dataset {
         options: &OpenOptions,
     ) -> Result<Self> {
         let mut found = OpenedPaths {
-            request: options.request.clone(),
+            request: options.fresh_request(),
             ..OpenedPaths::default()
         };
         let mut files = Vec::new();
@@ -90,12 +85,12 @@ impl Dataset {
             let location = options.request.storage.locate(root.as_ref())?;
             let (root, mut listing) = match location.entry() {
                 Ok(root) => {
-                    let listing = table::list(&root, &options.request)?;
+                    let listing = table::list(&root, &found.request)?;
                     (root, listing)
                 }
                 Err(failure) => {
                     has_glob = true;
-                    list_glob(&location, failure, &options.request)?
+                    list_glob(&location, failure, &found.request)?
                 }
             };
             for refusal in &listing.refusals {
@@ -106,7 +101,7 @@ impl Dataset {
             // Spark skips these too, so a scan goes on. Whatever has to account for every table reports them.
             for skipped in std::mem::take(&mut listing.hidden_tables) {
                 if !options.skips_refused_tables {
-                    let message = skipped.error.message_and_advice().0;
+                    let message = skipped.error.message();
                     listing.warnings.push(Warning::new(
                         WarningKind::HiddenFolder,
                         &skipped.table,
@@ -115,12 +110,15 @@ impl Dataset {
                 }
                 listing.refusals.push(skipped);
             }
-            files.append(&mut listing.files);
-            found.logged_tables.append(&mut listing.logged_tables);
+            files.extend_from_slice(&listing.files);
+            found
+                .logged_tables
+                .extend_from_slice(&listing.logged_tables);
             found.refusals.append(&mut listing.refusals);
             found.warnings.append(&mut listing.warnings);
-            found.rest = found.roots.is_empty().then_some(listing);
-            found.roots.push(root);
+            found.roots.push(root.location.clone());
+            let root = TableRoot::new(root, found.request.clone(), listing);
+            found.tables = (found.roots.len() == 1).then(|| Arc::new(TableSet::of_path(root)));
         }
         Ok(Self {
             is_only_for_reading: has_glob,
@@ -141,14 +139,6 @@ impl Dataset {
             is_only_for_reading: false,
             merges_schema: false,
             fixed_schema: None,
-        }
-    }
-
-    /// The same settings for other files.
-    pub(crate) fn with_files(&self, files: Vec<DataFile>) -> Self {
-        Self {
-            files,
-            ..self.clone()
         }
     }
 
@@ -306,22 +296,28 @@ impl Dataset {
         self.found.refusals.iter().map(|refusal| &refusal.error)
     }
 
-    /// The one path that was opened.
-    pub(crate) fn root(&self) -> Result<&Entry> {
-        match self.found.roots.as_slice() {
-            _ if self.is_only_for_reading => {
-                let error = Error::new(
-                    ErrorKind::InvalidOption,
-                    "a glob or a base path serves only to read files",
-                );
-                Err(error.with_advice("name their directory, and choose among them with `include`"))
-            }
-            [root] if self.found.catalog.is_none() => Ok(root),
-            _ => Err(Error::new(
+    /// What a conversion, a verification or a restore works on.
+    pub(crate) fn tables(&self) -> Result<&TableSet> {
+        if self.is_only_for_reading {
+            let error = Error::new(
                 ErrorKind::InvalidOption,
-                "a conversion takes one input path",
-            )),
+                "a glob or a base path serves only to read files",
+            );
+            return Err(
+                error.with_advice("name their directory, and choose among them with `include`")
+            );
         }
+        let tables = self
+            .found
+            .tables
+            .as_deref()
+            .filter(|_| self.left_out.is_empty());
+        tables.ok_or_else(|| {
+            Error::new(
+                ErrorKind::InvalidOption,
+                "a conversion takes all files of one input path",
+            )
+        })
     }
 
     /// Fails for a pattern that matches nothing. A mistyped exclusion counts only if the work `changes_files`.
@@ -384,7 +380,12 @@ impl Dataset {
 
     /// The schema, if no file is needed to tell it.
     pub(crate) fn known_schema(&self) -> Result<Option<FixedSchema>> {
-        if self.found.catalog.is_some() {
+        if self
+            .found
+            .tables
+            .as_ref()
+            .is_some_and(|tables| tables.is_list())
+        {
             let error = Error::new(
                 ErrorKind::InvalidOption,
                 "a list of tables cannot be read as one table",

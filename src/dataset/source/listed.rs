@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::dataset::{Dataset, OpenedPaths};
 use super::open_options::OpenOptions;
-use crate::dataset::table::{Catalog, TableList, TableRoot};
+use crate::dataset::table::{TableList, TableSet};
 use crate::error::{Error, ErrorKind, Result};
 
 impl Dataset {
@@ -37,7 +37,8 @@ impl Dataset {
                 error.with_advice("leave `table_version` out, or name one table by its path")
             );
         }
-        let (catalog, all) = Catalog::open(list, &options.request)?;
+        let request = options.fresh_request();
+        let (tables, all) = TableSet::of_list(list, &request)?;
         if let Some(refusal) = all
             .refusals
             .first()
@@ -46,32 +47,17 @@ impl Dataset {
             return Err(refusal.error.clone());
         }
         let found = OpenedPaths {
-            request: options.request.clone(),
-            roots: catalog.parts.iter().map(|part| part.root.clone()).collect(),
+            request,
+            roots: tables
+                .roots
+                .iter()
+                .map(|root| root.entry.location.clone())
+                .collect(),
             logged_tables: all.logged_tables,
             refusals: all.refusals,
             warnings: all.warnings,
-            rest: None,
-            catalog: Some(Arc::new(catalog)),
+            tables: Some(Arc::new(tables)),
         };
         Ok(Self::new(found, all.files))
-    }
-
-    /// These settings for one part of its list, as if that had been opened by its path.
-    pub(crate) fn of_part(&self, part: &TableRoot) -> Self {
-        let mut rest = part.listing.clone();
-        let files = std::mem::take(&mut rest.files);
-        let found = OpenedPaths {
-            request: part.request.clone(),
-            roots: vec![part.root.clone()],
-            logged_tables: std::mem::take(&mut rest.logged_tables),
-            rest: Some(rest),
-            ..OpenedPaths::default()
-        };
-        Self {
-            reading: self.reading.clone(),
-            threads: self.threads,
-            ..Self::new(found, files)
-        }
     }
 }

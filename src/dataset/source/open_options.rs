@@ -26,6 +26,14 @@ impl OpenOptions {
         Self::default()
     }
 
+    /// What an earlier opening has found out may no longer hold.
+    pub(super) fn fresh_request(&self) -> ListOptions {
+        ListOptions {
+            probes: Default::default(),
+            ..self.request.clone()
+        }
+    }
+
     /// The settings for the stores behind URLs. They serve the output of a conversion too.
     pub fn with_storage_options(mut self, storage: StorageOptions) -> Self {
         self.request.storage = storage;

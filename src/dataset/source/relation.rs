@@ -83,11 +83,9 @@ impl Dataset {
             .step_by(self.files.len().div_ceil(MOST_FILES).max(1));
         // A log may rule a file out, so it is not opened. Our own scan reads those, and bounds its batches itself.
         for file in sample.filter(|file| file.logged.is_none()) {
-            let rows = about_file(file.path(), || {
-                match InputFile::open(file.entry.open()?, Default::default(), Default::default())? {
-                    InputFile::Parquet(parquet) => parquet.sample_rows_per_batch(),
-                    InputFile::Avro(_) => Ok(usize::MAX),
-                }
+            let rows = about_file(file.path(), || match InputFile::peek(&file.entry)? {
+                InputFile::Parquet(parquet) => parquet.sample_rows_per_batch(),
+                InputFile::Avro(_) => Ok(usize::MAX),
             })?;
             fewest = fewest.min(rows);
         }
@@ -100,13 +98,14 @@ impl Dataset {
             whole_intervals: true,
             ..self.reading.rebase.clone().into()
         };
-        let opened = InputFile::open(input.clone(), Default::default(), request)?;
+        let opened = InputFile::open(input.clone(), Default::default(), request, &self.reading)?;
         let is_avro = matches!(opened, InputFile::Avro(_));
-        let (mut schema, data_end) = match &opened {
-            InputFile::Parquet(parquet) => (parquet.metadata.schema().clone(), parquet.data_end()),
-            InputFile::Avro(input) => (self.reading.schema_of_avro(input)?, input.len()),
+        let mut schema = opened.schema()?;
+        let data_end = match &opened {
+            InputFile::Parquet(parquet) => parquet.data_end(),
+            InputFile::Avro(_) => input.len(),
         };
-        if let Some(step) = self.reading.wall_clock_step(&opened, &schema)? {
+        if let Some(step) = self.reading.wall_clock_step(&opened, &schema) {
             schema = step.output_schema(&schema)?;
         }
         let (remembering, remembered_bytes) = file.entry.remembering(&input, data_end);

@@ -14,10 +14,10 @@ use serde::{Deserialize, Serialize};
 use super::dataset::{Dataset, OpenedPaths};
 use super::envelope;
 use crate::dataset::file::ReadSettings;
-use crate::dataset::store::{Kind, Status, StorageOptions};
+use crate::dataset::store::{Status, StorageOptions};
 use crate::dataset::table::names::Naming;
 use crate::dataset::table::{self, DataFile, FixedSchema, ListOptions, LogEntry, Table};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::panics::catch_decoder_panic;
 
 /// Opening a file takes about as long as reading this many bytes of it.
@@ -45,10 +45,7 @@ pub struct Shard(String);
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SentDataset {
     tables: Vec<SentTable>,
-    read_options: String,
-    avro_schema: Option<String>,
-    positional_field_matching: bool,
-    wall_clock: bool,
+    reading: ReadSettings,
     file_column: Option<String>,
     threads: Option<NonZeroUsize>,
     fixed_schema: Option<SentSchema>,
@@ -88,44 +85,45 @@ impl Dataset {
     /// If the rebase options have a fallback zone, or a path is not UTF-8.
     pub fn shards(&self, count: NonZeroUsize) -> Result<Vec<Shard>> {
         let mut shards = Vec::new();
-        for files in self.even_ranges(count) {
-            shards.push(Shard(envelope::seal(&SentDataset::new(self, files)?)?));
+        for files in even_ranges(&self.files, count) {
+            shards.push(Shard(envelope::seal(&SentDataset::new(
+                self,
+                &self.files[files],
+            )?)?));
         }
         Ok(shards)
     }
 
     /// All of its files as one shard, even if it has none.
-    ///
-    /// # Errors
-    /// As for [`Self::shards`].
+    #[doc(hidden)]
     pub fn to_shard(&self) -> Result<Shard> {
         Ok(Shard(envelope::seal(&SentDataset::new(
             self,
-            0..self.files.len(),
+            &self.files,
         )?)?))
     }
+}
 
-    /// At most `count` ranges, none of them empty, that together cover the files.
-    pub(crate) fn even_ranges(&self, count: NonZeroUsize) -> Vec<Range<usize>> {
-        let weight = |file: &DataFile| u128::from(file.size()) + u128::from(WEIGHT_OF_A_FILE);
-        let total: u128 = self.files.iter().map(weight).sum();
-        let count = count.get().min(self.files.len()) as u128;
+/// At most `count` ranges, none of them empty, that together cover `files`.
+pub(crate) fn even_ranges(files: &[DataFile], count: NonZeroUsize) -> Vec<Range<usize>> {
+    let weight = |file: &DataFile| u128::from(file.size()) + u128::from(WEIGHT_OF_A_FILE);
+    let total: u128 = files.iter().map(weight).sum();
+    let count = count.get().min(files.len()) as u128;
 
-        let mut ranges: Vec<Range<usize>> = Vec::new();
-        let mut weight_before = 0;
-        let mut current_share = None;
-        for (position, file) in self.files.iter().enumerate() {
-            // A file goes to the share in which its middle falls.
-            let share = (weight_before + weight(file) / 2) * count / total;
-            match ranges.last_mut() {
-                Some(range) if current_share == Some(share) => range.end += 1,
-                _ => ranges.push(position..position + 1),
-            }
-            current_share = Some(share);
-            weight_before += weight(file);
+    let mut ranges: Vec<Range<usize>> = Vec::new();
+    let mut weight_before = 0;
+    let mut current_share = None;
+    for (position, file) in files.iter().enumerate() {
+        // A file goes to the share in which its middle falls.
+        let share = (weight_before + weight(file) / 2) * count / total;
+        match ranges.last_mut() {
+            Some(range) if current_share == Some(share) => range.end += 1,
+            _ => ranges.push(position..position + 1),
         }
-        ranges
+        current_share = Some(share);
+        weight_before += weight(file);
     }
+    ranges
 }
 
 impl Shard {
@@ -139,29 +137,16 @@ impl Shard {
 }
 
 impl SentDataset {
-    pub fn new(dataset: &Dataset, files: Range<usize>) -> Result<Self> {
-        let reading = &dataset.reading;
-        if reading.rebase.fallback.is_some() {
-            let error = Error::new(
-                ErrorKind::InvalidOption,
-                "a fallback time zone cannot be sent to a worker",
-            );
-            return Err(error.with_advice("set `time_zone` in its place"));
-        }
+    /// These `files`, with the settings of `dataset`.
+    pub fn new(dataset: &Dataset, files: &[DataFile]) -> Result<Self> {
         let of_one_table =
             |left: &DataFile, right: &DataFile| Arc::ptr_eq(&left.table, &right.table);
         Ok(Self {
-            tables: dataset.files[files]
+            tables: files
                 .chunk_by(of_one_table)
                 .map(SentTable::new)
                 .collect::<Result<_>>()?,
-            read_options: reading.rebase.to_string(),
-            avro_schema: reading
-                .avro_schema
-                .as_ref()
-                .map(|schema| schema.json.clone()),
-            positional_field_matching: reading.positional_field_matching,
-            wall_clock: reading.wall_clock,
+            reading: dataset.reading.clone(),
             file_column: dataset.file_column.clone(),
             threads: dataset.threads,
             fixed_schema: dataset
@@ -184,14 +169,8 @@ impl SentDataset {
         for table in self.tables {
             files.extend(table.open(&mut found)?);
         }
-        let reading = ReadSettings {
-            rebase: self.read_options.parse()?,
-            avro_schema: self.avro_schema.map(|json| json.parse()).transpose()?,
-            positional_field_matching: self.positional_field_matching,
-            wall_clock: self.wall_clock,
-        };
         Ok(Dataset {
-            reading,
+            reading: self.reading,
             file_column: self.file_column,
             threads: self.threads,
             fixed_schema: self.fixed_schema.map(SentSchema::open).transpose()?,
@@ -255,16 +234,12 @@ impl SentTable {
             found.logged_tables.push(table.clone());
         }
 
-        let mut root_status = Status::new(Kind::Directory, 0);
         let mut files = Vec::new();
         for file in self.files {
             let location = match (table.log(), &file.logged) {
                 (Some(log), Some(logged)) => log.location_of(&logged.path)?,
                 _ => root.join(&file.relative),
             };
-            if file.relative.as_os_str().is_empty() {
-                root_status = file.status.clone();
-            }
             let entry = location.entry_at(location.path().to_owned(), file.status);
             files.push(DataFile {
                 logged: file.logged.map(Arc::new),
@@ -272,13 +247,7 @@ impl SentTable {
                 ..DataFile::new(entry, file.relative, &table)
             });
         }
-        if found
-            .roots
-            .last()
-            .is_none_or(|last| last.path() != self.root)
-        {
-            found.roots.push(root.entry_at(self.root, root_status));
-        }
+        found.roots.push(root);
         Ok(files)
     }
 }

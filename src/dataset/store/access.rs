@@ -292,7 +292,7 @@ impl<Id: Clone + PartialEq> Access<Id> {
                 .any(|entry| self.entry_like(entry).is_none());
         if is_more_open {
             let message = format!(
-                "this would be more open than its original, as the file system gives it the mode {:o} and not {:o}",
+                "refusing to write: the file system gives this file the mode {:o} or an ACL that is more permissive than the original's {:o}",
                 found.mode(),
                 self.mode()
             );

@@ -71,6 +71,9 @@ pub(super) trait Store: Debug + Send + Sync {
     /// Keeps other runs from writing to a file or a directory.
     fn lock(&self, path: &Path, is_directory: bool) -> Result<Box<dyn Lock>>;
 
+    /// As [`Location::lock_shared`](super::Location::lock_shared).
+    fn lock_shared(&self, directory: &Path) -> Result<Box<dyn Lock>>;
+
     /// How many requests may wait for their answers at once. `None` if reading takes no requests.
     fn concurrent_requests(&self) -> Option<usize>;
 }
@@ -162,6 +165,15 @@ pub(crate) trait Lock: Send + Sync {
     /// `false` on a file system without locks.
     fn keeps_others_out(&self) -> bool {
         true
+    }
+}
+
+/// Stands where there is nothing to hold.
+pub(super) struct NoLock;
+
+impl Lock for NoLock {
+    fn check(&self) -> Result<()> {
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::backend::{Enters, Lock, Store};
+use super::backend::{Enters, Lock, NoLock, Store};
 use super::input::{Input, Source};
 use super::publication::{Conflict, Version};
 use super::status::{Kind, Status};
@@ -99,17 +99,11 @@ impl Location {
 
     /// The error for a `conflict` at this place that the caller cannot settle.
     pub fn error_of(&self, conflict: Conflict) -> Error {
-        // The disk has one kind for all of its errors.
-        let kind = if self.is_remote() {
-            ErrorKind::Changed
-        } else {
-            ErrorKind::Io
-        };
         let message = match conflict {
             Conflict::ExistsAlready => "another writer has made this file in the meantime",
             Conflict::HasChanged => "the file changed while it was being worked on",
         };
-        Error::new(kind, message)
+        Error::new(ErrorKind::Changed, message)
             .with_advice("try again when it is at rest")
             .in_file(&self.path)
     }
@@ -174,16 +168,21 @@ impl Location {
         self.store.remove_empty_directory(&self.path);
     }
 
-    /// Keeps other runs from writing here. In a directory, it also clears away what a killed run has left.
-    pub fn lock(&self, is_directory: bool) -> Result<Arc<dyn Lock>> {
-        let lock = self.named(self.store.lock(&self.path, is_directory))?;
-        if is_directory {
-            self.remove_temporary_files()?;
-        }
-        Ok(lock.into())
+    /// Keeps other runs from locking this file or directory.
+    pub fn lock(&self, is_directory: bool) -> Result<Box<dyn Lock>> {
+        self.named(self.store.lock(&self.path, is_directory))
     }
 
-    /// Only the holder of the claim on this directory may call it.
+    /// For a run that has locked a directory below this one. It fails if another run has locked this one.
+    pub fn lock_shared(&self) -> Result<Arc<dyn Lock>> {
+        match self.store.lock_shared(&self.path) {
+            // A user may well be let into one directory alone.
+            Err(error) if error.kind() == ErrorKind::Denied => Ok(Arc::new(NoLock)),
+            outcome => self.named(outcome.map(Arc::from)),
+        }
+    }
+
+    /// Only the holder of the lock on this directory may call it. It fails if another run has locked a directory below.
     pub fn remove_temporary_files(&self) -> Result<()> {
         self.named(self.store.remove_temporary_files(&self.path))
     }

@@ -85,12 +85,8 @@ impl Columns {
     }
 
     /// The table without its partition columns.
-    pub fn stored_schema(&self) -> FixedSchema {
-        FixedSchema {
-            schema: schema_of(&self.stored, false),
-            partition_columns: 0,
-            order: (0..self.stored.len()).collect(),
-        }
+    pub fn stored_schema(&self) -> SchemaRef {
+        schema_of(&self.stored, false)
     }
 
     /// How a file with these `fields` appears in the table.

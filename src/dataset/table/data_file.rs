@@ -12,8 +12,8 @@ use super::bounds;
 use super::columns::Columns;
 use super::log::{Log, LogEntry};
 use super::names::{Naming, is_data, name_of};
-use crate::dataset::file::{Format, InputFile, ParquetFile, about_file, format_of};
-use crate::dataset::store::{Entry, Input, Location};
+use crate::dataset::file::{Format, InputFile, ParquetFile, ReadSettings, about_file, format_of};
+use crate::dataset::store::{Entry, Location};
 use crate::error::{Error, ErrorKind, Result};
 use crate::prune::Condition;
 use crate::reader::decoding::ReadRequest;
@@ -51,6 +51,11 @@ impl Table {
             location: root.join(relative),
             replace_mode: ReplaceMode::Overwrite,
         }
+    }
+
+    /// Whether it is the path that was opened, and not one of many below that.
+    pub fn is_root(&self) -> bool {
+        self.relative.as_os_str().is_empty()
     }
 
     pub fn log(&self) -> Option<&dyn Log> {
@@ -131,10 +136,6 @@ pub struct DataFile {
     pub(crate) naming: Option<Arc<Naming>>,
 }
 
-// Programs may rely on these. A store only hands out bytes, so a panic cannot leave a file half changed.
-impl std::panic::UnwindSafe for DataFile {}
-impl std::panic::RefUnwindSafe for DataFile {}
-
 impl DataFile {
     pub(crate) fn new(entry: Entry, relative: PathBuf, table: &Arc<Table>) -> Self {
         Self {
@@ -144,6 +145,11 @@ impl DataFile {
             logged: None,
             naming: None,
         }
+    }
+
+    /// Whether its own path was opened, and not a directory's.
+    pub(crate) fn is_named_itself(&self) -> bool {
+        self.relative.as_os_str().is_empty()
     }
 
     /// The file's path or URL, which starts with the path that was opened.
@@ -184,15 +190,16 @@ impl DataFile {
         about_file(self.path(), || format_of(&self.entry.open()?))
     }
 
-    /// As [`InputFile::open`] for this file's `bytes`, without the rows that its table has deleted.
+    /// As [`InputFile::open`], but without the rows that its table has deleted.
     pub(crate) fn open(
         &self,
-        bytes: Input,
         arrow_options: ArrowReaderOptions,
         request: ReadRequest,
+        settings: &ReadSettings,
     ) -> Result<InputFile> {
+        let bytes = self.entry.open()?;
         if self.table.columns().is_none() {
-            return InputFile::open(bytes, arrow_options, request);
+            return InputFile::open(bytes, arrow_options, request, settings);
         }
         // The table gives the types, and an Arrow schema in the footer may lack the field ids.
         let mut file =

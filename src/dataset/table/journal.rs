@@ -3,7 +3,7 @@
 //! It is a stored format, which docs/warehouse.md describes. Each entry is a file of its own, so workers need no lock,
 //! and it is written before the change that it tells of, so a kill leaves the journal whole.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::names::name_of;
+use super::probes::Probes;
+use crate::dataset::parallel;
 use crate::dataset::store::{Entry, Location, create_unless_there};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -35,26 +37,26 @@ struct Versioned<T> {
 
 /// The real paths of the two directories when the first repair ran.
 #[derive(Serialize, Deserialize)]
-struct Header {
-    repaired: String,
-    backup: String,
+pub(crate) struct Header {
+    pub repaired: PathBuf,
+    pub backup: PathBuf,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct FileEntry {
     /// Below the backup.
-    path: String,
+    pub path: String,
     pub original: Digest,
-    replacement: Digest,
+    pub replacement: Digest,
     /// The stamp of the replacement, which has the options.
-    stamp: String,
+    pub stamp: String,
 }
 
 /// A table with a log keeps its originals itself.
-#[derive(Serialize)]
-struct TableEntry {
-    path: String,
-    read_version: u64,
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TableEntry {
+    pub path: String,
+    pub read_version: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -90,30 +92,28 @@ impl Journal {
         })
     }
 
-    /// Those of the backups among `hidden_directories`.
-    pub fn among(root: &Location, hidden_directories: &[PathBuf]) -> Result<Vec<Self>> {
-        let journals = hidden_directories
+    /// The journals that may tell of the files in `directory`: those among its `hidden_directories`, and those above it.
+    pub fn around(
+        directory: &Location,
+        hidden_directories: &[PathBuf],
+        probes: &Probes,
+    ) -> Result<Vec<Self>> {
+        let below = hidden_directories
             .iter()
-            .filter(|directory| directory.ends_with(JOURNAL));
-        journals
-            .filter_map(|journal| journal.parent())
-            .map(|backup| Self::of(&root.with_path(backup)))
-            .collect()
-    }
-
-    /// Those that may tell of the files in `directory`: its own and those below it, and those of the directories above.
-    pub fn around(directory: &Location, hidden_directories: &[PathBuf]) -> Result<Vec<Self>> {
-        let mut journals = Self::among(directory, hidden_directories)?;
+            .filter(|hidden| hidden.ends_with(JOURNAL))
+            .filter_map(|journal| journal.parent());
+        let mut journals: Vec<Self> = below
+            .map(|backup| Self::of(&directory.with_path(backup)))
+            .collect::<Result<_>>()?;
         for backup in std::iter::successors(Some(Self::of(directory)?.backup), Location::parent) {
             let journal = Self { backup };
             let is_known = journals
                 .iter()
                 .any(|known| known.backup.path() == journal.backup.path());
-            match journal.directory().is_directory() {
-                Ok(true) if !is_known => journals.push(journal),
-                // A user may well be let into one directory alone.
-                Err(error) if error.kind() != ErrorKind::Denied => return Err(error),
-                _ => {}
+            if !is_known
+                && probes.exists(&journal.directory(), || journal.directory().is_directory())?
+            {
+                journals.push(journal);
             }
         }
         Ok(journals)
@@ -126,28 +126,41 @@ impl Journal {
     /// Marks the directory as the backup of `repaired`, unless it is one already.
     pub fn begin(&self, repaired: &Location) -> Result<()> {
         self.directory().create_directory(&self.backup)?;
-        // A journal of a later version must not get entries of this one.
-        self.read::<Header>(HEADER)?;
         let header = Header {
-            repaired: text_of(&repaired.real_path()?),
-            backup: text_of(self.backup.path()),
+            repaired: text_of(&repaired.real_path()?).into(),
+            backup: text_of(self.backup.path()).into(),
         };
-        self.write(HEADER, header)
+        // Reading it also refuses a journal of a later version, which must not get entries of this one.
+        match self.header()? {
+            Some(_) => Ok(()),
+            None => self.write(HEADER, header),
+        }
     }
 
-    /// The directory that was repaired, if the backup has a journal.
-    pub fn repaired_directory(&self) -> Result<Option<PathBuf>> {
-        Ok(self
-            .read::<Header>(HEADER)?
-            .map(|header| header.repaired.into()))
+    pub fn header(&self) -> Result<Option<Header>> {
+        self.directory()
+            .join(HEADER)
+            .head()?
+            .map(|file| parse(&file))
+            .transpose()
     }
 
-    /// As [`Self::repaired_directory`], but `None` if the backup has moved. Its table has then most likely moved too.
-    pub fn repaired_directory_unless_moved(&self) -> Result<Option<PathBuf>> {
-        let header = self
-            .read::<Header>(HEADER)?
-            .filter(|header| header.backup == text_of(self.backup.path()));
-        Ok(header.map(|header| header.repaired.into()))
+    /// Its header and all its entries.
+    pub fn read_all(
+        &self,
+        threads: usize,
+    ) -> Result<(Option<Header>, Vec<FileEntry>, Vec<TableEntry>)> {
+        let files = self.directory().walk(&|_| false)?;
+        let named = |start: &'static str| {
+            files
+                .iter()
+                .filter(move |file| name_of(file.path()).starts_with(start))
+        };
+        Ok((
+            named(HEADER).next().map(parse).transpose()?,
+            parallel::try_map(named("file-").collect(), threads, parse)?,
+            named("table-").map(parse).collect::<Result<_>>()?,
+        ))
     }
 
     /// `saved` is the place of the `original` in the backup.
@@ -167,15 +180,6 @@ impl Journal {
         self.write(&name_of_file_entry(&entry.path, entry.replacement), entry)
     }
 
-    /// The entry that says that a file with this `digest` has replaced the original at `saved`.
-    pub fn entry_of(&self, saved: &Location, digest: Digest) -> Result<Option<FileEntry>> {
-        let Some(path) = self.path_of(saved)? else {
-            return Ok(None);
-        };
-        let entry = self.read::<FileEntry>(&name_of_file_entry(&path, digest))?;
-        Ok(entry.filter(|entry| entry.path == path && entry.replacement == digest))
-    }
-
     /// `in_backup` is the place that the table would have in the backup.
     pub fn note_table(&self, in_backup: &Location, read_version: u64) -> Result<()> {
         let path = self.expect_path_of(in_backup)?;
@@ -185,66 +189,43 @@ impl Journal {
         )
     }
 
-    /// The versions of a table that repairs with this backup have started from.
-    pub fn versions_of_table(&self, in_backup: &Location) -> Result<Vec<u64>> {
-        let Some(path) = self.path_of(in_backup)? else {
-            return Ok(Vec::new());
-        };
-        let prefix = format!("table-{}-", key_of(&path));
-        let version_in = |name: &String| {
-            name.strip_prefix(&prefix)?
-                .strip_suffix(".json")?
-                .parse()
-                .ok()
-        };
-        Ok(self.names()?.iter().filter_map(version_in).collect())
-    }
-
     /// Where a summary file is kept that lies above the directory that was repaired. `summary` is its real path.
-    pub fn place_for_summary(&self, summary: &Path) -> Location {
+    pub fn location_for_summary(&self, summary: &Path) -> Location {
         self.directory()
             .join(format!("summary-{}", key_of(&text_of(summary))))
     }
 
-    /// The paths of those of `files` that it has an entry for.
-    pub fn noted<'a>(&self, files: &[&'a Entry]) -> Result<Vec<&'a Path>> {
-        let names = self.names()?;
-        let key_in =
-            |name: &'_ String| Some(name.strip_prefix("file-")?.split_once('-')?.0.to_owned());
-        let keys: HashSet<String> = names.iter().filter_map(key_in).collect();
-        let mut noted = Vec::new();
-        for file in files {
-            if self
-                .path_of(&file.location)?
-                .is_some_and(|path| keys.contains(&key_of(&path)))
-            {
-                noted.push(file.path());
-            }
-        }
-        Ok(noted)
-    }
-
-    /// The paths of those of `files` that are originals in a backup.
+    /// The paths of those of `files` that are originals in this backup.
     ///
     /// People restore by copying a backup over its table, journal and all, and they move both. So a directory that is not
     /// where the backup was made counts as one only if it is not the table, and holds nothing but originals.
     pub fn originals<'a>(&self, files: &[&'a Entry]) -> Result<Vec<&'a Path>> {
-        let here = text_of(self.backup.path());
-        let Some(header) = self
-            .read::<Header>(HEADER)?
-            .filter(|header| header.repaired != here)
-        else {
+        let here = PathBuf::from(text_of(self.backup.path()));
+        let Some(header) = self.header()?.filter(|header| header.repaired != here) else {
             return Ok(Vec::new());
         };
-        let mut within = Vec::new();
+        let key_in = |entry: &Entry| {
+            Some(
+                name_of(entry.path())
+                    .strip_prefix("file-")?
+                    .split_once('-')?
+                    .0
+                    .to_owned(),
+            )
+        };
+        let keys: HashSet<String> = self
+            .directory()
+            .walk(&|_| false)?
+            .iter()
+            .filter_map(key_in)
+            .collect();
+        let mut noted = Vec::new();
         for file in files {
-            if self.path_of(&file.location)?.is_some() {
-                within.push(*file);
+            match self.path_of(&file.location)? {
+                Some(path) if keys.contains(&key_of(&path)) => noted.push(file.path()),
+                Some(_) if header.backup != here => return Ok(Vec::new()),
+                _ => {}
             }
-        }
-        let mut noted = self.noted(&within)?;
-        if header.backup != here && noted.len() < within.len() {
-            noted.clear();
         }
         Ok(noted)
     }
@@ -269,14 +250,6 @@ impl Journal {
         })
     }
 
-    fn names(&self) -> Result<Vec<String>> {
-        let entries = self.directory().walk(&|_| false)?;
-        Ok(entries
-            .iter()
-            .map(|entry| name_of(entry.path()).into_owned())
-            .collect())
-    }
-
     fn write(&self, name: &str, fields: impl Serialize) -> Result<()> {
         let text = serde_json::to_string(&Versioned {
             version: VERSION,
@@ -285,35 +258,30 @@ impl Journal {
         .map_err(std::io::Error::from)?;
         create_unless_there(&self.directory().join(name), (text + "\n").as_bytes())
     }
+}
 
-    fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        #[derive(Deserialize)]
-        struct Anything {}
+fn parse<T: DeserializeOwned>(file: &Entry) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Anything {}
 
-        let Some(file) = self.directory().join(name).head()? else {
-            return Ok(None);
-        };
-        let text = file.read_whole()?;
-        let damaged = |error| {
-            Error::new(
-                ErrorKind::InvalidFile,
-                format!("this part of a backup's journal is damaged ({error})"),
-            )
-            .with_advice("get it back from a copy, or remove the journal's directory")
-            .in_file(file.path())
-        };
-        let Versioned::<Anything> { version, .. } =
-            serde_json::from_slice(&text).map_err(damaged)?;
-        if version != VERSION {
-            let message = format!(
-                "this backup has version {version}, and this release knows up to {VERSION}"
-            );
-            return Err(Error::new(ErrorKind::Unsupported, message)
-                .with_advice("use a later release")
-                .in_file(file.path()));
-        }
-        Ok(Some(serde_json::from_slice(&text).map_err(damaged)?))
+    let text = file.read_whole()?;
+    let damaged = |error| {
+        Error::new(
+            ErrorKind::InvalidFile,
+            format!("this part of a backup's journal is damaged ({error})"),
+        )
+        .with_advice("get it back from a copy, or remove the journal's directory")
+        .in_file(file.path())
+    };
+    let Versioned::<Anything> { version, .. } = serde_json::from_slice(&text).map_err(damaged)?;
+    if version != VERSION {
+        let message =
+            format!("this backup has version {version}, and this release knows up to {VERSION}");
+        return Err(Error::new(ErrorKind::Unsupported, message)
+            .with_advice("use a later release")
+            .in_file(file.path()));
     }
+    serde_json::from_slice(&text).map_err(damaged)
 }
 
 /// The paths of those of `files` that are originals in one of these backups.
@@ -321,9 +289,21 @@ pub(crate) fn originals_among<'a>(
     journals: &[Journal],
     files: &[&'a Entry],
 ) -> Result<HashSet<&'a Path>> {
+    let mut within: HashMap<&Path, Vec<&Entry>> = journals
+        .iter()
+        .map(|journal| (journal.backup.path(), Vec::new()))
+        .collect();
+    for file in files.iter().filter(|_| !journals.is_empty()) {
+        for directory in file.location.real_path()?.ancestors() {
+            within
+                .get_mut(directory)
+                .into_iter()
+                .for_each(|files| files.push(file));
+        }
+    }
     let mut originals = HashSet::new();
     for journal in journals {
-        originals.extend(journal.originals(files)?);
+        originals.extend(journal.originals(&within[journal.backup.path()])?);
     }
     Ok(originals)
 }
@@ -333,11 +313,12 @@ pub(crate) fn refuse_originals(
     directory: &Location,
     hidden_directories: &[PathBuf],
     files: &[&Entry],
+    probes: &Probes,
 ) -> Result<()> {
     if files.is_empty() {
         return Ok(());
     }
-    let journals = Journal::around(directory, hidden_directories)?;
+    let journals = Journal::around(directory, hidden_directories, probes)?;
     match originals_among(&journals, files)?.into_iter().min() {
         Some(original) => {
             let message = "this is an original in the backup of a repair, which is never replaced";

@@ -11,6 +11,7 @@ use super::listing::{Listing, Refusal, is_wanted};
 use super::logs::LogKind;
 use super::names::{below, is_data};
 use super::owner::{owner_of, refuse_logged};
+use super::probes::Probes;
 use super::selection::Selection;
 use super::stream;
 use super::walk::Contents;
@@ -27,6 +28,8 @@ pub(crate) struct ListOptions {
     pub selection: Selection,
     /// Of the table that the path itself is.
     pub table_version: Option<u64>,
+    /// Each opening starts with its own.
+    pub probes: Probes,
 }
 
 /// A `root` that is a file is taken whatever its name, and wherever it lies.
@@ -52,7 +55,21 @@ pub(crate) fn list(root: &Entry, request: &ListOptions) -> Result<Listing> {
         });
     }
     if !contents.logs.contains_key(root.path()) {
-        refuse_part_of_a_table(&root.location)?;
+        // The listing has answered these questions already.
+        let real = root.location.with_path(root.location.real_path()?);
+        for name in LogKind::ALL
+            .map(LogKind::directory)
+            .into_iter()
+            .chain([JOURNAL])
+        {
+            let is_listed = contents
+                .hidden_directories
+                .contains(&root.path().join(name));
+            request
+                .probes
+                .note(&real.join(name), is_listed && name == JOURNAL);
+        }
+        refuse_part_of_a_table(&root.location, &request.probes)?;
     }
     list_tables(&root.location, contents, request)
 }
@@ -62,7 +79,7 @@ fn list_tables(root: &Location, mut contents: Contents, request: &ListOptions) -
     let unused_patterns = warn_of_unused_patterns(root.path(), &contents, selection);
     let logged = take_logged_tables(&mut contents);
     let backups = take_backups(root, &mut contents, logged.is_empty())?;
-    let behind_links = take_links_into_tables(root, &mut contents)?;
+    let behind_links = take_links_into_tables(root, &mut contents, &request.probes)?;
 
     let mut listing = live_files::list(root, contents, selection)?;
     listing
@@ -199,12 +216,23 @@ pub(crate) fn open_at_version(
     Err(LogKind::Delta.refusal(root.join(relative).path(), advice))
 }
 
+/// The files of the Delta table at `relative` below `root`, as it was at `version`.
+pub(crate) fn files_at_version(
+    root: &Location,
+    relative: &Path,
+    version: u64,
+    storage: &StorageOptions,
+) -> Result<Vec<DataFile>> {
+    open_at_version(root, relative, Some(version), storage)?.files_of_log(Vec::new())
+}
+
 /// The selected live files in `start` that no log owns. `start` is `root` or a directory below it.
 pub(crate) fn list_plain_files(
     root: &Location,
     start: &Location,
-    selection: &Selection,
+    request: &ListOptions,
 ) -> Result<Vec<DataFile>> {
+    let selection = &request.selection;
     let mut contents = Contents::under(root.path(), start, selection)?;
     let logged = take_logged_tables(&mut contents);
     take_backups(
@@ -212,24 +240,27 @@ pub(crate) fn list_plain_files(
         &mut contents,
         start.path() == root.path() && logged.is_empty(),
     )?;
-    take_links_into_tables(root, &mut contents)?;
+    take_links_into_tables(root, &mut contents, &request.probes)?;
     Ok(live_files::list(root, contents, selection)?.files)
 }
 
 /// Every file in a backup, whatever the names of its directories say about which are live.
-pub(crate) fn list_backup(root: &Entry, selection: &Selection) -> Result<Listing> {
+pub(crate) fn list_backup(root: &Entry) -> Result<Listing> {
+    if root.kind() != Kind::Directory {
+        let error = Error::new(
+            ErrorKind::InvalidOption,
+            "this is a file, and a backup is a directory",
+        );
+        return Err(error
+            .with_advice("name the directory that the repair was given")
+            .in_file(root.path()));
+    }
     let table = Arc::new(Table::plain(&root.location, Path::new("")));
     let mut listing = Listing::default();
-    if root.kind() != Kind::Directory {
-        listing
-            .files
-            .push(DataFile::new(root.clone(), PathBuf::new(), &table));
-        return Ok(listing);
-    }
-    let contents = Contents::under(root.path(), &root.location, &selection.for_copies())?;
+    let contents = Contents::under(root.path(), &root.location, &Selection::default())?;
     for entry in contents.files {
         let relative = below(root.path(), entry.path()).to_owned();
-        listing.add(DataFile::new(entry, relative, &table), selection);
+        listing.files.push(DataFile::new(entry, relative, &table));
     }
     listing.hidden_files = contents.hidden_files;
     listing.hidden_directories = contents.hidden_directories;
@@ -237,7 +268,8 @@ pub(crate) fn list_backup(root: &Entry, selection: &Selection) -> Result<Listing
 }
 
 /// What lies in a directory that is to be written to. It fails if a log owns any of that.
-pub(crate) fn list_output(output: &Location, selection: &Selection) -> Result<Contents> {
+pub(crate) fn list_output(output: &Location, request: &ListOptions) -> Result<Contents> {
+    let selection = &request.selection;
     if !output.is_directory()? {
         return Ok(Contents::default());
     }
@@ -249,7 +281,7 @@ pub(crate) fn list_output(output: &Location, selection: &Selection) -> Result<Co
     for directory in contents.logs.keys().chain(&contents.directories) {
         let directory = output.with_path(directory);
         if contents.logs.contains_key(directory.path()) || directory.is_link()? {
-            refuse_logged(&directory)?;
+            refuse_logged(&directory, &Probes::default())?;
         }
     }
     Ok(contents)
@@ -284,10 +316,12 @@ fn take_backups(
         .filter_map(|journal| journal.parent())
         .filter(|directory| *directory != root.path())
     {
-        let files: Vec<&Entry> = contents
+        let from_first = &contents.files[contents
             .files
+            .partition_point(|file| file.path() < directory)..];
+        let files: Vec<&Entry> = from_first
             .iter()
-            .filter(|file| file.path().starts_with(directory))
+            .take_while(|file| file.path().starts_with(directory))
             .collect();
         let found = Journal::of(&root.with_path(directory))?.originals(&files)?;
         if !found.is_empty() {
@@ -301,8 +335,10 @@ fn take_backups(
     contents
         .files
         .retain(|file| !originals.contains(file.path()));
+    // From the end, little has to move up.
     for (directory, _) in backups
         .iter()
+        .rev()
         .filter(|(_, has_nothing_else)| *has_nothing_else)
     {
         contents.take_table(directory);
@@ -316,12 +352,13 @@ fn take_backups(
 fn take_links_into_tables(
     root: &Location,
     contents: &mut Contents,
+    probes: &Probes,
 ) -> Result<Vec<(Refusal, Vec<Entry>)>> {
     let mut refused = Vec::new();
     for directory in contents.directories.clone() {
         let location = root.with_path(&directory);
         if location.is_link()?
-            && let Err(error) = refuse_part_of_a_table(&location)
+            && let Err(error) = refuse_part_of_a_table(&location, probes)
         {
             refused.push((
                 Refusal::new(&directory, error),
@@ -333,8 +370,8 @@ fn take_links_into_tables(
 }
 
 /// A part of a table with a log has dead files too. What the table hides, such as its log, may be read as any directory.
-fn refuse_part_of_a_table(directory: &Location) -> Result<()> {
-    let owner = owner_of(directory)?;
+fn refuse_part_of_a_table(directory: &Location, probes: &Probes) -> Result<()> {
+    let owner = owner_of(directory, probes)?;
     let Some(kind) = owner.log else {
         return Ok(());
     };

@@ -30,8 +30,11 @@ pub(crate) trait Log: Debug + Send + Sync {
     /// Fails if the table does not let us replace files. With `changes_data`, readers get other rows afterwards.
     fn check_rewritable(&self, changes_data: bool) -> Result<()>;
 
-    /// A path that no file has yet, for one that takes the place of `old`.
-    fn new_path(&self, old: &LogEntry) -> String;
+    /// A name that no file has yet, for one that a repair writes.
+    fn new_name(&self) -> String;
+
+    /// The path in the log for a file of this `name` that takes the place of `old`.
+    fn path_beside(&self, old: &LogEntry, name: &str) -> String;
 
     /// The statistics of a new file, as JSON. `scan` gives its rows in some of the stored columns.
     fn statistics(&self, scan: &dyn Fn(&[usize]) -> Result<Batches>) -> Result<String>;

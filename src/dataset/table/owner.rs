@@ -4,8 +4,10 @@ use std::path::Component;
 
 use super::logs::LogKind;
 use super::names::{is_part_of_table, name_of};
+use super::probes::Probes;
+use crate::dataset::parallel;
 use crate::dataset::store::Location;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 
 pub(crate) struct Owner {
     /// The table's directory, with links followed.
@@ -15,7 +17,7 @@ pub(crate) struct Owner {
 
 /// The nearest table with a log that is `directory` or holds it. Without one, the table is the nearest directory that is no
 /// partition. `directory` need not exist.
-pub(crate) fn owner_of(directory: &Location) -> Result<Owner> {
+pub(crate) fn owner_of(directory: &Location, probes: &Probes) -> Result<Owner> {
     let real = directory.with_path(directory.real_path()?);
     let mut candidates = with_all_above(real.clone());
     // A log may name a file by a path that leads out of its table through a link.
@@ -28,7 +30,7 @@ pub(crate) fn owner_of(directory: &Location) -> Result<Owner> {
     {
         candidates.extend(with_all_above(spelled));
     }
-    if let Some(owner) = first_with_a_log(&candidates)? {
+    if let Some(owner) = first_with_a_log(&candidates, probes)? {
         return Ok(owner);
     }
 
@@ -44,9 +46,9 @@ pub(crate) fn owner_of(directory: &Location) -> Result<Owner> {
     })
 }
 
-/// Fails if a log owns `directory`. That holds the size and the bounds of each file, which any change behind it makes wrong.
-pub(crate) fn refuse_logged(directory: &Location) -> Result<Owner> {
-    let owner = owner_of(directory)?;
+/// Rejects a directory inside a table with a log. The log records sizes and statistics, which a direct write would invalidate.
+pub(crate) fn refuse_logged(directory: &Location, probes: &Probes) -> Result<Owner> {
+    let owner = owner_of(directory, probes)?;
     match owner.log {
         Some(kind) => Err(kind.refusal(
             owner.directory.path(),
@@ -60,42 +62,24 @@ fn with_all_above(directory: Location) -> Vec<Location> {
     std::iter::successors(Some(directory), Location::parent).collect()
 }
 
-fn first_with_a_log(directories: &[Location]) -> Result<Option<Owner>> {
-    let mut questions = Vec::new();
-    for directory in directories {
-        questions.extend(LogKind::ALL.map(|kind| (directory, kind)));
-    }
-    // In a store each question is a request, so they are all asked at once.
-    let answers: Vec<Result<bool>> = std::thread::scope(|scope| {
-        let mut asked = Vec::new();
-        for &(directory, kind) in &questions {
-            let ask = move || kind.is_in(directory);
-            let thread = directory
-                .is_remote()
-                .then(|| std::thread::Builder::new().spawn_scoped(scope, ask));
-            asked.push((thread.and_then(Result::ok), ask));
-        }
-        let answers = asked.into_iter().map(|(thread, ask)| match thread {
-            Some(thread) => thread
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            None => ask(),
-        });
-        answers.collect()
-    });
-
-    for ((directory, kind), answer) in questions.into_iter().zip(answers) {
-        match answer {
-            Ok(true) => {
-                return Ok(Some(Owner {
-                    directory: directory.clone(),
-                    log: Some(kind),
-                }));
-            }
-            // A user may well be let into one directory alone.
-            Err(error) if error.kind() != ErrorKind::Denied => return Err(error),
-            _ => {}
-        }
-    }
-    Ok(None)
+fn first_with_a_log(directories: &[Location], probes: &Probes) -> Result<Option<Owner>> {
+    let questions: Vec<_> = directories
+        .iter()
+        .flat_map(|directory| LogKind::ALL.map(|kind| (directory, kind)))
+        .collect();
+    // In a store each open question is a request, so those are all asked at once.
+    let is_request = |(directory, kind): &&(&Location, LogKind)| {
+        directory.is_remote() && probes.known(&directory.join(kind.directory())).is_none()
+    };
+    let threads = questions.iter().filter(is_request).count();
+    let answers = parallel::try_map(questions, threads, |(directory, kind)| {
+        let has_log = probes.exists(&directory.join(kind.directory()), || kind.is_in(directory));
+        Ok(has_log.map(|has_log| {
+            has_log.then(|| Owner {
+                directory: directory.clone(),
+                log: Some(kind),
+            })
+        }))
+    })?;
+    answers.into_iter().find_map(Result::transpose).transpose()
 }

@@ -109,10 +109,7 @@ impl Pattern {
     }
 
     pub fn message_if_unused(&self) -> String {
-        format!(
-            "nothing below it matches the pattern {:?}",
-            self.text.replace('`', "'")
-        )
+        format!("nothing below it matches the pattern {:?}", self.text)
     }
 
     /// Whether it matches this path below the root, or a directory above it.

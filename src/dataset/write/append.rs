@@ -55,8 +55,12 @@ pub(super) fn check_fits(writer: &TableWriter, table: &Location, files: &[Entry]
         .step_by(files.len().div_ceil(MOST_FILES_OPENED).max(1))
     {
         about_file(file.path(), || {
-            let InputFile::Parquet(old) =
-                InputFile::open(file.open()?, by_parquet_types(), Default::default())?
+            let InputFile::Parquet(old) = InputFile::open(
+                file.open()?,
+                by_parquet_types(),
+                Default::default(),
+                &Default::default(),
+            )?
             else {
                 return Err(mismatch(
                     "the table is Avro, and the new files would be Parquet".to_owned(),

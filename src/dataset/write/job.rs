@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use bytes::Bytes;
 
@@ -11,7 +10,7 @@ use super::TableWriter;
 use super::append::check_fits;
 use crate::dataset::store::{Location, Lock, create_unless_there};
 use crate::dataset::table::names::{SUCCESS, name_of};
-use crate::dataset::table::{Selection, list_output, refuse_logged};
+use crate::dataset::table::{list_output, refuse_logged};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The span in which [`TableWriter`]s add files to a table. See there for an example.
@@ -27,7 +26,7 @@ pub struct TableJob {
     old_directories: HashSet<PathBuf>,
     is_complete: bool,
     /// Held while a table is created, so that a second writer cannot take it for empty too.
-    lock: Option<Arc<dyn Lock>>,
+    lock: Option<Box<dyn Lock>>,
 }
 
 impl TableJob {
@@ -51,17 +50,18 @@ impl TableJob {
                 "choose another place",
             ));
         }
-        refuse_logged(&table)?;
+        refuse_logged(&table, &Default::default())?;
 
         let mut lock = None;
-        let before = list_output(&table, &Selection::default())?;
+        let before = list_output(&table, &Default::default())?;
         let mut old_directories = HashSet::from_iter(before.directories);
         old_directories.extend(had_directory.then(|| table.path().to_owned()));
         let mut files = before.files;
         if files.is_empty() {
             table.create_plain_directory()?;
             lock = Some(table.lock(true)?);
-            files = list_output(&table, &Selection::default())?.files;
+            table.remove_temporary_files()?;
+            files = list_output(&table, &Default::default())?.files;
         }
         if !files.is_empty() && !append {
             return Err(refusal(
@@ -104,7 +104,7 @@ impl TableJob {
     }
 
     fn roll_back(&mut self) -> Result<()> {
-        let contents = list_output(&self.table, &Selection::default())?;
+        let contents = list_output(&self.table, &Default::default())?;
         for file in contents.files {
             if name_of(file.path()).contains(&self.id) {
                 file.location.remove()?;

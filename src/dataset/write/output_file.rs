@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorKind, Result};
 ///
 /// ```
 /// use std::io::Write;
-/// use parquet_rebase::dataset::{OutputFile, StorageOptions};
+/// use parquet_rebase::{__private::OutputFile, dataset::StorageOptions};
 ///
 /// let directory = tempfile::tempdir()?;
 /// let path = directory.path().join("note");
@@ -66,8 +66,13 @@ impl OutputFile {
             });
         };
         // A new file does no harm in a table with a log, and the caller may go on to commit it.
-        refuse_logged(&location.directory()?)?;
-        refuse_originals(&location.directory()?, &[], &[&existing])?;
+        refuse_logged(&location.directory()?, &Default::default())?;
+        refuse_originals(
+            &location.directory()?,
+            &[],
+            &[&existing],
+            &Default::default(),
+        )?;
         Ok(Self {
             condition: Precondition::Replace(existing.version()?),
             staged_file: StagedFile::of(&location, Role::Successor, true, &location)?,

@@ -53,14 +53,14 @@ pub(crate) enum Disproof {
 }
 
 impl Assumptions {
-    /// `None` if nothing is assumed.
-    pub fn of(decision: &Decision, options: &ReadOptions) -> Option<Self> {
+    /// `None` if nothing is assumed. With `trusts_calendar`, only the zone can be in doubt.
+    pub fn of(decision: &Decision, options: &ReadOptions, trusts_calendar: bool) -> Option<Self> {
         let modes = [false, true].map(|is_int96| decision.of(is_int96));
         let zone = decision.time_zone().cloned().map(TimeZone);
         let is_unverified = decision.time_zone_source() != Some(TimeZoneSource::Footer)
             && !options.trust_time_zone
             && modes.iter().any(|(mode, _)| *mode == RebaseMode::Legacy);
-        let may_be_a_copy = decision.has_proleptic_writer() && !options.trusts_calendar;
+        let may_be_a_copy = decision.has_proleptic_writer() && !trusts_calendar;
         let is_assumed = |decided: &(RebaseMode, Reason)| match decided {
             (RebaseMode::Corrected, reason) => *reason == Reason::ProlepticWriter,
             (RebaseMode::Legacy, reason) => {

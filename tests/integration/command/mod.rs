@@ -1,39 +1,15 @@
 //! The built command, run as a user runs it.
 
-#[cfg(target_os = "linux")]
-mod attachments;
-mod backups;
-mod cat;
-mod compatibility;
-mod convert;
-mod convert_for_others;
-mod convert_safety;
-mod csv;
 mod damage;
 mod defaults;
-mod earlier_runs;
-mod folders;
-mod in_place;
 mod inspect;
-#[cfg(unix)]
-mod interruptions;
 mod limits;
-mod lists;
-mod live_files;
-mod mirrors;
-mod other_readers;
-mod ownership;
-#[cfg(unix)]
-mod random_warehouses;
+mod messages;
+mod mirror;
+mod read;
+mod repair;
 mod restore;
-#[cfg(feature = "datafusion")]
-mod sql;
-mod survey;
-mod tables;
 mod verify;
-mod wall_clocks;
-mod warehouse;
-mod wrong_zones;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -34,7 +34,7 @@ async fn queries_over_s3_equal_those_on_local_twins() {
     create(&ours, "t", Path::new("s3://lake/t/"), IN_LOS_ANGELES).await;
     queries::assert_same_answers(&ours, &stock, &queries::QUERIES).await;
 
-    let legacy = "OPTIONS (for_spark_2_4 true, time_zone 'UTC')";
+    let legacy = "OPTIONS (for_spark_2_4 true, time_zone 'America/Los_Angeles')";
     run(
         &ours,
         &format!("COPY t TO 's3://lake/copy/' STORED AS PARQUET {legacy}"),

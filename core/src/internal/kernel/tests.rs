@@ -101,6 +101,22 @@ fn check<T: Lane + PartialEq>(shift: &Shift, extremes: [i64; 2]) {
             assert_eq!(path(&values, limit), value < limit);
         }
     }
+    let window = Window {
+        start: -10,
+        length: 3,
+        except: -9,
+    };
+    for path in [
+        any_within::<T>,
+        avx2::any_within::<T>,
+        portable::any_within::<T>,
+    ] {
+        for value in -12..-5 {
+            let mut values = vec![T::narrow(0); 3000];
+            values[2500] = T::narrow(value);
+            assert_eq!(path(&values, &[window; 2]), value == -10 || value == -8);
+        }
+    }
 }
 
 #[test]

@@ -1,14 +1,11 @@
-//! Converts a file or a directory into another, so that a second run finishes what the first left.
+//! A mirror is a converted copy of a file or a directory. A second run finishes what the first left.
 
 mod begin;
+mod existing;
 mod finish;
-mod markers;
-mod outputs;
-mod strays;
-mod tables;
+mod progress;
+mod state;
+mod unexpected;
 
-pub(crate) use begin::{begin_directory, begin_file};
-pub(crate) use finish::Mirroring;
-pub(crate) use markers::Markers;
-pub(crate) use outputs::Mirror;
-pub(crate) use tables::Tables;
+pub(crate) use existing::{format_by_name, precondition_for};
+pub(crate) use state::{Mirror, remove_markers};

@@ -9,28 +9,42 @@ use crate::error::{Error, ErrorKind, Result};
 
 pub(super) enum FileLock {
     Held {
-        _directory: File,
+        directory: File,
+        process: u32,
     },
-    /// Of two runs into one file, only one can meet its condition.
-    NotNeeded,
     /// The file system has no locks on directories.
     Unavailable,
 }
 
 impl FileLock {
-    pub fn on_directory(directory: &Path) -> Result<Self> {
+    pub fn on_directory(
+        directory: &Path,
+        try_lock: fn(&File) -> Result<(), TryLockError>,
+    ) -> Result<Self> {
         // Other systems cannot open a directory as a file.
         if !cfg!(unix) {
             return Ok(Self::Unavailable);
         }
         let directory = File::open(directory).map_err(cannot_lock)?;
-        match directory.try_lock() {
+        match try_lock(&directory) {
             Ok(()) => Ok(Self::Held {
-                _directory: directory,
+                directory,
+                process: std::process::id(),
             }),
             Err(TryLockError::WouldBlock) => Err(locked_by_another()),
             Err(TryLockError::Error(error)) if means_no_locks(&error) => Ok(Self::Unavailable),
             Err(TryLockError::Error(error)) => Err(cannot_lock(error)),
+        }
+    }
+}
+
+/// A forked child has the open directory too, so closing it here would not release the lock. Nor may the child release it.
+impl Drop for FileLock {
+    fn drop(&mut self) {
+        if let Self::Held { directory, process } = self
+            && *process == std::process::id()
+        {
+            _ = directory.unlock();
         }
     }
 }
@@ -68,7 +82,11 @@ fn means_no_locks(_: &io::Error) -> bool {
 
 fn cannot_lock(error: io::Error) -> Error {
     Error::new(
-        ErrorKind::Io,
+        if error.kind() == io::ErrorKind::PermissionDenied {
+            ErrorKind::Denied
+        } else {
+            ErrorKind::Io
+        },
         format!("the directory cannot be locked ({error})"),
     )
     .with_advice("check that it can be read, and try again")

@@ -10,12 +10,13 @@ mod permissions;
 mod system;
 mod temporary;
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use walkdir::WalkDir;
 
+use super::backend::NoLock;
 use super::{
     AttributeSource, Enters, FileAttributes, Kind, Lock, PendingWrite, Source, Status, Store,
     Version, create_by_rename,
@@ -143,12 +144,21 @@ impl Store for Disk {
     }
 
     fn lock(&self, path: &Path, is_directory: bool) -> Result<Box<dyn Lock>> {
-        let lock = if is_directory {
-            lock::FileLock::on_directory(path)?
-        } else {
-            lock::FileLock::NotNeeded
-        };
-        Ok(Box::new(lock))
+        if !is_directory {
+            // Of two runs into one file, only one can meet its precondition.
+            return Ok(Box::new(NoLock));
+        }
+        Ok(Box::new(lock::FileLock::on_directory(
+            path,
+            File::try_lock,
+        )?))
+    }
+
+    fn lock_shared(&self, directory: &Path) -> Result<Box<dyn Lock>> {
+        Ok(Box::new(lock::FileLock::on_directory(
+            directory,
+            File::try_lock_shared,
+        )?))
     }
 
     fn concurrent_requests(&self) -> Option<usize> {

@@ -85,7 +85,7 @@ fn do_without(name: &OsString, cause: io::Error) -> Result<String> {
     // The lists of NFS and of other file systems are kept under such names.
     if name.as_encoded_bytes().starts_with(b"system.") {
         let message = format!(
-            "this could be more open than its original, as {name:?} cannot be carried over ({cause})"
+            "refusing to write: without {name:?}, which cannot be copied ({cause}), the file could be more permissive than the original"
         );
         return Err(Error::new(ErrorKind::Unsupported, message)
             .with_advice("choose a place on the same file system"));

@@ -193,7 +193,7 @@ fn compare_access(objects: &Objects, key: &Key, extras: &mut Extras) -> Result<(
     };
     if let Some(entry) = usual.fixed_access.iter().find(is_new) {
         let message = format!(
-            "this would be more open than its original, as the store gives a new file here {entry:?}"
+            "refusing to write: the store gives a new file here {entry:?}, which is more permissive than the original"
         );
         return Err(Error::new(ErrorKind::Unsupported, message).with_advice(
             "take that out of the defaults of its directory or bucket, or convert into a new directory",

@@ -74,7 +74,8 @@ impl Lease {
             }
         };
         taken.heartbeat = Some((stop, std::thread::Builder::new().spawn(beat)?));
-        taken.lock.wait_until_alone()?;
+        let own = &taken.lock;
+        wait_until_free(&own.objects, &own.directory, own.lease, Some(&own.key))?;
         Ok(taken)
     }
 }
@@ -113,26 +114,6 @@ impl LeaseObject {
         Ok(())
     }
 
-    /// This run's object, and those of the others.
-    fn list(&self) -> Result<(Option<ObjectMeta>, Vec<ObjectMeta>)> {
-        let directory = self.directory.clone();
-        let listing = self
-            .objects
-            .client
-            .send(|store| async move { store.list(Some(&directory)).try_collect().await });
-        let mut others: Vec<ObjectMeta> = listing.wait()?;
-        // A store may mark the directory by an empty object, and write an object under a hidden name first.
-        others.retain(|object| {
-            object.size > 0
-                && object
-                    .location
-                    .filename()
-                    .is_some_and(|name| !name.starts_with('.'))
-        });
-        let own = others.iter().position(|object| object.location == self.key);
-        Ok((own.map(|position| others.swap_remove(position)), others))
-    }
-
     /// Writes the object anew, unless that was done less than `fresh` ago.
     fn renew(&self, fresh: Duration) -> Result<()> {
         let mut renewed = self.renewed.lock().unwrap_or_else(PoisonError::into_inner);
@@ -144,7 +125,7 @@ impl LeaseObject {
             let began = SystemTime::now();
             // After so long a silence, another run may have taken this one for dead.
             if age >= self.lease / 2
-                && !matches!(self.list()?, (Some(_), others) if others.is_empty())
+                && !matches!(list(&self.objects, &self.directory, Some(&self.key))?, (Some(_), others) if others.is_empty())
             {
                 let error = Error::new(
                     ErrorKind::Io,
@@ -166,37 +147,75 @@ impl LeaseObject {
             return Ok(());
         }
     }
+}
 
-    fn wait_until_alone(&self) -> Result<()> {
-        let lease = self.lease;
-        let mut first_seen = HashMap::new();
-        loop {
-            let (Some(own), others) = self.list()? else {
-                return Err(locked_by_another());
-            };
-            if others.is_empty() {
-                return Ok(());
-            }
-            for other in others {
-                let version = (other.e_tag.clone(), other.last_modified);
-                let (first_version, since) = first_seen
-                    .entry(other.location.clone())
-                    .or_insert((version.clone(), Instant::now()));
-                let is_alive = *first_version != version;
-                let is_overdue = since.elapsed() > lease;
-                // By the store's own clock, which counts whole seconds.
-                let silence = (own.last_modified - other.last_modified)
-                    .to_std()
-                    .unwrap_or_default();
-                if is_alive && (other.location < self.key || is_overdue) {
-                    return Err(locked_by_another());
-                }
-                if !is_alive && (is_overdue || silence > lease + Duration::from_secs(1)) {
-                    self.objects.delete(&other.location)?;
-                }
-            }
-            std::thread::sleep(lease / LOOKS_PER_LEASE);
+/// The object with the key `own`, and those of other runs.
+fn list(
+    objects: &Objects,
+    directory: &Key,
+    own: Option<&Key>,
+) -> Result<(Option<ObjectMeta>, Vec<ObjectMeta>)> {
+    let directory = directory.clone();
+    let listing = objects
+        .client
+        .send(|store| async move { store.list(Some(&directory)).try_collect().await });
+    let mut others: Vec<ObjectMeta> = match listing.wait() {
+        // HDFS has real directories, and this one exists only while it is in use.
+        Err(error) if error.kind() == ErrorKind::NotFound && own.is_none() => Vec::new(),
+        others => others?,
+    };
+    // A store may mark the directory by an empty object, and write an object under a hidden name first.
+    others.retain(|object| {
+        object.size > 0
+            && object
+                .location
+                .filename()
+                .is_some_and(|name| !name.starts_with('.'))
+    });
+    let position = others
+        .iter()
+        .position(|object| Some(&object.location) == own);
+    Ok((
+        position.map(|position| others.swap_remove(position)),
+        others,
+    ))
+}
+
+/// Returns once `directory` has no object but `own`, and fails if another run is alive there and goes first.
+pub(super) fn wait_until_free(
+    objects: &Objects,
+    directory: &Key,
+    lease: Duration,
+    own: Option<&Key>,
+) -> Result<()> {
+    let mut first_seen = HashMap::new();
+    loop {
+        let (own_object, others) = list(objects, directory, own)?;
+        if own.is_some() && own_object.is_none() {
+            return Err(locked_by_another());
         }
+        if others.is_empty() {
+            return Ok(());
+        }
+        for other in others {
+            let version = (other.e_tag.clone(), other.last_modified);
+            let (first_version, since) = first_seen
+                .entry(other.location.clone())
+                .or_insert((version.clone(), Instant::now()));
+            let is_alive = *first_version != version;
+            let is_overdue = since.elapsed() > lease;
+            // By the store's own clock, which counts whole seconds.
+            let silence = own_object
+                .as_ref()
+                .and_then(|own| (own.last_modified - other.last_modified).to_std().ok());
+            if is_alive && (own.is_none_or(|own| other.location < *own) || is_overdue) {
+                return Err(locked_by_another());
+            }
+            if !is_alive && (is_overdue || silence > Some(lease + Duration::from_secs(1))) {
+                objects.delete(&other.location)?;
+            }
+        }
+        std::thread::sleep(lease / LOOKS_PER_LEASE);
     }
 }
 

@@ -22,6 +22,7 @@ use futures::TryStreamExt;
 use object_store::path::Path as Key;
 use object_store::{PutMode, PutPayload};
 
+use super::backend::NoLock;
 use super::{
     AttributeSource, Enters, FileAttributes, Kind, LONGEST_NAME, Lock, PendingWrite, Source,
     Status, Store, TEMPORARY_PREFIX, Version, create_by_rename, has_temporary_name,
@@ -217,8 +218,14 @@ impl Store for Bucket {
             let name = directory.file_name().unwrap_or_default().to_string_lossy();
             has_temporary_name(directory) || !name.starts_with(['.', '_']) || name.contains('=')
         };
+        let found = self.walk(root, &enters)?;
+        for (locks, _) in found.iter().filter(|(path, _)| path.ends_with(lock_name())) {
+            if let Some(directory) = locks.parent().filter(|directory| *directory != root) {
+                self.lock_shared(directory)?;
+            }
+        }
         // In this order, a directory comes after what it holds.
-        for (path, _) in self.walk(root, &enters)?.into_iter().rev() {
+        for (path, _) in found.into_iter().rev() {
             if has_temporary_name(&path) || path.parent().is_some_and(has_temporary_name) {
                 self.remove(&path)?;
             }
@@ -228,10 +235,10 @@ impl Store for Bucket {
 
     fn lock(&self, path: &Path, is_directory: bool) -> Result<Box<dyn Lock>> {
         let locks = if is_directory {
-            path.join(format!("{TEMPORARY_PREFIX}lock"))
+            path.join(lock_name())
         } else {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let lock = format!("{TEMPORARY_PREFIX}lock-{name}");
+            let lock = format!("{}-{name}", lock_name());
             path.with_file_name(&lock[..lock.floor_char_boundary(LONGEST_NAME)])
         };
         Ok(Box::new(lease::Lease::take(
@@ -242,9 +249,25 @@ impl Store for Bucket {
         )?))
     }
 
+    /// Nothing has to be held, since a run that locks `directory` later finds the leases below it.
+    fn lock_shared(&self, directory: &Path) -> Result<Box<dyn Lock>> {
+        lease::wait_until_free(
+            &self.objects,
+            &key(&directory.join(lock_name()))?,
+            self.lease,
+            None,
+        )?;
+        Ok(Box::new(NoLock))
+    }
+
     fn concurrent_requests(&self) -> Option<usize> {
         Some(self.objects.client.concurrent_requests)
     }
+}
+
+/// The name of the directory that holds the leases on its parent.
+fn lock_name() -> String {
+    format!("{TEMPORARY_PREFIX}lock")
 }
 
 /// A client's own `Debug` form may show its keys.

@@ -1,10 +1,9 @@
 //! Tables as a catalog has them: by name, and with partitions that may lie anywhere.
 
 mod definition;
-mod files;
 mod list;
-mod parts;
+mod roots;
 
-pub(crate) use files::Catalog;
+pub(crate) use definition::Definition;
 pub use list::TableList;
-pub(crate) use parts::TableRoot;
+pub(super) use roots::RootFinder;

@@ -116,12 +116,15 @@ impl Log for DeltaLog {
         features::refuse_other_lists_of_files(&self.paths.table)
     }
 
-    fn new_path(&self, old: &LogEntry) -> String {
-        let name = format!("part-{:032x}{}", fastrand::u128(..), undo::REPAIRED_SUFFIX);
+    fn new_name(&self) -> String {
+        format!("part-{:032x}{}", fastrand::u128(..), undo::REPAIRED_SUFFIX)
+    }
+
+    fn path_beside(&self, old: &LogEntry, name: &str) -> String {
         match old.path.trim_start_matches("./").rsplit_once('/') {
             // A file with an absolute path may be another table's.
             Some((directory, _)) if is_below_table(&old.path) => format!("{directory}/{name}"),
-            _ => name,
+            _ => name.to_owned(),
         }
     }
 

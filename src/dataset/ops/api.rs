@@ -1,0 +1,233 @@
+//! The public methods. Each operation has one that runs it here, and one that plans it for the workers of a cluster.
+
+use std::path::Path;
+
+use super::mirror::mirror;
+use super::repair::repair;
+use super::restore::restore;
+use super::verify::{verify, verify_tables};
+use crate::dataset::executor::{self, ConvertPlan};
+use crate::dataset::run::{ConvertOptions, ConvertSummary, Outcome};
+use crate::dataset::source::Dataset;
+use crate::error::Result;
+
+impl Dataset {
+    /// Converts a dataset of one file into the file `output`, or mirrors one of a directory into the directory `output`.
+    ///
+    /// Each file is checked, put in place whole, and reported to `on_file`. A file that fails does not stop the
+    /// others. A directory gets `_SUCCESS` last, and only if none failed; so does each table in it that has one. Files keep
+    /// their format, unless a single `output` ends in the other's extension.
+    ///
+    /// # Errors
+    /// If the options are invalid, the dataset has several paths, or `output` overlaps the input, holds other data files
+    /// or cannot be made. Also if the input directory has gained or lost a file since it was opened, or the conversion is
+    /// cancelled.
+    pub fn convert(
+        &self,
+        output: impl AsRef<Path>,
+        options: &ConvertOptions,
+        mut on_file: impl FnMut(&Path, &Outcome),
+    ) -> Result<ConvertSummary> {
+        executor::run(self, options, &mut on_file, |executor, reporter| {
+            mirror(output.as_ref(), executor, reporter)
+        })
+    }
+
+    /// As [`Self::convert`], but the plan hands the files to other processes. It has made the checks and taken the lock.
+    ///
+    /// # Errors
+    /// As for [`Self::convert`].
+    pub fn plan_convert<F: FnMut(&Path, &Outcome)>(
+        &self,
+        output: impl AsRef<Path>,
+        options: &ConvertOptions,
+        on_file: F,
+    ) -> Result<ConvertPlan<F>> {
+        let output = output.as_ref().to_owned();
+        ConvertPlan::start(self, options, on_file, move |executor, reporter| {
+            mirror(&output, executor, reporter)
+        })
+    }
+
+    /// Rewrites the files whose values or timestamp types have to change, each under its own name, and leaves the rest.
+    ///
+    /// Each new file is verified, and its original is copied into the directory `backup`, before it takes the original's
+    /// place. With `None`, the original is lost. A second run changes nothing. A table is refused if a stored 0001-01-01
+    /// contradicts the zone in the rebase options.
+    ///
+    /// The files of a Delta table get new names, and one commit swaps them in. Its old version is their backup.
+    ///
+    /// ```
+    /// use parquet_rebase::WriteOptions;
+    /// use parquet_rebase::dataset::{ConvertOptions, Dataset};
+    ///
+    /// let (table, backup) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    /// std::fs::copy("testdata/spark-4.3.0-legacy-int96.parquet", table.path().join("legacy"))?;
+    /// std::fs::copy("testdata/spark-4.3.0-corrected-micros.parquet", table.path().join("corrected"))?;
+    ///
+    /// let options = ConvertOptions::new(WriteOptions::new());
+    /// let summary = Dataset::open([&table])?.convert_in_place(Some(backup.path()), &options, |_, _| {})?;
+    /// assert_eq!((summary.converted, summary.unaffected), (1, 1));
+    /// assert!(backup.path().join("legacy").exists());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the options are invalid, the dataset has several paths, `backup` overlaps it, or the conversion is cancelled.
+    #[doc(alias = "repair")]
+    pub fn convert_in_place(
+        &self,
+        backup: Option<&Path>,
+        options: &ConvertOptions,
+        mut on_file: impl FnMut(&Path, &Outcome),
+    ) -> Result<ConvertSummary> {
+        executor::run(self, options, &mut on_file, |executor, reporter| {
+            repair(backup, executor, reporter)
+        })
+    }
+
+    /// As [`Self::convert_in_place`], but the plan hands the files to other processes, which inspect and rewrite them.
+    ///
+    /// # Errors
+    /// As for [`Self::convert_in_place`].
+    pub fn plan_convert_in_place<F: FnMut(&Path, &Outcome)>(
+        &self,
+        backup: Option<&Path>,
+        options: &ConvertOptions,
+        on_file: F,
+    ) -> Result<ConvertPlan<F>> {
+        let backup = backup.map(Path::to_owned);
+        ConvertPlan::start(self, options, on_file, move |executor, reporter| {
+            repair(backup.as_deref(), executor, reporter)
+        })
+    }
+
+    /// Compares this file or directory with `new` by what their rows mean. Each side is read with its own rebase options.
+    ///
+    /// Files are paired by their path below the directory, and rows by their order. `on_file` is called with [`Outcome::Same`],
+    /// [`Outcome::Differs`] or [`Outcome::Failed`] for each. If this is the backup of a repair, its journal tells which files
+    /// to compare, and the options that they were read with.
+    ///
+    /// ```
+    /// use parquet_rebase::dataset::{ConvertOptions, Dataset};
+    ///
+    /// let directory = tempfile::tempdir()?;
+    /// let output = directory.path().join("corrected.parquet");
+    /// let legacy = Dataset::open(["testdata/spark-4.3.0-legacy-int96.parquet"])?;
+    /// legacy.convert(&output, &ConvertOptions::default(), |_, _| {})?;
+    ///
+    /// let summary = legacy.verify(&Dataset::open([output])?, &ConvertOptions::default(), |_, _| {})?;
+    /// assert_eq!((summary.same, summary.different, summary.failed), (1, 0, 0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a side has several paths, this one has no file, a file is set against a directory, or the work is cancelled.
+    pub fn verify(
+        &self,
+        new: &Self,
+        options: &ConvertOptions,
+        mut on_file: impl FnMut(&Path, &Outcome),
+    ) -> Result<ConvertSummary> {
+        executor::run(self, options, &mut on_file, |executor, reporter| {
+            verify(new, executor, reporter)
+        })
+    }
+
+    /// As [`Self::verify`], but the plan hands the files to other processes.
+    ///
+    /// # Errors
+    /// As for [`Self::verify`].
+    pub fn plan_verify<F: FnMut(&Path, &Outcome)>(
+        &self,
+        new: &Self,
+        options: &ConvertOptions,
+        on_file: F,
+    ) -> Result<ConvertPlan<F>> {
+        let new = new.clone();
+        ConvertPlan::start(self, options, on_file, move |executor, reporter| {
+            verify(&new, executor, reporter)
+        })
+    }
+
+    /// As [`Self::verify`] for the tables of [`Self::open_tables`], and the backup of their repair or their mirror.
+    ///
+    /// Its journal tells that `copies` is a backup. The rebase options of this dataset are for the older side.
+    ///
+    /// # Errors
+    /// If this is no list of tables, or `copies` is missing or overlaps one of them.
+    pub fn verify_tables(
+        &self,
+        copies: impl AsRef<Path>,
+        options: &ConvertOptions,
+        mut on_file: impl FnMut(&Path, &Outcome),
+    ) -> Result<ConvertSummary> {
+        executor::run(self, options, &mut on_file, |executor, reporter| {
+            verify_tables(copies.as_ref(), executor, reporter)
+        })
+    }
+
+    /// As [`Self::verify_tables`], but the plan hands the files to other processes.
+    ///
+    /// # Errors
+    /// As for [`Self::verify_tables`].
+    pub fn plan_verify_tables<F: FnMut(&Path, &Outcome)>(
+        &self,
+        copies: impl AsRef<Path>,
+        options: &ConvertOptions,
+        on_file: F,
+    ) -> Result<ConvertPlan<F>> {
+        let copies = copies.as_ref().to_owned();
+        ConvertPlan::start(self, options, on_file, move |executor, reporter| {
+            verify_tables(&copies, executor, reporter)
+        })
+    }
+
+    /// Undoes [`Self::convert_in_place`]: gives this file or directory the originals back that are in the directory `backup`.
+    ///
+    /// It replaces only the files that are still what the repair left, and calls `on_file` with [`Outcome::Kept`] for the others.
+    /// The backup stays as it is, and a second run changes nothing. A Delta table is restored by a commit, and needs no backup.
+    ///
+    /// ```
+    /// use parquet_rebase::dataset::{ConvertOptions, Dataset};
+    ///
+    /// let (table, backup) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    /// let original = std::fs::read("testdata/spark-4.3.0-legacy-int96.parquet")?;
+    /// std::fs::write(table.path().join("part-0"), &original)?;
+    /// let options = ConvertOptions::default();
+    /// Dataset::open([&table])?.convert_in_place(Some(backup.path()), &options, |_, _| {})?;
+    ///
+    /// assert_eq!(Dataset::open([&table])?.restore(Some(backup.path()), &options, |_, _| {})?.restored, 1);
+    /// assert_eq!(std::fs::read(table.path().join("part-0"))?, original);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the dataset has several paths, `backup` is missing or overlaps it, or the work is cancelled.
+    pub fn restore(
+        &self,
+        backup: Option<&Path>,
+        options: &ConvertOptions,
+        mut on_file: impl FnMut(&Path, &Outcome),
+    ) -> Result<ConvertSummary> {
+        executor::run(self, options, &mut on_file, |executor, reporter| {
+            restore(backup, executor, reporter)
+        })
+    }
+
+    /// As [`Self::restore`], but the plan hands the files to other processes. The commits are made here.
+    ///
+    /// # Errors
+    /// As for [`Self::restore`].
+    pub fn plan_restore<F: FnMut(&Path, &Outcome)>(
+        &self,
+        backup: Option<&Path>,
+        options: &ConvertOptions,
+        on_file: F,
+    ) -> Result<ConvertPlan<F>> {
+        let backup = backup.map(Path::to_owned);
+        ConvertPlan::start(self, options, on_file, move |executor, reporter| {
+            restore(backup.as_deref(), executor, reporter)
+        })
+    }
+}

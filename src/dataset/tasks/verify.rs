@@ -1,0 +1,84 @@
+//! Compares one file with its original, by what their rows mean.
+
+use serde::{Deserialize, Serialize};
+
+use super::task::{FileTask, TaskKind};
+use crate::dataset::backup::{check_is_saved_original, original_is_gone};
+use crate::dataset::compare::{Side, Tolerance, Verdict, compare};
+use crate::dataset::file::ReadSettings;
+use crate::dataset::rewrite::options_in_place;
+use crate::dataset::rewrite::stamp::Stamp;
+use crate::dataset::run::{Context, Outcome};
+use crate::dataset::table::{DataFile, Digest, FileEntry};
+use crate::error::{Error, ErrorKind, Result};
+
+/// The originals are read with the settings of the run.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Verify {
+    pub reading_of_copies: ReadSettings,
+}
+
+impl FileTask for Verify {
+    const KIND: TaskKind = TaskKind::Verify;
+    /// Set if the file is a repair of its original. It has the journal's entries for the file.
+    type Input = Option<Vec<FileEntry>>;
+    type Output = Outcome;
+
+    fn run(
+        &self,
+        file: &DataFile,
+        original: Option<&DataFile>,
+        journal: &Self::Input,
+        context: &Context,
+    ) -> Result<Outcome> {
+        let file = DataFile {
+            entry: file.entry.held_open()?,
+            ..file.clone()
+        };
+        let mut stamp = None;
+        if let Some(entries @ [latest, ..]) = journal.as_deref() {
+            let digest = Digest::of(&file.entry)?;
+            if entries.iter().any(|entry| entry.original == digest) {
+                let message =
+                    "this file is still its original, so its repair did not finish or was undone";
+                return Ok(Outcome::Differs(
+                    Error::new(ErrorKind::InvalidFile, message).in_file(file.path()),
+                ));
+            }
+            let entry = entries
+                .iter()
+                .find(|entry| entry.replacement == digest)
+                .unwrap_or(latest);
+            original
+                .map(|original| check_is_saved_original(&original.entry, entry))
+                .transpose()?;
+            stamp = Stamp::parse(&entry.stamp);
+        }
+        let original = original.ok_or_else(|| original_is_gone(file.path()))?;
+        let new = Side::copy(&file, &self.reading_of_copies)?;
+        let stamp = stamp.or_else(|| Stamp::in_file(new.input()));
+
+        let mut reading = context.reading.clone();
+        let mut tolerance = Tolerance::default();
+        if let Some(repair) = stamp
+            .as_ref()
+            .filter(|stamp| journal.is_some() && stamp.is_of_a_repair())
+        {
+            let options = repair.settings.read_options_under(&reading.rebase)?;
+            reading.rebase = options_in_place(&options, Stamp::found_in(&original.entry)?.as_ref());
+            tolerance.to_instants_in = repair.settings.zone_of_new_instants();
+        }
+        if reading.wall_clock {
+            tolerance.to_instants_in = reading.rebase.time_zone.clone();
+        }
+        // Nothing but the stamp tells wall clocks from times in UTC.
+        tolerance.to_wall_clocks = reading.wall_clock
+            || (new.has_wall_clocks() && stamp.is_some_and(|stamp| stamp.settings.wall_clock));
+
+        let old = Side::old(original, &reading, true)?;
+        Ok(match compare(&old, &new, &tolerance, context)? {
+            Verdict::Same(rows) => Outcome::Same { rows },
+            Verdict::Differs(error) => Outcome::Differs(error),
+        })
+    }
+}

@@ -1,0 +1,12 @@
+//! `cat` and `sql`.
+
+mod cat;
+mod csv;
+mod directories;
+mod live_files;
+mod schema_evolution;
+#[cfg(feature = "datafusion")]
+mod sql;
+mod wall_clocks;
+
+use super::*;
