@@ -60,24 +60,28 @@ impl BackupContents {
             origins.insert(real.join(&root.in_copies), root.directory()?.real_path()?);
         }
         // A table is found by its location. Only if it has moved does its place in the backup count.
+        let mut has_journal = journals
+            .iter()
+            .any(|journal| origins.contains_key(journal.backup.path()));
         for (journal, (header, ..)) in journals.iter().zip(&read) {
-            let Some(repaired) = header.as_ref().map(|header| &header.repaired) else {
+            let start = if real.starts_with(journal.backup.path()) {
+                &real
+            } else {
+                journal.backup.path()
+            };
+            let Some(repaired) = header
+                .as_ref()
+                .map(|header| header.repaired.join(below(journal.backup.path(), start)))
+            else {
                 continue;
             };
             let holds_a_root = roots
                 .range(repaired.clone()..)
                 .next()
-                .is_some_and(|(root, _)| root.starts_with(repaired));
+                .is_some_and(|(root, _)| root.starts_with(&repaired));
             if holds_a_root || repaired.ancestors().any(|above| roots.contains_key(above)) {
-                let start = if real.starts_with(journal.backup.path()) {
-                    &real
-                } else {
-                    journal.backup.path()
-                };
-                origins.insert(
-                    start.to_owned(),
-                    repaired.join(below(journal.backup.path(), start)),
-                );
+                origins.insert(start.to_owned(), repaired);
+                has_journal = true;
             }
         }
         let live_path = |saved: &Path| {
@@ -178,9 +182,6 @@ impl BackupContents {
                 }
             }
         }
-        let has_journal = by_directory
-            .keys()
-            .any(|directory| origins.contains_key(*directory) || real.starts_with(directory));
         Ok((contents, has_journal))
     }
 }

@@ -28,19 +28,20 @@ pub(crate) fn locate_for_repair(mut directory: Location, tables: &TableSet) -> R
     if let Some(root) = tables.single_path()
         && directory.is_directory()?
         && let Some(header) = Journal::of(&directory)?.header()?
-        // A backup that has moved has most likely moved with its table.
-        && header.backup == directory.real_path()?
     {
-        let Ok(within) = root
+        match root
             .directory()?
             .real_path()?
             .strip_prefix(&header.repaired)
-            .map(Path::to_owned)
-        else {
-            let message = format!("this is the backup of {}", header.repaired.display());
-            return Err(refusal(&message, ANOTHER_BACKUP, directory.path()));
-        };
-        directory = directory.join(within);
+        {
+            Ok(within) => directory = directory.join(within),
+            // A backup that has moved has most likely moved with its table.
+            Err(_) if header.backup != directory.real_path()? => {}
+            Err(_) => {
+                let message = format!("this is the backup of {}", header.repaired.display());
+                return Err(refusal(&message, ANOTHER_BACKUP, directory.path()));
+            }
+        }
     }
     refuse_overlap(&directory, tables)?;
     Ok(directory)
@@ -74,11 +75,18 @@ pub(crate) fn refuse_overlap(directory: &Location, tables: &TableSet) -> Result<
 }
 
 /// Whether a repair of these files has anything to put into its backup. A Delta table keeps its originals itself, and is
-/// noted only if it is one of many tables.
-pub(crate) fn is_needed(roots: &[(&TableRoot, Vec<DataFile>)], tables: &TableSet) -> bool {
-    roots
-        .iter()
-        .any(|(root, _)| tables.is_list() || !root.is_delta_table())
+/// noted only if the backup is that of many tables.
+pub(crate) fn is_needed(
+    directory: &Location,
+    roots: &[(&TableRoot, Vec<DataFile>)],
+    tables: &TableSet,
+) -> Result<bool> {
+    match roots {
+        [(root, _)] if !tables.is_list() && root.is_delta_table() => {
+            Ok(!Journal::around(directory, &[], &Default::default())?.is_empty())
+        }
+        _ => Ok(!roots.is_empty()),
+    }
 }
 
 /// Makes the backup's `directory`, and locks it. The backups of single files may share a directory, which is not locked.

@@ -32,6 +32,7 @@ pub(super) fn repair(
         .map(|path| backup::locate_for_repair(executor.locate(path)?, tables))
         .transpose()?;
     // A path is locked from the start, so that a second run fails at once. A list is locked root by root, in step 3.
+    // A dry run takes no lock.
     let path_lock = match tables.single_path() {
         Some(root) => LockGuard::take(
             &root.entry.location,
@@ -45,22 +46,26 @@ pub(super) fn repair(
     reporter.tell_refusals(&dataset.found.refusals);
     reporter.refresh_tables_after(dataset.files.iter().map(DataFile::path));
 
-    // 1. Survey every file. Nothing changes before all have been seen.
+    // 1. Survey every file. No data file changes before all have been seen.
     let mut affected = survey(executor, reporter)?;
 
-    // 2. Decide. One file can hold back its table, and a wrong time zone holds back every file that rests on it.
+    // 2. Decide. One file can hold back its table, and a wrong time zone holds back every file that would be rebased in it.
     hold_back(&mut affected, executor, reporter);
     let mut commits = plan_commits(&mut affected, executor, reporter);
     let roots = by_root(affected, tables);
 
-    let backup = backup.filter(|_| backup::is_needed(&roots, tables));
+    let backup = match backup {
+        Some(directory) if backup::is_needed(&directory, &roots, tables)? => Some(directory),
+        _ => None,
+    };
     let backup_lock = backup
         .as_ref()
         .map(|backup| backup::lock(backup, tables, options, reporter))
         .transpose()?
         .flatten();
     for roots in roots.chunks(ROOTS_PER_PASS) {
-        // 3. Rewrite. For each file, `Convert` stages the output, verifies it, saves the original, and swaps the two.
+        // 3. Rewrite. For each file, `Convert` stages the output, verifies it, writes the journal's entry, saves
+        // the original and reads it back, removes the table's summary files, and swaps the two.
         let files = lock_and_prepare(
             roots,
             path_lock.as_ref(),

@@ -6,7 +6,7 @@ use super::in_place::{ROOTS_PER_PASS, check_can_change, lock_and_prepare};
 use crate::dataset::backup::{self, BackupContents, SavedFile, summaries};
 use crate::dataset::executor::{Assignment, Executor};
 use crate::dataset::publish::{refusal, refuse_link};
-use crate::dataset::run::{ConvertOptions, Outcome, Reporter};
+use crate::dataset::run::{ConvertOptions, LockGuard, Outcome, Reporter};
 use crate::dataset::store::{Entry, Location};
 use crate::dataset::table::{DataFile, Refusal, ReplaceMode, Table, TableRoot, Undo, Undone};
 use crate::dataset::tasks::{GONE, Restore, kept};
@@ -23,7 +23,17 @@ pub(super) fn restore(
     let (dataset, options) = (executor.dataset, executor.options);
     dataset.refuse_unused_patterns(true)?;
     let tables = dataset.tables()?;
-    tables.single_path().map(check_can_change).transpose()?;
+    let mut path_lock = None;
+    if let Some(root) = tables.single_path() {
+        check_can_change(root)?;
+        path_lock = LockGuard::take(
+            &root.entry.location,
+            root.is_directory(),
+            None,
+            options,
+            reporter,
+        )?;
+    }
 
     // The journal says what the repair has changed. A Delta table that is named itself needs none.
     let backup = backup.filter(|_| !tables.single_path().is_some_and(TableRoot::is_delta_table));
@@ -83,9 +93,13 @@ pub(super) fn restore(
         .collect();
     let mut waiting_summaries = Vec::new();
     for roots in roots.chunks(ROOTS_PER_PASS) {
-        let locked = lock_and_prepare(roots, None, executor, reporter, |root, contents, lock| {
-            Ok((root, contents, summaries::finder(root)?, lock))
-        })?;
+        let locked = lock_and_prepare(
+            roots,
+            path_lock.as_ref(),
+            executor,
+            reporter,
+            |root, contents, lock| Ok((root, contents, summaries::finder(root)?, lock)),
+        )?;
         let mut files = Vec::new();
         for (root, contents, summaries_of, lock) in &locked {
             for table in &root.listing.logged_tables {
@@ -166,22 +180,22 @@ fn read_backup(
     // A repaired Delta table that cannot be opened any more.
     for (root, contents) in tables.roots.iter().zip(&contents) {
         for relative in contents.delta_versions.keys() {
-            if root.request.selection.selects(relative)
-                && !root
-                    .listing
-                    .logged_tables
-                    .iter()
-                    .any(|table| table.relative == *relative)
+            let table = root.entry.location.join(relative);
+            let is_open = root
+                .listing
+                .logged_tables
+                .iter()
+                .any(|table| table.relative == *relative);
+            match obstacle(
+                &SavedFile::default(),
+                &table,
+                &executor.dataset.found.refusals,
+            )
+            .filter(|_| !is_open)
             {
-                let table = root.entry.location.join(relative);
-                let outcome = obstacle(
-                    &SavedFile::default(),
-                    &table,
-                    &executor.dataset.found.refusals,
-                );
-                outcome
-                    .into_iter()
-                    .for_each(|outcome| reporter.tell(table.path(), outcome));
+                Some(Outcome::Kept(_)) if !root.request.selection.selects(relative) => {}
+                Some(outcome) => reporter.tell(table.path(), outcome),
+                None => {}
             }
         }
     }

@@ -12,8 +12,10 @@ use crate::dataset::publish::refusal;
 use crate::dataset::run::{Outcome, Reporter};
 use crate::dataset::source::{Dataset, OpenOptions};
 use crate::dataset::store::Location;
-use crate::dataset::table::{DataFile, FileEntry, Refusal, TableRoot, TableSet, files_at_version};
-use crate::dataset::tasks::Verify;
+use crate::dataset::table::{
+    DataFile, FileEntry, Log, Refusal, TableRoot, TableSet, Undo, Undone, files_at_version,
+};
+use crate::dataset::tasks::{Verify, still_its_original};
 use crate::dataset::warning::{Warning, WarningKind};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -244,16 +246,18 @@ fn pairs_in_backup(
         }
         for (relative, read_versions) in contents.delta_versions {
             let table = root.entry.location.join(&relative);
-            if !root
-                .listing
-                .logged_tables
-                .iter()
-                .any(|table| table.relative == relative)
-            {
-                reporter.tell(table.path(), missing(&relative));
+            let mut tables = root.listing.logged_tables.iter();
+            let Some(log) = tables
+                .find(|table| table.relative == relative)
+                .and_then(|table| table.log())
+            else {
+                match missing(&relative) {
+                    Outcome::Differs(_) if !root.request.selection.selects(&relative) => {}
+                    outcome => reporter.tell(table.path(), outcome),
+                }
                 continue;
-            }
-            match pairs_in_delta_table(root, &relative, &read_versions) {
+            };
+            match pairs_in_delta_table(root, &relative, log, read_versions, reporter) {
                 Ok(of_table)
                     if of_table.is_empty() && root.request.selection.selects(&relative) =>
                 {
@@ -276,10 +280,14 @@ fn pairs_in_backup(
 }
 
 /// The live files that repairs have written, each with its original in the version that its repair started from.
+///
+/// It reports the files whose originals are live again.
 fn pairs_in_delta_table(
     root: &TableRoot,
     table: &Path,
-    read_versions: &[u64],
+    log: &dyn Log,
+    read_versions: Vec<u64>,
+    reporter: &mut Reporter,
 ) -> Result<Vec<Pair>> {
     let live: Vec<DataFile> = root
         .listing
@@ -288,10 +296,23 @@ fn pairs_in_delta_table(
         .filter(|file| file.table.relative == table)
         .cloned()
         .collect();
+    let selected = live
+        .iter()
+        .filter_map(|file| Some(file.logged.as_ref()?.path.as_str()))
+        .collect();
+    for (file, undone) in log.undo_repairs(&Undo {
+        selected,
+        read_versions: Some(read_versions.clone()),
+        is_dry_run: true,
+    })? {
+        if let Undone::Earlier = undone {
+            reporter.tell(file.path(), still_its_original(file.path()));
+        }
+    }
     let mut seen = HashSet::new();
     let mut pairs = Vec::new();
     for version in read_versions {
-        let old = files_at_version(&root.entry.location, table, *version, &root.request.storage)?;
+        let old = files_at_version(&root.entry.location, table, version, &root.request.storage)?;
         let renamed = FilePairs::new(&old, &live)?
             .pairs
             .into_iter()

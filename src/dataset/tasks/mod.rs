@@ -10,4 +10,4 @@ pub(crate) use convert::{Convert, Destination};
 pub(crate) use restore::{GONE, Restore, kept};
 pub(crate) use survey::{Affected, Finding, Survey};
 pub(crate) use task::{FileTask, TaskKind};
-pub(crate) use verify::Verify;
+pub(crate) use verify::{Verify, still_its_original};

@@ -18,6 +18,11 @@ pub(crate) struct Verify {
     pub reading_of_copies: ReadSettings,
 }
 
+pub(crate) fn still_its_original(file: &std::path::Path) -> Outcome {
+    let message = "this file is still its original, so its repair did not finish or was undone";
+    Outcome::Differs(Error::new(ErrorKind::InvalidFile, message).in_file(file))
+}
+
 impl FileTask for Verify {
     const KIND: TaskKind = TaskKind::Verify;
     /// Set if the file is a repair of its original. It has the journal's entries for the file.
@@ -39,11 +44,7 @@ impl FileTask for Verify {
         if let Some(entries @ [latest, ..]) = journal.as_deref() {
             let digest = Digest::of(&file.entry)?;
             if entries.iter().any(|entry| entry.original == digest) {
-                let message =
-                    "this file is still its original, so its repair did not finish or was undone";
-                return Ok(Outcome::Differs(
-                    Error::new(ErrorKind::InvalidFile, message).in_file(file.path()),
-                ));
+                return Ok(still_its_original(file.path()));
             }
             let entry = entries
                 .iter()

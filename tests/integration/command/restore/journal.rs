@@ -171,6 +171,43 @@ fn an_original_that_is_gone_emptied_or_damaged_is_named_and_never_restored() {
 }
 
 #[test]
+fn a_warehouses_backup_that_was_renamed_takes_one_more_of_its_tables() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .put("w/a/f", legacy_row(1))
+        .put("w/b/f", legacy_row(2));
+    sandbox
+        .run("convert w --exclude b --in-place --backup old --to corrected")
+        .succeeds();
+    fs::rename(sandbox.path("old"), sandbox.path("saved")).unwrap();
+    sandbox
+        .run("convert w/b --in-place --backup saved --to corrected")
+        .succeeds();
+    sandbox
+        .run("restore w/b --backup saved")
+        .exits(0, &["restored 1 file"]);
+    assert_eq!(sandbox.get("w/b/f"), legacy_row(2));
+}
+
+#[test]
+fn a_mirror_inside_another_repairs_backup_is_verified_as_a_mirror() {
+    let sandbox = table();
+    sandbox
+        .put("f", legacy_row(2))
+        .put("list", r#"{"name": "n", "location": "t"}"#);
+    sandbox
+        .run("convert f --in-place --backup out --to corrected")
+        .succeeds();
+    sandbox
+        .run("convert --tables list out/m --to corrected")
+        .succeeds();
+    fs::remove_file(sandbox.path("out/m/n/p=1/a")).unwrap();
+    sandbox
+        .run("verify --tables list out/m")
+        .exits(3, &["1 different"]);
+}
+
+#[test]
 fn a_table_is_found_by_its_location_whatever_the_list_now_calls_it() {
     let sandbox = table();
     let before = sandbox.tree("t");
