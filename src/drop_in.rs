@@ -32,7 +32,7 @@ pub fn rebased_footer(
     let columns = footer.file_metadata().schema_descr().columns();
     if !columns
         .iter()
-        .any(|column| crate::footer::sentinels::kind_of(column).is_some())
+        .any(|column| crate::footer::stored::kind_of(column).is_some())
         && options.is_none()
     {
         return Ok(footer);

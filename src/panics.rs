@@ -24,13 +24,6 @@ pub(crate) fn in_callers_code<T>(work: impl FnOnce() -> T) -> T {
     })
 }
 
-/// As [`in_callers_code`], for a future.
-#[cfg(feature = "async")]
-pub(crate) async fn in_callers_future<T>(work: impl Future<Output = T>) -> T {
-    let mut work = std::pin::pin!(work);
-    std::future::poll_fn(|context| in_callers_code(|| work.as_mut().poll(context))).await
-}
-
 /// Runs a decoder of another crate. Its panic is reported as a damaged file.
 pub(crate) fn catch_decoder_panic<T, E: From<Error>>(
     decode: impl FnOnce() -> Result<T, E>,
@@ -101,7 +94,7 @@ impl<T: ChunkReader> ChunkReader for CallersInput<&T> {
 }
 
 /// As [`catch_decoder_panic`], for a decoder that is a future.
-#[cfg(feature = "async")]
+#[cfg(feature = "datafusion")]
 pub(crate) async fn catch_async_decoder_panic<T, E: From<Error>>(
     decode: impl Future<Output = Result<T, E>>,
 ) -> Result<T, E> {

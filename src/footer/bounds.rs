@@ -8,7 +8,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::sentinels::kind_of;
+use super::stored::kind_of;
 use crate::policy::CreatedBy;
 
 /// Judges the statistics of one leaf of a file.

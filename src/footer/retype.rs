@@ -8,7 +8,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::schema::types::{BasicTypeInfo, ColumnDescPtr, SchemaDescriptor, Type, TypePtr};
 
 use super::normalize::with_schema;
-use super::sentinels::zoneless_unit;
+use super::stored::zoneless_unit;
 
 /// The type of a leaf, apart from its name, repetition and field id.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,12 +1,9 @@
 //! What a footer's bounds show of the file's sentinels.
 
-use parquet::basic::{self, LogicalType};
 use parquet::file::metadata::ParquetMetaData;
-use parquet::schema::types::ColumnDescriptor;
 
 use super::bounds::Trust;
-use super::stored::Stored;
-use crate::calendar::shift::Scale;
+use super::stored::kind_of;
 use crate::policy::sentinels::{ColumnKind, Sightings};
 
 /// A column that may hold a sentinel.
@@ -18,26 +15,6 @@ pub(crate) struct Candidate {
     pub seen: Sightings,
     /// Whether each of its chunks has bounds, so that its least value is known.
     pub has_bounds: bool,
-}
-
-/// `None` for a column that cannot hold a sentinel. Nanoseconds do not reach back to the year 1.
-pub(crate) fn kind_of(column: &ColumnDescriptor) -> Option<(ColumnKind, Scale)> {
-    match (Stored::of(column), zoneless_unit(column)) {
-        (Some(Stored::Date), _) => Some((ColumnKind::Date, Scale::Days)),
-        (Some(Stored::Int96), _) => Some((ColumnKind::Int96, Scale::Micros)),
-        (Some(stored), _) => Some((ColumnKind::Instant, stored.scale())),
-        (None, Some(basic::TimeUnit::MILLIS)) => Some((ColumnKind::Zoneless, Scale::Millis)),
-        (None, Some(basic::TimeUnit::MICROS)) => Some((ColumnKind::Zoneless, Scale::Micros)),
-        (None, _) => None,
-    }
-}
-
-/// The unit of a timestamp without a zone.
-pub(crate) fn zoneless_unit(column: &ColumnDescriptor) -> Option<basic::TimeUnit> {
-    match column.logical_type_ref()? {
-        LogicalType::Timestamp(kind) if !kind.is_adjusted_to_u_t_c => Some(kind.unit),
-        _ => None,
-    }
 }
 
 /// The columns whose bounds do not rule a sentinel out.

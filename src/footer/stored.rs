@@ -4,9 +4,9 @@ use parquet::basic::{self, ConvertedType, LogicalType, Type as Physical};
 use parquet::data_type::Int96;
 use parquet::schema::types::ColumnDescriptor;
 
-use super::sentinels::zoneless_unit;
 use crate::arrays::rule::Rule;
 use crate::calendar::shift::Scale;
+use crate::policy::sentinels::ColumnKind;
 use crate::policy::{Decision, Reason};
 
 /// A kind of Parquet leaf that can hold hybrid values.
@@ -92,4 +92,28 @@ pub(crate) fn is_altered_by_options(column: &ColumnDescriptor, decision: &Decisi
 pub(crate) fn is_copied_as_nanos(column: &ColumnDescriptor, decision: &Decision) -> bool {
     decision.datetime_reason() == Reason::CopiedFromLegacy
         && matches!(column.logical_type_ref(), Some(LogicalType::Timestamp(kind)) if kind.unit == basic::TimeUnit::NANOS)
+}
+
+/// `None` for a column that cannot hold a sentinel. Nanoseconds do not reach back to the year 1.
+pub(crate) fn kind_of(column: &ColumnDescriptor) -> Option<(ColumnKind, Scale)> {
+    match (Stored::of(column), zoneless_unit(column)) {
+        (Some(Stored::Date), _) => Some((ColumnKind::Date, Scale::Days)),
+        (Some(Stored::Int96), _) => Some((ColumnKind::Int96, Scale::Micros)),
+        (Some(stored), _) => Some((ColumnKind::Instant, stored.scale())),
+        (None, Some(parquet::basic::TimeUnit::MILLIS)) => {
+            Some((ColumnKind::Zoneless, Scale::Millis))
+        }
+        (None, Some(parquet::basic::TimeUnit::MICROS)) => {
+            Some((ColumnKind::Zoneless, Scale::Micros))
+        }
+        (None, _) => None,
+    }
+}
+
+/// The unit of a timestamp without a zone.
+pub(crate) fn zoneless_unit(column: &ColumnDescriptor) -> Option<parquet::basic::TimeUnit> {
+    match column.logical_type_ref()? {
+        LogicalType::Timestamp(kind) if !kind.is_adjusted_to_u_t_c => Some(kind.unit),
+        _ => None,
+    }
 }

@@ -10,7 +10,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::ArrowReaderMetadata;
 use super::checked::CheckedInput;
-use crate::footer::sentinels::kind_of;
+use crate::footer::stored::kind_of;
 use crate::panics::catch_decoder_panic;
 use crate::policy::sentinels::{ColumnScan, Sightings};
 

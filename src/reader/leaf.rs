@@ -1,6 +1,6 @@
 //! What happens to one Parquet leaf between `parquet`'s decoder and the caller.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 use arrow::datatypes::{DataType, Date32Type, TimeUnit};
@@ -50,10 +50,36 @@ pub(crate) enum Doubt {
     Sentinels(Arc<SentinelCheck>, ColumnKind, Scale),
     /// They are a copy in nanoseconds, which has wrapped or clamped the ancient values that did not fit.
     CopiedAsNanos,
+    /// Their pages have been rebased already, and may have disproved the rule.
+    RebasedInPages(Box<PageRule>),
+}
+
+/// A rule that is applied to pages. Those hold values that no row of the read may show, so only a batch can fail.
+#[derive(Clone, Debug)]
+pub(crate) struct PageRule {
+    rule: Rule,
+    disproof: Arc<OnceLock<Error>>,
+}
+
+impl PageRule {
+    pub fn apply<T: kernel::Lane>(&self, values: &mut [T]) {
+        if let Some(error) = self.rule.rebase_numbers(values) {
+            self.disproof.get_or_init(|| error);
+        }
+    }
 }
 
 impl Doubt {
+    fn is_idle(&self) -> bool {
+        matches!(self, Self::RebasedInPages(pages) if pages.disproof.get().is_none())
+    }
+
     fn check(&self, path: &str, array: &ArrayRef, visibility: &Visibility) -> Result<()> {
+        if let Self::RebasedInPages(pages) = self {
+            return pages.disproof.get().map_or(Ok(()), |error| {
+                pages.rule.refuse_rebased(array, visibility, error)
+            });
+        }
         let Self::Sentinels(check, kind, scale) = self else {
             return refuse_ancient(array, visibility, |label| {
                 let message = format!(
@@ -76,14 +102,28 @@ impl Doubt {
 }
 
 impl ReadLeaf {
-    pub fn rule(&self) -> Option<&Rule> {
-        match self {
-            Self::Temporal(steps) => steps.rule.as_ref(),
-            Self::Text(_) | Self::Interval(_) => None,
+    /// Takes the rule out of `leaf`, unless it can refuse a value.
+    pub fn take_rule_for_pages(leaf: &mut Option<Self>) -> Option<PageRule> {
+        let Some(Self::Temporal(steps)) = leaf else {
+            return None;
+        };
+        let pages = PageRule {
+            rule: steps.rule.take_if(|rule| rule.is_infallible())?,
+            disproof: Arc::default(),
+        };
+        let doubt = pages
+            .rule
+            .is_assumed()
+            .then(|| Doubt::RebasedInPages(Box::new(pages.clone())));
+        *leaf = TemporalLeaf {
+            doubt,
+            ..steps.as_ref().clone()
         }
+        .into_op();
+        Some(pages)
     }
 
-    /// What remains to do for values that are known to be modern, or are rebased already.
+    /// What remains to do for values that are known to be modern.
     pub fn without_rule(self) -> Option<Self> {
         match self {
             Self::Temporal(steps) => TemporalLeaf {
@@ -235,7 +275,7 @@ impl LeafOp for ReadLeaf {
             return false;
         };
         steps.output.is_none()
-            && steps.doubt.is_none()
+            && steps.doubt.as_ref().is_none_or(Doubt::is_idle)
             && steps.wall_clocks.is_none()
             && steps
                 .rule

@@ -4,18 +4,18 @@
 pub(crate) mod async_input;
 #[cfg(feature = "dataset")]
 pub(crate) mod batch_size;
+mod batches;
 mod builder;
 pub(crate) mod checked;
-#[cfg(feature = "async")]
-mod checked_async;
 mod column_scan;
 pub(crate) mod decoding;
 mod file_rebaser;
 pub(crate) mod leaf;
+#[cfg(feature = "async")]
+mod lent;
 pub(crate) mod metadata;
 pub(crate) mod opened_file;
-mod page_values;
-mod pages;
+mod paged;
 #[cfg(feature = "dataset")]
 pub(crate) mod parts;
 mod push;
@@ -23,15 +23,15 @@ mod rebaser;
 mod row_trail;
 mod rows;
 mod settings;
-mod shared_prefixes;
 #[cfg(feature = "async")]
 mod stream;
 mod sync;
 
+pub use batches::ParquetRecordBatchReader;
 pub use builder::ArrowReaderBuilder;
 pub use file_rebaser::FileRebaser;
 pub use metadata::ArrowReaderMetadata;
 pub use push::{ParquetPushDecoder, ParquetPushDecoderBuilder};
 #[cfg(feature = "async")]
 pub use stream::{ParquetRecordBatchStream, ParquetRecordBatchStreamBuilder};
-pub use sync::{ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+pub use sync::ParquetRecordBatchReaderBuilder;

@@ -8,10 +8,11 @@ use bytes::Bytes;
 use parquet::DecodeResult;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, RowFilter, RowGroupSelection};
 use parquet::arrow::push_decoder::{self as upstream, PushBuffers, ScanPlan};
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::ChunkReader;
 
+use super::paged::{PagedDecoder, PagedRead};
 use super::row_trail::{Cursor, RowTrail};
 use super::rows::ChosenRows;
 use super::settings::{Forwarded, Output, Prepared, ReadSettings};
@@ -182,9 +183,18 @@ impl ParquetPushDecoderBuilder {
         } = self;
         let mut prepared = settings.prepare()?;
         let mut was_pruned = settings.predicate.is_some();
-        let trail = match input.resumed {
-            Some(_) => RowTrail::new(&settings.metadata, None, None),
-            None => settings.trail(&prepared.rows),
+        let mut paged = None;
+        // Only `parquet` can look into its buffers, and knows the rows that remain for a decoder that is resumed.
+        if input.buffers.is_none() && input.resumed.is_none() {
+            let has_predicate_cache = settings.predicate_cache_size(&prepared.rows) != Some(0);
+            let read = PagedRead::plan(&settings, &prepared, has_predicate_cache);
+            paged = read
+                .map(|read| PagedDecoder::new(read, &prepared.rows).map(Box::new))
+                .transpose()?;
+        }
+        let trail = match input.resumed.is_some() || paged.is_some() {
+            true => RowTrail::new(&settings.metadata, None, None),
+            false => settings.trail(&prepared.rows),
         };
         let builder = match input.resumed {
             Some(resumed) => {
@@ -208,6 +218,7 @@ impl ParquetPushDecoderBuilder {
         settings.rows = ChosenRows::default();
         settings.forwarded = Forwarded::default();
         Ok(ParquetPushDecoder {
+            paged,
             inner,
             settings,
             was_pruned,
@@ -233,10 +244,12 @@ fn check_buffers(buffers: &PushBuffers, check: &PageCheck) -> Result<()> {
 /// Decodes batches in the proleptic calendar from the bytes that it asks for.
 #[derive(Debug)]
 pub struct ParquetPushDecoder {
+    /// If it is set, it does the work in place of `inner`.
+    paged: Option<Box<PagedDecoder>>,
     inner: upstream::ParquetPushDecoder,
     settings: ReadSettings,
     was_pruned: bool,
-    output: Output,
+    pub(super) output: Output,
     cursor: Cursor,
     /// Why a decoded batch was not returned. Going on would skip its rows.
     refusal: Option<Error>,
@@ -249,6 +262,10 @@ impl ParquetPushDecoder {
     /// If the data is damaged, or a value cannot be rebased. That error then comes again on every call.
     pub fn try_decode(&mut self) -> Result<DecodeResult<RecordBatch>> {
         self.repeat_refusal()?;
+        if let Some(paged) = &mut self.paged {
+            let decoded = catch_decoder_panic(|| paged.try_decode());
+            return decoded.map_err(|error| self.refuse(error));
+        }
         let decoded = catch_decoder_panic(|| self.inner.try_decode())
             .map_err(|error| self.output.explain(error))?;
         let DecodeResult::Data(batch) = decoded else {
@@ -261,6 +278,16 @@ impl ParquetPushDecoder {
                 Err(error.into())
             }
         }
+    }
+
+    fn refuse(&mut self, error: ParquetError) -> ParquetError {
+        let error = self.output.explain(error);
+        self.refusal = Some(
+            Error::find(&error)
+                .cloned()
+                .unwrap_or_else(|| Error::new(ErrorKind::InvalidFile, error.to_string())),
+        );
+        error
     }
 
     fn repeat_refusal(&self) -> Result<()> {
@@ -276,6 +303,10 @@ impl ParquetPushDecoder {
     /// If the data is damaged, or a filter fails.
     pub fn try_next_reader(&mut self) -> Result<DecodeResult<ParquetRecordBatchReader>> {
         self.repeat_refusal()?;
+        if let Some(paged) = &mut self.paged {
+            let next = catch_decoder_panic(|| paged.try_next_reader());
+            return next.map_err(|error| self.refuse(error));
+        }
         let next = catch_decoder_panic(|| self.inner.try_next_reader())
             .map_err(|error| self.output.explain(error))?;
         Ok(match next {
@@ -294,11 +325,7 @@ impl ParquetPushDecoder {
     /// # Errors
     /// If the decoder has finished, or the pages contradict the footer.
     pub fn push_range(&mut self, range: Range<u64>, data: Bytes) -> Result<()> {
-        self.settings
-            .metadata
-            .page_check()
-            .check_bytes(range.start, &data)?;
-        self.inner.push_range(range, data)
+        self.push_ranges(vec![range], vec![data])
     }
 
     /// Hands over several ranges of the file.
@@ -306,6 +333,9 @@ impl ParquetPushDecoder {
     /// # Errors
     /// If the decoder has finished, or the pages contradict the footer.
     pub fn push_ranges(&mut self, ranges: Vec<Range<u64>>, data: Vec<Bytes>) -> Result<()> {
+        if let Some(paged) = &mut self.paged {
+            return paged.push_ranges(ranges, data);
+        }
         self.settings
             .metadata
             .page_check()
@@ -315,22 +345,35 @@ impl ParquetPushDecoder {
 
     /// The bytes that the decoder holds.
     pub fn buffered_bytes(&self) -> u64 {
-        self.inner.buffered_bytes()
+        self.paged
+            .as_ref()
+            .map_or(self.inner.buffered_bytes(), |paged| paged.buffered_bytes())
     }
 
     /// Drops the bytes that the decoder holds.
     pub fn clear_all_ranges(&mut self) {
-        self.inner.clear_all_ranges();
+        match &mut self.paged {
+            Some(paged) => paged.clear_all_ranges(),
+            None => self.inner.clear_all_ranges(),
+        }
     }
 
     /// Whether the decoder is between row groups, where [`Self::into_builder`] works.
     pub fn is_at_row_group_boundary(&self) -> bool {
-        self.inner.is_at_row_group_boundary()
+        self.paged
+            .as_ref()
+            .map_or(self.inner.is_at_row_group_boundary(), |paged| {
+                paged.is_at_row_group_boundary()
+            })
     }
 
     /// The number of row groups that are not started yet.
     pub fn row_groups_remaining(&self) -> usize {
-        self.inner.row_groups_remaining()
+        self.paged
+            .as_ref()
+            .map_or(self.inner.row_groups_remaining(), |paged| {
+                paged.waiting.len()
+            })
     }
 
     /// The row group that comes next.
@@ -338,12 +381,22 @@ impl ParquetPushDecoder {
     /// # Errors
     /// If the footer's row counts are invalid.
     pub fn peek_next_row_group(&self) -> Result<Option<usize>> {
-        self.inner.peek_next_row_group()
+        match &self.paged {
+            Some(paged) if paged.is_at_row_group_boundary() => {
+                paged.rest()?.build()?.peek_next_row_group()
+            }
+            Some(_) => Ok(None),
+            None => self.inner.peek_next_row_group(),
+        }
     }
 
     /// The byte ranges that the rest of the scan may ask for.
     pub fn scan_plan(&self) -> ScanPlan {
-        self.inner.scan_plan()
+        let rest = self
+            .paged
+            .as_ref()
+            .and_then(|paged| paged.rest().ok()?.build().ok());
+        rest.as_ref().unwrap_or(&self.inner).scan_plan()
     }
 
     /// What the predicate ruled out. All zero without one.
@@ -358,7 +411,15 @@ impl ParquetPushDecoder {
     pub fn into_builder(self) -> Result<ParquetPushDecoderBuilder> {
         self.repeat_refusal()?;
         let resumed = Resumed {
-            builder: self.inner.into_builder()?,
+            builder: match self.paged {
+                Some(paged) if paged.is_at_row_group_boundary() => paged.rest()?,
+                Some(_) => {
+                    return Err(ParquetError::General(
+                        "into_builder was called in the middle of a row group".to_owned(),
+                    ));
+                }
+                None => self.inner.into_builder()?,
+            },
             was_pruned: self.was_pruned,
             options: self.settings.metadata.options().clone(),
             prune_metrics: self.output.prune_metrics,

@@ -72,6 +72,11 @@ impl SharedPredicate {
         }
     }
 
+    pub fn evaluate(&self, rebased: RecordBatch) -> Result<BooleanArray, ArrowError> {
+        let mut predicate = self.inner.lock().unwrap_or_else(PoisonError::into_inner);
+        in_callers_code(|| predicate.evaluate(rebased))
+    }
+
     /// The predicate as `parquet` is to call it: with decoded values, of which it sees the rebased ones.
     pub fn rebasing(
         &self,
@@ -114,12 +119,7 @@ impl ArrowPredicate for RebasingPredicate {
         // The decoder calls this, and would otherwise be blamed for a panic in it.
         let rebased = catch_own_panic(|| self.rebaser.apply(batch))
             .map_err(|error| self.trail.locate_in_filter(self.number, error))?;
-        let mut predicate = self
-            .predicate
-            .inner
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        let answer = in_callers_code(|| predicate.evaluate(rebased))?;
+        let answer = self.predicate.evaluate(rebased)?;
         self.trail.record(self.number, &answer);
         Ok(answer)
     }

@@ -20,7 +20,7 @@ use super::rows::ChosenRows;
 use crate::arrays::leaves;
 use crate::arrays::text::{invalid_text, is_decoders_text_error};
 use crate::error::{Error, causes};
-use crate::footer::sentinels::kind_of;
+use crate::footer::stored::kind_of;
 use crate::panics::catch_own_panic;
 use crate::prune::{Condition, Predicate, PruneMetrics, Pruned, Pruner};
 
@@ -66,7 +66,7 @@ pub(super) struct Prepared {
 pub(super) struct Output {
     pub rebaser: Arc<Rebaser>,
     pub prune_metrics: PruneMetrics,
-    metadata: ArrowReaderMetadata,
+    pub metadata: ArrowReaderMetadata,
     /// The leaves that are decoded, for the batches or for a filter.
     pub read_leaves: ProjectionMask,
 }
@@ -185,15 +185,6 @@ impl ReadSettings {
         })
     }
 
-    /// Whether nothing filters the chosen rows, counts them, or cuts them short.
-    pub fn reads_every_row(&self) -> bool {
-        self.row_filter.is_empty()
-            && self.predicate.is_none()
-            && self.forwarded.limit.is_none()
-            && self.forwarded.offset.is_none()
-            && self.forwarded.metrics.is_none()
-    }
-
     pub fn leaves_in(&self, mask: &ProjectionMask) -> Vec<usize> {
         let all_leaves = 0..self.metadata.parquet_schema().num_columns();
         all_leaves
@@ -288,7 +279,7 @@ impl ReadSettings {
     }
 
     /// The predicate cache fetches whole batches, and with them pages that pruning has ruled out.
-    fn predicate_cache_size(&self, rows: &ChosenRows) -> Option<usize> {
+    pub fn predicate_cache_size(&self, rows: &ChosenRows) -> Option<usize> {
         let has_selection = rows
             .per_group
             .iter()
@@ -300,8 +291,8 @@ impl ReadSettings {
         }
     }
 
-    /// Our predicate, and then the caller's filters. Each sees rebased values.
-    fn row_filter(&self, trail: &Arc<RowTrail>) -> Option<RowFilter> {
+    /// Our predicate, and then the caller's filters.
+    pub fn filters(&self) -> Vec<SharedPredicate> {
         let mut predicates = Vec::new();
         if let Some(predicate) = &self.predicate {
             let condition = predicate.condition.clone();
@@ -312,6 +303,12 @@ impl ReadSettings {
             ))));
         }
         predicates.extend(self.row_filter.iter().cloned());
+        predicates
+    }
+
+    /// The filters as `parquet` is to call them. Each sees rebased values.
+    fn row_filter(&self, trail: &Arc<RowTrail>) -> Option<RowFilter> {
+        let predicates = self.filters();
         if predicates.is_empty() {
             return None;
         }

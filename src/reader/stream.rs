@@ -1,31 +1,33 @@
 //! The async reader.
 
 use std::fmt;
+use std::ops::Range;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::async_input::AsyncFileReader;
-use super::row_trail::Cursor;
 use arrow::array::{ArrayRef, RecordBatch};
-use arrow::datatypes::SchemaRef;
-use futures::{Stream, StreamExt};
+use arrow::datatypes::{Schema, SchemaRef};
+use bytes::Bytes;
+use futures::Stream;
+use futures::future::BoxFuture;
+use parquet::DecodeResult;
+use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, RowGroupSelection};
-use parquet::arrow::async_reader::{self as upstream};
 use parquet::bloom_filter::Sbbf;
-use parquet::errors::{ParquetError, Result};
+use parquet::errors::Result;
 use parquet::file::metadata::ParquetMetaDataReader;
 
-use super::checked_async::{CheckedAsyncInput, Lent};
-use super::settings::{Output, Prepared};
+use super::async_input::AsyncFileReader;
+use super::lent::Lent;
+use super::push::{ParquetPushDecoder, PushDecoderInput};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata, ParquetRecordBatchReader};
-use crate::panics::{catch_async_decoder_panic, catch_decoder_panic};
 use crate::prune::{Predicate, PruneMetrics};
 
 #[doc(hidden)]
 #[derive(Debug)]
 pub struct AsyncReader<T>(T);
 
-/// Builds a [`ParquetRecordBatchStream`], as [its namesake](upstream::ParquetRecordBatchStreamBuilder) does.
+/// Builds a [`ParquetRecordBatchStream`], as [`parquet`'s](parquet::arrow::ParquetRecordBatchStreamBuilder) does.
 ///
 /// ```
 /// use futures::TryStreamExt;
@@ -131,37 +133,51 @@ impl<T: AsyncFileReader + Send + 'static> ParquetRecordBatchStreamBuilder<T> {
     /// # Errors
     /// If the settings do not fit the file.
     pub fn build(self) -> Result<ParquetRecordBatchStream<T>> {
-        let Prepared {
-            decoder,
-            mut rows,
-            output,
-        } = self.settings.prepare()?;
-        let input = CheckedAsyncInput {
-            input: self.input.0,
-            check: self.settings.metadata.page_check().clone(),
+        let Self { input, settings } = self;
+        let (mask, stored_leaves) = (
+            &settings.projection,
+            settings.metadata.parquet_schema().num_columns(),
+        );
+        let is_read = |leaf| {
+            if leaf < stored_leaves {
+                mask.leaf_included(leaf)
+            } else {
+                *mask == ProjectionMask::all()
+            }
         };
-        let builder = upstream::ParquetRecordBatchStreamBuilder::new_with_metadata(input, decoder);
-        let trail = self.settings.trail(&rows);
-        let mut builder = self.settings.configure(builder, &mut rows, &trail);
-        if let Some(selections) = rows.per_group {
-            builder = builder.with_row_group_selections(selections);
+        let decoded = Schema::new(
+            settings
+                .metadata
+                .decoder()
+                .schema()
+                .fields()
+                .filter_leaves(|leaf, _| is_read(leaf)),
+        );
+        let decoder = ArrowReaderBuilder {
+            input: PushDecoderInput::default(),
+            settings,
         }
-        let inner = builder.build()?;
+        .build()?;
         Ok(ParquetRecordBatchStream {
-            schema: output.rebaser.output_schema(inner.schema()),
-            inner: Some(inner),
-            cursor: Cursor::new(trail),
-            output,
+            schema: decoder.output.rebaser.output_schema(&decoded),
+            decoder,
+            input: Input::Idle(input.0),
         })
     }
 }
 
 /// A stream of batches in the proleptic calendar. It ends after an error.
 pub struct ParquetRecordBatchStream<T> {
-    inner: Option<upstream::ParquetRecordBatchStream<CheckedAsyncInput<T>>>,
+    decoder: ParquetPushDecoder,
+    input: Input<T>,
     schema: SchemaRef,
-    output: Output,
-    cursor: Cursor,
+}
+
+enum Input<T> {
+    Idle(T),
+    /// The request has the input, and gives it back with the bytes of these ranges.
+    Fetching(Vec<Range<u64>>, BoxFuture<'static, Result<(T, Vec<Bytes>)>>),
+    Ended,
 }
 
 impl<T> ParquetRecordBatchStream<T> {
@@ -172,7 +188,7 @@ impl<T> ParquetRecordBatchStream<T> {
 
     /// What the predicate ruled out. All zero without one.
     pub fn prune_metrics(&self) -> PruneMetrics {
-        self.output.prune_metrics
+        self.decoder.prune_metrics()
     }
 }
 
@@ -182,19 +198,43 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> ParquetRecordBatchStream<T> {
     /// # Errors
     /// If fetching or a filter fails.
     pub async fn next_row_group(&mut self) -> Result<Option<ParquetRecordBatchReader>> {
-        let Some(inner) = &mut self.inner else {
-            return Ok(None);
-        };
-        match catch_async_decoder_panic(inner.next_row_group()).await {
-            Ok(Some(reader)) => Ok(Some(ParquetRecordBatchReader::new(
-                reader,
-                self.output.clone(),
-                self.cursor.next_group(),
-            ))),
-            Ok(None) => Ok(None),
-            Err(error) => {
-                self.inner = None;
-                Err(self.output.explain(error))
+        std::future::poll_fn(|context| {
+            self.poll_decoder(context, ParquetPushDecoder::try_next_reader)
+        })
+        .await
+    }
+
+    /// Fetches what the decoder asks for, until `step` has its result. An error leaves the input ended.
+    fn poll_decoder<R: fmt::Debug>(
+        &mut self,
+        context: &mut Context<'_>,
+        step: fn(&mut ParquetPushDecoder) -> Result<DecodeResult<R>>,
+    ) -> Poll<Result<Option<R>>> {
+        loop {
+            match std::mem::replace(&mut self.input, Input::Ended) {
+                Input::Ended => return Poll::Ready(Ok(None)),
+                Input::Idle(mut input) => match step(&mut self.decoder)? {
+                    DecodeResult::Finished => {}
+                    DecodeResult::Data(result) => {
+                        self.input = Input::Idle(input);
+                        return Poll::Ready(Ok(Some(result)));
+                    }
+                    DecodeResult::NeedsData(ranges) => {
+                        let asked = ranges.clone();
+                        let request = async move {
+                            input.get_byte_ranges(asked).await.map(|data| (input, data))
+                        };
+                        self.input = Input::Fetching(ranges, Box::pin(request));
+                    }
+                },
+                Input::Fetching(ranges, mut request) => {
+                    let Poll::Ready((input, data)) = request.as_mut().poll(context)? else {
+                        self.input = Input::Fetching(ranges, request);
+                        return Poll::Pending;
+                    };
+                    self.decoder.push_ranges(ranges, data)?;
+                    self.input = Input::Idle(input);
+                }
             }
         }
     }
@@ -204,33 +244,15 @@ impl<T: AsyncFileReader + Unpin + Send + 'static> Stream for ParquetRecordBatchS
     type Item = Result<RecordBatch>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Some(inner) = &mut self.inner else {
-            return Poll::Ready(None);
-        };
-        let polled = catch_decoder_panic(|| Ok::<_, ParquetError>(inner.poll_next_unpin(context)));
-        let batch = match polled {
-            Ok(Poll::Pending) => return Poll::Pending,
-            Ok(Poll::Ready(None)) => return Poll::Ready(None),
-            Ok(Poll::Ready(Some(Ok(decoded)))) => {
-                let Self { output, cursor, .. } = &mut *self;
-                output
-                    .rebaser
-                    .apply_at(decoded, cursor)
-                    .map_err(ParquetError::from)
-            }
-            Ok(Poll::Ready(Some(Err(error)))) | Err(error) => Err(self.output.explain(error)),
-        };
-        if batch.is_err() {
-            self.inner = None;
-        }
-        Poll::Ready(Some(batch))
+        self.poll_decoder(context, ParquetPushDecoder::try_decode)
+            .map(Result::transpose)
     }
 }
 
 impl<T> fmt::Debug for ParquetRecordBatchStream<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ParquetRecordBatchStream")
-            .field("inner", &self.inner)
+            .field("decoder", &self.decoder)
             .finish_non_exhaustive()
     }
 }

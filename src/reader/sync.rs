@@ -1,28 +1,24 @@
 //! The blocking reader.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchReader};
-use arrow::compute::filter_record_batch;
-use arrow::datatypes::SchemaRef;
-use arrow::error::ArrowError;
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::{self as upstream, ArrowReaderOptions};
 use parquet::bloom_filter::Sbbf;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::ChunkReader;
 
+use super::batches::{ParquetRecordBatchReader, explain};
 use super::checked::CheckedInput;
 use super::column_scan::FileColumns;
-use super::pages::PagedRead;
+use super::paged::PagedRead;
 use super::row_trail::Cursor;
-use super::settings::{Output, Prepared, ReadSettings};
+use super::settings::{Prepared, ReadSettings};
 use super::{ArrowReaderBuilder, ArrowReaderMetadata};
-use crate::error::Error;
 use crate::panics::catch_decoder_panic;
 use crate::policy::sentinels::ColumnScan;
-use crate::prune::{Condition, Predicate, PruneMetrics};
+use crate::prune::Predicate;
 
 #[doc(hidden)]
 #[derive(Debug)]
@@ -135,101 +131,7 @@ fn read_range(input: &impl ChunkReader, range: &Range<u64>) -> Result<Bytes> {
     input.get_bytes(range.start, usize::try_from(range.end - range.start)?)
 }
 
-/// The error behind one that `parquet` has reduced to text.
-fn explain<E: std::error::Error + From<Error> + 'static>(
-    error: E,
-    input_failure: &OnceLock<Error>,
-    output: &Output,
-) -> E {
-    match input_failure.get() {
-        Some(failure) => output.explain(failure.clone().into()),
-        None => output.explain(error),
-    }
-}
-
-/// An iterator of batches in the proleptic calendar. It ends after an error.
-pub struct ParquetRecordBatchReader {
-    inner: Option<upstream::ParquetRecordBatchReader>,
-    schema: SchemaRef,
-    output: Output,
-    /// A predicate that `inner` does not apply.
-    last_filter: Option<Arc<Condition>>,
-    input_failure: Arc<OnceLock<Error>>,
-    cursor: Cursor,
-    /// The file's sentinel check can use this for as long as the reader lives.
-    _scan: Option<Arc<dyn ColumnScan>>,
-}
-
-impl std::fmt::Debug for ParquetRecordBatchReader {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ParquetRecordBatchReader")
-            .field("inner", &self.inner)
-            .finish_non_exhaustive()
-    }
-}
-
 impl ParquetRecordBatchReader {
-    pub(super) fn new(
-        inner: upstream::ParquetRecordBatchReader,
-        output: Output,
-        cursor: Cursor,
-    ) -> Self {
-        Self {
-            schema: output.rebaser.output_schema(&inner.schema()),
-            inner: Some(inner),
-            output,
-            last_filter: None,
-            input_failure: Arc::default(),
-            cursor,
-            _scan: None,
-        }
-    }
-
-    pub(super) fn of_prepared(
-        input: impl ChunkReader + 'static,
-        mut settings: ReadSettings,
-        prepared: Prepared,
-    ) -> Result<Self> {
-        let Prepared {
-            decoder,
-            rows,
-            mut output,
-        } = prepared;
-        let mut rows = rows.across_groups(decoder.metadata())?;
-        let last_filter = settings.take_predicate_of_whole_rows();
-        let input = CheckedInput::new(input, settings.metadata.page_check().clone());
-        let input_failure = input.failure.clone();
-
-        let trail = settings.trail(&rows);
-        let scan = settings.metadata.decision().check.as_ref().map(|check| {
-            let scan: Arc<dyn ColumnScan> = Arc::new(FileColumns {
-                input: Arc::new(input.apart()),
-                metadata: settings.metadata.clone(),
-            });
-            check.offer_scan(&scan);
-            scan
-        });
-        let build = || {
-            if let Some(paged) = PagedRead::plan(&settings, &decoder, &rows)
-                && let Some((inner, rest)) = paged.start(&input, settings.metadata.page_check())
-            {
-                output.rebaser = Arc::new(rest);
-                return Ok(inner);
-            }
-            let builder =
-                upstream::ParquetRecordBatchReaderBuilder::new_with_metadata(input, decoder);
-            settings.configure(builder, &mut rows, &trail).build()
-        };
-        let inner =
-            catch_decoder_panic(build).map_err(|error| explain(error, &input_failure, &output))?;
-        Ok(Self {
-            last_filter,
-            input_failure,
-            _scan: scan,
-            ..Self::new(inner, output, Cursor::new(trail))
-        })
-    }
-
     /// Reads all of `reader` in batches of `batch_size` rows.
     ///
     /// # Errors
@@ -240,45 +142,43 @@ impl ParquetRecordBatchReader {
             .build()
     }
 
-    /// What the predicate ruled out. All zero without one.
-    pub fn prune_metrics(&self) -> PruneMetrics {
-        self.output.prune_metrics
-    }
+    pub(super) fn of_prepared(
+        input: impl ChunkReader + 'static,
+        mut settings: ReadSettings,
+        mut prepared: Prepared,
+    ) -> Result<Self> {
+        prepared.rows = prepared.rows.across_groups(prepared.decoder.metadata())?;
+        let last_filter = settings.take_predicate_of_whole_rows();
+        let input = CheckedInput::new(input, settings.metadata.page_check().clone());
+        let failure = input.failure.clone();
+        let scan = settings.metadata.decision().check.as_ref().map(|check| {
+            let scan: Arc<dyn ColumnScan> = Arc::new(FileColumns {
+                input: Arc::new(input.apart()),
+                metadata: settings.metadata.clone(),
+            });
+            check.offer_scan(&scan);
+            scan
+        });
 
-    fn next_batch(&mut self) -> Result<Option<RecordBatch>, ArrowError> {
-        let Some(inner) = &mut self.inner else {
-            return Ok(None);
+        let paged = PagedRead::plan(&settings, &prepared, false);
+        let Prepared {
+            decoder,
+            mut rows,
+            output,
+        } = prepared;
+        let build = || {
+            if let Some(paged) = paged {
+                return paged.read_all(rows, || input.twin(paged.check.clone()), &failure);
+            }
+            let trail = settings.trail(&rows);
+            let builder =
+                upstream::ParquetRecordBatchReaderBuilder::new_with_metadata(input, decoder);
+            let inner = settings.configure(builder, &mut rows, &trail).build()?;
+            Ok(Self::new(inner, output.clone(), Cursor::new(trail)))
         };
-        while let Some(decoded) = catch_decoder_panic(|| inner.next().transpose())? {
-            let batch = self.output.rebaser.apply_at(decoded, &mut self.cursor)?;
-            let Some(filter) = &self.last_filter else {
-                return Ok(Some(batch));
-            };
-            let passes = filter.evaluate(&batch)?;
-            if passes.true_count() > 0 {
-                return filter_record_batch(&batch, &passes).map(Some);
-            }
-        }
-        Ok(None)
-    }
-}
-
-impl Iterator for ParquetRecordBatchReader {
-    type Item = Result<RecordBatch, ArrowError>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        match self.next_batch() {
-            Ok(batch) => batch.map(Ok),
-            Err(error) => {
-                self.inner = None;
-                Some(Err(explain(error, &self.input_failure, &self.output)))
-            }
-        }
-    }
-}
-
-impl RecordBatchReader for ParquetRecordBatchReader {
-    fn schema(&self) -> SchemaRef {
-        self.schema.clone()
+        let mut reader =
+            catch_decoder_panic(build).map_err(|error| explain(error, &failure, &output))?;
+        (reader.last_filter, reader.input_failure, reader._scan) = (last_filter, failure, scan);
+        Ok(reader)
     }
 }

@@ -10,7 +10,7 @@ use parquet_rebase_core::{Decision, Footer, Options, RebaseMode};
 use crate::calendar::Label;
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::bounds::Trust;
-use crate::footer::sentinels::kind_of;
+use crate::footer::stored::kind_of;
 use crate::policy::sentinels::ColumnKind;
 
 const WAY_OUT: &str = "read the rows with parquet-rebase, which rebases them; or if they are right as they are, \

@@ -7,9 +7,11 @@ use parquet_rebase::arrow::array::{ArrayRef, BooleanArray, ListArray, RecordBatc
 use parquet_rebase::arrow::buffer::OffsetBuffer;
 use parquet_rebase::arrow::compute::{concat_batches, filter_record_batch};
 use parquet_rebase::arrow::datatypes::{DataType, Field, TimeUnit};
+use parquet_rebase::parquet::DecodeResult;
 use parquet_rebase::parquet::arrow::ProjectionMask;
 use parquet_rebase::parquet::arrow::arrow_reader::{
-    ArrowReaderOptions, ParquetRecordBatchReaderBuilder as Plain, RowSelection,
+    ArrowPredicate, ArrowPredicateFn, ArrowReaderOptions, ParquetRecordBatchReaderBuilder as Plain,
+    RowFilter, RowSelection,
 };
 use parquet_rebase::parquet::basic::Encoding;
 use parquet_rebase::parquet::file::properties::{
@@ -17,7 +19,10 @@ use parquet_rebase::parquet::file::properties::{
 };
 use parquet_rebase::parquet::file::writer::SerializedFileWriter;
 use parquet_rebase::parquet::schema::parser::parse_message_type;
-use parquet_rebase::{Column, Direction, ReadOptions, TimestampType, rebase_batch};
+use parquet_rebase::{
+    ArrowReaderMetadata, Column, Direction, ErrorKind, ParquetPushDecoderBuilder,
+    ParquetRecordBatchReaderBuilder, ReadOptions, TimestampType, rebase_batch,
+};
 
 use crate::support::*;
 
@@ -226,6 +231,188 @@ fn every_way_to_read_a_random_file_gives_the_same_rows() {
             &passing.project(&[1]).unwrap(),
         );
     }
+}
+
+/// One random read, by each of the three builders.
+macro_rules! configured {
+    ($builder:expr, $seed:expr) => {{
+        let mut random = fastrand::Rng::with_seed($seed);
+        let mut builder = $builder.with_batch_size(random.usize(50..9000));
+        let schema = builder.metadata().file_metadata().schema_descr_ptr();
+        if random.bool() {
+            // Short runs, long ones, or short ones between pages without a row.
+            let (period, kept, gap) =
+                [(2, 1, 0), (100, 97, 0), (1000, 800, 0), (2, 1, 1500)][random.usize(..4)];
+            let is_chosen: BooleanArray = (0..RANDOM_ROWS)
+                .map(|row| Some(row % period < kept && !(3000..3000 + gap).contains(&row)))
+                .collect();
+            builder = builder.with_row_selection(RowSelection::from_filters(&[is_chosen]));
+        }
+        let mut filters: Vec<Box<dyn ArrowPredicate>> = Vec::new();
+        for _ in 0..random.usize(..3) {
+            let (divisor, keeps_most) = (random.i64(2..200), random.u8(..4) > 0);
+            let test = move |batch: RecordBatch| {
+                Ok(numbers(batch.column(0))
+                    .into_iter()
+                    .map(|id| Some((id? % divisor != 0) == keeps_most))
+                    .collect())
+            };
+            filters.push(Box::new(ArrowPredicateFn::new(
+                ProjectionMask::roots(&schema, [0]),
+                test,
+            )));
+        }
+        builder = builder.with_row_filter(RowFilter::new(filters));
+        if random.bool() {
+            builder = builder.with_offset(random.usize(..4000));
+        }
+        if random.bool() {
+            builder = builder.with_limit(random.usize(..9000));
+        }
+        builder.with_projection(ProjectionMask::roots(
+            &schema,
+            (0..4).filter(|column| *column == 2 || random.bool()),
+        ))
+    }};
+}
+
+#[test]
+fn the_page_path_gives_what_parquets_builder_gives_under_filters_selections_and_limits() {
+    let mut paged_reads = 0;
+    for seed in 0..60 {
+        let file = random_file(&mut fastrand::Rng::with_seed(seed));
+        let options = ArrowReaderOptions::new().with_page_index_policy((seed % 2 == 0).into());
+        let metadata = ArrowReaderMetadata::load(&file, options).unwrap();
+        let blocking = || {
+            configured!(
+                ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), metadata.clone()),
+                seed
+            )
+        };
+        // Only `parquet`'s builder takes a policy.
+        let fallback = blocking()
+            .with_row_selection_policy(Default::default())
+            .build()
+            .unwrap();
+        assert!(format!("{fallback:?}").contains("is_paged: false"));
+        let expected = collect(fallback).unwrap();
+
+        let reader = blocking().build().unwrap();
+        paged_reads += usize::from(format!("{reader:?}").contains("is_paged: true"));
+        assert!(collect(reader).unwrap() == expected, "seed {seed}");
+        let pushed = decode_pushed(
+            &file,
+            configured!(
+                ParquetPushDecoderBuilder::new_with_metadata(metadata.clone()),
+                seed
+            ),
+        );
+        assert!(
+            concat_batches(&expected.schema(), &pushed).unwrap() == expected,
+            "seed {seed}"
+        );
+        #[cfg(feature = "async")]
+        {
+            let input = std::io::Cursor::new(file.clone());
+            let stream = configured!(
+                parquet_rebase::ParquetRecordBatchStreamBuilder::new_with_metadata(
+                    input,
+                    metadata.clone()
+                ),
+                seed
+            );
+            let batches: Vec<_> = futures::executor::block_on_stream(stream.build().unwrap())
+                .map(Result::unwrap)
+                .collect();
+            assert!(
+                concat_batches(&expected.schema(), &batches).unwrap() == expected,
+                "seed {seed}"
+            );
+        }
+    }
+    assert!(paged_reads > 30, "{paged_reads}");
+}
+
+#[test]
+fn a_push_decoder_on_the_page_path_lets_go_of_its_bytes_and_can_be_resumed() {
+    let rows = batch([("day", days((0..20_000).map(|row| HYBRID_DAY + row % 300)))]);
+    let file = store(
+        &rows,
+        legacy_in("UTC").set_max_row_group_row_count(Some(5000)),
+    );
+    let mut decoder = push_builder(&file)
+        .with_offset(100)
+        .with_limit(12_000)
+        .build()
+        .unwrap();
+    let first = loop {
+        match decoder.try_next_reader().unwrap() {
+            DecodeResult::NeedsData(ranges) => {
+                let data = ranges
+                    .iter()
+                    .map(|range| file.slice(range.start as usize..range.end as usize))
+                    .collect();
+                decoder.push_ranges(ranges, data).unwrap();
+            }
+            DecodeResult::Data(reader) => break reader,
+            DecodeResult::Finished => panic!("no rows"),
+        }
+    };
+    assert!(format!("{first:?}").contains("is_paged: true"));
+    assert_eq!(
+        (
+            decoder.buffered_bytes(),
+            decoder.row_groups_remaining(),
+            decoder.peek_next_row_group().unwrap()
+        ),
+        (0, 3, Some(1))
+    );
+    assert_eq!(
+        Vec::from_iter(decoder.scan_plan().map(|planned| planned.row_group)),
+        [1, 2]
+    );
+    let mut batches = vec![collect(first).unwrap()];
+    batches.extend(decode_pushed(&file, decoder.into_builder().unwrap()));
+    assert_eq!(
+        column_of(&batches, "day"),
+        Vec::from_iter((100..12_100).map(|row| i64::from(PROLEPTIC_DAY + row % 300)))
+    );
+}
+
+#[test]
+fn a_sentinel_in_a_dictionary_fails_only_a_read_that_returns_it() {
+    // Midnight of the hybrid 0001-01-01 at Los Angeles' standard offset, as Spark 2.4 stores it.
+    let sentinel = i64::from(HYBRID_DAY) * DAY + DAY / 3;
+    let rows = batch([(
+        "at",
+        micros((0..10_000).map(|row| {
+            if row == 9000 {
+                sentinel
+            } else {
+                row % 50 * DAY
+            }
+        })),
+    )]);
+    let properties = marked(&[("org.apache.spark.version", "2.4.8")])
+        .set_statistics_enabled(EnabledStatistics::None);
+    let file = store(&rows, properties);
+    let in_tokyo = || {
+        open(&file)
+            .with_rebase_options(ReadOptions::new().with_time_zone(zone("Asia/Tokyo")))
+            .unwrap()
+    };
+
+    assert_eq!(
+        collect(in_tokyo().with_limit(9000).build().unwrap())
+            .unwrap()
+            .num_rows(),
+        9000
+    );
+    let error = collect(in_tokyo().build().unwrap()).unwrap_err();
+    assert_eq!(
+        (error.kind(), error.row(), error.value()),
+        (ErrorKind::Contradicted, Some(9000), Some(sentinel))
+    );
 }
 
 #[test]

@@ -224,9 +224,10 @@ fn an_error_about_a_value_tells_its_column_its_row_group_and_its_row() {
                     DecodeResult::Data(reader) => collect(reader).map(drop),
                     other => panic!("{other:?}"),
                 },
-                false => decoder
-                    .try_decode()
-                    .map(|decoded| assert!(matches!(decoded, DecodeResult::Data(_)))),
+                false => match decoder.try_decode()? {
+                    DecodeResult::Data(_) => Ok(()),
+                    other => panic!("{other:?}"),
+                },
             };
             let error = std::iter::repeat_with(&mut step)
                 .find_map(|outcome| outcome.err())

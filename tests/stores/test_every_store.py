@@ -98,7 +98,7 @@ def test_avro_and_its_schema_may_be_in_a_store(store):
 
 def test_a_missing_path_is_named(store):
     error = ours.command("cat", f"{store.root}/nothing/here", status=1).stderr.decode()
-    assert f"{store.root}/nothing/here: the store has no such file or folder" in error
+    assert f"{store.root}/nothing/here: the store has no such file or directory" in error
 
 
 def test_a_table_moves_from_one_cloud_to_another(s3, azure, use):

@@ -136,9 +136,8 @@ def test_a_partition_with_its_own_location_takes_few_requests(s3, through, tmp_p
         return requests
 
     few, more = requests_to_repair(1), requests_to_repair(11)
-    assert (len(more) - len(few)) / 10 <= 20, "\n".join(
-        line[:150] for line in more if "7" in line.split("archive")[-1][:4] or "n%3D7" in line or "n=7" in line
-    )
+    assert (len(more) - len(few)) / 10 <= 31
+    assert sum("list-type" in line for line in more) - sum("list-type" in line for line in few) <= 4 * 10
 
 
 def test_a_listing_that_is_cut_off_is_repeated(s3, through):

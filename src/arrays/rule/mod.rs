@@ -15,7 +15,7 @@ use super::walk::Visibility;
 use crate::calendar::kernel::{self, Incident, Lane};
 use crate::calendar::shift::{Direction, Scale, Shift};
 use crate::calendar::zone::TimeZone;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::policy::leap_days::LeapDayFlag;
 use crate::policy::sentinels::{ColumnKind, SentinelCheck};
 use crate::policy::{Decision, Fallback, RebaseMode, WriteOptions};
@@ -198,21 +198,45 @@ impl Rule {
             .is_some_and(|shift| shift.direction == Direction::ToProleptic)
     }
 
-    /// Applies a rule that [`Self::is_infallible`] to bare numbers.
-    pub fn rebase_numbers<T: Lane>(&self, values: &mut [T]) -> Result<()> {
+    /// Applies a rule that [`Self::is_infallible`] to bare numbers. Returns the error if a sentinel has disproved it.
+    pub fn rebase_numbers<T: Lane>(&self, values: &mut [T]) -> Option<Error> {
         let scale = self.action.scale;
-        if let Some(shift) = self.shift()
-            && kernel::any_below(values, scale.first_modern())
-        {
-            self.report_guess();
-            if let Some((check, kind)) = &self.check
-                && let Some(error) = check.observe(&self.path, *kind, scale, values, |_| true)
-            {
-                return Err(error);
-            }
-            self.rebase_slice(values, shift);
-        }
-        Ok(())
+        let shift = self
+            .shift()
+            .filter(|_| kernel::any_below(values, scale.first_modern()))?;
+        self.report_guess();
+        let disproof = self
+            .check
+            .as_ref()
+            .and_then(|(check, kind)| check.observe(&self.path, *kind, scale, values, |_| true));
+        self.rebase_slice(values, shift);
+        disproof
+    }
+
+    /// Fails with `disproof` at the first ancient value that a row of `rebased` shows.
+    pub fn refuse_rebased(
+        &self,
+        rebased: &dyn Array,
+        visibility: &Visibility,
+        disproof: &Error,
+    ) -> Result<()> {
+        let limit = self.action.scale.first_modern();
+        let found = with_temporal_type!(rebased.data_type(), T => first_below(rebased.as_primitive::<T>().values(), limit, rebased, visibility), _ => None);
+        let Some((index, value)) = found else {
+            return Ok(());
+        };
+        let stored = self
+            .action
+            .preimages(value)
+            .and_then(|stored| stored.last().copied());
+        Err(disproof
+            .clone()
+            .at_value(stored.unwrap_or(value), Some(index)))
+    }
+
+    /// Whether a sentinel could disprove it.
+    pub fn is_assumed(&self) -> bool {
+        self.check.is_some()
     }
 
     fn rebase_slice<T: Lane>(&self, values: &mut [T], shift: &Shift) -> Vec<Incident> {

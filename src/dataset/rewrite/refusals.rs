@@ -71,9 +71,9 @@ pub(crate) fn of_table_definition(
     changes_values: bool,
     context: &Context,
 ) -> Option<Error> {
-    // A list of tables says how each is read.
+    // A list of tables says how each is read, and a Delta table has its definition in its log.
     let is_unknown = context.reading.wall_clock || (changes_values && file.naming.is_none());
-    if context.options.ignores_table_definitions || !is_unknown {
+    if context.options.ignores_table_definitions || !is_unknown || file.logged.is_some() {
         return None;
     }
     let error = Error::new(

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use super::Number;
+use super::number::Number;
 
 const FIRST_SLOTS: usize = 64;
 const FREE: u32 = u32::MAX;

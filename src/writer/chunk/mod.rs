@@ -5,13 +5,14 @@
 
 mod compressor;
 mod dictionary;
+mod number;
 mod pages;
 mod pieces;
 mod rle;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::buffer::ScalarBuffer;
-use arrow::datatypes::{ArrowNativeType, DataType, Date32Type, Field};
+use arrow::datatypes::{DataType, Date32Type, Field};
 use parquet::basic::{Encoding, Type as Physical};
 use parquet::bloom_filter::Sbbf;
 use parquet::column::writer::ColumnCloseResult;
@@ -24,36 +25,12 @@ use super::levels::{self, Levels};
 use crate::arrays::ticks::{self, RAW_INT96};
 use crate::calendar::int96;
 use dictionary::Dictionary;
+use number::Number;
 use pages::{ChunkPages, PageContents};
 pub(crate) use pieces::Pieces;
 
 /// A dictionary is given up at once if a first page of at least this many values hardly repeats one.
 const FEWEST_VALUES_TO_JUDGE: usize = 8192;
-
-/// A date or a timestamp in memory. The order of the numbers is that of time.
-pub(super) trait Number: ArrowNativeType + Ord {
-    /// What a hash table mixes.
-    fn bits(self) -> u64;
-}
-
-impl Number for i32 {
-    fn bits(self) -> u64 {
-        self as u64
-    }
-}
-
-impl Number for i64 {
-    fn bits(self) -> u64 {
-        self as u64
-    }
-}
-
-/// INT96 with its nanoseconds: the day in the upper half, and the time of day in the lower.
-impl Number for i128 {
-    fn bits(self) -> u64 {
-        (self as u64).wrapping_add(((self >> 64) as u64) << 44)
-    }
-}
 
 /// Encodes one leaf of one row group.
 pub(crate) trait ChunkEncoder: Send {

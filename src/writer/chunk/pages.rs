@@ -14,8 +14,9 @@ use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::schema::types::ColumnDescPtr;
 
 use super::compressor::compress;
+use super::number::Number;
 use super::pieces::Pieces;
-use super::{Number, rle};
+use super::rle;
 use crate::footer::stored::int96_value;
 use crate::writer::compatibility::Compatibility;
 

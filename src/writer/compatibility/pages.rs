@@ -7,7 +7,7 @@ use parquet::arrow::arrow_writer::{PageKey, PageStore, PageStoreArgs, PageStoreF
 use parquet::basic::Encoding;
 use parquet::errors::Result;
 
-use super::{Compatibility, Feature};
+use super::allowed::{Compatibility, Feature};
 use crate::error::{Error, ErrorKind};
 use crate::footer::page_header::{PageHeader, PageKind};
 

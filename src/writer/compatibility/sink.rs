@@ -8,7 +8,7 @@ use parquet::file::metadata::{
     PageIndexPolicy, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
 };
 
-use super::Compatibility;
+use super::allowed::Compatibility;
 use super::tail::{self, PagesByChunk};
 
 pub(crate) struct FooterSink<W> {

@@ -9,7 +9,7 @@ use parquet::file::FOOTER_SIZE;
 use parquet::file::metadata::FooterTail;
 use parquet::file::page_index::offset_index::PageLocation;
 
-use super::{COLUMN_INDEX, Compatibility, FILE_METADATA, Feature, Field, OFFSET_INDEX};
+use super::allowed::{COLUMN_INDEX, Compatibility, FILE_METADATA, Feature, Field, OFFSET_INDEX};
 use crate::footer::thrift::Kind;
 use crate::footer::thrift_fields::Fields;
 

@@ -6,7 +6,7 @@ use parquet::basic::{Encoding, Type as Physical};
 use parquet::column::page::Page;
 use parquet::schema::types::ColumnDescriptor;
 
-use super::page_values::levels_and_values;
+use super::values::levels_and_values;
 use crate::error::Result;
 use crate::footer::thrift::Thrift;
 use crate::footer::{damaged, is_absurd};

@@ -1,0 +1,17 @@
+//! The fast way to read, which the blocking, async and push readers share. It rewrites pages before `parquet` decodes them.
+//!
+//! A dictionary is rebased once, and not each row that refers to it. Its indices are looked up here, and INT96 becomes
+//! microseconds in one vector pass. `parquet` then only has to copy plain numbers into its arrays.
+//! [`PagedRead::plan`] lists the reads that go to `parquet`'s own builder instead.
+
+mod decoder;
+mod fetched;
+mod indices;
+mod read;
+mod selection;
+mod shared_prefixes;
+mod source;
+mod values;
+
+pub(super) use decoder::PagedDecoder;
+pub(super) use read::PagedRead;
