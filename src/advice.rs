@@ -27,6 +27,7 @@ impl From<&'static str> for Advice {
 }
 
 impl Advice {
+    #[cfg(feature = "cli")]
     pub fn names_an_option(&self) -> bool {
         self.0.iter().any(|piece| matches!(piece, Piece::Option(_)))
     }

@@ -123,7 +123,7 @@ def part_name(task: int, job: uuid.UUID) -> str:
 def report(results: Iterable[tuple[int, list[str]]]) -> None:
     """Gives the warnings of some writes, each once."""
     results = list(results)
-    warn(dict.fromkeys(caution for _, cautions in results for caution in cautions))
+    warn(dict.fromkeys(warning for _, warnings in results for warning in warnings))
     warn_of_moved_labels(sum(moved_labels for moved_labels, _ in results))
 
 

@@ -1,4 +1,4 @@
-//! Decides a file as DataFusion opens it, and shows DataFusion the mended footer in the proleptic calendar.
+//! Decides a file as DataFusion opens it, and shows DataFusion the normalized footer in the proleptic calendar.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -34,8 +34,7 @@ fn chunks(footer: &ParquetMetaData) -> impl Iterator<Item = &ColumnChunkMetaData
     footer.row_groups().iter().flat_map(|group| group.columns())
 }
 
-/// Where a chunk of a mended footer lies in its file.
-#[cfg(feature = "dataset")]
+/// Where a chunk of a normalized footer lies in its file.
 pub(crate) fn bytes_of(chunk: &ColumnChunkMetaData) -> Range<u64> {
     let (start, length) = chunk.byte_range();
     start..start.saturating_add(length)

@@ -11,6 +11,7 @@ use parquet::file::metadata::ParquetMetaData;
 use parquet::schema::types::SchemaDescriptor;
 
 use super::ArrowReaderMetadata;
+use super::paged::has_short_runs;
 use super::rebaser::SharedPredicate;
 use super::settings::ReadSettings;
 use crate::policy::{Decision, ReadOptions};
@@ -104,7 +105,12 @@ impl<T> ArrowReaderBuilder<T> {
 
     /// Reads only these rows, counted over the chosen row groups.
     pub fn with_row_selection(mut self, selection: RowSelection) -> Self {
-        self.settings.rows.selection = Some(selection);
+        // `parquet` would make a mask of it later. That is far smaller, and its clones share their memory.
+        self.settings.rows.selection = Some(if has_short_runs(&selection) {
+            selection.force_mask()
+        } else {
+            selection
+        });
         self
     }
 

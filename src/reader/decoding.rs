@@ -131,7 +131,7 @@ struct LeafTypes {
 }
 
 impl Decoding {
-    /// `plain` is what `parquet` makes of the mended footer and the caller's `arrow_options`.
+    /// `plain` is what `parquet` makes of the normalized footer and the caller's `arrow_options`.
     pub fn new(
         plain: &upstream::ArrowReaderMetadata,
         arrow_options: &ArrowReaderOptions,

@@ -102,6 +102,19 @@ impl Doubt {
 }
 
 impl ReadLeaf {
+    /// Whether it may fail at a date or a timestamp, whose row the error then tells.
+    pub fn can_refuse(&self) -> bool {
+        let Self::Temporal(steps) = self else {
+            return false;
+        };
+        steps.doubt.is_some()
+            || steps.output.is_some()
+            || steps
+                .rule
+                .as_ref()
+                .is_some_and(|rule| rule.is_assumed() || !rule.is_infallible())
+    }
+
     /// Takes the rule out of `leaf`, unless it can refuse a value.
     pub fn take_rule_for_pages(leaf: &mut Option<Self>) -> Option<PageRule> {
         let Some(Self::Temporal(steps)) = leaf else {

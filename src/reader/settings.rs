@@ -14,13 +14,13 @@ use parquet::arrow::push_decoder::PushBuffers;
 use parquet::errors::{ParquetError, Result};
 
 use super::ArrowReaderMetadata;
+use super::leaf::ReadLeaf;
 use super::rebaser::{Rebaser, SharedPredicate};
 use super::row_trail::RowTrail;
 use super::rows::ChosenRows;
 use crate::arrays::leaves;
 use crate::arrays::text::{invalid_text, is_decoders_text_error};
 use crate::error::{Error, causes};
-use crate::footer::stored::kind_of;
 use crate::panics::catch_own_panic;
 use crate::prune::{Condition, Predicate, PruneMetrics, Pruned, Pruner};
 
@@ -228,14 +228,23 @@ impl ReadSettings {
     /// The trail of a read of `rows`. If no value can be refused, it keeps nothing.
     pub fn trail(&self, rows: &ChosenRows) -> Arc<RowTrail> {
         let read = self.read_leaves();
-        let mut columns = self.metadata.parquet_schema().columns().iter().enumerate();
-        let reads_dates = columns.any(|(leaf, column)| {
-            read.leaf_included(leaf)
-                && (kind_of(column).is_some() || self.metadata.doubt_about(leaf).is_some())
-        });
+        let can_refuse = || {
+            let groups = rows
+                .row_groups(self.metadata.normalized())
+                .unwrap_or_default();
+            self.metadata
+                .work(|leaf| read.leaf_included(leaf), &groups)
+                .iter()
+                .flatten()
+                .any(ReadLeaf::can_refuse)
+        };
+        // Without a filter or a selection, there is less to keep than to find out.
+        let is_kept =
+            (self.predicate.is_none() && self.row_filter.is_empty() && rows.selection.is_none())
+                || can_refuse();
         RowTrail::new(
             &self.metadata,
-            reads_dates.then(|| rows.clone()),
+            is_kept.then(|| rows.clone()),
             self.forwarded.offset,
         )
     }

@@ -115,8 +115,15 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
     ///
     /// # Errors
     /// If the settings do not fit the file, or a filter fails.
-    pub fn build(self) -> Result<ParquetRecordBatchReader> {
-        let prepared = self.settings.prepare()?;
+    pub fn build(mut self) -> Result<ParquetRecordBatchReader> {
+        // A selection may be large, and only pruning has to look at it here.
+        let selection = self
+            .settings
+            .rows
+            .selection
+            .take_if(|_| self.settings.predicate.is_none());
+        let mut prepared = self.settings.prepare()?;
+        prepared.rows.selection = selection;
         ParquetRecordBatchReader::of_prepared(self.input.0, self.settings, prepared)
     }
 }

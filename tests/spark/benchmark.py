@@ -23,7 +23,7 @@ OTHERS = [
     "bigint(rand({}) * 1e12)",
     "rand({})",
 ]
-BUILD = ("bench", "--no-run", "--features", "cli", "--bench", "ratios")
+BUILD = ("bench", "--no-run", "--features", "cli,async", "--bench", "ratios", "--bench", "readers")
 
 
 def ratios(job, path):

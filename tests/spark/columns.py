@@ -1,12 +1,14 @@
 """Prints our speed on single columns that Spark wrote, beside other readers. Run it with tests/python.sh."""
 
 import os
+import subprocess
 import time
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
-from benchmark import ROWS, ZONE, ratios, written_once
+from benchmark import BUILD, ROWS, ZONE, ratios, written_once
+from ours import programs
 from session import NEWEST, Spark
 
 MICROS_PER_DAY = 86_400_000_000
@@ -30,12 +32,15 @@ SHAPES = {
     "ancient": lambda storage: spread(storage, -719_000, 570_000),
 }
 READ_GOALS = {
-    "modern": {"date": 1.02, "micros": 1.02, "int96": 0.8},
-    "nulls": {"int96": 1.0},
-    "history": {"date": 1.1, "micros": 1.1, "int96": 1.0},
-    "ancient": {"date": 1.15, "micros": 1.2, "int96": 0.9},
+    "history": {"date": 0.5, "micros": 0.5, "int96": 0.4},
+    "modern": {"date": 0.95, "micros": 0.95, "int96": 0.65},
+    "nulls": {"int96": 0.65},
+    "ancient": {"date": 1.1, "micros": 1.15, "int96": 0.7},
 }
-WRITE_GOALS = {"ancient": {"date": 1.1, "micros": 1.1, "int96": 1.3}, "history": {"int96": 1.3}}
+WRITE_GOALS = {
+    "history": {"date": 0.85, "micros": 0.85, "int96": 0.85},
+    "ancient": {"date": 1.05, "micros": 1.05, "int96": 1.3},
+}
 
 
 def cases(goals):
@@ -93,12 +98,19 @@ def main():
         others = " | ".join(f"{ours / seconds:.2f}×" for seconds in peers(file))
         print(f"| {shape} {storage} | {ours * 1000:.1f} ms | {verdict(ours / float(plain), goal)} | {others} |")
 
-    print("\n| Write for Spark 2.4 | Ours | Beside `ArrowWriter` | Goal | Floor |\n|---|--:|--:|---|--:|")
+    print("\n| In memory | Blocking | Async | Push | Filter | Batches of 1,024 | 50% of rows | 1% of rows |")
+    print("|---|" + "--:|" * 7)
+    readers = programs(*BUILD)["readers"]
+    for shape, storage, _ in cases(READ_GOALS):
+        [file] = (folder / f"{shape}-{storage}").glob("part-*")
+        printed = subprocess.check_output([readers], env={**os.environ, "TIME_READS_OF": file}, text=True)
+        print(f"| {shape} {storage} | {printed.strip()} |")
+
+    print("\n| Write for Spark 2.4 | Ours | Beside `ArrowWriter` | Goal |\n|---|--:|--:|---|")
     for shape, storage, goal in cases(WRITE_GOALS):
         [file] = (folder / f"{shape}-{storage}").glob("part-*")
-        ours, plain, *for_floor = map(float, ratios("TIME_WRITE_OF", file))
-        floor = f"{for_floor[0] / for_floor[1]:.2f}×" if for_floor else ""
-        print(f"| {shape} {storage} | {ours * 1000:.1f} ms | {verdict(ours / plain, goal)} | {floor} |")
+        ours, plain = map(float, ratios("TIME_WRITE_OF", file))
+        print(f"| {shape} {storage} | {ours * 1000:.1f} ms | {verdict(ours / plain, goal)} |")
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ def test_a_write_that_fails_leaves_the_old_file(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
     assert pq.read_table(path).equals(TABLE)
 
-    with pytest.warns(pr.RebaseWarning, match="1 value from 1582-10-05"):
+    with pytest.warns(pr.RebaseWarning, match="1 value fell on a day"):
         pr.write_table(lost_day, path, allow_moved_labels=True, **FOR_SPARK)
     assert pq.read_table(path)["day"].to_pylist() == [date(1582, 10, 15)]
 

@@ -15,3 +15,4 @@ mod values;
 
 pub(super) use decoder::PagedDecoder;
 pub(super) use read::PagedRead;
+pub(super) use selection::has_short_runs;

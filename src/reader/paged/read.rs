@@ -93,7 +93,8 @@ impl PagedRead {
                     .iter()
                     .any(|filter| filter.projection.leaf_included(*leaf))
         };
-        let is_no_faster = !read_leaves.iter().any(gains)
+        // Our own loop over a filter needs no record of its answers to tell the row of an error.
+        let is_no_faster = (!read_leaves.iter().any(gains) && filters.is_empty())
             || prepared
                 .rows
                 .selection
@@ -243,7 +244,7 @@ impl PagedRead {
         failure: Arc<OnceLock<Error>>,
     ) -> Result<ParquetRecordBatchReader> {
         let (decoded, rest) = self.decode(mask, input, rows, failure.clone())?;
-        let can_refuse = rest.iter().any(Option::is_some);
+        let can_refuse = rest.iter().flatten().any(ReadLeaf::can_refuse);
         let chosen = can_refuse.then(|| ChosenRows {
             groups: Some(rows.groups.clone()),
             selection: rows.selection.clone(),

@@ -11,29 +11,34 @@ const LONG_RUN: usize = 8192;
 /// Fewer rows do not pay for a page that is rewritten.
 pub(super) const FEWEST_ROWS: usize = 4096;
 
-/// The runs of selected rows, or any number from `enough` on if there are that many.
-fn runs(selection: &RowSelection, enough: usize) -> usize {
-    match selection.as_mask() {
-        Some(mask) => mask.set_slices().take(enough).count(),
-        None => selection
-            .iter()
-            .filter(|run| !run.skip)
-            .take(enough)
-            .count(),
+/// How many rows a selection has, how many it selects, and in how many runs. Short runs are counted only as far as that shows.
+fn shape_of(selection: &RowSelection) -> (usize, usize, usize) {
+    if let Some(mask) = selection.as_mask() {
+        return (
+            mask.len(),
+            selection.row_count(),
+            mask.set_slices().take(mask.len() / SHORT_RUN).count(),
+        );
     }
+    let (mut total, mut selected, mut runs) = (0, 0, 0);
+    for run in selection.iter() {
+        total += run.row_count;
+        selected += if run.skip { 0 } else { run.row_count };
+        runs += usize::from(!run.skip);
+    }
+    (total, selected, runs)
 }
 
-pub(super) fn has_short_runs(selection: &RowSelection) -> bool {
-    let enough = selection.total_row_count() / SHORT_RUN / 2;
-    runs(selection, enough) >= enough
+pub(in crate::reader) fn has_short_runs(selection: &RowSelection) -> bool {
+    let (total, _, runs) = shape_of(selection);
+    runs >= total / SHORT_RUN / 2
 }
 
 /// Whether most values in the pages that `selection` touches are decoded.
 pub(super) fn is_dense(selection: &RowSelection) -> bool {
-    let rows = selection.row_count();
-    let has_long_runs = || runs(selection, rows / LONG_RUN + 1) <= rows / LONG_RUN;
-    rows >= FEWEST_ROWS
-        && (rows * 2 >= selection.total_row_count() || has_long_runs() || has_short_runs(selection))
+    let (total, selected, runs) = shape_of(selection);
+    selected >= FEWEST_ROWS
+        && (selected * 2 >= total || runs <= selected / LONG_RUN || runs >= total / SHORT_RUN / 2)
 }
 
 /// What a filter has answered for the selected rows so far.
