@@ -84,7 +84,7 @@ pub mod __private {
     #[cfg(feature = "dataset")]
     pub use crate::dataset::{
         ops::{Objection, Successors},
-        write::{OutputFile, TableJob, TableWriter},
+        write::{FileWriter, OutputFile, TableJob, TableWriter},
     };
     pub use crate::policy::OptionInfo;
 }

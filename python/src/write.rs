@@ -5,12 +5,12 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use parquet_rebase::__private::{OutputFile, TableWriter};
+use parquet_rebase::__private::{FileWriter, OutputFile, TableWriter};
 use parquet_rebase::arrow::array::RecordBatchReader;
 use parquet_rebase::arrow::datatypes::SchemaRef;
 use parquet_rebase::dataset::Codec;
 use parquet_rebase::parquet::file::properties::WriterProperties;
-use parquet_rebase::{ArrowWriter, ArrowWriterOptions, Error, WriteOptions};
+use parquet_rebase::{ArrowWriterOptions, WriteOptions};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pyo3_arrow::input::AnyRecordBatch;
@@ -57,10 +57,17 @@ pub fn write(
             let written = writing.write_file(py, batches, &location);
             written.map_err(|failure| failure.into_exception(Some(location)))?
         }
-        Target::Function(write_all) => writing.encode(py, batches, |bytes| {
-            write_all.call1((PyBytes::new(py, bytes),))?;
-            Ok(())
-        })?,
+        Target::Function(write_all) => {
+            let pass_on = |bytes: &mut Vec<u8>| {
+                if !bytes.is_empty() {
+                    write_all.call1((PyBytes::new(py, &std::mem::take(bytes)),))?;
+                }
+                Ok(())
+            };
+            let (mut rest, moved_labels) = writing.encode(py, batches, Vec::new(), pass_on)?;
+            pass_on(&mut rest)?;
+            moved_labels
+        }
     };
     Ok((moved_labels, warnings))
 }
@@ -119,15 +126,13 @@ pub fn write_into_table(
         parquet_rebase::__private::TableJob::begin(&id, &writer, append)
     };
     let job = py.detach(|| whole_job.map(begin).transpose())?;
+    let go_on = || Result::Ok(Python::attach(|py| py.check_signals())?);
     while let Some(batch) = py.detach(|| batches.next()) {
         let batch = batch?;
-        for start in (0..batch.num_rows()).step_by(ROWS_AT_A_TIME) {
-            let rows = batch.slice(start, ROWS_AT_A_TIME.min(batch.num_rows() - start));
-            py.detach(|| writer.write(&rows))?;
-            py.check_signals()?;
-        }
+        py.detach(|| writer.write(&batch, go_on))?;
+        go_on()?;
     }
-    let moved_labels = py.detach(|| writer.finish())?;
+    let moved_labels = py.detach(|| writer.finish(go_on))?;
     py.detach(|| {
         job.map(parquet_rebase::__private::TableJob::complete)
             .transpose()
@@ -159,9 +164,7 @@ impl Writing {
     fn write_file(&self, py: Python<'_>, batches: Batches, location: &Path) -> Result<usize> {
         let storage = storage_options(&self.storage_options)?;
         let mut file = py.detach(|| OutputFile::create(location, &storage, self.overwrite))?;
-        let moved_labels = self.encode(py, batches, |bytes| {
-            Ok(py.detach(|| file.write_all(bytes)).map_err(Error::from)?)
-        })?;
+        let (_, moved_labels) = self.encode(py, batches, &mut file, |_| Ok(()))?;
         py.detach(|| file.commit())?;
         Ok(moved_labels)
     }
@@ -183,28 +186,24 @@ impl Writing {
             .with_rebase_options(self.rebase_options()?))
     }
 
-    /// Gives `take` the bytes of each row group as it ends, and then the footer.
-    fn encode(
+    /// Writes a whole file to `sink`, which `on_progress` is shown every so often. Returns it with the count of moved values.
+    fn encode<W: Write + Send>(
         &self,
         py: Python<'_>,
         mut batches: Batches,
-        mut take: impl FnMut(&[u8]) -> Result<()>,
-    ) -> Result<usize> {
-        let mut writer =
-            ArrowWriter::try_new_with_options(Vec::new(), batches.schema(), self.options()?)?;
+        sink: W,
+        on_progress: impl Fn(&mut W) -> Result<()>,
+    ) -> Result<(W, usize)> {
+        let mut writer = FileWriter::new(sink, batches.schema(), self.options()?, None)?;
         while let Some(batch) = py.detach(|| batches.next()) {
             let batch = batch?;
             for start in (0..batch.num_rows()).step_by(ROWS_AT_A_TIME) {
                 let rows = batch.slice(start, ROWS_AT_A_TIME.min(batch.num_rows() - start));
                 py.detach(|| writer.write(&rows))?;
-                if !writer.inner().is_empty() {
-                    take(&std::mem::take(writer.inner_mut()))?;
-                }
+                on_progress(writer.inner_mut())?;
                 py.check_signals()?;
             }
         }
-        py.detach(|| writer.finish())?;
-        take(writer.inner())?;
-        Ok(writer.moved_labels())
+        Ok(py.detach(|| writer.finish())?)
     }
 }

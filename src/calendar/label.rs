@@ -248,30 +248,62 @@ impl FromStr for Label {
     }
 }
 
+impl Label {
+    /// Writes its text, with `separator` between the date and the time. `write!` would take most of the time of `cat`.
+    pub(crate) fn write_to(
+        self,
+        separator: u8,
+        out: &mut (impl fmt::Write + ?Sized),
+    ) -> fmt::Result {
+        let whole = self.nanos.div_euclid(NANOS_PER_SECOND);
+        let nanos = self
+            .nanos
+            .wrapping_sub(whole.wrapping_mul(NANOS_PER_SECOND)) as u32;
+        let second = whole.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+        let (year, month, day) = days::to_civil(second.div_euclid(SECONDS_PER_DAY));
+
+        let mut text = *b"0000-00-00 00:00:00.000000000Z";
+        let mut put = |place: std::ops::Range<usize>, mut number: u32| {
+            for digit in text[place].iter_mut().rev() {
+                *digit = b'0' + (number % 10) as u8;
+                number /= 10;
+            }
+        };
+        let mut start = 0;
+        if (0..=9999).contains(&year) {
+            put(0..4, year as u32);
+        } else {
+            write!(out, "{year:+05}")?;
+            start = 4;
+        }
+        put(5..7, month as u32);
+        put(8..10, day as u32);
+        let mut end = 10;
+        if !self.is_date() {
+            let of_day = second.rem_euclid(SECONDS_PER_DAY) as u32;
+            put(11..13, of_day / 3600);
+            put(14..16, of_day / 60 % 60);
+            put(17..19, of_day % 60);
+            end = 19;
+            if nanos > 0 {
+                put(20..29, nanos);
+                end = if nanos.is_multiple_of(1_000_000) {
+                    23
+                } else if nanos.is_multiple_of(1000) {
+                    26
+                } else {
+                    29
+                };
+            }
+            (text[10], text[end]) = (separator, b'Z');
+            end += usize::from(self.is_instant());
+        }
+        out.write_str(std::str::from_utf8(&text[start..end]).map_err(|_| fmt::Error)?)
+    }
+}
+
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (year, month, day) = self.year_month_day();
-        if (0..=9999).contains(&year) {
-            write!(f, "{year:04}-{month:02}-{day:02}")?;
-        } else {
-            write!(f, "{year:+05}-{month:02}-{day:02}")?;
-        }
-        if self.is_date() {
-            return Ok(());
-        }
-
-        let separator = if f.alternate() { 'T' } else { ' ' };
-        let (hour, minute, second) = self.hour_minute_second();
-        write!(f, "{separator}{hour:02}:{minute:02}:{second:02}")?;
-        match self.subsecond_nanos() {
-            0 => {}
-            nanos if nanos % 1_000_000 == 0 => write!(f, ".{:03}", nanos / 1_000_000)?,
-            nanos if nanos % 1000 == 0 => write!(f, ".{:06}", nanos / 1000)?,
-            nanos => write!(f, ".{nanos:09}")?,
-        }
-        if self.is_instant() {
-            f.write_str("Z")?;
-        }
-        Ok(())
+        self.write_to(if f.alternate() { b'T' } else { b' ' }, f)
     }
 }

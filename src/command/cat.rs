@@ -58,6 +58,7 @@ impl Cat {
             &scan.schema(),
             scan.by_ref().map(|batch| Ok(batch?)),
             &self.reading,
+            self.input_args.threads,
         )?;
         if self.explain {
             explain(scan.prune_metrics());

@@ -22,7 +22,7 @@ mod executor;
 pub(crate) mod file;
 mod inspect;
 pub(crate) mod ops;
-mod parallel;
+pub(crate) mod parallel;
 mod publish;
 mod rewrite;
 mod run;

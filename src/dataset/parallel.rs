@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::{LazyLock, Mutex, PoisonError, mpsc};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
@@ -15,6 +15,13 @@ pub(crate) const STACK_BYTES: usize = if cfg!(debug_assertions) {
 } else {
     8 << 20
 };
+
+/// The answer takes several reads of the system's files, so it is kept.
+pub(crate) fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
 
 fn pool(threads: usize) -> Result<ThreadPool> {
     let builder = ThreadPoolBuilder::new().num_threads(threads.max(1));
@@ -58,6 +65,7 @@ pub(crate) fn for_each<T, R: Send>(
 }
 
 /// As [`for_each`], but `take` gets the results in the order of the items. At most `most_ahead` results wait for it.
+/// One thread means this one.
 pub(crate) fn for_each_in_order<T: Send, R: Send, E: From<Error>>(
     items: impl IntoIterator<Item = T>,
     threads: usize,
@@ -65,6 +73,9 @@ pub(crate) fn for_each_in_order<T: Send, R: Send, E: From<Error>>(
     work: impl Fn(T) -> R + Sync,
     mut take: impl FnMut(R) -> Result<(), E>,
 ) -> Result<(), E> {
+    if threads <= 1 {
+        return items.into_iter().try_for_each(|item| take(work(item)));
+    }
     let is_stopped = AtomicBool::new(false);
     let (is_stopped, work) = (&is_stopped, &work);
     pool(threads)?.in_place_scope(|scope| {
@@ -88,7 +99,7 @@ pub(crate) fn for_each_in_order<T: Send, R: Send, E: From<Error>>(
     })
 }
 
-/// [`for_each_in_order`] for the pieces of one file. The first error ends it, and one thread means this one.
+/// [`for_each_in_order`] for the pieces of one file. The first error ends it.
 pub(crate) fn try_each<T: Send, R: Send>(
     items: Vec<T>,
     threads: usize,
@@ -96,9 +107,6 @@ pub(crate) fn try_each<T: Send, R: Send>(
     mut take: impl FnMut(R) -> Result<()>,
 ) -> Result<()> {
     let threads = threads.min(items.len());
-    if threads <= 1 {
-        return items.into_iter().try_for_each(|item| take(work(item)?));
-    }
     let work = |item| catch_own_panic(|| work(item));
     for_each_in_order(items, threads, threads, work, |result| take(result?))
 }
@@ -109,10 +117,15 @@ pub(crate) fn try_map<T: Send, R: Send>(
     threads: usize,
     work: impl Fn(T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let mut results = Vec::with_capacity(items.len());
-    try_each(items, threads, work, |result| {
-        results.push(result);
-        Ok(())
-    })?;
+    let (count, threads) = (items.len(), threads.min(items.len()));
+    let mut results = Vec::with_capacity(count);
+    // All results are kept anyway, so a slow item need not hold up the others.
+    for_each_in_order(
+        items,
+        threads,
+        count,
+        |item| catch_own_panic(|| work(item)),
+        |result| result.map(|result| results.push(result)),
+    )?;
     Ok(results)
 }

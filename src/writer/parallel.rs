@@ -295,6 +295,11 @@ impl<W: Write + Send> ParallelFileWriter<W> {
         self.reported.row_groups(self.file.flushed_row_groups())
     }
 
+    /// The sink. Writing to it would damage the file.
+    pub fn inner_mut(&mut self) -> &mut W {
+        &mut self.file.inner_mut().inner
+    }
+
     /// The bytes written so far.
     pub fn bytes_written(&self) -> usize {
         self.file.bytes_written()

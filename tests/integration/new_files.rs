@@ -102,9 +102,9 @@ fn rows_from_many_batches_reach_their_partitions_and_moved_days_are_counted() {
         ])
     };
     let mut writer = writer(table.path(), "part", &rows_from(0), &["p"]).unwrap();
-    writer.write(&rows_from(0)).unwrap();
-    writer.write(&rows_from(10_000)).unwrap();
-    assert_eq!(writer.finish().unwrap(), 3);
+    writer.write(&rows_from(0), go_on).unwrap();
+    writer.write(&rows_from(10_000), go_on).unwrap();
+    assert_eq!(writer.finish(go_on).unwrap(), 3);
 
     let dataset = Dataset::open([&table]).unwrap();
     assert_eq!(dataset.files().len(), 2);
@@ -120,7 +120,7 @@ fn no_rows_give_a_file_only_without_partitions() {
         let table = tempfile::tempdir().unwrap();
         writer(table.path(), "part", &rows, partitions)
             .unwrap()
-            .finish()
+            .finish(go_on)
             .unwrap();
         assert_eq!(table.path().read_dir().unwrap().count(), files);
     }
@@ -144,8 +144,8 @@ fn a_job_that_is_dropped_leaves_the_table_as_it_was() {
         let rows = batch([("id", ints([1])), ("p", ints([partition]))]);
         let mut writer = writer(table.path(), id, &rows, &["p"]).unwrap();
         let job = TableJob::begin(id, &writer, true).unwrap();
-        writer.write(&rows).unwrap();
-        writer.finish().unwrap();
+        writer.write(&rows, go_on).unwrap();
+        writer.finish(go_on).unwrap();
         job
     };
     begin("first", 1).complete().unwrap();
@@ -161,4 +161,47 @@ fn a_job_that_is_dropped_leaves_the_table_as_it_was() {
         fs::read_to_string(table.path().join("_SUCCESS")).unwrap(),
         "a committer's manifest"
     );
+}
+
+fn go_on() -> parquet_rebase::Result<()> {
+    Ok(())
+}
+
+#[test]
+fn the_number_of_files_follows_the_rows_and_not_the_buffers_that_they_share() {
+    use parquet_rebase::arrow::array::{ArrayRef, StringArray};
+    use parquet_rebase::arrow::{compute::cast, datatypes::DataType};
+
+    let texts = StringArray::from_iter_values((0..100_000).map(|row| format!("{row:0100}")));
+    let as_dictionary = DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8));
+    let as_lists = DataType::new_list(DataType::Utf8, true);
+    for data_type in [DataType::Utf8View, as_dictionary, as_lists] {
+        let column: ArrayRef = cast(&texts, &data_type).unwrap();
+        let rows = batch([
+            ("k", ints((0..100_000).map(|row| row % 3))),
+            ("text", column),
+        ]);
+        let table = tempfile::tempdir().unwrap();
+        let mut writer = TableWriter::new(
+            &table,
+            &StorageOptions::new(),
+            "part",
+            rows.schema(),
+            &["k"],
+            Default::default(),
+        )
+        .unwrap();
+        for start in (0..100_000).step_by(2000) {
+            writer.write(&rows.slice(start, 2000), go_on).unwrap();
+        }
+        writer.finish(go_on).unwrap();
+        assert_eq!(
+            parquet_rebase::dataset::Dataset::open([&table])
+                .unwrap()
+                .files()
+                .len(),
+            3,
+            "{data_type}"
+        );
+    }
 }

@@ -59,12 +59,13 @@ impl Cells {
     }
 
     fn show(&self, label: Label) -> crate::Result<Label> {
-        // `in_zone` changes only instants.
-        let is_instant = label.in_zone(&TimeZone::UTC)? != label;
-        if !is_instant {
+        if !label.is_instant() {
             return Ok(label);
         }
-        self.is_used.store(true, Ordering::Relaxed);
+        // Threads would take turns at a flag that each of them writes for every value.
+        if !self.is_used.load(Ordering::Relaxed) {
+            self.is_used.store(true, Ordering::Relaxed);
+        }
         let zone = self.zone.as_ref().map_err(Clone::clone)?;
         label.in_zone(zone)
     }
@@ -96,7 +97,7 @@ struct Labels(Vec<Option<Label>>);
 impl DisplayIndex for Labels {
     fn write(&self, index: usize, text: &mut dyn fmt::Write) -> FormatResult {
         match self.0[index] {
-            Some(label) => Ok(write!(text, "{label}")?),
+            Some(label) => Ok(label.write_to(b' ', text)?),
             None => Ok(text.write_str(NULL)?),
         }
     }

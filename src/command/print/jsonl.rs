@@ -1,31 +1,47 @@
 //! Rows as JSON lines.
 
-use std::io::Write;
+use std::fmt;
 use std::sync::Arc;
 
 use crate::calendar::Label;
 use anyhow::Result;
-use arrow::array::{Array, AsArray, MapArray, RecordBatch, StructArray, UnionArray};
-use arrow::datatypes::{DataType, Field, FieldRef, UnionFields};
+use arrow::array::{Array, AsArray, MapArray, RecordBatch, UnionArray};
+use arrow::datatypes::{DataType, FieldRef, UnionFields};
 use arrow::error::ArrowError;
 use arrow::json::writer::{Encoder, EncoderFactory, EncoderOptions, NullableEncoder, make_encoder};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 
-pub fn print(batch: RecordBatch, out: &mut impl Write) -> Result<()> {
+pub fn lines(batch: &RecordBatch) -> Result<Vec<u8>> {
     let options = EncoderOptions::default()
         .with_explicit_nulls(true)
         .with_encoder_factory(Arc::new(Lossless));
-    let rows = StructArray::from(batch);
-    let field = Arc::new(Field::new("row", rows.data_type().clone(), false));
-    let mut encoder = make_encoder(&field, &rows, &options)?;
-    let mut line = Vec::new();
-    for row in 0..rows.len() {
-        line.clear();
-        encoder.encode(row, &mut line);
-        line.push(b'\n');
-        out.write_all(&line)?;
+    let mut columns = Vec::new();
+    for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+        let comma = if columns.is_empty() { "" } else { "," };
+        let key = format!("{comma}{}:", serde_json::Value::from(field.name().as_str()));
+        columns.push((key, make_encoder(field, array, &options)?));
     }
-    Ok(())
+    let key_bytes: usize = columns.iter().map(|(key, _)| key.len()).sum();
+    let mut text = Vec::with_capacity(super::guess_bytes(batch) + key_bytes * batch.num_rows());
+    for row in 0..batch.num_rows() {
+        text.push(b'{');
+        for (key, encoder) in &mut columns {
+            text.extend_from_slice(key.as_bytes());
+            encode_or_null(encoder, row, &mut text);
+        }
+        text.extend_from_slice(b"}\n");
+    }
+    Ok(text)
+}
+
+/// Lets text be written to the bytes of a line, which cannot fail.
+struct AsText<'a>(&'a mut Vec<u8>);
+
+impl fmt::Write for AsText<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.extend_from_slice(text.as_bytes());
+        Ok(())
+    }
 }
 
 /// Encodes what Arrow's writer would refuse or turn into null: far years, NaN, unions, and keys that are not text.
@@ -60,7 +76,11 @@ struct LabelEncoder(Vec<Option<Label>>);
 impl Encoder for LabelEncoder {
     fn encode(&mut self, index: usize, out: &mut Vec<u8>) {
         match self.0[index] {
-            Some(label) => out.extend(format!("\"{label:#}\"").as_bytes()),
+            Some(label) => {
+                out.push(b'"');
+                _ = label.write_to(b'T', &mut AsText(out));
+                out.push(b'"');
+            }
             None => out.extend(b"null"),
         }
     }
@@ -71,14 +91,16 @@ struct FloatEncoder<'a>(ArrayFormatter<'a>);
 
 impl Encoder for FloatEncoder<'_> {
     fn encode(&mut self, index: usize, out: &mut Vec<u8>) {
-        let text = self.0.value(index).to_string();
-        let json = match text.as_str() {
-            "NaN" => r#""NaN""#,
-            "inf" => r#""Infinity""#,
-            "-inf" => r#""-Infinity""#,
-            finite => finite,
+        let start = out.len();
+        _ = self.0.value(index).write(&mut AsText(out));
+        let json: &[u8] = match &out[start..] {
+            b"NaN" => br#""NaN""#,
+            b"inf" => br#""Infinity""#,
+            b"-inf" => br#""-Infinity""#,
+            _ => return,
         };
-        out.extend(json.as_bytes());
+        out.truncate(start);
+        out.extend(json);
     }
 }
 

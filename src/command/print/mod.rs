@@ -6,6 +6,7 @@ mod jsonl;
 mod table;
 
 use std::io::{BufWriter, Write};
+use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use arrow::array::{Array, AsArray, RecordBatch};
@@ -19,6 +20,8 @@ use clap::{Args, ValueEnum};
 
 use crate::calendar::Label;
 use crate::command::args::ReadArgs;
+use crate::command::message;
+use crate::dataset::parallel;
 use cells::Cells;
 
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
@@ -55,17 +58,26 @@ impl Printing {
         schema: &Schema,
         batches: impl Iterator<Item = Result<RecordBatch>>,
         reading: &ReadArgs,
+        threads: Option<NonZeroUsize>,
     ) -> Result<()> {
         let mut out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, plain_stdout());
         let cells = Cells::new(reading.display_zone());
         match self.format {
             Format::Table => table::print(schema, batches, &cells, &mut out)?,
-            Format::Csv => csv::print(schema, batches, &cells, self.raw_cells, &mut out)?,
-            Format::Jsonl => {
-                for batch in batches {
-                    jsonl::print(batch?, &mut out)?;
+            Format::Csv => {
+                out.write_all(csv::header(schema, self.raw_cells).as_bytes())?;
+                print_lines(
+                    batches,
+                    threads,
+                    |batch| csv::lines(batch, &cells, self.raw_cells),
+                    &mut out,
+                )?;
+                // A line after the rows would be read as one more.
+                if let Some(note) = cells.note_on_zone() {
+                    message::note(note);
                 }
             }
+            Format::Jsonl => print_lines(batches, threads, jsonl::lines, &mut out)?,
             Format::Arrow => {
                 let mut writer = StreamWriter::try_new(&mut out, schema)?;
                 for batch in batches {
@@ -76,6 +88,28 @@ impl Printing {
         }
         Ok(out.flush()?)
     }
+}
+
+/// Turns batches into text on several threads, and prints that in their order.
+fn print_lines(
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+    threads: Option<NonZeroUsize>,
+    lines_of: impl Fn(&RecordBatch) -> Result<Vec<u8>> + Sync,
+    out: &mut impl Write,
+) -> Result<()> {
+    let threads = parallel::cores().min(threads.map_or(usize::MAX, NonZeroUsize::get));
+    parallel::for_each_in_order(
+        batches,
+        threads,
+        2 * threads,
+        |batch| lines_of(&batch?),
+        |lines| Ok(out.write_all(&lines?)?),
+    )
+}
+
+/// Room for most lines, so that their text seldom has to move.
+fn guess_bytes(batch: &RecordBatch) -> usize {
+    16 * batch.num_rows() * batch.num_columns()
 }
 
 /// Rust's own stdout searches all that it is given for line breaks, which costs time in a binary stream.

@@ -86,7 +86,8 @@ impl Sql {
         let schema = stream.schema();
         let batches =
             std::iter::from_fn(|| runtime.block_on(stream.next())).map(|batch| Ok(batch?));
-        self.printing.print(&schema, batches, &self.reading)?;
+        self.printing
+            .print(&schema, batches, &self.reading, self.input_args.threads)?;
         Ok(DONE)
     }
 

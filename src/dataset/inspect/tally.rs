@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
+use crate::calendar::kernel::{self, Lane};
 use arrow::array::{ArrayRef, AsArray};
+use arrow::buffer::NullBuffer;
 use arrow::datatypes::Date32Type;
 use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData};
 
@@ -156,24 +158,61 @@ impl Tally {
 
 impl LeafOp for &Tally {
     fn apply(&self, array: ArrayRef, visibility: &Visibility) -> Result<ArrayRef> {
-        let scale = self.stored.scale();
-        let values = match array.as_primitive_opt::<Date32Type>() {
-            Some(days) => days.values().iter().map(|day| i64::from(*day)).collect(),
-            None => ticks(&array),
-        };
         // Other threads count other rows of this leaf meanwhile.
-        let mut found = Counts::default();
-        for (index, &value) in values.iter().enumerate() {
-            if value < scale.first_modern() {
-                self.count_ancient(value, visibility.of_value(&array, index) as u64, &mut found);
-            } else if self.is_past_9999(value) && visibility.of_value(&array, index) > 0 {
-                found.leaves_years_1_to_9999 = true;
-            }
-        }
+        let found = match array.as_primitive_opt::<Date32Type>() {
+            Some(days) => self.count(days.values(), array.nulls(), visibility),
+            None => self.count(&ticks(&array), array.nulls(), visibility),
+        };
         self.found
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .add(found);
         Ok(array)
+    }
+}
+
+impl Tally {
+    fn count<T: Lane>(
+        &self,
+        values: &[T],
+        nulls: Option<&NullBuffer>,
+        visibility: &Visibility,
+    ) -> Counts {
+        let scale = self.stored.scale();
+        let end = if self.stored == Stored::Date {
+            i64::MAX
+        } else {
+            END_DAY * scale.ticks_per_day()
+        };
+        let mut found = Counts::default();
+        // An ancient value is mostly the same sentinel as the last, so it is only counted until another comes.
+        let (mut last, mut times) = (0, 0);
+        let validity = nulls.map(|nulls| nulls.inner().bit_chunks());
+        let mut valid_words = validity.as_ref().map(|words| words.iter_padded());
+        for (block, values) in values.chunks(u64::BITS as usize).enumerate() {
+            let mut unusual = kernel::outside(values, scale.first_modern(), end);
+            unusual &= valid_words
+                .as_mut()
+                .and_then(Iterator::next)
+                .unwrap_or(u64::MAX);
+            while unusual != 0 {
+                let position = unusual.trailing_zeros() as usize;
+                unusual &= unusual - 1;
+                let (value, shown) = (
+                    values[position].into(),
+                    visibility.of_slot(block * u64::BITS as usize + position) as u64,
+                );
+                if value >= end {
+                    found.leaves_years_1_to_9999 |= shown > 0;
+                } else if value == last {
+                    times += shown;
+                } else {
+                    self.count_ancient(last, times, &mut found);
+                    (last, times) = (value, shown);
+                }
+            }
+        }
+        self.count_ancient(last, times, &mut found);
+        found
     }
 }

@@ -1,7 +1,6 @@
 //! Works on many files at once, so that neither the cores nor a store stand idle.
 
 use std::collections::VecDeque;
-use std::num::NonZeroUsize;
 
 use super::dataset::Dataset;
 use crate::dataset::file::about_file;
@@ -49,7 +48,7 @@ impl Dataset {
         if let Some(threads) = self.threads {
             return threads.get();
         }
-        let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let cores = parallel::cores();
         match concurrent_requests {
             Some(requests) => requests.min(WAITING_THREADS_PER_CORE * cores),
             None => cores,

@@ -59,12 +59,11 @@ pub(super) fn name_for(column: &str, value: Option<&str>) -> Result<String> {
     Ok(name)
 }
 
-/// Each value as Spark casts it to text. The type has passed [`check_type`].
+/// Each value as Spark casts it to text, and whether it was moved to 1582-10-15. The type has passed [`check_type`].
 pub(super) fn texts_of(
     column: &ArrayRef,
     options: &WriteOptions,
-    moved_labels: &mut usize,
-) -> Result<Vec<Option<String>>> {
+) -> Result<Vec<(Option<String>, bool)>> {
     let plain_type = match value_type(column.data_type()) {
         DataType::Date64 => &DataType::Date32,
         DataType::Float16 => &DataType::Float32,
@@ -78,14 +77,15 @@ pub(super) fn texts_of(
     let mut texts = Vec::with_capacity(column.len());
     for row in 0..column.len() {
         if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-            texts.push(None);
+            texts.push((None, false));
             continue;
         }
-        texts.push(Some(match (plain_type, &numbers) {
+        let mut is_moved = false;
+        let text = match (plain_type, &numbers) {
             (DataType::Date32, _) => text_of_label(
                 Label::date(column.as_primitive::<Date32Type>().value(row).into()),
                 options,
-                moved_labels,
+                &mut is_moved,
             )?,
             (DataType::Timestamp(unit, zone), Some(numbers)) => {
                 let nanos = i128::from(numbers[row]) * i128::from(nanos_per_tick(*unit));
@@ -93,22 +93,19 @@ pub(super) fn texts_of(
                     (Some(_), Some(zone)) => Label::instant(nanos).in_zone(zone)?,
                     _ => Label::wall_clock(nanos),
                 };
-                text_of_label(label, options, moved_labels)?
+                text_of_label(label, options, &mut is_moved)?
             }
             (DataType::Float32, _) => as_in_java(column.as_primitive::<Float32Type>().value(row)),
             (DataType::Float64, _) => as_in_java(column.as_primitive::<Float64Type>().value(row)),
             _ => formatter.value(row).try_to_string()?,
-        }));
+        };
+        texts.push((Some(text), is_moved));
     }
     Ok(texts)
 }
 
 /// A label means the same in both calendars, so it is never rebased.
-fn text_of_label(
-    mut label: Label,
-    options: &WriteOptions,
-    moved_labels: &mut usize,
-) -> Result<String> {
+fn text_of_label(mut label: Label, options: &WriteOptions, is_moved: &mut bool) -> Result<String> {
     if options.is_legacy() && (FIRST_MISSING_DAY..FIRST_GREGORIAN_DAY).contains(&label.days()) {
         if !options.allow_moved_labels {
             let error = Error::new(
@@ -123,7 +120,7 @@ fn text_of_label(
         } else {
             Label::wall_clock(label.nanos() + days_to_add * NANOS_PER_DAY)
         };
-        *moved_labels += 1;
+        *is_moved = true;
     }
     let (year, ..) = label.year_month_day();
     if !(1..=9999).contains(&year) {

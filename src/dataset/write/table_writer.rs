@@ -1,30 +1,34 @@
 //! Sorts rows by their partition, and writes the files of each.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::compute::interleave_record_batch;
+use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
 
-use super::directories;
+use super::file_writer::FileWriter;
 use super::output_file::OutputFile;
+use super::sizes::bytes_of_batch;
+use super::{directories, partitioner};
+use crate::dataset::parallel;
 use crate::dataset::store::StorageOptions;
 use crate::dataset::table::names::is_data;
 use crate::error::{Error, ErrorKind, Result};
+use crate::panics::catch_own_panic;
 use crate::prune::{find_field, unknown_column};
 use crate::writer::{ArrowWriter, ArrowWriterOptions};
 
 /// Once the rows in memory take this much, each partition among them gets a file.
 const MOST_HELD_BYTES: usize = 128 << 20;
-const ROWS_PER_BATCH: usize = 8192;
+/// Rows are split by their directory in chunks of about this many bytes, which fit the processor's cache.
+const CHUNK_BYTES: usize = 4 << 20;
+/// A thread waits for the disk after each file.
+const THREADS_PER_CORE: usize = 2;
 
-/// A row by the number of its batch and its place in that.
-type Row = (usize, usize);
-
-/// Writes batches as Parquet files in the `key=value` directories of a table. It holds about 128 MiB of rows, and one open file.
+/// Writes batches as Parquet files in the `key=value` directories of a table. It holds about 128 MiB of rows, and a few open files.
 ///
 /// Begin a [`TableJob`](super::TableJob), let any number of writers work, also in other processes, and then complete the job.
 ///
@@ -38,8 +42,9 @@ type Row = (usize, usize);
 /// let (table, storage) = (tempfile::tempdir()?, StorageOptions::new());
 /// let mut writer = TableWriter::new(&table, &storage, "part-0-job7", batch.schema(), &["day"], Default::default())?;
 /// let job = TableJob::begin("job7", &writer, false)?;
-/// writer.write(&batch)?;
-/// writer.finish()?;
+/// let go_on = || Ok::<_, parquet_rebase::Error>(());
+/// writer.write(&batch, go_on)?;
+/// writer.finish(go_on)?;
 /// job.complete()?;
 /// assert!(table.path().join("day=0001-01-01/part-0-job7.c000.parquet").exists());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -53,13 +58,12 @@ pub struct TableWriter {
     pub(super) schema: SchemaRef,
     pub(super) partition_columns: Vec<usize>,
     pub(super) stored_columns: Vec<usize>,
-    /// Batches of the stored columns, and the rows of each directory in them.
-    pub(super) held: Vec<RecordBatch>,
-    pub(super) rows_by_directory: BTreeMap<PathBuf, Vec<Row>>,
-    pub(super) held_bytes: usize,
+    /// The rows in memory, in chunks of one or more batches. The last chunk may take more.
+    held: Vec<Vec<RecordBatch>>,
+    held_bytes: usize,
     /// How often the held rows were written out.
-    pub(super) turns: usize,
-    pub(super) moved_labels: usize,
+    turns: usize,
+    moved_labels: usize,
 }
 
 impl TableWriter {
@@ -119,24 +123,40 @@ impl TableWriter {
             partition_columns: partitions,
             stored_columns,
             held: Vec::new(),
-            rows_by_directory: BTreeMap::new(),
             held_bytes: 0,
             turns: 0,
             moved_labels: 0,
         })
     }
 
-    /// Takes the rows of `batch`.
+    /// Takes the rows of `batch`. `go_on` is called after each file, and its error ends the work.
     ///
     /// # Errors
-    /// If the batch has other types, a value is refused, or writing fails.
-    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+    /// If the batch has other types, a value in it or in an earlier one is refused, or writing fails.
+    pub fn write<E: From<Error>>(
+        &mut self,
+        batch: &RecordBatch,
+        go_on: impl Fn() -> Result<(), E>,
+    ) -> Result<(), E> {
         let batch = RecordBatch::try_new(self.schema.clone(), batch.columns().to_vec())
             .map_err(|error| Error::new(ErrorKind::SchemaMismatch, error.to_string()))?;
-        for start in (0..batch.num_rows()).step_by(ROWS_PER_BATCH) {
-            self.hold(&batch.slice(start, ROWS_PER_BATCH.min(batch.num_rows() - start)))?;
+        let rows_per_chunk = batch
+            .num_rows()
+            .div_ceil(bytes_of_batch(&batch).div_ceil(CHUNK_BYTES).max(1))
+            .max(1);
+        for start in (0..batch.num_rows()).step_by(rows_per_chunk) {
+            let rows = batch.slice(start, rows_per_chunk.min(batch.num_rows() - start));
+            let bytes = bytes_of_batch(&rows);
+            // Only short batches are put together, since that copies them.
+            let fits = bytes < CHUNK_BYTES / 8
+                && self.held_bytes / CHUNK_BYTES == (self.held_bytes + bytes) / CHUNK_BYTES;
+            match self.held.last_mut() {
+                Some(chunk) if fits => chunk.push(rows),
+                _ => self.held.push(vec![rows]),
+            }
+            self.held_bytes += bytes;
             if self.held_bytes >= MOST_HELD_BYTES {
-                self.write_held_rows()?;
+                self.write_held_rows(&go_on)?;
             }
         }
         Ok(())
@@ -145,85 +165,79 @@ impl TableWriter {
     /// Writes the rows that are left, and returns how many values were moved to 1582-10-15.
     ///
     /// # Errors
-    /// If a value is refused, or writing fails.
-    pub fn finish(mut self) -> Result<usize> {
+    /// As for [`Self::write`].
+    pub fn finish<E: From<Error>>(mut self, go_on: impl Fn() -> Result<(), E>) -> Result<usize, E> {
         // Without partitions, even no rows give a file, from which readers take the columns.
         if self.partition_columns.is_empty() && self.turns == 0 {
-            self.rows_by_directory.entry(PathBuf::new()).or_default();
+            self.held
+                .push(vec![RecordBatch::new_empty(self.schema.clone())]);
         }
-        self.write_held_rows()?;
+        self.write_held_rows(&go_on)?;
         Ok(self.moved_labels)
     }
 
-    fn hold(&mut self, batch: &RecordBatch) -> Result<()> {
-        let mut directories = vec![PathBuf::new(); batch.num_rows()];
-        for column in &self.partition_columns {
-            let name = self.schema.field(*column).name();
-            let texts = directories::texts_of(
-                batch.column(*column),
+    fn write_held_rows<E: From<Error>>(
+        &mut self,
+        go_on: &impl Fn() -> Result<(), E>,
+    ) -> Result<(), E> {
+        let cores = parallel::cores();
+        let split = parallel::try_map(std::mem::take(&mut self.held), cores, |chunk| {
+            let batch = match chunk.as_slice() {
+                [only] => only.clone(),
+                several => concat_batches(&self.schema, several)?,
+            };
+            partitioner::split(
+                &batch,
+                &self.partition_columns,
+                &self.stored_columns,
                 &self.options.rebase,
-                &mut self.moved_labels,
             )
-            .map_err(|error| error.in_column(name))?;
-            for (directory, text) in directories.iter_mut().zip(texts) {
-                directory.push(
-                    directories::name_for(name, text.as_deref())
-                        .map_err(|error| error.in_column(name))?,
-                );
+        })?;
+        let mut by_directory: BTreeMap<PathBuf, Vec<RecordBatch>> = BTreeMap::new();
+        let mut moved_labels = 0;
+        for (parts, moved) in split {
+            moved_labels += moved;
+            for (directory, rows) in parts {
+                by_directory.entry(directory).or_default().push(rows);
             }
         }
-        for (row, directory) in directories.into_iter().enumerate() {
-            let bytes_of_entry = directory.capacity() + size_of::<(PathBuf, Vec<Row>)>();
-            let rows = self.rows_by_directory.entry(directory).or_default();
-            self.held_bytes += size_of::<Row>() + if rows.is_empty() { bytes_of_entry } else { 0 };
-            rows.push((self.held.len(), row));
-        }
-        let stored = batch.project(&self.stored_columns)?;
-        for array in stored.columns() {
-            self.held_bytes += array.to_data().get_slice_memory_size()?;
-        }
-        self.held.push(stored);
-        Ok(())
-    }
 
-    fn write_held_rows(&mut self) -> Result<()> {
-        for (directory, rows) in std::mem::take(&mut self.rows_by_directory) {
+        let threads = by_directory.len().min(cores * THREADS_PER_CORE);
+        let threads_per_file = NonZeroUsize::new(cores.div_ceil(threads.max(1)));
+        let write = |(directory, batches): (PathBuf, Vec<RecordBatch>)| {
             let path = self
                 .table
                 .join(directory)
                 .join(format!("{}.c{:03}.parquet", self.name, self.turns));
-            self.moved_labels += self
-                .write_file(&path, &rows)
-                .map_err(|error| error.in_file(&path))?;
-        }
-        self.held.clear();
+            catch_own_panic(|| self.write_file(&path, &batches, threads_per_file))
+                .map_err(|error| error.in_file(&path))
+        };
+        parallel::for_each_in_order(by_directory, threads, 4 * threads, write, |moved| {
+            moved_labels += moved?;
+            go_on()
+        })?;
+        self.moved_labels += moved_labels;
         self.held_bytes = 0;
         self.turns += 1;
         Ok(())
     }
 
-    fn write_file(&self, path: &Path, rows: &[Row]) -> Result<usize> {
+    fn write_file(
+        &self,
+        path: &Path,
+        batches: &[RecordBatch],
+        threads: Option<NonZeroUsize>,
+    ) -> Result<usize> {
         let schema = Arc::new(self.schema.project(&self.stored_columns)?);
-        let file = OutputFile::create(path, &self.storage, true)?;
-        let mut writer = ArrowWriter::try_new_with_options(file, schema, self.options.clone())?;
-        for rows in rows.chunks(ROWS_PER_BATCH) {
-            writer.write(&self.batch_of(rows)?)?;
-        }
-        let moved_labels = writer.moved_labels();
-        let mut file = writer.into_inner()?;
-        file.flush()?;
+        let mut writer = FileWriter::new(
+            OutputFile::create(path, &self.storage, true)?,
+            schema,
+            self.options.clone(),
+            threads,
+        )?;
+        batches.iter().try_for_each(|batch| writer.write(batch))?;
+        let (file, moved_labels) = writer.finish()?;
         file.commit()?;
         Ok(moved_labels)
-    }
-
-    /// Only the batches that have one of the `rows` are looked at, which matters if there are many small partitions.
-    fn batch_of(&self, rows: &[Row]) -> Result<RecordBatch> {
-        let mut batches = Vec::new();
-        let mut renumbered = Vec::with_capacity(rows.len());
-        for of_one_batch in rows.chunk_by(|left, right| left.0 == right.0) {
-            renumbered.extend(of_one_batch.iter().map(|(_, row)| (batches.len(), *row)));
-            batches.push(&self.held[of_one_batch[0].0]);
-        }
-        Ok(interleave_record_batch(&batches, &renumbered)?)
     }
 }

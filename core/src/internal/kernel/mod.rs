@@ -396,6 +396,16 @@ macro_rules! kernels {
             false
         }
 
+        /// One bit for each of at most 64 values, which is set unless `low <= value < high`.
+        #[multiversion(targets($($target),*))]
+        pub fn outside<T: Lane>(values: &[T], low: i64, high: i64) -> u64 {
+            let mut bits = 0;
+            for (position, value) in values.iter().take(64).enumerate() {
+                bits |= u64::from(!(low..high).contains(&(*value).into())) << position;
+            }
+            bits
+        }
+
         /// Whether any value lies in one of the `windows`.
         #[multiversion(targets($($target),*))]
         pub fn any_within<T: Lane>(values: &[T], windows: &[Window; 2]) -> bool {

@@ -101,6 +101,12 @@ fn check<T: Lane + PartialEq>(shift: &Shift, extremes: [i64; 2]) {
             assert_eq!(path(&values, limit), value < limit);
         }
     }
+    for path in [outside::<T>, avx2::outside::<T>, portable::outside::<T>] {
+        assert_eq!(
+            path(&[-3, -2, 4, 5].map(T::narrow).repeat(16), -2, 5),
+            0x9999_9999_9999_9999
+        );
+    }
     let window = Window {
         start: -10,
         length: 3,
