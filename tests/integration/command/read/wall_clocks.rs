@@ -50,6 +50,30 @@ fn each_file_gives_the_labels_of_its_own_zone_and_filters_see_them() {
 }
 
 #[test]
+fn instants_on_both_sides_of_a_change_of_offset_get_their_own() {
+    // Berlin's clocks went from 02:00 to 03:00 at 2021-03-28T01:00:00Z.
+    let change = 1_616_893_200_000_000;
+    let stored = micros([change - DAY, change - 1, change, change - 2, change + DAY]);
+    let sandbox = Sandbox::new();
+    sandbox.put(
+        "f",
+        store(&batch([("at", stored)]), legacy_in("Europe/Berlin")),
+    );
+    assert_eq!(
+        sandbox
+            .run("cat f --wall-clock --format jsonl")
+            .sorted_column("at"),
+        json!([
+            "2021-03-27T02:00:00",
+            "2021-03-28T01:59:59.999998",
+            "2021-03-28T01:59:59.999999",
+            "2021-03-28T03:00:00",
+            "2021-03-29T03:00:00"
+        ])
+    );
+}
+
+#[test]
 fn a_conversion_stores_them_without_a_zone_in_both_formats_and_in_place() {
     let sandbox = Sandbox::new();
     sandbox.put("t/f", sentinels_from("Europe/Berlin", 1));
