@@ -3,7 +3,9 @@
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Date32Type, Decimal128Type, Float64Type, Int64Type, UInt64Type};
+use arrow::datatypes::{
+    DataType, Date32Type, Decimal128Type, Float64Type, Int32Type, Int64Type, UInt64Type,
+};
 
 use super::Predicate;
 use super::condition::{ColumnCheck, Condition, Join, PassingValues};
@@ -11,6 +13,7 @@ use super::key::{Domain, float_key, invalid};
 use super::key_set::KeySet;
 use crate::arrays::ticks::ticks;
 use crate::arrays::walk::flatten;
+use crate::calendar::kernel::{self, Lane};
 use crate::error::Result;
 
 impl Predicate {
@@ -83,6 +86,9 @@ impl ColumnCheck {
 fn integers_in(array: &ArrayRef, domain: Domain, set: &KeySet<i128>) -> Result<BooleanBuffer> {
     Ok(match (domain, array.data_type()) {
         (_, DataType::Date32) => signed_in(array.as_primitive::<Date32Type>().values(), set),
+        (Domain::Exact { .. }, DataType::Int32) => {
+            signed_in(array.as_primitive::<Int32Type>().values(), set)
+        }
         (_, DataType::UInt64) => {
             by_searches(array.as_primitive::<UInt64Type>().values(), set, i128::from)
         }
@@ -110,11 +116,9 @@ fn integers_in(array: &ArrayRef, domain: Domain, set: &KeySet<i128>) -> Result<B
     })
 }
 
-fn signed_in<T: Copy + Ord + Into<i128> + TryFrom<i128>>(
-    values: &[T],
-    set: &KeySet<i128>,
-) -> BooleanBuffer {
-    by_passes(values, set).unwrap_or_else(|| by_searches(values, set, T::into))
+fn signed_in<T: Lane>(values: &[T], set: &KeySet<i128>) -> BooleanBuffer {
+    let key_of = |value: T| i128::from(value.into());
+    by_passes(values, set).unwrap_or_else(|| by_searches(values, set, key_of))
 }
 
 /// Searches the set once for each value.
@@ -126,27 +130,38 @@ fn by_searches<T: Copy>(
     BooleanBuffer::collect_bool(values.len(), |row| set.contains(&key_of(values[row])))
 }
 
-/// Passes over the values once for each edge among them, which vectorizes. `None` if there are too many edges.
+/// Passes over the values once for each two edges among them, which vectorizes. `None` if there are too many edges.
 ///
 /// A comparison has one edge, and a sorted batch meets few of a long list.
-fn by_passes<T: Copy + Ord + Into<i128> + TryFrom<i128>>(
-    values: &[T],
-    set: &KeySet<i128>,
-) -> Option<BooleanBuffer> {
-    const MOST_PASSES: usize = 4;
-    let least = values.iter().copied().reduce(T::min)?.into();
-    let greatest = values.iter().copied().reduce(T::max)?.into();
-    let edges = set.edges_within(&least, &greatest);
-    if edges.len() > MOST_PASSES {
+fn by_passes<T: Lane>(values: &[T], set: &KeySet<i128>) -> Option<BooleanBuffer> {
+    const MOST_EDGES: usize = 8;
+    let (mut least, mut greatest) = (i64::MIN, i64::MAX);
+    if set.edges_within(&least.into(), &greatest.into()).len() > MOST_EDGES {
+        least = values.iter().copied().reduce(T::min)?.into();
+        greatest = values.iter().copied().reduce(T::max)?.into();
+    }
+    let edges = set.edges_within(&least.into(), &greatest.into());
+    if edges.len() > MOST_EDGES {
         return None;
     }
-    let mut inside = uniform(values.len(), set.contains(&least));
-    for edge in edges {
-        let edge = T::try_from(*edge).ok()?;
-        let flipped = BooleanBuffer::collect_bool(values.len(), |row| values[row] >= edge);
-        inside = &inside ^ &flipped;
+    // The values above the last edge differ from those below it, and those between each two earlier edges do too.
+    let mut words = vec![0_u64; values.len().div_ceil(64)];
+    let mut flips_all = set.contains(&greatest.into());
+    for pair in edges.rchunks(2) {
+        let high = i64::try_from(*pair.last()?).ok()?;
+        let low = match pair {
+            [low, _] => i64::try_from(*low).ok()?,
+            _ => i64::MIN,
+        };
+        for (word, block) in words.iter_mut().zip(values.chunks(64)) {
+            *word ^= kernel::outside(block, low, high);
+        }
+        flips_all = !flips_all;
     }
-    Some(inside)
+    for word in &mut words {
+        *word = if flips_all { !*word } else { *word }.to_le();
+    }
+    Some(BooleanBuffer::new(words.into(), 0, values.len()))
 }
 
 fn uniform(rows: usize, value: bool) -> BooleanBuffer {
