@@ -29,14 +29,17 @@ def register_duckdb(
     rules out. The footers are read now, and the rows in each query.
     """
     require("pyarrow.dataset", "duckdb")
-    require("duckdb", "duckdb")
+    duckdb = require("duckdb", "duckdb")
     opening = Opening.of(options)
     request = Request.of(columns, filters, None, opening)
-    connection.register(name, _as_pyarrow_dataset(opening.open(source).with_fixed_schema(), request))
+    table = connection.from_arrow(_as_pyarrow_dataset(opening.open(source).with_fixed_schema(), request))
+    connection.register(name, table.project(duckdb.StarExpression(exclude=table.columns[:1])))
 
 
 def _as_pyarrow_dataset(dataset: _native.Dataset, request: Request) -> object:
     """DuckDB pushes its work down only into a subclass of pyarrow's `Dataset`.
+
+    A query that needs no column, such as `count(*)`, asks for the first. So that is an extra one, which is never read.
 
     The object must go to DuckDB alone. It has no C++ dataset inside, so most of what it inherits would crash.
     """
@@ -47,24 +50,31 @@ def _as_pyarrow_dataset(dataset: _native.Dataset, request: Request) -> object:
     top_level_names = set(request.top_level(schema.names))
     top_level = pyarrow.schema([field for field in schema if field.name in top_level_names])
 
+    extra = "_" * (1 + max(map(len, schema.names), default=0))
+    with_extra = schema.insert(0, pyarrow.field(extra, pyarrow.null()))
+
     class RebasedDataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
         def __init__(self) -> None:
             pass
 
         @property
         def schema(self) -> Any:
-            return schema
+            return with_extra
 
         def scanner(self, columns: list[str] | None = None, filter: Any = None, **_settings: object) -> Any:
-            read = columns
+            wanted = with_extra.names if columns is None else columns
+            read = [name for name in wanted if name != extra]
             hints = []
             if filter is not None:
                 tested = Expression(filter, schema).tested_columns()
-                read = None if columns is None else list(dict.fromkeys([*columns, *tested]))
+                read = list(dict.fromkeys([*read, *tested]))
                 hints.append(Expression(filter, top_level).rows)
             batches = request.with_columns_named(read, schema.names).start(dataset, hints)
             reader = pyarrow.RecordBatchReader.from_stream(batches.stream())
+            projection = {name: pyarrow.dataset.field(name) for name in wanted}
+            if extra in projection:
+                projection[extra] = pyarrow.dataset.scalar(None)
             # DuckDB does not test the rows again, so pyarrow applies the whole filter.
-            return pyarrow.dataset.Scanner.from_batches(reader, columns=columns, filter=filter)
+            return pyarrow.dataset.Scanner.from_batches(reader, columns=projection, filter=filter)
 
     return RebasedDataset()

@@ -134,6 +134,10 @@ def test_engines_read_only_the_columns_that_they_use():
     assert pr.read_dask(SPARK_2_4)["day"].compute(scheduler="synchronous").min() == YEAR_1
 
 
+def test_duckdb_counts_without_reading_a_column(half_damaged):
+    assert in_duckdb(half_damaged).sql("SELECT count(*) FROM t").fetchall() == [(200,)]
+
+
 def test_engines_count_rows(tmp_path):
     folder = legacy_folder(tmp_path, files=4)
     assert pr.scan_polars(folder).select(pl.len()).collect().item() == 40
