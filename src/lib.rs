@@ -83,7 +83,11 @@ pub mod __private {
     pub use crate::command::run_command;
     #[cfg(feature = "dataset")]
     pub use crate::dataset::{
+        audit::{Audit, Findings},
+        file::parse_time_zones,
         ops::{Objection, Successors},
+        report::{ReportFile, run_page},
+        store::may_be_a_secret_url,
         write::{FileWriter, OutputFile, TableJob, TableWriter},
     };
     pub use crate::policy::OptionInfo;

@@ -1,6 +1,7 @@
 //! Time zone ids, as people and footers spell them.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
@@ -69,6 +70,15 @@ impl TimeZone {
             return Some(Self::UTC);
         }
         Self::resolve(id)
+    }
+
+    /// Every zone that has a name, in the order of those.
+    #[doc(hidden)]
+    pub fn named() -> Vec<Self> {
+        let names =
+            AncientOffsets::measured_names().chain(TZ_VARIANTS.iter().map(|zone| zone.name()));
+        let names: BTreeSet<&str> = names.filter(|name| without_alias(name) == *name).collect();
+        names.into_iter().filter_map(Self::resolve).collect()
     }
 
     fn resolve(id: &str) -> Option<Self> {

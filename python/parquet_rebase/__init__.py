@@ -21,7 +21,7 @@ from ._errors import (
     RebaseWarning,
     StorageError,
 )
-from ._inspect import inspect
+from ._inspect import Inspection, inspect
 from ._native import VERSION
 from ._options import ReadOptions
 from ._pandas import read_pandas
@@ -39,6 +39,7 @@ __all__ = [
     "ConvertSummary",
     "DataError",
     "Error",
+    "Inspection",
     "NotFoundError",
     "OptionError",
     "ReadOptions",

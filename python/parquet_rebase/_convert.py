@@ -1,6 +1,7 @@
 """Converts a file or a directory into the other calendar, here or on a Dask cluster."""
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Unpack
 
 from . import _native
@@ -10,6 +11,7 @@ from ._iceberg_repair import Repair
 from ._options import Location, Opening, ReadOptions, Zone, as_pairs, location_of
 from ._plan import Converting, carry_out
 from ._progress import Progress
+from ._report import Reporting, call_as_text
 from ._summary import ConvertSummary
 from ._tables import TableList, Tables, open_source, tables_among
 from ._write import TimestampType
@@ -32,6 +34,7 @@ def convert(
     ignore_table_definitions: bool = False,
     timestamp_type: TimestampType | None = None,
     output_time_zone: Zone | None = None,
+    keep: Literal["instants", "wall-clocks"] | None = None,
     compression: str | None = None,
     overwrite: bool = False,
     sync: bool = False,
@@ -40,6 +43,8 @@ def convert(
     zoneless_as_wall_clock: bool = False,
     verify: bool = False,
     dry_run: bool = False,
+    report: Location | None = None,
+    record: bool = False,
     client: "distributed.Client | None" = None,
     progress: Progress = False,
     **options: Unpack[ReadOptions],
@@ -62,6 +67,7 @@ def convert(
         ignore_table_definitions: With `in_place`, repairs the tables too whose definition has to change.
         timestamp_type: Stores every instant in this type.
         output_time_zone: The zone in which the legacy reader runs. The default is `time_zone`.
+        keep: What timestamps keep if that zone is not their writer's. It is required if they have sentinels.
         compression: Compresses every output with this codec, in place of its input's.
         overwrite: Replaces existing regular files.
         sync: Redoes the outputs whose input has changed, and removes those whose input is gone.
@@ -70,6 +76,8 @@ def convert(
         zoneless_as_wall_clock: Stores timestamps without a zone as wall clocks in the output zone.
         verify: Reads each output back and compares it with its input.
         dry_run: Tells how many files and bytes would be converted, and writes nothing.
+        report: Writes one HTML page on what was done to this path.
+        record: Gives the summary a `record`, with a line and the checksums for each file.
         client: A Dask client, whose workers then convert the files. They must reach the same paths.
         progress: True shows a line on stderr. A function is called with the bytes that are done, and their total.
         **options: See `ReadOptions`.
@@ -77,6 +85,7 @@ def convert(
     Raises:
         ConvertError: Some files failed. It is raised once the others are done.
     """
+    given = {name: value for name, value in locals().items() if name not in ("options", "client", "progress")}
     tables = tables_among(source, tables)
     is_iceberg = is_iceberg_table(source)
     if tables is None and not is_iceberg and not isinstance(source, str | os.PathLike):
@@ -93,6 +102,7 @@ def convert(
         _refuse("needs in_place=True", ignore_table_definitions=ignore_table_definitions)
     if is_iceberg:
         _refuse("does not go with an Iceberg table, whose old snapshot is its backup", target=target, backup=backup)
+        _refuse("does not go with an Iceberg table, whose snapshot records the repair", report=report, record=record)
         options = options_for(source, options)
 
     opening = Opening.of(options)
@@ -108,6 +118,7 @@ def convert(
     }
     convert_options = {
         "compression": compression,
+        "keep": keep,
         "overwrite": overwrite,
         "sync": sync,
         "verify": verify,
@@ -123,10 +134,11 @@ def convert(
     )
     if is_iceberg:
         return Repair(source, converting, options, client, progress).carry_out(dry_run)
+    reporting = Reporting.of("Calendar conversion", call_as_text("convert", {**given, **options}), record, report)
     dataset = open_source(source, tables, opening)
     if in_place and dataset.has_plain_files and backup is None and not no_backup:
         raise OptionError("in_place=True needs either backup= with a directory for the originals, or no_backup=True")
-    return carry_out(lambda meter: _native.Plan(dataset, converting, meter), dataset, opening, client, progress)
+    return carry_out(partial(_native.Plan, dataset, converting), dataset, opening, client, progress, reporting)
 
 
 def _refuse(reason: str, **keywords: object) -> None:

@@ -19,6 +19,8 @@ class Error(Exception):
     """The path or URL at fault, if one is."""
     column: str | None = None
     """The dotted path of the column at fault, if one is."""
+    record: tuple[dict[str, Any], ...] = ()
+    """The record of the `convert` or `verify` that failed, if it was asked for."""
 
 
 class CalendarError(Error):

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import statistics
 import uuid
+from functools import partial
 from typing import Any
 
 from . import _native
@@ -13,7 +14,8 @@ from ._iceberg_files import Footer, Snapshot, entry_of_successor, footers_of
 from ._iceberg_partitions import corrected_partition
 from ._options import Opening, ReadOptions
 from ._plan import Converting, conclude, run_plan
-from ._progress import Meter, Progress
+from ._progress import Progress
+from ._report import Reporting
 from ._summary import ConvertSummary
 
 _SNAPSHOT_PROPERTY = "parquet-rebase.repair"
@@ -94,12 +96,9 @@ class Repair:
         mapping = self.table.name_mapping()
         converting = self.converting.with_dry_run(is_dry_run)
         successors = [self._successor_of(path) for path in paths]
-
-        def make_plan(meter: Meter) -> _native.Plan:
-            text = mapping.model_dump_json() if mapping else "[]"
-            return _native.Plan.for_successors(dataset, converting, successors, text, is_zoneless, meter)
-
-        summary, plan = run_plan(make_plan, dataset, opening, self.client, self.progress)
+        mapping_as_json = mapping.model_dump_json() if mapping else "[]"
+        make_plan = partial(_native.Plan.for_successors, dataset, converting, successors, mapping_as_json, is_zoneless)
+        summary, plan = run_plan(make_plan, dataset, opening, self.client, self.progress, Reporting())
         converted = set(plan.converted())
         # Two spellings of a path can lead to one file.
         if len(converted) < len(plan.converted()):

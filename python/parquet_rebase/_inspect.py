@@ -2,14 +2,16 @@
 
 import contextlib
 import json
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from . import _cluster, _native
-from ._errors import Error, warn
+from ._errors import Error, OptionError, warn
 from ._iceberg import is_iceberg_table, name_of, options_for
 from ._iceberg_files import Snapshot, footers_of
-from ._options import Opening, Pairs, ReadOptions, Source, Storage
+from ._options import Location, Opening, Pairs, ReadOptions, Source, Storage
 from ._progress import Meter, Progress
+from ._report import Reporting, call_as_text
 from ._tables import TableList, Tables, open_tables, tables_among
 
 if TYPE_CHECKING:
@@ -19,16 +21,30 @@ if TYPE_CHECKING:
 Report = dict[str, Any]
 
 
+class Inspection(list[Report]):
+    """The reports on files, and the verdicts on their tables. A notebook shows the verdicts."""
+
+    def __init__(self, reports: Iterable[Report] = (), audit: _native.Audit | None = None) -> None:
+        super().__init__(reports)
+        self.tables: list[dict[str, Any]] = [json.loads(line) for line in audit.plan.split("\n")[:-1]] if audit else []
+        """The lines of `inspect --plan`. `convert` and `verify` take them, once their questions are answered."""
+        self._html = audit.summary_as_html if audit else None
+
+    def _repr_html_(self) -> str | None:
+        return self._html
+
+
 def inspect(
     source: "Source | TableList | pyiceberg.table.Table | None" = None,
     *,
     tables: Tables | None = None,
     affected_only: bool = False,
+    report: Location | None = None,
     client: "distributed.Client | None" = None,
     progress: Progress = False,
     **options: Unpack[ReadOptions],
-) -> list[Report]:
-    """One report for each file, with the fields that `parquet-rebase inspect --json` prints.
+) -> Inspection:
+    """One report for each file, with the fields that `parquet-rebase inspect --json` prints, and in `.tables` a plan.
 
     `report["affected"]` tells whether a reader that does not rebase gets a value wrong. A file that cannot be read
     and a table that is refused have only the fields `path` and `error`, and there is a warning.
@@ -38,40 +54,52 @@ def inspect(
             pyiceberg, whose reports have `evidence_may_be_lost` if a compaction may have erased a file's calendar.
         tables: In place of `source`, a list of tables or the path of a file with one.
         affected_only: Leaves out the reports on files that are not affected.
+        report: Writes the audit to this path as one HTML page, with the evidence for each zone.
         client: A Dask client, whose workers then read the files.
         progress: True shows a line on stderr. A function is called with the bytes that are done, and their total.
         **options: See `ReadOptions`.
     """
+    command = call_as_text("inspect", {"source": source, "tables": tables, **options})
+    reporting = Reporting.of("", command, False, report)
     tables = tables_among(source, tables)
-    if tables is not None:
-        opening = Opening.of(options)
-        reports = _inspect_dataset(open_tables(tables, opening), opening, client, progress)
-    elif is_iceberg_table(source):
+    audit = None
+    if is_iceberg_table(source):
+        if report is not None:
+            raise OptionError("report= does not go with an Iceberg table")
         reports = _inspect_iceberg(source, options_for(source, options), client, progress)
     else:
-        reports = _inspect_source(source, options, client, progress)
+        opening = Opening.of(options)
+        dataset = _open(source, opening, client) if tables is None else open_tables(tables, opening)
+        reports, findings = _inspect_dataset(dataset, opening, client, progress)
+        audit = _native.Audit(dataset, findings, reporting.command)
+        if reporting.file:
+            reporting.file.write(audit.page)
 
-    errors = [report["error"] for report in reports if "error" in report]
+    errors = [found["error"] for found in reports if "error" in found]
     if errors:
         warn([errors[0] + (f" (and {len(errors) - 1} more could not be inspected)" if len(errors) > 1 else "")])
-    return [report for report in reports if not affected_only or report.get("affected", True)]
+    return Inspection((found for found in reports if not affected_only or found.get("affected", True)), audit)
 
 
-def _inspect_source(source: Any, options: ReadOptions, client: Any, progress: Progress) -> list[Report]:
-    opening = Opening.of(options)
+def _open(source: Any, opening: Opening, client: Any) -> _native.Dataset:
     dataset = opening.open(source, has_many_tables=True, is_for_workers=client is not None)
     if not dataset.refused_tables() and not dataset.file_count:
         # This fails for want of a file, unless a log gives the columns.
         dataset.with_fixed_schema()
-    return _inspect_dataset(dataset, opening, client, progress)
+    return dataset
 
 
-def _inspect_dataset(dataset: _native.Dataset, opening: Opening, client: Any, progress: Progress) -> list[Report]:
-    reports = [_failure(error.file or "", error) for error in dataset.refused_tables()]
+def _inspect_dataset(
+    dataset: _native.Dataset, opening: Opening, client: Any, progress: Progress
+) -> tuple[list[Report], list[str]]:
+    """Also gives the findings on its tables, as the native module takes them."""
+    refusals = [_failure(error.file or "", error) for error in dataset.refused_tables()]
     with Meter(progress) as meter:
         if client is None:
-            return reports + _reports_on(dataset, meter)
-        return reports + _reports_from_workers(client, dataset, opening.storage_options, meter)
+            shares = [_share_of(dataset, meter)]
+        else:
+            shares = _shares_from_workers(client, dataset, opening.storage_options, meter)
+    return refusals + [report for share in shares for report in share.reports], [share.findings for share in shares]
 
 
 def _inspect_iceberg(table: Any, options: ReadOptions, client: Any, progress: Progress) -> list[Report]:
@@ -87,7 +115,8 @@ def _inspect_iceberg(table: Any, options: ReadOptions, client: Any, progress: Pr
     for paths, is_by_iceberg in (snapshot.entries.keys() - written, False), (written, True):
         if not paths:
             continue
-        for report in _inspect_source(sorted(paths), as_proleptic if is_by_iceberg else options, client, progress):
+        opening = Opening.of(as_proleptic if is_by_iceberg else options)
+        for report in _inspect_dataset(_open(sorted(paths), opening, client), opening, client, progress)[0]:
             if "error" not in report:
                 is_doubtful = is_by_iceberg and any(column["ancient"] for column in report["columns"])
                 report |= {"table": name_of(table), "evidence_may_be_lost": is_doubtful}
@@ -109,30 +138,35 @@ def _failure(path: str, error: Error) -> Report:
     return {"path": path, "error": str(error)}
 
 
-def _reports_on(dataset: _native.Dataset, on_tick: _cluster.OnTick) -> list[Report]:
-    reports = []
-    for path, report in dataset.inspect(on_tick):
-        reports.append(json.loads(report) if isinstance(report, str) else _failure(path, report))
-    return reports
+class _Share(NamedTuple):
+    """What was found in some of the files."""
+
+    reports: list[Report]
+    findings: str
+    size: int
 
 
-def _inspect_shard(shard: str, storage_options: Pairs, on_tick: _cluster.OnTick) -> tuple[list[Report], int]:
-    dataset = _native.Dataset.of_shard(shard, Storage(storage_options, [], None))
-    return _reports_on(dataset, on_tick), dataset.bytes
+def _share_of(dataset: _native.Dataset, on_tick: _cluster.OnTick) -> _Share:
+    inspected, findings = dataset.inspect(on_tick)
+    reports = [json.loads(report) if isinstance(report, str) else _failure(path, report) for path, report in inspected]
+    return _Share(reports, findings, dataset.bytes)
 
 
-def _reports_from_workers(client: Any, dataset: _native.Dataset, storage_options: Pairs, meter: Meter) -> list[Report]:
+def _inspect_shard(shard: str, storage_options: Pairs, on_tick: _cluster.OnTick) -> _Share:
+    return _share_of(_native.Dataset.of_shard(shard, Storage(storage_options, [], None)), on_tick)
+
+
+def _shares_from_workers(client: Any, dataset: _native.Dataset, storage_options: Pairs, meter: Meter) -> list[_Share]:
     shards = dataset.shards(_cluster.task_count(client, dataset.file_count))
-    reports_by_shard: list[list[Report]] = [[] for _ in shards]
+    shares: dict[int, _Share] = {}
     total_bytes = dataset.bytes
     bytes_done = 0
 
-    def take(position: int, result: tuple[list[Report], int]) -> None:
+    def take(position: int, share: _Share) -> None:
         nonlocal bytes_done
-        reports, shard_bytes = result
-        reports_by_shard[position] = reports
-        bytes_done += shard_bytes
+        shares[position] = share
+        bytes_done += share.size
         meter(bytes_done, total_bytes)
 
     _cluster.run_all(client, _inspect_shard, shards, storage_options, take)
-    return [report for reports in reports_by_shard for report in reports]
+    return [shares[position] for position in sorted(shares)]

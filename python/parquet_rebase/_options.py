@@ -4,7 +4,7 @@ import contextlib
 import difflib
 import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from typing import IO, Any, Literal, TypedDict
@@ -25,7 +25,7 @@ class ReadOptions(TypedDict, total=False):
 
     Attributes:
         time_zone: The writer's zone, for a legacy file that records none. It is also the zone of a filter's naive
-            datetimes.
+            datetimes. Of a list of zones, each file takes the one that its sentinels fit.
         trust_time_zone: Reads in `time_zone` even if a stored 0001-01-01 or 1753-01-01 contradicts it.
         copied_from_legacy: Takes the files of DuckDB, Polars and pyarrow for plain copies of legacy files.
         datetime_rebase_mode: The calendar of dates, millis and micros in a file that records no Spark version.
@@ -51,7 +51,7 @@ class ReadOptions(TypedDict, total=False):
         threads: Works on at most this many cores.
     """
 
-    time_zone: Zone | None
+    time_zone: Zone | Sequence[Zone] | None
     trust_time_zone: bool
     copied_from_legacy: bool
     datetime_rebase_mode: RebaseMode | None
@@ -134,7 +134,9 @@ class Opening:
 
     @property
     def time_zone(self) -> str | None:
-        return dict(self.rebase_options).get("time_zone")
+        """None also if there are several."""
+        zones = dict(self.rebase_options).get("time_zone")
+        return None if zones is None or "," in zones else zones
 
     def for_copies(self) -> "Opening":
         """To read a copy of the files that these options are for, by its own footers."""
@@ -175,6 +177,8 @@ def as_pairs(options: Mapping[str, object] | None) -> Pairs:
     for name, value in (options or {}).items():
         if isinstance(value, bool):
             pairs.append((name, str(value).lower()))
+        elif isinstance(value, list | tuple):
+            pairs.append((name, ",".join(map(str, value))))
         elif value is not None:
             pairs.append((name, str(value)))
     return pairs

@@ -1,6 +1,7 @@
 """Carries out the plan of a conversion, a verification or a restore, here or on a Dask cluster."""
 
 import contextlib
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,6 +10,7 @@ from . import _cluster, _native
 from ._errors import ConvertError, Error, warn, warn_of_moved_labels
 from ._options import Opening, Pairs, as_pairs
 from ._progress import Meter, Progress
+from ._report import Reporting
 from ._summary import ConvertSummary
 
 
@@ -25,29 +27,55 @@ class Converting:
         return replace(self, convert_options=as_pairs({**dict(self.convert_options), "dry_run": dry_run}))
 
 
+@dataclass(frozen=True)
+class Watching:
+    """What a plan tells its caller, as the native module takes it."""
+
+    on_tick: Meter
+    command: str | None
+
+
 def carry_out(
-    make_plan: Callable[[Meter], _native.Plan],
+    make_plan: Callable[[Watching], _native.Plan],
     dataset: _native.Dataset,
     opening: Opening,
     client: Any,
     progress: Progress,
+    reporting: Reporting,
 ) -> ConvertSummary:
-    return conclude(*run_plan(make_plan, dataset, opening, client, progress))
+    return conclude(*run_plan(make_plan, dataset, opening, client, progress, reporting))
 
 
 def run_plan(
-    make_plan: Callable[[Meter], _native.Plan],
+    make_plan: Callable[[Watching], _native.Plan],
     dataset: _native.Dataset,
     opening: Opening,
     client: Any,
     progress: Progress,
+    reporting: Reporting,
 ) -> tuple[ConvertSummary, _native.Plan]:
     """The plan has ended, and keeps what it was told."""
-    with Meter(progress) as meter, contextlib.closing(make_plan(meter)) as plan:
-        if client is not None:
-            _run_on_workers(client, plan, dataset.file_count, opening.storage_options)
-        totals = plan.finish()
-    return ConvertSummary(**totals, refresh=tuple(plan.refreshes())), plan
+    with Meter(progress) as meter:
+        plan = make_plan(Watching(meter, reporting.command))
+        try:
+            with contextlib.closing(plan):
+                if client is not None:
+                    _run_on_workers(client, plan, dataset.file_count, opening.storage_options)
+                totals = plan.finish()
+        except Error as error:
+            error.record = tuple(map(json.loads, plan.record_lines()))
+            raise
+        finally:
+            if reporting.file:
+                reporting.file.write_run(reporting.title, plan.record_lines())
+    summary = ConvertSummary(
+        **totals,
+        refresh=tuple(plan.refreshes()),
+        fingerprints=tuple(plan.fingerprints()),
+        unmatched_rows=tuple(plan.unmatched_rows()),
+        record=tuple(map(json.loads, plan.record_lines())),
+    )
+    return summary, plan
 
 
 def conclude(summary: ConvertSummary, plan: _native.Plan) -> ConvertSummary:
@@ -80,4 +108,7 @@ def _failure(errors: list[Error], summary: ConvertSummary) -> ConvertError:
     failure.column = first.column
     failure.errors = errors
     failure.summary = summary
+    failure.record = summary.record
+    for file, row in summary.unmatched_rows:
+        failure.add_note(f"only in {file}: {row}")
     return failure

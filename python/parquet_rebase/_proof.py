@@ -1,13 +1,15 @@
 """Checks a conversion, and undoes a repair."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _native
 from ._errors import OptionError
 from ._options import Location, Opening, ReadOptions, location_of
 from ._plan import carry_out
-from ._progress import Meter, Progress
+from ._progress import Progress
+from ._report import Reporting, call_as_text
 from ._summary import ConvertSummary
 from ._tables import TableList, Tables, is_list_of_tables, open_source, open_tables, tables_among
 
@@ -20,6 +22,9 @@ def verify(
     new: Location | TableList | None = None,
     *,
     tables: Tables | None = None,
+    any_order: bool = False,
+    report: Location | None = None,
+    record: bool = False,
     client: "distributed.Client | None" = None,
     progress: Progress = False,
     **options: Unpack[ReadOptions],
@@ -31,6 +36,9 @@ def verify(
         new: The file or directory that should have the same rows. It is read by its own footers.
         tables: A list of tables or the path of a file with one, in place of one side. The other side is then their
             backup or their mirror. What `list_tables` gives can also be `old` or `new` itself.
+        any_order: Compares the two as multisets of rows, whatever their files, order and writer.
+        report: Writes one HTML page on what was compared to this path.
+        record: Gives the summary a `record`, with a line and the checksums for each file.
         client: A Dask client, whose workers then compare the files. They must reach the same paths.
         progress: True shows a line on stderr. A function is called with the bytes that are done, and their total.
         **options: How `old` is read. See `ReadOptions`.
@@ -42,22 +50,19 @@ def verify(
     sides: list[Any] = [side for side in (old, new, tables) if side is not None]
     if len(sides) != 2:
         raise OptionError("give two sides: old and new, or one of them and tables=")
+    given = {"old": old, "new": new, "tables": tables, "any_order": any_order, **options}
+    reporting = Reporting.of("Calendar verification", call_as_text("verify", given), record, report)
     if tables is not None or any(map(is_list_of_tables, sides)):
+        if any_order:
+            raise OptionError("any_order= compares two tables, and does not go with a list of them")
         directory, listed = sides[::-1] if is_list_of_tables(sides[0]) else sides
         dataset = open_tables(listed, opening)
-        return carry_out(
-            lambda meter: _native.Plan.to_verify_tables(dataset, location_of(directory), meter),
-            dataset,
-            opening,
-            client,
-            progress,
-        )
-
-    originals = opening.open(location_of(sides[0]), has_many_tables=True)
-    copies = opening.for_copies().open(location_of(sides[1]), has_many_tables=True)
-    return carry_out(
-        lambda meter: _native.Plan.to_verify(originals, copies, meter), originals, opening, client, progress
-    )
+        make_plan = partial(_native.Plan.to_verify_tables, dataset, location_of(directory))
+    else:
+        dataset = opening.open(location_of(sides[0]), has_many_tables=True)
+        copies = opening.for_copies().open(location_of(sides[1]), has_many_tables=True)
+        make_plan = partial(_native.Plan.to_verify, dataset, copies, any_order)
+    return carry_out(make_plan, dataset, opening, client, progress, reporting)
 
 
 def restore(
@@ -99,8 +104,5 @@ def restore(
     )
     dataset = open_source(path, tables_among(path, tables), opening)
     directory = None if backup is None else location_of(backup)
-
-    def make_plan(meter: Meter) -> _native.Plan:
-        return _native.Plan.to_restore(dataset, directory, dry_run, allow_lost_attributes, meter)
-
-    return carry_out(make_plan, dataset, opening, client, progress)
+    make_plan = partial(_native.Plan.to_restore, dataset, directory, dry_run, allow_lost_attributes)
+    return carry_out(make_plan, dataset, opening, client, progress, Reporting())

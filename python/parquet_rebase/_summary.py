@@ -1,6 +1,7 @@
 """The totals of a conversion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,8 @@ class ConvertSummary:
     """The size of the inputs that were converted."""
     moved_labels: int
     """Values from 1582-10-05 to 1582-10-14 that became 1582-10-15."""
+    skipped: int = 0
+    """Files that a conversion did not get to, since their table was held back."""
     same: int = 0
     """Files in which `verify` found the same rows on both sides."""
     different: int = 0
@@ -33,3 +36,9 @@ class ConvertSummary:
     """Files that `restore` left, as they were changed or removed since the repair."""
     refresh: tuple[str, ...] = ()
     """For a list of tables, Spark's `REFRESH TABLE` statement for each one that changed."""
+    fingerprints: tuple[str, ...] = ()
+    """With `any_order`, what the rows of the old and of the new side come to."""
+    unmatched_rows: tuple[tuple[str, str], ...] = ()
+    """With `any_order`, a few rows that only one side has, each after its file."""
+    record: tuple[dict[str, Any], ...] = field(default=(), repr=False, compare=False)
+    """With `record` or `report`, the lines that the command prints for `--json`."""

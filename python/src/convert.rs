@@ -39,6 +39,17 @@ struct Told {
     warnings: Vec<String>,
     refreshes: Vec<String>,
     converted: Vec<OsString>,
+    fingerprints: Vec<String>,
+    unmatched_rows: Vec<(OsString, String)>,
+    record: Vec<String>,
+}
+
+/// The attributes of `_plan.Watching`.
+#[derive(FromPyObject)]
+pub struct Watching {
+    on_tick: Py<PyAny>,
+    /// Set if the run is to keep a record.
+    command: Option<String>,
 }
 
 impl Told {
@@ -49,6 +60,8 @@ impl Told {
                 self.converted.push(path.into());
                 self.warnings.extend(warnings.iter().map(describe_warning));
             }
+            Outcome::Fingerprint { fingerprint, .. } => self.fingerprints.push(fingerprint.clone()),
+            Outcome::UnmatchedRow(row) => self.unmatched_rows.push((path.into(), row.clone())),
             Outcome::TableChanged { refresh, .. } => self.refreshes.push(refresh.clone()),
             Outcome::Noticed(warning) | Outcome::Kept(warning) => {
                 self.warnings.push(describe_warning(warning))
@@ -62,8 +75,8 @@ type OnFile = Box<dyn FnMut(&Path, &Outcome) + Send>;
 
 #[pyclass(frozen, module = "parquet_rebase._native")]
 pub struct Plan {
-    /// `None` once it is finished or closed.
-    plan: Arc<Mutex<Option<ConvertPlan<OnFile>>>>,
+    /// An error if it was refused, and once it is finished or closed.
+    plan: Arc<Mutex<parquet_rebase::Result<ConvertPlan<OnFile>>>>,
     watch: Arc<Watch>,
     told: Arc<Mutex<Told>>,
     on_tick: Py<PyAny>,
@@ -74,6 +87,7 @@ pub struct Totals {
     converted: u64,
     already_done: u64,
     unaffected: u64,
+    skipped: u64,
     removed: u64,
     failed: u64,
     rows: u64,
@@ -91,6 +105,7 @@ impl From<ConvertSummary> for Totals {
             converted: summary.converted,
             already_done: summary.already_done,
             unaffected: summary.unaffected,
+            skipped: summary.skipped,
             removed: summary.removed,
             failed: summary.failed,
             rows: summary.rows,
@@ -108,25 +123,32 @@ impl Plan {
     fn begin(
         py: Python<'_>,
         options: ConvertOptions,
-        on_tick: Py<PyAny>,
+        watching: Watching,
         make_plan: impl FnOnce(&ConvertOptions, OnFile) -> parquet_rebase::Result<ConvertPlan<OnFile>>
         + Send
         + 'static,
     ) -> Result<Self> {
         let this = Self {
-            plan: Arc::default(),
+            plan: Arc::new(Mutex::new(Err(closed()))),
             watch: Arc::new(Watch::for_writing()),
             told: Arc::default(),
-            on_tick,
+            on_tick: watching.on_tick,
         };
         let watched = this.watch.clone();
-        let options = options
+        let mut options = options
             .with_cancel_flag(this.watch.cancel_flag.clone())
             .with_progress(move |done, total| watched.set_progress(done, total));
+        if let Some(command) = &watching.command {
+            let told = this.told.clone();
+            options = options.with_record(command, move |line| {
+                lock(&told).record.push(line.to_owned())
+            });
+        }
         let told = this.told.clone();
         let on_file: OnFile = Box::new(move |path, outcome| lock(&told).add(path, outcome));
+        // A refusal waits for the next step, so that the caller gets the record of the run too.
         this.run(py, move |plan| {
-            *plan = Some(make_plan(&options, on_file)?);
+            *plan = make_plan(&options, on_file);
             Ok(())
         })?;
         Ok(this)
@@ -135,7 +157,7 @@ impl Plan {
     fn run<T: Send + 'static>(
         &self,
         py: Python<'_>,
-        step: impl FnOnce(&mut Option<ConvertPlan<OnFile>>) -> parquet_rebase::Result<T>
+        step: impl FnOnce(&mut parquet_rebase::Result<ConvertPlan<OnFile>>) -> parquet_rebase::Result<T>
         + Send
         + 'static,
     ) -> Result<T> {
@@ -157,13 +179,13 @@ impl Plan {
         py: Python<'_>,
         dataset: &Dataset,
         converting: Converting,
-        on_tick: Py<PyAny>,
+        watching: Watching,
     ) -> Result<Self> {
         let dataset = dataset.inner.clone();
         Self::begin(
             py,
             converting.options()?,
-            on_tick,
+            watching,
             move |options, on_file| match converting.target {
                 Some(target) => dataset.plan_convert(target, options, on_file),
                 None => {
@@ -174,13 +196,22 @@ impl Plan {
     }
 
     #[staticmethod]
-    fn to_verify(py: Python<'_>, old: &Dataset, new: &Dataset, on_tick: Py<PyAny>) -> Result<Self> {
+    fn to_verify(
+        py: Python<'_>,
+        old: &Dataset,
+        new: &Dataset,
+        any_order: bool,
+        watching: Watching,
+    ) -> Result<Self> {
         let (old, new) = (old.inner.clone(), new.inner.clone());
         Self::begin(
             py,
             ConvertOptions::default(),
-            on_tick,
-            move |options, on_file| old.plan_verify(&new, options, on_file),
+            watching,
+            move |options, on_file| match any_order {
+                true => old.plan_verify_any_order(&new, options, on_file),
+                false => old.plan_verify(&new, options, on_file),
+            },
         )
     }
 
@@ -189,13 +220,13 @@ impl Plan {
         py: Python<'_>,
         tables: &Dataset,
         copies: PathBuf,
-        on_tick: Py<PyAny>,
+        watching: Watching,
     ) -> Result<Self> {
         let tables = tables.inner.clone();
         Self::begin(
             py,
             ConvertOptions::default(),
-            on_tick,
+            watching,
             move |options, on_file| tables.plan_verify_tables(copies, options, on_file),
         )
     }
@@ -208,7 +239,7 @@ impl Plan {
         locations: Vec<PathBuf>,
         name_mapping: String,
         is_zoneless: bool,
-        on_tick: Py<PyAny>,
+        watching: Watching,
     ) -> Result<Self> {
         let dataset = dataset.inner.clone();
         let successors = Successors {
@@ -219,7 +250,7 @@ impl Plan {
         Self::begin(
             py,
             converting.options()?,
-            on_tick,
+            watching,
             move |options, on_file| successors.plan(&dataset, options, on_file),
         )
     }
@@ -231,33 +262,37 @@ impl Plan {
         backup: Option<PathBuf>,
         dry_run: bool,
         allow_lost_attributes: bool,
-        on_tick: Py<PyAny>,
+        watching: Watching,
     ) -> Result<Self> {
         let dataset = dataset.inner.clone();
         let options = ConvertOptions::default()
             .with_dry_run(dry_run)
             .with_allow_lost_attributes(allow_lost_attributes);
-        Self::begin(py, options, on_tick, move |options, on_file| {
+        Self::begin(py, options, watching, move |options, on_file| {
             dataset.plan_restore(backup.as_deref(), options, on_file)
         })
     }
 
     fn next_tasks(&self, py: Python<'_>, count: NonZeroUsize) -> Result<Option<Vec<String>>> {
         let tasks = self.run(py, move |plan| {
-            plan.as_mut().ok_or_else(closed)?.next_tasks(count)
+            plan.as_mut()
+                .map_err(|error| error.clone())?
+                .next_tasks(count)
         })?;
         Ok(tasks.map(|tasks| tasks.iter().map(ConvertTask::to_string).collect()))
     }
 
     fn record(&self, py: Python<'_>, report: String) -> Result<()> {
         self.run(py, move |plan| {
-            plan.as_mut().ok_or_else(closed)?.record(&report.parse()?)
+            plan.as_mut()
+                .map_err(|error| error.clone())?
+                .record(&report.parse()?)
         })
     }
 
     fn finish(&self, py: Python<'_>) -> Result<Totals> {
         Ok(self
-            .run(py, |plan| plan.take().ok_or_else(closed)?.finish())?
+            .run(py, |plan| std::mem::replace(plan, Err(closed()))?.finish())?
             .into())
     }
 
@@ -265,7 +300,7 @@ impl Plan {
     fn close(&self, py: Python<'_>) -> Result<()> {
         let plan = self.plan.clone();
         background::run(py, move || {
-            lock(&plan).take();
+            *lock(&plan) = Err(closed());
             Ok(())
         })
     }
@@ -276,6 +311,18 @@ impl Plan {
 
     fn refreshes(&self) -> Vec<String> {
         lock(&self.told).refreshes.clone()
+    }
+
+    fn fingerprints(&self) -> Vec<String> {
+        lock(&self.told).fingerprints.clone()
+    }
+
+    fn unmatched_rows(&self) -> Vec<(OsString, String)> {
+        lock(&self.told).unmatched_rows.clone()
+    }
+
+    fn record_lines(&self) -> Vec<String> {
+        lock(&self.told).record.clone()
     }
 
     /// The inputs that were converted, or in a dry run would be.

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use parquet_rebase::__private::parse_time_zones;
 use parquet_rebase::dataset::{
     self, DataFile, OpenOptions, ScanOptions, Shard, StorageOptions, TableList,
 };
@@ -70,7 +71,15 @@ impl Opening {
             options = options.with_table_version(version);
         }
 
-        let mut rebase_options = ReadOptions::from_spark_options(self.rebase_options)?;
+        let (zones, others): (Pairs, Pairs) = self
+            .rebase_options
+            .into_iter()
+            .partition(|(name, _)| name == "time_zone");
+        let zones = zones
+            .first()
+            .map(|(_, text)| parse_time_zones(text))
+            .transpose()?;
+        let mut rebase_options = ReadOptions::from_spark_options(others)?;
         if self.is_a_copy {
             rebase_options = rebase_options.for_copies();
         }
@@ -83,6 +92,7 @@ impl Opening {
         };
         let mut dataset = opened?
             .with_rebase_options(rebase_options)
+            .with_time_zones(zones.unwrap_or_default())
             .with_positional_field_matching(self.positional_field_matching)
             .with_wall_clock(self.wall_clock)
             .with_spark_partition_types(self.spark_partition_types)
@@ -269,12 +279,17 @@ impl Dataset {
         )
     }
 
-    fn inspect(&self, py: Python<'_>, on_tick: &Bound<'_, PyAny>) -> Result<Vec<Inspected>> {
+    /// Also gives the findings on its tables, as text.
+    fn inspect(
+        &self,
+        py: Python<'_>,
+        on_tick: &Bound<'_, PyAny>,
+    ) -> Result<(Vec<Inspected>, String)> {
         let watch = Arc::new(Watch::default());
         let dataset = self.inner.clone();
         let total = self.bytes();
         let watched = watch.clone();
-        let reports = watch.run(py, Some(on_tick), move || {
+        let (reports, findings) = watch.run(py, Some(on_tick), move || {
             inspect_all(&dataset, total, &watched)
         })?;
 
@@ -286,19 +301,19 @@ impl Dataset {
             };
             inspected.push((file.path().into(), report.unbind()));
         }
-        Ok(inspected)
+        Ok((inspected, findings))
     }
 }
 
-/// The report on each file as JSON.
+/// The report on each file as JSON, and the findings.
 fn inspect_all(
     dataset: &dataset::Dataset,
     total_bytes: u64,
     watch: &Watch,
-) -> parquet_rebase::Result<Vec<parquet_rebase::Result<String>>> {
+) -> parquet_rebase::Result<(Vec<parquet_rebase::Result<String>>, String)> {
     let mut reports = Vec::new();
     let mut bytes_done = 0;
-    let outcome = dataset.inspect_all(|file, report| {
+    let outcome = dataset.gather_findings(|file, report| {
         reports.push(report.map(|report| report.to_json(file.path())));
         bytes_done += file.size();
         watch.set_progress(bytes_done, total_bytes);
@@ -309,6 +324,7 @@ fn inspect_all(
     });
     match outcome {
         Err(Stop::Failed(error)) => Err(error),
-        Ok(()) | Err(Stop::Cancelled) => Ok(reports),
+        Err(Stop::Cancelled) => Ok((reports, String::new())),
+        Ok(findings) => Ok((reports, findings.to_text()?)),
     }
 }

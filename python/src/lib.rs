@@ -11,6 +11,7 @@ mod dataset;
 mod errors;
 mod file_system;
 mod filter;
+mod report;
 mod scan;
 mod storage;
 mod warnings;
@@ -28,6 +29,8 @@ mod native {
     use crate::dataset::{Dataset, read_option_names};
     #[pymodule_export]
     use crate::filter::ipc_schema_metadata;
+    #[pymodule_export]
+    use crate::report::{Audit, ReportFile, may_be_a_secret_url};
     #[pymodule_export]
     use crate::scan::Batches;
     #[pymodule_export]

@@ -9,20 +9,21 @@ use clap::Args;
 use crate::command::flags::{Described, Flags};
 use crate::command::message;
 use crate::command::status::wrong_usage;
+use crate::dataset::file::{ReadSettings, parse_time_zones};
 use crate::dataset::{DataFile, Dataset, Format};
 use crate::policy::OptionInfo;
 use crate::{ReadOptions, TimeZone};
 
 impl Described for ReadOptions {
     fn options() -> Vec<OptionInfo> {
-        // The command prints and converts INT96 whatever its unit.
-        Self::described()
-            .filter(|option| option.name() != "int96_unit")
-            .collect()
+        Self::described().collect()
     }
 
     fn check(name: &str, value: &str) -> crate::Result<()> {
-        Self::from_spark_options([(name, value)]).map(drop)
+        match name {
+            "time_zone" => parse_time_zones(value).map(drop),
+            _ => Self::from_spark_options([(name, value)]).map(drop),
+        }
     }
 }
 
@@ -34,9 +35,33 @@ pub struct ReadArgs {
 }
 
 impl ReadArgs {
+    pub fn settings(&self) -> ReadSettings {
+        let parse = || -> crate::Result<ReadSettings> {
+            let others = self
+                .flags
+                .pairs
+                .iter()
+                .filter(|(name, _)| *name != "time_zone")
+                .cloned();
+            let mut settings = ReadSettings {
+                rebase: ReadOptions::from_spark_options(others)?,
+                ..ReadSettings::default()
+            };
+            settings.set_time_zones(
+                self.flags
+                    .get("time_zone")
+                    .map(parse_time_zones)
+                    .transpose()?
+                    .unwrap_or_default(),
+            );
+            Ok(settings)
+        };
+        parse().unwrap_or_else(|error| wrong_usage(&message::describe(&error)))
+    }
+
+    /// They have no zone if several were given.
     pub fn options(&self) -> ReadOptions {
-        ReadOptions::from_spark_options(self.flags.pairs.clone())
-            .unwrap_or_else(|error| wrong_usage(&message::describe(&error)))
+        self.settings().rebase
     }
 
     pub fn time_zone(&self) -> Option<TimeZone> {
@@ -48,15 +73,18 @@ impl ReadArgs {
         self.time_zone().map_or_else(TimeZone::system, Ok)
     }
 
-    /// The flags that were given, to repeat in a suggested command. The zone is left out if it is in doubt.
-    pub fn as_flags(&self, trusts_zone: bool) -> String {
+    /// The flags that were given, to repeat in a suggested command, but for those that are `left_out`.
+    pub fn as_flags(&self, left_out: &[&str]) -> String {
         let mut flags = String::new();
-        for pair in self.options().to_string().split(',') {
-            match pair.split_once('=') {
-                Some(("time_zone", _)) if !trusts_zone => {}
-                Some((option, "true")) => flags += &format!(" {}", message::flag(option)),
-                Some((option, value)) => flags += &format!(" {} {value}", message::flag(option)),
-                None => {}
+        for (option, value) in self
+            .flags
+            .pairs
+            .iter()
+            .filter(|(option, _)| !left_out.contains(option))
+        {
+            flags += &format!(" {}", message::flag(option));
+            if value != "true" {
+                flags += &format!(" {}", message::shell_word(value));
             }
         }
         flags

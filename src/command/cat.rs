@@ -46,7 +46,7 @@ pub struct Cat {
 impl Cat {
     pub fn run(self) -> Result<Status> {
         let options = self.scan_options()?;
-        let dataset = self.input_args.open(&self.paths, self.reading.options())?;
+        let dataset = self.input_args.open(&self.paths, self.reading.settings())?;
         let dataset = self.partitions.below_base_path(dataset)?;
         self.partitions.check_names([&dataset])?;
         let dataset = self.avro.apply_to(self.partitions.apply_to(dataset)?)?;

@@ -65,7 +65,7 @@ pub struct Convert {
     /// The file to write, or the directory to mirror IN into
     #[arg(value_name = "OUT", required_unless_present_any = ["in_place", "tables"])]
     output: Option<PathBuf>,
-    /// The tables in this list, in place of IN. It is JSON Lines, as the command `tables` prints it
+    /// The tables in this list or plan, in place of IN. `tables` and `inspect --plan` print one
     #[arg(long, value_name = "FILE", conflicts_with = "output")]
     tables: Option<PathBuf>,
     /// Rewrites only the affected files of IN, each under its own name
@@ -101,6 +101,9 @@ pub struct Convert {
     /// Prints one JSON object for each file as it ends, and the totals last
     #[arg(long)]
     json: bool,
+    /// Writes one HTML page on what was done, with the checksums of the files
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     reading: ReadArgs,
     #[command(flatten)]
@@ -118,7 +121,7 @@ fn with_default(flag: Arg, default: &str) -> Arg {
 }
 
 impl Convert {
-    pub fn run(mut self) -> Result<Status> {
+    pub fn run(mut self, command_line: &str) -> Result<Status> {
         if self.tables.is_some() {
             self.output = self.input.take();
             if self.output.is_some() == self.in_place {
@@ -127,7 +130,7 @@ impl Convert {
                 );
             }
         }
-        let screen = Screen::new(self.json)?;
+        let screen = Screen::new(self.json, self.report.as_deref(), command_line)?;
         let bar = &screen.bar;
         let options = screen.watching(self.options()?);
         let dataset = self.open()?;
@@ -175,9 +178,11 @@ impl Convert {
         }
 
         if let Ok(summary) = &summary {
-            self.report(&dataset, *summary);
+            self.print_totals(&dataset, *summary);
         }
+        let written = screen.write_report("Calendar conversion");
         let summary = summary?;
+        written?;
         screen.check_output_is_whole()?;
         Ok(if summary.failed == 0 { DONE } else { FAILED })
     }
@@ -185,10 +190,10 @@ impl Convert {
     /// Only Delta tables are converted in place without a word on the originals, and only the input shows if it is one.
     fn open(&self) -> Result<Dataset> {
         let opened = match &self.tables {
-            Some(list) => Ok(self.input_args.open_list(list, self.reading.options())?),
+            Some(list) => Ok(self.input_args.open_list(list, self.reading.settings())?),
             None => self
                 .input_args
-                .open_tables(self.input.as_slice(), self.reading.options()),
+                .open_tables(self.input.as_slice(), self.reading.settings()),
         };
         let is_no_delta_table = match &opened {
             Ok(dataset) => dataset
@@ -229,7 +234,7 @@ impl Convert {
         self.converting.get("dry_run").is_some()
     }
 
-    fn report(&self, dataset: &Dataset, summary: ConvertSummary) {
+    fn print_totals(&self, dataset: &Dataset, summary: ConvertSummary) {
         if summary.moved_labels > 0 {
             let moved = counted(summary.moved_labels, "value");
             message::note(format_args!(
@@ -268,9 +273,13 @@ impl Convert {
                 }
             );
         }
-        message::note(format_args!(
-            "{line}{} already done, {} failed",
+        line += &format!(
+            "{} already done, {} failed",
             summary.already_done, summary.failed
-        ));
+        );
+        if summary.skipped > 0 {
+            line += &format!(", {} skipped", summary.skipped);
+        }
+        message::note(line);
     }
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 
-use crate::ReadOptions;
 use crate::command::message;
 use crate::command::status::wrong_usage;
+use crate::dataset::file::ReadSettings;
 use crate::dataset::{Dataset, OpenOptions, StorageOptions, TableList};
 
 #[derive(Args)]
@@ -33,12 +33,12 @@ pub struct InputArgs {
 
 impl InputArgs {
     /// Lists the files of one table under `paths`, and prints what was noticed on the way.
-    pub fn open(&self, paths: &[PathBuf], options: ReadOptions) -> Result<Dataset> {
+    pub fn open(&self, paths: &[PathBuf], options: ReadSettings) -> Result<Dataset> {
         self.open_with(paths, options, self.options())
     }
 
     /// As [`Self::open`] for any number of tables, of which some may be refused.
-    pub fn open_tables(&self, paths: &[PathBuf], options: ReadOptions) -> Result<Dataset> {
+    pub fn open_tables(&self, paths: &[PathBuf], options: ReadSettings) -> Result<Dataset> {
         self.open_with(
             paths,
             options,
@@ -47,7 +47,7 @@ impl InputArgs {
     }
 
     /// As [`Self::open_tables`] for the tables in the file `list`.
-    pub fn open_list(&self, list: &Path, options: ReadOptions) -> Result<Dataset> {
+    pub fn open_list(&self, list: &Path, options: ReadSettings) -> Result<Dataset> {
         let opening = self.options().with_skip_refused_tables(true);
         Ok(self.prepare(
             Dataset::open_tables(&TableList::from_file(list)?, &opening)?,
@@ -56,7 +56,7 @@ impl InputArgs {
     }
 
     /// As [`Self::open_tables`], whatever `--table-version` says.
-    pub fn open_latest(&self, path: &Path, options: ReadOptions) -> Result<Dataset> {
+    pub fn open_latest(&self, path: &Path, options: ReadSettings) -> Result<Dataset> {
         let opening = self
             .options_for_any_version()
             .with_skip_refused_tables(true);
@@ -66,14 +66,16 @@ impl InputArgs {
     fn open_with(
         &self,
         paths: &[PathBuf],
-        reading: ReadOptions,
+        reading: ReadSettings,
         opening: OpenOptions,
     ) -> Result<Dataset> {
         Ok(self.prepare(Dataset::open_with_options(paths, &opening)?, reading))
     }
 
-    fn prepare(&self, dataset: Dataset, reading: ReadOptions) -> Dataset {
-        let mut dataset = dataset.with_rebase_options(reading);
+    fn prepare(&self, dataset: Dataset, reading: ReadSettings) -> Dataset {
+        let mut dataset = dataset
+            .with_rebase_options(reading.rebase.clone())
+            .with_time_zones(reading.given_zones());
         if let Some(threads) = self.threads {
             dataset = dataset.with_threads(threads);
         }
@@ -114,17 +116,13 @@ impl InputArgs {
         storage
     }
 
-    pub fn has_patterns(&self) -> bool {
-        !self.include.is_empty() || !self.exclude.is_empty()
-    }
-
     /// The flags that were given, to repeat in a suggested command. Values that may be secret are left out.
-    pub fn as_flags(&self) -> String {
+    pub fn as_flags(&self, with_patterns: bool) -> String {
         let mut flags = String::new();
-        for pattern in &self.include {
+        for pattern in self.include.iter().filter(|_| with_patterns) {
             flags += &format!(" --include={}", message::shell_word(pattern));
         }
-        for pattern in &self.exclude {
+        for pattern in self.exclude.iter().filter(|_| with_patterns) {
             flags += &format!(" --exclude={}", message::shell_word(pattern));
         }
         for (key, _) in self

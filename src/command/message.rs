@@ -1,25 +1,13 @@
 //! Text for people: safe for a terminal, and with the command's flags in place of the library's options.
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
 
 use crate::Error;
 use crate::dataset::Warning;
-
-/// `text` without anything that would move the cursor or reverse the line.
-pub fn escaped(text: impl Display) -> String {
-    let mut safe = String::new();
-    for symbol in text.to_string().chars() {
-        if symbol.is_control()
-            || matches!(symbol, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-        {
-            safe.extend(symbol.escape_default());
-        } else {
-            safe.push(symbol);
-        }
-    }
-    safe
-}
+use crate::dataset::store::may_be_a_secret_url;
+pub(crate) use crate::dataset::words::{counted, escaped};
 
 /// The flag for one of the library's options: `--time-zone` for `time_zone`.
 pub fn flag(option: &str) -> String {
@@ -49,18 +37,38 @@ pub fn note(text: impl Display) {
     let _ = writeln!(std::io::stderr(), "{}", escaped(text));
 }
 
-/// `1 file` or `2 files`.
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// `text` as one word of a POSIX shell.
 pub fn shell_word(text: &str) -> String {
-    let is_plain = |symbol: char| symbol.is_ascii_alphanumeric() || "/._-=:@".contains(symbol);
+    let is_plain = |symbol: char| symbol.is_ascii_alphanumeric() || "/._-=:@,".contains(symbol);
     if text.chars().all(is_plain) {
         return text.to_owned();
     }
     format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// The `arguments` as a line for a shell, without the values of the settings of stores, which may be secret.
+pub fn command_line(arguments: &[OsString]) -> String {
+    const FLAG: &str = "--storage-option";
+    let mut words = vec![env!("CARGO_PKG_NAME").to_owned()];
+    for pair in arguments.windows(2) {
+        let word = pair[1].to_string_lossy();
+        let (flag, setting) = match word
+            .strip_prefix(FLAG)
+            .and_then(|rest| rest.strip_prefix('='))
+        {
+            Some(setting) => (format!("{FLAG}="), Some(setting)),
+            None => (String::new(), (pair[0] == FLAG).then_some(word.as_ref())),
+        };
+        words.push(match setting {
+            Some(setting) => format!(
+                "{flag}{}=VALUE",
+                shell_word(setting.split_once('=').unwrap_or_default().0)
+            ),
+            None if may_be_a_secret_url(&word) => "URL".to_owned(),
+            None => shell_word(&word),
+        });
+    }
+    words.join(" ")
 }
 
 /// `512 B` or `1.50 MiB`.

@@ -48,8 +48,10 @@ enum Command {
         after_help = "Example:\n  parquet-rebase convert events/ fixed/ --to corrected --time-zone Europe/Paris\n  parquet-rebase convert warehouse/ --in-place --backup originals/ --to corrected --time-zone Europe/Paris"
     )]
     Convert(convert::Convert),
-    /// Reports which files hold ancient values, and what to do about them
-    #[command(after_help = "Example:\n  parquet-rebase inspect events/ --check")]
+    /// Gives each table a verdict, finds its zone, and plans its repair
+    #[command(
+        after_help = "Example:\n  parquet-rebase inspect lake/ --report audit.html --plan > plan.jsonl"
+    )]
     Inspect(inspect::Inspect),
     /// Checks that a copy or a repair has the rows of its original
     #[command(
@@ -79,13 +81,13 @@ enum Command {
     },
 }
 
-fn run(command: Command) -> Result<Status> {
+fn run(command: Command, command_line: &str) -> Result<Status> {
     match command {
         Command::Cat(cat) => cat.run(),
-        Command::Convert(convert) => convert.run(),
-        Command::Inspect(inspect) => inspect.run(),
-        Command::Verify(verify) => verify.run(),
-        Command::Restore(restore) => restore.run(),
+        Command::Convert(convert) => convert.run(command_line),
+        Command::Inspect(inspect) => inspect.run(command_line),
+        Command::Verify(verify) => verify.run(command_line),
+        Command::Restore(restore) => restore.run(command_line),
         Command::Tables { .. } => Err(anyhow!(
             "only the Python package can ask a catalog; install parquet-rebase with its extra [hive] or [glue], or write the list yourself"
         )),
@@ -114,12 +116,15 @@ fn run(command: Command) -> Result<Status> {
 /// assert_eq!(parquet_rebase::run_command(arguments), 3); // the file is affected
 /// ```
 pub fn run_command(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
-    let command = Cli::parse_from(arguments.into_iter().map(Into::into)).command;
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let command = Cli::parse_from(&arguments).command;
     // Decoders of other crates panic on some damaged files. The library turns that into an error with the file's name.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(command)));
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        run(command, &message::command_line(&arguments))
+    }));
     let error = match outcome {
         Ok(Ok(status)) => return status,
         Ok(Err(error)) => error,

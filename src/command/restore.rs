@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 
-use crate::ReadOptions;
 use crate::command::failures::Failures;
 use crate::command::input_args::InputArgs;
 use crate::command::message::{self, counted};
@@ -39,19 +38,19 @@ pub struct Restore {
 }
 
 impl Restore {
-    pub fn run(self) -> Result<Status> {
+    pub fn run(self, command_line: &str) -> Result<Status> {
         let dataset = match &self.tables {
-            Some(list) => self.input_args.open_list(list, ReadOptions::new())?,
+            Some(list) => self.input_args.open_list(list, Default::default())?,
             None => self
                 .input_args
-                .open_tables(self.path.as_slice(), ReadOptions::new())?,
+                .open_tables(self.path.as_slice(), Default::default())?,
         };
         let named = self
             .path
             .clone()
             .or(self.tables.clone())
             .unwrap_or_default();
-        let screen = Screen::new(self.json)?;
+        let screen = Screen::new(self.json, None, command_line)?;
         let options = screen.watching(
             ConvertOptions::default()
                 .with_dry_run(self.dry_run)

@@ -12,6 +12,7 @@ use crate::command::input_args::InputArgs;
 use crate::command::message::{self, counted};
 use crate::command::screen::Screen;
 use crate::command::status::{DONE, FAILED, FOUND_SOMETHING, Status};
+use crate::dataset::file::ReadSettings;
 use crate::dataset::{ConvertOptions, Outcome};
 
 #[derive(Args)]
@@ -25,6 +26,12 @@ pub struct Verify {
     /// The tables in this list, in place of one side. The one path is then their backup or their mirror
     #[arg(long, value_name = "FILE", conflicts_with = "new")]
     tables: Option<PathBuf>,
+    /// Compares the two as multisets of rows, whatever their files, order and writer
+    #[arg(long, conflicts_with = "tables")]
+    any_order: bool,
+    /// Writes one HTML page on what was compared, with the checksums of the files
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Takes timestamps without a zone for wall clocks in the zone of the other side, and not for times in UTC
     #[arg(long)]
     wall_clock: bool,
@@ -38,9 +45,14 @@ pub struct Verify {
 }
 
 impl Verify {
-    pub fn run(self) -> Result<Status> {
-        let reading = self.reading.options();
-        let open_new = |path: &PathBuf| self.input_args.open_latest(path, reading.for_copies());
+    pub fn run(self, command_line: &str) -> Result<Status> {
+        let screen = Screen::new(self.json, self.report.as_deref(), command_line)?;
+        let reading = self.reading.settings();
+        let of_copies = ReadSettings {
+            rebase: reading.rebase.for_copies(),
+            ..reading.clone()
+        };
+        let open_new = |path: &PathBuf| self.input_args.open_latest(path, of_copies.clone());
         let new = self.new.as_ref().map(open_new).transpose()?;
         let old = match &self.tables {
             Some(list) => self.input_args.open_list(list, reading)?,
@@ -50,39 +62,48 @@ impl Verify {
         };
         let old = old.with_wall_clock(self.wall_clock);
 
-        let screen = Screen::new(self.json)?;
         let options = screen.watching(ConvertOptions::default());
         let mut failures = Failures::default();
-        let on_file = |_: &Path, outcome: &Outcome| match outcome {
+        // The exit status tells of a difference, whoever still listens.
+        let print = |line: String| {
+            _ = screen
+                .bar
+                .suspend(|| writeln!(std::io::stdout(), "{}", message::escaped(line)))
+        };
+        let on_file = |path: &Path, outcome: &Outcome| match outcome {
             Outcome::Failed(error) => screen.bar.suspend(|| failures.report(&self.old, error)),
-            Outcome::Differs(error) if !self.json => {
-                // The exit status tells of it, whoever still listens.
-                _ = screen.bar.suspend(|| {
-                    writeln!(
-                        std::io::stdout(),
-                        "{}",
-                        message::escaped(message::describe(error))
-                    )
-                });
-            }
             Outcome::Noticed(warning) => screen.bar.suspend(|| message::warning(warning)),
+            _ if self.json => {}
+            Outcome::Differs(error) => print(message::describe(error)),
+            Outcome::Fingerprint { rows, fingerprint } => print(format!(
+                "{fingerprint}  {}  {}",
+                counted(*rows, "row"),
+                path.display()
+            )),
+            Outcome::UnmatchedRow(row) => print(format!("only in {}: {row}", path.display())),
             _ => {}
         };
         let summary = match &new {
+            Some(new) if self.any_order => old.verify_any_order(new, &options, on_file),
             Some(new) => old.verify(new, &options, on_file),
             None => old.verify_tables(&self.old, &options, on_file),
         };
         screen.bar.finish_and_clear();
         failures.finish();
 
+        let written = screen.write_report("Calendar verification");
         let summary = summary?;
-        message::note(format_args!(
-            "{} with {} the same; {} different, {} failed",
-            counted(summary.same, "file"),
-            counted(summary.rows, "row"),
-            summary.different,
-            summary.failed
-        ));
+        written?;
+        let rows = counted(summary.rows, "row");
+        message::note(match (self.any_order, summary.failed, summary.different) {
+            (true, 0, 0) => format!("both sides have the same {rows}"),
+            (true, 0, _) => "the sides differ".to_owned(),
+            (true, failed, _) => format!("{} failed", counted(failed, "file")),
+            (false, failed, different) => format!(
+                "{} with {rows} the same; {different} different, {failed} failed",
+                counted(summary.same, "file")
+            ),
+        });
         screen.check_output_is_whole()?;
         Ok(match (summary.failed, summary.different) {
             (0, 0) => DONE,

@@ -90,8 +90,9 @@ fn with_instants_in(schema: &Schema, zone: Option<&str>) -> SchemaRef {
 
 /// Whether DataFusion's Parquet scan would read the files as [`Dataset::scan`] does.
 fn suits_parquet_scan(table: &ResolvedTable) -> bool {
+    let reading = &table.dataset.reading;
     let changes_values =
-        table.dataset.reading.rebase.replace_invalid_utf8 || table.dataset.reading.wall_clock;
+        reading.rebase.replace_invalid_utf8 || reading.wall_clock || !reading.time_zones.is_empty();
     // DataFusion's decoder drops the months of an interval.
     let has_intervals = leaves::of(table.schema.fields())
         .iter()

@@ -16,6 +16,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub(crate) mod audit;
 mod backup;
 mod compare;
 mod executor;
@@ -24,21 +25,23 @@ mod inspect;
 pub(crate) mod ops;
 pub(crate) mod parallel;
 mod publish;
+pub(crate) mod report;
 mod rewrite;
 mod run;
 mod scan;
 pub(crate) mod source;
 pub(crate) mod store;
-mod table;
+pub(crate) mod table;
 mod tasks;
 mod warning;
+pub(crate) mod words;
 pub(crate) mod write;
 
 pub use executor::{ConvertPlan, ConvertTask, TaskReport};
 pub use file::{Format, Hint};
 pub use inspect::{ColumnReport, FileReport, Storage};
 pub use rewrite::codec::Codec;
-pub use run::{ConvertOptions, ConvertSummary, Outcome};
+pub use run::{ConvertOptions, ConvertSummary, Keep, Outcome};
 pub use scan::{Scan, ScanOptions};
 pub use source::{Dataset, OpenOptions, Shard};
 pub use store::StorageOptions;

@@ -51,6 +51,8 @@ pub enum WarningKind {
     NotRestored,
     /// A directory or a file in a table's location is not among its listed partitions, and is left alone.
     NotListed,
+    /// The two sides of a verification have other files, so their rows can only be compared in any order.
+    UnpairedFiles,
 }
 
 /// Something that only the user can judge. It displays as a sentence that starts with a path.

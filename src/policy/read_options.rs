@@ -100,7 +100,7 @@ const SETTINGS: &[Setting<ReadOptions>] = &[
             "time_zone",
             "ZONE",
             &[],
-            "The writer's zone for a legacy file that records none, and the zone of wall clocks: a name, an offset or `system`",
+            "The writer's zone for a legacy file that records none, and the zone of wall clocks: a name, an offset or `system`. Of several, with commas, each file takes the one that its sentinels fit",
         ),
         spark_keys: &["spark.sql.session.timeZone"],
         get: |options| options.time_zone.as_ref().map(ToString::to_string),

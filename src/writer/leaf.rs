@@ -29,6 +29,8 @@ pub(crate) struct WriteLeaf {
     pub(super) conversion: Option<Conversion>,
     pub(super) rule: Option<Rule>,
     pub(super) to_wall_clock: Option<ToWallClock>,
+    /// Set if the instants first become the wall clocks of this zone.
+    pub(super) wall_clocks_from: Option<WriterZone>,
     /// Makes the error for an ancient value, if none may be written.
     pub(super) refuses_ancient: Option<fn(Label) -> Error>,
     /// The Arrow type that the encoder gets, if not the caller's.
@@ -75,6 +77,7 @@ pub(crate) struct LeafPlanner {
     /// Whether the leaves that a calendar applies to are hybrid already.
     has_hybrid_values: bool,
     as_wall_clocks: Option<WriterZone>,
+    wall_clocks_from: Option<WriterZone>,
     /// The leaves add to it.
     pub moved_labels: Arc<AtomicUsize>,
 }
@@ -87,6 +90,7 @@ impl LeafPlanner {
             stale_keys: StaleKeys::default(),
             has_hybrid_values: spec.has_hybrid_values,
             as_wall_clocks: spec.as_wall_clocks.clone(),
+            wall_clocks_from: spec.wall_clocks_from.clone(),
             moved_labels: Arc::default(),
         }
     }
@@ -121,6 +125,7 @@ impl LeafPlanner {
                         to,
                         is_wall_clock: is_zoneless,
                     };
+                    plan.wall_clocks_from = self.wall_clocks_from.clone().filter(|_| !is_zoneless);
                     plan.store_as_instant(leaf, stored, conversion);
                 } else if is_zoneless && self.options.datetime_rebase_mode == RebaseMode::Legacy {
                     plan.refuses_ancient = Some(spark_2_4::ancient_zoneless);
@@ -128,6 +133,7 @@ impl LeafPlanner {
             }
             (DataType::Int64, Some(kind @ (Stored::Millis | Stored::Micros)))
             | (&RAW_INT96, Some(kind @ Stored::Int96)) => {
+                plan.wall_clocks_from = self.wall_clocks_from.clone();
                 plan.store_as_instant(leaf, stored, self.conversion_of_numbers(kind));
             }
             (DataType::Null, _) => {}
@@ -171,6 +177,7 @@ impl LeafPlanner {
             stale_keys: self.stale_keys,
             has_hybrid_values: self.has_hybrid_values,
             as_wall_clocks: None,
+            wall_clocks_from: None,
             moved_labels: self.moved_labels.clone(),
         };
         let plan = planner.plan(leaf, stored);
@@ -209,6 +216,7 @@ impl LeafPlanner {
             conversion: None,
             rule: None,
             to_wall_clock: None,
+            wall_clocks_from: None,
             refuses_ancient: None,
             encoded: None,
             refuses_nulls: false,
@@ -295,8 +303,10 @@ impl WriteLeaf {
         &mut self,
         leaf: &Leaf,
         was: Option<Stored>,
-        conversion: InstantConversion,
+        mut conversion: InstantConversion,
     ) {
+        let moves = self.wall_clocks_from.is_some();
+        conversion.is_wall_clock |= moves;
         let int64 = |unit| LeafType::new(Physical::INT64, Some(LogicalType::timestamp(true, unit)));
         let int96 = LeafType::new(Physical::INT96, None);
         let has_nanos = conversion.from == Some(TimeUnit::Nanosecond);
@@ -329,12 +339,16 @@ impl WriteLeaf {
         };
 
         // `parquet`'s reader panics on INT96 that is declared as a dictionary.
-        if &encoded != leaf.value_type() || conversion.from.is_none() || stored == Stored::Int96 {
+        if &encoded != leaf.value_type()
+            || conversion.from.is_none()
+            || stored == Stored::Int96
+            || moves
+        {
             self.conversion = Some(Conversion::Instant(conversion));
             self.encoded = Some(encoded);
             self.declared = Some(declared);
         }
-        if was != Some(stored) {
+        if was != Some(stored) || moves {
             self.parquet = Some(parquet);
         }
         self.rule = Rule::for_write(

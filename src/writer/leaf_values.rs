@@ -134,6 +134,10 @@ impl WriteLeaf {
 
     /// One value in the unit of the stored type, and the nanoseconds beyond it that the type keeps.
     fn instant(&self, mut nanos: i128, conversion: InstantConversion) -> Result<(i64, i16)> {
+        if let Some(clock) = &self.wall_clocks_from {
+            nanos +=
+                i128::from(clock.offset_at(Label::instant(nanos).second())?) * NANOS_PER_SECOND;
+        }
         if conversion.is_wall_clock {
             nanos -= i128::from(self.offset_of(Label::wall_clock(nanos))?) * NANOS_PER_SECOND;
         }

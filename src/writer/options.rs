@@ -34,6 +34,8 @@ pub(crate) struct WriterSpec {
     pub narrows_decimals: bool,
     /// Set if instants are to be stored as timestamps without a zone.
     pub as_wall_clocks: Option<WriterZone>,
+    /// Set if instants are to move, so that they show in the output zone the wall clocks that they have in this one.
+    pub wall_clocks_from: Option<WriterZone>,
     /// Whether the dates and instants are hybrid already, so that a legacy mode only marks the file.
     pub has_hybrid_values: bool,
     /// What the readers of the input know.

@@ -68,6 +68,12 @@ impl AncientOffsets {
         None
     }
 
+    /// The zones in the table.
+    pub fn measured_names() -> impl Iterator<Item = &'static str> {
+        let rows = TABLE.lines().filter(|row| !row.starts_with('#'));
+        rows.filter_map(|row| row.split(' ').next())
+    }
+
     fn parse(cells: &str) -> Option<Self> {
         let mut cells = cells.split(' ');
         Some(Self {

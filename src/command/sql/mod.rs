@@ -118,8 +118,7 @@ impl Sql {
         }
         let mut datasets = BTreeMap::new();
         for (name, paths) in paths_by_name {
-            let options = self.reading.options();
-            let dataset = self.input_args.open(&paths, options)?;
+            let dataset = self.input_args.open(&paths, self.reading.settings())?;
             datasets.insert(name.to_owned(), self.partitions.below_base_path(dataset)?);
         }
         self.partitions.check_names(datasets.values())?;

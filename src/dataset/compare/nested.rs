@@ -53,7 +53,7 @@ pub(super) fn first_mismatch(
 }
 
 /// Without a dictionary or runs.
-fn unpacked<'a>(values: &Values<'a>) -> Result<Values<'a>> {
+pub(super) fn unpacked<'a>(values: &Values<'a>) -> Result<Values<'a>> {
     let plain = leaves::value_type(values.array.data_type());
     if plain == values.array.data_type() {
         return Ok(values.clone());
@@ -186,14 +186,14 @@ fn mismatch_of_unions(
 }
 
 /// Lists or maps of any form.
-struct Lists {
+pub(super) struct Lists {
     /// Of each list in `items`, and then their end.
-    starts: Vec<usize>,
-    items: ArrayRef,
+    pub starts: Vec<usize>,
+    pub items: ArrayRef,
 }
 
 impl Lists {
-    fn of(array: &ArrayRef) -> Result<Option<Self>> {
+    pub fn of(array: &ArrayRef) -> Result<Option<Self>> {
         Ok(Some(match array.data_type() {
             DataType::List(_) => Self::new(
                 array.as_list::<i32>().offsets(),

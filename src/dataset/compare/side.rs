@@ -7,28 +7,41 @@ use arrow::datatypes::DataType;
 use parquet::basic::Type as Physical;
 
 use crate::arrays::leaves;
+use crate::calendar::zone::TimeZone;
 use crate::dataset::file::{InputFile, ReadSettings, about_file};
 use crate::dataset::scan::FileRows;
 use crate::dataset::table::DataFile;
 use crate::error::Result;
-use crate::policy::WriterZone;
+use crate::policy::footer_keys::{SPARK_SCHEMA, WRITER};
+use crate::policy::{CreatedBy, WriterZone};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 
 pub(crate) struct Side {
     pub(super) path: PathBuf,
-    pub(super) rows: FileRows,
+    pub rows: FileRows,
     pub(super) clock: WriterZone,
 }
 
 impl Side {
     /// The live rows of an original: `as_in_table`, or else in the file's own columns.
     pub fn old(file: &DataFile, settings: &ReadSettings, as_in_table: bool) -> Result<Self> {
-        Self::open(file, settings, as_in_table, false)
+        Self::open(file, settings, as_in_table, false, true)
+    }
+
+    /// As [`Self::old`], or [`Self::copy`] if it `is_a_copy`, to be compared with rows of any file.
+    pub fn for_hashing(file: &DataFile, settings: &ReadSettings, is_a_copy: bool) -> Result<Self> {
+        // Spark has no digits below a microsecond, and INT96 is read much faster without them.
+        let input = InputFile::peek(&file.entry)?;
+        let keys = input.footer_keys();
+        let is_from_spark = keys.get(SPARK_SCHEMA).is_some()
+            && keys.get(WRITER).is_none()
+            && CreatedBy::new(keys.created_by()).is_like_parquet_mr();
+        Self::open(file, settings, true, is_a_copy, !is_from_spark)
     }
 
     /// The rows of a copy, as other engines read them. The original is better evidence than any sentinel.
     pub fn copy(file: &DataFile, settings: &ReadSettings) -> Result<Self> {
-        Self::open(file, settings, true, true)
+        Self::open(file, settings, true, true, true)
     }
 
     fn open(
@@ -36,10 +49,11 @@ impl Side {
         settings: &ReadSettings,
         as_in_table: bool,
         trusts_calendar: bool,
+        raw_int96: bool,
     ) -> Result<Self> {
         let request = ReadRequest {
             // Only the bytes of INT96 show both its year and its nanoseconds. Spark lets any bytes into a string.
-            raw_int96: true,
+            raw_int96,
             text: TextHandling::AsBytes,
             whole_intervals: true,
             trusts_calendar,
@@ -61,6 +75,11 @@ impl Side {
 
     pub fn input(&self) -> &InputFile {
         &self.rows.input
+    }
+
+    /// The zone of its wall clocks, if that is known.
+    pub fn zone(&self) -> Option<&TimeZone> {
+        self.clock.zone().ok()
     }
 
     /// Whether it has a timestamp without a zone.

@@ -1,5 +1,6 @@
 //! The changes to dates and timestamps that the user has asked for, and which so are no difference.
 
+use crate::calendar::Label;
 use crate::calendar::shift::{Direction, Scale, Shift};
 use crate::calendar::zone::TimeZone;
 use crate::error::Result;
@@ -31,6 +32,8 @@ pub(crate) struct Tolerance {
     pub to_wall_clocks: bool,
     /// Wall clocks have become instants in this zone.
     pub to_instants_in: Option<TimeZone>,
+    /// Instants have moved, so that they show their old wall clocks in this zone.
+    pub moves_to: Option<TimeZone>,
     /// Digits that the new type cannot hold are gone.
     pub truncates: bool,
     /// Values have gone through the hybrid calendar of this zone, which lacks ten days, and a few minutes in some zones.
@@ -42,6 +45,7 @@ impl Tolerance {
         match (old, new) {
             (Meaning::Instant, Meaning::WallClock) => self.to_wall_clocks,
             (Meaning::WallClock, Meaning::Instant) => self.to_instants_in.is_some(),
+            (Meaning::Instant, Meaning::Instant) => self.moves_to.is_some(),
             _ => false,
         }
     }
@@ -49,23 +53,19 @@ impl Tolerance {
     /// The wall clock of an instant, or the instants of a wall clock: by tzdb, and by Spark's older table.
     pub(super) fn on_the_other_clock(
         &self,
-        nanos: i128,
+        mut nanos: i128,
         meaning: Meaning,
         clock: &WriterZone,
     ) -> Result<[Option<i128>; 2]> {
-        let Ok(second) = i64::try_from(nanos.div_euclid(NANOS_PER_SECOND)) else {
-            return Ok([None, None]);
+        let mut zone = &self.to_instants_in;
+        if meaning == Meaning::Instant {
+            nanos = wall_clock_of(nanos, clock)?;
+            zone = &self.moves_to;
+        }
+        let Some(zone) = zone else {
+            return Ok([Some(nanos), None]);
         };
-        let Some(zone) = self
-            .to_instants_in
-            .as_ref()
-            .filter(|_| meaning == Meaning::WallClock)
-        else {
-            return Ok([
-                Some(nanos + i128::from(clock.offset_at(second)?) * NANOS_PER_SECOND),
-                None,
-            ]);
-        };
+        let second = Label::wall_clock(nanos).second();
         let offsets = [
             zone.offset_of_wall_clock(second)?,
             zone.legacy_offset_of_wall_clock(second)?,
@@ -99,4 +99,8 @@ impl Tolerance {
         let back = Shift::new(Direction::ToProleptic, scale, zone).apply(hybrid)?;
         Some(i128::from(back) * tick + nanos.rem_euclid(tick))
     }
+}
+
+pub(super) fn wall_clock_of(instant: i128, clock: &WriterZone) -> Result<i128> {
+    Ok(instant + i128::from(clock.offset_at(Label::instant(instant).second())?) * NANOS_PER_SECOND)
 }

@@ -112,7 +112,7 @@ fn common_type(old: &DataType, new: &DataType) -> Option<DataType> {
 }
 
 /// The digits after the point, for an exact number.
-fn scale_of(data_type: &DataType) -> Option<i8> {
+pub(super) fn scale_of(data_type: &DataType) -> Option<i8> {
     use DataType::{Decimal32, Decimal64, Decimal128, Decimal256};
     match data_type {
         Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(_, scale) => {
@@ -122,7 +122,7 @@ fn scale_of(data_type: &DataType) -> Option<i8> {
     }
 }
 
-fn shown(array: &ArrayRef, row: usize) -> Result<String> {
+pub(super) fn shown(array: &ArrayRef, row: usize) -> Result<String> {
     let Some(bytes) = array.as_binary_opt::<i64>() else {
         return Ok(array_value_to_string(array, row)?);
     };
@@ -135,17 +135,21 @@ fn shown(array: &ArrayRef, row: usize) -> Result<String> {
 }
 
 /// Dates, timestamps or lengths of time, all in nanoseconds.
-struct Times {
-    meaning: Meaning,
-    nanos: Vec<i128>,
+pub(super) struct Times {
+    pub meaning: Meaning,
+    pub nanos: Vec<i128>,
     /// The least step of their type.
     tick: i128,
 }
 
 impl Times {
     fn of(values: &Values) -> Result<Option<Self>> {
-        if values.is_raw_int96() {
-            let (raw, _) = values.array.as_fixed_size_binary().value_data().as_chunks();
+        Self::new(&values.array, values.is_raw_int96())
+    }
+
+    pub fn new(array: &ArrayRef, is_raw_int96: bool) -> Result<Option<Self>> {
+        if is_raw_int96 {
+            let (raw, _) = array.as_fixed_size_binary().value_data().as_chunks();
             let in_nanos = |bytes: &[u8; 12]| {
                 let (micros, nanos) = int96::decode(*bytes);
                 i128::from(micros) * 1000 + i128::from(nanos)
@@ -157,7 +161,7 @@ impl Times {
                 tick: 1,
             }));
         }
-        let (meaning, tick) = match values.array.data_type() {
+        let (meaning, tick) = match array.data_type() {
             DataType::Date32 => (Meaning::Date, NANOS_PER_DAY),
             DataType::Date64 => (Meaning::Date, nanos_per_tick(TimeUnit::Millisecond)),
             DataType::Timestamp(unit, Some(_)) => (Meaning::Instant, nanos_per_tick(*unit)),
@@ -168,7 +172,7 @@ impl Times {
             _ => return Ok(None),
         };
         let tick = i128::from(tick);
-        let ticks = cast(&values.array, &DataType::Int64)?;
+        let ticks = cast(array, &DataType::Int64)?;
         let nanos = ticks
             .as_primitive::<Int64Type>()
             .values()
@@ -182,7 +186,7 @@ impl Times {
         }))
     }
 
-    fn shown(&self, row: usize) -> String {
+    pub fn shown(&self, row: usize) -> String {
         let nanos = self.nanos[row];
         match self.meaning {
             Meaning::Date => Label::date(nanos.div_euclid(NANOS_PER_DAY.into()) as i64).to_string(),

@@ -49,7 +49,7 @@ pub(super) fn run_on(
         .filter(|tables| tables.is_list());
     let mut reporter = Reporter::new(on_file, options, list);
     let outcome = operation(&mut executor, &mut reporter);
-    reporter.finish(outcome)
+    reporter.finish(outcome, &dataset.files)
 }
 
 impl Executor<'_> {

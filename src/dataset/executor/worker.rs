@@ -13,7 +13,9 @@ use super::threads::{self, Assignment};
 use crate::dataset::run::ConvertOptions;
 use crate::dataset::source::{SentDataset, envelope};
 use crate::dataset::store::{Location, Lock, StorageOptions};
-use crate::dataset::tasks::{Convert, FileTask, Restore, Survey, TaskKind, Verify};
+use crate::dataset::tasks::{
+    Convert, FileTask, FindMovingSentinel, HashRows, Restore, Survey, TaskKind, Verify,
+};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Some files of a [`ConvertPlan`](crate::dataset::ConvertPlan), which has an example. It is safe to run a task twice, or late:
@@ -92,6 +94,8 @@ impl ConvertTask {
             TaskKind::Convert => self.run_as::<Convert>(storage),
             TaskKind::Verify => self.run_as::<Verify>(storage),
             TaskKind::Restore => self.run_as::<Restore>(storage),
+            TaskKind::HashRows => self.run_as::<HashRows>(storage),
+            TaskKind::FindMovingSentinel => self.run_as::<FindMovingSentinel>(storage),
         }
     }
 

@@ -52,12 +52,6 @@ pub enum Hint {
 }
 
 impl Hint {
-    /// Whether it speaks against the zone in the options.
-    #[cfg(feature = "cli")]
-    pub(crate) fn doubts_zone(&self) -> bool {
-        matches!(self, Self::OtherZone | Self::OffsetAsZone)
-    }
-
     pub(crate) fn of(value: i64, scale: Scale) -> Vec<Self> {
         let day = scale.ticks_per_day();
         if scale.is_date() && value == HYBRID_SENTINEL * day {

@@ -16,5 +16,6 @@ pub use input_file::Format;
 pub(crate) use input_file::{InputFile, about_file, format_of};
 pub(crate) use parquet_file::ParquetFile;
 pub(crate) use reading::ReadSettings;
+pub use reading::parse_time_zones;
 pub(crate) use splits::{BATCH_ROWS, Batches, Split, failed};
 pub(crate) use wall_clock::has_instants;

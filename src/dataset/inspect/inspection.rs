@@ -34,7 +34,7 @@ impl Dataset {
     /// # Errors
     /// If the file cannot be read.
     pub fn inspect(&self, file: &DataFile) -> Result<FileReport> {
-        file.inspect(&self.reading.rebase, self.workers(None))
+        self.inspect_file(file, self.workers(None), Depth::Repair)
     }
 
     /// Inspects all files, many at a time, and shows each result to `on_file` in the order of [`Self::files`].
@@ -46,12 +46,41 @@ impl Dataset {
         on_file: impl FnMut(&DataFile, Result<FileReport>) -> Result<(), E>,
     ) -> Result<(), E> {
         let threads = self.threads_per_file();
-        self.work_in_order(|file| file.inspect(&self.reading.rebase, threads), on_file)
+        self.work_in_order(
+            |file| self.inspect_file(file, threads, Depth::Repair),
+            on_file,
+        )
     }
+
+    pub(crate) fn inspect_for_audit(&self, file: &DataFile) -> Result<FileReport> {
+        self.inspect_file(file, self.threads_per_file(), Depth::Audit)
+    }
+
+    fn inspect_file(&self, file: &DataFile, threads: usize, depth: Depth) -> Result<FileReport> {
+        let reading = file.with_any_zone_that_fits(file.listed_settings(&self.reading)?, threads);
+        file.inspect_to(depth, &reading.rebase, threads)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    /// What it takes to read or convert the file.
+    Repair,
+    /// Also what tells its zone and its past: a sample of modern instants, and the timestamps that no calendar applies to.
+    Audit,
 }
 
 impl DataFile {
     pub(crate) fn inspect(&self, options: &ReadOptions, threads: usize) -> Result<FileReport> {
+        self.inspect_to(Depth::Repair, options, threads)
+    }
+
+    fn inspect_to(
+        &self,
+        depth: Depth,
+        options: &ReadOptions,
+        threads: usize,
+    ) -> Result<FileReport> {
         about_file(self.path(), || {
             let arrow_options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
             // Strings in a list are read with the dates beside them, and need not be UTF-8 for that.
@@ -66,9 +95,9 @@ impl DataFile {
                     if let Some(columns) = self.table.columns() {
                         fields = columns.view_of(&fields).shown.fields().clone();
                     }
-                    inspect_parquet(&parquet, &fields, options, threads)?
+                    inspect_parquet(&parquet, &fields, options, threads, depth)?
                 }
-                InputFile::Avro(file) => inspect_avro(&file, options, threads)?,
+                InputFile::Avro(file) => inspect_avro(&file, options, threads, depth)?,
             };
             if report.is_affected() && is_named_as_bucket(self.path()) {
                 report.hints.push(Hint::Bucket);
@@ -87,6 +116,7 @@ fn inspect_parquet(
     fields: &Fields,
     options: &ReadOptions,
     threads: usize,
+    depth: Depth,
 ) -> Result<FileReport> {
     let threads = file.useful_threads(threads);
     let footer = file.metadata.normalized();
@@ -94,20 +124,24 @@ fn inspect_parquet(
     let schema = as_read.parquet_schema();
     let footer_keys = FooterKeys::Parquet(footer.file_metadata());
     let decision = as_read.decision().clone();
-    let may_be_a_copy = decision.core.has_proleptic_writer() || footer_keys.get(SOURCE).is_some();
+    let takes_zoneless = depth == Depth::Audit || may_be_a_copy(&decision, &footer_keys);
     let mut tallies = Vec::with_capacity(schema.num_columns());
     for (column, leaf) in schema.columns().iter().zip(leaves::of(fields)) {
         tallies.push(match (Stored::of(column), leaf.value_type()) {
             (Some(stored), _) => Some(Tally::new(leaf.path, stored, &decision)),
-            (None, DataType::Timestamp(TimeUnit::Microsecond, None)) if may_be_a_copy => {
+            (None, DataType::Timestamp(TimeUnit::Microsecond, None)) if takes_zoneless => {
                 Some(Tally::zoneless(leaf.path, Stored::Micros))
             }
-            (None, DataType::Timestamp(TimeUnit::Millisecond, None)) if may_be_a_copy => {
+            (None, DataType::Timestamp(TimeUnit::Millisecond, None)) if takes_zoneless => {
                 Some(Tally::zoneless(leaf.path, Stored::Millis))
+            }
+            (None, DataType::Timestamp(TimeUnit::Nanosecond, _)) if depth == Depth::Audit => {
+                Some(Tally::nanos(leaf.path))
             }
             _ => None,
         });
     }
+    start_samples(&mut tallies, &decision, depth);
 
     let mut tasks = Vec::new();
     for group in 0..footer.num_row_groups() {
@@ -130,19 +164,57 @@ fn inspect_parquet(
                 .map(|leaves| (group, leaves.to_vec())),
         );
     }
-    let count_leaves = |(group, leaves): (usize, Vec<usize>)| {
+    let count_leaves = |(group, leaves): (usize, Vec<usize>), most_batches: usize| {
         let own_tallies = leaves.iter().map(|leaf| tallies[*leaf].as_ref()).collect();
         let builder = file
             .builder_of_group(group)
             .with_projection(ProjectionMask::leaves(schema, leaves));
-        count(own_tallies, file.read(builder)?)
+        count(
+            own_tallies,
+            Box::new(file.read(builder)?.take(most_batches)),
+        )
     };
-    parallel::try_each(tasks, threads, count_leaves, Ok)?;
+    parallel::try_each(tasks, threads, |task| count_leaves(task, usize::MAX), Ok)?;
+
+    // The columns that statistics have cleared may still show the zone. One batch of them is enough.
+    let is_sampled = |tally: &&Tally| tally.takes_sample && tally.stored != Stored::Date;
+    if tallies
+        .iter()
+        .flatten()
+        .filter(is_sampled)
+        .any(|tally| tally.counts().ancient > 0)
+    {
+        let is_unseen = |leaf: &usize| {
+            let tally = tallies[*leaf].as_ref().filter(is_sampled);
+            schema.column(*leaf).max_rep_level() == 0
+                && tally.is_some_and(|tally| !tally.counts().was_decoded)
+        };
+        let unseen: Vec<usize> = (0..tallies.len()).filter(is_unseen).collect();
+        if !unseen.is_empty() {
+            count_leaves((0, unseen), 1)?;
+        }
+    }
     Ok(FileReport {
+        is_from_hive: schema.name() == "hive_schema" || footer_keys.has_int96_wall_clocks(),
         rows: Some(file.rows()),
         regains_instants: schema != file.metadata.parquet_schema(),
         ..report(Format::Parquet, &footer_keys, decision, tallies)
     })
+}
+
+fn may_be_a_copy(decision: &Decision, footer_keys: &FooterKeys) -> bool {
+    decision.core.has_proleptic_writer() || footer_keys.get(SOURCE).is_some()
+}
+
+/// Only a file whose zone may have to be found is sampled.
+fn start_samples(tallies: &mut [Option<Tally>], decision: &Decision, depth: Depth) {
+    for tally in tallies.iter_mut().flatten() {
+        let may_be_legacy = decision.of(tally.stored == Stored::Int96).0 != RebaseMode::Corrected
+            || decision.check.is_some();
+        tally.takes_sample = depth == Depth::Audit
+            && may_be_legacy
+            && decision.time_zone_source() != Some(TimeZoneSource::Footer);
+    }
 }
 
 /// The leaves of a row group that statistics do not clear, and those that must be decoded with them.
@@ -167,7 +239,12 @@ fn leaves_to_read(footer: &ParquetMetaData, group: usize, tallies: &[Option<Tall
         .collect()
 }
 
-fn inspect_avro(file: &AvroFile, options: &ReadOptions, threads: usize) -> Result<FileReport> {
+fn inspect_avro(
+    file: &AvroFile,
+    options: &ReadOptions,
+    threads: usize,
+    depth: Depth,
+) -> Result<FileReport> {
     let footer_keys = FooterKeys::Avro(&file.header.entries);
     let decision = Decision::new(&footer_keys, options);
     let schema = file.schema()?;
@@ -181,13 +258,19 @@ fn inspect_avro(file: &AvroFile, options: &ReadOptions, threads: usize) -> Resul
         };
         tallies.push(stored.map(|stored| Tally::new(leaf.path, stored, &decision)));
     }
+    start_samples(&mut tallies, &decision, depth);
     if tallies.iter().any(Option::is_some) {
         let count_part =
             |part: Split| count(tallies.iter().map(Option::as_ref).collect(), (part.start)());
         let splits = file.splits((0..schema.fields().len()).collect(), BATCH_ROWS)?;
         parallel::try_each(splits, threads, count_part, Ok)?;
     }
-    Ok(report(Format::Avro, &footer_keys, decision, tallies))
+    Ok(FileReport {
+        rows: (depth == Depth::Audit)
+            .then(|| file.count_rows())
+            .transpose()?,
+        ..report(Format::Avro, &footer_keys, decision, tallies)
+    })
 }
 
 /// Shows each leaf of the `batches` to its tally, if it has one.
@@ -209,6 +292,11 @@ fn report(
 ) -> FileReport {
     let mut hints = BTreeSet::new();
     let mut contradiction = None;
+    let stored_values = tallies
+        .iter()
+        .flatten()
+        .map(|tally| tally.stored_values(&decision))
+        .collect();
     if let Some((disproof, error)) = disproof(&decision, &tallies) {
         contradiction = Some(error);
         match disproof {
@@ -230,10 +318,10 @@ fn report(
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
         if tally.is_zoneless {
-            if !found.hints.is_empty() {
+            if !found.hints.is_empty() && may_be_a_copy(&decision, footer_keys) {
                 hints.insert(Hint::ZonelessCopy);
+                hints.extend(found.hints);
             }
-            hints.extend(found.hints);
             continue;
         }
         needs_wall_clock |= found.leaves_years_1_to_9999;
@@ -273,6 +361,8 @@ fn report(
         naming: None,
         bytes: 0,
         rows: None,
+        is_from_hive: false,
+        stored_values,
         needs_wall_clock,
         contradiction,
         regains_instants: false,
@@ -289,8 +379,7 @@ fn report(
 fn disproof(decision: &Decision, tallies: &[Option<Tally>]) -> Option<(Disproof, Error)> {
     let check = decision.check.as_ref()?;
     for tally in tallies.iter().flatten() {
-        let found = tally.found.lock().unwrap_or_else(PoisonError::into_inner);
-        check.note(&tally.path, tally.kind(), found.seen);
+        check.note(&tally.path, tally.kind(), tally.counts().seen);
     }
     let (disproof, witness) = check.disproof(ColumnKind::Instant)?;
     Some((

@@ -4,10 +4,12 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::stored_values::StoredValues;
 use crate::calendar::Label;
 use crate::dataset::file::{Format, Hint};
 use crate::dataset::table::names::Naming;
 use crate::footer::stored::Stored;
+use crate::policy::sentinels::ColumnKind;
 use crate::policy::{Decision, RebaseMode, TimeZoneSource, WriteOptions};
 
 /// What [`Dataset::inspect`](crate::dataset::Dataset::inspect) finds in one file.
@@ -38,6 +40,9 @@ pub struct FileReport {
     pub(crate) naming: Option<Arc<Naming>>,
     /// Only a Parquet file tells them without being read.
     pub(crate) rows: Option<u64>,
+    /// Whether Hive or Impala wrote it, whose old releases read no timestamp but INT96 right.
+    pub(crate) is_from_hive: bool,
+    pub(crate) stored_values: Vec<StoredValues>,
 }
 
 /// The ancient values of one date or timestamp column.
@@ -100,6 +105,28 @@ impl FileReport {
     /// Whether a reader that does not rebase gets a value wrong, or may.
     pub fn is_affected(&self) -> bool {
         self.decision.is_contradicted() || self.columns.iter().any(|column| column.misread > 0)
+    }
+
+    pub(crate) fn misread(&self) -> u64 {
+        let of_columns: u64 = self.columns.iter().map(|column| column.misread).sum();
+        let zoneless = self
+            .stored_values
+            .iter()
+            .filter(|column| column.kind == ColumnKind::Zoneless);
+        let of_copies = zoneless
+            .filter(|_| self.decision.is_contradicted())
+            .map(|column| column.ancient);
+        of_columns + of_copies.sum::<u64>()
+    }
+
+    /// The calendar in which its columns hold 0001-01-01, if they agree.
+    pub(crate) fn calendar_of_sentinels(&self) -> Option<RebaseMode> {
+        let mut calendars = self
+            .stored_values
+            .iter()
+            .filter_map(StoredValues::calendar_of_sentinel);
+        let first = calendars.next()?;
+        calendars.all(|other| other == first).then_some(first)
     }
 
     /// Whether the file would store other numbers if it were written with `write`.

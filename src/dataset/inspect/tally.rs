@@ -1,7 +1,8 @@
 //! Counts the ancient values of one leaf, which it sees as they are stored.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::calendar::kernel::{self, Lane};
 use arrow::array::{ArrayRef, AsArray};
@@ -9,16 +10,19 @@ use arrow::buffer::NullBuffer;
 use arrow::datatypes::Date32Type;
 use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData};
 
+use super::sample::Sample;
+use super::stored_values::{END_OF_NANOS, MICROS_PER_SECOND, StoredValues, is_wrapped_sentinel};
 use crate::arrays::LeafOp;
 use crate::arrays::rule::Rule;
 use crate::arrays::ticks::ticks;
 use crate::arrays::walk::Visibility;
+use crate::calendar::shift::Scale;
 use crate::dataset::file::Hint;
 use crate::error::Result;
 use crate::footer::bounds::Trust;
 use crate::footer::stored::Stored;
-use crate::policy::Decision;
 use crate::policy::sentinels::{ColumnKind, Sightings};
+use crate::policy::{Decision, RebaseMode};
 
 /// 0001-01-01 and 10000-01-01 in the proleptic calendar, and how much earlier the first is in the hybrid one.
 const FIRST_DAY: i64 = -719_162;
@@ -30,6 +34,9 @@ pub(crate) struct Tally {
     pub stored: Stored,
     /// Such a column is never rebased, and is read only for its hints.
     pub is_zoneless: bool,
+    /// Such a column is never rebased either. It is counted as microseconds, and read only for what a copy has destroyed.
+    is_nanos: bool,
+    pub takes_sample: bool,
     rule: Option<Rule>,
     pub found: Mutex<Counts>,
 }
@@ -44,6 +51,15 @@ pub(crate) struct Counts {
     pub seen: Sightings,
     /// Whether an instant does, in UTC.
     pub leaves_years_1_to_9999: bool,
+    /// The least and the greatest ancient value as it is stored.
+    stored_range: Option<(i64, i64)>,
+    times_of_least: u64,
+    /// The greatest stored instant, if it is not before the end of nanoseconds.
+    greatest: Option<i64>,
+    wrapped: u64,
+    is_clamped: bool,
+    sample: Sample,
+    pub was_decoded: bool,
 }
 
 impl Counts {
@@ -57,6 +73,24 @@ impl Counts {
         if let Some((earliest, latest)) = other.range {
             self.widen(earliest, latest);
         }
+        if let Some((least, greatest)) = other.stored_range {
+            self.widen_stored(least, other.times_of_least, greatest);
+        }
+        self.greatest = self.greatest.max(other.greatest);
+        self.wrapped += other.wrapped;
+        self.is_clamped |= other.is_clamped;
+        self.sample.merge(other.sample);
+        self.was_decoded = true;
+    }
+
+    fn widen_stored(&mut self, least: i64, times: u64, greatest: i64) {
+        let (own_least, own_greatest) = self.stored_range.unwrap_or((least, greatest));
+        match least.cmp(&own_least) {
+            Ordering::Less => self.times_of_least = times,
+            Ordering::Equal => self.times_of_least += times,
+            Ordering::Greater => {}
+        }
+        self.stored_range = Some((own_least.min(least), own_greatest.max(greatest)));
     }
 
     fn widen(&mut self, earliest: i64, latest: i64) {
@@ -72,6 +106,8 @@ impl Tally {
             path,
             stored,
             is_zoneless: false,
+            is_nanos: false,
+            takes_sample: false,
             rule,
             found: Mutex::default(),
         }
@@ -82,8 +118,70 @@ impl Tally {
             path,
             stored,
             is_zoneless: true,
+            is_nanos: false,
+            takes_sample: false,
             rule: None,
             found: Mutex::default(),
+        }
+    }
+
+    pub fn nanos(path: String) -> Self {
+        Self {
+            is_nanos: true,
+            ..Self::zoneless(path, Stored::Micros)
+        }
+    }
+
+    pub fn counts(&self) -> MutexGuard<'_, Counts> {
+        self.found.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn micros_per_tick(&self) -> i64 {
+        Scale::Micros.ticks_per_day() / self.stored.scale().ticks_per_day()
+    }
+
+    pub fn stored_values(&self, decision: &Decision) -> StoredValues {
+        let found = self.counts();
+        let in_micros = |stored: i64| stored.saturating_mul(self.micros_per_tick());
+        let type_name = match self.stored {
+            _ if self.is_nanos => "nanos",
+            _ if self.is_zoneless => "without a zone",
+            Stored::Date => "date",
+            Stored::Millis => "millis",
+            Stored::Micros => "micros",
+            Stored::Int96 => "int96",
+        };
+        let (mode, reason) = decision.of(self.stored == Stored::Int96);
+        // Milliseconds have too few digits for one wrapped value to prove anything.
+        let least_wrapped = if self.stored == Stored::Millis {
+            found.ancient.div_ceil(10)
+        } else {
+            0
+        };
+        StoredValues {
+            path: self.path.clone(),
+            kind: self.kind(),
+            type_name,
+            mode: (
+                if self.is_zoneless {
+                    RebaseMode::Corrected
+                } else {
+                    mode
+                },
+                reason,
+            ),
+            ancient: found.ancient,
+            ancient_range: found
+                .stored_range
+                .map(|(least, greatest)| (in_micros(least), in_micros(greatest))),
+            times_of_least: found.times_of_least,
+            greatest: found.greatest.map(in_micros),
+            writer_offset: found
+                .seen
+                .writer_offset()
+                .filter(|_| self.stored != Stored::Date),
+            is_destroyed: found.is_clamped || found.wrapped >= least_wrapped.max(1),
+            sample: found.sample.clone(),
         }
     }
 
@@ -124,24 +222,46 @@ impl Tally {
         };
         found.leaves_years_1_to_9999 |= self.stored != Stored::Date && read < first_day * day;
         found.widen(read, read);
+        found.widen_stored(stored, times, stored);
+        let tick = self.micros_per_tick();
+        if self.stored != Stored::Date && is_wrapped_sentinel(stored.saturating_mul(tick), tick) {
+            found.wrapped += times;
+        }
         found.seen.add(stored, self.stored.scale());
         found.hints.extend(Hint::of(stored, self.stored.scale()));
     }
 
-    fn is_past_9999(&self, value: i64) -> bool {
-        self.stored != Stored::Date && value >= END_DAY * self.stored.scale().ticks_per_day()
+    /// The first stored value from which on one is worth a look.
+    fn first_late_value(&self) -> i64 {
+        match self.stored {
+            Stored::Date => i64::MAX,
+            _ => END_OF_NANOS / self.micros_per_tick(),
+        }
+    }
+
+    fn note_late(&self, value: i64, found: &mut Counts) {
+        found.greatest = found.greatest.max(Some(value));
+        found.is_clamped |= value == self.first_late_value();
+        found.leaves_years_1_to_9999 |= value >= END_DAY * self.stored.scale().ticks_per_day();
+    }
+
+    fn bounds(
+        &self,
+        chunk: &ColumnChunkMetaData,
+        file: &FileMetaData,
+        leaf: usize,
+    ) -> Option<(i64, i64)> {
+        let (least, greatest) = Trust::new(file, leaf).integer_bounds(chunk.statistics()?)?;
+        let per_tick = if self.is_nanos { 1000 } else { 1 };
+        Some((least.div_euclid(per_tick), greatest.div_euclid(per_tick)))
     }
 
     /// Takes the latest value from the statistics, since the chunk may never be decoded.
     pub fn note_latest(&self, chunk: &ColumnChunkMetaData, file: &FileMetaData, leaf: usize) {
-        let bounds = chunk
-            .statistics()
-            .and_then(|statistics| Trust::new(file, leaf).integer_bounds(statistics));
-        if bounds.is_some_and(|(_, latest)| self.is_past_9999(latest)) {
-            self.found
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .leaves_years_1_to_9999 = true;
+        if let Some((_, latest)) = self.bounds(chunk, file, leaf)
+            && latest >= self.first_late_value()
+        {
+            self.note_late(latest, &mut self.counts());
         }
     }
 
@@ -152,6 +272,11 @@ impl Tally {
         file: &FileMetaData,
         leaf: usize,
     ) -> bool {
+        if self.is_nanos {
+            return self
+                .bounds(chunk, file, leaf)
+                .is_some_and(|(least, _)| least >= Scale::Micros.first_modern());
+        }
         Trust::new(file, leaf).proves_modern(chunk)
     }
 }
@@ -161,17 +286,43 @@ impl LeafOp for &Tally {
         // Other threads count other rows of this leaf meanwhile.
         let found = match array.as_primitive_opt::<Date32Type>() {
             Some(days) => self.count(days.values(), array.nulls(), visibility),
-            None => self.count(&ticks(&array), array.nulls(), visibility),
+            None if self.is_nanos => {
+                let micros: Vec<i64> = ticks(&array)
+                    .iter()
+                    .map(|nanos| nanos.div_euclid(1000))
+                    .collect();
+                self.count(&micros, array.nulls(), visibility)
+            }
+            None => {
+                let values = ticks(&array);
+                Counts {
+                    sample: self.sample(&values, array.nulls()),
+                    ..self.count(&values, array.nulls(), visibility)
+                }
+            }
         };
-        self.found
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .add(found);
+        self.counts().add(found);
         Ok(array)
     }
 }
 
 impl Tally {
+    fn sample(&self, values: &[i64], nulls: Option<&NullBuffer>) -> Sample {
+        const MOST_OF_A_BATCH: usize = 512;
+        let mut sample = Sample::default();
+        if self.takes_sample {
+            // An odd step does not miss every other row for good.
+            for index in (0..values.len()).step_by((values.len() / MOST_OF_A_BATCH) | 1) {
+                if nulls.is_none_or(|nulls| nulls.is_valid(index)) {
+                    sample.offer(
+                        values[index].saturating_mul(self.micros_per_tick()) / MICROS_PER_SECOND,
+                    );
+                }
+            }
+        }
+        sample
+    }
+
     fn count<T: Lane>(
         &self,
         values: &[T],
@@ -179,11 +330,7 @@ impl Tally {
         visibility: &Visibility,
     ) -> Counts {
         let scale = self.stored.scale();
-        let end = if self.stored == Stored::Date {
-            i64::MAX
-        } else {
-            END_DAY * scale.ticks_per_day()
-        };
+        let end = self.first_late_value();
         let mut found = Counts::default();
         // An ancient value is mostly the same sentinel as the last, so it is only counted until another comes.
         let (mut last, mut times) = (0, 0);
@@ -203,7 +350,9 @@ impl Tally {
                     visibility.of_slot(block * u64::BITS as usize + position) as u64,
                 );
                 if value >= end {
-                    found.leaves_years_1_to_9999 |= shown > 0;
+                    if shown > 0 && found.greatest != Some(value) {
+                        self.note_late(value, &mut found);
+                    }
                 } else if value == last {
                     times += shown;
                 } else {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::any_order::verify_any_order;
 use super::mirror::mirror;
 use super::repair::repair;
 use super::restore::restore;
@@ -147,6 +148,49 @@ impl Dataset {
         let new = new.clone();
         ConvertPlan::start(self, options, on_file, move |executor, reporter| {
             verify(&new, executor, reporter)
+        })
+    }
+
+    /// Compares this table with `new` as multisets of rows, partition values included, whatever their files, order and types.
+    ///
+    /// `on_file` gets an [`Outcome::Fingerprint`] for each side, and then one [`Outcome::Same`], or one [`Outcome::Differs`]
+    /// and a few [`Outcome::UnmatchedRow`]. The hash is XXH3 with 128 bits, which guards against accidents but not forgers.
+    ///
+    /// ```
+    /// use parquet_rebase::dataset::{ConvertOptions, Dataset};
+    ///
+    /// let [a, b] = ["testdata/spark-4.3.0-legacy-int96.parquet", "testdata/spark-4.3.0-corrected-micros.parquet"];
+    /// let summary = Dataset::open([a, b])?.verify_any_order(&Dataset::open([b, a])?, &ConvertOptions::default(), |_, _| {})?;
+    /// assert_eq!((summary.same, summary.different), (1, 0));
+    /// # Ok::<(), parquet_rebase::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a side has no file or is a list of tables, or the work is cancelled.
+    pub fn verify_any_order(
+        &self,
+        new: &Self,
+        options: &ConvertOptions,
+        mut on_file: impl FnMut(&Path, &Outcome),
+    ) -> Result<ConvertSummary> {
+        executor::run(self, options, &mut on_file, |executor, reporter| {
+            verify_any_order(new, executor, reporter)
+        })
+    }
+
+    /// As [`Self::verify_any_order`], but the plan hands the files to other processes.
+    ///
+    /// # Errors
+    /// As for [`Self::verify_any_order`].
+    pub fn plan_verify_any_order<F: FnMut(&Path, &Outcome)>(
+        &self,
+        new: &Self,
+        options: &ConvertOptions,
+        on_file: F,
+    ) -> Result<ConvertPlan<F>> {
+        let new = new.clone();
+        ConvertPlan::start(self, options, on_file, move |executor, reporter| {
+            verify_any_order(&new, executor, reporter)
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::other_zone::require_choice_if_sentinels_move;
 use crate::dataset::executor::{Assignment, Executor};
 use crate::dataset::publish::mirror::Mirror;
 use crate::dataset::publish::refusal;
@@ -17,6 +18,7 @@ pub(super) fn mirror(
     reporter: &mut Reporter,
 ) -> Result<()> {
     let (dataset, options) = (executor.dataset, executor.options);
+    reporter.account_for_every_file();
     options.check_fits(&dataset.reading)?;
     dataset.refuse_unused_patterns(false)?;
     let output = executor.locate(output)?;
@@ -35,6 +37,7 @@ pub(super) fn mirror(
     let tables = dataset
         .tables()
         .map_err(|error| error.in_file(output.path()))?;
+    require_choice_if_sentinels_move(executor)?;
     let mut lock = None;
     if tables.is_list() {
         tables.refuse_overlap(&output)?;
@@ -58,6 +61,10 @@ pub(super) fn mirror(
         .roots
         .chunk_by(|left, right| left.table == right.table)
     {
+        if let Some(error) = tables.open_question_of(&roots[0]) {
+            reporter.tell(roots[0].entry.path(), Outcome::Failed(error));
+            continue;
+        }
         let mut of_table = Vec::new();
         for root in roots {
             options.check_not_cancelled()?;

@@ -1,15 +1,17 @@
 //! The operations on a dataset. Each is one function over an [executor](super::executor), and `api` makes them methods.
 
+mod any_order;
 mod api;
-mod audit;
+mod for_spark_2_4;
 mod iceberg;
 mod in_place;
 mod mirror;
+mod other_zone;
 mod pairing;
 mod repair;
 mod restore;
 mod survey;
 mod verify;
 
-pub use audit::Objection;
+pub use for_spark_2_4::Objection;
 pub use iceberg::Successors;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::in_place::{ROOTS_PER_PASS, check_can_change, lock_and_prepare};
+use super::other_zone::require_choice_if_sentinels_move;
 use super::survey::{hold_back, survey};
 use crate::dataset::backup::{self, Backup, summaries};
 use crate::dataset::executor::{Assignment, Executor};
@@ -27,6 +28,7 @@ pub(super) fn repair(
     reporter: &mut Reporter,
 ) -> Result<()> {
     let (dataset, options) = (executor.dataset, executor.options);
+    reporter.account_for_every_file();
     let tables = check_input(executor)?;
     let backup = backup
         .map(|path| backup::locate_for_repair(executor.locate(path)?, tables))
@@ -47,6 +49,7 @@ pub(super) fn repair(
     reporter.refresh_tables_after(dataset.files.iter().map(DataFile::path));
 
     // 1. Survey every file. No data file changes before all have been seen.
+    require_choice_if_sentinels_move(executor)?;
     let mut affected = survey(executor, reporter)?;
 
     // 2. Decide. One file can hold back its table, and a wrong time zone holds back every file that would be rebased in it.
@@ -88,6 +91,7 @@ pub(super) fn repair(
         executor.for_each(&Convert::default(), &files, |position, result| {
             let Assignment { file, lock, .. } = &files[position];
             let converted = result.unwrap_or_else(|error| Outcome::Failed(error).into());
+            reporter.keep_facts(file, converted.facts);
             let Some(commit) = commits.get_mut(file.table()) else {
                 reporter.tell_file(file, converted.outcome);
                 return Ok(());

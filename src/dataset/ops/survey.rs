@@ -16,10 +16,27 @@ pub(super) fn survey(
     executor: &mut Executor,
     reporter: &mut Reporter,
 ) -> Result<Vec<(DataFile, Affected)>> {
+    let tables = executor.dataset.found.tables.as_deref();
+    for roots in tables.iter().flat_map(|tables| {
+        tables
+            .roots
+            .chunk_by(|left, right| left.table == right.table)
+    }) {
+        if let Some(error) = tables.and_then(|tables| tables.open_question_of(&roots[0])) {
+            reporter.tell(roots[0].entry.path(), Outcome::Failed(error));
+        }
+    }
+    let is_settled = |file: &&DataFile| {
+        let mut owners = tables
+            .iter()
+            .flat_map(|tables| tables.tables_at(file.path()));
+        owners.all(|(_, table)| table.plan.open_question.is_none())
+    };
     let files: Vec<_> = executor
         .dataset
         .files
         .iter()
+        .filter(is_settled)
         .map(|file| Assignment::new(file.clone(), (), None))
         .collect();
     let mut affected = Vec::new();
@@ -53,10 +70,16 @@ pub(super) fn hold_back(
     executor: &Executor,
     reporter: &mut Reporter,
 ) {
-    // Few files have a sentinel, but one cluster most likely wrote them all. So one file's doubt counts for every table.
+    // Few files have a sentinel, but one cluster most likely wrote them all. So one file's doubt about the zone of the
+    // run counts for every table that lacks a zone of its own.
+    let takes_zone_of_run = |file: &DataFile| {
+        file.naming
+            .as_ref()
+            .is_none_or(|naming| naming.settings.time_zones.is_empty())
+    };
     let witness = affected
         .iter()
-        .find(|(_, finding)| finding.contradicts_zone)
+        .find(|(file, finding)| finding.contradicts_zone && takes_zone_of_run(file))
         .map(|(file, _)| file.path().to_owned());
     let mut refused_tables = BTreeMap::new();
     for (file, finding) in affected.iter() {
@@ -89,7 +112,9 @@ pub(super) fn hold_back(
         reporter.tell(&table, Outcome::Failed(error));
     }
     affected.retain(|(file, finding)| {
-        let doubt = witness.as_deref().filter(|_| finding.rests_on_zone);
+        let doubt = witness
+            .as_deref()
+            .filter(|_| finding.rests_on_zone && takes_zone_of_run(file));
         let error = doubt
             .map(|witness| refusals::held_back(file.path(), witness))
             .or(finding.failure.clone());

@@ -67,7 +67,7 @@ pub(super) fn verify(
         if old_root.is_directory() != new_root.is_directory() {
             return Err(refusal(
                 "one side is a file, and the other a directory",
-                "name two files or two directories",
+                "name two files or two directories, or set `any_order`",
                 new_root.entry.path(),
             ));
         }
@@ -131,11 +131,9 @@ fn compare(
         let Assignment { file, original, .. } = &pairs[position];
         let old = original.as_ref().unwrap_or(file);
         let listed = if file.naming.is_some() { file } else { old };
-        reporter.tell_about(
-            Some(listed),
-            old.path(),
-            result.unwrap_or_else(Outcome::Failed),
-        );
+        let (outcome, facts) = result.unwrap_or_else(|error| (Outcome::Failed(error), None));
+        reporter.keep_facts(old, facts);
+        reporter.tell_about(Some(listed), old.path(), outcome);
         Ok(())
     })
 }
@@ -166,6 +164,15 @@ fn pairs_by_path(
         is_repair = true;
         let message = "a repair has replaced every file in it, so it is taken for a backup, and no other files are compared";
         reporter.warn(Warning::new(WarningKind::Backup, old_root, message));
+    }
+    if !is_repair && found.extra.len() + found.missing.len() > 0 {
+        let warning = Warning::new(
+            WarningKind::UnpairedFiles,
+            new_root.path(),
+            "its files do not pair with those of the old side",
+        );
+        reporter
+            .warn(warning.with_advice("to compare their rows in whatever files, set `any_order`"));
     }
     for file in found.extra.iter().filter(|_| !is_repair) {
         reporter.tell(

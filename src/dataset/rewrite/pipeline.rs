@@ -212,7 +212,8 @@ impl RewritePlan<'_> {
             .columns
             .iter()
             .any(|column| has_other_type(column.storage))
-            || (self.reading.wall_clock && has_instants(self.input.schema()?.as_ref()))
+            || ((self.reading.wall_clock || self.spec.wall_clocks_from.is_some())
+                && has_instants(self.input.schema()?.as_ref()))
             || self.has_codec_that_spark_2_4_lacks()?)
     }
 

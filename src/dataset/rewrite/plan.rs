@@ -15,6 +15,7 @@ use crate::dataset::run::Context;
 use crate::dataset::store::Version;
 use crate::dataset::table::DataFile;
 use crate::error::{Error, ErrorKind, Result};
+use crate::policy::footer_keys::HIVE_TIME_ZONE;
 use crate::policy::leap_days::LeapDayFlag;
 use crate::policy::{Decision, ReadOptions, RebaseMode, TimestampType, WriteOptions, WriterZone};
 use crate::reader::decoding::{ReadRequest, TextHandling};
@@ -107,8 +108,19 @@ impl<'a> RewritePlan<'a> {
         let mut write = write_options_for(&input, &reading.rebase, &context.options.write, format)?;
 
         let writer_zone = WriterZone::of(&input.footer_keys(), &reading.rebase);
-        stamp.note_labels(&writer_zone);
+        let moves_instants = stamp.settings.keeps_wall_clocks
+            && writer_zone.zone().ok() != write.output_time_zone.as_ref();
+        if !moves_instants {
+            stamp.note_labels(&writer_zone);
+        } else if input.footer_keys().get(HIVE_TIME_ZONE).is_some() {
+            let error = Error::new(
+                ErrorKind::Unsupported,
+                "Hive shows this file in the zone that it records, wherever it runs",
+            );
+            return Err(error.with_advice("set `keep` to instants"));
+        }
         let mut spec = WriterSpec {
+            wall_clocks_from: moves_instants.then(|| writer_zone.clone()),
             as_wall_clocks: reading.wall_clock.then_some(writer_zone),
             compatibility: Some(match &input {
                 InputFile::Parquet(file) => compatibility_of(file),
@@ -122,7 +134,10 @@ impl<'a> RewritePlan<'a> {
             spec.as_wall_clocks = drops_zones.then(WriterZone::utc).or(spec.as_wall_clocks);
         }
         // From legacy to legacy in one zone, the numbers pass as they are, so that a Julian leap day stays.
-        if format == input.format() && has_same_numbers_in_output(file, &input, &reading, &write)? {
+        if format == input.format()
+            && !moves_instants
+            && has_same_numbers_in_output(file, &input, &reading, &write)?
+        {
             input = open(
                 &ReadOptions::as_stored()
                     .with_replace_invalid_utf8(reading.rebase.replace_invalid_utf8),

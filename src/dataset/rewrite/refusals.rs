@@ -13,7 +13,7 @@ use crate::dataset::table::names::partitions_of;
 use crate::error::{Error, ErrorKind};
 use crate::policy::{ReadOptions, RebaseMode, WriteOptions};
 
-const ANOTHER_ZONE: &str = "set `time_zone` to the name of the writer's zone, repair each cluster's files separately with `include`, or insist with `trust_time_zone`";
+const ANOTHER_ZONE: &str = "set `time_zone` to the name of the writer's zone, or to those of several writers, or insist with `trust_time_zone`";
 
 /// A partition's value is in its path, which a conversion never changes.
 pub(crate) fn of_partition(file: &DataFile, write: &WriteOptions) -> Option<Error> {
@@ -71,8 +71,12 @@ pub(crate) fn of_table_definition(
     changes_values: bool,
     context: &Context,
 ) -> Option<Error> {
-    // A list of tables says how each is read, and a Delta table has its definition in its log.
-    let is_unknown = context.reading.wall_clock || (changes_values && file.naming.is_none());
+    // A catalog's list says how each table is read, and a Delta table has its definition in its log.
+    let is_in_a_catalog = file
+        .naming
+        .as_ref()
+        .is_some_and(|naming| naming.is_from_a_catalog);
+    let is_unknown = context.reading.wall_clock || (changes_values && !is_in_a_catalog);
     if context.options.ignores_table_definitions || !is_unknown || file.logged.is_some() {
         return None;
     }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::codec::Codec;
 use crate::calendar::zone::TimeZone;
 use crate::dataset::file::ReadSettings;
-use crate::dataset::run::ConvertOptions;
+use crate::dataset::run::{ConvertOptions, Keep};
 use crate::error::Result;
 use crate::policy::{ReadOptions, StringOptions, WriteOptions};
 
@@ -22,6 +22,7 @@ pub(crate) struct Settings {
     /// The options of a later release, as it wrote them.
     unknown_options: Vec<String>,
     pub wall_clock: bool,
+    pub keeps_wall_clocks: bool,
     /// Such a file took the place of its input, and so may be the only copy of its rows.
     pub is_in_place: bool,
 }
@@ -46,6 +47,7 @@ impl Settings {
                 .map_or(0, |schema| crc32fast::hash(schema.json.as_bytes())),
             unknown_options: Vec::new(),
             wall_clock: reading.wall_clock,
+            keeps_wall_clocks: options.keep == Some(Keep::WallClocks),
             is_in_place,
         }
     }
@@ -77,6 +79,7 @@ impl Settings {
                 "replace-utf8" => named.push(("replace_invalid_utf8", "true")),
                 "codec" => settings.compression = Some(value.parse().ok()?),
                 "wall-clock" => settings.wall_clock = true,
+                "keep" if value == "wall-clocks" => settings.keeps_wall_clocks = true,
                 "in-place" => settings.is_in_place = true,
                 _ if ReadOptions::described()
                     .chain(WriteOptions::described())
@@ -213,6 +216,10 @@ impl fmt::Display for Settings {
         words.extend(read.replace_invalid_utf8.then(|| "replace-utf8".to_owned()));
         words.extend(self.compression.map(|codec| format!("codec={codec}")));
         words.extend(self.wall_clock.then(|| "wall-clock".to_owned()));
+        words.extend(
+            self.keeps_wall_clocks
+                .then(|| "keep=wall-clocks".to_owned()),
+        );
         let newer = [read.pairs(), write.pairs()]
             .concat()
             .into_iter()

@@ -62,6 +62,11 @@ impl RewritePlan<'_> {
                 .output_time_zone
                 .clone()
                 .filter(|_| write.zoneless_as_wall_clock),
+            moves_to: self
+                .spec
+                .wall_clocks_from
+                .as_ref()
+                .and(write.output_time_zone.clone()),
             truncates: write.allow_truncation,
             through_hybrid_in: write.output_time_zone.clone().filter(|_| write.is_legacy()),
         };

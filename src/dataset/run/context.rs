@@ -5,6 +5,7 @@ use std::path::Path;
 use super::options::ConvertOptions;
 use crate::dataset::file::ReadSettings;
 use crate::dataset::store::{Location, Lock, StorageOptions};
+use crate::dataset::table::DataFile;
 use crate::error::Result;
 
 pub(crate) struct Context<'a> {
@@ -28,6 +29,28 @@ impl Context<'_> {
             return Ok(location);
         }
         Ok(location.with_path(self.working_directory.join(location.path())))
+    }
+
+    /// Runs `work` under the options of `file`: those in its table's line, and of several zones the one that it fits.
+    pub fn with_options_of<T>(
+        &self,
+        file: &DataFile,
+        work: impl FnOnce(&Context) -> Result<T>,
+    ) -> Result<T> {
+        let reading = file.read_settings(self.reading, self.threads)?;
+        let mut options = self.options.clone();
+        if let Some(naming) = &file.naming {
+            options.write.timestamp_type = naming
+                .settings
+                .timestamp_type()?
+                .or(options.write.timestamp_type);
+            options.check_fits(&reading)?;
+        }
+        work(&Context {
+            reading: &reading,
+            options: &options,
+            ..*self
+        })
     }
 
     pub fn is_on_worker(&self) -> bool {

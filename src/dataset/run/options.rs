@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use super::keep::Keep;
 use crate::dataset::file::ReadSettings;
 use crate::dataset::rewrite::codec::Codec;
 use crate::error::{Error, ErrorKind, Result};
@@ -20,6 +21,7 @@ use crate::policy::{OptionInfo, TimestampType, WriteOptions};
 pub struct ConvertOptions {
     pub(crate) write: WriteOptions,
     pub(crate) compression: Option<Codec>,
+    pub(crate) keep: Option<Keep>,
     pub(crate) overwrite: bool,
     pub(crate) verify: bool,
     pub(crate) dry_run: bool,
@@ -28,6 +30,8 @@ pub struct ConvertOptions {
     pub(crate) allows_lost_attributes: bool,
     pub(crate) on_progress: Option<Arc<dyn Fn(u64, u64) + Send + Sync>>,
     pub(crate) on_record: Option<OnRecord>,
+    /// How the run was started, for its record.
+    pub(crate) command: String,
     pub(crate) cancel_flag: Arc<AtomicBool>,
 }
 
@@ -55,6 +59,17 @@ const SETTINGS: &[Setting<ConvertOptions>] = &[
         spark_keys: &[],
         get: |options| options.compression.map(|codec| codec.to_string()),
         set: |options, text| set_some(&mut options.compression, text),
+    },
+    Setting {
+        info: OptionInfo::with_value(
+            "keep",
+            "WHAT",
+            &["instants", "wall-clocks"],
+            "What timestamps keep if the legacy cluster runs in another zone than their writer. It is required if they have sentinels",
+        ),
+        spark_keys: &[],
+        get: |options| options.keep.map(|keep| keep.to_string()),
+        set: |options, text| set_some(&mut options.keep, text),
     },
     Setting {
         info: OptionInfo::switch("overwrite", "Replaces existing regular files"),
@@ -142,7 +157,7 @@ impl<'de> Deserialize<'de> for ConvertOptions {
             .map_err(de::Error::custom)?;
         // A worker prints no record, but has to gather its facts.
         Ok(if has_record {
-            options.with_record(|_| {})
+            options.with_record("", |_| {})
         } else {
             options
         })
@@ -191,6 +206,16 @@ impl ConvertOptions {
     pub fn with_compression(self, codec: Codec) -> Self {
         Self {
             compression: Some(codec),
+            ..self
+        }
+    }
+
+    /// What timestamps keep in a legacy output whose zone is not that of their writer.
+    ///
+    /// Without it, they keep their instants, and a conversion is refused if that would move a sentinel such as 0001-01-01 00:00.
+    pub fn with_keep(self, keep: Keep) -> Self {
+        Self {
+            keep: Some(keep),
             ..self
         }
     }
@@ -249,10 +274,16 @@ impl ConvertOptions {
 
     /// Calls `on_record` with a line of JSON for each file as it ends, and last with the totals, as `convert --json` prints them.
     ///
-    /// A conversion then inspects each file once more, to tell its calendar and the columns that change.
+    /// A conversion then inspects each file once more, to tell its calendar and the columns that change, and takes
+    /// the checksums of both sides. `command` must hold no secret.
     #[doc(hidden)]
-    pub fn with_record(self, on_record: impl Fn(&str) + Send + Sync + 'static) -> Self {
+    pub fn with_record(
+        self,
+        command: &str,
+        on_record: impl Fn(&str) + Send + Sync + 'static,
+    ) -> Self {
         Self {
+            command: command.to_owned(),
             on_record: Some(Arc::new(on_record)),
             ..self
         }
@@ -272,6 +303,15 @@ impl ConvertOptions {
     pub(crate) fn check_fits(&self, reading: &ReadSettings) -> Result<()> {
         let write = &self.write;
         write.validate()?;
+        if self.keep.is_some() && !write.is_legacy() {
+            let error = Error::new(
+                ErrorKind::InvalidOption,
+                "only a legacy output has a zone to move to",
+            );
+            return Err(error.with_advice(
+                "leave `keep` out, and for timestamps without a zone set `wall_clock`",
+            ));
+        }
         if reading.wall_clock
             && (write.is_legacy()
                 || write.for_spark_2_4

@@ -39,6 +39,16 @@ pub enum Outcome {
     },
     /// Verifying: a value differs, or a file is missing or extra. The error names the file, the column and the row.
     Differs(Error),
+    /// Verifying in any order: what all rows of the side at this path come to.
+    #[non_exhaustive]
+    Fingerprint {
+        /// How many there are.
+        rows: u64,
+        /// 32 hexadecimal digits, which are the same for the same rows in any order, files and types.
+        fingerprint: String,
+    },
+    /// Verifying in any order: this file has a row, given as text, that the other side lacks or has less often.
+    UnmatchedRow(String),
     /// Restoring: the original is back, or in a dry run would be.
     Restored,
     /// Restoring: this is no longer what the repair left, so it stays as it is.
@@ -77,6 +87,8 @@ pub struct ConvertSummary {
     pub moved_labels: u64,
     /// Files that a conversion in place left as they are.
     pub unaffected: u64,
+    /// Files that a conversion did not get to, since their table was held back or the run was refused.
+    pub skipped: u64,
     /// Outputs that were removed because their input is gone.
     pub removed: u64,
     /// The size of the inputs that were converted.
@@ -109,7 +121,10 @@ impl ConvertSummary {
             Outcome::Failed(_) => self.failed += 1,
             Outcome::Unaffected => self.unaffected += 1,
             Outcome::Removed => self.removed += 1,
-            Outcome::Noticed(_) | Outcome::TableChanged { .. } => {}
+            Outcome::Noticed(_)
+            | Outcome::TableChanged { .. }
+            | Outcome::Fingerprint { .. }
+            | Outcome::UnmatchedRow(_) => {}
             Outcome::Same { rows } => {
                 self.same += 1;
                 self.rows += rows;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 
 use super::options::ConvertOptions;
 use super::outcome::{ConvertSummary, Outcome};
@@ -20,12 +20,15 @@ pub(crate) struct Reporter<'a> {
     summary: ConvertSummary,
     warned_of: HashSet<WarningKind>,
     /// For the record: what is known about the files whose outcome is still to come.
-    facts: HashMap<PathBuf, Value>,
+    facts: HashMap<PathBuf, Map<String, Value>>,
     /// Set if tables change in place. It counts the outcomes that each table of the list still waits for.
     awaited: Option<HashMap<usize, usize>>,
     /// The tables that engines have to refresh, as far as that has not been told yet.
     changed: BTreeMap<usize, &'a Definition>,
     refreshed: HashSet<usize>,
+    /// The paths that have had an outcome, if the totals are to cover every file.
+    reported: Option<HashSet<PathBuf>>,
+    started: String,
 }
 
 impl<'a> Reporter<'a> {
@@ -44,7 +47,14 @@ impl<'a> Reporter<'a> {
             awaited: None,
             changed: BTreeMap::new(),
             refreshed: HashSet::new(),
+            reported: None,
+            started: record::now(),
         }
+    }
+
+    /// Makes [`Self::finish`] count each file that has had no outcome as skipped.
+    pub fn account_for_every_file(&mut self) {
+        self.reported = Some(HashSet::new());
     }
 
     /// From now on, a listed table gets its `REFRESH TABLE` as soon as its share of `files` has been reported.
@@ -58,9 +68,16 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    pub fn keep_facts(&mut self, file: &DataFile, facts: Option<Value>) {
-        self.facts
-            .extend(facts.map(|facts| (file.path().to_owned(), facts)));
+    /// Each of `facts` is an object, whose fields go into the file's line.
+    pub fn keep_facts(&mut self, file: &DataFile, facts: impl IntoIterator<Item = Value>) {
+        for facts in facts {
+            if let Value::Object(fields) = facts {
+                self.facts
+                    .entry(file.path().to_owned())
+                    .or_default()
+                    .extend(fields);
+            }
+        }
     }
 
     pub fn tell(&mut self, path: &Path, outcome: Outcome) {
@@ -77,16 +94,24 @@ impl<'a> Reporter<'a> {
             warnings.retain(|warning| self.warned_of.insert(warning.kind()));
         }
         self.summary.add(&outcome);
+        if let Some(reported) = self
+            .reported
+            .as_mut()
+            .filter(|_| !matches!(outcome, Outcome::Noticed(_)))
+        {
+            reported.insert(path.to_owned());
+        }
         let tables: Vec<_> = self
             .list
             .into_iter()
             .flat_map(|list| list.tables_at(path))
             .collect();
         if let Some(on_record) = &self.options.on_record {
-            let mut line = self.facts.remove(path).unwrap_or(json!({}));
-            if let Some(naming) = file.and_then(|file| file.naming.as_ref()) {
-                naming.add_to(&mut line);
-            } else if let Some((_, table)) = tables.first() {
+            let mut line = self.facts_about(file, path);
+            if let Some((_, table)) = tables
+                .first()
+                .filter(|_| file.is_none_or(|file| file.naming.is_none()))
+            {
                 line["table"] = table.name.as_str().into();
             }
             for line in record::lines_for(path, &outcome, line) {
@@ -114,8 +139,18 @@ impl<'a> Reporter<'a> {
         }
     }
 
+    fn facts_about(&mut self, file: Option<&DataFile>, path: &Path) -> Value {
+        let mut line = Value::Object(self.facts.remove(path).unwrap_or_default());
+        match file.map(|file| (file, &file.naming)) {
+            Some((_, Some(naming))) => naming.add_to(&mut line),
+            Some((file, None)) => line["table"] = file.table().to_string_lossy().into(),
+            None => {}
+        }
+        line
+    }
+
     fn tell_refresh(&mut self, position: usize, table: &Definition) {
-        if self.refreshed.insert(position) {
+        if table.is_from_a_catalog() && self.refreshed.insert(position) {
             let outcome = Outcome::TableChanged {
                 name: table.name.clone(),
                 refresh: table.refresh_statement(),
@@ -144,14 +179,38 @@ impl<'a> Reporter<'a> {
     }
 
     /// The totals of a run that has ended with `outcome`. Even a failed run may have changed tables.
-    pub fn finish(mut self, outcome: Result<()>) -> Result<ConvertSummary> {
+    pub fn finish(mut self, outcome: Result<()>, files: &[DataFile]) -> Result<ConvertSummary> {
         while let Some((position, table)) = self.changed.pop_first() {
             self.tell_refresh(position, table);
         }
-        outcome?;
-        if let Some(on_record) = &self.options.on_record {
-            on_record(&record::last_line(&self.summary, self.options.dry_run).to_string());
+        let options = self.options;
+        let reported = self.reported.take();
+        for file in files {
+            if reported
+                .as_ref()
+                .is_none_or(|reported| reported.contains(file.path()))
+            {
+                continue;
+            }
+            self.summary.skipped += 1;
+            if let Some(on_record) = &options.on_record {
+                on_record(
+                    &record::skipped_line(file.path(), self.facts_about(Some(file), file.path()))
+                        .to_string(),
+                );
+            }
         }
-        Ok(self.summary)
+        if let Some(on_record) = &options.on_record {
+            on_record(
+                &record::last_line(
+                    &self.summary,
+                    options,
+                    &self.started,
+                    outcome.as_ref().err(),
+                )
+                .to_string(),
+            );
+        }
+        outcome.map(|()| self.summary)
     }
 }

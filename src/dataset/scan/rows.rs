@@ -334,7 +334,10 @@ impl Scan {
         {
             return;
         }
-        let settings = &self.table.dataset.reading;
+        let settings = &match file.read_settings(&self.table.dataset.reading, self.threads) {
+            Ok(settings) => settings,
+            Err(error) => return self.start(position, 0, failed(error)),
+        };
         let file_scan = FileScan {
             table: &self.table.schema,
             settings,

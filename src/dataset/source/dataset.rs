@@ -8,6 +8,7 @@ use arrow::datatypes::{DataType, Field};
 
 use super::open_options::OpenOptions;
 use crate::avro::AvroSchema;
+use crate::calendar::zone::TimeZone;
 use crate::dataset::file::{ReadSettings, about_file};
 use crate::dataset::store::{Entry, Location};
 use crate::dataset::table::{
@@ -151,7 +152,27 @@ impl Dataset {
 
     /// How ancient values are treated.
     pub fn with_rebase_options(self, options: ReadOptions) -> Self {
-        self.with_reading(|reading| reading.rebase = options)
+        self.with_reading(|reading| {
+            reading.rebase = options;
+            reading.time_zones.clear();
+        })
+    }
+
+    /// The zones of several writers, in place of the one in the rebase options. Call it after [`Self::with_rebase_options`].
+    ///
+    /// Each legacy file that records no zone takes the one that its sentinels fit, such as a stored 0001-01-01 00:00. A
+    /// file that has ancient timestamps, and fits none or several, is an error.
+    ///
+    /// ```
+    /// use parquet_rebase::dataset::Dataset;
+    ///
+    /// let zones = ["Europe/Berlin".parse()?, "America/Los_Angeles".parse()?];
+    /// let dataset = Dataset::open(["testdata/field/customers.parquet"])?.with_time_zones(zones.clone());
+    /// assert_eq!(dataset.inspect(&dataset.files()[0])?.decision.time_zone(), Some(&zones[1]));
+    /// # Ok::<(), parquet_rebase::Error>(())
+    /// ```
+    pub fn with_time_zones(self, zones: impl IntoIterator<Item = TimeZone>) -> Self {
+        self.with_reading(|reading| reading.set_time_zones(zones))
     }
 
     /// The schema that Avro files are read into.

@@ -105,7 +105,11 @@ impl Dataset {
             InputFile::Parquet(parquet) => parquet.data_end(),
             InputFile::Avro(_) => input.len(),
         };
-        if let Some(step) = self.reading.wall_clock_step(&opened, &schema) {
+        if self.reading.wall_clock
+            && let Some(step) = file
+                .read_settings(&self.reading, 1)?
+                .wall_clock_step(&opened, &schema)
+        {
             schema = step.output_schema(&schema)?;
         }
         let (remembering, remembered_bytes) = file.entry.remembering(&input, data_end);

@@ -1,5 +1,6 @@
 //! A path in any store, and what was found at one.
 
+use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -268,6 +269,20 @@ impl Entry {
     pub fn read_whole(&self) -> Result<bytes::Bytes> {
         let read = self.open().and_then(|input| input.read(0..input.0.len()));
         self.location.named(read)
+    }
+
+    /// Shows all its bytes to `take`, in order and a block at a time.
+    pub fn read_blocks(&self, mut take: impl FnMut(&[u8])) -> Result<()> {
+        let mut read = || {
+            let mut bytes = self.open()?.read_through();
+            while let block @ [_, ..] = bytes.fill_buf()? {
+                take(block);
+                let count = block.len();
+                bytes.consume(count);
+            }
+            Ok(())
+        };
+        self.location.named(read())
     }
 
     /// This entry, open. It goes on giving the same bytes, or an error, even if its file is replaced.

@@ -32,6 +32,7 @@ pub(crate) use publication::{Conflict, Precondition, PutResult, Version};
 pub(crate) use staged_file::{StagedFile, create_unless_there, remove_checksum_of};
 pub(crate) use status::{Kind, Status};
 pub(crate) use temporary::TEMPORARY_PREFIX;
+pub use url::may_be_a_secret_url;
 
 use attributes::FileAttributes;
 #[cfg(feature = "object-store")]

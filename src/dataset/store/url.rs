@@ -76,6 +76,12 @@ fn split_authority(after_scheme: &str) -> (&str, &str) {
     }
 }
 
+/// Whether `text` has a URL in it that would be refused for its password or signature.
+pub fn may_be_a_secret_url(text: &str) -> bool {
+    text.split_once(":/")
+        .is_some_and(|(_, rest)| may_hold_a_secret(&format!("/{rest}"), Some(Service::S3)))
+}
+
 /// Old Hadoop took `s3n://KEY:SECRET@bucket`, where the secret may have slashes. A signed link ends in a query.
 fn may_hold_a_secret(after_scheme: &str, service: Option<Service>) -> bool {
     let (authority, _) = split_authority(after_scheme);

@@ -4,7 +4,6 @@
 //! and it is written before the change that it tells of, so a kill leaves the journal whole.
 
 use std::collections::{HashMap, HashSet};
-use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -67,20 +66,12 @@ pub(crate) struct Digest {
 
 impl Digest {
     pub fn of(file: &Entry) -> Result<Self> {
-        let read = || {
-            let mut bytes = file.open()?.read_through();
-            let mut checksum = crc32fast::Hasher::new();
-            while let block @ [_, ..] = bytes.fill_buf()? {
-                checksum.update(block);
-                let count = block.len();
-                bytes.consume(count);
-            }
-            Ok(Self {
-                size: file.size(),
-                crc32: checksum.finalize(),
-            })
-        };
-        read().map_err(|error: Error| error.in_file(file.path()))
+        let mut checksum = crc32fast::Hasher::new();
+        file.read_blocks(|block| checksum.update(block))?;
+        Ok(Self {
+            size: file.size(),
+            crc32: checksum.finalize(),
+        })
     }
 }
 

@@ -39,6 +39,8 @@ pub(crate) struct Listing {
 pub(crate) struct Refusal {
     pub table: PathBuf,
     pub error: Error,
+    /// The position of the table in its list, if it is from one.
+    pub in_list: Option<usize>,
 }
 
 impl Refusal {
@@ -46,6 +48,7 @@ impl Refusal {
         Self {
             table: table.to_owned(),
             error,
+            in_list: None,
         }
     }
 }

@@ -30,8 +30,8 @@ mod stream;
 mod table_set;
 mod walk;
 
-pub(crate) use catalog::Definition;
 pub use catalog::TableList;
+pub(crate) use catalog::{Definition, TableSettings, Verdict};
 pub(crate) use columns::{Columns, FixedSchema};
 pub use data_file::DataFile;
 pub(crate) use data_file::{ReplaceMode, Table};

@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::catalog::settings::TableSettings;
 use super::directory::writes::Writes;
 
 pub(crate) const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -20,11 +21,13 @@ pub(crate) const SUMMARY_FILES: [&str; 2] = ["_metadata", "_common_metadata"];
 /// The name and the value of each partition column, from the outermost directory on.
 pub(crate) type PartitionValues = Vec<(String, Option<String>)>;
 
-/// What a catalog calls the place of a file.
+/// What a list of tables calls the place of a file, and says about its table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Naming {
     pub table: String,
     pub partition: PartitionValues,
+    pub settings: TableSettings,
+    pub is_from_a_catalog: bool,
 }
 
 impl Naming {

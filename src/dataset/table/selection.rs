@@ -11,6 +11,8 @@ use crate::error::{Error, ErrorKind, Result};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Selection {
     pub included: Vec<Pattern>,
+    /// A file has to match one of these too, if its table's line has any.
+    pub included_by_list: Vec<Pattern>,
     pub excluded: Vec<Pattern>,
     /// Set if the path that was opened has wildcards.
     pub glob: Option<Glob>,
@@ -138,8 +140,11 @@ impl Selection {
     }
 
     pub fn selects(&self, relative: &Path) -> bool {
-        let is_included = self.included.is_empty()
-            || self.included.iter().any(|pattern| pattern.covers(relative));
+        let is_included = [&self.included, &self.included_by_list]
+            .iter()
+            .all(|patterns| {
+                patterns.is_empty() || patterns.iter().any(|pattern| pattern.covers(relative))
+            });
         let is_matched = self
             .glob
             .as_ref()

@@ -20,6 +20,8 @@ pub(crate) struct TableSet {
     pub definitions: Option<Vec<Definition>>,
     /// For a list: the roots that each file or root belongs to. The first of them repairs a file that tables share.
     owners: HashMap<PathBuf, Vec<usize>>,
+    /// For a shared file that a later table reaches by another path, the first path.
+    aliases: HashMap<PathBuf, PathBuf>,
     /// The real paths of all locations in a list, even of those that are missing or skipped.
     locations: BTreeSet<PathBuf>,
 }
@@ -51,6 +53,7 @@ impl TableSet {
                 excluded_partitions: &mut excluded_partitions,
                 locations: &mut tables.locations,
             };
+            let refused_before = all.refusals.len();
             match finder.roots() {
                 Ok(roots) => {
                     all.warnings.append(&mut finder.warnings);
@@ -64,6 +67,9 @@ impl TableSet {
                     all.refusals
                         .push(Refusal::new(location, error.in_file(location)));
                 }
+            }
+            for refusal in &mut all.refusals[refused_before..] {
+                refusal.in_list = Some(position);
             }
         }
         keep_patterns_that_no_root_uses(&mut all.warnings, tables.roots.len());
@@ -91,6 +97,9 @@ impl TableSet {
             let path = first_paths
                 .entry(real_root.join(&file.relative))
                 .or_insert_with(|| file.path().to_owned());
+            if path != file.path() {
+                self.aliases.insert(file.path().to_owned(), path.clone());
+            }
             let owners = self.owners.entry(path.clone()).or_default();
             if owners.is_empty() {
                 all.files.push(file.clone());
@@ -122,6 +131,16 @@ impl TableSet {
         self.owners.get(file.path()).map_or(0, |owners| owners[0])
     }
 
+    /// The position of the first table that has this `file` of `root`, by whatever path.
+    pub fn first_table_of(&self, root: &TableRoot, file: &DataFile) -> usize {
+        let owners = self
+            .aliases
+            .get(file.path())
+            .and_then(|first| self.owners.get(first))
+            .or(self.owners.get(file.path()));
+        owners.map_or(root.table, |owners| self.roots[owners[0]].table)
+    }
+
     /// The own directory of the table that `root` belongs to.
     pub fn first_root_of(&self, root: &TableRoot) -> &TableRoot {
         &self.roots[self.roots.partition_point(|other| other.table < root.table)]
@@ -135,6 +154,11 @@ impl TableSet {
             .flatten()
             .map(|root| self.roots[*root].table);
         tables.filter_map(|table| Some((table, self.definitions.as_ref()?.get(table)?)))
+    }
+
+    /// Why the table of `root` must not be converted yet, if its plan has an open question.
+    pub fn open_question_of(&self, root: &TableRoot) -> Option<Error> {
+        self.definitions.as_ref()?.get(root.table)?.open_question()
     }
 
     /// Fails if the backup or the mirror at `directory` lies in a location of the list, or holds one.

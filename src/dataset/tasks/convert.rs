@@ -11,7 +11,7 @@ use crate::dataset::backup::{Backup, summaries};
 use crate::dataset::publish::{Route, delta, mirror, refuse_link};
 use crate::dataset::rewrite::stamp::Stamp;
 use crate::dataset::rewrite::{IcebergColumns, Purpose, RewritePlan, warnings};
-use crate::dataset::run::{Context, Outcome};
+use crate::dataset::run::{Context, Outcome, checksums_for_record};
 use crate::dataset::store::{Conflict, Location, Precondition, PutResult, Role};
 use crate::dataset::table::{DataFile, NewFile};
 use crate::error::{ErrorKind, Result};
@@ -46,7 +46,7 @@ pub(crate) struct Converted {
     pub outcome: Outcome,
     pub new_file: Option<NewFile>,
     /// For the record of the run.
-    pub facts: Option<Value>,
+    pub facts: Vec<Value>,
 }
 
 impl From<Outcome> for Converted {
@@ -54,7 +54,7 @@ impl From<Outcome> for Converted {
         Self {
             outcome,
             new_file: None,
-            facts: None,
+            facts: Vec::new(),
         }
     }
 }
@@ -71,6 +71,19 @@ impl FileTask for Convert {
         destination: &Destination,
         context: &Context,
     ) -> Result<Converted> {
+        context.with_options_of(file, |context| {
+            self.convert_once(file, destination, context)
+        })
+    }
+}
+
+impl Convert {
+    fn convert_once(
+        &self,
+        file: &DataFile,
+        destination: &Destination,
+        context: &Context,
+    ) -> Result<Converted> {
         let mut converted = match self.convert(file, destination, context) {
             // The other writer's file stays. If that writer was a twin of this task, the work is done.
             Err(error)
@@ -83,13 +96,13 @@ impl FileTask for Convert {
         };
         // Every other destination has had a survey, which has told the facts.
         if let Destination::Mirror { .. } = destination {
-            converted.facts = facts_for_record(file, &context.reading.rebase, context);
+            converted
+                .facts
+                .extend(facts_for_record(file, &context.reading.rebase, context));
         }
         Ok(converted)
     }
-}
 
-impl Convert {
     fn convert(
         &self,
         file: &DataFile,
@@ -122,6 +135,11 @@ impl Convert {
         }
         let (staged_file, output, outcome) = plan.stage(&target, role)?;
         let mut converted = Converted::from(outcome);
+        converted.facts.extend(checksums_for_record(
+            &plan.held_file.entry,
+            &output,
+            context.options,
+        )?);
         if let Destination::Delta = destination {
             converted.new_file = Some(delta::describe_new_file(file, &output)?);
         }

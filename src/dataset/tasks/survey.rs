@@ -56,33 +56,37 @@ impl FileTask for Survey {
         (): &(),
         context: &Context,
     ) -> Result<Self::Output> {
-        let input = InputFile::peek(&file.entry)?;
-        let stamp = Stamp::in_file(&input);
-        let read_options = options_in_place(&context.reading.rebase, stamp.as_ref());
-        let settings = Settings::new(context.reading, context.options, true);
-        if stamp
-            .as_ref()
-            .is_some_and(|stamp| stamp.settings == settings && !stamp.is_outdated)
-        {
-            return Ok((
-                Finding::Done(Outcome::AlreadyDone),
-                facts_for_record(file, &read_options, context),
-            ));
-        }
-        let report = file.inspect(&read_options, context.threads)?;
-        let finding = match judge(file, &input, &report, &read_options, context)? {
-            Some(affected) => Finding::Affected(affected),
-            None => finding_if_unchanged(stamp.as_ref(), &report, &read_options),
-        };
-        Ok((
-            finding,
-            context
-                .options
-                .on_record
-                .is_some()
-                .then(|| facts_in(&report, context)),
-        ))
+        context.with_options_of(file, |context| survey(file, context))
     }
+}
+
+fn survey(file: &DataFile, context: &Context) -> Result<(Finding, Option<Value>)> {
+    let input = InputFile::peek(&file.entry)?;
+    let stamp = Stamp::in_file(&input);
+    let read_options = options_in_place(&context.reading.rebase, stamp.as_ref());
+    let settings = Settings::new(context.reading, context.options, true);
+    if stamp
+        .as_ref()
+        .is_some_and(|stamp| stamp.settings == settings && !stamp.is_outdated)
+    {
+        return Ok((
+            Finding::Done(Outcome::AlreadyDone),
+            facts_for_record(file, &read_options, context),
+        ));
+    }
+    let report = file.inspect(&read_options, context.threads)?;
+    let finding = match judge(file, &input, &report, &read_options, context)? {
+        Some(affected) => Finding::Affected(affected),
+        None => finding_if_unchanged(stamp.as_ref(), &report, &read_options),
+    };
+    Ok((
+        finding,
+        context
+            .options
+            .on_record
+            .is_some()
+            .then(|| facts_in(&report, context)),
+    ))
 }
 
 /// `None` if the file can stay as it is.
@@ -163,6 +167,7 @@ pub(super) fn facts_for_record(
 fn facts_in(report: &FileReport, context: &Context) -> Value {
     let mut facts = report.decision_as_json();
     facts["rows"] = report.rows.into();
+    facts["misread"] = report.misread().into();
     facts["changed_columns"] = json!(changing_columns(report, context));
     facts
 }

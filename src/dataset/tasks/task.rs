@@ -31,4 +31,6 @@ pub(crate) enum TaskKind {
     Convert,
     Verify,
     Restore,
+    HashRows,
+    FindMovingSentinel,
 }

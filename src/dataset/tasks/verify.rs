@@ -1,6 +1,7 @@
 //! Compares one file with its original, by what their rows mean.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::task::{FileTask, TaskKind};
 use crate::dataset::backup::{check_is_saved_original, original_is_gone};
@@ -8,7 +9,7 @@ use crate::dataset::compare::{Side, Tolerance, Verdict, compare};
 use crate::dataset::file::ReadSettings;
 use crate::dataset::rewrite::options_in_place;
 use crate::dataset::rewrite::stamp::Stamp;
-use crate::dataset::run::{Context, Outcome};
+use crate::dataset::run::{Context, Outcome, checksums_for_record};
 use crate::dataset::table::{DataFile, Digest, FileEntry};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -27,7 +28,8 @@ impl FileTask for Verify {
     const KIND: TaskKind = TaskKind::Verify;
     /// Set if the file is a repair of its original. It has the journal's entries for the file.
     type Input = Option<Vec<FileEntry>>;
-    type Output = Outcome;
+    /// With the facts for the record of the run.
+    type Output = (Outcome, Option<Value>);
 
     fn run(
         &self,
@@ -35,7 +37,7 @@ impl FileTask for Verify {
         original: Option<&DataFile>,
         journal: &Self::Input,
         context: &Context,
-    ) -> Result<Outcome> {
+    ) -> Result<Self::Output> {
         let file = DataFile {
             entry: file.entry.held_open()?,
             ..file.clone()
@@ -44,7 +46,7 @@ impl FileTask for Verify {
         if let Some(entries @ [latest, ..]) = journal.as_deref() {
             let digest = Digest::of(&file.entry)?;
             if entries.iter().any(|entry| entry.original == digest) {
-                return Ok(still_its_original(file.path()));
+                return Ok((still_its_original(file.path()), None));
             }
             let entry = entries
                 .iter()
@@ -56,10 +58,21 @@ impl FileTask for Verify {
             stamp = Stamp::parse(&entry.stamp);
         }
         let original = original.ok_or_else(|| original_is_gone(file.path()))?;
-        let new = Side::copy(&file, &self.reading_of_copies)?;
+        // A list may name either side.
+        let original = &DataFile {
+            naming: original.naming.clone().or(file.naming.clone()),
+            ..original.clone()
+        };
+        let mut of_copy = original.listed_settings(&self.reading_of_copies)?;
+        of_copy.rebase = of_copy.rebase.for_copies();
+        let new = Side::copy(
+            &file,
+            &file.with_any_zone_that_fits(of_copy, context.threads),
+        )?;
         let stamp = stamp.or_else(|| Stamp::in_file(new.input()));
 
-        let mut reading = context.reading.clone();
+        let mut reading = original
+            .with_any_zone_that_fits(original.listed_settings(context.reading)?, context.threads);
         let mut tolerance = Tolerance::default();
         if let Some(repair) = stamp
             .as_ref()
@@ -72,14 +85,25 @@ impl FileTask for Verify {
         if reading.wall_clock {
             tolerance.to_instants_in = reading.rebase.time_zone.clone();
         }
+        let keeps_wall_clocks = stamp
+            .as_ref()
+            .is_some_and(|stamp| stamp.settings.keeps_wall_clocks);
         // Nothing but the stamp tells wall clocks from times in UTC.
         tolerance.to_wall_clocks = reading.wall_clock
             || (new.has_wall_clocks() && stamp.is_some_and(|stamp| stamp.settings.wall_clock));
 
         let old = Side::old(original, &reading, true)?;
-        Ok(match compare(&old, &new, &tolerance, context)? {
+        tolerance.moves_to = new
+            .zone()
+            .filter(|zone| keeps_wall_clocks && old.zone() != Some(zone))
+            .cloned();
+        let outcome = match compare(&old, &new, &tolerance, context)? {
             Verdict::Same(rows) => Outcome::Same { rows },
             Verdict::Differs(error) => Outcome::Differs(error),
-        })
+        };
+        Ok((
+            outcome,
+            checksums_for_record(&original.entry, &file.entry, context.options)?,
+        ))
     }
 }

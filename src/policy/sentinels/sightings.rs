@@ -67,6 +67,18 @@ impl Sightings {
         }
     }
 
+    /// The standard offset in seconds of a legacy writer that stored a sentinel at its midnight, and that sentinel.
+    #[cfg(feature = "dataset")]
+    pub fn writer_offset(&self) -> Option<(i64, &'static str)> {
+        SENTINEL_DAYS
+            .iter()
+            .enumerate()
+            .find_map(|(number, (day, name))| {
+                let offset = offset_of_midnight(*day, self.only_time(number)?)?;
+                Some((offset / (HOUR / 3600), *name))
+            })
+    }
+
     /// The value on one of the [`SENTINEL_DAYS`], if there is just one. Several are bare times, and no sentinel.
     pub(super) fn only_time(&self, day: usize) -> Option<i64> {
         let (earliest, latest) = self.times[day]?;

@@ -73,7 +73,7 @@ fn sentinels_give_hints() {
         sandbox.run("inspect old").succeeds(),
         &[
             "-08:00",
-            "convert old OUT --to corrected --verify --time-zone ZONE",
+            "convert old OUT --verify --to corrected --time-zone ZONE",
         ],
     );
 }
@@ -89,12 +89,14 @@ fn the_summary_fits_a_screen_and_quotes_the_path() {
         );
     }
     let text = sandbox.run_with("inspect", &["it's; here"]).succeeds();
-    let summary = text.rsplit("\n\n").next().unwrap();
     assert_mentions(
-        summary,
-        &["40 files: 40 affected", r"convert 'it'\''s; here' OUT"],
+        &text,
+        &[
+            "1 repairable; 40 files",
+            r"convert 'it'\''s; here' --in-place",
+        ],
     );
-    assert!(summary.lines().count() <= 24);
+    assert!(text.lines().count() <= 24);
 }
 
 #[test]
@@ -105,7 +107,7 @@ fn a_zone_that_the_sentinels_contradict_is_doubted() {
         let report = sandbox
             .run_with("inspect f --time-zone", &[zone])
             .succeeds();
-        assert_eq!(report.contains("wrong --time-zone"), is_doubted);
+        assert_eq!(report.contains("The given zone is in doubt"), is_doubted);
     }
 }
 

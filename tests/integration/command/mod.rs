@@ -1,11 +1,15 @@
 //! The built command, run as a user runs it.
 
+mod any_order;
+mod audit;
 mod damage;
 mod defaults;
 mod inspect;
 mod limits;
 mod messages;
 mod mirror;
+mod other_zone;
+mod plans;
 mod read;
 mod repair;
 mod restore;

@@ -1,7 +1,9 @@
 //! What a catalog says about one table, and what follows from that for a repair.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::plan_fields::PlanFields;
 use crate::dataset::table::names::PartitionValues;
 use crate::error::{Error, ErrorKind};
 
@@ -14,6 +16,9 @@ pub(crate) struct Definition {
     pub provider: Option<String>,
     pub bucket_columns: Vec<String>,
     pub partitions: Option<Vec<Partition>>,
+    pub plan: PlanFields,
+    /// What else its line has, such as an owner. A plan keeps it.
+    pub other_fields: BTreeMap<String, serde_json::Value>,
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +37,29 @@ impl Definition {
         self.provider
             .as_deref()
             .filter(|provider| *provider != "hive")
+    }
+
+    /// An audit of a directory makes up the names of its tables, and does not know how engines read them.
+    pub fn is_from_a_catalog(&self) -> bool {
+        self.plan.verdict.is_none()
+            || self.serde.is_some()
+            || self.provider.is_some()
+            || self.partitions.is_some()
+    }
+
+    /// Set if the table must not be converted yet.
+    pub fn open_question(&self) -> Option<Error> {
+        let (verdict, advice) = (self.plan.verdict?, self.plan.open_question?);
+        let message = format!(
+            "{} is {}, and is left as it is, since its plan has an open question",
+            self.name,
+            verdict.name()
+        );
+        Some(
+            Error::new(ErrorKind::InvalidOption, message)
+                .with_advice(advice)
+                .in_file(Path::new(&self.location)),
+        )
     }
 
     /// Set if the table has a log that this library cannot follow.
@@ -60,6 +88,11 @@ impl Definition {
             .iter()
             .any(|name| in_lower_case.contains(name));
         (!is_ours).then_some(format)
+    }
+
+    /// Whether the catalog has it as a table of Hive's, and not as one of Spark's own.
+    pub fn is_read_by_hive(&self) -> bool {
+        self.data_source().is_none() && self.serde.is_some()
     }
 
     fn is_read_by_hives_avro_serde(&self) -> bool {

@@ -5,11 +5,12 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::definition::{Definition, Partition};
+use super::plan_fields::PlanFields;
 use crate::dataset::file::about_file;
 use crate::dataset::table::names::{NULL_PARTITION, PartitionValues};
 use crate::error::{Error, ErrorKind, Result};
@@ -26,6 +27,11 @@ use crate::error::{Error, ErrorKind, Result};
 /// | `serde` | The class of Hive's SerDe |
 /// | `provider` | Spark's data source, such as `parquet`, `delta` or `iceberg` |
 /// | `bucket_columns` | A list of names |
+/// | `time_zone`, `unknown_calendar`, `copied_from_legacy`, `timestamp_type` | The options of those names, for this table |
+/// | `include` | A pattern or a list of them. Only the files that match belong to the table |
+///
+/// `inspect --plan` adds `verdict`, `rows`, `misread`, `to_do` and `zone_candidates`. A table with a verdict is not
+/// converted while one of its options is an open question.
 #[derive(Clone, Debug)]
 pub struct TableList {
     pub(crate) tables: Vec<Definition>,
@@ -40,7 +46,7 @@ struct Line {
     bucket_columns: Option<Vec<String>>,
     partitions: Option<Vec<PartitionInLine>>,
     #[serde(flatten)]
-    others: BTreeMap<String, IgnoredAny>,
+    others: BTreeMap<String, Value>,
 }
 
 #[derive(Deserialize)]
@@ -58,7 +64,13 @@ impl TableList {
     /// # Errors
     /// If the file cannot be read, or a line is wrong. The error then has the line's number.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        about_file(path.as_ref(), || std::fs::read_to_string(&path)?.parse())
+        about_file(path.as_ref(), || {
+            match String::from_utf8(std::fs::read(&path)?) {
+            Ok(text) => text.parse(),
+            Err(_) => Err(Error::new(ErrorKind::InvalidOption, "the list of tables is not in UTF-8")
+                .with_advice("save it as UTF-8; in Windows PowerShell, > writes UTF-16, so use Set-Content -Encoding utf8")),
+        }
+        })
     }
 }
 
@@ -68,7 +80,13 @@ impl FromStr for TableList {
     fn from_str(text: &str) -> Result<Self> {
         let mut tables = Vec::new();
         let mut names = HashSet::new();
-        for (position, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+        let text = text.trim_start_matches('\u{feff}');
+        if text.trim_start().starts_with('[') {
+            return Err(invalid(
+                "the list of tables is a JSON array, and not JSON Lines".to_owned(),
+            ));
+        }
+        for (position, line) in text.lines().enumerate() {
             if line.trim().is_empty() {
                 continue;
             }
@@ -98,7 +116,7 @@ fn invalid(message: String) -> Error {
 }
 
 fn definition_in(text: &str) -> Result<Definition, String> {
-    let line: Line = serde_json::from_str(text)
+    let mut line: Line = serde_json::from_str(text)
         .map_err(|error| error.to_string().replace(" at line 1 ", " at "))?;
     // A query may well give more, such as an owner. But a slip in one of our fields would change what is repaired.
     let is_a_slip = |field: &&String| {
@@ -140,6 +158,8 @@ fn definition_in(text: &str) -> Result<Definition, String> {
         provider: filled(line.provider).map(|provider| provider.to_lowercase()),
         bucket_columns: line.bucket_columns.unwrap_or_default(),
         partitions,
+        plan: PlanFields::take_from(&mut line.others)?,
+        other_fields: line.others,
     })
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::definition::{Definition, Partition};
 use crate::dataset::store::{Entry, Kind, Location, Status};
+use crate::dataset::table::data_file::DataFile;
 use crate::dataset::table::kinds::{ListOptions, list};
 use crate::dataset::table::listing::Refusal;
 use crate::dataset::table::names::{
@@ -129,6 +130,24 @@ impl<'a> RootFinder<'a> {
             self.unread
                 .push(Refusal::new(&location, error.in_file(&location)));
         }
+        let is_included = |file: &DataFile| {
+            table
+                .plan
+                .include
+                .iter()
+                .any(|pattern| pattern.covers(&file.relative))
+        };
+        let mut files = roots
+            .iter()
+            .flat_map(|root| root.listing.files.iter().chain(&root.listing.unselected));
+        if !table.plan.include.is_empty() && self.unread.is_empty() && !files.any(is_included) {
+            let message = format!(
+                "no file of {} matches the \"include\" in its line",
+                table.name
+            );
+            return Err(Error::new(ErrorKind::InvalidOption, message)
+                .with_advice("correct the pattern, or leave it out"));
+        }
         Ok(roots)
     }
 
@@ -241,6 +260,7 @@ impl<'a> RootFinder<'a> {
     ) -> Result<TableRoot> {
         let mut request = self.request.clone();
         request.selection.scope = Arc::new(scope);
+        request.selection.included_by_list = self.table.plan.include.clone();
         let mut listing = list(&root, &request)?;
         if let Some(refusal) = listing.refusals.pop() {
             return Err(refusal.error);
@@ -254,6 +274,8 @@ impl<'a> RootFinder<'a> {
             file.naming = Some(Arc::new(Naming {
                 table: self.table.name.clone(),
                 partition,
+                settings: self.table.plan.settings.clone(),
+                is_from_a_catalog: self.table.is_from_a_catalog(),
             }));
         }
         Ok(TableRoot {

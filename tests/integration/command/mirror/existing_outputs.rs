@@ -173,7 +173,7 @@ fn a_zone_that_a_sentinel_contradicts_is_told_once_and_not_recommended() {
         sandbox
             .run("inspect in --time-zone PST")
             .succeeds()
-            .ends_with("--verify --time-zone ZONE\n")
+            .ends_with("--time-zone ZONE\n")
     );
 
     let in_berlin = sandbox

@@ -73,7 +73,7 @@ fn only_int96_instants_get_the_name_of_parquet_mr() {
 fn hive_is_told_the_calendar_and_keeps_its_zone() {
     let input = field_file("hive-3.1.2");
     for (flags, is_proleptic) in [
-        ("--to legacy", "false"),
+        ("--to legacy --keep instants", "false"),
         ("--to corrected --timestamp-type int96", "true"),
     ] {
         let output = converted(input.clone(), flags);

@@ -94,7 +94,7 @@ fn exactly_the_listed_locations_are_repaired_verified_and_restored() {
     assert_mentions(
         inspected.stdout,
         &[
-            "crm.customers: 4 files, 4 affected",
+            "crm.customers  repairable     4        4",
             "convert --tables list --in-place --backup DIR",
         ],
     );

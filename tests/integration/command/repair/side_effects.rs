@@ -46,7 +46,7 @@ fn the_unknown_calendar_leaves_known_writers_alone() {
     let sandbox = begun_by_hive();
     assert_mentions(
         sandbox.run("inspect t").succeeds(),
-        &["--to corrected --unknown-calendar CALENDAR"],
+        &["--to corrected --unknown-calendar legacy"],
     );
     let ran = sandbox
         .run(&format!("{REPAIR} --unknown-calendar legacy"))

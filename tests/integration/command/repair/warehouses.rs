@@ -228,51 +228,6 @@ fn sync_keeps_the_mirror_of_a_table_that_it_can_no_longer_read() {
 }
 
 #[test]
-fn inspect_leads_with_a_line_for_each_table() {
-    let sandbox = Sandbox::new();
-    let at = batch([("at", micros([0]))]);
-    sandbox
-        .put("w/customers/p=1/f", field_file("customers"))
-        .put("w/customers/p=2/f", modern_row(1));
-    sandbox
-        .put("w/mixed/a", as_int96(&at, WriteOptions::new()))
-        .put("w/mixed/b", store(&at, unmarked()));
-    sandbox.put("w/modern/f", modern_row(1));
-
-    let report = sandbox.run("inspect w --affected-only").succeeds();
-    let lines: Vec<&str> = report.lines().collect();
-    let next = "next: parquet-rebase convert w/customers --in-place --backup DIR/customers --to corrected --time-zone ZONE";
-    assert_mentions(
-        lines[0],
-        &[
-            "w/customers: 2 files, 1 affected (",
-            "valid_from",
-            "zone unknown (perhaps at -08:00)",
-            "--wall-clock",
-            next,
-        ],
-    );
-    assert_mentions(
-        lines[1],
-        &[
-            "w/mixed: 2 files, 0 affected; mixed timestamp types in at (int96, micros)",
-            "--timestamp-type micros",
-        ],
-    );
-    assert_eq!(
-        lines[2..5],
-        ["w/modern: 1 file, 0 affected", "", "w/customers/p=1/f"]
-    );
-    assert_eq!(report.matches("  writer  ").count(), 1);
-    assert_eq!(
-        sandbox
-            .run("inspect w --json --affected-only")
-            .sorted_column("table"),
-        json!(["w/customers"])
-    );
-}
-
-#[test]
 fn progress_counts_the_bytes_of_the_input() {
     let sandbox = Sandbox::new();
     sandbox
