@@ -119,6 +119,8 @@ def _inspect_iceberg(table: Any, options: ReadOptions, client: Any, progress: Pr
         for report in _inspect_dataset(_open(sorted(paths), opening, client), opening, client, progress)[0]:
             if "error" not in report:
                 is_doubtful = is_by_iceberg and any(column["ancient"] for column in report["columns"])
+                # pyiceberg takes INT96 for nanoseconds.
+                report["affected"] |= report["overflows_nanos"] and not is_by_iceberg
                 report |= {"table": name_of(table), "evidence_may_be_lost": is_doubtful}
             reports.append(report)
 

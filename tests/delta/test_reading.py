@@ -63,7 +63,7 @@ def test_inspect_reports_only_live_files_and_suggests_no_backup(tmp_path):
     ]
     text = ours.command("inspect", tmp_path, *ZONE).stdout.decode()
     assert "Delta version 4" in text
-    assert f"convert {folder} --in-place --to corrected" in text
+    assert f"convert {tmp_path} --in-place --to corrected" in text
 
 
 def test_an_added_column_is_null_in_older_files(tmp_path):

@@ -4,6 +4,8 @@ use crate::command::message;
 use crate::dataset::audit::Audit;
 use crate::dataset::words::with_commas;
 
+const MOST_ZONES_NAMED: usize = 8;
+
 pub fn as_text(audit: &Audit) -> String {
     let mut rows =
         vec![["table", "verdict", "rows", "misread", "zone", "what to do"].map(str::to_owned)];
@@ -34,12 +36,11 @@ pub fn as_text(audit: &Audit) -> String {
     let mut lines: Vec<String> = rows.iter().map(as_line).collect();
     lines.push(String::new());
     if let [only] = &audit.tables[..]
-        && let Some(likeliest) = only.zone.candidates.chunks(8).next()
+        && let Some(likeliest) = only.zone.candidates().chunks(MOST_ZONES_NAMED).next()
     {
         lines.extend(only.zone.evidence.iter().cloned());
         if only.asks_for_zone() {
-            let names: Vec<String> = likeliest.iter().map(ToString::to_string).collect();
-            lines.push(format!("The likeliest are {}.", names.join(", ")));
+            lines.push(format!("The likeliest are {}.", likeliest.join(", ")));
         }
         lines.push(String::new());
     }

@@ -170,6 +170,7 @@ impl TableFindings {
             uses_unknown_calendar: has_ancient && reasons.contains(&Reason::UnknownCalendar),
             uses_copied_from_legacy: reasons.contains(&Reason::CopiedFromLegacy),
             writers: vec![WriterClues::of(report)],
+            overflows_nanos: report.overflows_nanos(),
             needs_wall_clock: report.needs_wall_clock,
             has_buckets: report.hints.contains(&Hint::Bucket),
             has_avro: report.format == Format::Avro,
@@ -219,6 +220,14 @@ impl TableFindings {
                 let shifted =
                     |column: &StoredValues| Some(witness(&column.path, column.shifted_sentinel()?));
                 found.shifted = report.stored_values.iter().find_map(shifted);
+                let right_otherwise = report
+                    .stored_values
+                    .iter()
+                    .filter(|column| column.mode.0 == RebaseMode::Corrected);
+                found.misread += right_otherwise
+                    .filter(|column| column.shifted_sentinel().is_some())
+                    .map(|column| column.times_of_least)
+                    .sum::<u64>();
             }
         }
         for column in &report.stored_values {
@@ -232,7 +241,6 @@ impl TableFindings {
                     .timestamp_types
                     .insert(column.path.clone(), [column.type_name.to_owned()].into());
             }
-            found.overflows_nanos |= column.overflows_nanos();
             found.local_mean_times.extend(column.local_mean_time());
             let is_hybrid = column.mode.0 == RebaseMode::Legacy
                 || column.calendar_of_sentinel() == Some(RebaseMode::Legacy);

@@ -126,15 +126,7 @@ fn line(table: &TableAudit, name: &str, location: &str, include: &[String]) -> S
     if !include.is_empty() {
         fields.push(("include", json!(include)));
     }
-    fields.push((
-        "zone_candidates",
-        table
-            .zone
-            .candidates
-            .iter()
-            .map(ToString::to_string)
-            .collect(),
-    ));
+    fields.push(("zone_candidates", json!(table.zone.candidates())));
 
     let mut fields: Vec<(&str, String)> = fields
         .into_iter()

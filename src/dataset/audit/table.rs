@@ -15,7 +15,7 @@ type Spell<'a> = &'a dyn Fn(&str) -> String;
 
 #[derive(Debug)]
 pub(crate) struct TableAudit {
-    /// Its name in a list, or else its path as it was opened.
+    /// Its name in a list, or else its path from the directory that was opened.
     pub title: String,
     pub(super) location: PathBuf,
     pub(super) definition: Option<Definition>,
@@ -60,9 +60,10 @@ impl TableAudit {
             ),
             has_new_settings: has_new_zones || found_calendar.is_some() || cure.is_some(),
             settings: TableSettings {
-                time_zones: match zone.candidates.is_empty() {
-                    true => listed.time_zones,
-                    false => zone.decided.iter().map(ToString::to_string).collect(),
+                time_zones: if zone.is_needed() {
+                    zone.decided.iter().map(ToString::to_string).collect()
+                } else {
+                    listed.time_zones
                 },
                 unknown_calendar: found_calendar
                     .or(given_calendar)
@@ -84,7 +85,7 @@ impl TableAudit {
     }
 
     pub fn asks_for_zone(&self) -> bool {
-        !self.zone.candidates.is_empty() && self.zone.decided.is_empty()
+        self.zone.is_needed() && self.zone.decided.is_empty()
     }
 
     pub fn asks_for_calendar(&self) -> bool {
@@ -109,9 +110,17 @@ impl TableAudit {
 
     /// Its zones in a few words.
     pub fn zone_in_short(&self) -> String {
-        let candidates = &self.zone.candidates;
-        if let Some(best) = candidates.first().filter(|_| self.asks_for_zone()) {
-            return format!("{best}? ({} fit)", candidates.len());
+        if self.asks_for_zone() {
+            let likeliest: Vec<String> = self
+                .zone
+                .likeliest()
+                .map(|zone| format!("{zone}?"))
+                .collect();
+            return format!(
+                "{} ({} fit)",
+                likeliest.join(" and "),
+                self.zone.candidates().len()
+            );
         }
         let mut names: Vec<String> = self.zone.decided.iter().map(ToString::to_string).collect();
         names.extend(
@@ -147,9 +156,13 @@ impl TableAudit {
             ));
         }
         if let Some(error) = &found.first_error {
+            let others = if found.unread > 1 {
+                format!(" Nor could {} more.", found.unread - 1)
+            } else {
+                String::new()
+            };
             steps.push(format!(
-                "Not read: {}. The first is {}.",
-                counted(found.unread, "path"),
+                "This could not be read: {}.{others}",
                 error.to_string_with(spell)
             ));
         }

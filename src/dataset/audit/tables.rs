@@ -1,6 +1,6 @@
 //! Gives each table of a dataset its verdict, even one of which no file was read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::findings::{Findings, TableFindings, key_of};
@@ -28,12 +28,9 @@ impl Audit {
             Some((tables, definitions)) => in_list(dataset, tables, definitions, &findings)?,
             None => under_paths(dataset, findings)?,
         };
-        let decided: Vec<_> = tables
+        let decided: HashSet<_> = tables
             .iter()
-            .flat_map(|table| &table.zone.decided)
-            .collect::<std::collections::HashSet<_>>()
-            .into_iter()
-            .cloned()
+            .flat_map(|table| table.zone.decided.clone())
             .collect();
         for table in &mut tables {
             table.zone.prefer(&decided);
@@ -125,8 +122,17 @@ fn under_paths(dataset: &Dataset, mut findings: Findings) -> Result<Vec<TableAud
             .1
             .merge(TableFindings::of_error(&refusal.error));
     }
-    let audit = |(location, (version, found))| {
-        TableAudit::new(location, None, version, found, &dataset.reading)
-    };
-    tables.into_iter().map(audit).collect()
+    let mut audits = Vec::new();
+    for (location, (version, found)) in tables {
+        let mut audit = TableAudit::new(location.clone(), None, version, found, &dataset.reading)?;
+        // The folder that was audited is the same in every row, so the titles leave it out.
+        if let [root] = dataset.found.roots.as_slice()
+            && let Ok(below) = location.strip_prefix(root.path())
+            && below != Path::new("")
+        {
+            audit.title = below.display().to_string();
+        }
+        audits.push(audit);
+    }
+    Ok(audits)
 }

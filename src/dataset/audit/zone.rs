@@ -1,6 +1,7 @@
 //! Finds the zones in which a table's legacy files can have been written, and decides on one if the rest give the same result.
 
 use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use super::daily_pattern::DailyPattern;
@@ -44,7 +45,7 @@ static ALL_ZONES: LazyLock<Vec<TimeZone>> = LazyLock::new(|| {
         .iter()
         .map(|zone| zone.ancient_offsets().legacy)
         .filter(|offset| offset % 3600 != 0);
-    let odd_offsets: std::collections::BTreeSet<i64> = odd_offsets.collect();
+    let odd_offsets: BTreeSet<i64> = odd_offsets.collect();
     zones.extend(
         odd_offsets
             .into_iter()
@@ -64,8 +65,8 @@ static ALL_ZONES: LazyLock<Vec<TimeZone>> = LazyLock::new(|| {
 /// It is empty if no value of the table needs a zone.
 #[derive(Debug, Default)]
 pub(crate) struct ZoneSearch {
-    /// The best first.
-    pub candidates: Vec<TimeZone>,
+    /// For each cluster that wrote the table, the zones that fit it, the best first.
+    by_writer: Vec<Vec<TimeZone>>,
     /// One for each cluster that wrote the table, or none if a question is open.
     pub decided: Vec<TimeZone>,
     /// By how much the candidates disagree on an ancient value.
@@ -117,8 +118,14 @@ impl ZoneSearch {
                     None => "No single zone that was given fits.".to_owned(),
                 });
             }
-            extend_with_new(&mut search.decided, decided);
-            extend_with_new(&mut search.candidates, decided.into_iter().chain(zones));
+            search.decided.extend(
+                decided
+                    .filter(|zone| !search.decided.contains(zone))
+                    .cloned(),
+            );
+            search
+                .by_writer
+                .push(decided.into_iter().chain(zones).cloned().collect());
         }
         if writers.len() > 1 {
             is_open |=
@@ -127,7 +134,7 @@ impl ZoneSearch {
         }
         if is_open {
             search.decided.clear();
-            let zones = counted(search.candidates.len() as u64, "zone");
+            let zones = counted(search.candidates().len() as u64, "zone");
             let minutes = counted(search.minutes_apart.unsigned_abs(), "minute");
             search.evidence.push(format!(
                 "{zones} fit, which put an ancient value up to {minutes} apart."
@@ -138,6 +145,25 @@ impl ZoneSearch {
                 .push("All zones that fit give the same result.".to_owned());
         }
         search
+    }
+
+    pub fn is_needed(&self) -> bool {
+        !self.by_writer.is_empty()
+    }
+
+    /// The best zone for each cluster.
+    pub fn likeliest(&self) -> impl Iterator<Item = &TimeZone> {
+        self.by_writer.iter().filter_map(|zones| zones.first())
+    }
+
+    /// The names of all zones that fit, the best first.
+    pub fn candidates(&self) -> Vec<String> {
+        let mut seen = HashSet::new();
+        let zones = self.likeliest().chain(self.by_writer.iter().flatten());
+        zones
+            .filter(|zone| seen.insert(*zone))
+            .map(ToString::to_string)
+            .collect()
     }
 
     /// The zones that fit one writer, the best first, and whether a sentinel is among the reasons.
@@ -264,20 +290,17 @@ impl ZoneSearch {
     }
 
     /// Puts first the zones that other tables were found to be in. That is a hint, and decides nothing.
-    pub fn prefer(&mut self, of_other_tables: &[TimeZone]) {
-        if !self.decided.is_empty() {
-            return;
-        }
-        if let Some(position) = self
-            .candidates
-            .iter()
-            .position(|zone| of_other_tables.contains(zone))
+    pub fn prefer(&mut self, of_other_tables: &HashSet<TimeZone>) {
+        for zones in self
+            .by_writer
+            .iter_mut()
+            .filter(|_| self.decided.is_empty())
         {
-            self.candidates[..=position].rotate_right(1);
-            self.evidence.push(format!(
-                "Another table was written in {}.",
-                self.candidates[0]
-            ));
+            if let Some(position) = zones.iter().position(|zone| of_other_tables.contains(zone)) {
+                zones[..=position].rotate_right(1);
+                self.evidence
+                    .push(format!("Another table was written in {}.", zones[0]));
+            }
         }
     }
 }
@@ -290,17 +313,6 @@ fn keep_allowed<'a>(zones: &mut Vec<&'a TimeZone>, allowed: &[Vec<&'a TimeZone>]
     } else {
         zones.retain(|zone| allowed.iter().any(|allowed| allowed.contains(zone)));
     }
-}
-
-fn extend_with_new<'a>(list: &mut Vec<TimeZone>, zones: impl IntoIterator<Item = &'a TimeZone>) {
-    let mut seen: std::collections::HashSet<String> =
-        list.iter().map(ToString::to_string).collect();
-    list.extend(
-        zones
-            .into_iter()
-            .filter(|zone| seen.insert(zone.to_string()))
-            .cloned(),
-    );
 }
 
 fn is_utc(zone: &TimeZone) -> bool {

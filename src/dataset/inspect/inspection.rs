@@ -86,7 +86,7 @@ impl DataFile {
             // Strings in a list are read with the dates beside them, and need not be UTF-8 for that.
             let as_stored = ReadRequest {
                 text: TextHandling::AsBytes,
-                whole_intervals: true,
+                true_types: true,
                 ..ReadOptions::as_stored().into()
             };
             let mut report = match self.open(arrow_options, as_stored, &Default::default())? {
@@ -165,6 +165,7 @@ fn inspect_parquet(
         );
     }
     let count_leaves = |(group, leaves): (usize, Vec<usize>), most_batches: usize| {
+        file.refuse_encrypted(|leaf| leaves.contains(&leaf))?;
         let own_tallies = leaves.iter().map(|leaf| tallies[*leaf].as_ref()).collect();
         let builder = file
             .builder_of_group(group)
@@ -187,6 +188,7 @@ fn inspect_parquet(
         let is_unseen = |leaf: &usize| {
             let tally = tallies[*leaf].as_ref().filter(is_sampled);
             schema.column(*leaf).max_rep_level() == 0
+                && !file.encrypted_leaves.contains(leaf)
                 && tally.is_some_and(|tally| !tally.counts().was_decoded)
         };
         let unseen: Vec<usize> = (0..tallies.len()).filter(is_unseen).collect();

@@ -119,6 +119,11 @@ impl FileReport {
         of_columns + of_copies.sum::<u64>()
     }
 
+    /// Whether a reader that takes INT96 for nanoseconds gets a value wrong, as pyarrow and Polars do.
+    pub(crate) fn overflows_nanos(&self) -> bool {
+        self.stored_values.iter().any(StoredValues::overflows_nanos)
+    }
+
     /// The calendar in which its columns hold 0001-01-01, if they agree.
     pub(crate) fn calendar_of_sentinels(&self) -> Option<RebaseMode> {
         let mut calendars = self

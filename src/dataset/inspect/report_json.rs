@@ -23,6 +23,7 @@ impl FileReport {
             "affected": self.is_affected(),
             "table": self.table.to_string_lossy(),
             "bytes": self.bytes,
+            "overflows_nanos": self.overflows_nanos(),
             "needs_wall_clock": self.needs_wall_clock,
             "columns": self.columns.iter().map(column_as_json).collect::<Value>(),
             "hints": self.hints.iter().map(hint_as_json).collect::<Value>(),

@@ -130,19 +130,11 @@ impl Audit {
 
     fn add_zones(&self, html: &mut Html) {
         let mut rows = Vec::new();
-        for table in self
-            .tables
-            .iter()
-            .filter(|table| !table.zone.candidates.is_empty())
-        {
-            let candidates = &table.zone.candidates;
-            let mut names: Vec<String> = candidates
-                .iter()
-                .take(MOST_ZONES_NAMED)
-                .map(ToString::to_string)
-                .collect();
-            if candidates.len() > names.len() {
-                names.push(format!("and {} more", candidates.len() - names.len()));
+        for table in self.tables.iter().filter(|table| table.zone.is_needed()) {
+            let mut names = table.zone.candidates();
+            if names.len() > MOST_ZONES_NAMED {
+                let others = names.split_off(MOST_ZONES_NAMED);
+                names.push(format!("and {} more", others.len()));
             }
             let decided = if table.asks_for_zone() {
                 "undecided".to_owned()

@@ -226,7 +226,7 @@ fn a_directory_gets_one_row_for_each_table_and_one_next_step() {
     assert_mentions(
         lines[1],
         &[
-            "w/customers  repairable",
+            "customers  repairable",
             "America/Los_Angeles?",
             "Set --time-zone",
             "--wall-clock",
@@ -235,14 +235,14 @@ fn a_directory_gets_one_row_for_each_table_and_one_next_step() {
     assert_mentions(
         lines[2],
         &[
-            "w/mixed ",
+            "mixed ",
             "clean",
             "(int96, micros); --timestamp-type micros",
         ],
     );
     assert_eq!(
         Vec::from_iter(lines[3].split_whitespace()),
-        ["w/modern", "clean", "1", "0"]
+        ["modern", "clean", "1", "0"]
     );
     assert_eq!(
         lines[6..],
@@ -280,7 +280,7 @@ fn a_report_keeps_names_as_text_and_secrets_out() {
         assert_mentions(
             &page,
             &[
-                "w/&lt;b&gt;&amp;",
+                "&lt;b&gt;&amp;",
                 line,
                 "aws_session_token=VALUE",
                 env!("CARGO_PKG_VERSION"),

@@ -22,7 +22,7 @@ fn json_gives_the_decision_and_each_columns_ancient_values() {
                "earliest": "0001-01-01T07:52:58Z", "latest": "1899-12-31T20:00:00Z"})
     };
     let expected = json!({
-        "path": "f", "format": "parquet", "writer": "Spark 4.3.0", "affected": true, "bytes": sandbox.get("f").len(), "needs_wall_clock": false, "table": "f", "hints": [],
+        "path": "f", "format": "parquet", "writer": "Spark 4.3.0", "affected": true, "bytes": sandbox.get("f").len(), "needs_wall_clock": false, "overflows_nanos": true, "table": "f", "hints": [],
         "datetime_rebase_mode": "legacy", "datetime_reason": "legacy_key",
         "int96_rebase_mode": "legacy", "int96_reason": "legacy_key",
         "time_zone": LOS_ANGELES, "time_zone_source": "footer",
