@@ -108,7 +108,7 @@ pub(crate) async fn catch_async_decoder_panic<T, E: From<Error>>(
     .await
 }
 
-fn text_of(panic: &(dyn Any + Send)) -> &str {
+pub(crate) fn text_of(panic: &(dyn Any + Send)) -> &str {
     if let Some(text) = panic.downcast_ref::<String>() {
         return text;
     }

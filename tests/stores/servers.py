@@ -166,9 +166,11 @@ class Hdfs(Server):
         self.start([*self._java, "org.apache.hadoop.hdfs.server.datanode.DataNode"])
         wait_for(lambda: self.put("ready", b"a data node has joined") is None)
 
+    def shell_command(self, *arguments):
+        return [*self._java, "-Dfile.encoding=UTF-8", "org.apache.hadoop.fs.FsShell", *arguments]
+
     def shell(self, *arguments, stdin=None):
-        command = [*self._java, "-Dfile.encoding=UTF-8", "org.apache.hadoop.fs.FsShell", *arguments]
-        return subprocess.run(command, input=stdin, check=True, capture_output=True).stdout
+        return subprocess.run(self.shell_command(*arguments), input=stdin, check=True, capture_output=True).stdout
 
     def put(self, key, contents):
         self.shell("-put", "-f", "-", f"/{key}", stdin=contents)

@@ -1,6 +1,7 @@
 """A table of Spark 2.4.8 on HDFS is migrated there, and Spark 4 reads it."""
 
 import socket
+import subprocess
 
 import labels
 import ours
@@ -117,3 +118,11 @@ def test_a_mount_table_is_followed_and_hides_no_overlap(hdfs, use, tmp_path):
     assert b"the output is the input" in ours.command(*convert, status=1).stderr
     assert b"mount point /data/sales below it" in ours.command("cat", "viewfs://all/data", status=1).stderr
     assert b"no entry of fs.viewfs.mounttable.all" in ours.command("cat", "viewfs://all/data/salesmen", status=1).stderr
+
+
+def test_a_file_that_is_open_for_append_is_said_to_be_written(hdfs):
+    hdfs.put("open/a", legacy_file(1))
+    with subprocess.Popen(hdfs.shell_command("-appendToFile", "-", "/open/a"), stdin=subprocess.PIPE) as writer:
+        writer.stdin.write(bytes(1 << 20))
+        writer.stdin.flush()
+        assert b"still being written" in ours.command("cat", f"{hdfs.root}/open", status=1).stderr

@@ -27,6 +27,16 @@ pub(in crate::dataset::store) struct Explainer {
 }
 
 impl Explainer {
+    pub fn of_panic(&self, text: &str) -> Error {
+        // The name node counts the last block of an open file in its status, but not in the length that the client checks.
+        if self.service == Some(Service::Hdfs) && text.contains("past end of the file") {
+            return Error::new(ErrorKind::Changed, "this file is still being written")
+                .with_advice("wait until its writer has closed it, or if that has died, run hdfs debug recoverLease");
+        }
+        Error::new(ErrorKind::Internal, "a store's client has panicked")
+            .with_advice("please report it")
+    }
+
     pub fn explain(&self, error: &object_store::Error) -> Error {
         let text = causes(error)
             .map(ToString::to_string)

@@ -1,8 +1,10 @@
 //! Sends a store's requests on threads of their own, so that blocking code can have many under way.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
+use futures::FutureExt;
 use object_store::ObjectStore;
 use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
@@ -10,6 +12,7 @@ use tokio::task::AbortHandle;
 
 use super::errors::Explainer;
 use crate::error::{Error, ErrorKind, Result};
+use crate::panics::text_of;
 
 /// The threads only sign requests and move bytes, so a few keep up with many that decode.
 const MOST_THREADS: usize = 8;
@@ -58,14 +61,15 @@ impl Client {
         T: Send + 'static,
         F: Future<Output = object_store::Result<T>> + Send + 'static,
     {
-        let request = request(self.store.clone());
+        let request = AssertUnwindSafe(request(self.store.clone())).catch_unwind();
         let turns = self.turns.clone();
         let explainer = self.explainer.clone();
         let timeout = self.timeout.unwrap_or(Duration::MAX);
         spawn(async move {
             let _turn = turns.acquire().await;
             match tokio::time::timeout(timeout, request).await {
-                Ok(answer) => answer.map_err(|error| explainer.explain(&error)),
+                Ok(Ok(answer)) => answer.map_err(|error| explainer.explain(&error)),
+                Ok(Err(panic)) => Err(explainer.of_panic(text_of(panic.as_ref()))),
                 Err(_) => Err(explainer.unreachable(&format!("no answer within {timeout:?}"))),
             }
         })
