@@ -1,9 +1,12 @@
 """Turns what the Hive metastore or Glue says about a table into a line of a list of tables."""
 
 import fnmatch
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+from ._errors import DataError
 
 _KINDS_OF_LOG = {"iceberg": "iceberg", "delta": "delta", "hudi": "hudi", "hoodie": "hudi"}
 
@@ -61,6 +64,8 @@ class CatalogTable:
             for word, kind in _KINDS_OF_LOG.items():
                 if word in mark.lower():
                     return kind
+        if "symlink" in self.input_format.lower():
+            return "symlink"
         return of_spark if of_spark not in ("", "hive") else None
 
     @property
@@ -69,16 +74,25 @@ class CatalogTable:
         return (self.provider and self.serde_parameters.get("path")) or self.location
 
     @property
+    def has_projection(self) -> bool:
+        return self.parameters.get("projection.enabled", "").lower() == "true"
+
+    def _lies_within(self, location: str) -> bool:
+        """Athena and Hadoop have different schemes for S3."""
+        own, other = (re.sub("^s3[an]:", "s3:", url).rstrip("/") + "/" for url in (self.true_location or "", location))
+        return other.startswith(own)
+
+    @property
     def has_listed_partitions(self) -> bool:
         """A log, old Spark and Athena's projection find partitions without the catalog."""
-        if self.provider in _KINDS_OF_LOG or self.parameters.get("projection.enabled", "").lower() == "true":
+        if self.provider in _KINDS_OF_LOG or self.has_projection:
             return False
         if self.provider and self.parameters.get("spark.sql.partitionProvider") != "catalog":
             return False
         return bool(self.partition_columns)
 
     def as_line(self, partitions: Iterable[CatalogPartition]) -> dict[str, Any]:
-        """`partitions` is only consumed if the catalog decides them."""
+        """`partitions` is only consumed if the catalog has a say in them."""
         of_spark = [
             value for key, value in self.parameters.items() if key.startswith("spark.sql.sources.schema.bucketCol.")
         ]
@@ -87,9 +101,19 @@ class CatalogTable:
         line |= {field: value for field, value in known.items() if value}
         if self.has_listed_partitions:
             line["partitions"] = [self._as_entry(partition) for partition in partitions]
+        elif self.has_projection and self.provider not in _KINDS_OF_LOG:
+            # Athena goes by the template and other engines by the registered partitions, so no one list is right.
+            places = [self.parameters.get("storage.location.template"), *(part.location for part in partitions)]
+            if not all(self._lies_within(place) for place in places if place):
+                line["provider"] = "projection"
         return line
 
     def _as_entry(self, partition: CatalogPartition) -> dict[str, Any]:
+        if len(partition.values) != len(self.partition_columns):
+            raise DataError(
+                f"{self.name}: the partition {partition.values} does not have one value for each of "
+                f"{self.partition_columns}; correct it in the catalog, or choose other tables"
+            )
         entry: dict[str, Any] = {"values": dict(zip(self.partition_columns, partition.values, strict=True))}
         if partition.location:
             entry["location"] = partition.location

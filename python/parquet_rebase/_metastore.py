@@ -21,8 +21,22 @@ def tables_in_metastore(
         for database in filter(patterns.take_database, sorted(client.get_all_databases())):
             names = [name for name in sorted(client.get_all_tables(database)) if patterns.take_table(database, name)]
             for batch in _batches(names, _TABLES_PER_REQUEST):
-                for table in client.get_table_objects_by_name(database, batch):
+                for table in _tables_named(client, database, batch):
                     yield _table_of(table), _partitions_of(uri, client, table)
+
+
+def _tables_named(client: Any, database: str, names: list[str]) -> Any:
+    """Hive 3 fails the old call for an insert-only table, and Hive 4 has removed it. Hive before 2.3 has no other."""
+    from hive_metastore.ttypes import ClientCapabilities, ClientCapability, GetTablesRequest
+    from thrift.Thrift import TApplicationException
+
+    capabilities = ClientCapabilities([ClientCapability.INSERT_ONLY_TABLES])
+    try:
+        return client.get_table_objects_by_name_req(GetTablesRequest(database, names, capabilities)).tables
+    except TApplicationException as error:
+        if error.type != TApplicationException.UNKNOWN_METHOD:
+            raise
+        return client.get_table_objects_by_name(database, names)
 
 
 @contextlib.contextmanager

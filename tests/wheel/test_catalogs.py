@@ -1,17 +1,23 @@
 """Tables are repaired by their names in a real Hive metastore, and in Glue as moto serves it."""
 
+import contextlib
 import json
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import boto3
 import parquet_rebase as pr
 import pyarrow.parquet as pq
 import pytest
+from hive_metastore import ThriftHiveMetastore, ttypes
 from samples import TESTDATA, YEAR_1, ZONE
 from servers import Server, free_port, installed, wait_for_port
 from session import HERE, NEWEST, OLD, Spark
+from thrift.protocol.TBinaryProtocol import TBinaryProtocol
+from thrift.transport.TSocket import TServerSocket
+from thrift.transport.TTransport import TBufferedTransport, TTransportException
 
 PARQUET_SERDE = "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe"
 REPAIR = {"in_place": True, "to": "corrected", "time_zone": ZONE}
@@ -151,3 +157,67 @@ def test_a_table_of_glue_over_several_pages_and_two_stores(glue, s3, use, tmp_pa
     assert pr.verify(backup, [events], time_zone=ZONE).same == 2
     assert pr.restore([events], backup=backup).restored == 2
     assert s3.get("glue/events/n=0/part") == original == (tmp_path / "archive" / "part").read_bytes()
+
+
+def test_tables_of_glue_whose_files_lie_elsewhere_are_refused_one_by_one(glue, tmp_path):
+    folder = tmp_path / "t"
+    folder.mkdir()
+    (folder / "part").write_bytes((TESTDATA / "spark-4.3.0-legacy-int96.parquet").read_bytes())
+    projected = {"projection.enabled": "true"}
+    symlinks = {"InputFormat": "org.apache.hadoop.hive.ql.io.SymlinkTextInputFormat"}
+    glue.create_database(DatabaseInput={"Name": "odd"})
+    for name, parameters, more, partition in [
+        ("within", {**projected, "storage.location.template": f"{folder}/${{n}}"}, {}, (["1"], folder / "1")),
+        ("template", {**projected, "storage.location.template": f"{folder}-old/${{n}}"}, {}, None),
+        ("registered", projected, {}, (["1"], tmp_path / "archive")),
+        ("symlinks", {}, symlinks, None),
+        ("short", {}, {}, (["1", "2"], folder)),
+    ]:
+        table = {"Name": name, "StorageDescriptor": stored_at(folder, **more), "PartitionKeys": [{"Name": "n"}]}
+        glue.create_table(DatabaseName="odd", TableInput={**table, "Parameters": parameters})
+        if partition:
+            entry = {"Values": partition[0], "StorageDescriptor": stored_at(partition[1])}
+            glue.create_partition(DatabaseName="odd", TableName=name, PartitionInput=entry)
+
+    with pytest.raises(pr.DataError, match="odd.short: the partition"):
+        pr.list_tables("glue", "odd", client=glue)
+    with pytest.warns(pr.RebaseWarning):
+        plan = pr.inspect(pr.list_tables("glue", ["odd.[rtw]*", "odd.symlinks"], client=glue)).tables
+    assert [table["verdict"] for table in plan] == ["unread", "unread", "unread", "repairable"]
+    assert "partition projection" in plan[0]["to_do"] and "symlink manifests" in plan[1]["to_do"]
+
+
+class Hive:
+    """Answers for one insert-only table, as the source of Hive 3 and 4 does. Hive 1 has only the old call."""
+
+    def get_all_databases(self):
+        return ["db"]
+
+    def get_all_tables(self, _database):
+        return ["t"]
+
+    def get_table_objects_by_name(self, database, names):
+        return [ttypes.Table(names[0], database, sd=ttypes.StorageDescriptor(location="/t"))]
+
+    def get_table_objects_by_name_req(self, request):
+        if ttypes.ClientCapability.INSERT_ONLY_TABLES not in request.capabilities.values:
+            raise ttypes.MetaException("Your client does not appear to support insert-only tables")
+        return ttypes.GetTablesResult(self.get_table_objects_by_name(request.dbName, request.tblNames))
+
+
+@pytest.mark.parametrize("lacks", ["get_table_objects_by_name", "get_table_objects_by_name_req"])
+def test_a_metastore_that_has_only_one_of_the_calls_for_tables(lacks):
+    processor = ThriftHiveMetastore.Processor(Hive())
+    del processor._processMap[lacks]
+    listener = TServerSocket("127.0.0.1", port := free_port())
+    listener.listen()
+
+    def serve():
+        protocol = TBinaryProtocol(TBufferedTransport(listener.accept()))
+        with contextlib.suppress(TTransportException):
+            while True:
+                processor.process(protocol, protocol)
+
+    threading.Thread(target=serve, daemon=True).start()
+    with contextlib.closing(listener):
+        assert pr.list_tables(f"thrift://127.0.0.1:{port}") == [{"name": "db.t", "location": "/t"}]

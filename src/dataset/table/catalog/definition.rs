@@ -62,21 +62,32 @@ impl Definition {
         )
     }
 
-    /// Set if the table has a log that this library cannot follow.
+    /// Set if this library cannot tell which files belong to the table.
     pub fn refusal(&self) -> Option<Error> {
+        const LIST_THEM: &str = "give the directories that hold its files a line each";
         let (kind, advice) = match self.data_source()? {
             "iceberg" => (
-                "an Iceberg",
+                "an Iceberg table, whose log decides which files are live",
                 "load it with pyiceberg, and give it to the Python package",
             ),
-            "hudi" => ("a Hudi", "use an engine that reads its log"),
+            "hudi" => (
+                "a Hudi table, whose log decides which files are live",
+                "use an engine that reads its log",
+            ),
+            "symlink" => (
+                "a table of symlink manifests, which name files in other places",
+                LIST_THEM,
+            ),
+            "projection" => (
+                "a table with partition projection that has partitions outside its location",
+                LIST_THEM,
+            ),
             _ => return None,
         };
-        let message = format!(
-            "{} is {kind} table, whose log decides which files are live",
-            self.name
-        );
-        Some(Error::new(ErrorKind::Unsupported, message).with_advice(advice))
+        Some(
+            Error::new(ErrorKind::Unsupported, format!("{} is {kind}", self.name))
+                .with_advice(advice),
+        )
     }
 
     /// The name of the format of the table or of this `partition`, unless that may be Parquet or Avro.
