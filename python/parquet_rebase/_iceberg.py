@@ -6,7 +6,12 @@ from typing import Any
 from ._errors import OptionError, require
 from ._options import ReadOptions
 
+# As in pyiceberg, a key for S3 wins over the one for all of AWS, which comes first here.
 _STORAGE_OPTIONS = {
+    "client.region": "aws_region",
+    "client.access-key-id": "aws_access_key_id",
+    "client.secret-access-key": "aws_secret_access_key",
+    "client.session-token": "aws_session_token",
     "s3.endpoint": "aws_endpoint",
     "s3.region": "aws_region",
     "s3.access-key-id": "aws_access_key_id",
@@ -34,5 +39,7 @@ def options_for(table: Any, options: ReadOptions) -> ReadOptions:
     if options.get("storage_options") is not None:
         return options
     properties = table.io.properties
-    storage = {ours: properties[theirs] for theirs, ours in _STORAGE_OPTIONS.items() if theirs in properties}
+    storage = {ours: properties[theirs] for theirs, ours in _STORAGE_OPTIONS.items() if properties.get(theirs)}
+    if storage.get("aws_endpoint", "").lower().startswith("http://"):
+        storage["aws_allow_http"] = True
     return {**options, "storage_options": storage}

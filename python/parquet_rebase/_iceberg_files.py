@@ -72,7 +72,9 @@ class Snapshot:
         for delete in self._deletes:
             file = delete.data_file
             is_by_position = file.content == _POSITION_DELETES
-            is_global = not is_by_position and self._table.specs()[file.spec_id].is_unpartitioned()
+            # Version 1 of the format turns a field that is dropped from a spec into a void one.
+            transforms = {str(field.transform) for field in self._table.specs()[file.spec_id].fields}
+            is_global = not is_by_position and transforms <= {"void"}
             is_in_partition = is_global or (file.spec_id, file.partition) == (data.spec_id, data.partition)
             later_by = delete.sequence_number - (entry.sequence_number or 0)
             if is_in_partition and later_by >= (0 if is_by_position else 1) and _may_name(file, path):
@@ -135,7 +137,11 @@ def _leaf_fields(fields: list[tuple[str, Any]], mapping: list[Any]) -> Iterator[
     """The id and the type of each leaf. `fields` have the names that the `mapping` knows them by."""
     types = require("pyarrow", "iceberg").types
     for name, field in fields:
-        mapped = next((mapped for mapped in mapping if name in mapped.names), None)
+        found = [mapped for mapped in mapping if name in mapped.names]
+        # The library gives a successor its ids in the same way.
+        if not found and [other.lower() for other, _ in fields].count(name.lower()) == 1:
+            found = [mapped for mapped in mapping if name.lower() in map(str.lower, mapped.names)]
+        mapped = found[0] if found else None
         data_type = getattr(field.type, "storage_type", field.type)
         if types.is_struct(data_type):
             children = [(child.name, child) for child in data_type]

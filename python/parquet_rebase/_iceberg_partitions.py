@@ -14,7 +14,7 @@ _WAY_OUT = "nothing was changed; convert the file by its path into a new one, an
 def corrected_partition(table: Any, file: Any, footer: Footer, options: ReadOptions) -> Any:
     """A value whose column is not in the file was parsed from a directory's name, and so is right already."""
     types = require("pyarrow", "iceberg").types
-    spec = table.spec()
+    spec = table.specs()[file.spec_id]
     leaves = {leaf.field_id: leaf for leaf in footer.leaves}
     values = [file.partition[position] for position in range(len(spec.fields))]
     for position, field in enumerate(spec.fields):
@@ -23,7 +23,9 @@ def corrected_partition(table: Any, file: Any, footer: Footer, options: ReadOpti
         if not leaf or not is_temporal or str(field.transform) == "void":
             continue
         found: set[int | None] = set()
-        source_type = table.schema().find_type(field.source_id)
+        # The column may have been dropped since.
+        schemas = [schema for schema in table.schemas().values() if field.source_id in schema.field_ids]
+        source_type = schemas[-1].find_type(field.source_id)
         for batch in scan(file.file_path, columns=[leaf.path], **options).iter_batches():
             found |= _transformed(batch.column(0), field.transform, source_type)
             if len(found) > 1:
@@ -32,15 +34,7 @@ def corrected_partition(table: Any, file: Any, footer: Footer, options: ReadOpti
                 )
         if found:
             values[position] = found.pop()
-
-    partition = type(file.partition)(*values)
-    try:
-        for record in (file.partition, partition):
-            spec.partition_to_path(record, table.schema())
-    except (OverflowError, ValueError) as error:
-        problem = "pyiceberg cannot commit its partition, which lies outside the years 1 to 9999"
-        raise DataError(f"{file.file_path}: {problem}; {_WAY_OUT}") from error
-    return partition
+    return type(file.partition)(*values)
 
 
 def _transformed(column: Any, transform: Any, source_type: Any) -> set[int | None]:

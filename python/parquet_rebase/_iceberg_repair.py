@@ -121,11 +121,6 @@ class Repair:
                     f"{path}: the delete file {delete_file} applies to it, and its rows would come back; nothing was "
                     "committed. A compaction would erase the evidence, so repair a snapshot from before that delete"
                 )
-            if snapshot.entries[path].data_file.spec_id != table.spec().spec_id:
-                raise DataError(
-                    f"{path}: it has an earlier partition spec, in which pyiceberg cannot add a file; "
-                    "nothing was committed, so make that spec the current one for the repair"
-                )
 
     def _has_zoneless_timestamps(self, footers: dict[str, Footer]) -> bool:
         """Whether the table declares the instants in these files as timestamps without a zone."""
@@ -158,9 +153,10 @@ class Repair:
                 break
             snapshot = Snapshot(table)
             self._refuse_what_cannot_be_swapped(snapshot, affected)
+            transaction = self._stage(snapshot, affected, new)
             self.may_be_committed = True
             try:
-                self._swap([snapshot.entries[path].data_file for path in affected], new)
+                transaction.commit_transaction()
                 return
             except (exceptions.CommitFailedException, exceptions.ValidationException):
                 continue
@@ -171,13 +167,19 @@ class Repair:
             f"{name_of(table)}: other writers kept committing first, so nothing was committed; run the repair again"
         )
 
-    def _swap(self, old: list[Any], new: list[Any]) -> None:
-        with self.table.transaction() as transaction:
-            with transaction.update_snapshot({_SNAPSHOT_PROPERTY: self.run}).overwrite() as overwrite:
-                for file in old:
-                    overwrite.delete_data_file(file)
-                for file in new:
-                    overwrite.append_data_file(file)
+    def _stage(self, snapshot: Snapshot, affected: list[str], new: list[Any]) -> Any:
+        from ._iceberg_swap import stage
+
+        old = [snapshot.entries[path].data_file for path in affected]
+        try:
+            transaction = stage(self.table, {_SNAPSHOT_PROPERTY: self.run}, set(snapshot.entries), old, new)
+            # A cleanup of orphan files may have run since they were written.
+            gone = [file.file_path for file in new if not self.table.io.new_input(file.file_path).exists()]
+        except Exception as error:
+            raise StorageError(f"{name_of(self.table)}: nothing was committed ({error})") from error
+        if gone:
+            raise StorageError(f"{gone[0]}: this new file is gone, so nothing was committed; run the repair again")
+        return transaction
 
 
 def _as_if_nothing_was_converted(summary: ConvertSummary) -> ConvertSummary:

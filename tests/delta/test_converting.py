@@ -5,6 +5,7 @@ import shutil
 from datetime import datetime
 
 import ours
+import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
@@ -158,7 +159,7 @@ def test_a_repair_that_fails_leaves_the_table_as_it_was(tmp_path, flags, words):
     # The second file records its zone, and could be converted.
     folder = tables.of_sparks_files(tmp_path, {"a": INT96, "b": "spark-4.3.0-legacy-int96"})
     if "legacy" in flags:
-        flags = [*flags, "--output-time-zone", "UTC"]
+        flags = [*flags, "--output-time-zone", "America/Los_Angeles"]
     before = tree(folder)
     assert words in convert(folder, *flags, status=1)
     assert tree(folder) == before
@@ -243,3 +244,31 @@ def test_an_export_follows_a_table_that_has_lost_all_its_rows(tmp_path):
     assert list(tree(tmp_path / "out")) == [tmp_path / "out" / "_SUCCESS"]
     assert "converted 0 files" in convert(folder, *REPAIR)
     ours.command("inspect", folder, "--check")
+
+
+def test_under_column_mapping_a_new_file_gets_field_ids(tmp_path):
+    add = tables.with_column_mapping(tmp_path, "name")
+    file = tmp_path / add["path"]
+    stored = pq.read_table(file)
+    order = pa.struct({"col-5": pa.date32()})
+    orders = pa.list_(pa.struct({"col-10": pa.date32()}))
+    without_ids = pa.schema({"col-2": pa.date32(), "col-4": order, "col-6": orders})
+    rows = pa.table({field.name: stored[field.name].cast(field.type) for field in without_ids}, without_ids)
+    with pq.ParquetWriter(file, without_ids, store_schema=False) as writer:
+        writer.write_table(rows)
+        writer.add_key_value_metadata({"org.apache.spark.version": "2.4.5"})
+    tables.commit(tmp_path, {"add": {**add, "size": file.stat().st_size}})
+
+    ours.command("convert", tmp_path, *REPAIR)
+    [new] = actions(tmp_path, 2, "add")
+    day, order, orders = pq.read_schema(tmp_path / new["path"])
+    fields = [day, order, order.type[0], orders, orders.type.value_type[0]]
+    assert [int(field.metadata[b"PARQUET:field_id"]) for field in fields] == [2, 4, 5, 6, 10]
+
+
+def test_a_file_without_a_partition_column_that_new_ones_must_store_is_refused(tmp_path):
+    folder = tables.of_sparks_files(tmp_path, {"a": MICROS})
+    tables.commit(folder, tables.protocol(writer=["materializePartitionColumns"]))
+    before = tables.tree(folder)
+    assert b"materializePartitionColumns" in ours.command("convert", folder, *REPAIR, status=1).stderr
+    assert tables.tree(folder) == before

@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestContent, ManifestWriterV2
-from pyiceberg.transforms import IdentityTransform, YearTransform
+from pyiceberg.partitioning import PartitionSpec
+from pyiceberg.transforms import IdentityTransform, VoidTransform, YearTransform
 from pyiceberg.typedef import Record
 from samples import HYBRID_YEAR_1, YEAR_1, ZONE, first_days, write_as_spark_2_4
 from session import OLD, Spark
@@ -249,3 +250,86 @@ def test_the_audit_sees_new_files_and_those_that_were_repaired_behind_the_log(ca
     pr.convert(tmp_path / "0.parquet", no_backup=True, **REPAIR)
     with pytest.raises(pr.DataError, match="0.parquet: it has another size than its manifest"):
         pr.inspect(table)
+
+
+def test_a_column_in_another_letter_case_gets_its_id(catalog, tmp_path):
+    table = create(catalog, DAYS.append(pa.field("fullname", pa.string())))
+    write_as_spark_2_4(first_days([1]).append_column("FullName", pa.array(["Ada"])), tmp_path / "f")
+    adopt(table, entry(table, tmp_path / "f"))
+    pr.convert(table, **REPAIR)
+    assert table.scan().to_arrow().to_pylist() == [{"id": 1, "day": YEAR_1, "fullname": "Ada"}]
+
+
+def test_int96_whose_only_extreme_is_9999_becomes_micros(catalog, tmp_path):
+    rows = pa.table({"at": pa.array([datetime(9999, 12, 31)], pa.timestamp("us"))})
+    table = create(catalog, rows.schema)
+    write_as_spark_2_4(rows, tmp_path / "f", use_deprecated_int96_timestamps=True)
+    adopt(table, entry(table, tmp_path / "f"))
+    assert len(pr.inspect(table, affected_only=True)) == 1
+    assert pr.convert(table, **REPAIR).converted == 1
+    assert table.scan().to_arrow().to_pylist() == rows.to_pylist()
+
+
+def test_an_equality_delete_under_a_spec_of_void_fields_is_global(catalog, tmp_path, monkeypatch):
+    table = with_first_days(catalog, tmp_path)
+    with table.update_spec() as spec:
+        spec.add_field("id", VoidTransform(), "nothing")
+    pq.write_table(pa.table({"id": [0]}), tmp_path / "deletes")
+    with monkeypatch.context() as patch:
+        patch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)
+        adopt(
+            table, entry(table, tmp_path / "deletes", None, content=DataFileContent.EQUALITY_DELETES, equality_ids=[1])
+        )
+    with pytest.raises(pr.DataError, match="the delete file .*deletes applies"):
+        pr.convert(table, **REPAIR)
+
+
+def test_a_partition_on_0000_12_30_and_a_file_of_an_earlier_spec(catalog, tmp_path, monkeypatch):
+    table = with_first_days(catalog, tmp_path, files=1)
+    with table.update_spec() as spec:
+        spec.add_field("day", IdentityTransform())
+    write_as_spark_2_4(first_days([7]), tmp_path / "f")
+    with monkeypatch.context() as patch:
+        # Unlike Iceberg's Java, pyiceberg cannot name that partition.
+        patch.setattr(PartitionSpec, "partition_to_path", lambda *_: "")
+        adopt(table, entry(table, tmp_path / "f", HYBRID_YEAR_1))
+    assert pr.convert(table, **REPAIR).converted == 2
+
+    table = catalog.load_table("db.t")
+    assert ids(table, "day = '0001-01-01'") == [0, 7]
+    files = sorted((task.file.spec_id, task.file.partition) for task in table.scan().plan_files())
+    assert files == [(0, Record()), (1, Record((YEAR_1 - date(1970, 1, 1)).days))]
+    summary = table.current_snapshot().summary
+    assert [summary[key] for key in ("added-data-files", "deleted-data-files", "total-records")] == ["2"] * 3
+
+
+@pytest.mark.parametrize("fault", ["orphans are removed", "the disk is full"])
+def test_a_failure_before_the_commit_says_so_and_leaves_no_new_file(catalog, tmp_path, monkeypatch, fault):
+    table = with_first_days(catalog, tmp_path)
+    new_output = table.io.new_output
+
+    def while_a_manifest_is_written(location):
+        if fault == "the disk is full":
+            raise OSError(fault)
+        for file in sorted(new_files(tmp_path))[1:]:
+            file.unlink(missing_ok=True)
+        return new_output(location)
+
+    monkeypatch.setattr(type(table.io), "new_output", lambda _, location: while_a_manifest_is_written(location))
+    with pytest.raises(pr.StorageError, match="nothing was committed"):
+        pr.convert(table, **REPAIR)
+    assert (len(table.refresh().snapshots()), new_files(tmp_path)) == (2, [])
+
+
+def test_a_table_on_s3_is_reached_by_its_own_keys_and_endpoint(s3, tmp_path):
+    settings = {"s3.endpoint": s3.environment["AWS_ENDPOINT_URL"], "client.region": "us-east-1"}
+    settings["client.access-key-id"] = s3.environment["AWS_ACCESS_KEY_ID"]
+    settings["client.secret-access-key"] = s3.environment["AWS_SECRET_ACCESS_KEY"]
+    catalog = SqlCatalog("test", uri=f"sqlite:///{tmp_path}/catalog.db", warehouse="s3://lake/iceberg", **settings)
+    catalog.create_namespace("db")
+    table = create(catalog, DAYS)
+    write_as_spark_2_4(first_days([1]), tmp_path / "f")
+    s3.put(f"adopted{tmp_path}/f", (tmp_path / "f").read_bytes())
+    adopt(table, entry(table, tmp_path / "f", scheme="s3://lake/adopted"))
+    assert pr.convert(table, **REPAIR).converted == 1
+    assert ids(table, "day = '0001-01-01'") == [1]

@@ -9,7 +9,7 @@ use crate::dataset::rewrite::IcebergColumns;
 use crate::dataset::run::{ConvertOptions, Outcome, Reporter};
 use crate::dataset::source::Dataset;
 use crate::dataset::table::DataFile;
-use crate::dataset::tasks::{Convert, Destination};
+use crate::dataset::tasks::{Convert, Destination, Survey};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Where and how the new files are written.
@@ -68,7 +68,13 @@ impl Successors {
             .zip(self.locations)
             .collect();
 
-        let mut affected = survey(executor, reporter)?;
+        let mut affected = survey(
+            &Survey {
+                is_for_iceberg: true,
+            },
+            executor,
+            reporter,
+        )?;
         hold_back(&mut affected, executor, reporter);
         // No lock is needed, since no other run has these names.
         let assign = |(file, _): &(DataFile, _)| {

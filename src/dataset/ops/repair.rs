@@ -16,7 +16,7 @@ use crate::dataset::publish::delta::PendingCommit;
 use crate::dataset::run::{LockGuard, Outcome, Reporter};
 use crate::dataset::store::{Location, Lock};
 use crate::dataset::table::{DataFile, TableRoot, TableSet};
-use crate::dataset::tasks::{Affected, Convert, Destination};
+use crate::dataset::tasks::{Affected, Convert, Destination, Survey};
 use crate::error::{Error, ErrorKind, Result};
 
 /// By the directory of each Delta table.
@@ -50,7 +50,13 @@ pub(super) fn repair(
 
     // 1. Survey every file. No data file changes before all have been seen.
     require_choice_if_sentinels_move(executor)?;
-    let mut affected = survey(executor, reporter)?;
+    let mut affected = survey(
+        &Survey {
+            is_for_iceberg: false,
+        },
+        executor,
+        reporter,
+    )?;
 
     // 2. Decide. One file can hold back its table, and a wrong time zone holds back every file that would be rebased in it.
     hold_back(&mut affected, executor, reporter);

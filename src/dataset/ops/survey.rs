@@ -13,6 +13,7 @@ use crate::error::Result;
 
 /// Returns the files that have to change, in the order of their paths, and reports all others.
 pub(super) fn survey(
+    task: &Survey,
     executor: &mut Executor,
     reporter: &mut Reporter,
 ) -> Result<Vec<(DataFile, Affected)>> {
@@ -41,7 +42,7 @@ pub(super) fn survey(
         .collect();
     let mut affected = Vec::new();
     let mut other_zones = HashSet::new();
-    executor.for_each(&Survey, &files, |position, result| {
+    executor.for_each(task, &files, |position, result| {
         let file = &files[position].file;
         let (finding, facts) = result.unwrap_or_else(|error| (Finding::Done(Outcome::Failed(error)), None));
         reporter.keep_facts(file, facts);

@@ -1,12 +1,15 @@
-//! Gives the columns of a Parquet file the field ids that Iceberg's name mapping has for them.
+//! Gives the columns of a Parquet file the field ids that Iceberg's name mapping or Delta's column mapping has for them.
 
 use std::sync::Arc;
 
+use arrow::datatypes::{DataType, Field, Fields};
+use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet::basic::{ConvertedType, LogicalType};
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::schema_evolution::names::parts;
 
 /// As the table property `schema.name-mapping.default` has it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,6 +25,16 @@ struct MappedField {
 }
 
 impl NameMapping {
+    /// The ids in the metadata of these `fields`.
+    pub fn of(fields: &Fields) -> Self {
+        Self(
+            fields
+                .iter()
+                .map(|field| MappedField::of(field.name(), field))
+                .collect(),
+        )
+    }
+
     /// A schema that has ids keeps them, since readers then ignore the mapping.
     pub fn applied_to(&self, schema: &SchemaDescriptor) -> Result<SchemaDescriptor> {
         let has_ids = |root: &Type| {
@@ -48,11 +61,30 @@ impl NameMapping {
     }
 
     fn applied_to_fields(&self, group: &Type) -> Result<Vec<TypePtr>> {
-        group
-            .get_fields()
+        let fields = group.get_fields();
+        fields
             .iter()
-            .map(|field| self.applied_as(field.name(), field))
+            .map(|field| self.applied_as(self.spelling_of(field.name(), fields), field))
             .collect()
+    }
+
+    /// Hive's catalog has names in lower case, and Trino then matches a file's names in any case. With ids it no longer
+    /// would, so such a column needs its id too.
+    fn spelling_of<'a>(&'a self, name: &'a str, siblings: &[TypePtr]) -> &'a str {
+        let is_alike = |other: &str| other.to_lowercase() == name.to_lowercase();
+        let known = || self.0.iter().flat_map(|mapped| &mapped.names);
+        if known().any(|known| known == name)
+            || siblings
+                .iter()
+                .filter(|field| is_alike(field.name()))
+                .count()
+                > 1
+        {
+            return name;
+        }
+        known()
+            .find(|known| is_alike(known))
+            .map_or(name, String::as_str)
     }
 
     /// A column that the table lacks gets no id, and readers go on ignoring it.
@@ -94,6 +126,32 @@ impl NameMapping {
             _ => inner.applied_to_fields(field)?,
         };
         rebuilt(field, mapped.id, fields)
+    }
+}
+
+impl MappedField {
+    fn of(name: &str, field: &Field) -> Self {
+        let of_parts = |names: &[&str]| {
+            NameMapping(
+                names
+                    .iter()
+                    .zip(parts(field.data_type()))
+                    .map(|(name, part)| Self::of(name, part))
+                    .collect(),
+            )
+        };
+        Self {
+            id: field
+                .metadata()
+                .get(PARQUET_FIELD_ID_META_KEY)
+                .and_then(|id| id.parse().ok()),
+            names: vec![name.to_owned()],
+            fields: match field.data_type() {
+                DataType::Struct(fields) => NameMapping::of(fields),
+                DataType::Map(..) => of_parts(&["key", "value"]),
+                _ => of_parts(&["element"]),
+            },
+        }
     }
 }
 

@@ -94,9 +94,10 @@ impl RewritePlan<'_> {
                     ops.push(planner.plan(leaf, Stored::of(column))?.into_op());
                 }
                 if !self.reading.rebase.replace_invalid_utf8 {
-                    let with_text = file
-                        .metadata
-                        .with_request(&request(&self.reading.rebase, TextHandling::ByParquet))?;
+                    let with_text = file.metadata.with_request(&ReadRequest {
+                        true_types: true,
+                        ..request(&self.reading.rebase, TextHandling::ByParquet)
+                    })?;
                     spec.schema_with_text = Some(
                         BatchPlan::new(with_text.schema(), ops.clone())
                             .output_schema()

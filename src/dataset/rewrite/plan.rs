@@ -95,6 +95,7 @@ impl<'a> RewritePlan<'a> {
             )
         };
         let mut input = open(&reading.rebase)?;
+        input.refuse_encrypted()?;
         let format = match purpose {
             Purpose::Copy(Some(format)) => format,
             Purpose::IcebergAdd(_) if input.format() != Format::Parquet => {
@@ -144,8 +145,12 @@ impl<'a> RewritePlan<'a> {
             )?;
             spec.has_hybrid_values = true;
         }
-        let name_mapping = match purpose {
-            Purpose::IcebergAdd(columns) => Some(columns.name_mapping.clone()),
+        let name_mapping = match (purpose, file.table.columns()) {
+            (Purpose::IcebergAdd(columns), _) => Some(columns.name_mapping.clone()),
+            (Purpose::Replace, Some(columns)) => {
+                columns.check_has_partition_columns(input.schema()?.fields())?;
+                columns.with_ids.as_ref().map(NameMapping::of)
+            }
             _ => None,
         };
         Ok(Self {

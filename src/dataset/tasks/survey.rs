@@ -15,7 +15,10 @@ use crate::error::{Error, Result};
 use crate::policy::{ReadOptions, RebaseMode, WriteOptions};
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Survey;
+pub(crate) struct Survey {
+    /// Iceberg's own type is microseconds, and pyiceberg takes INT96 for nanoseconds. So a value that overflows those counts.
+    pub is_for_iceberg: bool,
+}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Finding {
@@ -56,11 +59,15 @@ impl FileTask for Survey {
         (): &(),
         context: &Context,
     ) -> Result<Self::Output> {
-        context.with_options_of(file, |context| survey(file, context))
+        context.with_options_of(file, |context| survey(file, self.is_for_iceberg, context))
     }
 }
 
-fn survey(file: &DataFile, context: &Context) -> Result<(Finding, Option<Value>)> {
+fn survey(
+    file: &DataFile,
+    is_for_iceberg: bool,
+    context: &Context,
+) -> Result<(Finding, Option<Value>)> {
     let input = InputFile::peek(&file.entry)?;
     let stamp = Stamp::in_file(&input);
     let read_options = options_in_place(&context.reading.rebase, stamp.as_ref());
@@ -75,7 +82,14 @@ fn survey(file: &DataFile, context: &Context) -> Result<(Finding, Option<Value>)
         ));
     }
     let report = file.inspect(&read_options, context.threads)?;
-    let finding = match judge(file, &input, &report, &read_options, context)? {
+    let finding = match judge(
+        file,
+        &input,
+        &report,
+        &read_options,
+        is_for_iceberg,
+        context,
+    )? {
         Some(affected) => Finding::Affected(affected),
         None => finding_if_unchanged(stamp.as_ref(), &report, &read_options),
     };
@@ -95,6 +109,7 @@ fn judge(
     input: &InputFile,
     report: &FileReport,
     read_options: &ReadOptions,
+    is_for_iceberg: bool,
     context: &Context,
 ) -> Result<Option<Affected>> {
     let write = &context.options.write;
@@ -115,6 +130,7 @@ fn judge(
         || report.regains_instants
         || (has_int96 && report.decision.int96_wall_clocks.is_some())
         || needs_new_keys
+        || (is_for_iceberg && report.overflows_nanos())
         || is_outdated_output(input)
         || partition_refusal.is_some()
         || (may_change_types && plan()?.changes_storage(report)?);

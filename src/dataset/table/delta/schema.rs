@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, FieldRef, Schema};
 use delta_kernel::engine::arrow_conversion::TryIntoArrow;
-use delta_kernel::table_features::ColumnMappingMode;
+use delta_kernel::table_features::{ColumnMappingMode, TableFeature};
 use delta_kernel::{KernelError, KernelResult, Snapshot};
 
 use crate::arrays::leaves::map_fields;
@@ -57,6 +57,9 @@ pub(crate) fn columns_of(snapshot: &Snapshot) -> KernelResult<Columns> {
         physical: stored_positions.iter().map(physical_field).collect(),
         partitions: partition_positions.iter().map(partition).collect(),
         order,
+        with_ids: (table.column_mapping_mode() != ColumnMappingMode::None)
+            .then(|| physical.fields().clone()),
+        stores_partitions: table.is_feature_enabled(&TableFeature::MaterializePartitionColumns),
     })
 }
 
