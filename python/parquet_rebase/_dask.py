@@ -45,7 +45,7 @@ def read_dask(
     if storage.open_files:
         raise OptionError("workers cannot read an open file; give a path or a URL that they all reach")
     dataset = dataset.with_fixed_schema()
-    empty = _as_frame(as_pyarrow(request.start(dataset).read(0)), dtype_backend)
+    empty = _as_frame(as_pyarrow(request.without_rows(dataset)), dtype_backend)
 
     by_bytes = dataset.bytes / _STORED_BYTES_PER_PARTITION
     by_files = dataset.file_count / _MOST_FILES_PER_PARTITION

@@ -8,7 +8,7 @@ from ._errors import require
 from ._expressions import Expression
 from ._filters import Filters
 from ._options import Opening, ReadOptions, Source
-from ._request import Request, schema_of
+from ._request import Request, as_pyarrow
 
 if TYPE_CHECKING:
     import duckdb
@@ -46,7 +46,7 @@ def _as_pyarrow_dataset(dataset: _native.Dataset, request: Request) -> object:
     import pyarrow
     import pyarrow.dataset
 
-    schema = schema_of(request.start(dataset))
+    schema = as_pyarrow(request.without_rows(dataset)).schema
     top_level_names = set(request.top_level(schema.names))
     top_level = pyarrow.schema([field for field in schema if field.name in top_level_names])
 

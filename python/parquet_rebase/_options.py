@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import io
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import tzinfo
@@ -49,6 +50,9 @@ class ReadOptions(TypedDict, total=False):
         positional_field_matching: Matches that schema's fields by position, not by name.
         storage_options: The settings of the store behind a URL, such as `{"aws_region": "eu-west-1"}`.
         threads: Works on at most this many cores.
+
+    pyarrow's `coerce_int96_timestamp_unit` stands for `int96_unit`, and `use_threads=False` for one thread. Keywords
+    that only tune the readers of pyarrow and pandas, such as `memory_map` and `engine`, are accepted and ignored.
     """
 
     time_zone: Zone | Sequence[Zone] | None
@@ -58,7 +62,7 @@ class ReadOptions(TypedDict, total=False):
     int96_rebase_mode: RebaseMode | None
     unknown_calendar: Literal["legacy", "corrected"] | None
     ignore_footer: bool
-    int96_unit: Literal["seconds", "millis", "micros", "nanos"] | None
+    int96_unit: Literal["seconds", "millis", "micros", "nanos", "s", "ms", "us", "ns"] | None
     int96_timestamp_conversion: bool
     replace_invalid_utf8: bool
     wall_clock: bool
@@ -74,6 +78,22 @@ class ReadOptions(TypedDict, total=False):
     positional_field_matching: bool
     storage_options: Mapping[str, object] | None
     threads: int | None
+    coerce_int96_timestamp_unit: Literal["s", "ms", "us", "ns"] | None
+    use_threads: bool
+
+
+_ONLY_TUNING = [
+    "buffer_size",
+    "engine",
+    "memory_map",
+    "page_checksum_verification",
+    "pre_buffer",
+    "thrift_container_size_limit",
+    "thrift_string_size_limit",
+    "use_legacy_dataset",
+]
+# A keyword with one of these in its name changes values, so it is not suggested for one that merely looks like it.
+_CHANGING_VALUES = re.compile("allow|avro|calendar|clock|field|footer|int96|legacy|mode|spark|type|utf8|version|zone")
 
 
 @dataclass(frozen=True)
@@ -108,7 +128,13 @@ class Opening:
 
     @classmethod
     def of(cls, options: ReadOptions) -> "Opening":
-        refuse_unknown(options, ReadOptions.__annotations__)
+        refuse_unknown((name for name in options if name not in _ONLY_TUNING), ReadOptions.__annotations__)
+        if unit := options.get("coerce_int96_timestamp_unit"):
+            if options.get("int96_unit"):
+                raise OptionError("give either int96_unit= or coerce_int96_timestamp_unit=")
+            options = {**options, "int96_unit": unit}
+        if options.get("use_threads") is False:
+            options = {**options, "threads": 1}
         types = options.get("partition_types") or {}
         if isinstance(types, str) and types != "spark":
             raise OptionError(f'partition_types= takes a dictionary of Arrow types or "spark", not {types!r}')
@@ -204,8 +230,10 @@ def refuse_unknown(options: Iterable[str], keywords: Iterable[str]) -> None:
     known = list(keywords)
     for name in options:
         if name not in known:
-            meant = ["filters"] if name in ("where", "filter") else difflib.get_close_matches(name, known, n=1)
-            hints = [f"; did you mean {keyword}=?" for keyword in meant]
+            meant = [keyword for keyword in known if keyword.replace("_", "") == name.replace("_", "").lower()]
+            harmless = [keyword for keyword in known if not _CHANGING_VALUES.search(keyword)]
+            meant += ["filters"] if name in ("where", "filter") else difflib.get_close_matches(name, harmless, 1, 0.8)
+            hints = [f"; did you mean {keyword}=?" for keyword in meant[:1]]
             raise TypeError(f"there is no keyword {name}={''.join(hints)}")
 
 

@@ -1,5 +1,7 @@
 """Reads files into pandas."""
 
+import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import MAXYEAR, MINYEAR
@@ -51,8 +53,28 @@ def read_pandas(
         batches = replace(request, columns=with_index).start(dataset)
     table = read_all(batches, progress)
     _warn_of_years_that_python_lacks(table)
-    frame: pandas.DataFrame = as_frame(table, types_mapper=types_mapper, date_as_object=date_as_object)
+    frame: pandas.DataFrame = as_frame(
+        _with_zones_of_pandas(table), types_mapper=types_mapper, date_as_object=date_as_object
+    )
     return frame
+
+
+def _with_zones_of_pandas(table: "pyarrow.Table") -> "pyarrow.Table":
+    """pyarrow would apply the zone and the unit in pandas' footer key by a cast to nanoseconds, which few years fit."""
+    pa = require("pyarrow", "pandas")
+    described = table.schema.pandas_metadata
+    if not described:
+        return table
+    for column in described.get("columns", []):
+        position = table.schema.get_field_index(str(column.get("field_name", column.get("name"))))
+        if position < 0 or not pa.types.is_timestamp((field := table.field(position)).type):
+            continue
+        column["numpy_type"] = re.sub(r"^datetime64\[\w+", f"datetime64[{field.type.unit}", str(column["numpy_type"]))
+        zone = (column.get("metadata") or {}).get("timezone")
+        if zone and field.type.tz:
+            in_zone = pa.timestamp(field.type.unit, zone)
+            table = table.set_column(position, field.with_type(in_zone), table[position].cast(in_zone))
+    return table.replace_schema_metadata({**table.schema.metadata, b"pandas": json.dumps(described)})
 
 
 def _missing_index(schema: "pyarrow.Schema") -> list[str]:

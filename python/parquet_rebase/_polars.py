@@ -32,7 +32,7 @@ def scan_polars(
     opening = Opening.of(options)
     request = Request.of(columns, filters, None, opening)
     dataset = opening.open(source).with_fixed_schema()
-    schema = pl.DataFrame(request.start(dataset).read(0)).schema
+    schema = pl.DataFrame(request.without_rows(dataset)).schema
     top_level = pl.Schema({name: schema[name] for name in request.top_level(schema.names())})
 
     def frames(

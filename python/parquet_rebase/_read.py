@@ -95,7 +95,7 @@ def scan(
 def read_schema(source: Source, **options: Unpack[ReadOptions]) -> "pyarrow.Schema":
     """The schema that `read_table` would give, with the partition columns. It reads only footers."""
     require("pyarrow", "pyarrow")
-    return schema_of(Opening.of(options).open(source).scan(None, None, None, 0))
+    return schema_of(Opening.of(options).open(source).scan(None, None, None, None))
 
 
 def read_table(

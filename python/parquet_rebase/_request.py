@@ -58,6 +58,10 @@ class Request:
         asked = zip(all_names, self.columns or all_names, strict=True)
         return [name for name, spelling in asked if name.lower() == spelling.lower()]
 
+    def without_rows(self, dataset: _native.Dataset) -> Any:
+        """An empty table of its columns. One whose files do not fit together fails only once its rows are read."""
+        return replace(self, limit=0).start(dataset).read(0)
+
     def start(self, dataset: _native.Dataset, hints: Iterable[Callable[[], Rows]] = ()) -> Batches:
         """Each of the `hints` looks at a predicate that an engine applies afterwards, and so lets rows be skipped."""
         if self.expression is None:
@@ -67,7 +71,7 @@ class Request:
         expression = Expression(self.expression, schema)
         tested = expression.tested_columns()
         wanted = schema.names if self.columns is None else self.columns
-        batches = self._scan(dataset, [*tested, *wanted], None, [*hints, expression.rows])
+        batches = self._scan(dataset, [*tested, *wanted], 0 if self.limit == 0 else None, [*hints, expression.rows])
         return _FilteredBatches(batches, self.expression, len(tested), self.limit)
 
     def _scan(

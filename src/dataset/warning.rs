@@ -13,6 +13,8 @@ use crate::advice::Advice;
 pub enum WarningKind {
     /// Files without a single byte are skipped, as Spark skips them.
     EmptyFiles,
+    /// Files among the tables that are plainly no data, such as reports in JSON, are skipped.
+    NoData,
     /// Files that a table's commit markers or directory names mark as dead are skipped.
     DeadFiles,
     /// A subdirectory that is no partition is read with the files beside it. Spark ignores such a subdirectory.

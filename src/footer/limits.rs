@@ -13,15 +13,21 @@ const MAX_PATH_BYTES: u64 = 256 << 20;
 
 /// The ids of the fields that are read here, from `parquet.thrift`.
 const SCHEMA: i64 = 2;
+const ENCRYPTION_ALGORITHM: i64 = 8;
 const ELEMENT_NAME: i64 = 4;
 const ELEMENT_CHILDREN: i64 = 5;
 
 /// Walks the whole footer, which also proves that each of its lists is as long as it claims.
-pub(crate) fn check(footer: impl Read) -> Result<()> {
+/// Returns whether the footer speaks of encryption.
+pub(crate) fn check(footer: impl Read) -> Result<bool> {
+    let mut has_encryption = false;
     let mut shape = SchemaShape::default();
     let walked = Thrift::new(footer).fields(|thrift, id, kind| match (id, kind) {
         (SCHEMA, Kind::LIST) => shape.read(thrift),
-        _ => thrift.skip(kind),
+        _ => {
+            has_encryption |= id == ENCRYPTION_ALGORITHM;
+            thrift.skip(kind)
+        }
     });
     match walked {
         Err(error) if error.raw_os_error().is_some() => return Err(error.into()),
@@ -45,7 +51,7 @@ pub(crate) fn check(footer: impl Read) -> Result<()> {
         return Err(Error::new(ErrorKind::Unsupported, message)
             .with_advice("write the file with shorter names"));
     }
-    Ok(())
+    Ok(has_encryption)
 }
 
 #[derive(Default)]

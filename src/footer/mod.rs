@@ -2,6 +2,8 @@
 
 pub(crate) mod bounds;
 mod counts;
+#[cfg(feature = "dataset")]
+pub(crate) mod encrypted;
 pub(crate) mod extents;
 #[cfg(feature = "dataset")]
 pub(crate) mod limits;

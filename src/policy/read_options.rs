@@ -137,8 +137,8 @@ const SETTINGS: &[Setting<ReadOptions>] = &[
         info: OptionInfo::with_value(
             "int96_unit",
             "UNIT",
-            &["seconds", "millis", "micros", "nanos"],
-            "The unit in which INT96 comes back [default: micros]",
+            &[],
+            "The unit in which INT96 is read: s, ms, us or ns [default: us, or ns beside files that store those]",
         ),
         spark_keys: &[],
         get: |options| options.int96_unit.map(|unit| name_of_unit(unit).to_owned()),

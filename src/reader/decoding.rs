@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::{DataType, Fields, IntervalUnit, Schema, SchemaRef, TimeUnit};
 use parquet::arrow::arrow_reader::{self as upstream, ArrowReaderOptions};
-use parquet::basic::{self, LogicalType, Type as Physical};
+use parquet::basic::{self, ConvertedType, LogicalType, Type as Physical};
 use parquet::errors::Result;
 use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 use parquet::schema::types::{ColumnDescriptor, SchemaDescPtr, SchemaDescriptor, Type};
@@ -33,8 +33,8 @@ pub(crate) struct ReadRequest {
     pub table: Option<Fields>,
     /// INT96 comes back as its twelve bytes, rebased, so that no digit is lost.
     pub raw_int96: bool,
-    /// An INTERVAL comes back with its months, days and time, and not in `parquet`'s type, which lacks the months.
-    pub whole_intervals: bool,
+    /// Types are those that the format means, and not `parquet`'s: an INTERVAL keeps its months, and an ENUM is text.
+    pub true_types: bool,
     pub text: TextHandling,
     /// Whether a page that asks for absurd memory is refused.
     pub has_limits: bool,
@@ -69,7 +69,7 @@ impl From<ReadOptions> for ReadRequest {
 pub(super) struct TypeChoices {
     table: Option<Fields>,
     raw_int96: bool,
-    whole_intervals: bool,
+    true_types: bool,
     int96_unit: Option<TimeUnit>,
     text: TextHandling,
     pub replaces_invalid_utf8: bool,
@@ -80,7 +80,7 @@ impl TypeChoices {
         Self {
             table: request.table.clone(),
             raw_int96: request.raw_int96,
-            whole_intervals: request.whole_intervals,
+            true_types: request.true_types,
             int96_unit: request.options.int96_unit,
             text: request.text,
             replaces_invalid_utf8: request.options.replace_invalid_utf8,
@@ -161,7 +161,7 @@ impl Decoding {
                 _ if matches!(leaf.field.data_type(), DataType::Interval(_)) => {
                     interval_types(leaf, request)
                 }
-                _ => text_types(leaf, in_table, request),
+                _ => text_types(column, leaf, in_table, request),
             };
             types.push(leaf_types);
         }
@@ -258,7 +258,7 @@ fn int96_types(
 }
 
 fn interval_types(leaf: &Leaf, request: &TypeChoices) -> LeafTypes {
-    let output = if request.whole_intervals {
+    let output = if request.true_types {
         DataType::Interval(IntervalUnit::MonthDayNano)
     } else {
         leaf.field.data_type().clone()
@@ -270,15 +270,26 @@ fn interval_types(leaf: &Leaf, request: &TypeChoices) -> LeafTypes {
     }
 }
 
-fn text_types(leaf: &Leaf, in_table: Option<&DataType>, request: &TypeChoices) -> LeafTypes {
+pub(crate) fn is_enum(column: &ColumnDescriptor) -> bool {
+    column.converted_type() == ConvertedType::ENUM
+        || column.logical_type_ref() == Some(&LogicalType::Enum)
+}
+
+fn text_types(
+    column: &ColumnDescriptor,
+    leaf: &Leaf,
+    in_table: Option<&DataType>,
+    request: &TypeChoices,
+) -> LeafTypes {
     let own = leaf.field.data_type();
     let follows_table = matches!(request.text, TextHandling::AsInTable | TextHandling::ByUs);
+    let is_enum = is_enum(column) && request.true_types && request.text != TextHandling::AsBytes;
     let output =
         if is_text(own) && (request.replaces_invalid_utf8 || request.text == TextHandling::ByUs) {
             own.clone()
         } else if is_text(own) && request.text == TextHandling::AsBytes {
             DataType::Binary
-        } else if is_binary(own) && follows_table && in_table.is_some_and(is_text) {
+        } else if is_binary(own) && (is_enum || (follows_table && in_table.is_some_and(is_text))) {
             DataType::Utf8
         } else {
             return LeafTypes::default();

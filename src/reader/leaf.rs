@@ -264,7 +264,7 @@ fn in_unit(
                     "{} does not fit nanoseconds, which span 1677 to 2262",
                     Label::instant(exact)
                 );
-                let advice = "leave INT96 in microseconds: do not ask for nanoseconds in a schema or an option, and do not read it together with files that store nanoseconds";
+                let advice = "set `int96_unit` to micros, which also holds beside files that store nanoseconds, and ask for no nanoseconds in a schema";
                 return Err(Error::new(ErrorKind::Overflow, message)
                     .with_advice(advice)
                     .at_value(*value, Some(index)));

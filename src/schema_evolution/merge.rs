@@ -1,5 +1,6 @@
 //! One schema for files that differ by added columns, by widened types, or in how they store a type.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{
@@ -18,6 +19,10 @@ pub(crate) struct SchemaMerger {
     merged: Option<Schema>,
     /// Each distinct schema, with the first file that has it.
     pub distinct: Vec<(String, Fields)>,
+    /// The schemas that did not fit whole.
+    partly_fitting: Vec<Fields>,
+    /// By position: the columns that [`Self::add_what_fits`] could not merge, each with its first error.
+    pub conflicts: BTreeMap<usize, Error>,
 }
 
 /// Two types that one column has, and that no third can hold.
@@ -44,6 +49,8 @@ impl SchemaMerger {
             letter_case,
             merged: None,
             distinct: Vec::new(),
+            partly_fitting: Vec::new(),
+            conflicts: BTreeMap::new(),
         }
     }
 
@@ -68,6 +75,34 @@ impl SchemaMerger {
         Ok(())
     }
 
+    /// As [`Self::add`], but a column that cannot be merged keeps its earlier type, and joins the `conflicts`.
+    #[cfg(feature = "dataset")]
+    pub fn add_what_fits(&mut self, file: &str, schema: &Schema) -> Result<()> {
+        if self.partly_fitting.contains(schema.fields()) || self.add(file, schema).is_ok() {
+            return Ok(());
+        }
+        self.partly_fitting.push(schema.fields().clone());
+        let merged = self.schema().fields;
+        let mut fitting = schema.fields().to_vec();
+        for (position, twin) in names::twins(&merged, schema.fields(), self.letter_case)
+            .into_iter()
+            .enumerate()
+        {
+            if let Some(twin) = twin
+                && let Err(conflict) = self.merge_field(&merged[position], &fitting[twin])
+            {
+                let later = std::mem::replace(&mut fitting[twin], merged[position].clone());
+                let error = self.name_both_files(
+                    file,
+                    &Schema::new([later]),
+                    conflict.inside(merged[position].name()),
+                );
+                self.conflicts.entry(position).or_insert(error);
+            }
+        }
+        self.add(file, &Schema::new(fitting))
+    }
+
     /// The schema of the table. One file's Spark or Avro schema would hide the table's other columns in a copy.
     pub fn schema(&self) -> Schema {
         let mut schema = self.merged.clone().unwrap_or_else(Schema::empty);
@@ -88,8 +123,14 @@ impl SchemaMerger {
             "has the type {} here, but {} in {other}",
             conflict.later, conflict.earlier
         );
+        let advice = match (&conflict.earlier, &conflict.later) {
+            (DataType::Timestamp(..), DataType::Timestamp(..)) => {
+                "set `wall_clock` to read both as wall clocks, or leave the column out"
+            }
+            _ => "leave the column out, read the two apart, or rewrite one",
+        };
         Error::new(ErrorKind::SchemaMismatch, message)
-            .with_advice("read the two apart, or rewrite one")
+            .with_advice(advice)
             .in_column(&conflict.path)
             .in_file(file)
     }

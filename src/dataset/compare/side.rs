@@ -13,7 +13,7 @@ use crate::dataset::scan::FileRows;
 use crate::dataset::table::DataFile;
 use crate::error::Result;
 use crate::policy::footer_keys::{SPARK_SCHEMA, WRITER};
-use crate::policy::{CreatedBy, WriterZone};
+use crate::policy::{CreatedBy, ReadOptions, WriterZone};
 use crate::reader::decoding::{ReadRequest, TextHandling};
 
 pub(crate) struct Side {
@@ -55,12 +55,17 @@ impl Side {
             // Only the bytes of INT96 show both its year and its nanoseconds. Spark lets any bytes into a string.
             raw_int96,
             text: TextHandling::AsBytes,
-            whole_intervals: true,
+            true_types: true,
             trusts_calendar,
-            ..settings.rebase.clone().into()
+            ..ReadOptions {
+                int96_unit: None,
+                ..settings.rebase.clone()
+            }
+            .into()
         };
         about_file(file.path(), || {
             let input = file.open(Default::default(), request.clone(), settings)?;
+            input.refuse_encrypted()?;
             Ok(Self {
                 path: file.path().to_owned(),
                 clock: WriterZone::of(&input.footer_keys(), &settings.rebase),

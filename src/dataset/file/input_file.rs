@@ -98,6 +98,14 @@ impl InputFile {
         )?))
     }
 
+    /// Fails unless every column can be read.
+    pub fn refuse_encrypted(&self) -> Result<()> {
+        match self {
+            Self::Parquet(file) => file.refuse_encrypted(|_| true),
+            Self::Avro(_) => Ok(()),
+        }
+    }
+
     pub fn format(&self) -> Format {
         match self {
             Self::Parquet(_) => Format::Parquet,

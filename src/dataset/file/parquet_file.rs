@@ -1,18 +1,19 @@
 //! An open Parquet file of a dataset, which is read with limits on what it may ask for.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 
 use arrow::buffer::BooleanBuffer;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, RowSelection};
 use parquet::file::FOOTER_SIZE;
-use parquet::file::metadata::{FooterTail, RowGroupMetaData};
+use parquet::file::metadata::{FooterTail, PageIndexPolicy, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::splits::{BATCH_ROWS, Batches, Split, boxed};
 use crate::dataset::store::{Input, Order};
 use crate::error::{Error, ErrorKind, Result};
 use crate::footer::extents::bytes_of;
-use crate::footer::{damaged, limits};
+use crate::footer::{damaged, encrypted, limits};
 use crate::prune::PruneMetrics;
 use crate::reader::decoding::ReadRequest;
 use crate::reader::opened_file::OpenedFile;
@@ -26,26 +27,43 @@ pub(crate) struct ParquetFile {
     pub metadata: ArrowReaderMetadata,
     /// Set if its table has deleted some rows. No read gives those, and no count includes them.
     pub live_rows: Option<BooleanBuffer>,
+    /// The other leaves can be read without a key.
+    pub encrypted_leaves: BTreeSet<usize>,
 }
 
 impl ParquetFile {
     pub fn open(
         input: Input,
-        arrow_options: ArrowReaderOptions,
+        mut arrow_options: ArrowReaderOptions,
         request: ReadRequest,
     ) -> Result<Self> {
-        check_limits(&input)?;
+        let encrypted_leaves = check_footer(&input)?;
+        if !encrypted_leaves.is_empty() {
+            arrow_options = arrow_options.with_page_index_policy(PageIndexPolicy::Skip);
+        }
         let request = ReadRequest {
             has_limits: true,
             ..request
         };
         let metadata = OpenedFile::load(&input, arrow_options)?.plan(&request)?;
-        metadata.check_readable(|_| true)?;
+        metadata.check_readable(|leaf| !encrypted_leaves.contains(&leaf))?;
         Ok(Self {
             input,
             metadata,
             live_rows: None,
+            encrypted_leaves,
         })
+    }
+
+    /// Fails if a leaf that `is_read` is encrypted.
+    pub fn refuse_encrypted(&self, is_read: impl Fn(usize) -> bool) -> Result<()> {
+        let columns = self.metadata.parquet_schema().columns();
+        match self.encrypted_leaves.iter().find(|leaf| is_read(**leaf)).and_then(|leaf| columns.get(*leaf)) {
+            Some(column) => Err(Error::new(ErrorKind::Unsupported, "it is encrypted")
+                .with_advice("read only the other `columns`, or decrypt the file with the program that wrote it")
+                .in_column(&column.path().string())),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn builder(&self) -> Builder {
@@ -126,6 +144,10 @@ impl ParquetFile {
     #[cfg(feature = "datafusion")]
     pub fn sample_rows_per_batch(&self) -> Result<usize> {
         let mut fewest = usize::MAX;
+        // Our own scan reads such a file, and bounds its batches itself.
+        if !self.encrypted_leaves.is_empty() {
+            return Ok(fewest);
+        }
         for read in self.builder().into_parts()?.0 {
             fewest = fewest.min(read.rows_per_batch(self.input.clone())?);
         }
@@ -169,11 +191,10 @@ impl ParquetFile {
 
     fn check_all_text(&self) -> Result<()> {
         let checking = Self {
-            input: self.input.clone(),
             metadata: self
                 .metadata
                 .with_request(&ReadRequest::to_find_invalid_text())?,
-            live_rows: self.live_rows.clone(),
+            ..self.clone()
         };
         for batch in checking.read_all()? {
             batch?;
@@ -182,7 +203,8 @@ impl ParquetFile {
     }
 }
 
-fn check_limits(input: &Input) -> Result<()> {
+/// Refuses a footer that is beyond the limits or encrypted, and returns the leaves that are encrypted.
+fn check_footer(input: &Input) -> Result<BTreeSet<usize>> {
     let too_short = || damaged("the file is shorter than its footer".to_owned());
     let tail_start = input
         .len()
@@ -196,5 +218,8 @@ fn check_limits(input: &Input) -> Result<()> {
     let footer_bytes = tail.metadata_length() as u64;
     let footer_start = tail_start.checked_sub(footer_bytes).ok_or_else(too_short)?;
     input.hold_from(footer_start)?;
-    limits::check(input.get_read(footer_start)?.take(footer_bytes))
+    if limits::check(input.get_read(footer_start)?.take(footer_bytes))? {
+        return encrypted::leaves(&input.read(footer_start..tail_start)?);
+    }
+    Ok(BTreeSet::new())
 }

@@ -37,7 +37,9 @@ impl Context<'_> {
         file: &DataFile,
         work: impl FnOnce(&Context) -> Result<T>,
     ) -> Result<T> {
-        let reading = file.read_settings(self.reading, self.threads)?;
+        let mut reading = file.read_settings(self.reading, self.threads)?;
+        // A coarser unit is for looking at rows. What is stored keeps its digits.
+        reading.rebase.int96_unit = None;
         let mut options = self.options.clone();
         if let Some(naming) = &file.naming {
             options.write.timestamp_type = naming

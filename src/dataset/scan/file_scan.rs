@@ -41,7 +41,7 @@ impl FileScan<'_> {
                 None => self.table.fields()[..stored_columns].into(),
             }),
             text: TextHandling::AsInTable,
-            whole_intervals: true,
+            true_types: true,
             raw_int96: false,
             ..self.request.clone()
         };
@@ -86,7 +86,10 @@ impl FileScan<'_> {
                 .collect();
             let tests_wall_clocks = wall_clocks.is_some() && has_instants(&shown.project(&tested)?);
             let tests_other_types = view.as_ref().is_some_and(|view| view.retypes(&tested));
-            if tests_wall_clocks || tests_other_types || matches!(file, InputFile::Avro(_)) {
+            // The page index of an encrypted column cannot be parsed, and it is loaded with the others.
+            let cannot_filter =
+                !matches!(&file, InputFile::Parquet(file) if file.encrypted_leaves.is_empty());
+            if tests_wall_clocks || tests_other_types || cannot_filter {
                 late_filter = Some(Arc::new(condition));
                 read.extend(tested);
             } else {
@@ -134,6 +137,7 @@ impl FileScan<'_> {
     ) -> Result<(Vec<Split>, PruneMetrics)> {
         let projection =
             ProjectionMask::roots(file.metadata.parquet_schema(), columns.iter().copied());
+        file.refuse_encrypted(|leaf| projection.leaf_included(leaf))?;
         let mut builder = file.builder().with_projection(projection);
         if let Some(limit) = limit {
             builder = builder.with_limit(limit);

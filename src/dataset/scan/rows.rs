@@ -85,7 +85,7 @@ impl Dataset {
     /// widen no types, unless [`Self::with_merge_schema`] is set.
     ///
     /// # Errors
-    /// As for [`Self::schema`], and if a column or the predicate does not fit that schema.
+    /// As for [`Self::schema`], as far as the scan reads a column. Also if a column or the predicate does not fit that schema.
     pub fn scan(&self, options: ScanOptions) -> Result<Scan> {
         if let Some(narrowed) = self.without_ruled_out_files(&options)? {
             match narrowed.scan_all(options.clone()) {
@@ -205,8 +205,13 @@ impl Scan {
                 restated = FileInTable::new(table.schema.fields(), &stored, &partitions)
                     .restate(predicate)?;
             }
-            Condition::new(&restated, &table.schema)?;
+            let condition = Condition::new(&restated, &table.schema)?;
+            table.check_can_read(|column| {
+                condition.reads_column(table.schema.field(column).name())
+            })?;
         }
+        // An engine asks for the schema with a limit of 0, before it knows which columns it needs.
+        table.check_can_read(|column| options.limit != Some(0) && columns.contains(&column))?;
         // With a limit, the next part may never be needed.
         let threads = if options.limit.is_some() {
             1

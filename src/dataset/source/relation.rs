@@ -1,20 +1,22 @@
 //! The one schema under which the files of a dataset are a table.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{FieldRef, Fields, Schema, SchemaRef};
+use arrow::datatypes::{DataType, FieldRef, Fields, Schema, SchemaRef, TimeUnit};
 use parquet::file::reader::Length;
 
 use super::dataset::Dataset;
+use crate::arrays::leaves;
 use crate::dataset::file::{InputFile, about_file};
 use crate::dataset::store::Entry;
 use crate::dataset::table::names::partitions_of;
 use crate::dataset::table::{DataFile, FixedSchema};
 use crate::error::{Error, ErrorKind, Result};
-use crate::reader::decoding::ReadRequest;
+use crate::footer::stored::Stored;
+use crate::reader::decoding::{ReadRequest, is_enum};
 use crate::schema_evolution::merge::SchemaMerger;
 use crate::schema_evolution::names::LetterCase;
 
@@ -31,7 +33,9 @@ pub(crate) struct ResolvedTable {
     pub order: Vec<usize>,
     /// One row for each file.
     pub partitions: RecordBatch,
-    /// Each schema that a file has, if all files are known to be Parquet.
+    /// As in a [`FixedSchema`].
+    pub conflicts: BTreeMap<usize, Error>,
+    /// Each schema that a file has, if all files are known to be Parquet that needs none of our own types.
     #[cfg_attr(not(feature = "datafusion"), expect(dead_code))]
     pub parquet_schemas: Option<Vec<Fields>>,
 }
@@ -46,6 +50,7 @@ impl Dataset {
     /// If there is no file, one cannot be opened, or two give a column types that no third can hold.
     pub fn schema(&self) -> Result<SchemaRef> {
         let table = ResolvedTable::new(self.clone())?;
+        table.check_can_read(|_| true)?;
         Ok(Arc::new(table.schema.project(&table.order)?))
     }
 
@@ -63,7 +68,7 @@ impl Dataset {
     /// ```
     ///
     /// # Errors
-    /// As for [`Self::schema`].
+    /// As for [`Self::schema`], but a column whose types do not fit together fails only the scans that read it.
     pub fn with_fixed_schema(self) -> Result<Self> {
         let table = ResolvedTable::new(self)?;
         Ok(Self {
@@ -95,16 +100,25 @@ impl Dataset {
     fn outline(&self, file: &DataFile) -> Result<FileOutline> {
         let input = file.entry.open()?;
         let request = ReadRequest {
-            whole_intervals: true,
+            true_types: true,
             ..self.reading.rebase.clone().into()
         };
         let opened = InputFile::open(input.clone(), Default::default(), request, &self.reading)?;
-        let is_avro = matches!(opened, InputFile::Avro(_));
         let mut schema = opened.schema()?;
-        let data_end = match &opened {
-            InputFile::Parquet(parquet) => parquet.data_end(),
-            InputFile::Avro(_) => input.len(),
-        };
+        let (mut needs_own_scan, mut int96_leaves, mut data_end) = (true, Vec::new(), input.len());
+        if let InputFile::Parquet(parquet) = &opened {
+            let columns = parquet.metadata.parquet_schema().columns();
+            needs_own_scan = !parquet.encrypted_leaves.is_empty()
+                || columns.iter().any(|column| is_enum(column));
+            data_end = parquet.data_end();
+            if self.reading.rebase.int96_unit.is_some() {
+                let int96 = leaves::of(schema.fields())
+                    .into_iter()
+                    .zip(columns)
+                    .filter(|(_, column)| Stored::of(column) == Some(Stored::Int96));
+                int96_leaves.extend(int96.map(|(leaf, _)| leaf.path.to_lowercase()));
+            }
+        }
         if self.reading.wall_clock
             && let Some(step) = file
                 .read_settings(&self.reading, 1)?
@@ -115,7 +129,8 @@ impl Dataset {
         let (remembering, remembered_bytes) = file.entry.remembering(&input, data_end);
         Ok(FileOutline {
             schema,
-            is_avro,
+            needs_own_scan,
+            int96_leaves,
             remembering,
             remembered_bytes,
         })
@@ -125,7 +140,10 @@ impl Dataset {
 /// What a table takes from one file before any row is read.
 struct FileOutline {
     schema: SchemaRef,
-    is_avro: bool,
+    /// Whether DataFusion's Parquet scan could not read it as ours does.
+    needs_own_scan: bool,
+    /// Their paths in lower case, if the options give them a unit.
+    int96_leaves: Vec<String>,
     /// The file with its footer, which a scan then need not fetch again.
     remembering: Entry,
     remembered_bytes: usize,
@@ -154,8 +172,15 @@ impl ResolvedTable {
     }
 
     fn with_any_names(mut dataset: Dataset) -> Result<Self> {
-        if let Some(FixedSchema { schema, order, .. }) = dataset.known_schema()? {
+        if let Some(FixedSchema {
+            schema,
+            order,
+            conflicts,
+            ..
+        }) = dataset.known_schema()?
+        {
             return Ok(Self {
+                conflicts,
                 order,
                 schema,
                 partitions: dataset.partitions()?,
@@ -169,7 +194,8 @@ impl ResolvedTable {
         let mut merger = SchemaMerger::new(LetterCase::IsIgnored);
         let mut entries = Vec::with_capacity(dataset.files.len());
         let mut remembered_bytes = 0;
-        let mut has_avro = false;
+        let mut needs_own_scan = false;
+        let mut int96_leaves = HashSet::new();
         dataset.work_in_order(
             |file| dataset.outline(file),
             |file, outline| -> Result<()> {
@@ -177,8 +203,9 @@ impl ResolvedTable {
                 let stored = about_file(file.path(), || {
                     partition_names.remove_from(&outline.schema, file)
                 })?;
-                merger.add(&file.path().to_string_lossy(), &stored)?;
-                has_avro |= outline.is_avro;
+                merger.add_what_fits(&file.path().to_string_lossy(), &stored)?;
+                needs_own_scan |= outline.needs_own_scan;
+                int96_leaves.extend(outline.int96_leaves);
                 remembered_bytes += outline.remembered_bytes;
                 if remembered_bytes <= MOST_REMEMBERED_BYTES {
                     entries.push(outline.remembering);
@@ -190,7 +217,23 @@ impl ResolvedTable {
             file.entry = entry;
         }
 
-        let stored = merger.schema();
+        let mut stored = merger.schema();
+        if let Some(unit) = dataset.reading.rebase.int96_unit {
+            // Files of nanoseconds would else force those on INT96, which its sentinels do not fit.
+            let mut types =
+                leaves::of(&stored.fields)
+                    .into_iter()
+                    .map(|leaf| match leaf.value_type() {
+                        DataType::Timestamp(TimeUnit::Nanosecond, zone)
+                            if int96_leaves.contains(&leaf.path.to_lowercase()) =>
+                        {
+                            needs_own_scan = true;
+                            Some(DataType::Timestamp(unit, zone.clone()))
+                        }
+                        _ => None,
+                    });
+            stored.fields = leaves::retyped(&stored.fields, &mut types);
+        }
         let fields: Vec<FieldRef> = stored
             .fields()
             .iter()
@@ -208,8 +251,18 @@ impl ResolvedTable {
             order: (0..schema.fields().len()).collect(),
             schema,
             partitions,
-            parquet_schemas: (!has_avro).then_some(file_schemas),
+            parquet_schemas: (!needs_own_scan && merger.conflicts.is_empty())
+                .then_some(file_schemas),
+            conflicts: merger.conflicts,
         })
+    }
+
+    /// Fails if the files give a column that `is_read` types that no third can hold.
+    pub fn check_can_read(&self, is_read: impl Fn(usize) -> bool) -> Result<()> {
+        match self.conflicts.iter().find(|(column, _)| is_read(**column)) {
+            Some((_, error)) => Err(error.clone()),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn fixed_schema(&self) -> FixedSchema {
@@ -217,6 +270,7 @@ impl ResolvedTable {
             schema: self.schema.clone(),
             partition_columns: self.partitions.num_columns(),
             order: self.order.clone(),
+            conflicts: self.conflicts.clone(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Cuts a dataset into pieces that other processes can open without listing it again.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::ops::Range;
@@ -56,6 +57,7 @@ struct SentSchema {
     ipc_stream: Vec<u8>,
     partition_columns: usize,
     order: Vec<usize>,
+    conflicts: BTreeMap<usize, Error>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -185,6 +187,7 @@ impl SentSchema {
             ipc_stream: StreamWriter::try_new(Vec::new(), &fixed.schema)?.into_inner()?,
             partition_columns: fixed.partition_columns,
             order: fixed.order.clone(),
+            conflicts: fixed.conflicts.clone(),
         })
     }
 
@@ -199,6 +202,7 @@ impl SentSchema {
             schema,
             partition_columns: self.partition_columns,
             order: self.order,
+            conflicts: self.conflicts,
         })
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! With column mapping, files store each column under a *physical* name or an id that a rename does not change.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
@@ -11,7 +12,7 @@ use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use crate::arrays::leaves::{self, map_fields};
 use crate::arrays::wall_clock::unit_of_instants;
 use crate::dataset::file::has_instants;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::schema_evolution::conform::{Conformer, Matching};
 use crate::schema_evolution::names::{LetterCase, parts, twins};
 
@@ -23,6 +24,8 @@ pub(crate) struct FixedSchema {
     pub partition_columns: usize,
     /// The positions in `schema` in the order that users see.
     pub order: Vec<usize>,
+    /// By position: the columns to which files give types that no third can hold, each with the error for reading it.
+    pub conflicts: BTreeMap<usize, Error>,
 }
 
 impl FixedSchema {
@@ -54,6 +57,10 @@ pub(crate) struct Columns {
     pub(crate) partitions: Vec<(FieldRef, String)>,
     /// For each column in the table's order, its position among the stored and then the partition columns.
     pub(crate) order: Vec<usize>,
+    /// With column mapping: all columns by their physical names, with the ids that a new file has to give them.
+    pub with_ids: Option<Fields>,
+    /// Whether a new file has to store the partition columns too.
+    pub stores_partitions: bool,
 }
 
 impl Columns {
@@ -81,7 +88,24 @@ impl Columns {
             schema: schema_of(&fields, wall_clock),
             partition_columns: self.partitions.len(),
             order: self.order.clone(),
+            conflicts: BTreeMap::new(),
         }
+    }
+
+    /// Fails if the successor of a file with these `fields` would lack a column that the table asks of new files.
+    pub fn check_has_partition_columns(&self, fields: &Fields) -> Result<()> {
+        for (column, physical) in self.partitions.iter().filter(|_| self.stores_partitions) {
+            if !fields
+                .iter()
+                .any(|field| field.name().to_lowercase() == physical.to_lowercase())
+            {
+                let message = "the file lacks this partition column, which the feature materializePartitionColumns asks of a new one";
+                return Err(Error::new(ErrorKind::Unsupported, message)
+                    .with_advice("convert the table into a new directory, or rewrite it with the engine that wrote it")
+                    .in_column(column.name()));
+            }
+        }
+        Ok(())
     }
 
     /// The table without its partition columns.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::data_file::{DataFile, Table};
 use super::directory::live_files;
+use super::documents::take_documents;
 use super::journal::{JOURNAL, Journal};
 use super::listing::{Listing, Refusal, is_wanted};
 use super::logs::LogKind;
@@ -77,6 +78,7 @@ pub(crate) fn list(root: &Entry, request: &ListOptions) -> Result<Listing> {
 fn list_tables(root: &Location, mut contents: Contents, request: &ListOptions) -> Result<Listing> {
     let selection = &request.selection;
     let unused_patterns = warn_of_unused_patterns(root.path(), &contents, selection);
+    let documents = take_documents(root.path(), &mut contents);
     let logged = take_logged_tables(&mut contents);
     let backups = take_backups(root, &mut contents, logged.is_empty())?;
     let behind_links = take_links_into_tables(root, &mut contents, &request.probes)?;
@@ -113,7 +115,16 @@ fn list_tables(root: &Location, mut contents: Contents, request: &ListOptions) -
         .refusals
         .sort_by(|left, right| left.table.cmp(&right.table));
 
+    let documents: Vec<PathBuf> = documents
+        .into_iter()
+        .filter(|path| selection.selects(below(root.path(), path)))
+        .collect();
     let skipped = [
+        (
+            WarningKind::NoData,
+            &documents,
+            "this file is no data and lies in no table, so it is skipped",
+        ),
         (
             WarningKind::EmptyFiles,
             &listing.empty_files,
@@ -234,6 +245,7 @@ pub(crate) fn list_plain_files(
 ) -> Result<Vec<DataFile>> {
     let selection = &request.selection;
     let mut contents = Contents::under(root.path(), start, selection)?;
+    take_documents(root.path(), &mut contents);
     let logged = take_logged_tables(&mut contents);
     take_backups(
         root,

@@ -10,6 +10,7 @@ mod data_file;
 #[cfg(feature = "delta")]
 mod delta;
 mod directory;
+mod documents;
 pub(crate) mod glob;
 mod journal;
 mod kinds;
