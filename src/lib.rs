@@ -35,6 +35,8 @@
 //! | do so with Delta tables | their directories | `delta` |
 //! | spread that over many machines | `dataset::ConvertPlan` and `dataset::Shard` | `dataset` |
 //! | run queries | the module `datafusion` | `datafusion` |
+// docs.rs then marks each item with the feature that it needs.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 #![cfg_attr(test, allow(clippy::unwrap_used))]
 
@@ -96,12 +98,8 @@ pub mod __private {
 /// Has the tests compile and run the manual's Rust.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/modes-and-zones.md")]
-#[doc = include_str!("../docs/drop-in.md")]
+#[doc = include_str!("../docs/rust.md")]
 #[doc = include_str!("../docs/writing.md")]
-#[doc = include_str!("../docs/filters.md")]
-#[cfg_attr(feature = "avro", doc = include_str!("../docs/avro.md"))]
-#[cfg_attr(feature = "datafusion", doc = include_str!("../docs/datafusion.md"))]
 struct Manual;
 
 /// Has the tests compile and run the Rust in the last release's manual.

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 SRC = Path(__file__).resolve().parents[1] / "src"
-# From the bottom up, as in docs/design.md. A module may import from its own row too.
+# From the bottom up, as in CONTRIBUTING.md. A module may import from its own row too.
 LAYERS = [
     "advice error panics location",
     "calendar policy",

@@ -8,6 +8,9 @@ on:
 permissions:
   contents: read
 
+env:
+  PAGES: ${{ github.server_url }}/${{ github.repository }}/blob/${{ github.ref_name }}
+
 jobs:
   linux:
     strategy:
@@ -19,6 +22,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable
+      - run: python3 release/link_pages.py "$PAGES"
       - run: release/build.sh dist ${{ matrix.processor }}
       - uses: actions/upload-artifact@v4
         with: { name: "linux-${{ matrix.processor }}", path: dist }
@@ -39,6 +43,7 @@ jobs:
       - uses: actions/setup-python@v5
         with: { python-version: "3.11" }
       - run: rustup update stable
+      - run: python3 release/link_pages.py "$PAGES"
       - run: |
           pip install --constraint release/requirements.txt maturin
           maturin build --locked --release --out dist
@@ -59,6 +64,7 @@ jobs:
       - uses: actions/setup-python@v5
         with: { python-version: "3.11" }
       - run: rustup update stable
+      - run: python3 release/link_pages.py "$PAGES"
       - name: Check that the tag names the version
         if: github.ref_type == 'tag'
         run: test "$GITHUB_REF_NAME" = "v$(cargo pkgid --package parquet-rebase | sed 's/.*[@#]//')"
@@ -77,7 +83,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable
-      - run: cargo publish --locked --package parquet-rebase-core --package parquet-rebase --package parquet-rebase-drop-in
+      - run: python3 release/link_pages.py "$PAGES"
+      - run: cargo publish --locked --allow-dirty --package parquet-rebase-core --package parquet-rebase --package parquet-rebase-drop-in
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
 

@@ -45,19 +45,12 @@ impl Described for ConvertOptions {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Target {
-    /// The proleptic calendar, which every current reader gets right
     Corrected,
-    /// The hybrid calendar, in types and encodings that Spark 2.4 reads
     Legacy,
 }
 
 #[derive(Args)]
-#[command(mut_args = |flag| match flag.get_id().as_str() {
-    "ignore_table_definitions" => flag.requires("in_place").conflicts_with("output"),
-    "output_time_zone" => with_default(flag, "--time-zone"),
-    "timestamp_type" => with_default(flag, "each column's own; INT96 becomes micros if corrected, but not in place"),
-    _ => flag,
-})]
+#[command(mut_args = arrange)]
 pub struct Convert {
     /// A file or a directory, as a path or a URL. It is not changed, except by --in-place
     #[arg(value_name = "IN", required_unless_present = "tables")]
@@ -88,8 +81,14 @@ pub struct Convert {
         conflicts_with = "output"
     )]
     no_backup: bool,
-    /// The calendar of the output
-    #[arg(long, value_enum, ignore_case = true)]
+    /// corrected for today's readers, or legacy for Spark 2.4 and old Hive
+    #[arg(
+        long,
+        value_enum,
+        value_name = "CALENDAR",
+        ignore_case = true,
+        hide_possible_values = true
+    )]
     to: Target,
     #[command(flatten)]
     writing: Flags<WriteOptions>,
@@ -110,6 +109,47 @@ pub struct Convert {
     input_args: InputArgs,
     #[command(flatten)]
     avro: Avro,
+}
+
+/// The flags that most runs need, in the order in which `--help` shows them first.
+const COMMON_FLAGS: [&str; 7] = [
+    "to",
+    "time_zone",
+    "in_place",
+    "backup",
+    "tables",
+    "dry_run",
+    "report",
+];
+
+/// Gives a flag its place in `--help`, and what holds for it in this command alone.
+fn arrange(flag: Arg) -> Arg {
+    let name = flag.get_id().to_string();
+    let flag = match name.as_str() {
+        "ignore_table_definitions" => flag.requires("in_place").conflicts_with("output"),
+        "output_time_zone" => with_default(flag, "--time-zone"),
+        "timestamp_type" => with_default(
+            flag,
+            "each column's own; INT96 becomes micros if corrected, but not in place",
+        ),
+        _ => flag,
+    };
+    if let Some(position) = COMMON_FLAGS.iter().position(|common| *common == name) {
+        return flag.help_heading(None).display_order(position);
+    }
+    match name.as_str() {
+        "output_time_zone" | "keep" | "zoneless_as_wall_clock" | "allow_moved_labels" => {
+            flag.help_heading("For Spark 2.4")
+        }
+        "timestamp_type" | "wall_clock" | "allow_truncation" | "compression" => {
+            flag.help_heading("How values are stored")
+        }
+        "overwrite" | "sync" | "verify" => flag.help_heading("Into a new place"),
+        "no_backup" | "ignore_table_definitions" | "allow_lost_attributes" => {
+            flag.help_heading("Accepting a risk")
+        }
+        _ => flag,
+    }
 }
 
 fn with_default(flag: Arg, default: &str) -> Arg {

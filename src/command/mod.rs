@@ -55,7 +55,7 @@ enum Command {
     Inspect(inspect::Inspect),
     /// Checks that a copy or a repair has the rows of its original
     #[command(
-        after_help = "Example:\n  parquet-rebase verify originals/ warehouse/ --time-zone Europe/Paris"
+        after_help = "Example:\n  parquet-rebase verify originals/ warehouse/\n  parquet-rebase verify customers/ copied-by-spark/ --any-order"
     )]
     Verify(verify::Verify),
     /// Undoes a repair, for the files that have not changed since
@@ -110,11 +110,6 @@ fn run(command: Command, command_line: &str) -> Result<Status> {
 /// Runs the `parquet-rebase` command with these `arguments`, of which the first is the program's name.
 ///
 /// It is meant to be all that a `main` does: it sets the panic hook, and wrong usage or `--help` ends the process.
-///
-/// ```
-/// let arguments = ["parquet-rebase", "inspect", "--check", "testdata/spark-2.4.8-int96.parquet"];
-/// assert_eq!(parquet_rebase::run_command(arguments), 3); // the file is affected
-/// ```
 pub fn run_command(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
     let command = Cli::parse_from(&arguments).command;

@@ -2,6 +2,9 @@
 //!
 //! Only the reader sees a file's footer, and only the adapter can rebase its columns. DataFusion makes the two apart, so
 //! this source makes a pair that shares one [`FileScan`].
+//!
+//! The reader shows DataFusion a footer with rebased statistics, so its own pruning is right. DataFusion's caches hold only
+//! stored footers, and cached bounds that may be ancient are worked out anew for each plan.
 
 use std::fmt;
 use std::sync::Arc;

@@ -200,6 +200,8 @@ impl ReadOptions {
     /// `spark.sql.[legacy.]parquet.*RebaseModeInRead`, `spark.sql.parquet.int96TimestampConversion`, `spark.sql.session.timeZone` and
     /// `spark.sql.legacy.parquet.rebaseDateTime.enabled`.
     ///
+    /// That last key sets the datetime mode to legacy or corrected, and the INT96 mode always to legacy.
+    ///
     /// ```
     /// # use parquet_rebase::ReadOptions;
     /// assert!(ReadOptions::from_spark_options([("datetimeRebaseMode", "LEGACY"), ("timeZone", "PST")]).is_ok());
@@ -292,6 +294,8 @@ impl ReadOptions {
     /// The calendar of the files that show none, such as those of Hive 2: `Legacy` or `Corrected`. Any other mode unsets it.
     ///
     /// Unlike the two modes above, it leaves a file alone whose writer is known, such as one from DuckDB.
+    ///
+    /// Without it, an ancient value in such a file still passes if both calendars read it alike, as they do 1899-12-31 23:00 in UTC.
     pub fn with_unknown_calendar(self, calendar: RebaseMode) -> Self {
         Self {
             unknown_calendar: Some(calendar).filter(is_a_calendar),
@@ -300,6 +304,18 @@ impl ReadOptions {
     }
 
     /// The writer's zone, for a legacy file that records none.
+    ///
+    /// Results equal Spark 4.3's to the microsecond, from year 1 on, in the 602 zones of its table. Newer zones are worked out from
+    /// chrono-tz. These limits remain:
+    ///
+    /// - Spark 2 on a recent JDK wrote with the zone's *current* standard offset. Where that changed after Spark froze its table,
+    ///   as in Asia/Almaty in 2024, ancient timestamps read an hour off, here as in Spark 4.
+    /// - Before year 1, Spark's own answer depends on its JDK in some zones.
+    /// - The `SystemV` zones with daylight saving time can be rebased in, but have no wall clocks to print or parse.
+    ///
+    /// A zone in the footer wins. If that is spelled as `+05:30` or `UTC+2`, we take it for UTC: Java did not know those spellings,
+    /// so Spark rebased in UTC when it wrote the file. Hive's timestamps are rebased in `writer.time.zone` if
+    /// `writer.zone.conversion.legacy` is `true`, and else in UTC.
     pub fn with_time_zone(self, zone: TimeZone) -> Self {
         Self {
             time_zone: Some(zone),
@@ -308,6 +324,8 @@ impl ReadOptions {
     }
 
     /// Reads in [`Self::with_time_zone`] even if the file stores 0001-01-01 or 1753-01-01 at the midnight of another zone.
+    ///
+    /// Such a day proves nothing if the column has several times of day on it. Neither do 1899-12-30 and 1900-01-01.
     pub fn with_trust_time_zone(self, trust_time_zone: bool) -> Self {
         Self {
             trust_time_zone,

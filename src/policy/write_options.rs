@@ -22,6 +22,9 @@ use crate::error::{Error, ErrorKind, Result};
 #[non_exhaustive]
 pub enum TimestampType {
     /// The default of Spark, Hive and Impala. It holds nanoseconds.
+    ///
+    /// It has no bounds, since old readers refuse their column order. It cannot be combined with encryption or
+    /// content-defined chunking.
     Int96,
     /// TIMESTAMP_MICROS.
     Micros,
@@ -189,6 +192,27 @@ impl WriteOptions {
     /// Writes a file that Spark 2.4, 3 and 4, running in `zone`, all read with the same labels.
     ///
     /// Both modes are `Legacy`, types that Spark 2.4 lacks are converted, and whatever it would misread is refused.
+    ///
+    /// | Arrow type | Spark 2.4 |
+    /// |---|---|
+    /// | Boolean, Int8 to Int64, Float32, Float64 | `boolean`, `tinyint` to `bigint`, `float`, `double` |
+    /// | UInt8, UInt16, UInt32, UInt64 | `smallint`, `int`, `bigint`, `decimal(20,0)` |
+    /// | Float16 | `float` |
+    /// | Decimals of up to 38 digits | `decimal`, stored in the narrowest type. Above 18 digits it gets no dictionary, since Spark's filters would then lose rows. |
+    /// | Utf8, LargeUtf8, Utf8View | `string` |
+    /// | Binary, LargeBinary, BinaryView, FixedSizeBinary | `binary` |
+    /// | Date32, Date64 | `date`. A time of day needs [`Self::with_allow_truncation`]. |
+    /// | Timestamp with a zone | `timestamp`. Digits below a microsecond need [`Self::with_allow_truncation`], or INT96, which keeps them. |
+    /// | Timestamp without a zone | Refused, since Spark 2.4 would shift it. With [`Self::with_zoneless_as_wall_clock`], `timestamp`. |
+    /// | Lists, Struct, Map | `array`, `struct`, `map`. A Parquet map without values is an `array`. |
+    /// | Dictionary, RunEndEncoded | The type of the values |
+    /// | Time32, Time64, Duration, Interval, Union, pandas' Period, decimals of over 38 digits | Refused |
+    ///
+    /// These are refused too, when the writer is built:
+    ///
+    /// - a top-level name with a space, a tab, a line break or one of `,;{}()=`, and two names that differ only in letter case;
+    /// - the codecs LZ4_RAW and LZO, Parquet 2.0, any encoding but PLAIN and dictionaries, and a footer without column paths;
+    /// - encryption.
     pub fn for_spark_2_4(zone: TimeZone) -> Self {
         Self {
             datetime_rebase_mode: RebaseMode::Legacy,
@@ -253,6 +277,9 @@ impl WriteOptions {
     }
 
     /// The mode for DATE, TIMESTAMP_MILLIS and TIMESTAMP_MICROS.
+    ///
+    /// `Legacy` rebases the values, and refuses an ancient timestamp without a zone. Unlike [`Self::for_spark_2_4`], it does not
+    /// check that Spark 2.4 knows all types.
     pub fn with_datetime_rebase_mode(self, datetime_rebase_mode: RebaseMode) -> Self {
         Self {
             datetime_rebase_mode,
@@ -293,6 +320,8 @@ impl WriteOptions {
     }
 
     /// Takes timestamps without a zone as wall clocks in the output zone, and stores them as instants.
+    ///
+    /// A time that the clocks skip in spring is an error.
     pub fn with_zoneless_as_wall_clock(self, zoneless_as_wall_clock: bool) -> Self {
         Self {
             zoneless_as_wall_clock,

@@ -1,4 +1,9 @@
 //! Predicates, and the row groups and pages that they rule out.
+//!
+//! Pruning keeps whatever it cannot prove absent. Rebasing merges and reorders values, so a bound is the image of the whole
+//! stored interval, not of its two ends, and a bloom filter is probed for every stored value that reads as the literal. INT96
+//! bounds count only if the file declares them to be in time order. An INT96 bloom filter counts only in a file from Spark,
+//! which stores no digits below a microsecond.
 
 mod bind;
 mod bloom;

@@ -23,6 +23,13 @@ pub struct Column(pub(super) Vec<String>);
 ///
 /// As in Spark, NaN equals NaN and is greater than every other number.
 ///
+/// It compares integers, floats, decimals, text, bytes, booleans, dates and timestamps. Any other type can be tested with
+/// [`Column::is_null`]. Dates and timestamps are proleptic labels, as text or as a [`Label`](crate::calendar::Label). A predicate
+/// nests at most 200 levels deep, and displays as SQL.
+///
+/// A reader skips row groups by their statistics and bloom filters, and pages by the page index. It tests the remaining rows
+/// before it decodes the other columns. The async reader never fetches a skipped page, unless you turn the predicate cache on.
+///
 /// ```
 /// use parquet_rebase::{Column, ParquetRecordBatchReaderBuilder};
 ///

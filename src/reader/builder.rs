@@ -21,6 +21,49 @@ use crate::prune::Predicate;
 ///
 /// Use it through [`ParquetRecordBatchReaderBuilder`](crate::ParquetRecordBatchReaderBuilder),
 /// `ParquetRecordBatchStreamBuilder` or [`ParquetPushDecoderBuilder`](crate::ParquetPushDecoderBuilder).
+///
+/// # What differs from `parquet`
+///
+/// - Ancient values are rebased. They are an error if the file's calendar or zone is unknown.
+/// - INT96 comes back as `Timestamp(Microsecond, "UTC")`, and finer digits are dropped, as in Spark. You can ask for another
+///   unit with [`ReadOptions::with_int96_unit`] or a supplied schema. A value over 292,000 years from 1970 wraps as it does
+///   in Spark, unless you ask for nanoseconds. An encrypted INT96 column cannot be read as nanoseconds.
+/// - Row filters see rebased values, and so do the statistics and the page index in [`Self::metadata`]. Bounds and bloom
+///   filters that would mislead are left out.
+/// - Neither the schema nor `metadata()` has keys that call the rows legacy, so you can copy them with the rows. To copy the
+///   chunks of a rebased column, take [`Self::stored_metadata`].
+/// - A panic inside `parquet`'s decoder becomes an error. A panic in your own filter or input stays one. The sync and async
+///   readers end after an error, and the push decoder repeats an error about a value.
+/// - A supplied schema that gives TIMESTAMP_NANOS another unit is refused. `parquet` would relabel the values unscaled.
+/// - After `into_builder`, a push decoder keeps its INT96 unit. If it had a predicate, it also keeps its rebase options, and
+///   takes a row selection only together with row groups.
+/// - `ParquetRecordBatchReader::try_new_with_row_groups` is missing, as it has no footer to decide by. Use `parquet`'s with a
+///   [`FileRebaser`](crate::FileRebaser).
+/// - The input types `SyncReader`, `AsyncReader` and `PushDecoderInput` cannot be named. Use the builders' aliases, or be
+///   generic over `T`.
+///
+/// # The mistakes of old writers
+///
+/// | In the file | What we do |
+/// |---|---|
+/// | The total row count is 0 or wrong | Use the counts of the row groups. |
+/// | A row group's count disagrees with its chunks | Use the chunks' count where they prove it, and else fail. |
+/// | A chunk's pages hold fewer values than the footer says | Fail, and name the column. |
+/// | parquet-mr before 1.2.9 understates the length of a chunk | Read the whole chunk. A push decoder needs the file's length for that. |
+/// | parquet-mr before 1.8 starts a DELTA_BYTE_ARRAY page with a prefix of the page before | Read the text that parquet-mr reads. A read that collects metrics or has virtual columns fails instead, and so does DataFusion. |
+/// | Arrow before 3.0 marks a compressed page of version 2 as uncompressed | Fail. Rewrite the file with a current pyarrow. |
+/// | parquet-go's offset index leaves the header out of each page's size | Take the sizes from the offsets. An index that points outside its chunk is ignored. |
+/// | Spark's `writeLegacyFormat` stores a list of lists or of maps in two levels | Read the shape that Spark reads. An encrypted file of this kind is refused. |
+/// | Bounds leave NaN out, or order decimals, text or unsigned integers as signed bytes | Ignore those bounds. `metadata()` does not show them. |
+///
+/// # Files that `parquet` itself cannot read
+///
+/// | File | Way out |
+/// |---|---|
+/// | A column of the null type from old parquet-cpp, or a decimal whose schema gives no scale | Rewrite it with a current pyarrow. |
+/// | A footer field of a writer's own, whose number the format has since given to another | The same |
+/// | An INTERVAL with months, which `parquet`'s type lacks | Read it as a `Dataset`, with the command or in Python. |
+/// | Booleans or wide decimals that pyarrow wrote from a dictionary array | Set `with_skip_arrow_metadata` in `ArrowReaderOptions`. |
 #[derive(Debug)]
 pub struct ArrowReaderBuilder<T> {
     pub(super) input: T,
@@ -43,6 +86,18 @@ impl<T> ArrowReaderBuilder<T> {
     }
 
     /// Decides the modes and the zone with `options`, for this read alone.
+    ///
+    /// ```
+    /// use parquet_rebase::{ParquetRecordBatchReaderBuilder, ReadOptions};
+    ///
+    /// let open = || ParquetRecordBatchReaderBuilder::try_new(std::fs::File::open("testdata/spark-2.4.8-int96.parquet")?);
+    /// // Spark 2 does not record its zone, which the ancient timestamps in this file need.
+    /// assert!(open()?.build()?.next().unwrap().is_err());
+    ///
+    /// let options = ReadOptions::new().with_time_zone("America/Los_Angeles".parse()?);
+    /// assert_eq!(open()?.with_rebase_options(options)?.build()?.next().unwrap()?.num_rows(), 12);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`ArrowReaderMetadata::with_rebase_options`].

@@ -83,6 +83,18 @@ impl<T: ChunkReader + 'static> ParquetRecordBatchReaderBuilder<T> {
     ///
     /// It reads the bloom filters and page index that can help. A second predicate narrows the first.
     ///
+    /// You can combine it with your own row groups, selection, row filter, offset and limit. The projection need not include the
+    /// tested columns. If it has only those, batches may be shorter than the batch size.
+    ///
+    /// ```
+    /// use parquet_rebase::{Column, ParquetRecordBatchReaderBuilder};
+    ///
+    /// let file = std::fs::File::open("testdata/spark-3.5.10-legacy-micros.parquet")?;
+    /// let builder = ParquetRecordBatchReaderBuilder::try_new(file)?.with_predicate(Column::new("day").eq("0001-01-01"))?;
+    /// assert_eq!(builder.build()?.next().unwrap()?.num_rows(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     /// If the predicate does not fit the schema, or reading fails.
     pub fn with_predicate(self, predicate: Predicate) -> Result<Self> {

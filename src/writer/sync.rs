@@ -42,6 +42,23 @@ use crate::error::Error;
 /// assert_eq!(stored["day"].as_ref(), &Date32Array::from(vec![-719_164]));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// # What differs from `parquet`
+///
+/// - The footer names the calendar, and calendar keys in your schema or properties are dropped. If those say "legacy", the rows
+///   came from a reader that does not rebase, so an ancient value is an error.
+/// - Spark trusts its key `org.apache.spark.sql.parquet.row.metadata` over the Parquet schema, and parquet-avro trusts
+///   `parquet.avro.schema`. So such a key is dropped when a column's type changes. The key `pandas` is dropped when a timestamp
+///   gains or loses its zone, or its nanoseconds.
+/// - A supplied Parquet schema may name INT96. One that the values would not be encoded in is refused: a decimal of another
+///   width, other nesting, or a null in a required column.
+/// - A legacy file, and one with INT96, uses only the parts of the format that old readers know. The pages of its dates and
+///   timestamps wait in memory, whatever the page store.
+/// - A file with INT96 names its writer `parquet-mr version 1.13.1 (build parquet-rebase-VERSION)`, because Hive takes the
+///   INT96 of any other writer for wall clocks. A `created_by` in your properties wins.
+/// - A Date64 that does not fit a DATE, or has a time of day, is an error where `parquet` would wrap or cut it.
+/// - In a legacy mode, the declared sort order ends before the first rebased column.
+/// - [`Self::into_serialized_writer`] returns types of ours, which rebase too.
 pub struct ArrowWriter<W: Write> {
     file: File<FooterSink<W>>,
     schema: SchemaRef,

@@ -14,6 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import dask.dataframe as dd
+import deltalake
 import duckdb
 import numpy as np
 import pandas as pd
@@ -67,6 +69,9 @@ def jobs(home, random):
     store(rows[:200], home / "small")
     store(nested, home / "nested")
     store(rows[:1_000_000].append_column("k", [np.arange(1_000_000) // 1000]), home / "many", partition_cols=["k"])
+    store(rows.sort_by("region"), home / "sorted")
+    deltalake.write_deltalake(home / "delta", rows)
+    pq.write_table(rows.drop_columns("at"), home / "days")
     frame = pl.from_arrow(rows)
     database = duckdb.connect()
     pr.register_duckdb(database, "ours", big)
@@ -115,6 +120,7 @@ def jobs(home, random):
             {"Polars": lambda: sink(pl.scan_parquet(big), os.devnull)},
         )
 
+    both = [big, home / "sorted"]
     ancient = "SELECT count_if(day < '1582-10-15'), count_if(\"at\" < '1900-01-01') FROM {}"
     return {
         "`read_table`": read("big", rows.equals),
@@ -176,6 +182,40 @@ def jobs(home, random):
             lambda: command("convert", big, out, "--to", "corrected"),
             is_written,
             {"Polars": lambda: pl.scan_parquet(big).sink_parquet(out, compression="snappy")},
+        ),
+        "`convert` to Avro": (
+            lambda: pr.convert(home / "days", home / "out.avro", to="corrected", overwrite=True),
+            lambda _: pl.read_avro(home / "out.avro")["day"].equals(frame["day"]),
+            {"Polars": lambda: pl.read_parquet(home / "days").write_avro(out, compression="snappy")},
+        ),
+        "`verify`": (
+            lambda: pr.verify(big, big),
+            lambda found: found.rows == len(rows),
+            {"Polars": lambda: pl.read_parquet(big).equals(pl.read_parquet(big))},
+        ),
+        "`verify --any-order`": (
+            lambda: pr.verify(big, home / "sorted", any_order=True),
+            lambda found: found.same == 1,
+            {
+                "DuckDB": lambda: [
+                    database.sql(f"SELECT sum(hash(t)) FROM read_parquet('{path}') t").fetchall() for path in both
+                ]
+            },
+        ),
+        "The same, beside our scan of both": (
+            lambda: pr.verify(big, home / "sorted", any_order=True),
+            lambda found: found.same == 1,
+            {"Ours": lambda: [pr.read_table(path).num_rows for path in both]},
+        ),
+        "`read_table` of a Delta table": (
+            lambda: pr.read_table(home / "delta"),
+            lambda found: found.sort_by("id")["day"].equals(rows["day"]),
+            {"Polars": lambda: pl.read_delta(str(home / "delta"))},
+        ),
+        "`read_dask`": (
+            lambda: pr.read_dask(big).compute(),
+            lambda found: found["day"].min() == YEAR_1,
+            {"Dask": lambda: dd.read_parquet(big, parquet_file_extension=None).astype({"day": object}).compute()},
         ),
     }
 

@@ -81,6 +81,15 @@ def test_the_true_zone_is_never_missing_and_no_other_is_decided(in_zone, tmp_pat
         assert not {"America/Mexico_City", "America/Regina"} & set(candidates)
 
 
+def test_spark_4_silently_misreads_a_file_that_records_no_version_until_it_is_repaired(tmp_path):
+    shutil.copy(ours.ROOT / "testdata" / "spark-2.4.5-micros.parquet", tmp_path)
+    query = f"SELECT string(day) FROM parquet.`{tmp_path}` WHERE id = 1"
+    with Spark(NEWEST, "America/Los_Angeles") as spark:
+        assert spark.sql(query) == [["0000-12-30"]]
+        ours.command("convert", tmp_path, "--in-place", "--no-backup", "--to", "corrected", "--time-zone", spark.zone)
+        assert spark.sql(query) == [["0001-01-01"]]
+
+
 def test_four_commands_make_spark_4_show_what_spark_2_4_did(tmp_path):
     lake, plan_file, originals = tmp_path / "lake", tmp_path / "plan.jsonl", tmp_path / "originals"
     rows = "SELECT id, string(at), string(day) FROM t ORDER BY id"

@@ -10,7 +10,7 @@ import sys
 import pytest
 from ours import ROOT, program
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("testdata/manual-*/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("testdata/manual-*/*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -83,3 +83,14 @@ def test_every_link_leads_to_a_page_and_a_heading(page):
         headings = re.findall(r"^#+ (.*)", (page.parent / target if target else page).read_text(), re.MULTILINE)
         anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
         assert not anchor or anchor in anchors, f"{target}#{anchor}"
+
+
+def test_the_published_pages_get_links_that_work_elsewhere(tmp_path):
+    for name in ["README.md", "core/README.md", "docs/python.md"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / name)
+    subprocess.run([ROOT / "release" / "link_pages.py", "https://example.org/blob/v1"], check=True)
+    for name, link in [("README.md", "docs/rust.md"), ("docs/python.md", "docs/calendars.md#wall-clocks")]:
+        links = re.findall(r"\]\(([^)]*)\)", (tmp_path / name).read_text())
+        assert f"https://example.org/blob/v1/{link}" in links
+        assert all(link.startswith("https://") for link in links)

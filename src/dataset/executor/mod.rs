@@ -1,4 +1,7 @@
 //! Runs one task on many files: on the threads of this process, or on the workers of a cluster.
+//!
+//! A worker writes only while its fencing token, a hidden file, exists. So a worker that was given up for dead cannot disturb a
+//! later run. Stamps make it safe to run a task twice.
 
 mod cluster;
 mod dispatch;

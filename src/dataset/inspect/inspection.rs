@@ -31,6 +31,15 @@ use crate::reader::decoding::{ReadRequest, TextHandling};
 impl Dataset {
     /// Inspects one file. Of a Parquet file it decodes only the chunks that statistics cannot clear.
     ///
+    /// ```
+    /// use parquet_rebase::dataset::Dataset;
+    ///
+    /// let dataset = Dataset::open(["testdata/spark-4.3.0-legacy-int96.parquet", "testdata/spark-4.3.0-corrected-micros.parquet"])?;
+    /// assert!(dataset.inspect(&dataset.files()[0])?.is_affected());
+    /// assert!(!dataset.inspect(&dataset.files()[1])?.is_affected());
+    /// # Ok::<(), parquet_rebase::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the file cannot be read.
     pub fn inspect(&self, file: &DataFile) -> Result<FileReport> {

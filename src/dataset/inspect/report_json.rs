@@ -10,6 +10,21 @@ use crate::policy::TimeZoneSource;
 
 impl FileReport {
     /// The report on the file at `path` as one line of JSON, as `inspect --json` prints it.
+    ///
+    /// Later releases may add fields and values.
+    ///
+    /// | Field | Holds |
+    /// |---|---|
+    /// | `path`, `format`, `writer` | The file, `parquet` or `avro`, and the program that wrote it |
+    /// | `datetime_rebase_mode`, `int96_rebase_mode` | `legacy`, `corrected` or `exception` |
+    /// | `datetime_reason`, `int96_reason` | `footer_ignored`, `spark_version`, `options`, `legacy_key`, `old_spark`, `old_hive`, `hive_keys`, `proleptic_writer`, `copied_from_legacy`, `hybrid_sentinel`, `proleptic_sentinel`, `unmarked` or `unknown_calendar` |
+    /// | `time_zone`, `time_zone_source` | The zone, and `footer` or `options`. Both are null without a zone. |
+    /// | `affected` | Whether a reader that does not rebase gets any value wrong |
+    /// | `table`, `bytes` | The directory of the file's table, and the file's length |
+    /// | `needs_wall_clock` | Whether an instant lies outside the years 1 to 9999 in UTC |
+    /// | `overflows_nanos` | Whether an INT96 value does not fit nanoseconds |
+    /// | `columns` | For each column: `path`, `storage`, `mode`, the counts `ancient` and `misread`, and `earliest` and `latest` |
+    /// | `hints` | Guesses, which are never applied. The `kind` of each is `hybrid_calendar`, `proleptic_calendar`, `writer_offset` with `minutes`, `other_zone`, `offset_as_zone`, `bucket` or `zoneless_copy`. |
     #[doc(hidden)]
     pub fn to_json(&self, path: &Path) -> String {
         let format = match self.format {

@@ -19,6 +19,51 @@ impl Dataset {
     /// others. A directory gets `_SUCCESS` last, and only if none failed; so does each table in it that has one. Files keep
     /// their format, unless a single `output` ends in the other's extension.
     ///
+    /// ```
+    /// use parquet_rebase::WriteOptions;
+    /// use parquet_rebase::dataset::{ConvertOptions, Dataset};
+    ///
+    /// let directory = tempfile::tempdir()?;
+    /// let for_spark = ConvertOptions::new(WriteOptions::for_spark_2_4("America/Los_Angeles".parse()?));
+    /// let modern = Dataset::open(["testdata/spark-4.3.0-corrected-micros.parquet"])?;
+    /// assert_eq!(modern.convert(directory.path().join("old.parquet"), &for_spark, |_, _| {})?.rows, 12);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # What changes in a file
+    ///
+    /// - A column is encoded anew only in the row groups where it must change. Everything else is copied byte for byte, with its
+    ///   statistics, indexes and bloom filters. Statistics that the new footer could not vouch for are dropped.
+    /// - Field ids, footer entries and codecs survive. For Spark 2.4, any codec but Snappy, gzip or none becomes Snappy, and so
+    ///   does Avro's zstandard.
+    /// - Text is carried over as bytes, so it need not be UTF-8. In Avro it must be, if it is a map key, is in a union of several
+    ///   types, or is read into a schema of yours.
+    /// - INT96 with digits below a microsecond is an error, unless you keep INT96 or allow truncation. fastparquet's INT96 can
+    ///   be read but not converted.
+    /// - INT96 that stays INT96 keeps its meaning for Hive: an instant if parquet-mr wrote it, and else a wall clock. Hive's own
+    ///   zone key stays too.
+    /// - The shredded values of a VARIANT keep their types. An INTERVAL column can only be copied, so its codec cannot change.
+    /// - Lists of lists get Parquet's standard three levels, and map keys become required.
+    /// - From legacy to legacy in one zone, every stored number stays. Otherwise a Julian leap day becomes 1 March, and is counted.
+    /// - An Avro file keeps its codec, header entries and schema. If the options change a column's type, it gets a new schema, in
+    ///   which enums are strings and types have other names. [`Self::with_avro_schema`] prevents that.
+    /// - Row groups that are made from Avro hold at most 128 MiB.
+    ///
+    /// For each file that is being converted, memory holds the columns of one row group that are encoded anew.
+    ///
+    /// # What else a mirror gets
+    ///
+    /// Empty partitions are copied, except into an object store, which has no empty directories. So are hidden files beside the
+    /// data, such as `_schema.json`. Checksums, `_metadata`, `_common_metadata`, Databricks' markers and hidden directories are not.
+    ///
+    /// Each output has a stamp in its footer that names its input, and a sync removes or replaces only files with their own stamp.
+    /// An Avro file does not name its writer, so keep no Avro files of your own in a mirror. Hidden files have no stamp: one that
+    /// differs from the input's is replaced, and none is removed. If a table has lost files and has a staging directory such as
+    /// `_temporary`, a job is overwriting it, so a sync leaves its mirror alone.
+    ///
+    /// Files and new directories get the defaults of their place, but are never more open than their inputs. The mirror of an
+    /// object under a chosen key keeps that key. On the disk it is for its owner alone, and in another cloud it is refused.
+    ///
     /// # Errors
     /// If the options are invalid, the dataset has several paths, or `output` overlaps the input, holds other data files
     /// or cannot be made. Also if the input directory has gained or lost a file since it was opened, or the conversion is
@@ -57,6 +102,18 @@ impl Dataset {
     /// contradicts the zone in the rebase options.
     ///
     /// The files of a Delta table get new names, and one commit swaps them in. Its old version is their backup.
+    ///
+    /// A file is rewritten if it has a misread value, or if it reads right only with the options that you passed. Its `.crc` is
+    /// removed, and its table's `_metadata` and `_common_metadata` go to the backup, since they describe the old bytes. A file behind
+    /// a symbolic link is refused. Another hard link to a file keeps the old contents.
+    ///
+    /// A file fails if it or its backup would be more open than the original, or not under its key. That happens in these cases:
+    ///
+    /// - The original is encrypted under a chosen key, and the backup is in another kind of store, or outside HDFS's encryption
+    ///   zones. We cannot tell one such zone from another.
+    /// - The backup is on a mount that gives all files one wider mode.
+    /// - Only a closed directory protects the original, and the backup's directory exists and is open.
+    /// - On GCS or in a data lake of Azure, a new file in that place is open to someone whom the original keeps out.
     ///
     /// ```
     /// use parquet_rebase::WriteOptions;
@@ -108,6 +165,10 @@ impl Dataset {
     /// Files are paired by their path below the directory, and rows by their order. `on_file` is called with [`Outcome::Same`],
     /// [`Outcome::Differs`] or [`Outcome::Failed`] for each. If this is the backup of a repair, its journal tells which files
     /// to compare, and the options that they were read with.
+    ///
+    /// Columns are paired by their name. Formats, codecs and types may differ, as long as each value is the same. A lost nanosecond
+    /// is a difference, and so is a day that had to move. A timestamp without a zone is taken for UTC, which is how pyarrow and
+    /// DuckDB copy INT96. If [`Self::with_wall_clock`] is set or has written it, it is compared with the other side's wall clock.
     ///
     /// ```
     /// use parquet_rebase::dataset::{ConvertOptions, Dataset};
@@ -231,6 +292,10 @@ impl Dataset {
     ///
     /// It replaces only the files that are still what the repair left, and calls `on_file` with [`Outcome::Kept`] for the others.
     /// The backup stays as it is, and a second run changes nothing. A Delta table is restored by a commit, and needs no backup.
+    ///
+    /// An original gets its time and its permissions back. An object in a store gets a new time. So does a file from a backup in
+    /// another store or bucket, and it keeps the permissions and the key that the repaired file had. `_metadata` and
+    /// `_common_metadata` come back last. Those that were written after the repair are removed, as they describe its files.
     ///
     /// ```
     /// use parquet_rebase::dataset::{ConvertOptions, Dataset};

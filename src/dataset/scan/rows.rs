@@ -84,6 +84,19 @@ impl Dataset {
     /// In a store, the files of partitions that the predicate rules out are not opened. So they add no columns and
     /// widen no types, unless [`Self::with_merge_schema`] is set.
     ///
+    /// Page checksums are verified. A file that would need absurd memory or stack is refused before it is decoded: one whose schema
+    /// nests over 100 levels, or with a page that is over 512 MiB and over 100 times its stored size. A batch has about 32 MiB at
+    /// most, judged from the page headers, and at most 256 MiB are decoded ahead.
+    ///
+    /// ```
+    /// use parquet_rebase::dataset::{Dataset, ScanOptions};
+    ///
+    /// let dataset = Dataset::open(["testdata/spark-4.3.0-legacy-int96.parquet", "testdata/spark-4.3.0-corrected-micros.parquet"])?;
+    /// let batches: Vec<_> = dataset.scan(ScanOptions::new().with_columns(["day"]))?.collect::<Result<_, _>>()?;
+    /// assert_eq!(batches[0], batches[1]); // two calendars, and the same days
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     /// As for [`Self::schema`], as far as the scan reads a column. Also if a column or the predicate does not fit that schema.
     pub fn scan(&self, options: ScanOptions) -> Result<Scan> {

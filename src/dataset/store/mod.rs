@@ -1,6 +1,12 @@
 //! The one way by which datasets reach their files: list, read ranges, write a draft and publish it.
 //!
 //! The code above sees a [`Location`] and an [`Entry`], and does not know what kind of store is behind them.
+//!
+//! One blocking reader serves every store. Before it decodes a row group, it tells its input which ranges it will read. The
+//! local disk ignores that, and a store fetches them ahead.
+//!
+//! Nothing under a final name is ever cleaned up. A new file is a [`StagedFile`], which has a made-up name or none. A staged
+//! object waits on the local machine: a hidden object would have to be copied, which few stores do on a condition.
 
 #[cfg(any(unix, feature = "hdfs"))]
 mod access;

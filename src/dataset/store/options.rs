@@ -22,6 +22,40 @@ use crate::location::local_path;
 /// let error = StorageOptions::new().with_option("aws_secret", "hunter2").unwrap_err().to_string();
 /// assert!(error.contains("aws_secret") && !error.contains("hunter2"));
 /// ```
+///
+/// Calls block, and run their requests on threads of their own. A store's failure never has the kind `InvalidFile`, which means
+/// a damaged file.
+///
+/// # Requests
+///
+/// A footer takes one request, or two if it is longer than 64 KiB. After that only the needed columns and pages are fetched,
+/// neighbours together. Each object is read in the version that was listed, and it is an error if that has been replaced.
+///
+/// A conversion for Spark 2.4 fetches the chunks that it copies twice, because it has to see their page headers first. Avro
+/// inputs are fetched a second time to count their rows, and verifying fetches the input once more.
+///
+/// # Beside other writers
+///
+/// A file gets its name on a condition: that the name is free, or that it still holds the version that the run has seen. The run
+/// looks at the name just before it writes, and asks the store to check too. Where the store cannot, a file that someone writes
+/// between that look and the next request is overwritten.
+///
+/// | Store | Creating | Replacing |
+/// |---|---|---|
+/// | S3 and Azure | Checked by the store | Checked by the store |
+/// | GCS, and an `ObjectStore` of yours | Checked by the store, up to `max_single_upload_mib` | The same |
+/// | HDFS and the local disk | Checked by the store | Only the look |
+/// | A store that ignores conditions, or S3 with `aws_conditional_put=disabled` | Only the look | Only the look |
+///
+/// An `ObjectStore` of yours finds the condition of an upload in parts as a `PutMode` among that upload's extensions.
+///
+/// # What the clients lack
+///
+/// | Refused by name | The way out |
+/// |---|---|
+/// | S3's client-side encryption (`CSE-KMS`, `CSE-CUSTOM`), and `fs.s3a.encryption.context` | Copy the table out with Hadoop. |
+/// | Credentials for GCS of the types `external_account`, `external_account_authorized_user` and `impersonated_service_account` | Set `GOOGLE_BEARER_TOKEN` to what `gcloud auth print-access-token` prints. |
+/// | A mount table with `linkRegex`, `linkNfly` or `linkMerge`, and a directory that has mount points below it | Give the `hdfs://` URL. |
 #[derive(Clone, Default)]
 pub struct StorageOptions {
     #[cfg(feature = "object-store")]

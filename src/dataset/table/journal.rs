@@ -1,6 +1,6 @@
 //! The journal in a backup: what a repair has replaced, by what, and with which options.
 //!
-//! It is a stored format, which docs/warehouse.md describes. Each entry is a file of its own, so workers need no lock,
+//! It is a stored format, which CONTRIBUTING.md describes. Each entry is a file of its own, so workers need no lock,
 //! and it is written before the change that it tells of, so a kill leaves the journal whole.
 
 use std::collections::{HashMap, HashSet};

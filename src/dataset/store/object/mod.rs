@@ -1,4 +1,7 @@
 //! A bucket, a container or a cluster, through `object_store`.
+//!
+//! That crate has no option for one object's key or grants, nor for a condition on an upload in parts. A layer between it and its
+//! connections adds those headers, and signs again with the client's own signer.
 
 mod attached;
 pub(super) mod cloud;
