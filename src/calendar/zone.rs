@@ -65,10 +65,11 @@ impl TimeZone {
         self.0.clock() == Clock::Fixed
     }
 
-    /// Whether it is an offset such as `-08:00`, which knows nothing of any place's history. UTC is none.
+    /// Whether it is an offset such as `-08:00` or `Etc/GMT+8`, which knows nothing of any place's history. UTC is none.
     #[cfg(feature = "dataset")]
     pub(crate) fn is_bare_offset(&self) -> bool {
-        self.0.clock() == Clock::Fixed && self.ancient_offsets().legacy != 0
+        let is_offset = self.0.clock() == Clock::Fixed || self.to_string().starts_with("Etc/GMT");
+        is_offset && self.ancient_offsets().legacy != 0
     }
 
     pub(crate) fn ancient_offsets(&self) -> &AncientOffsets {

@@ -213,9 +213,9 @@ def jobs(home, random):
             {"Polars": lambda: pl.read_delta(str(home / "delta"))},
         ),
         "`read_dask`": (
-            lambda: pr.read_dask(big).compute(),
+            lambda: pr.read_dask(big, dtype_backend="pyarrow").compute(),
             lambda found: found["day"].min() == YEAR_1,
-            {"Dask": lambda: dd.read_parquet(big, parquet_file_extension=None).astype({"day": object}).compute()},
+            {"Dask": lambda: dd.read_parquet(big, dtype_backend="pyarrow", parquet_file_extension=None).compute()},
         ),
     }
 
@@ -239,7 +239,7 @@ def main(seed="1", *chosen):
             rounds = [[timed(work, out)[0] for work in [ours, *peers.values()]] for _ in range(ROUNDS)]
             our_time, *peer_times = map(min, zip(*rounds, strict=True))
             peer_time, peer = min(zip(peer_times, peers, strict=True))
-            print(f"| {name} | {our_time * 1000:.3g} ms | {peer} | {our_time / peer_time:.2f}× |", flush=True)
+            print(f"| {name} | {our_time * 1000:,.1f} ms | {peer} | {our_time / peer_time:.2f}× |", flush=True)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,10 @@ pub(crate) struct TableAudit {
     /// The options that its repair needs, as far as they are known.
     pub settings: TableSettings,
     /// Whether a repair with the audit's own options would lack one of those.
+    #[cfg_attr(
+        not(feature = "cli"),
+        expect(dead_code, reason = "only the command suggests a next step")
+    )]
     pub has_new_settings: bool,
 }
 
@@ -100,6 +104,7 @@ impl TableAudit {
     }
 
     /// Whether a conversion would do it good, once its questions are answered.
+    #[cfg(feature = "cli")]
     pub fn can_be_improved(&self) -> bool {
         match self.verdict {
             Verdict::Clean => self.has_new_settings,

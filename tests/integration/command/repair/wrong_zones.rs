@@ -20,10 +20,12 @@ fn inspect_and_convert_doubt_a_fixed_offset() {
     let json = sandbox.run(&format!("inspect t --json {AT_AN_OFFSET}"));
     assert_mentions(json.succeeds(), &["offset_as_zone"]);
 
-    sandbox
-        .run(&format!("convert t out --to corrected {AT_AN_OFFSET}"))
-        .exits(1, &["t/a", "minutes off", "--trust-time-zone"]);
-    assert!(!sandbox.path("out/a").exists());
+    for offset in [AT_AN_OFFSET, "--time-zone Etc/GMT+8"] {
+        sandbox
+            .run(&format!("convert t out --to corrected {offset}"))
+            .exits(1, &["t/a", "minutes off", "--trust-time-zone"]);
+        assert!(!sandbox.path("out/a").exists());
+    }
 }
 
 #[test]
