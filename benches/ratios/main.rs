@@ -27,10 +27,6 @@ fn main() {
     if let Some(file) = std::env::var_os("TIME_WRITE_OF") {
         return write::print_best_times(file.as_ref(), folder.path());
     }
-    #[cfg(feature = "dataset")]
-    if let Some(table) = std::env::var_os("TIME_SCAN_OF") {
-        return read::print_time_of_table(table.as_ref());
-    }
     let groups: &[Group] = &[
         ("read", read::run),
         ("open", read::open),

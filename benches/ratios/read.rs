@@ -103,16 +103,3 @@ pub fn print_best_times(file: &Path) {
     }
     println!("{ours} {plain} {sum}");
 }
-
-/// Prints the seconds that it takes to have all of a table in memory, and its rows for the caller to check.
-#[cfg(feature = "dataset")]
-pub fn print_time_of_table(table: &Path) {
-    use parquet_rebase::dataset::{Dataset, ScanOptions};
-
-    let mut batches = Vec::new();
-    let time = timed(|| {
-        let scan = Dataset::open([table]).unwrap().scan(ScanOptions::new());
-        batches.extend(scan.unwrap().map(Result::unwrap));
-    });
-    println!("{} {}", time.as_secs_f64(), count_rows(batches.into_iter()));
-}

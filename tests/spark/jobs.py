@@ -51,6 +51,24 @@ def customers(random, rows):
     return pa.table(columns)
 
 
+def write_wide_table(directory, random):
+    """Eight files of 12 columns by pyarrow, under Spark 2.4's key. One day in 100 is the hybrid 0001-01-01."""
+    directory.mkdir()
+    rows = 500_000
+    for number in range(8):
+        days = np.where(random.random(rows) < 0.01, -719_164, random.integers(0, 22_000, rows))
+        columns = [
+            pa.array(days.astype("int32"), pa.date32()),
+            *(pa.array(random.integers(0, 19 * 10**14, rows), pa.timestamp("us", "UTC")) for _ in range(2)),
+            *(random.integers(0, limit, rows) for limit in (10, 1000, 1000, 10**12, 10**12)),
+            *(random.random(rows) for _ in range(2)),
+            *(pa.array(random.integers(0, limit, rows)).cast("string") for limit in (200, 4 * 10**9)),
+        ]
+        names = [f"c{position}" for position in range(len(columns))]
+        table = pa.table(columns, names=names, metadata={"org.apache.spark.version": "2.4.8"})
+        pq.write_table(table, directory / f"{number}.parquet")
+
+
 def command(*words, keeps_output=False):
     environment = {**os.environ, "PYTHONPATH": str(SITE)}
     output = subprocess.PIPE if keeps_output else subprocess.DEVNULL
@@ -69,6 +87,7 @@ def jobs(home, random):
     store(rows[:200], home / "small")
     store(nested, home / "nested")
     store(rows[:1_000_000].append_column("k", [np.arange(1_000_000) // 1000]), home / "many", partition_cols=["k"])
+    write_wide_table(home / "wide", random)
     store(rows.sort_by("region"), home / "sorted")
     deltalake.write_deltalake(home / "delta", rows)
     pq.write_table(rows.drop_columns("at"), home / "days")
@@ -129,6 +148,7 @@ def jobs(home, random):
         "`read_table` of 1,000 files": read(
             "many", lambda found: found.sort_by("id")["day"].equals(rows["day"][:1_000_000])
         ),
+        "`read_table` of 12 columns": read("wide", lambda found: pl.from_arrow(found)["c0"].min() == YEAR_1),
         "`read_table` of a list of structs": read(
             "nested", lambda found: found["events"].to_pylist()[:9] == nested["events"][:9].to_pylist()
         ),
@@ -147,6 +167,11 @@ def jobs(home, random):
             lambda table: table.group_by("region").agg(pl.col("day").min(), pl.col("amount").max())
         ),
         "`scan_polars`, filter": lazy(lambda table: table.filter(day=ONE_DAY)),
+        "`scan_polars` of 12 columns": (
+            lambda: pr.scan_polars(home / "wide").collect(),
+            lambda found: found["c0"].min() == YEAR_1,
+            {"Polars": lambda: pl.read_parquet(home / "wide")},
+        ),
         "`register_duckdb`, count": query("SELECT count(*) FROM {}"),
         "`register_duckdb`, group": query("SELECT region, min(day), max(amount) FROM {} GROUP BY 1"),
         "`register_duckdb`, filter": query(f"SELECT id, name, amount FROM {{}} WHERE day = '{ONE_DAY}'"),
