@@ -59,6 +59,7 @@ version=$(cargo pkgid --package parquet-rebase | sed 's/.*[@#]//')
 for crate in parquet-rebase-core parquet-rebase parquet-rebase-drop-in; do
     tar --extract --touch --file "$CARGO_TARGET_DIR/package/$crate-$version.crate" --directory "$work"
 done
+cargo build --quiet --manifest-path "$work/parquet-rebase-core-$version/Cargo.toml"
 packaged="path = '$work/parquet-rebase-$version'"
 packaged_drop_in="path = '$work/parquet-rebase-drop-in-$version'"
 from_git="git = 'file://$checkout'"

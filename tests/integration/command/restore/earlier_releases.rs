@@ -6,8 +6,10 @@ use super::*;
 
 const FLAGS: &str = "--to corrected --time-zone America/Los_Angeles";
 
-/// The folders `table`, `backup` and `mirror` of each release. The backup holds the mirror's inputs.
-fn left_by_releases() -> Vec<Sandbox> {
+/// The folders `table`, `backup` and `mirror` of each release, and what its run prints when it is repeated.
+///
+/// The backup holds the mirror's inputs.
+fn left_by_releases() -> Vec<(Sandbox, &'static [&'static str])> {
     let mut sandboxes = Vec::new();
     for entry in testdata("").read_dir().unwrap() {
         let entry = entry.unwrap();
@@ -25,7 +27,13 @@ fn left_by_releases() -> Vec<Sandbox> {
             file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1_600_000_000))
                 .unwrap();
         }
-        sandboxes.push(sandbox);
+        // A Parquet file from before 0.2.0 is written again, since old readers refuse it.
+        let repeated: &[&str] = if entry.file_name().to_string_lossy().starts_with("runs-0.1.") {
+            &["converted 1 file", "1 already done"]
+        } else {
+            &["converted 0 files", "2 already done"]
+        };
+        sandboxes.push((sandbox, repeated));
     }
     assert!(!sandboxes.is_empty());
     sandboxes
@@ -33,12 +41,11 @@ fn left_by_releases() -> Vec<Sandbox> {
 
 #[test]
 fn a_mirror_is_resumed() {
-    for sandbox in left_by_releases() {
+    for (sandbox, repeated) in left_by_releases() {
         let kept = sandbox.get("mirror/p=2/part");
-        // The Parquet file is written again, since old readers refuse it.
         sandbox
             .run(&format!("convert backup mirror {FLAGS}"))
-            .exits(0, &["converted 1 file", "1 already done"]);
+            .exits(0, repeated);
         assert_eq!(sandbox.get("mirror/p=2/part"), kept);
         assert!(
             crate::compatibility::newer_than_spark_2_4(&sandbox.get("mirror/p=1/part")).is_empty()
@@ -54,16 +61,14 @@ fn a_repair_is_verified_and_restored_whether_or_not_it_was_run_again() {
     let as_left = left_by_releases()
         .into_iter()
         .map(|sandbox| (sandbox, false));
-    for (sandbox, is_run_again) in as_left.chain(
+    for ((sandbox, repeated), is_run_again) in as_left.chain(
         left_by_releases()
             .into_iter()
             .map(|sandbox| (sandbox, true)),
     ) {
         if is_run_again {
             let line = format!("convert table --in-place --backup backup {FLAGS}");
-            sandbox
-                .run(&line)
-                .exits(0, &["converted 1 file", "1 already done"]);
+            sandbox.run(&line).exits(0, repeated);
             sandbox.run(&line).exits(0, &["2 already done"]);
         }
         sandbox
