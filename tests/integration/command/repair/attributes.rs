@@ -60,7 +60,10 @@ impl Sandbox {
         };
         let mut entries = Vec::new();
         for entry in bytes[4..].chunks(8) {
-            let (_, kind, has_id) = TAGS.iter().find(|tag| tag.0 == entry[0].into()).unwrap();
+            let (_, kind, has_id) = TAGS
+                .iter()
+                .find(|tag| tag.0 == u16::from(entry[0]))
+                .unwrap();
             let id = u32::from_le_bytes(entry[4..].try_into().unwrap());
             let id = if *has_id {
                 id.to_string()
