@@ -305,21 +305,18 @@ impl PagedRead {
             .into_iter()
             .filter(is_int96)
             .peekable();
-        let schema = match metadata.decoding() {
-            _ if read_int96.peek().is_none() => footer.file_metadata().schema_descr_ptr(),
-            decoding
-                if read_int96.all(|leaf| work.contains_key(&leaf))
-                    && let Some(schema) = decoding.int96_as_int64() =>
-            {
-                schema.clone()
-            }
-            _ => {
-                let as_int64 = |leaf| {
-                    (is_int96(&leaf) && work.contains_key(&leaf))
-                        .then(|| LeafType::new(Physical::INT64, None))
-                };
-                Arc::new(retyped(stored, (0..stored.num_columns()).map(as_int64))?)
-            }
+        let schema = if read_int96.peek().is_none() {
+            footer.file_metadata().schema_descr_ptr()
+        } else if read_int96.all(|leaf| work.contains_key(&leaf))
+            && let Some(schema) = metadata.decoding().int96_as_int64()
+        {
+            schema.clone()
+        } else {
+            let as_int64 = |leaf| {
+                (is_int96(&leaf) && work.contains_key(&leaf))
+                    .then(|| LeafType::new(Physical::INT64, None))
+            };
+            Arc::new(retyped(stored, (0..stored.num_columns()).map(as_int64))?)
         };
         let levels = parquet_to_arrow_field_levels(
             &schema,
