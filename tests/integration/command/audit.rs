@@ -268,6 +268,7 @@ fn a_directory_gets_one_row_for_each_table_and_one_next_step() {
 }
 
 #[test]
+#[cfg(feature = "s3")]
 fn a_report_keeps_names_as_text_and_secrets_out() {
     let sandbox = Sandbox::new();
     sandbox.put("w/<b>&/f", field_file("customers"));
