@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use parquet::basic::{LogicalType, Type as Physical};
+use parquet::basic::{LogicalType, Repetition, Type as Physical};
 use parquet::errors::Result;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::schema::types::{BasicTypeInfo, ColumnDescPtr, SchemaDescriptor, Type, TypePtr};
@@ -126,6 +126,44 @@ pub(crate) fn with_column(
         builder = builder.set_page_encoding_stats_mask(*mask);
     }
     builder.build()
+}
+
+/// `node` with this `repetition` and `id`, and if it is a group, with these `fields`. Only a schema's root has no repetition.
+pub(crate) fn rebuilt(
+    node: &Type,
+    repetition: Option<Repetition>,
+    id: Option<i32>,
+    fields: Vec<TypePtr>,
+) -> Result<TypePtr> {
+    let info = node.get_basic_info();
+    let logical_type = info.logical_type_ref().cloned();
+    let built = match node {
+        Type::PrimitiveType {
+            physical_type,
+            type_length,
+            scale,
+            precision,
+            ..
+        } => Type::primitive_type_builder(info.name(), *physical_type)
+            .with_repetition(repetition.unwrap_or(info.repetition()))
+            .with_converted_type(info.converted_type())
+            .with_logical_type(logical_type)
+            .with_length(*type_length)
+            .with_precision(*precision)
+            .with_scale(*scale)
+            .with_id(id)
+            .build(),
+        Type::GroupType { .. } => {
+            let mut group = Type::group_type_builder(info.name())
+                .with_converted_type(info.converted_type())
+                .with_logical_type(logical_type);
+            if let Some(repetition) = repetition {
+                group = group.with_repetition(repetition);
+            }
+            group.with_fields(fields).with_id(id).build()
+        }
+    };
+    Ok(Arc::new(built?))
 }
 
 fn retyped_node(

@@ -6,6 +6,8 @@ use parquet::basic::{ConvertedType, LogicalType, Repetition};
 use parquet::errors::Result;
 use parquet::schema::types::{BasicTypeInfo, SchemaDescriptor, Type, TypePtr};
 
+use crate::footer::retype::rebuilt;
+
 /// `schema` with every map key required, as the specification has it. Some writers declare keys as optional.
 ///
 /// A map may also lack values, which Spark 2.4 refuses. For it, such a map becomes the list of its keys.
@@ -77,30 +79,10 @@ fn list_of(map: &BasicTypeInfo, middle_name: &str, key: &TypePtr) -> Result<Type
 fn required(node: &Type) -> Result<TypePtr> {
     let info = node.get_basic_info();
     let id = info.has_id().then(|| info.id());
-    let logical_type = info.logical_type_ref().cloned();
-    let rebuilt = match node {
-        Type::GroupType { fields, .. } => Type::group_type_builder(info.name())
-            .with_repetition(Repetition::REQUIRED)
-            .with_converted_type(info.converted_type())
-            .with_logical_type(logical_type)
-            .with_id(id)
-            .with_fields(fields.clone())
-            .build(),
-        Type::PrimitiveType {
-            physical_type,
-            type_length,
-            scale,
-            precision,
-            ..
-        } => Type::primitive_type_builder(info.name(), *physical_type)
-            .with_repetition(Repetition::REQUIRED)
-            .with_converted_type(info.converted_type())
-            .with_logical_type(logical_type)
-            .with_id(id)
-            .with_length(*type_length)
-            .with_precision(*precision)
-            .with_scale(*scale)
-            .build(),
+    let fields = if node.is_group() {
+        node.get_fields()
+    } else {
+        &[]
     };
-    Ok(Arc::new(rebuilt?))
+    rebuilt(node, Some(Repetition::REQUIRED), id, fields.to_vec())
 }

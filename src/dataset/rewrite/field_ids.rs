@@ -1,7 +1,5 @@
 //! Gives the columns of a Parquet file the field ids that Iceberg's name mapping or Delta's column mapping has for them.
 
-use std::sync::Arc;
-
 use arrow::datatypes::{DataType, Field, Fields};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet::basic::{ConvertedType, LogicalType};
@@ -9,6 +7,7 @@ use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::footer::retype;
 use crate::schema_evolution::names::parts;
 
 /// As the table property `schema.name-mapping.default` has it.
@@ -166,32 +165,6 @@ fn is_itself_the_element(repeated: &Type, list: &str) -> bool {
 /// `field` with this `id`, and if it is a group, with these `fields`.
 fn rebuilt(field: &Type, id: Option<i32>, fields: Vec<TypePtr>) -> Result<TypePtr> {
     let info = field.get_basic_info();
-    let logical_type = info.logical_type_ref().cloned();
-    let built = match field {
-        Type::PrimitiveType {
-            physical_type,
-            type_length,
-            scale,
-            precision,
-            ..
-        } => Type::primitive_type_builder(info.name(), *physical_type)
-            .with_repetition(info.repetition())
-            .with_converted_type(info.converted_type())
-            .with_logical_type(logical_type)
-            .with_length(*type_length)
-            .with_precision(*precision)
-            .with_scale(*scale)
-            .with_id(id)
-            .build(),
-        Type::GroupType { .. } => {
-            let mut group = Type::group_type_builder(info.name())
-                .with_converted_type(info.converted_type())
-                .with_logical_type(logical_type);
-            if info.has_repetition() {
-                group = group.with_repetition(info.repetition());
-            }
-            group.with_fields(fields).with_id(id).build()
-        }
-    };
-    Ok(Arc::new(built?))
+    let repetition = info.has_repetition().then(|| info.repetition());
+    Ok(retype::rebuilt(field, repetition, id, fields)?)
 }
