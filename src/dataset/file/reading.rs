@@ -41,7 +41,8 @@ impl ReadSettings {
 
 /// Takes apart a text such as `America/Chicago,Europe/Berlin`.
 pub fn parse_time_zones(text: &str) -> crate::Result<Vec<TimeZone>> {
-    text.split(',').map(|id| id.trim().parse()).collect()
+    let zones: crate::Result<_> = text.split(',').map(|id| id.trim().parse()).collect();
+    zones.map_err(|error| error.in_option("time_zone"))
 }
 
 impl Serialize for ReadSettings {
