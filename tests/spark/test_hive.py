@@ -148,10 +148,11 @@ def test_hive_reads_avro_in_millis(hive, tmp_path):
     assert read_by(hive, tmp_path / "t", "AVRO") == ROWS
 
 
-def test_the_statement_in_the_warning_gives_spark_4_its_own_avro_reader(hive, tmp_path):
+def test_the_statement_in_the_refusal_gives_spark_4_its_own_avro_reader(hive, tmp_path):
     folder = written_by(hive, tmp_path / "t", "AVRO")
-    warning = ours.command("convert", folder, "--in-place", "--no-backup", "--to", "corrected", *AS_LEGACY).stderr
-    assert b"CREATE TABLE new_name USING avro LOCATION" in warning
+    repair = ["convert", folder, "--in-place", "--no-backup", "--to", "corrected", *AS_LEGACY]
+    assert b"CREATE TABLE new_name USING avro LOCATION" in ours.command(*repair, status=1).stderr
+    ours.command(*repair, "--ignore-table-definitions")
     assert read_by(hive, folder, "AVRO") != ROWS
     if hive.version == NEWEST:
         # pyspark's jars have the reader, but only the package spark-avro gives it its short name.
