@@ -19,7 +19,7 @@ use crate::policy::{Reason, RebaseMode, TimeZoneSource};
 
 const MOST_EXAMPLES: usize = 3;
 
-/// By each table's [key](key_of). It displays as text that parses back in the same release.
+/// By each table's `key_of`. It displays as text that parses back in the same release.
 #[derive(Debug, Default)]
 pub struct Findings(pub(super) BTreeMap<String, TableFindings>);
 
