@@ -1,5 +1,6 @@
 //! One schema for files that differ by added columns, by widened types, or in how they store a type.
 
+#[cfg(feature = "dataset")]
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -20,8 +21,10 @@ pub(crate) struct SchemaMerger {
     /// Each distinct schema, with the first file that has it.
     pub distinct: Vec<(String, Fields)>,
     /// The schemas that did not fit whole.
+    #[cfg(feature = "dataset")]
     partly_fitting: Vec<Fields>,
     /// By position: the columns that [`Self::add_what_fits`] could not merge, each with its first error.
+    #[cfg(feature = "dataset")]
     pub conflicts: BTreeMap<usize, Error>,
 }
 
@@ -49,7 +52,9 @@ impl SchemaMerger {
             letter_case,
             merged: None,
             distinct: Vec::new(),
+            #[cfg(feature = "dataset")]
             partly_fitting: Vec::new(),
+            #[cfg(feature = "dataset")]
             conflicts: BTreeMap::new(),
         }
     }
