@@ -40,7 +40,8 @@ fn ambiguous(value: i64, scale: Scale, zone: &TimeZone, reason: Reason, is_int96
     );
     let advice = match (reason, is_int96) {
         (Reason::Unmarked, _) => {
-            "set `unknown_calendar` to legacy for a file from Spark 2 or Hive 2, else to corrected"
+            "set `unknown_calendar` to legacy for a file from Spark 2 or Hive 2, else to corrected; \
+             that is safer than `datetime_rebase_mode`, which also covers files whose writer is known"
         }
         (_, true) => {
             "set `int96_rebase_mode` to legacy for a file from Spark 2 or Hive 2, else to corrected"
